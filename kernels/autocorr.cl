@@ -1,0 +1,27 @@
+// Names the spectra whose highest lag may be an autocorrelation.
+//
+// In:  parts[job][spectrum][part_count] from cosine_columns.cl.
+// Out: autocorrelation records.
+// A work-group is one spectrum.
+
+INLINE float2 join(const float2 a, const float2 b) { return (float2)(a.x + b.x, fmax(a.y, b.y)); }
+
+KERNEL autocorr(__global const Job *jobs, const uint first_job, const uint spectrum_count, const uint length,
+                __global const float2 *parts, const uint part_count, const float autocorr_floor, OUTBOX) {
+    __local float2 joined[THREADS];
+    parts += (JOB * spectrum_count + GROUP) * part_count;
+    float2 own = 0;
+    for (uint part = THREAD; part < part_count; part += THREADS) own = join(own, parts[part]);
+    joined[THREAD] = own;
+    for (uint reach = THREADS / 2; reach > 0; reach /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (THREAD < reach) joined[THREAD] = join(joined[THREAD], joined[THREAD + reach]);
+    }
+    if (THREAD > 0) return;
+    const float2 peak_power = figure(joined[0].y * length / joined[0].x, BASE_SLACK);
+    if (upper(peak_power) > autocorr_floor) {
+        const Record peak = {.kind = AUTOCORR, .pair = jobs[first_job + JOB].pair, .place = GROUP,
+                             .first = peak_power};
+        post(tally, records, peak);
+    }
+}

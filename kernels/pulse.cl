@@ -1,0 +1,61 @@
+// Folds the sieve's survivors in single precision, and names those that reach the floor.
+//
+// In:  survivors, power[job][spectrum][column], means[job][window][column] from scan.cl;
+//      levels[slices - 3][(level_row >> halving) + fold length].
+// Out: pulse records. sums[group][level_row] is scratch space.
+// A work-group takes survivors in turn. A work-item is every THREADS-th element of a fold.
+
+// A score's figure in xy, and that of the excess over the level in zw. Each keeps its higher.
+INLINE float4 higher(const float4 a, const float4 b) {
+    return (float4)(upper(b.xy) > upper(a.xy) ? b.xy : a.xy, upper(b.zw) > upper(a.zw) ? b.zw : a.zw);
+}
+
+INLINE float4 measure(const float top, const float adds, const float level, const float slack) {
+    return (float4)((float2)(top - adds, top * slack) / (level - adds), (float2)(top - level, top * slack) / adds);
+}
+
+KERNEL pulse(__global const Job *jobs, const uint first_job, const Windows windows, const Periods periods,
+             __global const float *power, __global const float *means, __global const float *levels,
+             const uint level_row, const float score_floor, __global const Survivor *survivors,
+             __global float *sums, OUTBOX) {
+    __local float4 highest[THREADS];
+    const uint survivor_count = tally->survivors;
+    if (GROUP == 0 && THREAD == 0) tally->most_survivors = max(tally->most_survivors, survivor_count);
+    const uint count = survivor_count <= tally->capacity ? survivor_count : 0;
+    sums += GROUP * level_row;
+    for (uint index = GROUP; index < count; index += get_num_groups(0)) {
+        const Survivor at = survivors[index];
+        const Period period = period_at(periods, at.period);
+        __global const float *window = window_of(power, windows, at.job, at.window, at.column);
+        const float mean = means[(at.job * windows.count + at.window) * windows.fft_length + at.column];
+        const float slack = slack_of(mean, windows.typical_power);
+
+        float4 own = (float4)(-FLT_MAX, 0, -FLT_MAX, 0);
+        for (uint halving = 0; halving <= periods.halvings; halving++) {
+            const uint length = fold_length(period) >> halving;
+            const uint step = ((2 * fold_length(period) >> halving) + 1) / 2;
+            float top = 0;
+            for (uint element = THREAD; element < length; element += THREADS) {
+                float sum = halving > 0 ? sums[element] + sums[element + step] : 0;
+                for (uint slice = 0; halving == 0 && slice < period.slices; slice++) {
+                    sum += window[(element + slice_offset(period, slice)) * windows.fft_length];
+                }
+                sums[element] = sum;
+                top = fmax(top, sum);
+            }
+            const float level = levels[(period.slices - 3) * 2 * level_row + (level_row >> halving) + length];
+            own = higher(own, measure(top / mean, period.slices << halving, level, slack));
+            barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+        }
+        highest[THREAD] = own;
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        if (THREAD == 0) {
+            for (uint other = 1; other < THREADS; other++) own = higher(own, highest[other]);
+            const Record folds = {.kind = FOLDS, .pair = jobs[first_job + at.job].pair, .place = at.column,
+                                  .window = at.window, .extra = at.period, .first = own.xy, .second = own.zw};
+            if (upper(own.xy) >= score_floor) post(tally, records, folds);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}

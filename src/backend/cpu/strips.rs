@@ -1,0 +1,134 @@
+//! A pair's powers, laid out for the searches over time.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Simd, f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::plan::LengthPlan;
+use crate::task::{BASE_SLACK, MAX_SLACK, SPREAD_SLACK};
+
+pub(super) const LANES: usize = 16;
+
+/// One cache line: the power of 16 neighbouring bins at one time.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Row(pub [f32; LANES]);
+
+impl Row {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+}
+
+/// `rows[strip][spectrum]`, with one spare row after each strip. Without it a spectrum's rows would
+/// be a power of two apart, and all fall in one cache set.
+#[derive(Default)]
+pub(super) struct Strips {
+    rows: Vec<Row>,
+    length: usize,
+    spectra: usize,
+}
+
+impl Strips {
+    pub fn reshape(&mut self, plan: &LengthPlan) {
+        (self.length, self.spectra) = (plan.length, plan.spectra);
+        self.rows.resize(self.rows.len().max(self.used_rows()), Row::default());
+    }
+
+    fn used_rows(&self) -> usize {
+        self.length.div_ceil(LANES) * (self.spectra + 1)
+    }
+
+    /// Takes in `power[spectrum][bin]`. Lanes that a short FFT does not fill are 0.
+    #[inline(always)]
+    pub fn store(&mut self, first_spectrum: usize, power: &[f32]) {
+        for (spectrum, power) in (first_spectrum..).zip(power.chunks(self.length)) {
+            let (whole, short) = power.as_chunks();
+            for (strip, bins) in whole.iter().enumerate() {
+                self.rows[strip * (self.spectra + 1) + spectrum] = Row(*bins);
+            }
+            if !short.is_empty() {
+                self.rows[spectrum] = Row::default();
+                self.rows[spectrum].0[..short.len()].copy_from_slice(short);
+            }
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows[..self.used_rows()].chunks(self.spectra + 1).map(|strip| &strip[..self.spectra])
+    }
+}
+
+/// Sixteen neighbouring bins over time.
+#[derive(Clone, Copy)]
+pub(super) struct Strip<'a> {
+    pub rows: &'a [Row],
+    pub first_bin: usize,
+    pub typical_power: f32,
+}
+
+impl Strip<'_> {
+    /// The relative error allowed in bins of this mean power.
+    #[inline(always)]
+    pub fn slack<S: Simd>(&self, simd: S, mean: f32x16<S>) -> f32x16<S> {
+        let weakness = f32x16::splat(simd, self.typical_power) / mean.max(f32::MIN_POSITIVE);
+        weakness.sqrt().mul_add(SPREAD_SLACK, BASE_SLACK).min(MAX_SLACK)
+    }
+
+    /// The lanes to search, as a mask: those with any power, except bin 0.
+    #[inline(always)]
+    pub fn searched<S: Simd>(&self, mean: f32x16<S>) -> u64 {
+        mean.simd_gt(0.0).to_bitmask() & !u64::from(self.first_bin == 0)
+    }
+
+    /// One bin over time.
+    pub fn column(&self, lane: usize) -> impl Iterator<Item = f32> {
+        self.rows.iter().map(move |row| row.0[lane])
+    }
+}
+
+/// The lanes that are set in a mask.
+#[inline(always)]
+pub(super) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// One window of a strip, and what both of its searches need to know.
+pub(super) struct Window<'a, S: Simd> {
+    pub strip: Strip<'a>,
+    pub index: usize,
+    pub mean: f32x16<S>,
+    pub highest: f32x16<S>,
+    pub slack: f32x16<S>,
+    pub searched: u64,
+}
+
+#[simd]
+pub(super) fn window<'a, S: Simd>(
+    simd: S,
+    strip: &Strip<'a>,
+    index: usize,
+    span: Range<usize>,
+) -> Window<'a, S> {
+    let strip = Strip { rows: &strip.rows[span], ..*strip };
+    let zero = f32x16::splat(simd, 0.0);
+    let (mut sum, mut highest) = (zero, zero);
+    // Summing in runs keeps the rounding error of a long window far below the slack.
+    for run in strip.rows.chunks(256) {
+        let mut run_sum = zero;
+        for row in run {
+            run_sum += row.load(simd);
+            highest = highest.max(row.load(simd));
+        }
+        sum += run_sum;
+    }
+    let mean = sum * (1.0 / strip.rows.len() as f32);
+    Window { strip, index, mean, highest, slack: strip.slack(simd, mean), searched: strip.searched(mean) }
+}

@@ -1,0 +1,74 @@
+//! Back ends screen pairs: they name the places that might be reported or become a best.
+//!
+//! They may work in any order and precision, and may name too many places but never too few. They
+//! compute no field of a result.
+
+mod candidate;
+pub(crate) mod cpu;
+pub(crate) mod opencl;
+mod sieve;
+
+use std::ops::Range;
+
+use crate::error::Error;
+use crate::profile::Profile;
+pub(crate) use candidate::{Candidate, Evidence, Figure, Site};
+
+/// A fit's χ² figures may be this far out, beyond the error of the powers: the plain detector's own
+/// rounding moves them by 2·10⁻⁴.
+const CHISQR_SLACK: f32 = 1e-3;
+/// The error of a χ², in errors of the powers that it is made from.
+const CHISQR_GAIN: f32 = 4.0;
+
+/// What a place must be able to reach, to be named. Floors only rise as a search goes on, so stale
+/// ones cost extra candidates and never lose one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Floors {
+    pub spike_power: f32,
+    pub autocorr_power: f32,
+    pub gaussian_null_chisqr: f32,
+    /// Until the run has made its first fit, every bin with a high point is wanted too.
+    pub gaussian_opening: bool,
+    /// The power, in means of the window, from which a sample is hot.
+    pub triplet_power: f32,
+    /// `snr` over `thresh`. At most 1.
+    pub pulse_score: f32,
+}
+
+impl Floors {
+    /// As high as each can be.
+    pub const UNREACHABLE: Self = Self {
+        spike_power: f32::INFINITY,
+        autocorr_power: f32::INFINITY,
+        gaussian_null_chisqr: f32::INFINITY,
+        gaussian_opening: false,
+        triplet_power: f32::INFINITY,
+        pulse_score: 1.0,
+    };
+}
+
+pub(crate) enum Screened {
+    Candidates(Vec<Candidate>),
+    /// There were more than fit. This is never the answer for a single pair.
+    Flooded,
+}
+
+/// A back end's own figures for one pair.
+pub(crate) struct Probe {
+    /// `power[spectrum][bin]`
+    pub power: Vec<f32>,
+    /// `lags[spectrum][lag]`, the squared DCT. Empty unless the pair has the autocorrelation search.
+    pub lags: Vec<f32>,
+}
+
+/// One worker of a back end: a CPU thread's buffers, or a queue on a device.
+pub(crate) trait Screener: Send {
+    fn screen(
+        &mut self,
+        pairs: Range<usize>,
+        floors: &Floors,
+        profile: &mut Profile,
+    ) -> Result<Screened, Error>;
+
+    fn probe(&mut self, pair: usize) -> Result<Probe, Error>;
+}

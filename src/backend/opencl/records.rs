@@ -1,0 +1,132 @@
+//! The structures that the host and the kernels share. Each has its twin in `kernels/`.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::backend::sieve::{MAX_FOLDS, Sieve};
+use crate::backend::{Candidate, Evidence, Figure, Floors, Site};
+use crate::plan::LengthPlan;
+use crate::plan::folds::Folds;
+use crate::plan::gaussian::GaussianPlan;
+use crate::signal::Kind;
+
+/// The values of [`Record::kind`], in order, under their names in the kernels.
+pub(super) const RECORD_KINDS: [&str; 6] = ["SPIKE", "AUTOCORR", "OPENING", "FIT", "TRIPLET", "FOLDS"];
+pub(super) const SURVIVOR_BYTES: usize = 16;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Job {
+    pub chirp: u64,
+    pub pair: u32,
+    pub unused: u32,
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Tally {
+    pub capacity: u32,
+    pub records: u32,
+    pub survivors: u32,
+    pub most_survivors: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Record {
+    figures: [[f32; 2]; 2],
+    kind: u32,
+    pub pair: u32,
+    place: u32,
+    window: u32,
+    extra: u32,
+    unused: u32,
+}
+
+impl Record {
+    /// `None` if the record names no place of this length. `bin_at` gives the bin in a column.
+    pub fn candidate(&self, length: &LengthPlan, bin_at: impl Fn(usize) -> usize) -> Option<Candidate> {
+        let [first, second] = self.figures.map(|[value, error]| Figure { value, error });
+        let (kind, evidence) = match *RECORD_KINDS.get(self.kind as usize)? {
+            "SPIKE" => (Kind::Spike, Evidence::Peak(first)),
+            "AUTOCORR" => (Kind::Autocorr, Evidence::Peak(first)),
+            "OPENING" => (Kind::Gaussian, Evidence::Opening),
+            "FIT" => {
+                (Kind::Gaussian, Evidence::Fit { chisqr: first, null_chisqr: second, tall: self.extra != 0 })
+            }
+            "TRIPLET" => (Kind::Triplet, Evidence::Peak(first)),
+            _ => (Kind::Pulse, Evidence::Folds { period: self.extra as usize, score: first, excess: second }),
+        };
+        let (place, window) = (self.place as usize, self.window as usize);
+        let place = match kind {
+            Kind::Spike | Kind::Autocorr => (place < length.spectra).then_some(place)?,
+            _ => (1..length.length).contains(&place).then(|| bin_at(place))?,
+        };
+        Some(Candidate { site: Site { pair: self.pair as usize, kind, place, window }, evidence })
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Rules {
+    counts: [u32; 5],
+    numbers: [f32; 7],
+}
+
+impl Rules {
+    pub fn new(plan: &GaussianPlan, length: &LengthPlan, floors: &Floors, typical_power: f32) -> Self {
+        let (first, last) = plan.centers.clone().into_inner();
+        let counts =
+            [plan.half_width, first, last, length.spectra / plan.points, floors.gaussian_opening.into()];
+        let &GaussianPlan { gain, power_thresh, gate, peak_thresh, chisqr_thresh, .. } = plan;
+        Self {
+            counts: counts.map(|count| count as u32),
+            numbers: [
+                gain,
+                power_thresh,
+                gate,
+                peak_thresh,
+                chisqr_thresh,
+                floors.gaussian_null_chisqr,
+                typical_power,
+            ],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Windows {
+    counts: [u32; 5],
+    typical_power: f32,
+}
+
+impl Windows {
+    pub fn new(length: &LengthPlan, typical_power: f32) -> Self {
+        let windows = &length.windows;
+        let counts = [length.length, length.spectra, windows.length, windows.advance, windows.count()];
+        Self { counts: counts.map(|count| count as u32), typical_power }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Periods {
+    counts: [u32; 3],
+    longest_spans: [u32; 3],
+    halvings: u32,
+}
+
+impl Periods {
+    pub fn new(folds: &Folds) -> Self {
+        Self {
+            counts: folds.spans.each_ref().map(|spans| spans.len() as u32),
+            longest_spans: folds.spans.each_ref().map(|spans| spans.end as u32 - 1),
+            halvings: folds.halvings as u32,
+        }
+    }
+}
+
+/// For both halves of a word, what carries a sum into the top bit when it reaches its limit.
+pub(super) fn biases(sieve: &Sieve) -> [[u32; MAX_FOLDS]; 3] {
+    sieve.limits.map(|limits| limits.map(|limit| (0x8000 - u32::from(limit)) * 0x0001_0001))
+}

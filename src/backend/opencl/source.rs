@@ -1,0 +1,157 @@
+//! Puts each kernel's source together: constants, the files of `kernels/`, and a generated FFT.
+
+use super::codelet;
+use super::layout::{Cosine, Shape, SieveShape};
+use super::limits::Limits;
+use super::records::RECORD_KINDS;
+use crate::backend::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS};
+use crate::backend::{CHISQR_GAIN, CHISQR_SLACK};
+use crate::task::{BASE_SLACK, MAX_SLACK, SPREAD_SLACK};
+
+/// A file of `kernels/`, marked so that compiler messages name it.
+macro_rules! kernel_file {
+    ($name:literal) => {
+        concat!("\n#line 1 \"", $name, "\"\n", include_str!(concat!("../../../kernels/", $name)))
+    };
+}
+
+/// One kernel, with everything that its code depends on. What varies between workunits is passed as
+/// arguments instead, so that they share compiled kernels.
+#[derive(Clone, Debug)]
+pub(super) struct Source {
+    /// The kernel function.
+    pub name: &'static str,
+    /// Tells the variants of a kernel apart in file names.
+    pub label: String,
+    pub threads: usize,
+    pub text: String,
+}
+
+/// Writes sources for one device.
+pub(super) struct Writer<'a>(pub &'a Limits);
+
+impl Writer<'_> {
+    pub fn spectra(&self, shape: &Shape) -> Source {
+        let files = [kernel_file!("dechirp.cl"), kernel_file!("spike.cl"), kernel_file!("spectra.cl")];
+        self.transforming("spectra", shape.length, shape, &[], &files)
+    }
+
+    pub fn columns(&self, columns: &Shape, rows: &Shape) -> Source {
+        let files = [kernel_file!("dechirp.cl"), kernel_file!("columns.cl")];
+        self.transforming(
+            "columns",
+            columns.length * rows.length,
+            columns,
+            &[("ROW_LENGTH", rows.length)],
+            &files,
+        )
+    }
+
+    pub fn rows(&self, columns: &Shape, rows: &Shape) -> Source {
+        let files = [kernel_file!("spike.cl"), kernel_file!("rows.cl")];
+        self.transforming("rows", columns.length * rows.length, rows, &[("ROWS", columns.length)], &files)
+    }
+
+    pub fn cosine_rows(&self, length: usize, cosine: &Cosine, power_rows: usize) -> Source {
+        let constants = [("ROWS", cosine.row_count()), ("POWER_ROWS", power_rows)];
+        self.transforming("cosine_rows", length, &cosine.rows, &constants, &[kernel_file!("cosine_rows.cl")])
+    }
+
+    pub fn cosine_columns(&self, length: usize, cosine: &Cosine) -> Source {
+        let constants = [("ROW_LENGTH", cosine.rows.length)];
+        self.transforming(
+            "cosine_columns",
+            length,
+            &cosine.columns,
+            &constants,
+            &[kernel_file!("cosine_columns.cl")],
+        )
+    }
+
+    pub fn autocorr(&self, threads: usize) -> Source {
+        self.assemble("autocorr", "", threads, &[], &[kernel_file!("autocorr.cl")])
+    }
+
+    pub fn sum_down(&self, threads: usize) -> Source {
+        self.assemble("sum_down", "", threads, &[], &[kernel_file!("sum_down.cl")])
+    }
+
+    pub fn gaussian(&self, points: usize, threads: usize) -> Source {
+        self.assemble("gaussian", "", threads, &[("CURVE_POINTS", points)], &[kernel_file!("gaussian.cl")])
+    }
+
+    pub fn scan(&self, threads: usize) -> Source {
+        let files = [kernel_file!("windows.cl"), kernel_file!("triplet.cl"), kernel_file!("scan.cl")];
+        self.assemble("scan", "", threads, &[], &files)
+    }
+
+    pub fn sieve(&self, shape: &SieveShape) -> Source {
+        let vectors = shape.local_bytes / (4 * shape.words);
+        let most_halvings =
+            (vectors / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |halvings| halvings as usize);
+        let constants = [
+            ("WORDS", shape.words),
+            ("LOCAL_VECTORS", vectors),
+            ("DEEP_HALVINGS", most_halvings - SUMMED_HALVINGS),
+            ("MAX_FOLDS", MAX_FOLDS),
+        ];
+        let vector = format!("\ntypedef {} Vector;\n", ["uint", "uint2", "uint4"][shape.words / 2]);
+        let label = format!("_{}x{vectors}", 2 * shape.words);
+        self.assemble(
+            "sieve",
+            &label,
+            shape.threads,
+            &constants,
+            &[&vector, kernel_file!("windows.cl"), kernel_file!("sieve.cl")],
+        )
+    }
+
+    pub fn pulse(&self, threads: usize) -> Source {
+        self.assemble("pulse", "", threads, &[], &[kernel_file!("windows.cl"), kernel_file!("pulse.cl")])
+    }
+
+    fn transforming(
+        &self,
+        name: &'static str,
+        whole_length: usize,
+        shape: &Shape,
+        constants: &[(&str, usize)],
+        files: &[&str],
+    ) -> Source {
+        let own = [
+            ("LENGTH", shape.length),
+            ("POINTS", shape.points),
+            ("BATCH", shape.batch),
+            ("ACROSS", shape.across.into()),
+            ("SPLIT_EXCHANGE", shape.split_exchange.into()),
+        ];
+        let generated = format!("\n#line 1 \"generated\"\n{}", codelet::transform(shape));
+        let files = [&[kernel_file!("fft.cl"), &generated], files].concat();
+        self.assemble(name, &format!("_{whole_length}"), shape.threads(), &[&own, constants].concat(), &files)
+    }
+
+    fn assemble(
+        &self,
+        name: &'static str,
+        variant: &str,
+        threads: usize,
+        constants: &[(&str, usize)],
+        files: &[&str],
+    ) -> Source {
+        let shared = [("THREADS", threads), ("NATIVE_MATH", self.0.native_math.into())];
+        let kinds = RECORD_KINDS.into_iter().zip(0..);
+        let counts = constants.iter().copied().chain(shared).chain(kinds);
+        let numbers = [
+            ("BASE_SLACK", BASE_SLACK),
+            ("SPREAD_SLACK", SPREAD_SLACK),
+            ("MAX_SLACK", MAX_SLACK),
+            ("CHISQR_SLACK", CHISQR_SLACK),
+            ("CHISQR_GAIN", CHISQR_GAIN),
+            ("SIEVE_CAP", CAP.into()),
+        ];
+        let mut text: String = counts.map(|(name, count)| format!("#define {name} {count}\n")).collect();
+        text.extend(numbers.map(|(name, number)| format!("#define {name} {number:?}f\n")));
+        text.extend([kernel_file!("common.cl")].iter().chain(files).copied());
+        Source { name, label: format!("{name}{variant}"), threads, text }
+    }
+}

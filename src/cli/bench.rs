@@ -1,0 +1,210 @@
+//! `multibeam bench`
+//!
+//! Both sides are timed as whole processes, in turns, on the same file.
+
+use std::ffi::OsString;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use multibeam::{Recipe, SearchResult, Searcher, Verdict, Workunit, compare};
+use serde::Serialize;
+use serde_json::json;
+
+use super::monitor::Monitor;
+use super::output::{self, table};
+use super::run::workunit_files;
+use super::search_args::SearchArgs;
+use super::{Status, Usage};
+
+const INPUT: &str = "work_unit.sah";
+const OUTPUT: &str = "result.sah";
+/// The stock application leaves its faster, table-driven code off unless it is told of enough memory.
+const INIT_DATA: &str =
+    "<app_init_data>\n<host_info>\n<m_nbytes>8589934592</m_nbytes>\n</host_info>\n</app_init_data>\n";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Workunit files or folders [default: a synthetic drift scan and a stare, shortened]
+    #[arg(value_name = "WORKUNIT")]
+    workunits: Vec<PathBuf>,
+    /// Also time this application, which must read work_unit.sah and write result.sah
+    #[arg(long, value_name = "EXE", conflicts_with = "max_icfft")]
+    peer: Option<PathBuf>,
+    /// An argument for the peer; may be given many times
+    #[arg(long, value_name = "ARG", requires = "peer", allow_hyphen_values = true)]
+    peer_arg: Vec<OsString>,
+    /// Time each workunit this often, and take the median
+    #[arg(long, value_name = "N", default_value = "1")]
+    runs: NonZeroUsize,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+#[derive(Serialize)]
+struct Timing {
+    workunit: String,
+    pairs: usize,
+    seconds: f64,
+    #[serde(flatten)]
+    peer: Option<PeerTiming>,
+}
+
+#[derive(Serialize)]
+struct PeerTiming {
+    peer_seconds: f64,
+    /// The peer's time over ours.
+    ratio: f64,
+    verdict: Verdict,
+    quality_percent: Option<f64>,
+}
+
+pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let find = |peer: &PathBuf| {
+        peer.canonicalize().map_err(|error| Usage(format!("--peer {}: {error}", peer.display())))
+    };
+    let peer = arguments.peer.as_ref().map(find).transpose()?;
+    let workunits = workunits(arguments)?;
+    let backend = Searcher::new(&arguments.search.options()?)?.description();
+    let monitor = Monitor::install()?;
+    let time = |(name, workunit): (String, Workunit)| {
+        time_workunit(name, &workunit, arguments, peer.as_deref(), &monitor)
+    };
+    let timings: Vec<Timing> = workunits.into_iter().map(time).collect::<Result<_>>()?;
+    let peers = || timings.iter().filter_map(|timing| timing.peer.as_ref());
+    let mean_ratio = peer
+        .is_some()
+        .then(|| (peers().map(|peer| peer.ratio.ln()).sum::<f64>() / timings.len() as f64).exp());
+    let value = || json!({ "backend": backend, "timings": timings, "mean_ratio": mean_ratio });
+    output::report(json, value, || format!("{backend}\n\n{}", text(&timings, mean_ratio)))?;
+    Ok(Status::of_agreement(peers().all(|peer| peer.verdict == Verdict::StronglySimilar)))
+}
+
+fn workunits(arguments: &Arguments) -> Result<Vec<(String, Workunit)>> {
+    let search = &arguments.search;
+    let read = |path: &PathBuf| {
+        Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), search.workunit(path)?))
+    };
+    let synthetic = |(name, beams): (&str, f64)| {
+        let mut recipe = Recipe::default();
+        (recipe.name, recipe.beams) = (name.to_owned(), beams);
+        let mut workunit = recipe.workunit()?;
+        workunit.set_chirp_limits(if search.chirp_limits.is_empty() {
+            &[3.0, 10.0]
+        } else {
+            &search.chirp_limits
+        })?;
+        Ok((recipe.name, workunit))
+    };
+    match arguments.workunits.is_empty() {
+        true => [("synthetic-drift", 8.8), ("synthetic-stare", 0.2)].into_iter().map(synthetic).collect(),
+        false => workunit_files(&arguments.workunits)?.iter().map(read).collect(),
+    }
+}
+
+fn time_workunit(
+    name: String,
+    workunit: &Workunit,
+    arguments: &Arguments,
+    peer: Option<&Path>,
+    monitor: &Monitor,
+) -> Result<Timing> {
+    let pairs = workunit.plan()?.pairs.min(arguments.search.max_icfft.unwrap_or(usize::MAX));
+    let (mut own_times, mut peer_times, mut comparison) = (Vec::new(), Vec::new(), None);
+    for run in 1..=arguments.runs.get() {
+        output::note(&format!("{name}: run {run} of {}", arguments.runs));
+        let (seconds, result) = time_process(workunit, monitor, |slot| {
+            let mut command = Command::new(std::env::current_exe()?);
+            command
+                .arg("run")
+                .arg(slot.join(INPUT))
+                .arg("-o")
+                .arg(slot.join(OUTPUT))
+                .args(arguments.search.to_arguments());
+            command.stdout(if arguments.search.profile.is_some() {
+                std::io::stderr().into()
+            } else {
+                Stdio::null()
+            });
+            Ok(command)
+        })?;
+        own_times.push(seconds);
+        let Some(peer) = peer else { continue };
+        let (seconds, peer_result) = time_process(workunit, monitor, |slot| {
+            let mut command = Command::new(peer);
+            command.args(&arguments.peer_arg).current_dir(slot).stdout(Stdio::null());
+            Ok(command)
+        })?;
+        peer_times.push(seconds);
+        // One run that disagrees is not made good by a later one.
+        let disagreement =
+            comparison.filter(|earlier: &multibeam::Comparison| earlier.verdict != Verdict::StronglySimilar);
+        comparison = disagreement.or_else(|| Some(compare(&result, &peer_result)));
+    }
+    let seconds = median(own_times);
+    let peer = comparison.map(|comparison| {
+        let peer_seconds = median(peer_times);
+        PeerTiming {
+            peer_seconds,
+            ratio: peer_seconds / seconds,
+            verdict: comparison.verdict,
+            quality_percent: comparison.quality_percent,
+        }
+    });
+    Ok(Timing { workunit: name, pairs, seconds, peer })
+}
+
+/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would.
+fn time_process(
+    workunit: &Workunit,
+    monitor: &Monitor,
+    command: impl FnOnce(&Path) -> Result<Command>,
+) -> Result<(f64, SearchResult)> {
+    let slot = tempfile::tempdir().context("cannot make a temporary folder")?;
+    workunit.write(slot.path().join(INPUT))?;
+    fs::write(slot.path().join("init_data.xml"), INIT_DATA)?;
+    let mut command = command(slot.path())?;
+    let (program, start) = (command.get_program().display().to_string(), Instant::now());
+    let finished = command.output().with_context(|| format!("cannot run {program}"))?;
+    let seconds = start.elapsed().as_secs_f64();
+    monitor.check()?;
+    let complaint = String::from_utf8_lossy(&finished.stderr);
+    ensure!(finished.status.success(), "{program} failed with {}: {}", finished.status, complaint.trim());
+    let result = SearchResult::read(slot.path().join(OUTPUT));
+    Ok((seconds, result.map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?))
+}
+
+fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    (seconds[(seconds.len() - 1) / 2] + seconds[seconds.len() / 2]) / 2.0
+}
+
+fn text(timings: &[Timing], mean_ratio: Option<f64>) -> String {
+    let own = |timing: &Timing| {
+        [timing.workunit.clone(), timing.pairs.to_string(), format!("{:.2}", timing.seconds)]
+    };
+    let Some(mean_ratio) = mean_ratio else {
+        return table(["workunit", ">pairs", ">seconds"], timings.iter().map(own));
+    };
+    let row = |timing: &Timing| {
+        let ([workunit, pairs, seconds], peer) = (own(timing), timing.peer.as_ref()?);
+        let quality = peer.quality_percent.map_or(String::new(), |percent| format!(", Q = {percent:.2}%"));
+        Some([
+            workunit,
+            pairs,
+            seconds,
+            format!("{:.2}", peer.peer_seconds),
+            format!("{:.2}", peer.ratio),
+            format!("{}{quality}", peer.verdict),
+        ])
+    };
+    let rows = table(
+        ["workunit", ">pairs", ">seconds", ">peer", ">ratio", "results"],
+        timings.iter().filter_map(row),
+    );
+    format!("{rows}\nThe geometric mean of the peer's time over ours is {mean_ratio:.2}.")
+}

@@ -1,0 +1,99 @@
+//! The command line: arguments in, text and an exit status out.
+
+mod bench;
+mod compare;
+mod devices;
+mod inspect;
+mod monitor;
+mod output;
+mod profile;
+mod run;
+mod search_args;
+mod signals;
+mod synth;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use multibeam::Error;
+
+#[derive(Parser)]
+#[command(version, about, after_help = STATUS_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON instead of text
+    #[arg(long, global = true)]
+    json: bool,
+    /// Log details to standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search workunits, and write their results
+    Run(run::Arguments),
+    /// Say whether two results agree, and where they do not
+    Compare(compare::Arguments),
+    /// Check an OpenCL device against the CPU, stage by stage
+    Validate(validate::Arguments),
+    /// Time workunits, alone or beside another application
+    Bench(bench::Arguments),
+    /// Describe a workunit and its plan, or a result
+    Inspect(inspect::Arguments),
+    /// List the OpenCL devices and the CPU path
+    Devices,
+    /// Make a workunit of noise with chosen signals in it
+    Synth(synth::Arguments),
+}
+
+const STATUS_HELP: &str = "Exit status: 0 success, 1 results disagree, 2 bad input or usage, 3 device or system failure, 130 interrupted.";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success = 0,
+    Disagreement = 1,
+    BadInput = 2,
+    Failure = 3,
+    Interrupted = 130,
+}
+
+/// Arguments that parse, but make no sense.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+pub fn main() -> ExitCode {
+    let Arguments { command, json, verbose } = Arguments::parse();
+    let level = if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Warn };
+    env_logger::Builder::new().filter_module("multibeam", level).format_target(false).init();
+    let outcome = match command {
+        Command::Run(arguments) => run::main(&arguments, json),
+        Command::Compare(arguments) => compare::main(&arguments, json),
+        Command::Validate(arguments) => validate::main(&arguments, json),
+        Command::Bench(arguments) => bench::main(&arguments, json),
+        Command::Inspect(arguments) => inspect::main(&arguments, json),
+        Command::Devices => devices::main(json),
+        Command::Synth(arguments) => synth::main(arguments, json),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+/// Prints an error, and gives the status that it calls for.
+fn complain(error: &anyhow::Error) -> Status {
+    output::note(&format!("multibeam: {error:#}"));
+    match error.downcast_ref() {
+        Some(Error::Read { .. } | Error::Invalid { .. }) => Status::BadInput,
+        Some(Error::Interrupted) => Status::Interrupted,
+        None if error.is::<Usage>() => Status::BadInput,
+        _ => Status::Failure,
+    }
+}
+
+impl Status {
+    fn of_agreement(agrees: bool) -> Self {
+        if agrees { Self::Success } else { Self::Disagreement }
+    }
+}

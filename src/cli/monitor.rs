@@ -1,0 +1,54 @@
+//! Watching a search: the progress bar, and Ctrl-C.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use multibeam::{Error, Finished, Searcher, Workunit};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub struct Monitor {
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Monitor {
+    /// From now on, Ctrl-C asks the search to stop instead of ending the process.
+    pub fn install() -> Result<Self> {
+        let interrupted = Arc::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
+        }
+        Ok(Self { interrupted })
+    }
+
+    pub fn flow(&self) -> ControlFlow<()> {
+        if self.interrupted.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.flow().continue_value().ok_or(Error::Interrupted)
+    }
+
+    /// Searches with a progress bar, which shows only on a terminal.
+    pub fn search(&self, searcher: &Searcher, workunit: &Workunit) -> Result<Finished> {
+        self.check()?;
+        let style =
+            ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} pairs, {msg}, {eta} left")?;
+        let bar = ProgressBar::new(0).with_style(style).with_message("setting up");
+        bar.tick();
+        let finished = searcher.search(workunit, |progress| {
+            bar.set_length(progress.pairs as u64);
+            bar.set_position(progress.pairs_done as u64);
+            bar.set_message(format!("{} signals", progress.signals));
+            self.flow()
+        });
+        bar.finish_and_clear();
+        Ok(finished?)
+    }
+}

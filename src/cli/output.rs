@@ -1,0 +1,52 @@
+//! Writing to the terminal.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+/// Prints one line of JSON, or else the text.
+pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
+    let line = if json { value().to_string() } else { harmless(text().trim_end()) };
+    match writeln!(io::stdout(), "{line}") {
+        // A reader that has seen enough is no reason to drop the results that are still to be written.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a line to standard error. If that fails, there is nowhere to say so.
+pub fn note(text: &str) {
+    writeln!(io::stderr(), "{}", harmless(text)).ok();
+}
+
+/// Names come from files, and must not steer the terminal.
+fn harmless(text: &str) -> String {
+    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
+}
+
+/// Lays rows out under headings. A heading that starts with `>` has its column set to the right.
+pub fn table<const COLUMNS: usize>(
+    headings: [&str; COLUMNS],
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> String {
+    let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
+    let rows: Vec<_> = [titles].into_iter().chain(rows).collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells = row.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
+            match heading.starts_with('>') {
+                true => format!("{cell:>width$}"),
+                false => format!("{cell:width$}"),
+            }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Numbers with commas between them.
+pub fn list(numbers: &[f64]) -> String {
+    numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(",")
+}

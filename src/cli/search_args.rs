@@ -1,0 +1,139 @@
+//! The options of every command that searches.
+
+use std::env;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use multibeam::{Backend, Options, Profiling, Workunit};
+
+use super::Usage;
+
+#[derive(Args)]
+#[command(next_help_heading = "Search options")]
+pub struct SearchArgs {
+    /// Where to search
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: BackendName,
+    /// The OpenCL device, by its number in `multibeam devices`
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set)]
+    pub chirp_limits: Vec<f64>,
+    /// Search only the first N pairs, for profiling; the result is marked as partial
+    #[arg(long, value_name = "N")]
+    pub max_icfft: Option<usize>,
+    /// Print the time of each stage; with =FILE, also write a Chrome trace
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    pub profile: Option<Option<PathBuf>>,
+    /// Use no more of a device than every OpenCL 1.2 GPU offers
+    #[arg(long)]
+    portable: bool,
+    /// Where compiled kernels are kept [default: ~/.cache/multibeam]
+    #[arg(long, value_name = "DIR", env = "MULTIBEAM_KERNEL_CACHE")]
+    kernel_cache: Option<PathBuf>,
+    /// Write the source of each kernel that is used
+    #[arg(long, value_name = "DIR")]
+    dump_kernels: Option<PathBuf>,
+    /// Use the kernels in DIR, as dumped and then edited, in place of the built-in ones
+    #[arg(long, value_name = "DIR")]
+    load_kernels: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum BackendName {
+    /// The best GPU, and otherwise the CPU
+    #[default]
+    Auto,
+    /// Our own SIMD code, on all cores
+    Cpu,
+    /// The best GPU, and otherwise any OpenCL device
+    Opencl,
+}
+
+pub fn chirp_limit(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|limit: &f64| limit.is_finite() && *limit >= 0.0)
+        .ok_or("a limit is a number from 0 up")
+}
+
+impl SearchArgs {
+    pub fn options(&self) -> Result<Options> {
+        let on_cpu = self.backend == BackendName::Cpu;
+        ensure!(
+            !on_cpu || self.device.is_none(),
+            Usage("--device names an OpenCL device, so it cannot go with --backend cpu".into())
+        );
+        if let Some(folder) = &self.load_kernels {
+            ensure!(folder.is_dir(), Usage(format!("--load-kernels: {} is not a folder", folder.display())));
+        }
+        let mut options = Options::default();
+        options.backend = match self.backend {
+            // There are no kernels to dump or load on the CPU.
+            BackendName::Auto if self.dump_kernels.is_none() && self.load_kernels.is_none() => Backend::Auto,
+            BackendName::Auto | BackendName::Opencl => Backend::OpenCl,
+            BackendName::Cpu => Backend::Cpu,
+        };
+        options.threads = self.threads;
+        options.max_pairs = self.max_icfft;
+        options.profiling = match self.profile {
+            None => Profiling::Off,
+            Some(None) => Profiling::Totals,
+            Some(Some(_)) => Profiling::Trace,
+        };
+        options.opencl.device = self.device;
+        options.opencl.portable = self.portable;
+        options.opencl.cache = self.kernel_cache.clone().or_else(default_cache);
+        options.opencl.dump_kernels.clone_from(&self.dump_kernels);
+        options.opencl.load_kernels.clone_from(&self.load_kernels);
+        Ok(options)
+    }
+
+    /// Reads a workunit, with the chirp limits that were asked for.
+    pub fn workunit(&self, path: &Path) -> Result<Workunit> {
+        let mut workunit = Workunit::read(path)?;
+        if !self.chirp_limits.is_empty() {
+            workunit.set_chirp_limits(&self.chirp_limits)?;
+        }
+        Ok(workunit)
+    }
+
+    pub fn trace_path(&self) -> Option<&Path> {
+        self.profile.as_ref()?.as_deref()
+    }
+
+    /// The same options for another `multibeam` process, except the chirp limits.
+    pub fn to_arguments(&self) -> Vec<OsString> {
+        let number = |number: Option<usize>| number.map(|number| OsString::from(number.to_string()));
+        let path = |path: &Option<PathBuf>| path.clone().map(OsString::from);
+        let valued = [
+            ("--backend=", self.backend.to_possible_value().map(|value| value.get_name().into())),
+            ("--device=", number(self.device)),
+            ("--threads=", number(self.threads.map(NonZeroUsize::get))),
+            ("--max-icfft=", number(self.max_icfft)),
+            ("--profile=", self.trace_path().map(OsString::from)),
+            ("--kernel-cache=", path(&self.kernel_cache)),
+            ("--dump-kernels=", path(&self.dump_kernels)),
+            ("--load-kernels=", path(&self.load_kernels)),
+            ("--profile", (self.profile == Some(None)).then(OsString::new)),
+            ("--portable", self.portable.then(OsString::new)),
+        ];
+        valued
+            .into_iter()
+            .filter_map(|(flag, value)| Some(OsString::from_iter([flag.into(), value?])))
+            .collect()
+    }
+}
+
+fn default_cache() -> Option<PathBuf> {
+    let configured = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(configured.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("multibeam"))
+}

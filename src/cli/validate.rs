@@ -1,0 +1,89 @@
+//! `multibeam validate`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use multibeam::{Backend, Searcher, StageCheck, Verdict, check_stages};
+use serde_json::json;
+
+use super::monitor::Monitor;
+use super::output::{self, table};
+use super::search_args::{BackendName, SearchArgs};
+use super::{Status, Usage, compare, profile};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The workunit to search on both back ends
+    workunit: PathBuf,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<Status> {
+    ensure!(
+        search.backend != BackendName::Cpu,
+        Usage("validate needs an OpenCL device: leave out --backend cpu".into())
+    );
+    let (workunit, mut options) = (search.workunit(workunit)?, search.options()?);
+    let monitor = Monitor::install()?;
+    options.backend = Backend::OpenCl;
+    let device = Searcher::new(&options)?;
+    options.backend = Backend::Cpu;
+    let cpu = Searcher::new(&options)?;
+
+    let checks = check_stages(&workunit, &cpu, &device, || monitor.flow())?;
+    let timed = |searcher| {
+        let start = std::time::Instant::now();
+        anyhow::Ok((monitor.search(searcher, &workunit)?, start.elapsed().as_secs_f64()))
+    };
+    let ((on_cpu, cpu_s), (on_device, device_s)) = (timed(&cpu)?, timed(&device)?);
+    search.trace_path().map(|path| on_device.profile.write_trace(path)).transpose()?;
+    let profile = search.profile.is_some().then_some(&on_device.profile);
+
+    let mut comparison = multibeam::compare(&on_cpu.result, &on_device.result);
+    if comparison.verdict == Verdict::Partial {
+        // Both stopped at the same pair, so here they can be compared.
+        let all_match = comparison.unmatched.iter().all(Vec::is_empty);
+        comparison.verdict = if all_match { Verdict::StronglySimilar } else { Verdict::Different };
+    }
+    let faulty_stage = checks.iter().find(|check| !check.passed()).map(|check| check.stage);
+    let passed = faulty_stage.is_none() && comparison.verdict == Verdict::StronglySimilar;
+    let (cpu, device) = (cpu.description(), device.description());
+    let value = || {
+        json!({
+            "passed": passed, "faulty_stage": faulty_stage, "stages": checks, "comparison": comparison,
+            "cpu": { "backend": cpu, "seconds": cpu_s }, "opencl": { "backend": device, "seconds": device_s },
+            "profile": profile.map(profile::json),
+        })
+    };
+    output::report(json, value, || {
+        let conclusion = match faulty_stage {
+            Some(stage) => format!("FAILED: the first stage past its bound is {stage}."),
+            None if passed => "Passed: the device agrees with the CPU.".to_owned(),
+            None => "FAILED: the results differ.".to_owned(),
+        };
+        format!(
+            "{}{cpu}: {cpu_s:.2} s\n{device}: {device_s:.2} s\n\n{}\n{}\n{conclusion}",
+            profile.map_or(String::new(), |profile| profile::text(profile) + "\n"),
+            table(["stage", ">lengths", ">worst error", ">bound", ">at FFT", ""], checks.iter().map(row)),
+            compare::text(
+                &comparison,
+                &format!("The results are {}", comparison.verdict),
+                ["the CPU's result", "the device's result"]
+            ),
+        )
+    })?;
+    Ok(Status::of_agreement(passed))
+}
+
+fn row(check: &StageCheck) -> [String; 6] {
+    [
+        check.stage.to_owned(),
+        check.lengths.to_string(),
+        format!("{:.1e}", check.error),
+        format!("{:.1e}", check.bound),
+        check.fft_len.to_string(),
+        if check.passed() { "ok" } else { "PAST ITS BOUND" }.to_owned(),
+    ]
+}

@@ -1,0 +1,113 @@
+//! Dechirped power, one spectrum or one bin at a time, worked out in double precision.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use num_complex::{Complex32, Complex64};
+use rustfft::FftPlannerScalar;
+
+/// A recurrence is restarted after this many samples, by when it has strayed 10⁻¹⁰ of a turn.
+const RUN: usize = 1024;
+
+/// The point on the unit circle at `phase` × 2⁻⁶⁴ turns.
+pub(crate) fn phasor(phase: u64) -> Complex64 {
+    let (sin, cos) = libm::sincos(phase as i64 as f64 * (TAU / (1u128 << 64) as f64));
+    Complex64::new(cos, sin)
+}
+
+/// Calls `take` with each sample in `range`, turned by `chirp` × n² + `tone` × n.
+fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Complex64)) {
+    let phase = |n: u64| chirp.wrapping_mul(n).wrapping_add(tone).wrapping_mul(n);
+    let bend = phasor(chirp.wrapping_mul(2));
+    for (start, run) in (range.start as u64..).step_by(RUN).zip(samples[range].chunks(RUN)) {
+        let mut turn = phasor(phase(start));
+        let mut step = phasor(phase(start + 1).wrapping_sub(phase(start)));
+        for sample in run {
+            take(Complex64::new(sample.re.into(), sample.im.into()) * turn);
+            turn *= step;
+            step *= bend;
+        }
+    }
+}
+
+/// Works out powers from the smoothed samples. `chirp` is [`crate::plan::Plan::chirp_phase`].
+pub(crate) struct Powers<'a> {
+    samples: &'a [Complex32],
+    planner: FftPlannerScalar<f64>,
+}
+
+impl<'a> Powers<'a> {
+    pub fn new(samples: &'a [Complex32]) -> Self {
+        Self { samples, planner: FftPlannerScalar::new() }
+    }
+
+    /// Every bin of one spectrum.
+    pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
+        let mut bins = Vec::with_capacity(length);
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |value| bins.push(value));
+        self.planner.plan_fft_inverse(length).process(&mut bins);
+        bins.iter().map(|bin| bin.norm_sqr() as f32).collect()
+    }
+
+    /// One bin of several spectra.
+    pub fn over_time(&self, chirp: u64, length: usize, bin: usize, spectra: Range<usize>) -> Vec<f32> {
+        let tone = (bin as u64) << (64 - length.ilog2());
+        let mut powers = Vec::with_capacity(spectra.len());
+        let (mut sum, mut terms) = (Complex64::ZERO, 0);
+        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |value| {
+            (sum, terms) = (sum + value, terms + 1);
+            if terms == length {
+                powers.push(sum.norm_sqr() as f32);
+                (sum, terms) = (Complex64::ZERO, 0);
+            }
+        });
+        powers
+    }
+
+    /// The squared first half of a spectrum's DCT-II.
+    ///
+    /// With even bins in order and odd bins reversed behind them, the DCT is one FFT and a rotation.
+    pub fn autocorrelation(&mut self, power: &[f32]) -> Vec<f32> {
+        let length = power.len();
+        let reordered = power.iter().step_by(2).chain(power.iter().rev().step_by(2));
+        let mut lags: Vec<Complex64> = reordered.map(|&power| f64::from(power).into()).collect();
+        self.planner.plan_fft_inverse(length).process(&mut lags);
+        let step = phasor(1 << (62 - length.ilog2()));
+        let rotations = std::iter::successors(Some(Complex64::ONE), |rotation| Some(rotation * step));
+        let dct = lags[..length / 2].iter().zip(rotations).map(|(lag, rotation)| (lag * rotation).re);
+        dct.map(|value| (value * value) as f32).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CHIRP: u64 = 0x0000_0912_3456_789a;
+
+    fn drifting_tone(bin: f64, length: f64) -> Vec<Complex32> {
+        let turns = |n: f64| bin * n / length + CHIRP as f64 / 2f64.powi(64) * n * n;
+        (0..8192).map(|n| Complex32::cis(-(TAU * turns(f64::from(n)).fract()) as f32)).collect()
+    }
+
+    #[test]
+    fn a_conjugated_drifting_tone_lands_in_its_bin_by_both_routes() {
+        let samples = drifting_tone(5.0, 2048.0);
+        let mut powers = Powers::new(&samples);
+        let whole = 2048.0 * 2048.0;
+        assert!((powers.spectrum(CHIRP, 2048, 3)[5] / whole - 1.0).abs() < 1e-6);
+        assert!(
+            powers.over_time(CHIRP, 2048, 5, 1..4).iter().all(|power| (power / whole - 1.0).abs() < 1e-6)
+        );
+    }
+
+    #[test]
+    fn the_autocorrelation_is_the_squared_cosine_sum() {
+        let power: Vec<f32> = (0..16u8).map(|bin| f32::from(bin * 7 % 11)).collect();
+        for (lag, found) in Powers::new(&[]).autocorrelation(&power).into_iter().enumerate() {
+            let cosine = |bin: usize| (TAU / 32.0 * (bin as f64 + 0.5) * lag as f64).cos();
+            let sum: f64 = power.iter().enumerate().map(|(bin, &power)| f64::from(power) * cosine(bin)).sum();
+            assert!((f64::from(found) - sum * sum).abs() < 1e-6 * (1.0 + sum * sum));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What can go wrong.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why an operation gave no answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input file could not be read at all.
+    #[error("cannot read {}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// An input is damaged, or asks for something that defines no search.
+    #[error("{}: {field}: {cause}", path.display())]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The element or option at fault.
+        field: String,
+        /// What was found there, and what was needed.
+        cause: String,
+    },
+    /// An output file could not be written.
+    #[error("cannot write {}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// OpenCL was asked for, and there is no such device.
+    #[error("{0}")]
+    NoDevice(String),
+    /// The OpenCL device or its driver failed.
+    #[error("OpenCL: {0}")]
+    Device(String),
+    /// The search was cancelled.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// What is wrong with an input, before it is known which file that came from.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub field: String,
+    pub cause: String,
+}
+
+impl Fault {
+    pub fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self { field: field.into(), cause: cause.into() }
+    }
+
+    pub fn in_file(self, path: &Path) -> Error {
+        Error::Invalid { path: path.to_owned(), field: self.field, cause: self.cause }
+    }
+}

@@ -1,0 +1,169 @@
+//! The ledger: the one place that knows about bests, overflow and the rules that depend on history.
+
+use crate::backend::{Floors, Site};
+use crate::detect::Detection;
+use crate::detect::locate::locate;
+use crate::plan::Plan;
+use crate::signal::{Kind, Signal};
+
+/// A Gaussian must score above this to become the first best.
+const FIRST_GAUSSIAN_SCORE: f32 = -12.0;
+
+/// Reported signals must be entered in the order of the search. Those that only compete for best may
+/// come in any order, but after every reported one that precedes them.
+pub(crate) struct Ledger<'a> {
+    plan: &'a Plan,
+    reported: Vec<Signal>,
+    bests: [Option<Best>; 5],
+    /// Whether a Gaussian fit has been made.
+    pub gaussian_gated: bool,
+    first_gaussian: Option<Site>,
+}
+
+struct Best {
+    score: f32,
+    site: Site,
+    signal: Signal,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self {
+            plan,
+            reported: Vec::new(),
+            bests: Default::default(),
+            gaussian_gated: false,
+            first_gaussian: None,
+        }
+    }
+
+    /// Takes in what was found at one site, in the order found, until the run overflows.
+    pub fn enter(&mut self, site: Site, detections: impl IntoIterator<Item = Detection>) {
+        let chirp_hz_per_s = self.plan.pairs[site.pair].chirp_hz_per_s;
+        let fft_len = self.plan.length_of(site.pair).length;
+        for detection in detections {
+            if self.has_overflowed() {
+                return;
+            }
+            let (score, reported) = (detection.score, detection.reported);
+            let signal = locate(&self.plan.header, fft_len, chirp_hz_per_s, detection);
+            if reported {
+                self.reported.push(signal.clone());
+            }
+            if reported && site.kind == Kind::Gaussian {
+                self.first_gaussian.get_or_insert(site);
+            }
+            if (reported || self.accepts_unreported(site)) && self.would_lead(site, score) {
+                self.bests[site.kind as usize] = Some(Best { score, site, signal });
+            }
+        }
+    }
+
+    /// Once a Gaussian is reported, later fits compete only if they are reported too.
+    pub fn accepts_unreported(&self, site: Site) -> bool {
+        site.kind != Kind::Gaussian || self.first_gaussian.is_none_or(|first| site < first)
+    }
+
+    /// Whether this score beats the best of its kind. The first of equals wins.
+    pub fn would_lead(&self, site: Site, score: f32) -> bool {
+        let is_earlier_equal = |best: &Best| score == best.score && site < best.site;
+        score > self.score_to_beat(site.kind)
+            || self.bests[site.kind as usize].as_ref().is_some_and(is_earlier_equal)
+    }
+
+    fn score_to_beat(&self, kind: Kind) -> f32 {
+        match (&self.bests[kind as usize], kind) {
+            (Some(best), _) => best.score,
+            (None, Kind::Gaussian) => FIRST_GAUSSIAN_SCORE,
+            (None, Kind::Pulse) => self.plan.header.pulse.display_thresh as f32,
+            (None, _) => 0.0,
+        }
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.reported.len() >= self.plan.header.max_signals
+    }
+
+    pub fn reported_count(&self) -> usize {
+        self.reported.len()
+    }
+
+    /// For each kind, the lower of what is reported and what would be a best.
+    pub fn floors(&self) -> Floors {
+        let header = &self.plan.header;
+        let peak_floor = |kind, thresh: f64| self.score_to_beat(kind).min(thresh as f32);
+        let gaussian_score = match self.first_gaussian {
+            Some(_) => f32::INFINITY,
+            None => self.score_to_beat(Kind::Gaussian),
+        };
+        Floors {
+            spike_power: peak_floor(Kind::Spike, header.spike.thresh),
+            autocorr_power: header
+                .autocorr
+                .map_or(0.0, |(_, rules)| peak_floor(Kind::Autocorr, rules.thresh)),
+            gaussian_null_chisqr: self
+                .plan
+                .gaussian
+                .as_ref()
+                .map_or(0.0, |plan| plan.null_chisqr_floor(gaussian_score)),
+            gaussian_opening: !self.gaussian_gated,
+            triplet_power: header.triplet.thresh as f32,
+            pulse_score: self.score_to_beat(Kind::Pulse).min(1.0),
+        }
+    }
+
+    /// The reported signals, and the bests. An overflow has no bests.
+    pub fn close(self) -> (Vec<Signal>, Vec<Signal>) {
+        let overflowed = self.has_overflowed();
+        let bests = self.bests.into_iter().flatten().filter(|_| !overflowed);
+        (self.reported, bests.map(|best| best.signal).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::signal::Detail;
+    use crate::synth::Recipe;
+
+    fn plan() -> Plan {
+        Plan::of(&Recipe { samples: 1 << 16, ..Recipe::default() }.workunit().unwrap()).unwrap()
+    }
+
+    /// Enters a signal that can be told by its `peak_power`, which is its pair.
+    fn enter(ledger: &mut Ledger, kind: Kind, pair: usize, score: f32, reported: bool) {
+        let (peak_power, mean_power, detail) = (pair as f32, 1.0, Detail::Spike);
+        let detection =
+            Detection { score, reported, peak_power, mean_power, time_s: 0.0, bin: Some(1), detail };
+        ledger.enter(Site { pair, kind, place: 1, window: 0 }, [detection]);
+    }
+
+    #[test]
+    fn the_earlier_of_equal_scores_is_best_whichever_comes_first() {
+        let plan = plan();
+        for pairs in [[3, 5], [5, 3]] {
+            let mut ledger = Ledger::new(&plan);
+            pairs.into_iter().for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 9.0, false));
+            assert_eq!(ledger.close().1[0].peak_power, 3.0);
+        }
+    }
+
+    #[test]
+    fn an_unreported_gaussian_competes_only_before_the_first_reported_one() {
+        let plan = plan();
+        let mut ledger = Ledger::new(&plan);
+        enter(&mut ledger, Kind::Gaussian, 4, 1.0, true);
+        enter(&mut ledger, Kind::Gaussian, 6, 3.0, false);
+        enter(&mut ledger, Kind::Gaussian, 2, 2.0, false);
+        assert_eq!(ledger.close().1[0].peak_power, 2.0);
+    }
+
+    #[test]
+    fn an_overflow_keeps_max_signals_and_no_bests() {
+        let plan = plan();
+        let mut ledger = Ledger::new(&plan);
+        (0..40).for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 30.0, true));
+        let (signals, bests) = ledger.close();
+        assert_eq!((signals.len(), bests.len()), (30, 0));
+    }
+}

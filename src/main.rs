@@ -1,0 +1,7 @@
+//! The `multibeam` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

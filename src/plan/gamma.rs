@@ -1,0 +1,37 @@
+//! The tail of a sum of exponential noise samples.
+
+/// The log of the regularised upper incomplete gamma function, for `x ≥ a + 1`: how unlikely it is
+/// that `a` noise powers of mean 1 add up to more than `x`. It stays finite where Q itself underflows.
+pub(crate) fn ln_q(a: f32, x: f32) -> f32 {
+    const MAX_TERMS: u32 = 10_000;
+    let (a, x) = (f64::from(a), f64::from(x));
+    // Legendre's continued fraction, evaluated from the front by Lentz's method.
+    let mut fraction = x + 1.0 - a;
+    let (mut upper, mut lower) = (fraction, 0.0);
+    for term in (1..MAX_TERMS).map(f64::from) {
+        let (numerator, denominator) = (term * (a - term), x + 1.0 - a + 2.0 * term);
+        upper = denominator + numerator / upper;
+        lower = 1.0 / (denominator + numerator * lower);
+        fraction *= upper * lower;
+        if (upper * lower - 1.0).abs() < 1e-13 {
+            break;
+        }
+    }
+    (a * libm::log(x) - x - libm::lgamma(a) - libm::log(fraction)) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_orders_match_the_poisson_sum_even_where_q_underflows() {
+        for (a, x) in [(1, 2.0), (3, 35.5), (31, 45.44), (96, 170.0), (5, 2000.0)] {
+            let terms =
+                (0..a).scan(1.0, |term, k| Some(std::mem::replace(term, *term * x / f64::from(k + 1))));
+            let exact = terms.sum::<f64>().ln() - x;
+            let found = f64::from(ln_q(a as f32, x as f32));
+            assert!((found / exact - 1.0).abs() < 1e-6, "ln Q({a}, {x}) = {found}, not {exact}");
+        }
+    }
+}

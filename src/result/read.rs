@@ -1,0 +1,85 @@
+//! Reading a result, ours or version 8's.
+
+use super::{Outcome, SearchResult, setting};
+use crate::error::Fault;
+use crate::signal::{Detail, Kind, Signal};
+use crate::xml::{self, Document, Element};
+
+/// Whether `<result>` opens before the header does.
+pub(crate) fn is_result(text: &str) -> bool {
+    text.split("<workunit_header").next().is_some_and(|start| start.contains("<result"))
+}
+
+pub(crate) fn parse(text: &str) -> Result<SearchResult, Fault> {
+    if !is_result(text) {
+        return Err(Fault::new("result", "missing: this is not a result"));
+    }
+    let Document { root, closed } = xml::parse(text)?;
+    let header = root.child("workunit_header")?.clone();
+    let (mut signals, mut bests) = (Vec::new(), Vec::new());
+    for element in &root.children {
+        let (name, list) = match element.name.strip_prefix("best_") {
+            Some(name) => (name, &mut bests),
+            None => (element.name.as_str(), &mut signals),
+        };
+        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) {
+            list.push(signal(kind, element)?);
+        }
+    }
+    // A best of all zeros stands for none.
+    bests.retain(|best| best.fft_len != 0);
+    let full = setting(&header, "max_signals").is_some_and(|most| signals.len() as f64 >= most);
+    let outcome = if root.optional("partial_icfft")?.is_some() {
+        Outcome::Partial { pairs: root.count("partial_icfft")? }
+    } else if full && bests.is_empty() {
+        // Version 8 leaves these unclosed.
+        Outcome::Overflow
+    } else if closed {
+        Outcome::Complete
+    } else {
+        return Err(Fault::new("result", "no </result>, yet no overflow: the file is cut short"));
+    };
+    Ok(SearchResult { header, signals, bests, outcome })
+}
+
+fn signal(kind: Kind, element: &Element) -> Result<Signal, Fault> {
+    let number = |name| element.number(name);
+    let detail = match kind {
+        Kind::Spike => Detail::Spike,
+        Kind::Autocorr => Detail::Autocorr { delay_s: number("delay")? },
+        Kind::Gaussian => Detail::Gaussian {
+            sigma: number("sigma")?,
+            chisqr: number("chisqr")?,
+            null_chisqr: number("null_chisqr")?,
+            max_power: number("max_power")?,
+            pot: pot(element)?,
+        },
+        Kind::Pulse => Detail::Pulse {
+            period_s: number("period")?,
+            snr: number("snr")?,
+            thresh: number("thresh")?,
+            len_prof: element.count("len_prof")?,
+            pot: pot(element)?,
+        },
+        Kind::Triplet => Detail::Triplet { period_s: number("period")? },
+    };
+    Ok(Signal {
+        detail,
+        peak_power: number("peak_power")?,
+        mean_power: number("mean_power")?,
+        time_jd: number("time")?,
+        ra_hours: number("ra")?,
+        decl_degrees: number("decl")?,
+        freq_hz: number("freq")?,
+        detection_freq_hz: number("detection_freq")?,
+        fft_len: element.count("fft_len")?,
+        chirp_hz_per_s: number("chirp_rate")?,
+    })
+}
+
+fn pot(signal: &Element) -> Result<Vec<u8>, Fault> {
+    let text = signal.optional("pot")?.map_or("", |pot| &pot.text);
+    let values = text.split(',').map(str::trim).filter(|value| !value.is_empty());
+    let values: Result<_, _> = values.map(str::parse).collect();
+    values.map_err(|_| signal.fault("pot", "is not a list of values from 0 to 255"))
+}

@@ -1,0 +1,40 @@
+//! How a search is to be run. None of this changes what it finds in the pairs that it covers.
+
+use std::num::NonZeroUsize;
+
+use crate::backend::opencl::OpenClOptions;
+use crate::profile::Profiling;
+
+/// Where the screening is done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// The best GPU, and otherwise [`Self::Cpu`].
+    #[default]
+    Auto,
+    /// Our own SIMD code.
+    Cpu,
+    /// The best GPU, and otherwise any OpenCL device.
+    OpenCl,
+}
+
+/// How a search is to be run. Start from the default and change what you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where the screening is done.
+    pub backend: Backend,
+    /// The most threads to use. By default, one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Stop after this many pairs, and mark the result as partial.
+    pub max_pairs: Option<usize>,
+    /// How much to record about where the time goes.
+    pub profiling: Profiling,
+    /// What only matters on an OpenCL device.
+    pub opencl: OpenClOptions,
+}
+
+impl Options {
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
