@@ -38,13 +38,13 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
     reader.config_mut().expand_empty_elements = true;
     let mut open: Vec<Element> = Vec::new();
     loop {
-        let event = reader.read_event().map_err(|error| inside(&open, error))?;
+        let event = reader.read_event().map_err(|error| malformed(&open, &error))?;
         let content = match event {
             Event::Start(_) if open.len() == MAX_DEPTH => {
                 return Err(inside(&open, format!("elements nest over {MAX_DEPTH} deep")));
             }
             Event::Start(tag) => {
-                open.push(Element::from_tag(&tag).map_err(|error| inside(&open, error))?);
+                open.push(Element::from_tag(&tag).map_err(|error| malformed(&open, &error))?);
                 continue;
             }
             Event::End(_) | Event::Eof => {
@@ -68,6 +68,11 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
             element.text.push_str(&content);
         }
     }
+}
+
+fn malformed(open: &[Element], error: &quick_xml::Error) -> Fault {
+    // The error itself only names its category.
+    inside(open, std::error::Error::source(error).unwrap_or(error))
 }
 
 fn inside(open: &[Element], cause: impl Display) -> Fault {

@@ -57,8 +57,8 @@ mod tests {
             for period in folds.periods() {
                 let limits = sieve.limits[period.slices - 3];
                 assert!(limits[0] <= CAP);
-                for halving in 0..=folds.halvings {
-                    let limit = u32::from(limits[halving]) << halving.saturating_sub(SUMMED_HALVINGS);
+                for (halving, &limit) in limits.iter().enumerate().take(folds.halvings + 1) {
+                    let limit = u32::from(limit) << halving.saturating_sub(SUMMED_HALVINGS);
                     assert!(limit as f32 <= folds.level(period, halving) * sieve.unit);
                 }
             }

@@ -13,7 +13,7 @@ use super::{Status, Usage, output};
 const INJECT_HELP: &str = "\
 Add a signal; may be given many times
 
-KIND is spike, autocorr, gaussian, pulse or triplet. Each value has a default near the search's threshold:
+KIND is spike, autocorr, gaussian, pulse or triplet. Each value has a default at which the search usually reports it:
   offset  Hz above the band's base, at the first sample
   drift   Hz/s
   time    seconds from the first sample to the signal's middle
@@ -46,9 +46,9 @@ pub struct Arguments {
     /// The header's chirp limits, in Hz/s
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set, default_value = "30,100")]
     chirp_limits: Vec<f64>,
-    /// The number of signals at which a search overflows
-    #[arg(long, value_name = "N", default_value_t = Recipe::default().max_signals)]
-    max_signals: usize,
+    /// The number of signals at which a search overflows [default: 30, or 1000 with --inject]
+    #[arg(long, value_name = "N")]
+    max_signals: Option<usize>,
     /// The name in the header [default: the file's]
     #[arg(long)]
     name: Option<String>,
@@ -66,7 +66,9 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     recipe.samples = arguments.samples;
     recipe.bits_per_sample = arguments.bits;
     recipe.beams = arguments.beams;
-    recipe.max_signals = arguments.max_signals;
+    // One source is reported at many neighbouring chirp rates.
+    let usual = if arguments.inject.is_empty() { recipe.max_signals } else { 1000 };
+    recipe.max_signals = arguments.max_signals.unwrap_or(usual);
     recipe.injections = arguments.inject;
     recipe.workunit()?.write(path)?;
     output::report(

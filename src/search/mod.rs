@@ -2,6 +2,8 @@
 
 mod options;
 mod schedule;
+#[cfg(test)]
+mod tests;
 
 use std::ops::ControlFlow;
 

@@ -7,7 +7,7 @@ use crate::error::Fault;
 use crate::signal::Kind;
 use crate::workunit::header::Header;
 
-/// A signal to add. Whatever is left out gets a value at which the search just reports it.
+/// A signal to add. Whatever is left out gets a value at which the search usually reports it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Injection {
@@ -81,11 +81,11 @@ impl Injection {
         let longest = header.lengths.last().copied().unwrap_or(count);
         // The offset in eighths of the band, the time as a share of the whole, and the period in spectra.
         let (eighths, share, power, length, spectra) = match self.kind {
-            Kind::Spike => (1.0, 0.2, 30.0, longest, 1.0),
-            Kind::Autocorr => (0.0, 0.8, 26.0, longest, 0.25),
-            Kind::Gaussian => (2.0, 0.5, 8.0, count / 64, 1.0),
-            Kind::Pulse => (3.0, 0.35, 4.0, count / 2048, 12.0),
-            Kind::Triplet => (5.0, 0.65, 20.0, count / 2048, 20.0),
+            Kind::Spike => (1.0, 0.2, 42.0, longest, 1.0),
+            Kind::Autocorr => (0.0, 0.8, 42.0, longest, 0.125),
+            Kind::Gaussian => (2.0, 0.5, 12.0, count / 64, 1.0),
+            Kind::Pulse => (3.0, 0.35, 4.5, count / 2048, 12.0),
+            Kind::Triplet => (5.0, 0.65, 25.0, count / 2048, 20.0),
         };
         let length = self.fft_len.unwrap_or(length.max(8)) as f64;
         let wave = Wave {
@@ -96,7 +96,8 @@ impl Injection {
             length,
             period: self.period_s.map_or(spectra * length, |seconds| seconds * rate_hz),
         };
-        let periods = if self.kind == Kind::Autocorr { 1.0..=length / 4.0 } else { length..=count as f64 };
+        let periods =
+            if self.kind == Kind::Autocorr { 1.0..=length / 4.0 - 1.0 } else { length..=count as f64 };
         let checks = [
             ("offset", wave.turns_per_sample.abs() < 1.0, format!("be within {rate_hz} Hz of the base")),
             ("drift", wave.turns_per_sample_squared.is_finite(), "be finite".to_owned()),
@@ -132,12 +133,15 @@ impl Wave {
         turned(-(self.turns_per_sample + self.turns_per_sample_squared * sample) * sample)
     }
 
-    /// `envelope` gives the share of the full power at each sample.
+    /// `envelope` gives the share of the full power at each sample. The phase jumps from one spectrum
+    /// to the next, or longer FFTs would see a row of spikes.
     fn add_tone(&self, samples: &mut [Complex64], envelope: impl Fn(f64) -> f64) {
         for (index, sample) in samples.iter_mut().enumerate() {
             let power = self.power / self.length * envelope(index as f64);
             if power > 0.0 {
-                *sample += self.phasor(index as f64) * power.sqrt();
+                let spectrum = (index as f64 / self.length).floor();
+                let jump = turned(spectrum * spectrum.sqrt() * std::f64::consts::E);
+                *sample += self.phasor(index as f64) * jump * power.sqrt();
             }
         }
     }
@@ -146,8 +150,10 @@ impl Wave {
     fn add_echo(&self, samples: &mut [Complex64]) {
         let (length, delay) = (self.length as usize, self.period.round() as usize);
         let start = self.middle as usize / length * length;
-        // The search's mean is 1.25 × length in these units, and only the overlap correlates.
-        let gain = (1.25 * self.power * self.length).sqrt() / (self.length - self.period);
+        // The search's mean is 1.25 × length in these units, only the overlap correlates, and the
+        // DCT's half-bin shift turns part of the peak away.
+        let kept = (self.length - self.period) * turned(0.5 * self.period / self.length).re;
+        let gain = (1.25 * self.power * self.length).sqrt() / kept;
         for index in (start + delay..start + length).rev() {
             let drift = self.phasor(index as f64) * self.phasor((index - delay) as f64).conj();
             samples[index] += samples[index - delay] * drift * gain;

@@ -1,0 +1,126 @@
+//! What the tests share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty folder to run commands in.
+pub struct Folder(TempDir);
+
+/// How a command ended.
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    /// A folder with copies of these samples, and of their results as `NAME.expected`.
+    pub fn with(samples: &[&str]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for name in samples {
+            let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("workunits").join(name);
+            fs::copy(sample.with_extension("wu"), folder.path(&format!("{name}.wu"))).unwrap();
+            fs::copy(sample.with_extension("result"), folder.path(&format!("{name}.expected"))).unwrap();
+        }
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// `multibeam` with these arguments, which are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_multibeam"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.env("MULTIBEAM_KERNEL_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernels"));
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    /// Runs as on a machine with no OpenCL driver.
+    pub fn run_without_driver(&self, arguments: &str) -> Ran {
+        fs::create_dir_all(self.path("no-vendors")).unwrap();
+        Ran::of(
+            self.command(arguments)
+                .env("OCL_ICD_VENDORS", self.path("no-vendors"))
+                .env_remove("OCL_ICD_FILENAMES"),
+        )
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no {text:?} in:\n{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn complains(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// The text with the content of its first `<name>` element replaced.
+pub fn with_field(text: &str, name: &str, value: &str) -> String {
+    let (before, rest) = text.split_once(&format!("<{name}>")).unwrap();
+    let (_, after) = rest.split_once(&format!("</{name}>")).unwrap();
+    format!("{before}<{name}>{value}</{name}>{after}")
+}
+
+/// The folder of workunits with reference results, if the environment names one.
+pub fn corpus() -> Option<PathBuf> {
+    env::var_os("MULTIBEAM_CORPUS").map(PathBuf::from)
+}
+
+/// Whether there is an OpenCL device. A run with the corpus is a full one, and fails without.
+pub fn has_opencl() -> bool {
+    let Err(cause) = multibeam::opencl_devices() else { return true };
+    assert!(corpus().is_none(), "{cause}");
+    skip(&cause.to_string());
+    false
+}
+
+/// Says so past the test harness, which would hide the output of a test that passes.
+pub fn skip(cause: &str) {
+    let line = format!("SKIPPED {}: {cause}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}

@@ -1,0 +1,64 @@
+//! `multibeam validate`
+
+use std::fs;
+
+use crate::support::{Folder, has_opencl};
+
+#[test]
+fn a_sound_device_passes_every_stage() {
+    if !has_opencl() {
+        return;
+    }
+    let report = Folder::with(&["quiet"]).run("validate quiet.wu --json").exits(0).json();
+    let stages = report["stages"].as_array().unwrap();
+    let names: Vec<_> = stages.iter().map(|check| check["stage"].as_str().unwrap()).collect();
+    assert_eq!(names, ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"]);
+    assert_eq!(stages[0]["lengths"], 11);
+    assert_eq!(report["comparison"]["verdict"], "strongly_similar");
+}
+
+#[test]
+fn without_a_device_it_exits_3() {
+    Folder::with(&["quiet"]).run_without_driver("validate quiet.wu").exits(3).complains("install");
+}
+
+/// A dumped kernel, an edit that spoils it slightly, and the stage that it belongs to.
+const FAULTS: [(&str, &str, &str, &str); 13] = [
+    ("spectra_64", "step += bend;", "step += bend + 4096;", "power"),
+    ("spectra_512", "figure(highest / mean", "figure(1.001f * highest / mean", "spike"),
+    ("columns_8192", "values[j], twiddle)", "values[j], twiddle * 1.001f)", "power"),
+    ("rows_8192", "= halfway[j * LANES];", "= halfway[j * LANES] * (j == 3 ? 1.01f : 1);", "power"),
+    ("cosine_rows_8192", "at + 2, mirrored", "at + 1, mirrored", "dct"),
+    ("cosine_columns_8192", "0.5f * (part", "0.5005f * (part", "dct"),
+    ("autocorr", "a.x + b.x", "a.x + b.x * 1.001f", "autocorr"),
+    ("sum_down", "spectrum < run;", "spectrum < run - 1;", "gaussian"),
+    ("gaussian", "twice_root + 1", "twice_root + 1.01f", "gaussian"),
+    ("scan", "marked[column] = 1", "marked[column] = 0", "triplet"),
+    ("scan", "sample * scale", "sample * scale * 0.5f", "pulse"),
+    ("sieve_8x2048", "walk->over |= sum + bias", "walk->over |= sum", "pulse"),
+    ("pulse", "top / mean", "1.002f * top / mean", "pulse"),
+];
+
+#[test]
+fn a_fault_in_any_kernel_is_traced_to_its_stage() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&["quiet"]);
+    let validate = "validate quiet.wu --portable --max-icfft 1";
+    folder.run(&format!("{validate} --dump-kernels sound")).exits(0).prints("Passed");
+    let family =
+        |label: &str| label.trim_end_matches(|character: char| "0123456789x_".contains(character)).to_owned();
+    for file in fs::read_dir(folder.path("sound")).unwrap() {
+        let kernel = family(file.unwrap().path().file_stem().unwrap().to_str().unwrap());
+        assert!(FAULTS.iter().any(|(label, ..)| family(label) == kernel), "no fault is tried in {kernel}");
+    }
+    for (index, (label, sound, faulty, stage)) in FAULTS.into_iter().enumerate() {
+        let source = folder.read(&format!("sound/{label}.cl"));
+        assert!(source.contains(sound), "{label} has no {sound:?}");
+        fs::create_dir(folder.path(&index.to_string())).unwrap();
+        folder.write(&format!("{index}/{label}.cl"), source.replace(sound, faulty));
+        let ran = folder.run(&format!("{validate} --load-kernels {index}"));
+        ran.exits(1).prints(&format!("the first stage past its bound is {stage}."));
+    }
+}
