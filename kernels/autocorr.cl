@@ -6,11 +6,13 @@
 
 INLINE float2 join(const float2 a, const float2 b) { return (float2)(a.x + b.x, fmax(a.y, b.y)); }
 
-KERNEL autocorr(__global const Job *jobs, const uint first_job, const uint spectrum_count, const uint length,
+KERNEL autocorr(SLICE,
+                __global const Job *jobs, const uint first_job, const uint spectrum_count, const uint length,
                 __global const float2 *parts, const uint part_count, const float autocorr_floor, OUTBOX) {
     __local float2 joined[THREADS];
     parts += (JOB * spectrum_count + GROUP) * part_count;
     float2 own = 0;
+#pragma unroll 8
     for (uint part = THREAD; part < part_count; part += THREADS) own = join(own, parts[part]);
     joined[THREAD] = own;
     for (uint reach = THREADS / 2; reach > 0; reach /= 2) {

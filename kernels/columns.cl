@@ -7,7 +7,8 @@
 
 #define WHOLE_LENGTH (LENGTH * ROW_LENGTH)
 
-KERNEL columns(__global const Job *jobs, const uint first_job, const uint spectrum_count,
+KERNEL columns(SLICE,
+               __global const Job *jobs, const uint first_job, const uint spectrum_count,
                __global const float2 *samples, __global float2 *halfway) {
     __local Exchanged space[EXCHANGE_SLOTS];
     const uint index = GROUP * BATCH + TRANSFORM;

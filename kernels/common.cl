@@ -8,8 +8,11 @@
 #define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 
 #define THREAD ((uint)get_local_id(0))
-#define GROUP ((uint)get_group_id(0))
-#define JOB ((uint)get_group_id(1))
+
+// The host cuts a launch that would take too long into slices. Each is told where it starts.
+#define SLICE const uint2 slice
+#define GROUP (slice.x + (uint)get_group_id(0))
+#define JOB (slice.y + (uint)get_group_id(1))
 
 typedef struct {
     ulong chirp;  // the phase at sample n is chirp * n^2, in 2^-64 turn
@@ -22,7 +25,7 @@ typedef struct {
     uint capacity;  // of the records, and of the survivors
     uint records;
     uint survivors;  // of the pulse sieve's latest launch
-    uint most_survivors;
+    uint most_survivors[MAX_LENGTHS];  // of any one launch, for each FFT length
 } Tally;
 
 // A figure is a value in x and its error bound in y.
@@ -56,6 +59,7 @@ INLINE float2 multiply(const float2 a, const float2 b) {
     return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
+INLINE float power_of(const float2 a) { return a.x * a.x + a.y * a.y; }
 INLINE float2 times_i(const float2 a) { return (float2)(-a.y, a.x); }
 
 // The point on the unit circle at phase * 2^-32 turns, to within 5e-7.

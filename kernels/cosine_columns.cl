@@ -12,39 +12,44 @@
 #define WHOLE_LENGTH (LENGTH * ROW_LENGTH)
 #define GROUPS_PER_SPECTRUM (ROW_LENGTH / 2 / BATCH + 1)
 
-// The transform of one real part, at this column.
-INLINE float2 separate(__global const float2 *halfway, const uint part, const uint column) {
-    halfway += part / 2 * ROW_LENGTH;
-    const float2 own = halfway[column], mirror = halfway[(ROW_LENGTH - column) % ROW_LENGTH];
-    return 0.5f * (part % 2 == 0 ? (float2)(own.x + mirror.x, own.y - mirror.y)
-                                 : (float2)(own.y + mirror.y, mirror.x - own.x));
+// The upper half of a column holds negative lags.
+#define LAG(j) (first_lag + (int)(j) * (ROW_LENGTH * LANES) - ((j) < POINTS / 2 ? 0 : WHOLE_LENGTH))
+#define HAS_LAG(j) ((j) < POINTS / 2 ? has_lower : has_upper)
+
+// The transform of one real part, from its pair's value at a column and at the mirror column.
+INLINE float2 separate(const float2 own, const float2 mirror, const bool is_odd) {
+    return is_odd ? (float2)(own.y + mirror.y, mirror.x - own.x) : (float2)(own.x + mirror.x, own.y - mirror.y);
 }
 
-KERNEL cosine_columns(const uint spectrum_count, __global const float2 *halfway, __global float2 *parts,
+KERNEL cosine_columns(SLICE,
+                      const uint spectrum_count, __global const float2 *halfway, __global float2 *parts,
                       const uint keep_lags, __global float *lags) {
     __local Exchanged space[EXCHANGE_SLOTS];
     const uint spectrum = JOB * spectrum_count + GROUP / GROUPS_PER_SPECTRUM;
     const uint index = GROUP % GROUPS_PER_SPECTRUM * BATCH + TRANSFORM;
     const uint column = min(index, (uint)ROW_LENGTH / 2);
-    halfway += spectrum * (WHOLE_LENGTH / 2);
+    halfway += spectrum * (WHOLE_LENGTH / 2) + LANE / 2 * ROW_LENGTH;
+    __global const float2 *own = halfway + column, *mirror = halfway + (ROW_LENGTH - column) % ROW_LENGTH;
     float2 values[POINTS];
     EACH_POINT(j) {
-        const uint part = LANE + j * LANES;
-        values[j] = multiply(separate(halfway, part, column), turn(FRACTION(column, WHOLE_LENGTH) * part));
+        const uint part = LANE + j * LANES, row = j * LANES / 2 * ROW_LENGTH;
+        const float2 twice = separate(own[row], mirror[row], (LANES > 1 ? LANE : j) % 2);
+        values[j] = multiply(twice, turn(FRACTION(column, WHOLE_LENGTH) * part));
     }
     transform(values, space);
 
-    const bool is_own_mirror = column % (ROW_LENGTH / 2) == 0;
-    float sum = 0, highest = 0;
+    // A column that is its own mirror has each lag twice, and one past the end has none of its own.
+    const bool has_lower = index == column, has_upper = has_lower && column % (ROW_LENGTH / 2) != 0;
+    const int first_lag = column + ROW_LENGTH * LANE;
+    float lag_powers[POINTS], sum = 0, highest = 0;
     EACH_POINT(j) {
-        const bool in_upper_half = j >= POINTS / 2;
-        const int lag = column + ROW_LENGTH * (LANE + j * LANES) - (in_upper_half ? WHOLE_LENGTH : 0);
-        const float cosine_sum = multiply(values[j], turn(FRACTION(lag, 4 * WHOLE_LENGTH))).x;
-        const float lag_power = cosine_sum * cosine_sum;
-        if (index != column || (in_upper_half && is_own_mirror)) continue;
-        sum += lag_power;
-        if (j > 0 || lag > 0) highest = fmax(highest, lag_power);
-        if (keep_lags) lags[spectrum * (WHOLE_LENGTH / 2) + abs(lag)] = lag_power;
+        const float cosine_sum = 0.5f * multiply(values[j], turn(FRACTION(LAG(j), 4 * WHOLE_LENGTH))).x;
+        lag_powers[j] = HAS_LAG(j) ? cosine_sum * cosine_sum : 0;
+        sum += lag_powers[j];
+        if (j > 0 || first_lag > 0) highest = fmax(highest, lag_powers[j]);
+    }
+    if (keep_lags) {
+        EACH_POINT(j) if (HAS_LAG(j)) lags[spectrum * (WHOLE_LENGTH / 2) + abs(LAG(j))] = lag_powers[j];
     }
     parts[(JOB * spectrum_count * GROUPS_PER_SPECTRUM + GROUP) * THREADS + THREAD] = (float2)(sum, highest);
 }

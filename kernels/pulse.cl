@@ -5,6 +5,11 @@
 // Out: pulse records. sums[group][level_row] is scratch space.
 // A work-group takes survivors in turn. A work-item is every THREADS-th element of a fold.
 
+// The survivors that one launch takes.
+typedef struct {
+    uint first, end, group_count, length_index;
+} Share;
+
 // A score's figure in xy, and that of the excess over the level in zw. Each keeps its higher.
 INLINE float4 higher(const float4 a, const float4 b) {
     return (float4)(upper(b.xy) > upper(a.xy) ? b.xy : a.xy, upper(b.zw) > upper(a.zw) ? b.zw : a.zw);
@@ -14,16 +19,17 @@ INLINE float4 measure(const float top, const float adds, const float level, cons
     return (float4)((float2)(top - adds, top * slack) / (level - adds), (float2)(top - level, top * slack) / adds);
 }
 
-KERNEL pulse(__global const Job *jobs, const uint first_job, const Windows windows, const Periods periods,
+KERNEL pulse(SLICE,
+             __global const Job *jobs, const uint first_job, const Windows windows, const Periods periods,
              __global const float *power, __global const float *means, __global const float *levels,
              const uint level_row, const float score_floor, __global const Survivor *survivors,
-             __global float *sums, OUTBOX) {
+             const Share share, __global float *sums, OUTBOX) {
     __local float4 highest[THREADS];
     const uint survivor_count = tally->survivors;
-    if (GROUP == 0 && THREAD == 0) tally->most_survivors = max(tally->most_survivors, survivor_count);
-    const uint count = survivor_count <= tally->capacity ? survivor_count : 0;
+    if (GROUP == 0 && THREAD == 0) atomic_max(tally->most_survivors + share.length_index, survivor_count);
+    const uint end = survivor_count <= tally->capacity ? min(survivor_count, share.end) : 0;
     sums += GROUP * level_row;
-    for (uint index = GROUP; index < count; index += get_num_groups(0)) {
+    for (uint index = share.first + GROUP; index < end; index += share.group_count) {
         const Survivor at = survivors[index];
         const Period period = period_at(periods, at.period);
         __global const float *window = window_of(power, windows, at.job, at.window, at.column);
@@ -35,10 +41,13 @@ KERNEL pulse(__global const Job *jobs, const uint first_job, const Windows windo
             const uint length = fold_length(period) >> halving;
             const uint step = ((2 * fold_length(period) >> halving) + 1) / 2;
             float top = 0;
+#pragma unroll 4
             for (uint element = THREAD; element < length; element += THREADS) {
                 float sum = halving > 0 ? sums[element] + sums[element + step] : 0;
-                for (uint slice = 0; halving == 0 && slice < period.slices; slice++) {
-                    sum += window[(element + slice_offset(period, slice)) * windows.fft_length];
+#pragma unroll
+                for (uint part = 0; part < 5; part++) {
+                    if (halving > 0 || part >= period.slices) continue;
+                    sum += window[(element + slice_offset(period, part)) * windows.fft_length];
                 }
                 sums[element] = sum;
                 top = fmax(top, sum);

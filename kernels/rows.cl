@@ -5,7 +5,8 @@
 //      row + ROWS * column. No search over time cares about the order of bins, so it is left so.
 // A work-item is one lane of one row.
 
-KERNEL rows(__global const Job *jobs, const uint first_job, const uint spectrum_count,
+KERNEL rows(SLICE,
+            __global const Job *jobs, const uint first_job, const uint spectrum_count,
             __global const float2 *halfway, __global const float *means, const float spike_floor,
             const uint keep_power, __global float *power, OUTBOX) {
     __local Exchanged space[EXCHANGE_SLOTS];

@@ -9,10 +9,10 @@
 //
 // In:  rounded[job][window][bundle][place][vector] from scan.cl.
 // Out: survivors.
-// A work-group is one bundle of columns at several periods. A work-item is one vector at one period.
+// A work-group is one bundle of columns at several periods. A work-item is one vector at some of them.
 //
 // Constants: Vector, of WORDS words; LOCAL_VECTORS, or 0 if the bundle stays in global memory;
-// DEEP_HALVINGS, the most that there can be after the third.
+// DEEPEST, the function for the most halvings that such a bundle can have.
 
 #if LOCAL_VECTORS
 #define SAMPLES __local
@@ -25,14 +25,20 @@ typedef struct {
 } Biases;
 
 typedef struct {
-    uint slice_count;
+    uint slice_count, length;  // of the first fold
+    uint row;                  // the vectors in the bundle
     SAMPLES const Vector *slices[5];
-    uint steps[4], biases[4];  // by halving; a step leads from the first half to the second
+    const uint *biases;
     Vector over;
 } Walk;
 
-INLINE Vector checked(Walk *walk, const Vector sum, const uint bias) {
-    walk->over |= sum + bias;
+// From an element in the first half of a halving's input to its partner in the second.
+INLINE uint step_of(const Walk *walk, const uint halving) {
+    return ((walk->length >> (halving - 1)) + 1) / 2 * walk->row;
+}
+
+INLINE Vector checked(Walk *walk, const Vector sum, const uint halving) {
+    walk->over |= sum + walk->biases[halving];
     return sum;
 }
 
@@ -43,101 +49,94 @@ INLINE Vector first_fold(const Walk *walk, const uint at) {
     return sum;
 }
 
-INLINE Vector halved_once(Walk *walk, const uint at) {
-    return checked(walk, first_fold(walk, at) + first_fold(walk, at + walk->steps[1]), walk->biases[1]);
-}
-
-INLINE Vector halved_twice(Walk *walk, const uint at) {
-    return checked(walk, halved_once(walk, at) + halved_once(walk, at + walk->steps[2]), walk->biases[2]);
-}
-
-INLINE Vector halved_thrice(Walk *walk, const uint at) {
-    return checked(walk, halved_twice(walk, at) + halved_twice(walk, at + walk->steps[3]), walk->biases[3]);
-}
-
-// Checks one element of a fold that was halved three times or more, and everything beneath it. The
-// leaves are counted in binary: each carry joins two finished halves.
-INLINE void climb(Walk *walk, uint at, const uint halvings, const uint length, const uint row, const Biases biases) {
-    Vector first_halves[DEEP_HALVINGS + 1];
-    for (uint leaf = 0; leaf < 1u << (halvings - 3); leaf++) {
-        Vector sum = halved_thrice(walk, at);
-#pragma unroll
-        for (uint deep = 0; deep < DEEP_HALVINGS; deep++) {
-            const uint step = ((length >> (3 + deep)) + 1) / 2 * row;
-            const bool is_first_half = (leaf >> deep & 1) == 0;
-            first_halves[deep] = is_first_half ? sum : first_halves[deep];
-            if (is_first_half) {
-                at += step;
-                break;
-            }
-            at -= step;
-            sum = (sum + first_halves[deep] + 0x00010001u) >> 1 & 0x7fff7fffu;
-            checked(walk, sum, biases.of[walk->slice_count - 3][4 + deep]);
-        }
+// OpenCL has no recursion, so each depth of the tree gets a function of its own. The first three are
+// straight code.
+#define SUMMED(halving, name, inner) \
+    INLINE Vector name(Walk *walk, const uint at) { \
+        return checked(walk, inner(walk, at) + inner(walk, at + step_of(walk, halving)), halving); \
     }
-}
+SUMMED(1, halved_once, first_fold)
+SUMMED(2, halved_twice, halved_once)
+SUMMED(3, halved_thrice, halved_twice)
 
-// The top bit of each column is set if some fold at this period reaches its limit. `row` is the
-// number of vectors in the bundle.
+// The rest are loops. Above the `top` of the tree, they only pass their input on.
+INLINE Vector halved_3(Walk *walk, const uint at, const uint top) { return halved_thrice(walk, at); }
+#define AVERAGED(halving, below) \
+    INLINE Vector halved_##halving(Walk *walk, uint at, const uint top) { \
+        Vector sum = 0; \
+        _Pragma("unroll 1") for (uint left = halving > top ? 1 : 2; left > 0; left--) { \
+            sum += halved_##below(walk, at, top); \
+            at += step_of(walk, halving); \
+        } \
+        return halving > top ? sum : checked(walk, (sum + 0x00010001u) >> 1 & 0x7fff7fffu, halving); \
+    }
+AVERAGED(4, 3) AVERAGED(5, 4) AVERAGED(6, 5) AVERAGED(7, 6) AVERAGED(8, 7) AVERAGED(9, 8) AVERAGED(10, 9)
+AVERAGED(11, 10) AVERAGED(12, 11) AVERAGED(13, 12) AVERAGED(14, 13) AVERAGED(15, 14) AVERAGED(16, 15)
+AVERAGED(17, 16)
+
+// The roots of the tree are the last halving's elements, and the middle one that each odd fold leaves
+// behind.
+#define EACH_ROOT(at, halving) \
+    for (uint count = halving > halvings ? 0 : walk.length >> halving, first = halving == halvings ? 0 : count / 2, \
+              at = first * row; at < (count - first) * row; at += row)
+
+// The top bit of each column is set if some fold at this period reaches its limit.
 INLINE Vector sift(SAMPLES const Vector *samples, const uint row, const Period period, const uint halvings,
-                   const Biases biases) {
-    const uint length = fold_length(period);
-    Walk walk;
-    walk.slice_count = period.slices;
-    walk.over = 0;
+                   const Biases *biases) {
+    Walk walk = {period.slices, fold_length(period), row};
+    walk.biases = biases->of[period.slices - 3];
 #pragma unroll
-    for (uint slice = 0; slice < 5; slice++) walk.slices[slice] = samples + slice_offset(period, slice) * row;
-#pragma unroll
-    for (uint halving = 0; halving < 4; halving++) {
-        walk.steps[halving] = ((2 * length >> halving) + 1) / 2 * row;
-        walk.biases[halving] = biases.of[period.slices - 3][halving];
-    }
-    // The roots are the last halving's elements, and the middle one that each odd fold leaves behind.
-    for (uint halving = 0; halving <= halvings; halving++) {
-        const uint count = length >> halving;
-        const uint first = halving == halvings ? 0 : count / 2;
-        for (uint root = first; root < count - first; root++) {
-            if (halving == 0) checked(&walk, first_fold(&walk, root * row), walk.biases[0]);
-            else if (halving == 1) halved_once(&walk, root * row);
-            else if (halving == 2) halved_twice(&walk, root * row);
-            else climb(&walk, root * row, halving, length, row, biases);
-        }
+    for (uint part = 0; part < 5; part++) walk.slices[part] = samples + slice_offset(period, part) * row;
+    _Pragma("unroll 1") EACH_ROOT(at, 0) checked(&walk, first_fold(&walk, at), 0);
+    _Pragma("unroll 1") EACH_ROOT(at, 1) halved_once(&walk, at);
+    _Pragma("unroll 1") EACH_ROOT(at, 2) halved_twice(&walk, at);
+    for (uint top = 3; top <= halvings; top++) {
+        _Pragma("unroll 1") EACH_ROOT(at, top) DEEPEST(&walk, at, top);
     }
     return walk.over & 0x80008000u;
 }
 
-KERNEL sieve(const Windows windows, const Periods periods, const Biases biases, const uint row,
-             const uint groups_per_bundle, __global const Vector *rounded, __global Survivor *survivors,
-             volatile __global Tally *tally) {
-    const uint bundle = GROUP / groups_per_bundle, bundle_columns = 2 * WORDS * row;
-    const uint task = GROUP % groups_per_bundle * THREADS + THREAD;
-    const uint place = task / row, vector = task & (row - 1);
-    rounded += (JOB * windows.count * (windows.fft_length / bundle_columns) + bundle) * windows.length * row;
-#if LOCAL_VECTORS
-    __local Vector samples[LOCAL_VECTORS];
-    for (uint at = THREAD; at < windows.length * row; at += THREADS) samples[at] = rounded[at];
-    barrier(CLK_LOCAL_MEM_FENCE);
-#else
-    __global const Vector *samples = rounded;
-#endif
-    if (place >= periods.counts[0] + periods.counts[1] + periods.counts[2]) return;
-
+// A bit for each of a vector's columns in which this period survives.
+INLINE uint surviving(SAMPLES const Vector *samples, const uint row, const Period period, const uint halvings,
+                      const Biases *biases) {
     // Spelling the slices out gives each case its own straight code.
-    const Period period = period_at(periods, place);
     union { Vector whole; uint words[WORDS]; } over;
-    if (period.slices == 3) over.whole = sift(samples + vector, row, (Period){3, period.span}, periods.halvings, biases);
-    else if (period.slices == 4) over.whole = sift(samples + vector, row, (Period){4, period.span}, periods.halvings, biases);
-    else over.whole = sift(samples + vector, row, (Period){5, period.span}, periods.halvings, biases);
-
+    if (period.slices == 3) over.whole = sift(samples, row, (Period){3, period.span}, halvings, biases);
+    else if (period.slices == 4) over.whole = sift(samples, row, (Period){4, period.span}, halvings, biases);
+    else over.whole = sift(samples, row, (Period){5, period.span}, halvings, biases);
     uint columns = 0;
 #pragma unroll
     for (uint word = 0; word < WORDS; word++) {
         columns |= (over.words[word] >> 15 & 1 | over.words[word] >> 30) << 2 * word;
     }
-    for (uint at = bundle * bundle_columns + 2 * WORDS * vector; columns != 0; at++, columns >>= 1) {
-        if ((columns & 1) == 0) continue;
-        const uint index = atomic_inc(&tally->survivors);
-        const Survivor survivor = {JOB, at / windows.fft_length, at % windows.fft_length, place};
-        if (index < tally->capacity) survivors[index] = survivor;
+    return columns;
+}
+
+KERNEL sieve(SLICE,
+             const Windows windows, const Periods periods, const Biases biases, const uint row,
+             const uint groups_per_bundle, __global const Vector *rounded, __global Survivor *survivors,
+             volatile __global Tally *tally) {
+    const uint bundle = GROUP / groups_per_bundle, bundle_columns = 2 * WORDS * row;
+    const uint vector = THREAD & (row - 1), period_count = periods.counts[0] + periods.counts[1] + periods.counts[2];
+    rounded += (JOB * windows.count * (windows.fft_length / bundle_columns) + bundle) * windows.length * row;
+#if LOCAL_VECTORS
+    __local Vector samples[LOCAL_VECTORS];
+#pragma unroll 4
+    for (uint at = THREAD; at < windows.length * row; at += THREADS) samples[at] = rounded[at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#else
+    __global const Vector *samples = rounded;
+#endif
+
+    const uint periods_at_once = THREADS / row;
+    for (uint place = GROUP % groups_per_bundle * periods_at_once + THREAD / row; place < period_count;
+         place += groups_per_bundle * periods_at_once) {
+        uint columns = surviving(samples + vector, row, period_at(periods, place), periods.halvings, &biases);
+        for (uint at = bundle * bundle_columns + 2 * WORDS * vector; columns != 0; at++, columns >>= 1) {
+            if ((columns & 1) == 0) continue;
+            const uint index = atomic_inc(&tally->survivors);
+            const Survivor survivor = {JOB, at / windows.fft_length, at % windows.fft_length, place};
+            if (index < tally->capacity) survivors[index] = survivor;
+        }
     }
 }

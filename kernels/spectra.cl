@@ -4,7 +4,8 @@
 // Out: power[job][spectrum][bin] if keep_power, and spike records.
 // A work-item is one lane of one spectrum.
 
-KERNEL spectra(__global const Job *jobs, const uint first_job, const uint spectrum_count,
+KERNEL spectra(SLICE,
+               __global const Job *jobs, const uint first_job, const uint spectrum_count,
                __global const float2 *samples, __global const float *means, const float spike_floor,
                const uint keep_power, __global float *power, OUTBOX) {
     __local Exchanged space[EXCHANGE_SLOTS];

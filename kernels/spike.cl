@@ -8,7 +8,7 @@ INLINE void finish_spectrum(const float2 *values, const bool has_bin_0, const bo
                             const uint spectrum, OUTBOX) {
     float highest = 0;
     EACH_POINT(j) {
-        const float bin_power = values[j].x * values[j].x + values[j].y * values[j].y;
+        const float bin_power = power_of(values[j]);
         if (keep) power[j * LANES] = bin_power;
         if (j > 0 || !has_bin_0) highest = fmax(highest, bin_power);
     }

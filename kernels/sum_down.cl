@@ -5,7 +5,8 @@
 // Out: sums[job][point][column].
 // A work-item is one point of one column.
 
-KERNEL sum_down(const uint spectrum_count, const uint length, const uint point_count,
+KERNEL sum_down(SLICE,
+                const uint spectrum_count, const uint length, const uint point_count,
                 __global const float *power, __global float *sums) {
     const uint index = GROUP * THREADS + THREAD, run = spectrum_count / point_count;
     if (index >= point_count * length) return;

@@ -1,35 +1,63 @@
-// Finding out whether a window may hold a triplet, from a list of its hot samples.
-//
-// A sample may be hot from `levels.x` up, and may be cool below `levels.y`.
+// Finding out which of a work-group's windows may hold a triplet, from a list of their hot samples.
 
-// A list entry holds a sample's place in the window, and which of the group's columns it is in.
 #define HOT_CAPACITY 1024
-#define HOT_ENTRY(place, column) ((place) * THREADS + (column))
+#define GROUP_COLUMNS (4 * THREADS)
+
+typedef struct {
+    uint count;
+    uint entries[HOT_CAPACITY];       // place * GROUP_COLUMNS + column
+    uint marks[GROUP_COLUMNS / 32];  // a bit for each column that goes to the host
+} HotList;
+
+INLINE void clear_hot_list(__local HotList *list) {
+    if (THREAD == 0) list->count = 0;
+    if (THREAD < GROUP_COLUMNS / 32) list->marks[THREAD] = 0;
+}
+
+INLINE void mark(__local HotList *list, const uint column) {
+    atomic_or(list->marks + column / 32, 1u << column % 32);
+}
+
+INLINE bool is_marked(__local const HotList *list, const uint column) {
+    return list->marks[column / 32] >> column % 32 & 1;
+}
+
+// A column with a hot sample that the list has no room for goes to the host as it is.
+INLINE void list_hot(__local HotList *list, const uint place, uint column, const int4 is_hot) {
+    const int4 bits = is_hot & (int4)(1, 2, 4, 8);
+    for (uint left = bits.x | bits.y | bits.z | bits.w; left != 0; left >>= 1, column++) {
+        if ((left & 1) == 0) continue;
+        const uint index = atomic_inc(&list->count);
+        if (index < HOT_CAPACITY) list->entries[index] = place * GROUP_COLUMNS + column;
+        else mark(list, column);
+    }
+}
 
 INLINE bool may_cool_between(__global const float *window, const uint stride, const uint from, const uint to,
-                             const float2 levels) {
+                             const float cool) {
     for (uint place = from + 1; place < to; place++) {
-        if (window[place * stride] < levels.y) return true;
+        if (window[place * stride] < cool) return true;
     }
     return false;
 }
 
-INLINE bool may_be_triplet(__global const float *window, const uint stride, const uint first, const uint last,
-                           const float2 levels) {
-    const uint middle = (first + last) / 2;
-    return fmax(window[middle * stride], window[(first + last + 1) / 2 * stride]) >= levels.x
-        && may_cool_between(window, stride, first, middle, levels)
-        && may_cool_between(window, stride, middle, last, levels);
-}
-
-// Tries every two entries of one column as a triplet's ends. `windows` is the group's first column.
-INLINE void mark_triplets(__global const float *windows, const uint stride, __local const uint *hot,
-                          const uint count, __local const float2 *levels, __local uint *marked) {
-    for (uint both = THREAD; both < count * count; both += THREADS) {
-        const uint first = hot[both / count], last = hot[both % count], column = first % THREADS;
-        if (first < last && last % THREADS == column
-            && may_be_triplet(windows + column, stride, first / THREADS, last / THREADS, levels[column])) {
-            marked[column] = 1;
+// Tries every two entries of one column as a triplet's ends. `window` is the group's first column, and
+// `sums` are the sums of its columns.
+INLINE void mark_triplets(__local HotList *list, __global const float *window, const Windows windows,
+                          __local const float *sums, const float hot_power) {
+    const uint count = min(list->count, (uint)HOT_CAPACITY), stride = windows.fft_length;
+    for (uint both = THREAD; count >= 3 && both < count * count; both += THREADS) {
+        const uint one = list->entries[both / count], other = list->entries[both % count];
+        const uint column = one % GROUP_COLUMNS, first = one / GROUP_COLUMNS, last = other / GROUP_COLUMNS;
+        if (first >= last || other % GROUP_COLUMNS != column) continue;
+        const float mean = sums[column] / windows.length;
+        const float2 level = figure(hot_power * mean, slack_of(mean, windows.typical_power));
+        const uint middle = (first + last) / 2;
+        __global const float *own = window + column;
+        if (fmax(own[middle * stride], own[(first + last + 1) / 2 * stride]) >= lower(level)
+            && may_cool_between(own, stride, first, middle, upper(level))
+            && may_cool_between(own, stride, middle, last, upper(level))) {
+            mark(list, column);
         }
     }
 }

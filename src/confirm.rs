@@ -2,12 +2,13 @@
 //! what is really there to the ledger.
 //!
 //! A confirmation takes milliseconds, and a range may bring thousands of candidates. So only the
-//! sites that may be reported are all confirmed. The rest can only become a best, and are taken from
-//! the most promising down until none of them could lead.
+//! sites that may be reported are all confirmed. The rest can only become a best, and wait as
+//! [contenders](crate::contenders).
 
 use std::time::Instant;
 
-use crate::backend::{Candidate, Evidence, Figure, Site};
+use crate::backend::{Candidate, Evidence, Figure, Floors, Site};
+use crate::contenders::Contenders;
 use crate::detect::power::Powers;
 use crate::detect::{Origin, gaussian, peaks, pulse, triplet};
 use crate::ledger::Ledger;
@@ -22,12 +23,18 @@ const PRIMING_ELEMENTS: usize = 1 << 20;
 pub(crate) struct Confirmer<'a> {
     plan: &'a Plan,
     powers: Powers<'a>,
+    contenders: Contenders,
     pub ledger: Ledger<'a>,
 }
 
 impl<'a> Confirmer<'a> {
     pub fn new(task: &'a Task) -> Self {
-        Self { plan: task.plan, powers: Powers::new(&task.samples), ledger: Ledger::new(task.plan) }
+        Self {
+            plan: &task.plan,
+            powers: Powers::new(&task.samples),
+            contenders: Contenders::default(),
+            ledger: Ledger::new(&task.plan),
+        }
     }
 
     /// Finds a first best pulse among the first `pair_count` pairs, before any is screened. Without
@@ -46,7 +53,6 @@ impl<'a> Confirmer<'a> {
     /// Settles all the candidates of the next range of pairs.
     pub fn settle(&mut self, mut candidates: Vec<Candidate>, profile: &mut Profile) {
         profile.time("sort candidates", 0, || candidates.sort_by_key(|candidate| candidate.site));
-        let mut contenders = Vec::new();
         for group in candidates.chunk_by(|a, b| a.site == b.site) {
             if self.ledger.has_overflowed() {
                 return;
@@ -55,14 +61,30 @@ impl<'a> Confirmer<'a> {
             if group.iter().any(|candidate| self.cannot_wait(candidate)) {
                 self.confirm(group, profile);
             } else if self.ledger.accepts_unreported(group[0].site) {
-                let scores = group.iter().map(|candidate| self.highest_score(candidate));
-                contenders.push((scores.fold(f32::MIN, f32::max), group));
+                self.contenders.add(group, self.plan.gaussian.as_ref());
             }
         }
-        contenders.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        for (score, group) in contenders {
-            if !self.ledger.has_overflowed() && self.ledger.would_lead(group[0].site, score) {
-                self.confirm(group, profile);
+        self.contenders.drop_outrun();
+        // A fit may yet be refused by a rule that the back ends leave out, so no figure of theirs can
+        // raise the Gaussian floor. Only a confirmed one does.
+        self.confirm_contenders(Kind::Gaussian, profile);
+    }
+
+    /// Settles the bests, after the last range.
+    pub fn finish(mut self, profile: &mut Profile) -> Ledger<'a> {
+        Kind::ALL.into_iter().for_each(|kind| self.confirm_contenders(kind, profile));
+        self.ledger
+    }
+
+    pub fn floors(&self) -> Floors {
+        self.ledger.floors(|kind| self.contenders.assured_score(kind))
+    }
+
+    fn confirm_contenders(&mut self, kind: Kind, profile: &mut Profile) {
+        for contender in self.contenders.take(kind) {
+            let site = contender.candidates[0].site;
+            if !self.ledger.has_overflowed() && self.ledger.would_lead(site, contender.highest_score) {
+                self.confirm(&contender.candidates, profile);
             }
         }
     }
@@ -81,16 +103,6 @@ impl<'a> Confirmer<'a> {
                 tall && f64::from(null_chisqr.upper()) >= header.gaussian.null_chisqr_thresh
             }
             (Evidence::Folds { excess, .. }, _) => excess.upper() > 0.0,
-        }
-    }
-
-    fn highest_score(&self, candidate: &Candidate) -> f32 {
-        match (candidate.evidence, &self.plan.gaussian) {
-            (Evidence::Peak(score) | Evidence::Folds { score, .. }, _) => score.upper(),
-            (Evidence::Fit { chisqr, null_chisqr, .. }, Some(plan)) => {
-                plan.score(chisqr.lower(), null_chisqr.upper())
-            }
-            _ => f32::MIN,
         }
     }
 

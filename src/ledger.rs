@@ -88,27 +88,24 @@ impl<'a> Ledger<'a> {
         self.reported.len()
     }
 
-    /// For each kind, the lower of what is reported and what would be a best.
-    pub fn floors(&self) -> Floors {
+    /// For each kind, the lower of what is reported and what would be a best. `assured` gives a score
+    /// that some place is sure to reach, though it has not been entered yet.
+    pub fn floors(&self, assured: impl Fn(Kind) -> f32) -> Floors {
         let header = &self.plan.header;
-        let peak_floor = |kind, thresh: f64| self.score_to_beat(kind).min(thresh as f32);
+        let floor = |kind, thresh: f64| self.score_to_beat(kind).max(assured(kind)).min(thresh as f32);
         let gaussian_score = match self.first_gaussian {
             Some(_) => f32::INFINITY,
             None => self.score_to_beat(Kind::Gaussian),
         };
+        let gaussian = self.plan.gaussian.as_ref();
         Floors {
-            spike_power: peak_floor(Kind::Spike, header.spike.thresh),
-            autocorr_power: header
-                .autocorr
-                .map_or(0.0, |(_, rules)| peak_floor(Kind::Autocorr, rules.thresh)),
-            gaussian_null_chisqr: self
-                .plan
-                .gaussian
-                .as_ref()
-                .map_or(0.0, |plan| plan.null_chisqr_floor(gaussian_score)),
+            spike_power: floor(Kind::Spike, header.spike.thresh),
+            autocorr_power: header.autocorr.map_or(0.0, |(_, rules)| floor(Kind::Autocorr, rules.thresh)),
+            gaussian_null_chisqr: gaussian.map_or(0.0, |plan| plan.null_chisqr_floor(0.0, gaussian_score)),
+            gaussian_contrast: gaussian.map_or(0.0, |plan| plan.contrast_floor(gaussian_score)),
             gaussian_opening: !self.gaussian_gated,
             triplet_power: header.triplet.thresh as f32,
-            pulse_score: self.score_to_beat(Kind::Pulse).min(1.0),
+            pulse_score: floor(Kind::Pulse, 1.0),
         }
     }
 

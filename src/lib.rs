@@ -3,11 +3,11 @@
 //! ```
 //! use std::ops::ControlFlow;
 //!
-//! use multibeam::{Options, Searcher, Workunit};
+//! use multibeam::{Options, Searcher, Task, Workunit};
 //!
-//! let workunit = Workunit::read("workunits/quiet.wu")?;
+//! let task = Task::new(&Workunit::read("workunits/quiet.wu")?)?;
 //! let searcher = Searcher::new(&Options::default())?;
-//! let result = searcher.search(&workunit, |_progress| ControlFlow::Continue(()))?.result;
+//! let result = searcher.search(&task, |_progress| ControlFlow::Continue(()))?.result;
 //! for best in result.bests() {
 //!     println!("the best {} is at {} Hz", best.kind(), best.freq_hz);
 //! }
@@ -16,6 +16,7 @@
 
 mod backend;
 mod confirm;
+mod contenders;
 mod detect;
 mod error;
 mod file;
@@ -32,7 +33,7 @@ mod validate;
 mod workunit;
 mod xml;
 
-pub use backend::opencl::{DeviceInfo, DeviceKind, OpenClOptions, opencl_devices};
+pub use backend::opencl::{DeviceChoice, DeviceInfo, DeviceKind, OpenClOptions, opencl_devices};
 pub use error::Error;
 pub use inspect::Contents;
 pub use plan::{LengthSummary, PlanSummary};
@@ -41,5 +42,6 @@ pub use result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare}
 pub use search::{Backend, Finished, Options, Progress, Searcher};
 pub use signal::{Detail, Kind, Signal};
 pub use synth::{Injection, Recipe};
+pub use task::Task;
 pub use validate::{StageCheck, check_stages};
 pub use workunit::Workunit;

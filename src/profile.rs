@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
 use serde_json::json;
 
 use crate::error::Error;
@@ -24,7 +23,7 @@ pub enum Profiling {
 }
 
 /// The time that one stage took at one FFT length, added over all threads or queues.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct StageTime {
     /// A step on the host, or the name of a kernel.
@@ -35,10 +34,12 @@ pub struct StageTime {
     pub calls: u64,
     /// How long it took in all.
     pub seconds: f64,
+    /// How long its longest call took.
+    pub longest_seconds: f64,
 }
 
 /// What the host had to do about one kind of signal.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Confirmations {
     /// How many candidates the back end named.
@@ -71,8 +72,13 @@ struct Interval {
 
 impl Profile {
     pub(crate) fn new(profiling: Profiling) -> Self {
+        Self::since(Instant::now(), profiling)
+    }
+
+    /// A record whose trace starts at `origin`.
+    pub(crate) fn since(origin: Instant, profiling: Profiling) -> Self {
         let (totals, intervals, confirmations) = Default::default();
-        Self { profiling, origin: Instant::now(), worker: 0, totals, intervals, confirmations }
+        Self { profiling, origin, worker: 0, totals, intervals, confirmations }
     }
 
     /// An empty record for one worker to fill, and [`Self::merge`] back.
@@ -86,7 +92,8 @@ impl Profile {
 
     pub(crate) fn record(&mut self, stage: &'static str, fft_len: usize, start: Instant, duration: Duration) {
         if self.is_on() {
-            self.add(StageTime { stage, fft_len, calls: 1, seconds: duration.as_secs_f64() });
+            let seconds = duration.as_secs_f64();
+            self.add(StageTime { stage, fft_len, calls: 1, seconds, longest_seconds: seconds });
         }
         if self.profiling == Profiling::Trace {
             self.intervals.push(Interval { stage, fft_len, worker: self.worker, start, duration });
@@ -109,6 +116,7 @@ impl Profile {
         let total = self.totals.entry((time.stage, time.fft_len)).or_insert(empty);
         total.calls += time.calls;
         total.seconds += time.seconds;
+        total.longest_seconds = total.longest_seconds.max(time.longest_seconds);
     }
 
     pub(crate) fn merge(&mut self, other: Self) {

@@ -1,10 +1,15 @@
 //! A workunit made ready to search: what every back end and the confirm step read.
 
+use std::time::{Duration, Instant};
+
 use num_complex::Complex32;
 
 use crate::detect::baseline;
+use crate::error::Error;
 use crate::plan::Plan;
+use crate::plan::folds::Folds;
 use crate::workunit::Workunit;
+use crate::xml::Element;
 
 /// The relative error that a back end may make in a power of ordinary size. Single-precision
 /// transforms make about a hundredth of this.
@@ -16,18 +21,28 @@ pub(crate) const SPREAD_SLACK: f32 = 4e-6;
 /// a bin holds nothing but rounding errors.
 pub(crate) const MAX_SLACK: f32 = 0.05;
 
-pub(crate) struct Task<'a> {
-    pub plan: &'a Plan,
+/// A workunit that is planned and smoothed. Making one needs no back end, so the next can be made
+/// while one is searched.
+pub struct Task {
+    pub(crate) plan: Plan,
+    /// The workunit's header, for the result.
+    pub(crate) element: Element,
     /// After baseline smoothing.
-    pub samples: Vec<Complex32>,
+    pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
     /// energy of its samples, whatever the chirp.
-    pub spectrum_means: Vec<Vec<f32>>,
+    pub(crate) spectrum_means: Vec<Vec<f32>>,
     sample_power: f32,
+    /// When making it began, and how long that took.
+    pub(crate) preparation: (Instant, Duration),
 }
 
-impl<'a> Task<'a> {
-    pub fn new(workunit: &Workunit, plan: &'a Plan) -> Self {
+impl Task {
+    /// Fails if the workunit's header defines no search.
+    pub fn new(workunit: &Workunit) -> Result<Self, Error> {
+        let start = Instant::now();
+        let plan = Plan::of(workunit)?;
+        plan.lengths.iter().flat_map(|length| &length.folds).for_each(Folds::make_levels);
         let mut samples = workunit.samples();
         baseline::smooth(&mut samples, &plan.header.smoothing);
         let mut energies: Vec<f64> = samples.iter().map(|sample| sample.norm_sqr().into()).collect();
@@ -37,11 +52,12 @@ impl<'a> Task<'a> {
             spectrum_means.push(energies.iter().map(|&energy| energy as f32).collect());
         }
         let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
-        Self { plan, samples, spectrum_means, sample_power }
+        let (element, preparation) = (workunit.element.clone(), (start, start.elapsed()));
+        Ok(Self { plan, element, samples, spectrum_means, sample_power, preparation })
     }
 
     /// The mean power of all bins at this FFT length.
-    pub fn typical_power(&self, length: usize) -> f32 {
+    pub(crate) fn typical_power(&self, length: usize) -> f32 {
         self.sample_power * length as f32
     }
 }

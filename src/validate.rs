@@ -56,16 +56,16 @@ pub fn check_stages(
     other: &Searcher,
     watch: impl Fn() -> ControlFlow<()>,
 ) -> Result<Vec<StageCheck>, Error> {
-    let plan = lenient_plan(workunit)?;
-    let task = Task::new(workunit, &plan);
+    let task = lenient_task(workunit)?;
+    let plan = &task.plan;
     let mut checks = Vec::new();
     reference.with_screeners(&task, &mut Profile::new(Profiling::Off), |mut references, profile| {
         other.with_screeners(&task, profile, |mut others, _| {
-            for pair in (0..plan.lengths.len()).filter_map(|length_index| hardest_pair(&plan, length_index)) {
+            for pair in (0..plan.lengths.len()).filter_map(|length_index| hardest_pair(plan, length_index)) {
                 if watch().is_break() {
                     return Err(Error::Interrupted);
                 }
-                checks.extend(check_pair(&plan, pair, references[0].as_mut(), others[0].as_mut())?);
+                checks.extend(check_pair(plan, pair, references[0].as_mut(), others[0].as_mut())?);
             }
             Ok(())
         })
@@ -78,12 +78,12 @@ pub fn check_stages(
     Ok(STAGES.iter().filter_map(worst).collect())
 }
 
-/// The workunit's plan, but with Gaussian rules under which noise gets fits at every length.
-fn lenient_plan(workunit: &Workunit) -> Result<Plan, Error> {
+/// The workunit, but with Gaussian rules under which noise gets fits at every length.
+fn lenient_task(workunit: &Workunit) -> Result<Task, Error> {
     let mut workunit = workunit.clone();
     let rules = &mut workunit.header.gaussian;
     (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
-    Plan::of(&workunit)
+    Task::new(&workunit)
 }
 
 /// The fastest chirp of a length that gets all of its searches. It is the hardest on the phase.
@@ -149,6 +149,7 @@ fn lower_floors(
             spike_power: 0.0,
             autocorr_power: 0.0,
             gaussian_null_chisqr: GAUSSIAN_FLOORS[steps[0]],
+            gaussian_contrast: f32::MIN,
             gaussian_opening: false,
             triplet_power: TRIPLET_FLOORS[steps[1]],
             pulse_score: PULSE_FLOORS[steps[2]],

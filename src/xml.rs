@@ -1,6 +1,6 @@
 //! The almost-XML of workunits and results, as a tree.
 //!
-//! We read unquoted attributes and remarks between elements. We write well-formed XML with one
+//! We read unquoted attributes, remarks between elements and stray closing tags. We write well-formed XML with one
 //! element per line, because BOINC validators read line by line.
 
 use std::fmt::{self, Display, Write};
@@ -36,6 +36,8 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().allow_dangling_amp = true;
     reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().check_end_names = false;
+    reader.config_mut().allow_unmatched_ends = true;
     let mut open: Vec<Element> = Vec::new();
     loop {
         let event = reader.read_event().map_err(|error| malformed(&open, &error))?;
@@ -45,6 +47,14 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
             }
             Event::Start(tag) => {
                 open.push(Element::from_tag(&tag).map_err(|error| malformed(&open, &error))?);
+                continue;
+            }
+            Event::End(tag) if open.last().is_some_and(|last| last.name != tag.name().as_ref()) => {
+                let name = tag.name();
+                if open.iter().any(|element| element.name == name.as_ref()) {
+                    return Err(inside(&open, format!("still open at </{}>", name.as_ref())));
+                }
+                // Version 8 closes an empty list without having opened it.
                 continue;
             }
             Event::End(_) | Event::Eof => {
@@ -189,7 +199,7 @@ mod tests {
 
     #[test]
     fn loose_input_is_written_back_well_formed() {
-        let text = "<a># remark\n<b length=3 e='x'>1,2</b><!-- c --><c> R&D &lt; </c></a>";
+        let text = "<a># remark\n<b length=3 e='x'>1,2</b><!-- c --></list><c> R&D &lt; </c></a>";
         let written = parse(text).unwrap().root.to_string();
         assert_eq!(written, "<a>\n  <b length=\"3\" e=\"x\">1,2</b>\n  <c>R&amp;D &lt;</c>\n</a>\n");
     }

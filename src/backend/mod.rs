@@ -27,6 +27,8 @@ pub(crate) struct Floors {
     pub spike_power: f32,
     pub autocorr_power: f32,
     pub gaussian_null_chisqr: f32,
+    /// √`null_chisqr` − √`chisqr`. See [`crate::plan::gaussian::GaussianPlan::gate_for`].
+    pub gaussian_contrast: f32,
     /// Until the run has made its first fit, every bin with a high point is wanted too.
     pub gaussian_opening: bool,
     /// The power, in means of the window, from which a sample is hot.
@@ -41,6 +43,7 @@ impl Floors {
         spike_power: f32::INFINITY,
         autocorr_power: f32::INFINITY,
         gaussian_null_chisqr: f32::INFINITY,
+        gaussian_contrast: 0.0,
         gaussian_opening: false,
         triplet_power: f32::INFINITY,
         pulse_score: 1.0,

@@ -1,6 +1,7 @@
 //! `multibeam bench`
 //!
-//! Both sides are timed as whole processes, in turns, on the same file.
+//! Both sides are timed as whole processes, in turns, on the same file. This process never opens
+//! OpenCL: Khronos's loader cuts `OCL_ICD_FILENAMES` short in place, which would hide GPUs from them.
 
 use std::ffi::OsString;
 use std::fs;
@@ -11,15 +12,15 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use multibeam::{Recipe, SearchResult, Searcher, Verdict, Workunit, compare};
-use serde::Serialize;
+use multibeam::{Recipe, SearchResult, Verdict, Workunit, compare};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::monitor::Monitor;
 use super::output::{self, table};
-use super::run::workunit_files;
+use super::paths::workunit_files;
 use super::search_args::SearchArgs;
-use super::{Status, Usage};
+use super::{Status, Usage, profile};
 
 const INPUT: &str = "work_unit.sah";
 const OUTPUT: &str = "result.sah";
@@ -51,7 +52,16 @@ struct Timing {
     pairs: usize,
     seconds: f64,
     #[serde(flatten)]
+    own: OwnReport,
+    #[serde(flatten)]
     peer: Option<PeerTiming>,
+}
+
+/// What our last run said about itself.
+#[derive(Default, Serialize, Deserialize)]
+struct OwnReport {
+    backend: String,
+    profile: Option<profile::Summary>,
 }
 
 #[derive(Serialize)]
@@ -69,7 +79,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     };
     let peer = arguments.peer.as_ref().map(find).transpose()?;
     let workunits = workunits(arguments)?;
-    let backend = Searcher::new(&arguments.search.options()?)?.description();
+    arguments.search.options()?;
     let monitor = Monitor::install()?;
     let time = |(name, workunit): (String, Workunit)| {
         time_workunit(name, &workunit, arguments, peer.as_deref(), &monitor)
@@ -79,8 +89,13 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let mean_ratio = peer
         .is_some()
         .then(|| (peers().map(|peer| peer.ratio.ln()).sum::<f64>() / timings.len() as f64).exp());
-    let value = || json!({ "backend": backend, "timings": timings, "mean_ratio": mean_ratio });
-    output::report(json, value, || format!("{backend}\n\n{}", text(&timings, mean_ratio)))?;
+    let value = || json!({ "timings": timings, "mean_ratio": mean_ratio });
+    output::report(json, value, || {
+        let profile =
+            |timing: &Timing| Some(format!("{}\n{}", timing.workunit, timing.own.profile.as_ref()?.text()));
+        let profiles: String = timings.iter().filter_map(profile).collect();
+        format!("{profiles}{}\n\n{}", timings[0].own.backend, text(&timings, mean_ratio))
+    })?;
     Ok(Status::of_agreement(peers().all(|peer| peer.verdict == Verdict::StronglySimilar)))
 }
 
@@ -115,26 +130,19 @@ fn time_workunit(
 ) -> Result<Timing> {
     let pairs = workunit.plan()?.pairs.min(arguments.search.max_icfft.unwrap_or(usize::MAX));
     let (mut own_times, mut peer_times, mut comparison) = (Vec::new(), Vec::new(), None);
+    let mut own = OwnReport::default();
     for run in 1..=arguments.runs.get() {
         output::note(&format!("{name}: run {run} of {}", arguments.runs));
-        let (seconds, result) = time_process(workunit, monitor, |slot| {
+        let (seconds, result, printed) = time_process(workunit, monitor, |slot| {
             let mut command = Command::new(std::env::current_exe()?);
-            command
-                .arg("run")
-                .arg(slot.join(INPUT))
-                .arg("-o")
-                .arg(slot.join(OUTPUT))
-                .args(arguments.search.to_arguments());
-            command.stdout(if arguments.search.profile.is_some() {
-                std::io::stderr().into()
-            } else {
-                Stdio::null()
-            });
+            command.args(["run", "--json"]).arg(slot.join(INPUT)).arg("-o").arg(slot.join(OUTPUT));
+            command.args(arguments.search.to_arguments());
             Ok(command)
         })?;
+        own = serde_json::from_slice(&printed)?;
         own_times.push(seconds);
         let Some(peer) = peer else { continue };
-        let (seconds, peer_result) = time_process(workunit, monitor, |slot| {
+        let (seconds, peer_result, _) = time_process(workunit, monitor, |slot| {
             let mut command = Command::new(peer);
             command.args(&arguments.peer_arg).current_dir(slot).stdout(Stdio::null());
             Ok(command)
@@ -155,15 +163,16 @@ fn time_workunit(
             quality_percent: comparison.quality_percent,
         }
     });
-    Ok(Timing { workunit: name, pairs, seconds, peer })
+    Ok(Timing { workunit: name, pairs, seconds, own, peer })
 }
 
-/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would.
+/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would. Gives its
+/// time, its result and its standard output.
 fn time_process(
     workunit: &Workunit,
     monitor: &Monitor,
     command: impl FnOnce(&Path) -> Result<Command>,
-) -> Result<(f64, SearchResult)> {
+) -> Result<(f64, SearchResult, Vec<u8>)> {
     let slot = tempfile::tempdir().context("cannot make a temporary folder")?;
     workunit.write(slot.path().join(INPUT))?;
     fs::write(slot.path().join("init_data.xml"), INIT_DATA)?;
@@ -175,7 +184,11 @@ fn time_process(
     let complaint = String::from_utf8_lossy(&finished.stderr);
     ensure!(finished.status.success(), "{program} failed with {}: {}", finished.status, complaint.trim());
     let result = SearchResult::read(slot.path().join(OUTPUT));
-    Ok((seconds, result.map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?))
+    Ok((
+        seconds,
+        result.map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?,
+        finished.stdout,
+    ))
 }
 
 fn median(mut seconds: Vec<f64>) -> f64 {

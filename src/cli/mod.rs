@@ -6,6 +6,7 @@ mod devices;
 mod inspect;
 mod monitor;
 mod output;
+mod paths;
 mod profile;
 mod run;
 mod search_args;
@@ -13,7 +14,9 @@ mod signals;
 mod synth;
 mod validate;
 
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use clap::{Parser, Subcommand};
 use multibeam::Error;
@@ -68,7 +71,13 @@ struct Usage(String);
 pub fn main() -> ExitCode {
     let Arguments { command, json, verbose } = Arguments::parse();
     let level = if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Warn };
-    env_logger::Builder::new().filter_module("multibeam", level).format_target(false).init();
+    let start = Instant::now();
+    env_logger::Builder::new()
+        .filter_module("multibeam", level)
+        .format(move |out, record| {
+            writeln!(out, "[{:7.3} s] {}", start.elapsed().as_secs_f64(), record.args())
+        })
+        .init();
     let outcome = match command {
         Command::Run(arguments) => run::main(&arguments, json),
         Command::Compare(arguments) => compare::main(&arguments, json),

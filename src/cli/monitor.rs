@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use multibeam::{Error, Finished, Searcher, Workunit};
+use multibeam::{Error, Finished, Searcher, Task};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub struct Monitor {
@@ -36,13 +36,13 @@ impl Monitor {
     }
 
     /// Searches with a progress bar, which shows only on a terminal.
-    pub fn search(&self, searcher: &Searcher, workunit: &Workunit) -> Result<Finished> {
+    pub fn search(&self, searcher: &Searcher, task: &Task) -> Result<Finished> {
         self.check()?;
         let style =
             ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} pairs, {msg}, {eta} left")?;
         let bar = ProgressBar::new(0).with_style(style).with_message("setting up");
         bar.tick();
-        let finished = searcher.search(workunit, |progress| {
+        let finished = searcher.search(task, |progress| {
             bar.set_length(progress.pairs as u64);
             bar.set_position(progress.pairs_done as u64);
             bar.set_message(format!("{} signals", progress.signals));

@@ -1,18 +1,17 @@
 //! `multibeam run`
 
-use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::sync_channel;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
-use multibeam::{Error, Searcher};
+use multibeam::{Searcher, Task};
 use serde_json::json;
 
 use super::monitor::Monitor;
 use super::search_args::SearchArgs;
-use super::{Status, Usage, complain, output, profile, signals};
+use super::{Status, Usage, complain, output, paths, profile, signals};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,27 +26,43 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let jobs = jobs(arguments)?;
+    let jobs = paths::with_results(&arguments.workunits, arguments.output.as_ref())?;
     ensure!(
         jobs.len() == 1 || arguments.search.trace_path().is_none(),
         Usage("--profile=FILE traces one workunit only".into())
     );
+    let (search, options) = (&arguments.search, arguments.search.options()?);
     let monitor = Monitor::install()?;
-    let searcher = Searcher::new(&arguments.search.options()?)?;
-    let mut status = Status::Success;
-    for (workunit, result) in &jobs {
-        // A bad workunit does not hold up the others. Any other failure would only repeat.
-        if let Err(error) = run_one(workunit, result, &arguments.search, &searcher, &monitor, json) {
-            status = complain(&error);
-            if status != Status::BadInput {
-                break;
+    let tasks = jobs.iter().map(|(workunit, _)| Ok(Task::new(&search.workunit(workunit)?)?));
+    let run_all = |tasks: &mut dyn Iterator<Item = Result<Task>>| {
+        let searcher = Searcher::new(&options)?;
+        let mut status = Status::Success;
+        for ((input, output), task) in jobs.iter().zip(tasks) {
+            // A bad workunit does not hold up the others. Any other failure would only repeat.
+            if let Err(error) =
+                task.and_then(|task| run_one(&task, input, output, search, &searcher, &monitor, json))
+            {
+                status = complain(&error);
+                if status != Status::BadInput {
+                    break;
+                }
             }
         }
+        Ok(status)
+    };
+    if search.threads.is_some_and(|threads| threads.get() == 1) {
+        return run_all(&mut { tasks });
     }
-    Ok(status)
+    // Each workunit is prepared while the device opens, or while the one before it is searched.
+    std::thread::scope(|scope| {
+        let (sender, receiver) = sync_channel(0);
+        scope.spawn(move || tasks.into_iter().all(|task| sender.send(task).is_ok()));
+        run_all(&mut receiver.into_iter())
+    })
 }
 
 fn run_one(
+    task: &Task,
     input: &Path,
     output: &Path,
     search: &SearchArgs,
@@ -56,24 +71,24 @@ fn run_one(
     json: bool,
 ) -> Result<()> {
     let start = Instant::now();
-    let finished = monitor.search(searcher, &search.workunit(input)?)?;
+    let finished = monitor.search(searcher, task)?;
     finished.result.write(output)?;
     let seconds = start.elapsed().as_secs_f64();
     search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
-    let profile = search.profile.is_some().then_some(&finished.profile);
+    let profile = search.profile.is_some().then(|| profile::Summary::of(&finished.profile));
     let value = || {
         let mut value = signals::result_json(&finished.result);
         value["workunit"] = json!(input.to_string_lossy());
         value["result"] = json!(output.to_string_lossy());
         value["backend"] = json!(searcher.description());
         value["seconds"] = json!(seconds);
-        value["profile"] = json!(profile.map(profile::json));
+        value["profile"] = json!(profile);
         value
     };
     output::report(json, value, || {
         format!(
             "{}{}\n{}: {}, in {seconds:.2} s on {}. Wrote {}",
-            profile.map_or(String::new(), |profile| profile::text(profile) + "\n"),
+            profile.as_ref().map_or(String::new(), profile::Summary::text),
             signals::result_table(&finished.result),
             input.display(),
             signals::outcome_text(&finished.result),
@@ -81,66 +96,4 @@ fn run_one(
             output.display()
         )
     })
-}
-
-/// Each workunit with the path of its result. Mistakes in those show now, not after a long search.
-fn jobs(arguments: &Arguments) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let inputs = workunit_files(&arguments.workunits)?;
-    let is_folder =
-        |path: &Path| path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
-    let outputs: Vec<PathBuf> = match &arguments.output {
-        Some(file) if arguments.workunits == inputs && inputs.len() == 1 && !is_folder(file) => {
-            let folder = std::path::absolute(file)?.with_file_name("");
-            ensure!(
-                folder.is_dir(),
-                Usage(format!("cannot write {}: its folder does not exist", file.display()))
-            );
-            vec![file.clone()]
-        }
-        Some(folder) => {
-            fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            inputs.iter().map(|input| folder.join(result_name(input))).collect()
-        }
-        None => inputs.iter().map(|input| result_name(input)).collect(),
-    };
-    let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-    let mut taken: HashMap<PathBuf, &PathBuf> = inputs.iter().map(|input| (resolved(input), input)).collect();
-    for (input, output) in inputs.iter().zip(&outputs) {
-        if let Some(other) = taken.insert(resolved(output), input) {
-            let (input, output, other) = (input.display(), output.display(), other.display());
-            bail!(Usage(format!("the result of {input} cannot go to {output}: that is taken by {other}")));
-        }
-    }
-    Ok(inputs.into_iter().zip(outputs).collect())
-}
-
-/// The files that are named, with each folder replaced by its workunits in order of name.
-pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut found: Vec<PathBuf> = entries.map_err(|source| Error::Read { path: path.clone(), source })?;
-        found.retain(|file| [".wu", ".wu.gz"].iter().any(|ending| file.to_string_lossy().ends_with(ending)));
-        ensure!(!found.is_empty(), Usage(format!("{} holds no *.wu or *.wu.gz file", path.display())));
-        found.sort();
-        files.extend(found);
-    }
-    Ok(files)
-}
-
-/// Real workunits' names are full of dots, so only the endings that we know are dropped.
-fn result_name(workunit: &Path) -> PathBuf {
-    let mut name = PathBuf::from(workunit.file_name().unwrap_or_default());
-    for endings in [&["gz"][..], &["wu", "sah"]] {
-        if name.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
-            name.set_extension("");
-        }
-    }
-    name.as_mut_os_string().push(".result");
-    name
 }

@@ -4,10 +4,11 @@ use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use multibeam::{Backend, Options, Profiling, Workunit};
+use multibeam::{Backend, DeviceChoice, Options, Profiling, Workunit};
 
 use super::Usage;
 
@@ -17,12 +18,12 @@ pub struct SearchArgs {
     /// Where to search
     #[arg(long, value_enum, default_value_t)]
     pub backend: BackendName,
-    /// The OpenCL device, by its number in `multibeam devices`
-    #[arg(long, value_name = "N")]
-    device: Option<usize>,
+    /// The OpenCL devices, by their numbers in `multibeam devices`, or all GPUs
+    #[arg(long, value_name = "N[,N...]|all", value_parser = device_choice)]
+    device: Option<DeviceChoice>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
@@ -32,6 +33,12 @@ pub struct SearchArgs {
     /// Print the time of each stage; with =FILE, also write a Chrome trace
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub profile: Option<Option<PathBuf>>,
+    /// Keep each launch on a device under this many milliseconds [default: 15]
+    #[arg(long, value_name = "MS", value_parser = milliseconds)]
+    max_launch_ms: Option<Duration>,
+    /// The most memory to allocate on a device, in MiB [default: 448, or what one pair needs]
+    #[arg(long, value_name = "MIB")]
+    device_memory: Option<NonZeroUsize>,
     /// Use no more of a device than every OpenCL 1.2 GPU offers
     #[arg(long)]
     portable: bool,
@@ -65,6 +72,19 @@ pub fn chirp_limit(text: &str) -> Result<f64, &'static str> {
         .ok_or("a limit is a number from 0 up")
 }
 
+fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
+    if text == "all" {
+        return Ok(DeviceChoice::All);
+    }
+    let numbers: Result<_, _> = text.split(',').map(|number| number.trim().parse()).collect();
+    numbers.map(DeviceChoice::Numbered).map_err(|_| "give numbers with commas between them, or \"all\"")
+}
+
+fn milliseconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|count: f64| Duration::try_from_secs_f64(count / 1e3).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a number above 0")
+}
+
 impl SearchArgs {
     pub fn options(&self) -> Result<Options> {
         let on_cpu = self.backend == BackendName::Cpu;
@@ -89,7 +109,9 @@ impl SearchArgs {
             Some(None) => Profiling::Totals,
             Some(Some(_)) => Profiling::Trace,
         };
-        options.opencl.device = self.device;
+        options.opencl.devices = self.device.clone().unwrap_or(DeviceChoice::Best);
+        options.opencl.max_launch_time = self.max_launch_ms.unwrap_or(options.opencl.max_launch_time);
+        options.opencl.max_memory_bytes = self.device_memory.map(|mib| mib.get().saturating_mul(1 << 20));
         options.opencl.portable = self.portable;
         options.opencl.cache = self.kernel_cache.clone().or_else(default_cache);
         options.opencl.dump_kernels.clone_from(&self.dump_kernels);
@@ -114,9 +136,20 @@ impl SearchArgs {
     pub fn to_arguments(&self) -> Vec<OsString> {
         let number = |number: Option<usize>| number.map(|number| OsString::from(number.to_string()));
         let path = |path: &Option<PathBuf>| path.clone().map(OsString::from);
+        let devices = self.device.as_ref().map(|choice| match choice {
+            DeviceChoice::Numbered(numbers) => {
+                numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
+            }
+            _ => "all".to_owned(),
+        });
         let valued = [
             ("--backend=", self.backend.to_possible_value().map(|value| value.get_name().into())),
-            ("--device=", number(self.device)),
+            ("--device=", devices.map(OsString::from)),
+            (
+                "--max-launch-ms=",
+                self.max_launch_ms.map(|time| (time.as_secs_f64() * 1e3).to_string().into()),
+            ),
+            ("--device-memory=", number(self.device_memory.map(NonZeroUsize::get))),
             ("--threads=", number(self.threads.map(NonZeroUsize::get))),
             ("--max-icfft=", number(self.max_icfft)),
             ("--profile=", self.trace_path().map(OsString::from)),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use multibeam::{Backend, Searcher, StageCheck, Verdict, check_stages};
+use multibeam::{Backend, DeviceChoice, Searcher, StageCheck, Task, Verdict, check_stages};
 use serde_json::json;
 
 use super::monitor::Monitor;
@@ -26,6 +26,10 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         Usage("validate needs an OpenCL device: leave out --backend cpu".into())
     );
     let (workunit, mut options) = (search.workunit(workunit)?, search.options()?);
+    let task = Task::new(&workunit)?;
+    let is_one = options.opencl.devices == DeviceChoice::Best
+        || matches!(&options.opencl.devices, DeviceChoice::Numbered(numbers) if numbers.len() == 1);
+    ensure!(is_one, Usage("validate checks one device at a time".into()));
     let monitor = Monitor::install()?;
     options.backend = Backend::OpenCl;
     let device = Searcher::new(&options)?;
@@ -35,11 +39,11 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
     let checks = check_stages(&workunit, &cpu, &device, || monitor.flow())?;
     let timed = |searcher| {
         let start = std::time::Instant::now();
-        anyhow::Ok((monitor.search(searcher, &workunit)?, start.elapsed().as_secs_f64()))
+        anyhow::Ok((monitor.search(searcher, &task)?, start.elapsed().as_secs_f64()))
     };
     let ((on_cpu, cpu_s), (on_device, device_s)) = (timed(&cpu)?, timed(&device)?);
     search.trace_path().map(|path| on_device.profile.write_trace(path)).transpose()?;
-    let profile = search.profile.is_some().then_some(&on_device.profile);
+    let profile = search.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
 
     let mut comparison = multibeam::compare(&on_cpu.result, &on_device.result);
     if comparison.verdict == Verdict::Partial {
@@ -54,7 +58,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         json!({
             "passed": passed, "faulty_stage": faulty_stage, "stages": checks, "comparison": comparison,
             "cpu": { "backend": cpu, "seconds": cpu_s }, "opencl": { "backend": device, "seconds": device_s },
-            "profile": profile.map(profile::json),
+            "profile": profile,
         })
     };
     output::report(json, value, || {
@@ -65,7 +69,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         };
         format!(
             "{}{cpu}: {cpu_s:.2} s\n{device}: {device_s:.2} s\n\n{}\n{}\n{conclusion}",
-            profile.map_or(String::new(), |profile| profile::text(profile) + "\n"),
+            profile.as_ref().map_or(String::new(), profile::Summary::text),
             table(["stage", ">lengths", ">worst error", ">bound", ">at FFT", ""], checks.iter().map(row)),
             compare::text(
                 &comparison,

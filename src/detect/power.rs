@@ -6,8 +6,10 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlannerScalar;
 
+/// Samples are taken this many at a time, which every FFT length is a multiple of.
+const WIDTH: usize = 8;
 /// A recurrence is restarted after this many samples, by when it has strayed 10⁻¹⁰ of a turn.
-const RUN: usize = 1024;
+const RUN: usize = 1024 * WIDTH;
 
 /// The point on the unit circle at `phase` × 2⁻⁶⁴ turns.
 pub(crate) fn phasor(phase: u64) -> Complex64 {
@@ -15,17 +17,39 @@ pub(crate) fn phasor(phase: u64) -> Complex64 {
     Complex64::new(cos, sin)
 }
 
-/// Calls `take` with each sample in `range`, turned by `chirp` × n² + `tone` × n.
-fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Complex64)) {
-    let phase = |n: u64| chirp.wrapping_mul(n).wrapping_add(tone).wrapping_mul(n);
-    let bend = phasor(chirp.wrapping_mul(2));
-    for (start, run) in (range.start as u64..).step_by(RUN).zip(samples[range].chunks(RUN)) {
-        let mut turn = phasor(phase(start));
-        let mut step = phasor(phase(start + 1).wrapping_sub(phase(start)));
-        for sample in run {
-            take(Complex64::new(sample.re.into(), sample.im.into()) * turn);
-            turn *= step;
-            step *= bend;
+/// Neighbouring complex values with their parts apart, so that the compiler can work on several at
+/// once. It never fuses or reorders these operations, so the bits are the same on every machine.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    re: [f64; WIDTH],
+    im: [f64; WIDTH],
+}
+
+impl Row {
+    #[inline(always)]
+    fn from_fn(value: impl Fn(usize) -> Complex64) -> Self {
+        let mut row = Self::default();
+        (0..WIDTH).for_each(|at| Complex64 { re: row.re[at], im: row.im[at] } = value(at));
+        row
+    }
+
+    #[inline(always)]
+    fn at(&self, at: usize) -> Complex64 {
+        Complex64::new(self.re[at], self.im[at])
+    }
+}
+
+/// Calls `take` with the samples in `range`, each turned by `chirp` × n² + `tone` × n.
+fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Row)) {
+    let phase = |n: usize| chirp.wrapping_mul(n as u64).wrapping_add(tone).wrapping_mul(n as u64);
+    let bend = phasor(chirp.wrapping_mul((2 * WIDTH * WIDTH) as u64));
+    for (start, run) in (range.start..).step_by(RUN).zip(samples[range].chunks(RUN)) {
+        let mut turn = Row::from_fn(|at| phasor(phase(start + at)));
+        let mut step = Row::from_fn(|at| phasor(phase(start + at + WIDTH).wrapping_sub(phase(start + at))));
+        for row in run.as_chunks::<WIDTH>().0 {
+            take(Row::from_fn(|at| Complex64::new(row[at].re.into(), row[at].im.into()) * turn.at(at)));
+            turn = Row::from_fn(|at| turn.at(at) * step.at(at));
+            step = Row::from_fn(|at| step.at(at) * bend);
         }
     }
 }
@@ -44,7 +68,9 @@ impl<'a> Powers<'a> {
     /// Every bin of one spectrum.
     pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
         let mut bins = Vec::with_capacity(length);
-        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |value| bins.push(value));
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |row| {
+            bins.extend((0..WIDTH).map(|at| row.at(at)))
+        });
         self.planner.plan_fft_inverse(length).process(&mut bins);
         bins.iter().map(|bin| bin.norm_sqr() as f32).collect()
     }
@@ -53,12 +79,12 @@ impl<'a> Powers<'a> {
     pub fn over_time(&self, chirp: u64, length: usize, bin: usize, spectra: Range<usize>) -> Vec<f32> {
         let tone = (bin as u64) << (64 - length.ilog2());
         let mut powers = Vec::with_capacity(spectra.len());
-        let (mut sum, mut terms) = (Complex64::ZERO, 0);
-        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |value| {
-            (sum, terms) = (sum + value, terms + 1);
+        let (mut sums, mut terms) = (Row::default(), 0);
+        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |row| {
+            (sums, terms) = (Row::from_fn(|at| sums.at(at) + row.at(at)), terms + WIDTH);
             if terms == length {
-                powers.push(sum.norm_sqr() as f32);
-                (sum, terms) = (Complex64::ZERO, 0);
+                powers.push((0..WIDTH).map(|at| sums.at(at)).sum::<Complex64>().norm_sqr() as f32);
+                (sums, terms) = (Row::default(), 0);
             }
         });
         powers

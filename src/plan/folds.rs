@@ -83,6 +83,11 @@ impl Folds {
         &self.levels.get_or_init(|| SLICE_COUNTS.map(table))[slices - 3][halving]
     }
 
+    /// Makes the levels now, so that no search waits for them.
+    pub fn make_levels(&self) {
+        self.levels(SLICE_COUNTS[0], 0);
+    }
+
     pub fn fold_lengths(&self, slices: usize, halving: usize) -> Range<usize> {
         let spans = &self.spans[slices - 3];
         let length = |span| Period { slices, span }.fold_length() >> halving;

@@ -105,6 +105,10 @@ impl LengthPlan {
         })
     }
 
+    pub fn is_searched_over_time(&self) -> bool {
+        self.gaussians || self.triplets || self.folds.is_some()
+    }
+
     /// The folds of this pair, if it is searched for pulses.
     pub fn folds_for(&self, pair: &Pair) -> Option<&Folds> {
         self.folds.as_ref().filter(|_| pair.pulses)

@@ -12,11 +12,9 @@ use crate::backend::cpu::{self, Cpu};
 use crate::backend::opencl::{Device, Session};
 use crate::confirm::Confirmer;
 use crate::error::Error;
-use crate::plan::Plan;
 use crate::profile::Profile;
 use crate::result::{Outcome, SearchResult};
 use crate::task::Task;
-use crate::workunit::Workunit;
 pub use options::{Backend, Options};
 
 /// How far a search has come.
@@ -47,45 +45,49 @@ pub(crate) type Watcher<'a> = dyn Fn(Progress) -> ControlFlow<()> + Sync + 'a;
 /// A back end that is ready to search any number of workunits.
 pub struct Searcher {
     options: Options,
-    /// `None` is the CPU.
-    device: Option<Device>,
+    /// None means the CPU.
+    devices: Vec<Device>,
 }
 
 impl Searcher {
-    /// Chooses the back end, and opens its device if it has one.
+    /// Chooses the back end, and opens its devices if it has any.
     pub fn new(options: &Options) -> Result<Self, Error> {
-        let device = match options.backend {
-            Backend::Cpu => None,
-            Backend::Auto if options.opencl.device.is_none() => Device::open_best_gpu(&options.opencl)?,
-            Backend::Auto | Backend::OpenCl => Some(Device::open(&options.opencl)?),
+        let devices = match options.backend {
+            Backend::Cpu => Vec::new(),
+            Backend::Auto => Device::open_gpus(&options.opencl)?,
+            Backend::OpenCl => Device::open(&options.opencl)?,
         };
-        Ok(Self { options: options.clone(), device })
+        Ok(Self { options: options.clone(), devices })
     }
 
-    /// The device, or the CPU's instruction set and threads, in words.
+    /// The devices, or the CPU's instruction set and threads, in words.
     pub fn description(&self) -> String {
-        match (&self.device, self.options.thread_count()) {
-            (Some(device), _) => format!("OpenCL, {}", device.name()),
-            (None, 1) => format!("CPU, {}, 1 thread", cpu::instruction_set()),
-            (None, threads) => format!("CPU, {}, {threads} threads", cpu::instruction_set()),
+        let names: Vec<&str> = self.devices.iter().map(Device::name).collect();
+        match (names.is_empty(), self.options.thread_count()) {
+            (false, _) => format!("OpenCL, {}", names.join(" and ")),
+            (true, 1) => format!("CPU, {}, 1 thread", cpu::instruction_set()),
+            (true, threads) => format!("CPU, {}, {threads} threads", cpu::instruction_set()),
         }
     }
 
-    /// Searches a workunit. `watch` is called many times a second, from any thread. If it breaks, the
-    /// work under way is drained and the search ends with [`Error::Interrupted`].
+    /// Searches one workunit. `watch` is called many times a second, from any thread. If it breaks,
+    /// the work under way is drained and the search ends with [`Error::Interrupted`].
     pub fn search(
         &self,
-        workunit: &Workunit,
+        task: &Task,
         watch: impl Fn(Progress) -> ControlFlow<()> + Sync,
     ) -> Result<Finished, Error> {
-        let mut profile = Profile::new(self.options.profiling);
-        let plan = profile.time("plan", 0, || Plan::of(workunit))?;
-        let task = profile.time("baseline", 0, || Task::new(workunit, &plan));
-        let pair_count = self.options.max_pairs.map_or(plan.pairs.len(), |most| most.min(plan.pairs.len()));
-        let mut confirmer = Confirmer::new(&task);
+        let (start, duration) = task.preparation;
+        let mut profile = Profile::since(start, self.options.profiling);
+        profile.record("prepare", 0, start, duration);
+        let pair_count = task.plan.pairs.len().min(self.options.max_pairs.unwrap_or(usize::MAX));
+        let mut confirmer = Confirmer::new(task);
         profile.time("prime", 0, || confirmer.prime(pair_count));
-        let ledger = self.with_screeners(&task, &mut profile, |screeners, profile| {
-            Ok(schedule::run(screeners, confirmer, pair_count, &watch, profile)?.ledger)
+        let ledger = self.with_screeners(task, &mut profile, |screeners, profile| {
+            log::debug!("searching {pair_count} pairs with {} workers", screeners.len());
+            let confirmer = schedule::run(screeners, confirmer, pair_count, &watch, profile)?;
+            log::debug!("the search has ended");
+            Ok(confirmer.finish(profile))
         })?;
         let outcome = match self.options.max_pairs {
             Some(pairs) => Outcome::Partial { pairs },
@@ -94,7 +96,7 @@ impl Searcher {
         };
         let (signals, bests) = ledger.close();
         Ok(Finished {
-            result: SearchResult { header: workunit.element.clone(), signals, bests, outcome },
+            result: SearchResult { header: task.element.clone(), signals, bests, outcome },
             profile,
         })
     }
@@ -106,16 +108,19 @@ impl Searcher {
         profile: &mut Profile,
         work: impl FnOnce(Vec<Box<dyn Screener + '_>>, &mut Profile) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (threads, timed) = (self.options.thread_count(), profile.is_on());
-        match &self.device {
-            Some(device) => {
-                let session = profile.time("set up", 0, || Session::new(device, task, threads))?;
-                work(session.screeners(threads, timed)?, profile)
-            }
-            None => {
-                let cpu = profile.time("set up", 0, || Cpu::new(task));
-                work((0..threads).map(|_| cpu.screener()).collect(), profile)
-            }
+        let threads = self.options.thread_count();
+        if self.devices.is_empty() {
+            let cpu = profile.time("set up", 0, || Cpu::new(task));
+            return work((0..threads).map(|_| cpu.screener()).collect(), profile);
         }
+        let set_up = |device| profile.time("set up", 0, || Session::new(device, task, threads));
+        let sessions: Vec<Session> = self.devices.iter().map(set_up).collect::<Result<_, _>>()?;
+        // Kernels that share a device slow each other down, so a profiled search has one queue on each.
+        let threads_each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };
+        let mut screeners = Vec::new();
+        for session in &sessions {
+            screeners.extend(session.screeners(threads_each)?);
+        }
+        work(screeners, profile)
     }
 }

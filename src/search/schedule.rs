@@ -17,8 +17,11 @@ use crate::profile::Profile;
 
 /// Long enough for a device to batch each length well, and short enough to stop promptly.
 const RANGE_TIME: Duration = Duration::from_millis(100);
+/// The first pairs are one of each length. Until they are settled some floors are at the bottom, so
+/// pairs go out singly.
+const OPENING_PAIRS: usize = 15;
 /// Floors from a few pairs let much through, so a range is at most this many times what is settled.
-const GROWTH: usize = 4;
+const GROWTH: usize = 8;
 /// Workers wait while the pile is over this.
 const MAX_PILED_CANDIDATES: usize = 1 << 19;
 
@@ -52,7 +55,7 @@ pub(super) fn run<'a>(
     let state = State {
         handed_out: 0,
         progress: Progress { pairs_done: 0, pairs: pair_count, signals: 0 },
-        floors: confirmer.ledger.floors(),
+        floors: confirmer.floors(),
         pile: BTreeMap::new(),
         piled_candidates: 0,
         confirmer: Some(confirmer),
@@ -93,6 +96,11 @@ impl<'a> Board<'a> {
                 let range = rest.start..rest.end.min(rest.start + step);
                 match screener.screen(range.clone(), &floors, profile)? {
                     Screened::Candidates(candidates) => {
+                        log::debug!(
+                            "pairs {range:?}: {} candidates in {:.1?}",
+                            candidates.len(),
+                            start.elapsed()
+                        );
                         let pace = RANGE_TIME.div_duration_f64(start.elapsed());
                         size = ((pair_count as f64 * pace) as usize).clamp(1, GROWTH * pair_count);
                         rest.start = range.end;
@@ -115,7 +123,8 @@ impl<'a> Board<'a> {
     /// The next range, of up to `size` pairs.
     fn take(&self, size: usize) -> Option<(Range<usize>, Floors)> {
         let mut state = self.wait(|state| state.piled_candidates <= MAX_PILED_CANDIDATES)?;
-        let size = size.min(GROWTH * state.progress.pairs_done).max(1);
+        let done = state.progress.pairs_done;
+        let size = if done < OPENING_PAIRS { 1 } else { size.min(GROWTH * done) };
         let range = state.handed_out..state.progress.pairs.min(state.handed_out + size);
         state.handed_out = range.end;
         (!range.is_empty()).then_some((range, state.floors))
@@ -141,7 +150,7 @@ impl<'a> Board<'a> {
             drop(state);
             confirmer.settle(candidates, profile);
             (progress.pairs_done, progress.signals) = (end, confirmer.ledger.reported_count());
-            let floors = confirmer.ledger.floors();
+            let floors = confirmer.floors();
             if watch(progress).is_break() {
                 self.stop(Err(Error::Interrupted));
             } else if confirmer.ledger.has_overflowed() {

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use super::*;
 use crate::backend::{Candidate, Evidence, Figure, Floors, Probe, Screened, Site};
+use crate::plan::Plan;
 use crate::profile::Profiling;
 use crate::signal::{Kind, Signal};
 use crate::synth::Recipe;
+use crate::workunit::Workunit;
 use crate::workunit::header::Header;
 
 /// Names every place there is, as possibly reportable.
@@ -45,13 +47,13 @@ impl Screener for Everything<'_> {
 }
 
 fn exhaustive_search(workunit: &Workunit) -> (Vec<Signal>, Vec<Signal>) {
-    let plan = Plan::of(workunit).unwrap();
-    let task = Task::new(workunit, &plan);
+    let task = Task::new(workunit).unwrap();
+    let plan = &task.plan;
     let (watch, mut profile) = (|_| ControlFlow::Continue(()), Profile::new(Profiling::Off));
-    let screeners: Vec<Box<dyn Screener>> = vec![Box::new(Everything(&plan))];
+    let screeners: Vec<Box<dyn Screener>> = vec![Box::new(Everything(plan))];
     schedule::run(screeners, Confirmer::new(&task), plan.pairs.len(), &watch, &mut profile)
         .unwrap()
-        .ledger
+        .finish(&mut profile)
         .close()
 }
 
@@ -92,7 +94,8 @@ fn assert_nothing_is_missed(searcher: &Searcher) {
     let mut kinds = std::collections::BTreeSet::new();
     for (case, workunit) in cases().iter().enumerate() {
         let (signals, bests) = exhaustive_search(workunit);
-        let result = searcher.search(workunit, |_| ControlFlow::Continue(())).unwrap().result;
+        let result =
+            searcher.search(&Task::new(workunit).unwrap(), |_| ControlFlow::Continue(())).unwrap().result;
         assert_eq!(result.signals.len(), signals.len(), "case {case}");
         assert_eq!((&result.signals, &result.bests), (&signals, &bests), "case {case}");
         kinds.extend(signals.iter().map(Signal::kind));

@@ -43,7 +43,7 @@ fn a_missing_or_doubled_field_is_refused() {
     let text = folder.read("quiet.wu");
     assert_refused(&folder, text.replace("pulse_thresh>", "other>"), "analysis_cfg/pulse_thresh", "missing");
     assert_refused(&folder, text.replace("<base>", "<base>1</base><base>"), "subband_desc/base", "twice");
-    assert_refused(&folder, text.replace("</chirps>", ""), "chirps", "expected `</chirps>`");
+    assert_refused(&folder, text.replace("</chirps>", ""), "chirps", "still open at </analysis_cfg>");
 }
 
 #[test]

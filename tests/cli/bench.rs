@@ -36,6 +36,6 @@ fn a_peer_that_fails_or_writes_nothing_exits_3() {
 
 #[test]
 fn with_no_workunit_it_makes_its_own() {
-    let ran = Folder::with(&[]).run("bench --backend cpu --max-icfft 2");
-    ran.exits(0).prints("synthetic-drift").prints("synthetic-stare");
+    let ran = Folder::with(&[]).run("bench --backend cpu --max-icfft 2 --profile");
+    ran.exits(0).prints("CPU, ").prints("dechirp").prints("synthetic-drift").prints("synthetic-stare");
 }

@@ -1,8 +1,11 @@
 //! The OpenCL back end, and doing without it.
 
+use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::{Folder, has_opencl, with_field};
+use serde_json::Value;
+
+use crate::support::{Folder, Ran, corpus, has_opencl, skip, with_field};
 
 #[test]
 fn a_device_gives_the_same_bytes_as_the_cpu() {
@@ -11,11 +14,65 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
     }
     let names = ["demo", "overflow", "quiet", "stare"];
     let folder = Folder::with(&names);
-    for options in ["", "--portable"] {
+    for options in ["", "--portable", "--device-memory 16 --max-launch-ms 0.05"] {
         folder.run(&format!("run . --backend opencl {options}")).exits(0).prints("on OpenCL");
         for name in names {
             assert_eq!(folder.read(&format!("{name}.result")), folder.read(&format!("{name}.expected")));
         }
+    }
+}
+
+#[test]
+fn a_tighter_limit_cuts_launches_into_more() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&["demo"]);
+    let launches = |limit_ms: &str| {
+        let ran = folder
+            .run(&format!("run demo.wu --backend opencl --profile --json --max-launch-ms {limit_ms}"))
+            .exits(0)
+            .json();
+        let times =
+            ran["profile"]["stages"].as_array().unwrap().iter().filter(|time| time["stage"] == "columns");
+        times.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>()
+    };
+    // The limits are so far apart that no device's speed decides this.
+    assert!(launches("0.000001") > 2 * launches("1000000"));
+}
+
+#[test]
+fn too_little_device_memory_is_a_clear_failure() {
+    if has_opencl() {
+        let ran = Folder::with(&["demo"]).run("run demo.wu --backend opencl --device-memory 2");
+        ran.exits(3).complains("MiB on the device").complains("but may take 2");
+    }
+}
+
+#[test]
+fn every_named_device_takes_a_share() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&["demo", "stare"]);
+    let with_two =
+        |arguments: &str| Ran::of(folder.command(arguments).env("POCL_DEVICES", "pthread pthread"));
+    let listing = with_two("devices --json").json();
+    let numbers: Vec<String> =
+        listing["devices"].as_array().unwrap().iter().map(|device| device["index"].to_string()).collect();
+    if numbers.len() < 2 {
+        assert!(corpus().is_none(), "a full run needs two OpenCL devices, or PoCL");
+        return skip("there is only one OpenCL device");
+    }
+    let run = format!("run --backend opencl --device {}", numbers[..2].join(","));
+    with_two(&format!("{run} demo.wu --profile=trace.json")).exits(0).prints(" and ");
+    let trace: Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
+    let transforms =
+        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["name"] == "spectra");
+    assert_eq!(transforms.map(|event| event["tid"].as_u64()).collect::<BTreeSet<_>>().len(), 2);
+    with_two("run demo.wu stare.wu --backend opencl --device all").exits(0);
+    for name in ["demo", "stare"] {
+        assert_eq!(folder.read(&format!("{name}.result")), folder.read(&format!("{name}.expected")));
     }
 }
 
@@ -47,7 +104,7 @@ fn kernels_are_cached_and_a_damaged_cache_is_rebuilt() {
     let compiles = || {
         let ran =
             folder.run("run one.wu --backend opencl --portable --kernel-cache cache --verbose").exits(0);
-        (ran.stderr.matches("compiling").count(), folder.read("one.result"))
+        (ran.stderr.matches("compiled").count(), folder.read("one.result"))
     };
     let (count, result) = compiles();
     assert_eq!(count, 1);
@@ -67,7 +124,7 @@ fn a_build_error_names_the_original_file() {
     }
     let folder = Folder::with(&["quiet"]);
     folder.run("run quiet.wu --max-icfft 0 --dump-kernels kernels").exits(0);
-    folder.write("kernels/scan.cl", folder.read("kernels/scan.cl").replace("marked[column] = 1", "mistake"));
+    folder.write("kernels/scan.cl", folder.read("kernels/scan.cl").replace("1u << column % 32", "mistake"));
     folder.run("run quiet.wu --load-kernels kernels").exits(3).complains("triplet.cl:");
 }
 

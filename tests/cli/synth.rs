@@ -23,7 +23,7 @@ fn the_samples_are_what_their_script_makes() {
 fn an_injected_tone_comes_back_where_it_was_put_at_every_width() {
     let folder = Folder::with(&[]);
     for (bits, drift) in [(2, 4.0), (4, -4.0), (8, 4.0), (16, -4.0)] {
-        let spike = format!("spike:offset=-300,drift={drift},time=5,power=400");
+        let spike = format!("spike:offset=-300,drift={drift},time=5,power=400 --max-signals 100000");
         folder
             .run(&format!(
                 "synth -o tone.wu --samples 262144 --bits {bits} --chirp-limits 5,5 --inject {spike}"

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Folder, has_opencl};
+use crate::support::{Folder, has_opencl, with_field};
 
 #[test]
 fn a_sound_device_passes_every_stage() {
@@ -28,14 +28,14 @@ const FAULTS: [(&str, &str, &str, &str); 13] = [
     ("spectra_512", "figure(highest / mean", "figure(1.001f * highest / mean", "spike"),
     ("columns_8192", "values[j], twiddle)", "values[j], twiddle * 1.001f)", "power"),
     ("rows_8192", "= halfway[j * LANES];", "= halfway[j * LANES] * (j == 3 ? 1.01f : 1);", "power"),
-    ("cosine_rows_8192", "at + 2, mirrored", "at + 1, mirrored", "dct"),
-    ("cosine_columns_8192", "0.5f * (part", "0.5005f * (part", "dct"),
+    ("cosine_rows_2048", "is_second ? -1 : 1", "is_second ? -1.001f : 1", "dct"),
+    ("cosine_columns_2048", "0.5f * multiply", "0.5005f * multiply", "dct"),
     ("autocorr", "a.x + b.x", "a.x + b.x * 1.001f", "autocorr"),
     ("sum_down", "spectrum < run;", "spectrum < run - 1;", "gaussian"),
     ("gaussian", "twice_root + 1", "twice_root + 1.01f", "gaussian"),
-    ("scan", "marked[column] = 1", "marked[column] = 0", "triplet"),
-    ("scan", "sample * scale", "sample * scale * 0.5f", "pulse"),
-    ("sieve_8x2048", "walk->over |= sum + bias", "walk->over |= sum", "pulse"),
+    ("scan", "1u << column % 32", "0u", "triplet"),
+    ("scan", "scaled + 0.5f", "scaled * 0.5f", "pulse"),
+    ("sieve_8x2048", "sum + walk->biases[halving]", "sum", "pulse"),
     ("pulse", "top / mean", "1.002f * top / mean", "pulse"),
 ];
 
@@ -45,7 +45,9 @@ fn a_fault_in_any_kernel_is_traced_to_its_stage() {
         return;
     }
     let folder = Folder::with(&["quiet"]);
-    let validate = "validate quiet.wu --portable --max-icfft 1";
+    // With the DCT at a shorter length, the longest goes through the plain two-step FFT.
+    folder.write("moved.wu", with_field(&folder.read("quiet.wu"), "autocorr_fftlen", "2048"));
+    let validate = "validate moved.wu --portable --max-icfft 1";
     folder.run(&format!("{validate} --dump-kernels sound")).exits(0).prints("Passed");
     let family =
         |label: &str| label.trim_end_matches(|character: char| "0123456789x_".contains(character)).to_owned();

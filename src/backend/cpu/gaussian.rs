@@ -1,8 +1,7 @@
-//! Screening for Gaussians: cheap bounds on 16 bins at once, then a fit where one is left standing.
+//! Screening for Gaussians: the peak at each centre for 16 bins at once, then a fit in the few lanes
+//! where it passes the [gate](GaussianPlan::gate_for).
 //!
-//! A point's variance is at least 1, so `null_chisqr` is at most Σ(v / floor − 1)², scaled. That needs
-//! only Σv² and the floor, and rules out most centres before their peak is measured. The plain
-//! detector's test of the likeliest centre is left out here, which can only add candidates.
+//! The plain detector's test of the likeliest centre is left out here, which can only add candidates.
 
 use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -14,7 +13,7 @@ use crate::plan::gaussian::GaussianPlan;
 use crate::signal::Kind;
 
 pub(super) struct Fitter<'a> {
-    plan: &'a GaussianPlan,
+    pub plan: &'a GaussianPlan,
     /// The weight of a point and its square root, at `[points + point - center]`.
     weights: Vec<f32>,
     root_weights: Vec<f32>,
@@ -57,6 +56,7 @@ pub(super) fn screen<S: Simd>(
     fitter: &mut Fitter,
     strip: &Strip,
     floors: &Floors,
+    gate: f32,
     found: &mut Found,
 ) {
     let plan = fitter.plan;
@@ -73,27 +73,25 @@ pub(super) fn screen<S: Simd>(
     if floors.gaussian_opening {
         lanes(high).for_each(|lane| found.push(Kind::Gaussian, strip.first_bin + lane, 0, Evidence::Opening));
     }
-    let squares = normalise(simd, fitter, total) * generous;
+    normalise(simd, fitter, total);
     let chisqr_scale = spectra_per_point as f32 / points;
     let mut turned = 0;
     for center in plan.centers.clone() {
         let floor = floor_at(simd, fitter, center);
-        // Σ(v − floor)² ≥ null × floor² / scale, with Σv known to be the number of points.
-        let spread = floor.mul_add(points - floors.gaussian_null_chisqr / chisqr_scale, -2.0 * points);
-        let uneven = floor.mul_add(spread, squares).simd_ge(0.0).to_bitmask() & high;
-        if uneven == 0 {
-            continue;
-        }
         let height = peak_at(simd, fitter, center, floor) / floor;
         let reach = (height + 1.0).mul_add(slack, height);
-        for lane in lanes(reach.simd_ge(plan.gate).to_bitmask() & uneven) {
+        for lane in lanes(reach.simd_ge(gate).to_bitmask() & high) {
             if turned >> lane & 1 == 0 {
                 turn(fitter, lane);
                 turned |= 1 << lane;
             }
             let sums = misfits(simd, fitter, lane, center, floor[lane], height[lane].max(0.0));
             let [chisqr, null_chisqr] = sums.map(|sum| Figure::with_slack(sum * chisqr_scale, slack[lane]));
-            if chisqr.lower() <= plan.chisqr_thresh && null_chisqr.upper() >= floors.gaussian_null_chisqr {
+            let (best_fit, worst_null) = (chisqr.lower(), null_chisqr.upper());
+            if best_fit <= plan.chisqr_thresh
+                && worst_null >= floors.gaussian_null_chisqr
+                && worst_null.sqrt() - best_fit.sqrt() >= floors.gaussian_contrast
+            {
                 let evidence = Evidence::Fit { chisqr, null_chisqr, tall: reach[lane] >= plan.peak_thresh };
                 found.push(Kind::Gaussian, strip.first_bin + lane, 0, evidence);
             }
@@ -123,16 +121,15 @@ fn sum_down<S: Simd>(
     (total, highest)
 }
 
-/// Scales the curve to a mean of 1, fills the running sums, and gives the sum of squares.
+/// Scales the curve to a mean of 1, and fills the running sums.
 #[inline(always)]
-fn normalise<S: Simd>(simd: S, fitter: &mut Fitter, total: f32x16<S>) -> f32x16<S> {
+fn normalise<S: Simd>(simd: S, fitter: &mut Fitter, total: f32x16<S>) {
     let scale = f32x16::splat(simd, fitter.plan.points as f32) / total;
     let zero = f32x16::splat(simd, 0.0);
-    let (mut forwards, mut backwards, mut squares) = (zero, zero, zero);
+    let (mut forwards, mut backwards) = (zero, zero);
     for (point, before) in fitter.curve.iter_mut().zip(&mut fitter.before[1..]) {
         let value = point.load(simd) * scale;
         value.store_array(&mut point.0);
-        squares = value.mul_add(value, squares);
         forwards += value;
         forwards.store_array(&mut before.0);
     }
@@ -140,7 +137,6 @@ fn normalise<S: Simd>(simd: S, fitter: &mut Fitter, total: f32x16<S>) -> f32x16<
         backwards += point.load(simd);
         backwards.store_array(&mut from.0);
     }
-    squares
 }
 
 #[inline(always)]

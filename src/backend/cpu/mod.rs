@@ -50,17 +50,17 @@ pub(crate) fn instruction_set() -> &'static str {
 
 /// What all threads share.
 pub(crate) struct Cpu<'a> {
-    task: &'a Task<'a>,
+    task: &'a Task,
     transforms: Transforms,
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(task: &'a Task<'a>) -> Self {
+    pub fn new(task: &'a Task) -> Self {
         Self { task, transforms: Transforms::new(task) }
     }
 
     pub fn screener(&self) -> Box<dyn Screener + '_> {
-        let plan = self.task.plan;
+        let plan = &self.task.plan;
         Box::new(Worker {
             task: self.task,
             level: Level::new(),
@@ -78,7 +78,7 @@ impl<'a> Cpu<'a> {
 }
 
 struct Worker<'a> {
-    task: &'a Task<'a>,
+    task: &'a Task,
     level: Level,
     spectra: Spectra<'a>,
     autocorrelator: Option<Autocorrelator>,
@@ -127,7 +127,7 @@ impl Screener for Worker<'_> {
         let length = self.task.plan.length_of(pair);
         let mut laps = Laps::start(&Profile::new(Profiling::Off));
         let mut probe = Probe { power: Vec::new(), lags: Vec::new() };
-        for block in self.spectra.start(self.task.plan, pair) {
+        for block in self.spectra.start(&self.task.plan, pair) {
             let power =
                 dispatch!(self.level, simd => spectra::power(simd, &mut self.spectra, block, &mut laps));
             probe.power.extend(power);
@@ -144,7 +144,7 @@ impl Screener for Worker<'_> {
 
 #[simd]
 fn screen_pair<S: Simd>(simd: S, worker: &mut Worker, floors: &Floors, found: &mut Found, laps: &mut Laps) {
-    let plan = worker.task.plan;
+    let plan = &worker.task.plan;
     let (pair, length) = (&plan.pairs[found.pair], plan.length_of(found.pair));
     let over_time = length.gaussians || length.triplets || pair.pulses;
     let means = &worker.task.spectrum_means[pair.length_index];
@@ -189,7 +189,7 @@ fn screen_over_time<S: Simd>(
     found: &mut Found,
     laps: &mut Laps,
 ) {
-    let plan = worker.task.plan;
+    let plan = &worker.task.plan;
     let length = plan.length_of(found.pair);
     let folds = length.folds_for(&plan.pairs[found.pair]);
     let sieve = folds.map(|folds| (folds, super::sieve::Sieve::new(folds, floors.pulse_score)));
@@ -199,8 +199,9 @@ fn screen_over_time<S: Simd>(
         worker.strips.iter().enumerate().map(strip)
     };
     if let Some(fitter) = worker.fitter.as_mut().filter(|_| length.gaussians) {
+        let gate = fitter.plan.gate_for(floors.gaussian_contrast, length.spectra / fitter.plan.points);
         for strip in strips() {
-            gaussian::screen(simd, fitter, &strip, floors, found);
+            gaussian::screen(simd, fitter, &strip, floors, gate, found);
         }
         laps.end(Stage::Gaussian);
     }

@@ -5,6 +5,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use flate2::Crc;
 use opencl3::context::Context;
@@ -78,8 +79,9 @@ impl Compiler {
         if let Some(program) = binary.and_then(from_binary) {
             return Ok(program);
         }
-        log::debug!("compiling {label}");
+        let start = Instant::now();
         let program = Program::create_and_build_from_source(context, text, BUILD_OPTIONS)?;
+        log::debug!("compiled {label} in {:.2?}", start.elapsed());
         if let Some(entry) = entry
             && let Some(binary) = program.get_binaries().unwrap_or_default().first()
             && let Err(error) = entry.write(binary)

@@ -47,6 +47,41 @@ pub struct DeviceInfo {
     pub(super) handle: Device,
 }
 
+/// Which OpenCL devices to search on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// The one that is [preferred](DeviceInfo::preferred).
+    Best,
+    /// Every GPU, or every device if none is a GPU.
+    All,
+    /// These, by [`DeviceInfo::index`].
+    Numbered(Vec<usize>),
+}
+
+impl DeviceChoice {
+    pub(super) fn among(&self, mut devices: Vec<DeviceInfo>) -> Result<Vec<DeviceInfo>, Error> {
+        let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
+        match self {
+            Self::Best => devices.retain(|info| info.preferred),
+            Self::All => devices.retain(|info| info.kind == DeviceKind::Gpu || !has_gpu),
+            Self::Numbered(numbers) => {
+                if let Some(number) = numbers.iter().find(|number| **number >= devices.len()) {
+                    let last = devices.len() - 1;
+                    return Err(Error::NoDevice(format!(
+                        "there is no OpenCL device {number}: they are numbered 0 to {last}"
+                    )));
+                }
+                devices.retain(|info| numbers.contains(&info.index));
+            }
+        }
+        if devices.is_empty() {
+            Err(Error::NoDevice("no OpenCL device was chosen".to_owned()))
+        } else {
+            Ok(devices)
+        }
+    }
+}
+
 /// Every OpenCL device. If there is none, the error says what to install.
 pub fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
     let platforms = match get_platforms() {

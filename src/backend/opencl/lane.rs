@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::launches::{Batch, Buffers, Keep};
+use super::launches::{Batch, Mailbox};
+use super::memory::{FIRST_CAPACITY, Regions};
+use super::pace::Pace;
 use super::queue::{Buffer, Queue};
-use super::records::{Job, Record, SURVIVOR_BYTES, Tally};
+use super::records::{Job, MAX_LENGTHS, Record, SURVIVOR_BYTES, Tally};
 use super::session::Session;
 use crate::backend::{Candidate, Floors, Probe, Screened, Screener};
 use crate::error::Error;
@@ -13,59 +15,93 @@ use crate::profile::{Profile, Profiling};
 pub(super) struct Lane<'a> {
     session: &'a Session<'a>,
     queue: Queue,
-    buffers: Buffers,
+    mailbox: Mailbox,
+    regions: Regions,
+    /// For each length, the survivors of one sieve to be ready for.
+    expected_survivors: [usize; MAX_LENGTHS],
 }
 
 impl<'a> Lane<'a> {
-    /// One of `lane_count` lanes, which share the device's memory.
-    pub fn new(session: &'a Session, lane_count: usize, timed: bool) -> Result<Self, Error> {
-        let queue = Queue::new(&session.device.context, timed)?;
-        Ok(Self { session, queue, buffers: Buffers::new(session, lane_count)? })
+    pub fn new(session: &'a Session, batch_jobs: usize) -> Result<Self, Error> {
+        let device = session.device;
+        let pace = Pace::new(device.options.max_launch_time, device.info.compute_units as usize);
+        let buffer = |bytes| Buffer::new(&device.context, bytes);
+        Ok(Self {
+            session,
+            queue: Queue::new(&device.context, pace)?,
+            mailbox: Mailbox {
+                jobs: buffer(1 << 17)?,
+                tally: buffer(size_of::<Tally>())?,
+                records: buffer(FIRST_CAPACITY * size_of::<Record>())?,
+                survivors: buffer(FIRST_CAPACITY * SURVIVOR_BYTES)?,
+            },
+            regions: Regions::new(session, batch_jobs)?,
+            expected_survivors: [0; MAX_LENGTHS],
+        })
     }
 
-    /// Runs the pairs through the device, in batches that share a length and its searches.
+    /// Sends the pairs to the device, sorted so that those with the same searches are together.
+    fn post_jobs(&mut self, pairs: Range<usize>) -> Result<Vec<Job>, Error> {
+        let plan = &self.session.task.plan;
+        let mut jobs: Vec<Job> =
+            pairs.map(|pair| Job { chirp: plan.chirp_phase(pair), pair: pair as u32, unused: 0 }).collect();
+        jobs.sort_by_key(|job| self.searches_of(job));
+        if self.mailbox.jobs.bytes() < size_of_val(&jobs[..]) {
+            self.mailbox.jobs = Buffer::new(&self.session.device.context, 2 * size_of_val(&jobs[..]))?;
+        }
+        self.queue.write(&mut self.mailbox.jobs, &jobs)?;
+        let capacity = (self.mailbox.records.bytes() / size_of::<Record>()) as u32;
+        self.queue.write(&mut self.mailbox.tally, &[Tally { capacity, ..Tally::default() }])?;
+        Ok(jobs)
+    }
+
+    fn searches_of(&self, job: &Job) -> (usize, bool) {
+        let pair = &self.session.task.plan.pairs[job.pair as usize];
+        (pair.length_index, pair.pulses)
+    }
+
+    /// Runs the pairs through the device. Also says whether every survivor of the sieve was folded.
     fn run(
         &mut self,
         pairs: Range<usize>,
         floors: &Floors,
-        keep: Keep,
         profile: &mut Profile,
-    ) -> Result<Tally, Error> {
-        let plan = self.session.task.plan;
-        let kind_of =
-            |job: &Job| (plan.pairs[job.pair as usize].length_index, plan.pairs[job.pair as usize].pulses);
-        let mut jobs: Vec<Job> =
-            pairs.map(|pair| Job { chirp: plan.chirp_phase(pair), pair: pair as u32, unused: 0 }).collect();
-        jobs.sort_by_key(kind_of);
-        if self.buffers.jobs.bytes() < size_of_val(&jobs[..]) {
-            self.buffers.jobs = Buffer::new(&self.session.device.context, 2 * size_of_val(&jobs[..]))?;
-        }
-        self.queue.write(&mut self.buffers.jobs, &jobs)?;
-        let capacity = (self.buffers.records.bytes() / size_of::<Record>()) as u32;
-        self.queue.write(&mut self.buffers.tally, &[Tally { capacity, ..Tally::default() }])?;
-        let mut first_job = 0;
-        for jobs in jobs
-            .chunk_by(|a, b| kind_of(a) == kind_of(b))
-            .flat_map(|alike| alike.chunks(self.buffers.batch_jobs))
-        {
-            let (session, buffers, pair) = (self.session, &self.buffers, jobs[0].pair as usize);
-            Batch::new(session, buffers, &mut self.queue, pair, first_job..first_job + jobs.len(), floors)
-                .launch(keep)?;
+    ) -> Result<(Tally, bool), Error> {
+        let jobs = self.post_jobs(pairs)?;
+        let alike: Vec<&[Job]> = jobs.chunk_by(|a, b| self.searches_of(a) == self.searches_of(b)).collect();
+        let (mut first_job, mut folded) = (0, [None; MAX_LENGTHS]);
+        self.queue.times_all = profile.is_on();
+        for jobs in alike {
+            let (length_index, _) = self.searches_of(&jobs[0]);
+            let (pair, regions) = (jobs[0].pair as usize, &self.regions);
+            let mut batch = Batch::new(self.session, &self.mailbox, regions, &mut self.queue, pair, floors);
+            let covered =
+                batch.search(first_job..first_job + jobs.len(), self.expected_survivors[length_index])?;
+            folded[length_index] = covered.or(folded[length_index]);
             first_job += jobs.len();
         }
         self.queue.wait(profile)?;
-        Ok(self.queue.read(&self.buffers.tally, 1)?[0])
+        let tally: Tally = self.queue.read(&self.mailbox.tally, 1)?[0];
+        let mut all_folded = true;
+        for ((expected, most), folded) in
+            self.expected_survivors.iter_mut().zip(tally.most_survivors).zip(folded)
+        {
+            let Some(folded) = folded else { continue };
+            all_folded &= most as usize <= folded;
+            *expected = (2 * most as usize).max(*expected / 2);
+        }
+        Ok((tally, all_folded))
     }
 
     fn candidates(&self, pairs: &Range<usize>, count: usize) -> Result<Vec<Candidate>, Error> {
-        let plan = self.session.task.plan;
+        let plan = &self.session.task.plan;
         let candidate = |record: Record| {
             let pair = Some(record.pair as usize).filter(|pair| pairs.contains(pair))?;
             let fft = &self.session.routes[plan.pairs[pair].length_index].fft;
             record.candidate(plan.length_of(pair), |column| fft.bin_at(column))
         };
         let candidates: Option<_> =
-            self.queue.read(&self.buffers.records, count)?.into_iter().map(candidate).collect();
+            self.queue.read(&self.mailbox.records, count)?.into_iter().map(candidate).collect();
         candidates
             .ok_or_else(|| Error::Device("the device named a place that it was not searching".to_owned()))
     }
@@ -79,34 +115,36 @@ impl Screener for Lane<'_> {
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
         loop {
-            let tally = self.run(pairs.clone(), floors, Keep::WhatIsSearched, profile)?;
-            let wanted = tally.records.max(tally.most_survivors) as usize;
-            if wanted <= tally.capacity as usize {
-                return Ok(Screened::Candidates(self.candidates(&pairs, tally.records as usize)?));
-            } else if pairs.len() > 1 {
+            let (tally, all_folded) = self.run(pairs.clone(), floors, profile)?;
+            let wanted = tally.most_survivors.into_iter().fold(tally.records, u32::max) as usize;
+            if wanted > tally.capacity as usize && pairs.len() > 1 {
                 return Ok(Screened::Flooded);
+            } else if wanted > tally.capacity as usize {
+                let (context, capacity) = (&self.session.device.context, 2 * wanted);
+                self.mailbox.records = Buffer::new(context, capacity * size_of::<Record>())?;
+                self.mailbox.survivors = Buffer::new(context, capacity * SURVIVOR_BYTES)?;
+            } else if all_folded {
+                return Ok(Screened::Candidates(self.candidates(&pairs, tally.records as usize)?));
             }
-            let (context, capacity) = (&self.session.device.context, 2 * wanted);
-            self.buffers.records = Buffer::new(context, capacity * size_of::<Record>())?;
-            self.buffers.survivors = Buffer::new(context, capacity * SURVIVOR_BYTES)?;
+            log::debug!("pairs {pairs:?} brought more than expected, and are screened again");
         }
     }
 
     fn probe(&mut self, pair: usize) -> Result<Probe, Error> {
-        let plan = self.session.task.plan;
-        let (length, sample_count) = (plan.length_of(pair), plan.header.sample_count);
-        let fft = self.session.routes[plan.pairs[pair].length_index].fft;
-        let mut untimed = Profile::new(Profiling::Off);
-        self.run(pair..pair + 1, &Floors::UNREACHABLE, Keep::Power, &mut untimed)?;
-        let mut power = vec![0.0; sample_count];
-        for (index, value) in self.queue.read(&self.buffers.power, sample_count)?.into_iter().enumerate() {
+        let plan = &self.session.task.plan;
+        let (length, length_index) = (plan.length_of(pair), plan.pairs[pair].length_index);
+        self.post_jobs(pair..pair + 1)?;
+        Batch::new(self.session, &self.mailbox, &self.regions, &mut self.queue, pair, &Floors::UNREACHABLE)
+            .probe()?;
+        self.queue.wait(&mut Profile::new(Profiling::Off))?;
+        let mut power = vec![0.0; plan.header.sample_count];
+        for (index, value) in self.queue.read(&self.regions.power, power.len())?.into_iter().enumerate() {
             let column = index % length.length;
-            power[index - column + fft.bin_at(column)] = value;
+            power[index - column + self.session.routes[length_index].fft.bin_at(column)] = value;
         }
-        let lag_count = if length.autocorr.is_some() { sample_count / 2 } else { 0 };
-        if lag_count > 0 {
-            self.run(pair..pair + 1, &Floors::UNREACHABLE, Keep::Lags, &mut untimed)?;
-        }
-        Ok(Probe { power, lags: self.queue.read(&self.buffers.power, lag_count)? })
+        let lags = self
+            .queue
+            .read(&self.regions.scratch, if length.autocorr.is_some() { power.len() / 2 } else { 0 })?;
+        Ok(Probe { power, lags })
     }
 }

@@ -1,150 +1,112 @@
-//! The launches that take one batch of pairs through every stage, and the buffers between them.
+//! The launches that take pairs of one length through every stage.
 
 use std::ops::Range;
 
 use super::layout::{self, Cosine, Fft, SieveShape};
+use super::memory::{Regions, pulse_groups};
 use super::queue::{Argument, Buffer, Queue};
-use super::records::{self, Periods, Record, Rules, SURVIVOR_BYTES, Tally, Windows};
+use super::records::{self, Periods, Rules, Windows};
 use super::session::{Route, Session, level_row};
 use crate::backend::Floors;
 use crate::backend::sieve::Sieve;
 use crate::error::Error;
 use crate::plan::LengthPlan;
 use crate::plan::folds::Folds;
-use crate::plan::gaussian::GaussianPlan;
 
-/// The samples in a batch, over all its jobs, if memory allows.
-const BATCH_SAMPLES: usize = 8 << 20;
-/// The records that there is room for, until a single pair needs more.
-const FIRST_CAPACITY: usize = 1 << 17;
+/// Folding a survivor again costs up to this many times what its column and period cost in the sieve.
+const SURVIVOR_COST: f64 = 100.0;
 
-/// A lane's memory on the device.
-pub(super) struct Buffers {
-    /// The most jobs in a batch.
-    pub batch_jobs: usize,
+/// The buffers through which a lane's host and kernels talk.
+pub(super) struct Mailbox {
     pub jobs: Buffer,
-    pub power: Buffer,
-    /// In turn: half-done FFTs and DCTs, summed curves, and windows rounded for the sieve.
-    scratch: Buffer,
-    /// In turn: the DCT's partial sums, and the windows' means.
-    figures: Buffer,
-    fold_sums: Buffer,
-    pub survivors: Buffer,
     pub tally: Buffer,
     pub records: Buffer,
+    pub survivors: Buffer,
 }
 
-impl Buffers {
-    pub fn new(session: &Session, lane_count: usize) -> Result<Self, Error> {
-        let (plan, device) = (session.task.plan, session.device);
-        let samples = plan.header.sample_count;
-        let (power, mut scratch, mut figures, mut fold_sums) = (4 * samples, 8 * samples, 0, 0);
-        for (length, route) in plan.lengths.iter().zip(&session.routes) {
-            figures = figures.max(route.cosine.map_or(0, |cosine| 8 * length.spectra * cosine.parts()));
-            if route.folding.is_some() {
-                let windows = length.windows.count() * length.length;
-                scratch = scratch.max(2 * windows * length.windows.length);
-                figures = figures.max(4 * windows);
-                fold_sums = fold_sums.max(4 * level_row(length) * pulse_groups(session));
-            }
-        }
-        let limits = &device.limits;
-        let fitting = (limits.buffer_bytes / scratch)
-            .min(limits.memory_bytes / 2 / lane_count / (power + scratch + figures));
-        if fitting == 0 {
-            let need = (lane_count * (power + scratch + figures)) >> 19;
-            return Err(Error::Device(format!(
-                "this workunit needs {need} MiB on the device, {} MiB of it in one piece; try the CPU",
-                scratch >> 20
-            )));
-        }
-        let batch_jobs = fitting.min(BATCH_SAMPLES.div_ceil(samples)).min(plan.pairs.len()).min(1024);
-        let buffer = |bytes| Buffer::new(&device.context, bytes);
-        Ok(Self {
-            batch_jobs,
-            jobs: buffer(1 << 16)?,
-            power: buffer(batch_jobs * power)?,
-            scratch: buffer(batch_jobs * scratch)?,
-            figures: buffer(batch_jobs * figures)?,
-            fold_sums: buffer(fold_sums)?,
-            survivors: buffer(FIRST_CAPACITY * SURVIVOR_BYTES)?,
-            tally: buffer(size_of::<Tally>())?,
-            records: buffer(FIRST_CAPACITY * size_of::<Record>())?,
-        })
-    }
-}
-
-fn pulse_groups(session: &Session) -> usize {
-    4 * session.device.info.compute_units as usize
-}
-
-/// What a batch leaves in [`Buffers::power`]. A probe stops as soon as that is there.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Keep {
-    WhatIsSearched,
-    Power,
-    Lags,
-}
-
-/// Some jobs that share a length and its searches.
+/// Jobs that share a length and its searches.
 pub(super) struct Batch<'a> {
     session: &'a Session<'a>,
-    buffers: &'a Buffers,
+    mailbox: &'a Mailbox,
+    regions: &'a Regions,
     queue: &'a mut Queue,
+    length_index: usize,
     length: &'a LengthPlan,
     route: &'a Route,
     folds: Option<&'a Folds>,
     floors: &'a Floors,
-    first_job: u32,
-    job_count: usize,
+    keeps_power: bool,
+    /// Those that the next launches are for.
+    jobs: Range<usize>,
 }
 
 impl<'a> Batch<'a> {
     /// `pair` is any of the batch's pairs.
     pub fn new(
         session: &'a Session,
-        buffers: &'a Buffers,
+        mailbox: &'a Mailbox,
+        regions: &'a Regions,
         queue: &'a mut Queue,
         pair: usize,
-        jobs: Range<usize>,
         floors: &'a Floors,
     ) -> Self {
-        let plan = session.task.plan;
+        let plan = &session.task.plan;
         let (length, pair) = (plan.length_of(pair), &plan.pairs[pair]);
-        let (route, folds) = (&session.routes[pair.length_index], length.folds_for(pair));
+        let (length_index, folds) = (pair.length_index, length.folds_for(pair));
+        let route = &session.routes[length_index];
         Self {
             session,
-            buffers,
+            mailbox,
+            regions,
             queue,
+            length_index,
             length,
             route,
             folds,
             floors,
-            first_job: jobs.start as u32,
-            job_count: jobs.len(),
+            keeps_power: length.is_searched_over_time(),
+            jobs: 0..1,
         }
     }
 
-    pub fn launch(mut self, keep: Keep) -> Result<(), Error> {
-        let (length, route) = (self.length, self.route);
-        let in_windows = length.triplets || self.folds.is_some();
-        self.transform(
-            keep != Keep::WhatIsSearched || route.cosine.is_some() || length.gaussians || in_windows,
-        )?;
-        if let Some(cosine) = route.cosine.as_ref().filter(|_| keep != Keep::Power) {
-            self.autocorrelate(cosine, keep == Keep::Lags)?;
+    /// Launches every search, for as many of the jobs at a time as the regions hold. If they are
+    /// folded, it gives how many survivors of each sieve were provided for: at least `expected_survivors`.
+    pub fn search(&mut self, jobs: Range<usize>, expected_survivors: usize) -> Result<Option<usize>, Error> {
+        let (task, length, route) = (self.session.task, self.length, self.route);
+        let gaussians = task.plan.gaussian.as_ref().zip(route.beam.as_ref());
+        let gaussians = gaussians.map(|(plan, beam)| {
+            (plan.points, Rules::new(plan, length, self.floors, task.typical_power(length.length)), beam)
+        });
+        let folding = self.folds.zip(route.folding.as_ref());
+        let folding = folding.map(|(folds, (shape, levels))| {
+            (folds, Sieve::new(folds, self.floors.pulse_score), shape, levels)
+        });
+        let step = jobs.len().div_ceil(jobs.len().div_ceil(self.regions.jobs));
+        let mut folded = None;
+        for first in jobs.clone().step_by(step) {
+            self.jobs = first..jobs.end.min(first + step);
+            self.transform()?;
+            if let Some(cosine) = &route.cosine {
+                self.autocorrelate(cosine, false)?;
+            }
+            if let Some((points, rules, beam)) = &gaussians {
+                self.fit_gaussians(*points, rules, beam)?;
+            }
+            if let Some((folds, sieve, shape, levels)) = &folding {
+                let quota = self.sift(folds, sieve, shape)?;
+                folded = Some(self.fold_survivors(folds, levels, quota, expected_survivors)?);
+            } else if length.triplets {
+                self.scan(0.0, 2)?;
+            }
         }
-        if keep != Keep::WhatIsSearched {
-            return Ok(());
-        }
-        if let Some((plan, beam)) = self.session.task.plan.gaussian.as_ref().zip(route.beam.as_ref()) {
-            self.fit_gaussians(plan, beam)?;
-        }
-        match self.folds.zip(route.folding.as_ref()) {
-            Some((folds, (shape, levels))) => self.fold(folds, shape, levels),
-            None if length.triplets => self.scan(0.0, 1),
-            None => Ok(()),
-        }
+        Ok(folded)
+    }
+
+    /// Leaves the first job's powers in their region, and its lags in the scratch region.
+    pub fn probe(&mut self) -> Result<(), Error> {
+        self.keeps_power = true;
+        self.transform()?;
+        self.route.cosine.map_or(Ok(()), |cosine| self.autocorrelate(&cosine, true))
     }
 
     /// Launches a kernel with one work-item for each of `items`, in each job.
@@ -153,7 +115,7 @@ impl<'a> Batch<'a> {
         self.queue.launch(
             kernel,
             self.length.length,
-            [items.div_ceil(kernel.threads), self.job_count],
+            [items.div_ceil(kernel.threads), self.jobs.len()],
             arguments,
         )
     }
@@ -162,63 +124,76 @@ impl<'a> Batch<'a> {
         self.route.kernel(name).map_or(0, |kernel| kernel.threads)
     }
 
-    fn transform(&mut self, keep_power: bool) -> Result<(), Error> {
-        let Buffers { jobs, power, scratch, tally, records, .. } = self.buffers;
+    fn cosine_halfway(&self) -> &'a Buffer {
+        if self.keeps_power { &self.regions.beside_power } else { &self.regions.power }
+    }
+
+    fn first_job(&self) -> u32 {
+        self.jobs.start as u32
+    }
+
+    fn transform(&mut self) -> Result<(), Error> {
+        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, .. }) =
+            (self.mailbox, self.regions);
         let (samples, means) = (&self.session.samples, &self.route.spectrum_means);
-        let (first, spectra, keep) = (self.first_job, self.length.spectra as u32, u32::from(keep_power));
+        let (first, spectra, keep) =
+            (self.first_job(), self.length.spectra as u32, u32::from(self.keeps_power));
         let floor = if self.length.spikes { self.floors.spike_power } else { f32::INFINITY };
         let sample_count = self.length.spectra * self.length.length;
-        match self.route.fft {
-            Fft::Single(shape) => self.run(
-                "spectra",
-                sample_count / shape.points,
-                &[jobs, &first, &spectra, samples, means, &floor, &keep, power, tally, records],
-            ),
+        let (name, points, input) = match self.route.fft {
+            Fft::Single(shape) => ("spectra", shape.points, samples),
             Fft::Halves(columns, rows) => {
                 self.run(
                     "columns",
                     sample_count / columns.points,
                     &[jobs, &first, &spectra, samples, scratch],
                 )?;
-                self.run(
-                    "rows",
-                    sample_count / rows.points,
-                    &[jobs, &first, &spectra, scratch, means, &floor, &keep, power, tally, records],
-                )
+                ("rows", rows.points, scratch)
             }
+        };
+        let shared: [&dyn Argument; 10] =
+            [jobs, &first, &spectra, input, means, &floor, &keep, power, tally, records];
+        match self.route.cosine {
+            Some(_) => self.run(
+                "cosine_rows",
+                sample_count / points / 2,
+                &[&shared[..], &[self.cosine_halfway()]].concat(),
+            ),
+            None => self.run(name, sample_count / points, &shared),
         }
     }
 
     fn autocorrelate(&mut self, cosine: &Cosine, keep_lags: bool) -> Result<(), Error> {
-        let Buffers { jobs, power, scratch, figures, tally, records, .. } = self.buffers;
-        let (count, length) = (self.length.spectra, self.length.length);
-        let (first, spectra, floor) = (self.first_job, count as u32, self.floors.autocorr_power);
-        self.run("cosine_rows", count * length / 2 / cosine.rows.points, &[&spectra, power, scratch])?;
+        let (Mailbox { jobs, tally, records, .. }, Regions { scratch, figures, .. }) =
+            (self.mailbox, self.regions);
+        let (count, keep) = (self.length.spectra, u32::from(keep_lags));
+        let [spectra, length, parts] = [count, self.length.length, cosine.parts()].map(|count| count as u32);
         self.run(
             "cosine_columns",
             count * cosine.parts(),
-            &[&spectra, scratch, figures, &u32::from(keep_lags), power],
+            &[&spectra, self.cosine_halfway(), figures, &keep, scratch],
         )?;
-        let (length, parts) = (length as u32, cosine.parts() as u32);
+        let (items, first, floor) =
+            (count * self.threads("autocorr"), self.first_job(), self.floors.autocorr_power);
         self.run(
             "autocorr",
-            count * self.threads("autocorr"),
+            items,
             &[jobs, &first, &spectra, &length, figures, &parts, &floor, tally, records],
         )
     }
 
-    fn fit_gaussians(&mut self, plan: &GaussianPlan, beam: &Buffer) -> Result<(), Error> {
-        let Buffers { jobs, power, scratch, tally, records, .. } = self.buffers;
-        let (first, columns) = (self.first_job, self.length.length);
-        let (spectra, length, points) = (self.length.spectra as u32, columns as u32, plan.points as u32);
+    fn fit_gaussians(&mut self, point_count: usize, rules: &Rules, beam: &Buffer) -> Result<(), Error> {
+        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, .. }) =
+            (self.mailbox, self.regions);
+        let (first, columns) = (self.first_job(), self.length.length);
+        let [spectra, length, points] = [self.length.spectra, columns, point_count].map(|count| count as u32);
         let (input, rows) = if self.route.kernel("sum_down").is_some() {
-            self.run("sum_down", plan.points * columns, &[&spectra, &length, &points, power, scratch])?;
+            self.run("sum_down", point_count * columns, &[&spectra, &length, &points, power, scratch])?;
             (scratch, points)
         } else {
             (power, spectra)
         };
-        let rules = Rules::new(plan, self.length, self.floors, self.session.task.typical_power(columns));
-        self.run("gaussian", columns, &[jobs, &first, &rows, &length, input, beam, &rules, tally, records])
+        self.run("gaussian", columns, &[jobs, &first, &rows, &length, input, beam, rules, tally, records])
     }
 
     fn windows(&self) -> Windows {
@@ -226,58 +201,70 @@ impl<'a> Batch<'a> {
     }
 
     /// `bundle` is how many columns the sieve wants side by side.
-    fn scan(&mut self, sieve_unit: f32, bundle: usize) -> Result<(), Error> {
-        let Buffers { jobs, power, scratch, figures, tally, records, .. } = self.buffers;
-        let (length, first, windows) = (self.length, self.first_job, self.windows());
+    fn scan(&mut self, unit: f32, bundle: usize) -> Result<(), Error> {
+        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, figures, .. }) =
+            (self.mailbox, self.regions);
+        let (length, first, windows) = (self.length, self.first_job(), self.windows());
         let width = layout::scan_width(length.windows.length, length.length, &self.session.device.limits);
-        let items = length.windows.count() * (length.length / width) * self.threads("scan");
-        let hot_power = if length.triplets { self.floors.triplet_power } else { f32::INFINITY };
+        let items = length.windows.count() * (length.length / 4 / width) * self.threads("scan");
+        let hot = if length.triplets { self.floors.triplet_power } else { f32::INFINITY };
         let (width, bundle) = (width as u32, bundle as u32);
         self.run(
             "scan",
             items,
-            &[
-                jobs,
-                &first,
-                &windows,
-                &width,
-                power,
-                &hot_power,
-                &sieve_unit,
-                &bundle,
-                figures,
-                scratch,
-                tally,
-                records,
-            ],
+            &[jobs, &first, &windows, &width, power, &hot, &unit, &bundle, figures, scratch, tally, records],
         )
     }
 
-    fn fold(&mut self, folds: &Folds, shape: &SieveShape, levels: &Buffer) -> Result<(), Error> {
-        let Buffers { jobs, power, scratch, figures, fold_sums, survivors, tally, records, .. } =
-            self.buffers;
-        let (length, first, floor) = (self.length, self.first_job, self.floors.pulse_score);
-        let (windows, periods, sieve) = (self.windows(), Periods::new(folds), Sieve::new(folds, floor));
+    /// Launches the sieve, and gives how many of its survivors one launch may fold.
+    fn sift(&mut self, folds: &Folds, sieve: &Sieve, shape: &SieveShape) -> Result<usize, Error> {
+        let (Mailbox { tally, survivors, .. }, length) = (self.mailbox, self.length);
         let row = shape.row(length.windows.length, length.length);
         let bundle = 2 * shape.words * row;
         self.scan(sieve.unit, bundle)?;
 
-        let groups = (folds.period_count() * row).div_ceil(shape.threads).max(1);
+        let groups = shape.groups(folds.period_count(), length.windows.length, row);
         let items = length.windows.count() * (length.length / bundle) * groups * shape.threads;
-        let (biases, row, groups) = (records::biases(&sieve), row as u32, groups as u32);
-        self.run("sieve", items, &[&windows, &periods, &biases, &row, &groups, scratch, survivors, tally])?;
-
-        // Survivors name their own jobs, so this launch has one for all.
-        self.job_count = 1;
-        let (items, level_row) =
-            (pulse_groups(self.session) * self.threads("pulse"), level_row(length) as u32);
+        let (windows, periods, biases) = (self.windows(), Periods::new(folds), records::biases(sieve));
+        let sizes = [row as u32, groups as u32];
         self.run(
-            "pulse",
+            "sieve",
             items,
-            &[
-                jobs, &first, &windows, &periods, power, figures, levels, &level_row, &floor, survivors,
+            &[&windows, &periods, &biases, &sizes[0], &sizes[1], &self.regions.scratch, survivors, tally],
+        )?;
+
+        let group_work = (folds.period_count() * bundle) as f64 / groups as f64;
+        let measured = self.queue.pace.groups_in_time(("sieve", length.length));
+        let quota = measured.map_or((1 << 25) / length.windows.length, |groups| {
+            (groups * group_work / SURVIVOR_COST) as usize
+        });
+        Ok(quota.clamp(pulse_groups(self.session), u32::MAX as usize / 4))
+    }
+
+    /// Folds survivors in launches of `quota`, and gives how many that provides for.
+    fn fold_survivors(
+        &mut self,
+        folds: &Folds,
+        levels: &Buffer,
+        quota: usize,
+        expected: usize,
+    ) -> Result<usize, Error> {
+        let (Mailbox { jobs, tally, records, survivors }, Regions { power, figures, fold_sums, .. }) =
+            (self.mailbox, self.regions);
+        let (first, windows, periods) = (self.first_job(), self.windows(), Periods::new(folds));
+        let (groups, row, floor) =
+            (pulse_groups(self.session), level_row(self.length) as u32, self.floors.pulse_score);
+        let provided = expected.max(1).next_multiple_of(quota);
+        // Survivors name their own jobs, so these launches have one for all.
+        self.jobs.end = self.jobs.start + 1;
+        for start in (0..provided).step_by(quota) {
+            let share = [start, start + quota, groups, self.length_index].map(|count| count as u32);
+            let arguments: [&dyn Argument; 14] = [
+                jobs, &first, &windows, &periods, power, figures, levels, &row, &floor, survivors, &share,
                 fold_sums, tally, records,
-            ],
-        )
+            ];
+            self.run("pulse", groups * self.threads("pulse"), &arguments)?;
+        }
+        Ok(provided)
     }
 }

@@ -3,7 +3,7 @@
 use super::limits::Limits;
 
 /// The points that a work-group transforms, unless one transform is longer.
-const GROUP_POINTS: usize = 4096;
+const GROUP_POINTS: usize = 2048;
 /// Longer transforms would not fit in a compute unit's registers.
 const MAX_SINGLE_LENGTH: usize = 16384;
 
@@ -19,9 +19,12 @@ pub(super) struct Shape {
 
 impl Shape {
     fn new(length: usize, most_transforms: usize, across: bool, limits: &Limits) -> Self {
-        let passes = |points: usize| length.ilog2().div_ceil(points.ilog2());
-        let points = if passes(32) < passes(16) { 32 } else { length.min(16) };
-        let threads = (GROUP_POINTS / points.max(16)).min(limits.group_threads);
+        // 32 points save an exchange at these lengths, or at least break even.
+        let points = if length == 32 || length >= 512 { 32 } else { length.min(16) };
+        // Sixteen columns side by side make whole cache lines.
+        let group_points =
+            if across { (16 * length).clamp(GROUP_POINTS, 2 * GROUP_POINTS) } else { GROUP_POINTS };
+        let threads = (group_points / points.max(16)).min(limits.group_threads);
         let batch = (threads / (length / points)).clamp(1, most_transforms);
         let whole = Self { length, points, batch, across, split_exchange: false };
         Self { split_exchange: whole.local_bytes() > limits.local_bytes, ..whole }
@@ -45,28 +48,25 @@ pub(super) enum Fft {
 }
 
 impl Fft {
-    pub fn new(length: usize, limits: &Limits) -> Self {
+    /// A transform that goes on to the DCT is always made in halves.
+    pub fn new(length: usize, with_cosine: bool, limits: &Limits) -> Self {
         let single = Shape::new(length, usize::MAX, false, limits);
-        if length <= MAX_SINGLE_LENGTH
-            && single.threads() <= limits.group_threads
-            && single.local_bytes() <= limits.local_bytes
-        {
+        let fits = single.threads() <= limits.group_threads && single.local_bytes() <= limits.local_bytes;
+        if fits && length <= MAX_SINGLE_LENGTH && !with_cosine {
             return Self::Single(single);
         }
         // These splits need the fewest exchanges: 32 points need none, and up to 1024 need one.
-        let rows = if length <= 32 * 1024 { 32 } else { (length / 512).max(256) };
+        let rows = match length {
+            ..1024 => 4,
+            1024..=32768 => 32,
+            _ => (length / 512).max(256),
+        };
+        // For the DCT, each transform of a work-group takes two rows in turn.
+        let most_rows = if with_cosine { rows / 2 } else { rows };
         Self::Halves(
             Shape::new(rows, length / rows, true, limits),
-            Shape::new(length / rows, rows, false, limits),
+            Shape::new(length / rows, most_rows, false, limits),
         )
-    }
-
-    /// A spectrum's powers are left in this many rows, with bin = row + rows × column.
-    pub fn power_rows(&self) -> usize {
-        match self {
-            Self::Single(_) => 1,
-            Self::Halves(columns, _) => columns.length,
-        }
     }
 
     /// The bin at a place in a spectrum's powers.
@@ -78,38 +78,26 @@ impl Fft {
     }
 }
 
-/// The two halves of the DCT.
+/// The second half of the DCT. The first has the shape of the FFT's rows.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cosine {
-    pub rows: Shape,
     pub columns: Shape,
+    pub row_length: usize,
 }
 
 impl Cosine {
-    pub fn new(length: usize, fft: &Fft, limits: &Limits) -> Self {
-        // With a quarter of the powers' rows, each row here reads four of those from end to end.
-        let rows = match fft {
-            Fft::Single(_) => 1 << ((length.ilog2() - 1) / 2),
-            Fft::Halves(..) => fft.power_rows() / 4,
-        };
-        let row_length = length / 2 / rows;
-        Self {
-            rows: Shape::new(row_length, rows, false, limits),
-            columns: Shape::new(2 * rows, row_length / 2, true, limits),
-        }
-    }
-
-    pub fn row_count(&self) -> usize {
-        self.columns.length / 2
-    }
-
-    pub fn column_groups(&self) -> usize {
-        self.rows.length / 2 / self.columns.batch + 1
+    /// `None` for an FFT that is not made in halves.
+    pub fn after(fft: &Fft, limits: &Limits) -> Option<Self> {
+        let Fft::Halves(columns, rows) = fft else { return None };
+        Some(Self {
+            columns: Shape::new(columns.length / 2, rows.length, true, limits),
+            row_length: 2 * rows.length,
+        })
     }
 
     /// How many partial sums a spectrum leaves.
     pub fn parts(&self) -> usize {
-        self.column_groups() * self.columns.threads()
+        (self.row_length / 2 / self.columns.batch + 1) * self.columns.threads()
     }
 }
 
@@ -124,16 +112,25 @@ pub(super) struct SieveShape {
 }
 
 impl SieveShape {
-    /// The widest vectors that fit, in the least local memory.
+    /// Every variant for this device, best first: wide vectors before narrow, and small groups before large.
+    fn variants(limits: &Limits) -> [Self; 5] {
+        let (small, large) = (limits.local_bytes.min(32 << 10), limits.local_bytes);
+        [(4, small), (4, large), (2, large), (1, large), (1, 0)].map(|(words, local_bytes)| {
+            let threads = (local_bytes / 128).next_power_of_two().max(256).min(limits.group_threads);
+            Self { words, local_bytes, threads }
+        })
+    }
+
     pub fn new(window: usize, limits: &Limits) -> Self {
-        let sizes = [32 << 10, 64 << 10, 128 << 10, 160 << 10]
-            .into_iter()
-            .filter(|&bytes| bytes <= limits.local_bytes);
-        let variants = [4, 2, 1].into_iter().flat_map(|words| sizes.clone().map(move |bytes| (words, bytes)));
-        let (words, local_bytes) =
-            variants.into_iter().find(|(words, bytes)| window * words * 4 <= *bytes).unwrap_or((1, 0));
-        let threads = (local_bytes / 128).next_power_of_two().max(256).min(limits.group_threads);
-        Self { words, local_bytes, threads }
+        let [local @ .., global] = Self::variants(limits);
+        local.into_iter().find(|shape| window * shape.words * 4 <= shape.local_bytes).unwrap_or(global)
+    }
+
+    /// The work-groups that share a bundle's periods. With short windows a work-item takes several, to
+    /// be worth loading the bundle for.
+    pub fn groups(&self, periods: usize, window: usize, row: usize) -> usize {
+        let periods_each = (1024 / window).max(1);
+        (periods * row).div_ceil(self.threads * periods_each).max(1)
     }
 
     /// The vectors side by side in a bundle: up to 128 bytes, which is once round the memory banks.
@@ -148,10 +145,10 @@ pub(super) fn plain_threads(limits: &Limits) -> usize {
     limits.group_threads.min(256)
 }
 
-/// The columns in a work-group of `scan`. The rest of its work-items share the window's length.
+/// The quads of columns in a work-group of `scan`. The rest of its work-items share the window's length.
 pub(super) fn scan_width(window: usize, fft_length: usize, limits: &Limits) -> usize {
-    let sharing = (window / 32).next_power_of_two();
-    (plain_threads(limits) / sharing).max(8).min(fft_length).min(plain_threads(limits))
+    let sharing = (window / 8).next_power_of_two();
+    (plain_threads(limits) / sharing).max(2).min(fft_length / 4)
 }
 
 /// Each work-item of `gaussian` keeps a curve in local memory, within 16 KiB for the group.
@@ -167,13 +164,14 @@ mod tests {
     fn every_length_fits_the_smallest_device() {
         let limits = Limits::PORTABLE;
         for length in (3..=20).map(|bits| 1 << bits) {
-            let fft = Fft::new(length, &limits);
-            let cosine = Cosine::new(length, &fft, &limits);
-            let halves = match fft {
+            let fft = Fft::new(length, true, &limits);
+            let shapes = |fft| match fft {
                 Fft::Single(shape) => [shape, shape],
                 Fft::Halves(columns, rows) => [columns, rows],
             };
-            for shape in halves.into_iter().chain([cosine.rows, cosine.columns]) {
+            let cosine = Cosine::after(&fft, &limits).unwrap().columns;
+            for shape in [fft, Fft::new(length, false, &limits)].into_iter().flat_map(shapes).chain([cosine])
+            {
                 assert!(shape.threads() <= 256 && shape.local_bytes() <= 32 << 10, "{shape:?}");
             }
         }

@@ -11,28 +11,36 @@ mod lane;
 mod launches;
 mod layout;
 mod limits;
+mod memory;
+mod pace;
 mod queue;
 mod records;
 mod session;
 mod source;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 
 use crate::error::Error;
 use compiler::Compiler;
-pub use discovery::{DeviceInfo, DeviceKind, opencl_devices};
+pub use discovery::{DeviceChoice, DeviceInfo, DeviceKind, opencl_devices};
 use limits::Limits;
 pub(crate) use session::Session;
 
 /// Options that matter only on an OpenCL device.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OpenClOptions {
-    /// An index into [`opencl_devices`]. By default, the best.
-    pub device: Option<usize>,
+    /// The devices that share each search.
+    pub devices: DeviceChoice,
+    /// No launch is to take longer, so that a screen on the same card stays alive. By default 15 ms.
+    pub max_launch_time: Duration,
+    /// The most that our buffers may take on each device. By default they take up to 448 MiB, and more
+    /// only if a single pair needs it.
+    pub max_memory_bytes: Option<usize>,
     /// Use no more than every OpenCL 1.2 GPU offers.
     pub portable: bool,
     /// Keep compiled kernels in this folder.
@@ -43,40 +51,50 @@ pub struct OpenClOptions {
     pub load_kernels: Option<PathBuf>,
 }
 
+impl Default for OpenClOptions {
+    fn default() -> Self {
+        Self {
+            devices: DeviceChoice::Best,
+            max_launch_time: Duration::from_millis(15),
+            max_memory_bytes: None,
+            portable: false,
+            cache: None,
+            dump_kernels: None,
+            load_kernels: None,
+        }
+    }
+}
+
 /// An open device, with the kernels that have been built for it so far.
 pub(crate) struct Device {
     info: DeviceInfo,
+    options: OpenClOptions,
     context: Context,
     compiler: Compiler,
     limits: Limits,
 }
 
 impl Device {
-    /// The device that the options name, or else the best of any kind.
-    pub fn open(options: &OpenClOptions) -> Result<Self, Error> {
-        let devices = opencl_devices()?;
-        let chosen =
-            devices.iter().find(|info| options.device.map_or(info.preferred, |index| index == info.index));
-        let missing = || {
-            let (index, last) = (options.device.unwrap_or(0), devices.len() - 1);
-            Error::NoDevice(format!("there is no OpenCL device {index}: they are numbered 0 to {last}"))
-        };
-        Self::new(chosen.ok_or_else(missing)?.clone(), options)
+    /// The devices that the options choose. There is at least one.
+    pub fn open(options: &OpenClOptions) -> Result<Vec<Self>, Error> {
+        options.devices.among(opencl_devices()?)?.into_iter().map(|info| Self::new(info, options)).collect()
     }
 
-    /// The best GPU, if there is one.
-    pub fn open_best_gpu(options: &OpenClOptions) -> Result<Option<Self>, Error> {
+    /// The same, but with no GPU there are none, unless they were chosen by number.
+    pub fn open_gpus(options: &OpenClOptions) -> Result<Vec<Self>, Error> {
         let devices = opencl_devices().inspect_err(|error| log::debug!("{error}")).unwrap_or_default();
-        let best = devices.into_iter().find(|info| info.preferred && info.kind == DeviceKind::Gpu);
-        best.map(|info| Self::new(info, options)).transpose()
+        let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
+        let numbered = matches!(options.devices, DeviceChoice::Numbered(_));
+        if has_gpu || numbered { Self::open(options) } else { Ok(Vec::new()) }
     }
 
     fn new(info: DeviceInfo, options: &OpenClOptions) -> Result<Self, Error> {
+        log::debug!("opening {}", info.name);
         let context = Context::from_device(&info.handle).map_err(failed("opening the device"))?;
         let compiler = Compiler::new(&info, options);
         let limits = Limits::of(&info, options.portable, |source| compiler.builds(&context, source))?;
         log::debug!("{limits:?}");
-        Ok(Self { info, context, compiler, limits })
+        Ok(Self { info, options: options.clone(), context, compiler, limits })
     }
 
     pub fn name(&self) -> &str {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use bytemuck::Pod;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
-use opencl3::error_codes::ClError;
+use opencl3::error_codes::{CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{self, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, ClMem};
@@ -17,8 +17,12 @@ use opencl3::types::CL_BLOCKING;
 
 use super::compiler::Built;
 use super::failed;
+use super::pace::{Pace, Stage};
 use crate::error::Error;
 use crate::profile::Profile;
+
+const SHORTEST_NAP: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(8);
 
 /// Memory on the device.
 pub(super) struct Buffer {
@@ -72,81 +76,108 @@ pub(super) struct Queue {
     queue: CommandQueue,
     /// By the address of their program, which the session keeps alive.
     kernels: HashMap<usize, Kernel>,
-    timed: bool,
-    /// The launches since the last wait, or only the latest if they are not timed.
-    launches: Vec<Launch>,
+    pub pace: Pace,
+    /// Whether to time every launch, or only what the pace needs.
+    pub times_all: bool,
+    /// The launches since the last wait that are timed.
+    timed: Vec<Timed>,
+    /// How long the last wait was.
+    last_wait: Duration,
 }
 
-struct Launch {
-    name: &'static str,
-    fft_len: usize,
+struct Timed {
+    stage: Stage,
+    groups: usize,
     queued: Instant,
     event: Event,
 }
 
 impl Queue {
-    pub fn new(context: &Context, timed: bool) -> Result<Self, Error> {
-        let properties = if timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    pub fn new(context: &Context, pace: Pace) -> Result<Self, Error> {
         #[allow(deprecated, reason = "its successor needs OpenCL 2.0")]
-        let queue = CommandQueue::create_default(context, properties).map_err(failed("making a queue"))?;
-        Ok(Self { queue, kernels: HashMap::new(), timed, launches: Vec::new() })
+        let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE)
+            .map_err(failed("making a queue"))?;
+        Ok(Self {
+            queue,
+            kernels: HashMap::new(),
+            pace,
+            times_all: false,
+            timed: Vec::new(),
+            last_wait: Duration::ZERO,
+        })
     }
 
-    /// Queues `groups` work-groups for each of `jobs` jobs.
+    /// Queues a grid of work-groups by jobs, in as many slices as the pace asks for.
     pub fn launch(
         &mut self,
         built: &Arc<Built>,
         fft_len: usize,
-        [groups, jobs]: [usize; 2],
+        grid: [usize; 2],
         arguments: &[&dyn Argument],
     ) -> Result<(), Error> {
+        let stage = (built.name, fft_len);
         let mut launch = || {
             let kernel = match self.kernels.entry(Arc::as_ptr(built).addr()) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(Kernel::create(&built.program, built.name)?),
             };
-            (0..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index))?;
-            let (global, local) = ([groups * built.threads, jobs], [built.threads, 1]);
-            // SAFETY: both arrays have the two dimensions that are given. The kernels stay within
-            // buffers that the session sized for them.
-            unsafe {
-                self.queue.enqueue_nd_range_kernel(
-                    kernel.get(),
-                    2,
-                    ptr::null(),
-                    global.as_ptr(),
-                    local.as_ptr(),
-                    &[],
-                )
+            (1..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index))?;
+            for [groups, jobs] in self.pace.slices(stage, grid) {
+                [groups.start as u32, jobs.start as u32].set(kernel, 0)?;
+                let count = groups.len() * jobs.len();
+                let is_timed = self.pace.wants_timed(stage, count) || self.times_all;
+                let event =
+                    enqueue(&self.queue, kernel, built.threads, [groups.len(), jobs.len()], is_timed)?;
+                self.timed.extend(event.map(|event| Timed {
+                    stage,
+                    groups: count,
+                    queued: Instant::now(),
+                    event,
+                }));
             }
+            Ok(())
         };
-        let event = launch().map_err(|code| failed(&format!("launching {}", built.name))(code))?;
-        if !self.timed {
-            self.launches.clear();
-        }
-        self.launches.push(Launch { name: built.name, fft_len, queued: Instant::now(), event });
-        Ok(())
+        launch().map_err(|code| failed(&format!("launching {}", built.name))(code))
     }
 
     /// Sleeps until every launch has finished. The driver's own waits would spin a core.
     pub fn wait(&mut self, profile: &mut Profile) -> Result<(), Error> {
-        self.queue.flush().map_err(failed("flushing the queue"))?;
-        let (start, Some(last)) = (Instant::now(), self.launches.last()) else { return Ok(()) };
+        // SAFETY: it waits for no events.
+        let marker = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
+        let marker = marker
+            .and_then(|marker| self.queue.flush().map(|()| marker))
+            .map_err(failed("flushing the queue"))?;
+        let start = Instant::now();
         loop {
-            match last.event.command_execution_status().map_err(failed("waiting for the device"))?.0 {
+            match marker.command_execution_status().map_err(failed("waiting for the device"))?.0 {
                 CL_COMPLETE => break,
                 code if code < 0 => return Err(failed("a kernel")(ClError(code))),
                 _ => std::thread::sleep(
-                    (start.elapsed() / 16).clamp(Duration::from_micros(50), Duration::from_millis(2)),
+                    (start.elapsed().max(self.last_wait) / 12).clamp(SHORTEST_NAP, LONGEST_NAP),
                 ),
             }
         }
-        let launches = std::mem::take(&mut self.launches);
-        if self.timed {
-            record(&launches, profile).map_err(failed("reading the device's clock"))
-        } else {
-            Ok(())
+        self.last_wait = start.elapsed();
+        self.read_times(profile).map_err(failed("reading the device's clock"))
+    }
+
+    /// Gives the device's own times to the pace and the profile.
+    fn read_times(&mut self, profile: &mut Profile) -> Result<(), ClError> {
+        let timed = std::mem::take(&mut self.timed);
+        let Some(first) = timed.first() else { return Ok(()) };
+        let origin_ns = first.event.profiling_command_queued()?;
+        for Timed { stage, groups, event, .. } in &timed {
+            let (start_ns, end_ns) = (event.profiling_command_start()?, event.profiling_command_end()?);
+            let duration = Duration::from_nanos(end_ns.saturating_sub(start_ns));
+            self.pace.learn(*stage, *groups, duration);
+            profile.record(
+                stage.0,
+                stage.1,
+                first.queued + Duration::from_nanos(start_ns.saturating_sub(origin_ns)),
+                duration,
+            );
         }
+        Ok(())
     }
 
     pub fn write<T: Pod>(&self, buffer: &mut Buffer, values: &[T]) -> Result<(), Error> {
@@ -192,20 +223,35 @@ impl Drop for Queue {
     }
 }
 
-/// Records the device's own times, set against the host's clock at the first launch.
-fn record(launches: &[Launch], profile: &mut Profile) -> Result<(), ClError> {
-    let Some(first) = launches.first() else { return Ok(()) };
-    let origin_ns = first.event.profiling_command_queued()?;
-    for launch in launches {
-        let (start_ns, end_ns) =
-            (launch.event.profiling_command_start()?, launch.event.profiling_command_end()?);
-        let start = first.queued + Duration::from_nanos(start_ns.saturating_sub(origin_ns));
-        profile.record(
-            launch.name,
-            launch.fft_len,
-            start,
-            Duration::from_nanos(end_ns.saturating_sub(start_ns)),
-        );
+/// `opencl3` makes an event for every launch. Going past it saves the host that cost.
+fn enqueue(
+    queue: &CommandQueue,
+    kernel: &Kernel,
+    threads: usize,
+    [groups, jobs]: [usize; 2],
+    with_event: bool,
+) -> Result<Option<Event>, ClError> {
+    let (global, local, mut event) = ([groups * threads, jobs], [threads, 1], ptr::null_mut());
+    let out = if with_event { &raw mut event } else { ptr::null_mut() };
+    let (global, local) = (global.as_ptr(), local.as_ptr());
+    let library = cl3::load_library().as_ref().ok();
+    // Both arrays have the two dimensions that are given, and `out` is null or valid. The kernels stay
+    // within buffers that were sized for them.
+    let launch = |library: &cl3::OpenClRuntime| {
+        library.clEnqueueNDRangeKernel(
+            queue.get(),
+            kernel.get(),
+            2,
+            ptr::null(),
+            global,
+            local,
+            0,
+            ptr::null(),
+            out,
+        )
+    };
+    match library.and_then(launch).unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+        CL_SUCCESS => Ok(with_event.then(|| Event::new(event))),
+        code => Err(ClError(code)),
     }
-    Ok(())
 }

@@ -12,6 +12,8 @@ use crate::signal::Kind;
 /// The values of [`Record::kind`], in order, under their names in the kernels.
 pub(super) const RECORD_KINDS: [&str; 6] = ["SPIKE", "AUTOCORR", "OPENING", "FIT", "TRIPLET", "FOLDS"];
 pub(super) const SURVIVOR_BYTES: usize = 16;
+/// The powers of two from 8 to 2²⁰.
+pub(super) const MAX_LENGTHS: usize = 18;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -27,7 +29,7 @@ pub(super) struct Tally {
     pub capacity: u32,
     pub records: u32,
     pub survivors: u32,
-    pub most_survivors: u32,
+    pub most_survivors: [u32; MAX_LENGTHS],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -69,7 +71,7 @@ impl Record {
 #[repr(C)]
 pub(super) struct Rules {
     counts: [u32; 5],
-    numbers: [f32; 7],
+    numbers: [f32; 8],
 }
 
 impl Rules {
@@ -77,7 +79,8 @@ impl Rules {
         let (first, last) = plan.centers.clone().into_inner();
         let counts =
             [plan.half_width, first, last, length.spectra / plan.points, floors.gaussian_opening.into()];
-        let &GaussianPlan { gain, power_thresh, gate, peak_thresh, chisqr_thresh, .. } = plan;
+        let &GaussianPlan { gain, power_thresh, peak_thresh, chisqr_thresh, .. } = plan;
+        let gate = plan.gate_for(floors.gaussian_contrast, length.spectra / plan.points);
         Self {
             counts: counts.map(|count| count as u32),
             numbers: [
@@ -87,6 +90,7 @@ impl Rules {
                 peak_thresh,
                 chisqr_thresh,
                 floors.gaussian_null_chisqr,
+                floors.gaussian_contrast,
                 typical_power,
             ],
         }

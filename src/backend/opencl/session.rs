@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Device;
 use super::compiler::Built;
 use super::lane::Lane;
 use super::layout::{self, Cosine, Fft, SieveShape};
+use super::limits::Limits;
+use super::memory;
 use super::queue::Buffer;
 use super::source::{Source, Writer};
+use super::{Device, DeviceKind};
 use crate::backend::Screener;
 use crate::error::Error;
 use crate::plan::LengthPlan;
@@ -17,14 +19,15 @@ use crate::plan::folds::{Folds, SLICE_COUNTS};
 use crate::plan::gaussian::GaussianPlan;
 use crate::task::Task;
 
-/// While one lane waits or confirms, the others keep the device busy.
-const LANES: usize = 3;
+/// While one lane waits or confirms, the other keeps the device busy. A third gains nothing, and makes
+/// the host spin on the driver's lock.
+const LANES: usize = 2;
 /// From this many spectra in a point, a curve is summed down by a kernel of its own.
 const SUM_DOWN_RUN: usize = 8;
 
 pub(crate) struct Session<'a> {
     pub(super) device: &'a Device,
-    pub(super) task: &'a Task<'a>,
+    pub(super) task: &'a Task,
     pub(super) samples: Buffer,
     /// In the order of the plan's lengths.
     pub(super) routes: Vec<Route>,
@@ -44,6 +47,11 @@ pub(super) struct Route {
 }
 
 impl Route {
+    pub fn table_bytes(&self) -> usize {
+        let levels = self.folding.as_ref().map(|(_, levels)| levels);
+        [&self.spectrum_means].into_iter().chain(&self.beam).chain(levels).map(Buffer::bytes).sum()
+    }
+
     pub fn kernel(&self, name: &str) -> Option<&Arc<Built>> {
         self.kernels.iter().find(|kernel| kernel.name == name)
     }
@@ -58,6 +66,7 @@ impl<'a> Session<'a> {
             pool.map_err(|error| Error::Device(format!("cannot start threads: {error}")))?.install(|| {
                 let mut distinct: Vec<Source> =
                     lengths.iter().flat_map(|length| sources(device, task, length)).collect();
+                distinct.extend(ahead_of_need(device, task));
                 distinct.sort_by(|a, b| a.label.cmp(&b.label));
                 distinct.dedup_by(|a, b| a.label == b.label);
                 distinct
@@ -71,25 +80,31 @@ impl<'a> Session<'a> {
         Ok(Self { device, task, samples: Buffer::constant(&device.context, &task.samples)?, routes })
     }
 
-    /// Kernels that share the device slow each other down, so a timed search has only one lane.
-    pub fn screeners(&self, threads: usize, timed: bool) -> Result<Vec<Box<dyn Screener + '_>>, Error> {
-        let count = if timed { 1 } else { threads.min(LANES) };
-        (0..count).map(|_| Ok(Box::new(Lane::new(self, count, timed)?) as Box<dyn Screener>)).collect()
+    /// One lane for each of up to `threads` threads, as far as memory allows.
+    pub fn screeners(&self, threads: usize) -> Result<Vec<Box<dyn Screener + '_>>, Error> {
+        let (count, batch_jobs) = memory::share_out(self, threads.min(LANES))?;
+        (0..count).map(|_| Ok(Box::new(Lane::new(self, batch_jobs)?) as Box<dyn Screener>)).collect()
     }
+}
+
+fn transforms(length: &LengthPlan, limits: &Limits) -> (Fft, Option<Cosine>) {
+    let fft = Fft::new(length.length, length.autocorr.is_some(), limits);
+    (fft, length.autocorr.and_then(|_| Cosine::after(&fft, limits)))
 }
 
 fn sources(device: &Device, task: &Task, length: &LengthPlan) -> Vec<Source> {
     let (limits, writer) = (&device.limits, Writer(&device.limits));
-    let (fft, threads) = (Fft::new(length.length, limits), layout::plain_threads(limits));
-    let mut sources = match &fft {
-        Fft::Single(shape) => vec![writer.spectra(shape)],
-        Fft::Halves(columns, rows) => vec![writer.columns(columns, rows), writer.rows(columns, rows)],
+    let threads = layout::plain_threads(limits);
+    let mut sources = match &transforms(length, limits) {
+        (Fft::Single(shape), _) => vec![writer.spectra(shape)],
+        (Fft::Halves(columns, rows), None) => vec![writer.columns(columns, rows), writer.rows(columns, rows)],
+        (Fft::Halves(columns, rows), Some(cosine)) => vec![
+            writer.columns(columns, rows),
+            writer.cosine_rows(columns, rows),
+            writer.cosine_columns(cosine),
+            writer.autocorr(threads),
+        ],
     };
-    if length.autocorr.is_some() {
-        let cosine = Cosine::new(length.length, &fft, limits);
-        sources.push(writer.cosine_rows(length.length, &cosine, fft.power_rows()));
-        sources.extend([writer.cosine_columns(length.length, &cosine), writer.autocorr(threads)]);
-    }
     if let Some(plan) = task.plan.gaussian.as_ref().filter(|_| length.gaussians) {
         sources.extend((length.spectra / plan.points >= SUM_DOWN_RUN).then(|| writer.sum_down(threads)));
         sources.push(writer.gaussian(plan.points, layout::gaussian_threads(plan.points, limits)));
@@ -98,17 +113,28 @@ fn sources(device: &Device, task: &Task, length: &LengthPlan) -> Vec<Source> {
         sources.push(writer.scan(threads));
     }
     if length.folds.is_some() {
-        sources.extend([
-            writer.sieve(&SieveShape::new(length.windows.length, limits)),
-            writer.pulse(threads.min(64)),
-        ]);
+        sources
+            .extend([writer.sieve(&SieveShape::new(length.windows.length, limits)), writer.pulse(threads)]);
     }
     sources
 }
 
+/// The kernels that only some real workunits use. A GPU builds them with its first, so that no later
+/// one waits for the compiler.
+fn ahead_of_need(device: &Device, task: &Task) -> Vec<Source> {
+    let (limits, writer, points) = (&device.limits, Writer(&device.limits), task.plan.header.gaussian.points);
+    if device.info.kind != DeviceKind::Gpu || device.options.cache.is_none() {
+        return Vec::new();
+    }
+    let windows = (4..16).map(|bits| 1 << bits);
+    let sieves = windows.map(|window| writer.sieve(&SieveShape::new(window, limits)));
+    let gaussian = writer.gaussian(points, layout::gaussian_threads(points, limits));
+    sieves.chain([gaussian, writer.sum_down(layout::plain_threads(limits))]).collect()
+}
+
 fn route(device: &Device, task: &Task, length_index: usize) -> Result<Route, Error> {
     let (context, limits, length) = (&device.context, &device.limits, &task.plan.lengths[length_index]);
-    let fft = Fft::new(length.length, limits);
+    let (fft, cosine) = transforms(length, limits);
     let build = |source: Source| device.compiler.build(context, &source);
     let gaussian = task.plan.gaussian.as_ref().filter(|_| length.gaussians);
     let folding = |folds| {
@@ -119,7 +145,7 @@ fn route(device: &Device, task: &Task, length_index: usize) -> Result<Route, Err
         fft,
         spectrum_means: Buffer::constant(context, &task.spectrum_means[length_index])?,
         kernels: sources(device, task, length).into_iter().map(build).collect::<Result<_, _>>()?,
-        cosine: length.autocorr.map(|_| Cosine::new(length.length, &fft, limits)),
+        cosine,
         beam: gaussian.map(|plan| Buffer::constant(context, &beam_table(plan))).transpose()?,
         folding: length.folds.as_ref().map(folding).transpose()?,
     })

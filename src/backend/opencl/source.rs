@@ -3,8 +3,8 @@
 use super::codelet;
 use super::layout::{Cosine, Shape, SieveShape};
 use super::limits::Limits;
-use super::records::RECORD_KINDS;
-use crate::backend::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS};
+use super::records::{MAX_LENGTHS, RECORD_KINDS};
+use crate::backend::sieve::{CAP, MAX_FOLDS};
 use crate::backend::{CHISQR_GAIN, CHISQR_SLACK};
 use crate::task::{BASE_SLACK, MAX_SLACK, SPREAD_SLACK};
 
@@ -52,19 +52,25 @@ impl Writer<'_> {
         self.transforming("rows", columns.length * rows.length, rows, &[("ROWS", columns.length)], &files)
     }
 
-    pub fn cosine_rows(&self, length: usize, cosine: &Cosine, power_rows: usize) -> Source {
-        let constants = [("ROWS", cosine.row_count()), ("POWER_ROWS", power_rows)];
-        self.transforming("cosine_rows", length, &cosine.rows, &constants, &[kernel_file!("cosine_rows.cl")])
+    pub fn cosine_rows(&self, columns: &Shape, rows: &Shape) -> Source {
+        let files = [kernel_file!("spike.cl"), kernel_file!("cosine_rows.cl")];
+        self.transforming(
+            "cosine_rows",
+            columns.length * rows.length,
+            rows,
+            &[("ROWS", columns.length)],
+            &files,
+        )
     }
 
-    pub fn cosine_columns(&self, length: usize, cosine: &Cosine) -> Source {
-        let constants = [("ROW_LENGTH", cosine.rows.length)];
+    pub fn cosine_columns(&self, Cosine { columns, row_length }: &Cosine) -> Source {
+        let files = [kernel_file!("cosine_columns.cl")];
         self.transforming(
             "cosine_columns",
-            length,
-            &cosine.columns,
-            &constants,
-            &[kernel_file!("cosine_columns.cl")],
+            columns.length * row_length,
+            columns,
+            &[("ROW_LENGTH", *row_length)],
+            &files,
         )
     }
 
@@ -89,13 +95,9 @@ impl Writer<'_> {
         let vectors = shape.local_bytes / (4 * shape.words);
         let most_halvings =
             (vectors / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |halvings| halvings as usize);
-        let constants = [
-            ("WORDS", shape.words),
-            ("LOCAL_VECTORS", vectors),
-            ("DEEP_HALVINGS", most_halvings - SUMMED_HALVINGS),
-            ("MAX_FOLDS", MAX_FOLDS),
-        ];
-        let vector = format!("\ntypedef {} Vector;\n", ["uint", "uint2", "uint4"][shape.words / 2]);
+        let constants = [("WORDS", shape.words), ("LOCAL_VECTORS", vectors), ("MAX_FOLDS", MAX_FOLDS)];
+        let vector = ["uint", "uint2", "uint4"][shape.words / 2];
+        let vector = format!("\ntypedef {vector} Vector;\n#define DEEPEST halved_{most_halvings}\n");
         let label = format!("_{}x{vectors}", 2 * shape.words);
         self.assemble(
             "sieve",
@@ -138,7 +140,8 @@ impl Writer<'_> {
         constants: &[(&str, usize)],
         files: &[&str],
     ) -> Source {
-        let shared = [("THREADS", threads), ("NATIVE_MATH", self.0.native_math.into())];
+        let shared =
+            [("THREADS", threads), ("MAX_LENGTHS", MAX_LENGTHS), ("NATIVE_MATH", self.0.native_math.into())];
         let kinds = RECORD_KINDS.into_iter().zip(0..);
         let counts = constants.iter().copied().chain(shared).chain(kinds);
         let numbers = [

@@ -1,0 +1,72 @@
+//! Which workunits a command is to read, and where their results go.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use multibeam::Error;
+
+use super::Usage;
+
+/// Each workunit with the path of its result. Mistakes in those show now, not after a long search.
+pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let inputs = workunit_files(named)?;
+    let is_folder =
+        |path: &Path| path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    let outputs: Vec<PathBuf> = match output {
+        Some(file) if named == inputs && inputs.len() == 1 && !is_folder(file) => {
+            let folder = std::path::absolute(file)?.with_file_name("");
+            ensure!(
+                folder.is_dir(),
+                Usage(format!("cannot write {}: its folder does not exist", file.display()))
+            );
+            vec![file.clone()]
+        }
+        Some(folder) => {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            inputs.iter().map(|input| folder.join(result_name(input))).collect()
+        }
+        None => inputs.iter().map(|input| result_name(input)).collect(),
+    };
+    let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let mut taken: HashMap<PathBuf, &PathBuf> = inputs.iter().map(|input| (resolved(input), input)).collect();
+    for (input, output) in inputs.iter().zip(&outputs) {
+        if let Some(other) = taken.insert(resolved(output), input) {
+            let (input, output, other) = (input.display(), output.display(), other.display());
+            bail!(Usage(format!("the result of {input} cannot go to {output}: that is taken by {other}")));
+        }
+    }
+    Ok(inputs.into_iter().zip(outputs).collect())
+}
+
+/// The files that are named, with each folder replaced by its workunits in order of name.
+pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut found: Vec<PathBuf> = entries.map_err(|source| Error::Read { path: path.clone(), source })?;
+        found.retain(|file| [".wu", ".wu.gz"].iter().any(|ending| file.to_string_lossy().ends_with(ending)));
+        ensure!(!found.is_empty(), Usage(format!("{} holds no *.wu or *.wu.gz file", path.display())));
+        found.sort();
+        files.extend(found);
+    }
+    Ok(files)
+}
+
+/// Real workunits' names are full of dots, so only the endings that we know are dropped.
+fn result_name(workunit: &Path) -> PathBuf {
+    let mut name = PathBuf::from(workunit.file_name().unwrap_or_default());
+    for endings in [&["gz"][..], &["wu", "sah"]] {
+        if name.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+            name.set_extension("");
+        }
+    }
+    name.as_mut_os_string().push(".result");
+    name
+}
