@@ -33,7 +33,7 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
-    /// OpenCL was asked for, and there is no such device.
+    /// A device or an instruction set was asked for, and this machine has none.
     #[error("{0}")]
     NoDevice(String),
     /// The OpenCL device or its driver failed.

@@ -33,6 +33,7 @@ mod validate;
 mod workunit;
 mod xml;
 
+pub use backend::cpu::InstructionSet;
 pub use backend::opencl::{DeviceChoice, DeviceInfo, DeviceKind, OpenClOptions, opencl_devices};
 pub use error::Error;
 pub use inspect::Contents;

@@ -79,7 +79,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     };
     let peer = arguments.peer.as_ref().map(find).transpose()?;
     let workunits = workunits(arguments)?;
-    arguments.search.options()?;
+    arguments.search.apply()?;
     let monitor = Monitor::install()?;
     let time = |(name, workunit): (String, Workunit)| {
         time_workunit(name, &workunit, arguments, peer.as_deref(), &monitor)

@@ -31,7 +31,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         jobs.len() == 1 || arguments.search.trace_path().is_none(),
         Usage("--profile=FILE traces one workunit only".into())
     );
-    let (search, options) = (&arguments.search, arguments.search.options()?);
+    let (search, options) = (&arguments.search, arguments.search.apply()?);
     let monitor = Monitor::install()?;
     let tasks = jobs.iter().map(|(workunit, _)| Ok(Task::new(&search.workunit(workunit)?)?));
     let run_all = |tasks: &mut dyn Iterator<Item = Result<Task>>| {
@@ -50,7 +50,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         }
         Ok(status)
     };
-    if search.threads.is_some_and(|threads| threads.get() == 1) {
+    // Preparing ahead takes one more thread, which a cap has no room for.
+    if options.threads.is_some() {
         return run_all(&mut { tasks });
     }
     // Each workunit is prepared while the device opens, or while the one before it is searched.

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use multibeam::{Backend, DeviceChoice, Options, Profiling, Workunit};
+use multibeam::{Backend, DeviceChoice, InstructionSet, Options, Profiling, Workunit};
 
 use super::Usage;
+use super::cores::{self, Cores};
 
 #[derive(Args)]
 #[command(next_help_heading = "Search options")]
@@ -23,7 +24,13 @@ pub struct SearchArgs {
     device: Option<DeviceChoice>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    threads: Option<NonZeroUsize>,
+    /// Run only on these cores
+    #[arg(long, value_name = "0-3,8")]
+    cpus: Option<Cores>,
+    /// Hold the CPU to this instruction set [default: the widest]
+    #[arg(long, value_enum, value_name = "SET", env = "MULTIBEAM_SIMD")]
+    simd: Option<SimdName>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
@@ -64,6 +71,15 @@ pub enum BackendName {
     Opencl,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum SimdName {
+    Avx512,
+    Avx2,
+    Sse42,
+    Neon,
+    Baseline,
+}
+
 pub fn chirp_limit(text: &str) -> Result<f64, &'static str> {
     text.trim()
         .parse()
@@ -86,7 +102,9 @@ fn milliseconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl SearchArgs {
-    pub fn options(&self) -> Result<Options> {
+    /// Checks the options, and moves the process to its cores. Call it before any thread starts.
+    pub fn apply(&self) -> Result<Options> {
+        self.cpus.as_ref().map(cores::confine).transpose()?;
         let on_cpu = self.backend == BackendName::Cpu;
         ensure!(
             !on_cpu || self.device.is_none(),
@@ -103,6 +121,13 @@ impl SearchArgs {
             BackendName::Cpu => Backend::Cpu,
         };
         options.threads = self.threads;
+        options.instruction_set = self.simd.map(|name| match name {
+            SimdName::Avx512 => InstructionSet::Avx512,
+            SimdName::Avx2 => InstructionSet::Avx2,
+            SimdName::Sse42 => InstructionSet::Sse42,
+            SimdName::Neon => InstructionSet::Neon,
+            SimdName::Baseline => InstructionSet::Baseline,
+        });
         options.max_pairs = self.max_icfft;
         options.profiling = match self.profile {
             None => Profiling::Off,
@@ -150,6 +175,11 @@ impl SearchArgs {
                 self.max_launch_ms.map(|time| (time.as_secs_f64() * 1e3).to_string().into()),
             ),
             ("--device-memory=", number(self.device_memory.map(NonZeroUsize::get))),
+            (
+                "--simd=",
+                self.simd.and_then(|name| name.to_possible_value()).map(|value| value.get_name().into()),
+            ),
+            ("--cpus=", self.cpus.as_ref().map(|cores| cores.to_string().into())),
             ("--threads=", number(self.threads.map(NonZeroUsize::get))),
             ("--max-icfft=", number(self.max_icfft)),
             ("--profile=", self.trace_path().map(OsString::from)),

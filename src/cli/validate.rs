@@ -25,7 +25,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         search.backend != BackendName::Cpu,
         Usage("validate needs an OpenCL device: leave out --backend cpu".into())
     );
-    let (workunit, mut options) = (search.workunit(workunit)?, search.options()?);
+    let (workunit, mut options) = (search.workunit(workunit)?, search.apply()?);
     let task = Task::new(&workunit)?;
     let is_one = options.opencl.devices == DeviceChoice::Best
         || matches!(&options.opencl.devices, DeviceChoice::Numbered(numbers) if numbers.len() == 1);

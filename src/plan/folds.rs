@@ -37,6 +37,7 @@ impl Period {
     }
 
     /// Where a slice starts: its multiple of the period, rounded.
+    #[inline(always)]
     pub fn offset(self, slice: usize) -> usize {
         (2 * slice * self.span + self.slices - 1) / (2 * (self.slices - 1))
     }
@@ -65,6 +66,13 @@ impl Folds {
         let family =
             |(slices, spans): (usize, Range<usize>)| spans.rev().map(move |span| Period { slices, span });
         SLICE_COUNTS.into_iter().zip(self.spans.clone()).flat_map(family)
+    }
+
+    /// A period's place in [`Self::periods`], if it is searched.
+    pub fn place_of(&self, Period { slices, span }: Period) -> Option<usize> {
+        let earlier: usize = self.spans[..slices - 3].iter().map(ExactSizeIterator::len).sum();
+        let spans = &self.spans[slices - 3];
+        spans.contains(&span).then(|| earlier + spans.end - 1 - span)
     }
 
     /// The sum, in units of the window's mean, that a fold must pass to be reported.

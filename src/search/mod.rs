@@ -7,8 +7,10 @@ mod tests;
 
 use std::ops::ControlFlow;
 
+use fearless_simd::Level;
+
 use crate::backend::Screener;
-use crate::backend::cpu::{self, Cpu};
+use crate::backend::cpu::{self, InstructionSet};
 use crate::backend::opencl::{Device, Session};
 use crate::confirm::Confirmer;
 use crate::error::Error;
@@ -47,17 +49,23 @@ pub struct Searcher {
     options: Options,
     /// None means the CPU.
     devices: Vec<Device>,
+    instruction_set: InstructionSet,
+    level: Level,
 }
 
 impl Searcher {
     /// Chooses the back end, and opens its devices if it has any.
     pub fn new(options: &Options) -> Result<Self, Error> {
+        let instruction_set = options.instruction_set.unwrap_or_else(InstructionSet::widest);
+        let level = instruction_set
+            .level()
+            .ok_or_else(|| Error::NoDevice(format!("this processor has no {instruction_set}")))?;
         let devices = match options.backend {
             Backend::Cpu => Vec::new(),
-            Backend::Auto => Device::open_gpus(&options.opencl)?,
-            Backend::OpenCl => Device::open(&options.opencl)?,
+            Backend::Auto => Device::open_gpus(&options.opencl, options.thread_count())?,
+            Backend::OpenCl => Device::open(&options.opencl, options.thread_count())?,
         };
-        Ok(Self { options: options.clone(), devices })
+        Ok(Self { options: options.clone(), devices, instruction_set, level })
     }
 
     /// The devices, or the CPU's instruction set and threads, in words.
@@ -65,8 +73,8 @@ impl Searcher {
         let names: Vec<&str> = self.devices.iter().map(Device::name).collect();
         match (names.is_empty(), self.options.thread_count()) {
             (false, _) => format!("OpenCL, {}", names.join(" and ")),
-            (true, 1) => format!("CPU, {}, 1 thread", cpu::instruction_set()),
-            (true, threads) => format!("CPU, {}, {threads} threads", cpu::instruction_set()),
+            (true, 1) => format!("CPU, {}, 1 thread", self.instruction_set),
+            (true, threads) => format!("CPU, {}, {threads} threads", self.instruction_set),
         }
     }
 
@@ -110,8 +118,7 @@ impl Searcher {
     ) -> Result<T, Error> {
         let threads = self.options.thread_count();
         if self.devices.is_empty() {
-            let cpu = profile.time("set up", 0, || Cpu::new(task));
-            return work((0..threads).map(|_| cpu.screener()).collect(), profile);
+            return work(profile.time("set up", 0, || cpu::screeners(task, self.level, threads)), profile);
         }
         let set_up = |device| profile.time("set up", 0, || Session::new(device, task, threads));
         let sessions: Vec<Session> = self.devices.iter().map(set_up).collect::<Result<_, _>>()?;

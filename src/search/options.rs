@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use crate::backend::cpu::InstructionSet;
 use crate::backend::opencl::OpenClOptions;
 use crate::profile::Profiling;
 
@@ -25,6 +26,8 @@ pub struct Options {
     pub backend: Backend,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<NonZeroUsize>,
+    /// Hold the CPU back end to these instructions. By default it takes the widest.
+    pub instruction_set: Option<InstructionSet>,
     /// Stop after this many pairs, and mark the result as partial.
     pub max_pairs: Option<usize>,
     /// How much to record about where the time goes.

@@ -90,23 +90,26 @@ fn cases() -> Vec<Workunit> {
     ]
 }
 
-fn assert_nothing_is_missed(searcher: &Searcher) {
+fn assert_nothing_is_missed(searchers: &[Searcher]) {
     let mut kinds = std::collections::BTreeSet::new();
     for (case, workunit) in cases().iter().enumerate() {
-        let (signals, bests) = exhaustive_search(workunit);
-        let result =
-            searcher.search(&Task::new(workunit).unwrap(), |_| ControlFlow::Continue(())).unwrap().result;
-        assert_eq!(result.signals.len(), signals.len(), "case {case}");
-        assert_eq!((&result.signals, &result.bests), (&signals, &bests), "case {case}");
+        let (task, (signals, bests)) = (Task::new(workunit).unwrap(), exhaustive_search(workunit));
+        for searcher in searchers {
+            let result = searcher.search(&task, |_| ControlFlow::Continue(())).unwrap().result;
+            let what = format!("case {case} on {}", searcher.description());
+            assert_eq!(result.signals.len(), signals.len(), "{what}");
+            assert_eq!((&result.signals, &result.bests), (&signals, &bests), "{what}");
+        }
         kinds.extend(signals.iter().map(Signal::kind));
     }
     assert_eq!(kinds.len(), 5, "the cases must report every kind");
 }
 
 #[test]
-fn the_cpu_finds_all_that_an_exhaustive_search_does() {
+fn every_instruction_set_finds_all_that_an_exhaustive_search_does() {
     let options = Options { backend: Backend::Cpu, threads: 3.try_into().ok(), ..Options::default() };
-    assert_nothing_is_missed(&Searcher::new(&options).unwrap());
+    let searcher = |set| Searcher::new(&Options { instruction_set: Some(set), ..options.clone() }).unwrap();
+    assert_nothing_is_missed(&InstructionSet::available().into_iter().map(searcher).collect::<Vec<_>>());
 }
 
 #[test]
@@ -116,6 +119,6 @@ fn opencl_finds_all_that_an_exhaustive_search_does() {
             std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {cause}\n").as_bytes())
                 .unwrap();
         }
-        searcher => assert_nothing_is_missed(&searcher.unwrap()),
+        searcher => assert_nothing_is_missed(&[searcher.unwrap()]),
     }
 }

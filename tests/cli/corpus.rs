@@ -47,6 +47,13 @@ fn edge_cases_on_two_threads() {
 }
 
 #[test]
+fn edge_cases_on_every_narrower_instruction_set() {
+    for set in &multibeam::InstructionSet::available()[1..] {
+        assert_agrees("edge", &format!("--backend cpu --simd {}", format!("{set:?}").to_lowercase()));
+    }
+}
+
+#[test]
 fn edge_cases_through_opencl() {
     if has_opencl() {
         assert_agrees("edge", "--backend opencl");

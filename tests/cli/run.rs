@@ -8,7 +8,7 @@ use flate2::{Compression, write::GzEncoder};
 use quick_xml::events::Event;
 use serde_json::Value;
 
-use crate::support::{Folder, has_opencl, with_field};
+use crate::support::{Folder, Ran, has_opencl, with_field};
 
 #[test]
 fn the_demo_shows_all_five_kinds() {
@@ -112,12 +112,12 @@ fn a_profile_counts_every_pair_and_its_trace_loads() {
     let ran =
         folder.run("run quiet.wu --backend cpu --max-icfft 20 --profile=trace.json --json").exits(0).json();
     let transforms =
-        ran["profile"]["stages"].as_array().unwrap().iter().filter(|time| time["stage"] == "fft");
+        ran["profile"]["stages"].as_array().unwrap().iter().filter(|time| time["stage"] == "spike");
     assert_eq!(transforms.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>(), 20);
     assert!(ran["profile"]["confirmations"]["spike"]["confirmed"].as_u64() > Some(0));
     let trace: Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
     let events = trace["traceEvents"].as_array().unwrap();
-    assert_eq!(events.iter().filter(|event| event["name"] == "fft" && event["ph"] == "X").count(), 20);
+    assert_eq!(events.iter().filter(|event| event["name"] == "spike" && event["ph"] == "X").count(), 20);
 }
 
 fn assert_ctrl_c_leaves_the_result_alone(backend: &str) {
@@ -147,6 +147,47 @@ fn ctrl_c_on_the_cpu_exits_130_and_leaves_the_result_alone() {
 fn ctrl_c_on_a_device_exits_130_and_leaves_the_result_alone() {
     if has_opencl() {
         assert_ctrl_c_leaves_the_result_alone("opencl");
+    }
+}
+
+#[test]
+fn an_instruction_set_is_chosen_by_flag_or_variable() {
+    let folder = Folder::with(&["quiet"]);
+    folder.run("run quiet.wu --backend cpu --simd baseline").exits(0).prints("CPU, baseline");
+    Ran::of(folder.command("run quiet.wu --backend cpu").env("MULTIBEAM_SIMD", "baseline"))
+        .prints("CPU, baseline");
+    let foreign = if cfg!(target_arch = "aarch64") { "avx2" } else { "neon" };
+    folder.run(&format!("run quiet.wu --simd {foreign}")).exits(3).complains("this processor has no");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn cpus_confines_every_thread_even_a_drivers() {
+    let folder = Folder::with(&["quiet"]);
+    folder.write("long.wu", with_field(&folder.read("quiet.wu"), "chirp_resolution", "0.00005"));
+    let allowed = |status: std::path::PathBuf| {
+        let status = std::fs::read_to_string(status).ok()?;
+        Some(status.split_once("Cpus_allowed_list:")?.1.split_whitespace().next()?.to_owned())
+    };
+    let core = allowed("/proc/self/status".into()).unwrap().rsplit(['-', ',']).next().unwrap().to_owned();
+    folder.run(&format!("run quiet.wu --backend cpu --cpus {core}")).exits(0).prints("1 thread.");
+    folder.run("run quiet.wu --cpus 1023").exits(2).complains("core 1023");
+    for backend in ["cpu"].into_iter().chain(has_opencl().then_some("opencl")) {
+        let mut command = folder.command(&format!(
+            "run quiet.wu long.wu -o {backend} --backend {backend} --cpus {core} --threads 3"
+        ));
+        let mut search = command.stdout(Stdio::null()).spawn().unwrap();
+        while !folder.path(&format!("{backend}/quiet.result")).exists()
+            && search.try_wait().unwrap().is_none()
+        {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let threads = std::fs::read_dir(format!("/proc/{}/task", search.id())).unwrap();
+        let lists: Vec<String> =
+            threads.filter_map(|thread| allowed(thread.ok()?.path().join("status"))).collect();
+        search.kill().unwrap();
+        search.wait().unwrap();
+        assert!(!lists.is_empty() && lists.iter().all(|list| *list == core), "{backend}: {lists:?}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The autocorrelation search: a DCT-II by way of a real FFT, as in
+//! The autocorrelation search at short lengths: a DCT-II by way of a real FFT, as in
 //! [`crate::detect::power::Powers::autocorrelation`].
 
 use std::sync::Arc;
@@ -36,16 +36,16 @@ impl Autocorrelator {
             fft,
         }
     }
-
-    /// The squared DCT that [`peak_power`] made last. It takes the place of the FFT's input.
-    pub fn lags(&mut self) -> &[f32] {
-        self.reordered.first(self.rotations.len())
-    }
 }
 
-/// The highest `peak_power` of one spectrum.
+/// The highest `peak_power` of one spectrum. If `kept` is not empty, the squared DCT is left there.
 #[simd]
-pub(super) fn peak_power<S: Simd>(simd: S, autocorrelator: &mut Autocorrelator, power: &[f32]) -> f32 {
+pub(super) fn peak_power<S: Simd>(
+    simd: S,
+    autocorrelator: &mut Autocorrelator,
+    power: &[f32],
+    kept: &mut [f32],
+) -> f32 {
     let half = power.len() / 2;
     let reordered = autocorrelator.reordered.first(power.len());
     let (evens, odds) = reordered.split_at_mut(half);
@@ -61,6 +61,7 @@ pub(super) fn peak_power<S: Simd>(simd: S, autocorrelator: &mut Autocorrelator, 
         let dct = value.re * rotation.re + value.im * rotation.im;
         *lag = dct * dct;
     }
+    kept.copy_from_slice(&lags[..kept.len()]);
     // Lag 0 holds half of the sum, and would swamp the small terms if it came first.
     let (rows, rest) = lags[1..].as_chunks::<LANES>();
     let mut sums = f32x16::splat(simd, 0.0);

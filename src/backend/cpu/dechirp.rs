@@ -14,13 +14,13 @@ use num_complex::{Complex32, Complex64};
 use super::strips::LANES;
 use crate::detect::power::phasor;
 
-pub(super) const WIDTH: usize = 1024;
+pub(super) const WIDTH: usize = 512;
 
 /// Complex numbers with their parts apart, as SIMD wants them.
 #[derive(Default)]
 pub(super) struct Split {
-    re: Vec<f32>,
-    im: Vec<f32>,
+    pub re: Vec<f32>,
+    pub im: Vec<f32>,
 }
 
 impl Split {
@@ -53,9 +53,9 @@ impl Split {
 
 #[derive(Default)]
 pub(super) struct Chirp {
-    rows: Split,
-    columns: Split,
-    diagonals: Split,
+    pub rows: Split,
+    pub columns: Split,
+    pub diagonals: Split,
 }
 
 impl Chirp {

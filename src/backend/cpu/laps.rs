@@ -8,14 +8,18 @@ use crate::profile::Profile;
 pub(super) enum Stage {
     Dechirp,
     Fft,
-    Power,
+    Columns,
+    Rows,
+    Spike,
+    Strips,
     Autocorr,
     Gaussian,
     Triplet,
     Pulse,
 }
 
-const NAMES: [&str; 7] = ["dechirp", "fft", "power", "autocorr", "gaussian", "triplet", "pulse"];
+const NAMES: [&str; 10] =
+    ["dechirp", "fft", "columns", "rows", "spike", "strips", "autocorr", "gaussian", "triplet", "pulse"];
 
 /// A stopwatch that costs nothing when profiling is off.
 pub(super) struct Laps {

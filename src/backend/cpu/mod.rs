@@ -5,15 +5,22 @@
 
 mod aligned;
 mod autocorr;
+mod cosine;
 mod dechirp;
+mod fused;
 mod gaussian;
+mod lanewise;
 mod laps;
+mod level;
 mod pulse;
 mod spectra;
 mod strips;
+#[cfg(test)]
+mod tests;
 mod triplet;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
@@ -24,64 +31,37 @@ use crate::error::Error;
 use crate::profile::{Profile, Profiling};
 use crate::signal::Kind;
 use crate::task::{BASE_SLACK, Task};
-use autocorr::Autocorrelator;
 use gaussian::Fitter;
 use laps::{Laps, Stage};
-use pulse::Folder;
+pub use level::InstructionSet;
+use pulse::{Bar, Folder};
 use spectra::{Spectra, Transforms};
 use strips::{LANES, Strip, Strips};
 
-/// The instruction set that the back end's own routines use on this machine.
-pub(crate) fn instruction_set() -> &'static str {
-    match Level::new() {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Level::Avx512(_) => "AVX-512",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Level::Avx2(_) => "AVX2",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Level::Sse4_2(_) => "SSE4.2",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        Level::Sse2(_) => "SSE2",
-        #[cfg(target_arch = "aarch64")]
-        Level::Neon(_) => "NEON",
-        _ => "no SIMD",
-    }
+/// One screener for each thread.
+pub(crate) fn screeners(task: &Task, level: Level, threads: usize) -> Vec<Box<dyn Screener + '_>> {
+    dispatch!(level, simd => workers(simd, task, threads))
 }
 
-/// What all threads share.
-pub(crate) struct Cpu<'a> {
-    task: &'a Task,
-    transforms: Transforms,
-}
-
-impl<'a> Cpu<'a> {
-    pub fn new(task: &'a Task) -> Self {
-        Self { task, transforms: Transforms::new(task) }
-    }
-
-    pub fn screener(&self) -> Box<dyn Screener + '_> {
-        let plan = &self.task.plan;
+fn workers<S: Simd>(simd: S, task: &Task, threads: usize) -> Vec<Box<dyn Screener + '_>> {
+    let transforms = Arc::new(Transforms::new(simd, task));
+    let worker = |_| -> Box<dyn Screener> {
         Box::new(Worker {
-            task: self.task,
-            level: Level::new(),
-            spectra: Spectra::new(&self.transforms),
-            autocorrelator: plan
-                .lengths
-                .iter()
-                .find(|length| length.autocorr.is_some())
-                .map(Autocorrelator::new),
+            task,
+            simd,
+            spectra: Spectra::new(simd, &task.plan, Arc::clone(&transforms)),
             strips: Strips::default(),
-            fitter: plan.gaussian.as_ref().map(Fitter::new),
+            fitter: task.plan.gaussian.as_ref().map(Fitter::new),
             folder: Folder::default(),
         })
-    }
+    };
+    (0..threads).map(worker).collect()
 }
 
-struct Worker<'a> {
+struct Worker<'a, S: Simd> {
     task: &'a Task,
-    level: Level,
-    spectra: Spectra<'a>,
-    autocorrelator: Option<Autocorrelator>,
+    simd: S,
+    spectra: Spectra<S>,
     strips: Strips,
     fitter: Option<Fitter<'a>>,
     folder: Folder,
@@ -106,7 +86,7 @@ impl Found<'_> {
     }
 }
 
-impl Screener for Worker<'_> {
+impl<S: Simd> Screener for Worker<'_, S> {
     fn screen(
         &mut self,
         pairs: Range<usize>,
@@ -117,7 +97,7 @@ impl Screener for Worker<'_> {
         for pair in pairs {
             let mut laps = Laps::start(profile);
             let mut found = Found { pair, candidates: &mut candidates };
-            dispatch!(self.level, simd => screen_pair(simd, self, floors, &mut found, &mut laps));
+            screen_pair(self.simd, self, floors, &mut found, &mut laps);
             laps.record(self.task.plan.length_of(pair).length, profile);
         }
         Ok(Screened::Candidates(candidates))
@@ -128,14 +108,12 @@ impl Screener for Worker<'_> {
         let mut laps = Laps::start(&Profile::new(Profiling::Off));
         let mut probe = Probe { power: Vec::new(), lags: Vec::new() };
         for block in self.spectra.start(&self.task.plan, pair) {
-            let power =
-                dispatch!(self.level, simd => spectra::power(simd, &mut self.spectra, block, &mut laps));
-            probe.power.extend(power);
-        }
-        if let Some(autocorrelator) = self.autocorrelator.as_mut().filter(|_| length.autocorr.is_some()) {
-            for power in probe.power.chunks(length.length) {
-                dispatch!(self.level, simd => autocorr::peak_power(simd, autocorrelator, power));
-                probe.lags.extend(autocorrelator.lags());
+            spectra::transform(self.simd, &mut self.spectra, block.clone(), &mut laps);
+            probe.power.extend(self.spectra.power.first(block.len()).iter());
+            for first in (0..block.len()).step_by(length.length).filter(|_| length.autocorr.is_some()) {
+                let mut lags = vec![0.0; length.length / 2];
+                spectra::autocorrelate(self.simd, &mut self.spectra, first..first + length.length, &mut lags);
+                probe.lags.extend(lags);
             }
         }
         Ok(probe)
@@ -143,7 +121,13 @@ impl Screener for Worker<'_> {
 }
 
 #[simd]
-fn screen_pair<S: Simd>(simd: S, worker: &mut Worker, floors: &Floors, found: &mut Found, laps: &mut Laps) {
+fn screen_pair<S: Simd>(
+    simd: S,
+    worker: &mut Worker<S>,
+    floors: &Floors,
+    found: &mut Found,
+    laps: &mut Laps,
+) {
     let plan = &worker.task.plan;
     let (pair, length) = (&plan.pairs[found.pair], plan.length_of(found.pair));
     let over_time = length.gaussians || length.triplets || pair.pulses;
@@ -153,9 +137,10 @@ fn screen_pair<S: Simd>(simd: S, worker: &mut Worker, floors: &Floors, found: &m
     }
     for block in worker.spectra.start(plan, found.pair) {
         let first_spectrum = block.start / length.length;
-        let power = spectra::power(simd, &mut worker.spectra, block, laps);
-        for (spectrum, power) in (first_spectrum..).zip(power.chunks(length.length)) {
-            if length.spikes {
+        spectra::transform(simd, &mut worker.spectra, block.clone(), laps);
+        let power = worker.spectra.power.first(block.len());
+        if length.spikes {
+            for (spectrum, power) in (first_spectrum..).zip(power.chunks(length.length)) {
                 found.push_peak(
                     Kind::Spike,
                     spectrum,
@@ -163,18 +148,20 @@ fn screen_pair<S: Simd>(simd: S, worker: &mut Worker, floors: &Floors, found: &m
                     floors.spike_power,
                 );
             }
-            if let Some(autocorrelator) = worker.autocorrelator.as_mut().filter(|_| length.autocorr.is_some())
-            {
-                laps.end(Stage::Power);
-                let peak_power = autocorr::peak_power(simd, autocorrelator, power);
-                found.push_peak(Kind::Autocorr, spectrum, peak_power, floors.autocorr_power);
-                laps.end(Stage::Autocorr);
-            }
         }
+        laps.end(Stage::Spike);
         if over_time {
             worker.strips.store(first_spectrum, power);
+            laps.end(Stage::Strips);
         }
-        laps.end(Stage::Power);
+        if length.autocorr.is_some() {
+            for (spectrum, first) in (first_spectrum..).zip((0..block.len()).step_by(length.length)) {
+                let peak_power =
+                    spectra::autocorrelate(simd, &mut worker.spectra, first..first + length.length, &mut []);
+                found.push_peak(Kind::Autocorr, spectrum, peak_power, floors.autocorr_power);
+            }
+            laps.end(Stage::Autocorr);
+        }
     }
     if over_time {
         screen_over_time(simd, worker, floors, found, laps);
@@ -184,7 +171,7 @@ fn screen_pair<S: Simd>(simd: S, worker: &mut Worker, floors: &Floors, found: &m
 #[simd]
 fn screen_over_time<S: Simd>(
     simd: S,
-    worker: &mut Worker,
+    worker: &mut Worker<S>,
     floors: &Floors,
     found: &mut Found,
     laps: &mut Laps,
@@ -192,7 +179,7 @@ fn screen_over_time<S: Simd>(
     let plan = &worker.task.plan;
     let length = plan.length_of(found.pair);
     let folds = length.folds_for(&plan.pairs[found.pair]);
-    let sieve = folds.map(|folds| (folds, super::sieve::Sieve::new(folds, floors.pulse_score)));
+    let mut bar = folds.map(|folds| Bar::new(folds, floors.pulse_score));
     let typical_power = worker.task.typical_power(length.length);
     let strips = || {
         let strip = |(index, rows)| Strip { rows, first_bin: index * LANES, typical_power };
@@ -205,7 +192,7 @@ fn screen_over_time<S: Simd>(
         }
         laps.end(Stage::Gaussian);
     }
-    if !length.triplets && sieve.is_none() {
+    if !length.triplets && bar.is_none() {
         return;
     }
     for strip in strips() {
@@ -214,9 +201,9 @@ fn screen_over_time<S: Simd>(
             if length.triplets {
                 triplet::screen(simd, &window, floors.triplet_power, found);
             }
-            if let Some((folds, sieve)) = &sieve {
+            if let Some(bar) = &mut bar {
                 laps.end(Stage::Triplet);
-                pulse::screen(simd, &mut worker.folder, &window, folds, sieve, floors.pulse_score, found);
+                pulse::screen(simd, &mut worker.folder, &window, bar, found);
                 laps.end(Stage::Pulse);
             }
         }

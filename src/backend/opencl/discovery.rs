@@ -1,6 +1,6 @@
 //! Finding the machine's OpenCL devices.
 
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device, SubDevice};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 use serde::Serialize;
@@ -45,6 +45,27 @@ pub struct DeviceInfo {
     pub preferred: bool,
     #[serde(skip)]
     pub(super) handle: Device,
+}
+
+impl DeviceInfo {
+    /// Makes a CPU device that has more than `cores` compute units stand for a part of itself with that
+    /// many. The part must be kept for as long as it is used.
+    pub(super) fn hold_to(&mut self, cores: usize) -> Option<SubDevice> {
+        const PARTITION_EQUALLY: isize = 0x1086;
+        if self.kind != DeviceKind::Cpu || self.compute_units as usize <= cores {
+            return None;
+        }
+        let parts = self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]);
+        let Some(part) = parts.unwrap_or_default().into_iter().next() else {
+            log::warn!(
+                "the driver cannot hold {} to {cores} threads; --cpus confines it in any case",
+                self.name
+            );
+            return None;
+        };
+        (self.handle, self.compute_units) = (Device::new(part.id()), cores as u32);
+        Some(part)
+    }
 }
 
 /// Which OpenCL devices to search on.

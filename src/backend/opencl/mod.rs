@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use opencl3::context::Context;
+use opencl3::device::SubDevice;
 use opencl3::error_codes::ClError;
 
 use crate::error::Error;
@@ -72,29 +73,37 @@ pub(crate) struct Device {
     context: Context,
     compiler: Compiler,
     limits: Limits,
+    /// What `info` stands for, if that is only some cores of a CPU.
+    _part: Option<SubDevice>,
 }
 
 impl Device {
-    /// The devices that the options choose. There is at least one.
-    pub fn open(options: &OpenClOptions) -> Result<Vec<Self>, Error> {
-        options.devices.among(opencl_devices()?)?.into_iter().map(|info| Self::new(info, options)).collect()
+    /// The devices that the options choose. There is at least one. A CPU uses up to `threads` cores.
+    pub fn open(options: &OpenClOptions, threads: usize) -> Result<Vec<Self>, Error> {
+        options
+            .devices
+            .among(opencl_devices()?)?
+            .into_iter()
+            .map(|info| Self::new(info, options, threads))
+            .collect()
     }
 
     /// The same, but with no GPU there are none, unless they were chosen by number.
-    pub fn open_gpus(options: &OpenClOptions) -> Result<Vec<Self>, Error> {
+    pub fn open_gpus(options: &OpenClOptions, threads: usize) -> Result<Vec<Self>, Error> {
         let devices = opencl_devices().inspect_err(|error| log::debug!("{error}")).unwrap_or_default();
         let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
         let numbered = matches!(options.devices, DeviceChoice::Numbered(_));
-        if has_gpu || numbered { Self::open(options) } else { Ok(Vec::new()) }
+        if has_gpu || numbered { Self::open(options, threads) } else { Ok(Vec::new()) }
     }
 
-    fn new(info: DeviceInfo, options: &OpenClOptions) -> Result<Self, Error> {
+    fn new(mut info: DeviceInfo, options: &OpenClOptions, threads: usize) -> Result<Self, Error> {
+        let part = info.hold_to(threads);
         log::debug!("opening {}", info.name);
         let context = Context::from_device(&info.handle).map_err(failed("opening the device"))?;
         let compiler = Compiler::new(&info, options);
         let limits = Limits::of(&info, options.portable, |source| compiler.builds(&context, source))?;
         log::debug!("{limits:?}");
-        Ok(Self { info, options: options.clone(), context, compiler, limits })
+        Ok(Self { info, options: options.clone(), context, compiler, limits, _part: part })
     }
 
     pub fn name(&self) -> &str {
