@@ -33,12 +33,15 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
-    /// A device or an instruction set was asked for, and this machine has none.
+    /// A device or an instruction set was asked for, and this machine has none that will do.
     #[error("{0}")]
     NoDevice(String),
     /// The OpenCL device or its driver failed.
     #[error("OpenCL: {0}")]
     Device(String),
+    /// A back end's figures are not the host's: its hardware or driver computes wrongly.
+    #[error("the back end gave a wrong answer: {0}")]
+    WrongAnswer(String),
     /// The search was cancelled.
     #[error("interrupted")]
     Interrupted,

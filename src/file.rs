@@ -51,3 +51,10 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), Error> {
     };
     write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }
+
+/// The same, making its folder first if need be.
+pub(crate) fn replace_in_new_folder(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+    replace(path, content)
+}

@@ -1,5 +1,7 @@
 //! The ledger: the one place that knows about bests, overflow and the rules that depend on history.
 
+use serde::{Deserialize, Serialize};
+
 use crate::backend::{Floors, Site};
 use crate::detect::Detection;
 use crate::detect::locate::locate;
@@ -13,6 +15,12 @@ const FIRST_GAUSSIAN_SCORE: f32 = -12.0;
 /// come in any order, but after every reported one that precedes them.
 pub(crate) struct Ledger<'a> {
     plan: &'a Plan,
+    pub entries: Entries,
+}
+
+/// All that a ledger remembers. Checkpoints hold it under these names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entries {
     reported: Vec<Signal>,
     bests: [Option<Best>; 5],
     /// Whether a Gaussian fit has been made.
@@ -20,21 +28,22 @@ pub(crate) struct Ledger<'a> {
     first_gaussian: Option<Site>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Best {
     score: f32,
     site: Site,
     signal: Signal,
 }
 
+impl Entries {
+    pub fn reported_count(&self) -> usize {
+        self.reported.len()
+    }
+}
+
 impl<'a> Ledger<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self {
-            plan,
-            reported: Vec::new(),
-            bests: Default::default(),
-            gaussian_gated: false,
-            first_gaussian: None,
-        }
+    pub fn new(plan: &'a Plan, entries: Entries) -> Self {
+        Self { plan, entries }
     }
 
     /// Takes in what was found at one site, in the order found, until the run overflows.
@@ -48,31 +57,31 @@ impl<'a> Ledger<'a> {
             let (score, reported) = (detection.score, detection.reported);
             let signal = locate(&self.plan.header, fft_len, chirp_hz_per_s, detection);
             if reported {
-                self.reported.push(signal.clone());
+                self.entries.reported.push(signal.clone());
             }
             if reported && site.kind == Kind::Gaussian {
-                self.first_gaussian.get_or_insert(site);
+                self.entries.first_gaussian.get_or_insert(site);
             }
             if (reported || self.accepts_unreported(site)) && self.would_lead(site, score) {
-                self.bests[site.kind as usize] = Some(Best { score, site, signal });
+                self.entries.bests[site.kind as usize] = Some(Best { score, site, signal });
             }
         }
     }
 
     /// Once a Gaussian is reported, later fits compete only if they are reported too.
     pub fn accepts_unreported(&self, site: Site) -> bool {
-        site.kind != Kind::Gaussian || self.first_gaussian.is_none_or(|first| site < first)
+        site.kind != Kind::Gaussian || self.entries.first_gaussian.is_none_or(|first| site < first)
     }
 
     /// Whether this score beats the best of its kind. The first of equals wins.
     pub fn would_lead(&self, site: Site, score: f32) -> bool {
         let is_earlier_equal = |best: &Best| score == best.score && site < best.site;
         score > self.score_to_beat(site.kind)
-            || self.bests[site.kind as usize].as_ref().is_some_and(is_earlier_equal)
+            || self.entries.bests[site.kind as usize].as_ref().is_some_and(is_earlier_equal)
     }
 
     fn score_to_beat(&self, kind: Kind) -> f32 {
-        match (&self.bests[kind as usize], kind) {
+        match (&self.entries.bests[kind as usize], kind) {
             (Some(best), _) => best.score,
             (None, Kind::Gaussian) => FIRST_GAUSSIAN_SCORE,
             (None, Kind::Pulse) => self.plan.header.pulse.display_thresh as f32,
@@ -81,11 +90,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn has_overflowed(&self) -> bool {
-        self.reported.len() >= self.plan.header.max_signals
-    }
-
-    pub fn reported_count(&self) -> usize {
-        self.reported.len()
+        self.entries.reported.len() >= self.plan.header.max_signals
     }
 
     /// For each kind, the lower of what is reported and what would be a best. `assured` gives a score
@@ -93,7 +98,7 @@ impl<'a> Ledger<'a> {
     pub fn floors(&self, assured: impl Fn(Kind) -> f32) -> Floors {
         let header = &self.plan.header;
         let floor = |kind, thresh: f64| self.score_to_beat(kind).max(assured(kind)).min(thresh as f32);
-        let gaussian_score = match self.first_gaussian {
+        let gaussian_score = match self.entries.first_gaussian {
             Some(_) => f32::INFINITY,
             None => self.score_to_beat(Kind::Gaussian),
         };
@@ -103,7 +108,7 @@ impl<'a> Ledger<'a> {
             autocorr_power: header.autocorr.map_or(0.0, |(_, rules)| floor(Kind::Autocorr, rules.thresh)),
             gaussian_null_chisqr: gaussian.map_or(0.0, |plan| plan.null_chisqr_floor(0.0, gaussian_score)),
             gaussian_contrast: gaussian.map_or(0.0, |plan| plan.contrast_floor(gaussian_score)),
-            gaussian_opening: !self.gaussian_gated,
+            gaussian_opening: !self.entries.gaussian_gated,
             triplet_power: header.triplet.thresh as f32,
             pulse_score: floor(Kind::Pulse, 1.0),
         }
@@ -112,8 +117,8 @@ impl<'a> Ledger<'a> {
     /// The reported signals, and the bests. An overflow has no bests.
     pub fn close(self) -> (Vec<Signal>, Vec<Signal>) {
         let overflowed = self.has_overflowed();
-        let bests = self.bests.into_iter().flatten().filter(|_| !overflowed);
-        (self.reported, bests.map(|best| best.signal).collect())
+        let bests = self.entries.bests.into_iter().flatten().filter(|_| !overflowed);
+        (self.entries.reported, bests.map(|best| best.signal).collect())
     }
 }
 
@@ -139,7 +144,7 @@ mod tests {
     fn the_earlier_of_equal_scores_is_best_whichever_comes_first() {
         let plan = plan();
         for pairs in [[3, 5], [5, 3]] {
-            let mut ledger = Ledger::new(&plan);
+            let mut ledger = Ledger::new(&plan, Entries::default());
             pairs.into_iter().for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 9.0, false));
             assert_eq!(ledger.close().1[0].peak_power, 3.0);
         }
@@ -148,7 +153,7 @@ mod tests {
     #[test]
     fn an_unreported_gaussian_competes_only_before_the_first_reported_one() {
         let plan = plan();
-        let mut ledger = Ledger::new(&plan);
+        let mut ledger = Ledger::new(&plan, Entries::default());
         enter(&mut ledger, Kind::Gaussian, 4, 1.0, true);
         enter(&mut ledger, Kind::Gaussian, 6, 3.0, false);
         enter(&mut ledger, Kind::Gaussian, 2, 2.0, false);
@@ -158,7 +163,7 @@ mod tests {
     #[test]
     fn an_overflow_keeps_max_signals_and_no_bests() {
         let plan = plan();
-        let mut ledger = Ledger::new(&plan);
+        let mut ledger = Ledger::new(&plan, Entries::default());
         (0..40).for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 30.0, true));
         let (signals, bests) = ledger.close();
         assert_eq!((signals.len(), bests.len()), (30, 0));

@@ -14,9 +14,10 @@
 //! # Ok::<(), multibeam::Error>(())
 //! ```
 
+mod audit;
 mod backend;
+mod checkpoint;
 mod confirm;
-mod contenders;
 mod detect;
 mod error;
 mod file;
@@ -29,10 +30,10 @@ mod search;
 mod signal;
 mod synth;
 mod task;
-mod validate;
 mod workunit;
 mod xml;
 
+pub use audit::{StageCheck, check_stages};
 pub use backend::cpu::InstructionSet;
 pub use backend::opencl::{DeviceChoice, DeviceInfo, DeviceKind, OpenClOptions, opencl_devices};
 pub use error::Error;
@@ -40,9 +41,8 @@ pub use inspect::Contents;
 pub use plan::{LengthSummary, PlanSummary};
 pub use profile::{Confirmations, Profile, Profiling, StageTime};
 pub use result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare};
-pub use search::{Backend, Finished, Options, Progress, Searcher};
+pub use search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
 pub use signal::{Detail, Kind, Signal};
 pub use synth::{Injection, Recipe};
 pub use task::Task;
-pub use validate::{StageCheck, check_stages};
 pub use workunit::Workunit;

@@ -1,14 +1,17 @@
 //! A workunit made ready to search: what every back end and the confirm step read.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use num_complex::Complex32;
+use sha2::{Digest, Sha256};
 
 use crate::detect::baseline;
 use crate::error::Error;
 use crate::plan::Plan;
 use crate::plan::folds::Folds;
 use crate::workunit::Workunit;
+use crate::workunit::header::Header;
 use crate::xml::Element;
 
 /// The relative error that a back end may make in a power of ordinary size. Single-precision
@@ -27,6 +30,8 @@ pub struct Task {
     pub(crate) plan: Plan,
     /// The workunit's header, for the result.
     pub(crate) element: Element,
+    /// The SHA-256 of that header and the packed samples.
+    pub(crate) fingerprint: [u8; 32],
     /// After baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
@@ -42,9 +47,26 @@ impl Task {
     pub fn new(workunit: &Workunit) -> Result<Self, Error> {
         let start = Instant::now();
         let plan = Plan::of(workunit)?;
-        plan.lengths.iter().flat_map(|length| &length.folds).for_each(Folds::make_levels);
         let mut samples = workunit.samples();
         baseline::smooth(&mut samples, &plan.header.smoothing);
+        let hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
+        Ok(Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start))
+    }
+
+    /// A variant to test back ends on.
+    pub(crate) fn with(&self, header: Header, samples: Vec<Complex32>) -> Result<Self, Error> {
+        let plan = Plan::new(&header).map_err(|fault| fault.in_file(Path::new(&header.name)))?;
+        Ok(Self::assemble(plan, samples, self.element.clone(), self.fingerprint, Instant::now()))
+    }
+
+    fn assemble(
+        plan: Plan,
+        samples: Vec<Complex32>,
+        element: Element,
+        fingerprint: [u8; 32],
+        start: Instant,
+    ) -> Self {
+        plan.lengths.iter().flat_map(|length| &length.folds).for_each(Folds::make_levels);
         let mut energies: Vec<f64> = samples.iter().map(|sample| sample.norm_sqr().into()).collect();
         let mut spectrum_means = Vec::new();
         for length in &plan.lengths {
@@ -52,8 +74,13 @@ impl Task {
             spectrum_means.push(energies.iter().map(|&energy| energy as f32).collect());
         }
         let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
-        let (element, preparation) = (workunit.element.clone(), (start, start.elapsed()));
-        Ok(Self { plan, element, samples, spectrum_means, sample_power, preparation })
+        let preparation = (start, start.elapsed());
+        Self { plan, element, fingerprint, samples, spectrum_means, sample_power, preparation }
+    }
+
+    /// Whether a bin of this mean power is so weak that its slack is at the cap, and bounds nothing.
+    pub(crate) fn is_lost_in_rounding(&self, mean_power: f32, length: usize) -> bool {
+        mean_power <= self.typical_power(length) * (2.0 * SPREAD_SLACK / MAX_SLACK).powi(2)
     }
 
     /// The mean power of all bins at this FFT length.

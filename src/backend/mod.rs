@@ -12,7 +12,8 @@ use std::ops::Range;
 
 use crate::error::Error;
 use crate::profile::Profile;
-pub(crate) use candidate::{Candidate, Evidence, Figure, Site};
+use crate::signal::Kind;
+pub(crate) use candidate::{Candidate, Evidence, Figure, Gap, Site};
 
 /// A fit's χ² figures may be this far out, beyond the error of the powers: the plain detector's own
 /// rounding moves them by 2·10⁻⁴.
@@ -33,12 +34,12 @@ pub(crate) struct Floors {
     pub gaussian_opening: bool,
     /// The power, in means of the window, from which a sample is hot.
     pub triplet_power: f32,
-    /// `snr` over `thresh`. At most 1.
+    /// `snr` over `thresh`. At most 1, or infinite to leave the search out.
     pub pulse_score: f32,
 }
 
 impl Floors {
-    /// As high as each can be.
+    /// Nothing is named.
     pub const UNREACHABLE: Self = Self {
         spike_power: f32::INFINITY,
         autocorr_power: f32::INFINITY,
@@ -46,9 +47,36 @@ impl Floors {
         gaussian_contrast: 0.0,
         gaussian_opening: false,
         triplet_power: f32::INFINITY,
-        pulse_score: 1.0,
+        pulse_score: f32::INFINITY,
     };
+
+    /// One kind is named, from this floor up. For Gaussians it is the contrast.
+    pub fn only(kind: Kind, floor: f32) -> Self {
+        let none = Self::UNREACHABLE;
+        match kind {
+            Kind::Spike => Self { spike_power: floor, ..none },
+            Kind::Autocorr => Self { autocorr_power: floor, ..none },
+            Kind::Gaussian => Self { gaussian_null_chisqr: 0.0, gaussian_contrast: floor, ..none },
+            Kind::Triplet => Self { triplet_power: floor, ..none },
+            Kind::Pulse => Self { pulse_score: floor.min(1.0), ..none },
+        }
+    }
+
+    pub fn wants(&self, kind: Kind) -> bool {
+        let floor = match kind {
+            Kind::Spike => self.spike_power,
+            Kind::Autocorr => self.autocorr_power,
+            Kind::Gaussian => self.gaussian_null_chisqr,
+            Kind::Triplet => self.triplet_power,
+            Kind::Pulse => self.pulse_score,
+        };
+        floor.is_finite()
+    }
 }
+
+/// Called between the steps of anything slow. It blocks while the search is paused, and fails once it
+/// is cancelled.
+pub(crate) type Heed<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
 
 pub(crate) enum Screened {
     Candidates(Vec<Candidate>),
@@ -70,6 +98,7 @@ pub(crate) trait Screener: Send {
         &mut self,
         pairs: Range<usize>,
         floors: &Floors,
+        heed: &Heed,
         profile: &mut Profile,
     ) -> Result<Screened, Error>;
 

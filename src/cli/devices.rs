@@ -1,14 +1,82 @@
 //! `multibeam devices`
 
 use anyhow::Result;
-use multibeam::{Backend, DeviceInfo, DeviceKind, Options, Searcher, opencl_devices};
+use clap::Args;
+use multibeam::{
+    Backend, DeviceChoice, DeviceInfo, DeviceKind, Options, Recipe, Searcher, StageCheck, Task, check_stages,
+    opencl_devices,
+};
 use serde_json::json;
 
-use super::Status;
+use super::monitor::Monitor;
 use super::output::{self, table};
+use super::search_args::SearchArgs;
+use super::{Status, stages};
 
-pub fn main(json: bool) -> Result<Status> {
-    let mut options = Options::default();
+/// The beam widths of a drift scan and of a stare, which between them use every kernel.
+const TEST_BEAMS: [f64; 2] = [8.8, 0.0];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Run the known-answer test of every kernel, on every device or on those named with --device
+    #[arg(long)]
+    test: bool,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let options = arguments.search.apply()?;
+    if arguments.test { test(options, json) } else { list(options, json) }
+}
+
+fn test(mut options: Options, json: bool) -> Result<Status> {
+    let numbers = match &options.opencl.devices {
+        DeviceChoice::Numbered(numbers) => numbers.clone(),
+        _ => opencl_devices()?.iter().map(|device| device.index).collect(),
+    };
+    let (monitor, mut all_passed) = (Monitor::install()?, true);
+    for number in numbers {
+        (options.backend, options.opencl.devices) = (Backend::OpenCl, DeviceChoice::Numbered(vec![number]));
+        let searcher = Searcher::new(&options)?;
+        let checks = known_answers(&searcher, &monitor)?;
+        let (faulty, backend) = (stages::first_faulty(&checks), searcher.description());
+        let value = || {
+            json!({
+                "device": number, "backend": backend, "passed": faulty.is_none(), "faulty_stage": faulty,
+                "stages": checks,
+            })
+        };
+        output::report(json, value, || {
+            let conclusion = faulty.map_or("Passed.".to_owned(), stages::failure);
+            format!("device {number}: {backend}\n{}{conclusion}", stages::text(&checks))
+        })?;
+        all_passed &= faulty.is_none();
+    }
+    Ok(Status::of_agreement(all_passed))
+}
+
+/// Each stage's worst, over all the test's workunits.
+fn known_answers(searcher: &Searcher, monitor: &Monitor) -> Result<Vec<StageCheck>> {
+    let mut worst: Vec<StageCheck> = Vec::new();
+    for beams in TEST_BEAMS {
+        let mut recipe = Recipe::default();
+        recipe.beams = beams;
+        for mut check in check_stages(&Task::new(&recipe.workunit()?)?, searcher, || monitor.flow())? {
+            let Some(kept) = worst.iter_mut().find(|kept| kept.stage == check.stage) else {
+                worst.push(check);
+                continue;
+            };
+            check.lengths = check.lengths.max(kept.lengths);
+            if check.error / check.bound > kept.error / kept.bound {
+                *kept = check;
+            }
+        }
+    }
+    Ok(worst)
+}
+
+fn list(mut options: Options, json: bool) -> Result<Status> {
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?.description();
     let (devices, problem) = match opencl_devices() {

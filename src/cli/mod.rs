@@ -1,6 +1,8 @@
 //! The command line: arguments in, text and an exit status out.
 
 mod bench;
+#[cfg(unix)]
+mod boinc;
 mod compare;
 mod cores;
 mod devices;
@@ -12,9 +14,11 @@ mod profile;
 mod run;
 mod search_args;
 mod signals;
+mod stages;
 mod synth;
 mod validate;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -47,13 +51,16 @@ enum Command {
     Bench(bench::Arguments),
     /// Describe a workunit and its plan, or a result
     Inspect(inspect::Arguments),
-    /// List the OpenCL devices and the CPU path
-    Devices,
+    /// List the OpenCL devices and the CPU path, or test the devices
+    Devices(devices::Arguments),
     /// Make a workunit of noise with chosen signals in it
     Synth(synth::Arguments),
 }
 
-const STATUS_HELP: &str = "Exit status: 0 success, 1 results disagree, 2 bad input or usage, 3 device or system failure, 130 interrupted.";
+const STATUS_HELP: &str = "\
+With no command, it is a BOINC worker: it searches work_unit.sah into result.sah, in the current folder.
+
+Exit status: 0 success, 1 results disagree, 2 bad input or usage, 3 device or system failure, 130 interrupted.";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
@@ -62,6 +69,9 @@ enum Status {
     BadInput = 2,
     Failure = 3,
     Interrupted = 130,
+    /// What a BOINC client expects of a task that it has aborted.
+    #[cfg(unix)]
+    Aborted = 194,
 }
 
 /// Arguments that parse, but make no sense.
@@ -70,25 +80,51 @@ enum Status {
 struct Usage(String);
 
 pub fn main() -> ExitCode {
-    let Arguments { command, json, verbose } = Arguments::parse();
-    let level = if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Warn };
-    let start = Instant::now();
-    env_logger::Builder::new()
-        .filter_module("multibeam", level)
-        .format(move |out, record| {
-            writeln!(out, "[{:7.3} s] {}", start.elapsed().as_secs_f64(), record.args())
-        })
-        .init();
-    let outcome = match command {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let outcome = match is_for_worker(&arguments) {
+        #[cfg(unix)]
+        true => boinc::main(&arguments),
+        _ => command(Arguments::parse()),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+/// Whether a flag, or nothing, stands where the command would.
+fn is_for_worker(arguments: &[OsString]) -> bool {
+    let is_among = |argument: &OsString, flags: &[&str]| flags.iter().any(|flag| argument == flag);
+    let first = arguments.iter().find(|argument| !is_among(argument, &["--json", "-v", "--verbose"]));
+    // The older applications' `-v` takes a level.
+    let is_flag = |text: &str| text.starts_with('-') || text.parse::<u32>().is_ok();
+    first.is_none_or(|first| is_flag(&first.to_string_lossy()) && !is_among(first, &["-h", "--help", "-V"]))
+}
+
+fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<Status> {
+    start_logging(verbose);
+    match command {
         Command::Run(arguments) => run::main(&arguments, json),
         Command::Compare(arguments) => compare::main(&arguments, json),
         Command::Validate(arguments) => validate::main(&arguments, json),
         Command::Bench(arguments) => bench::main(&arguments, json),
         Command::Inspect(arguments) => inspect::main(&arguments, json),
-        Command::Devices => devices::main(json),
+        Command::Devices(arguments) => devices::main(&arguments, json),
         Command::Synth(arguments) => synth::main(arguments, json),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+    }
+}
+
+fn start_logging(verbose: bool) {
+    let level = if verbose { log::LevelFilter::Debug } else { log::LevelFilter::Info };
+    let start = Instant::now();
+    env_logger::Builder::new()
+        .filter_module("multibeam", level)
+        .format(move |out, record| {
+            writeln!(
+                out,
+                "[{:7.3} s] {}",
+                start.elapsed().as_secs_f64(),
+                output::harmless(&record.args().to_string())
+            )
+        })
+        .init();
 }
 
 /// Prints an error, and gives the status that it calls for.

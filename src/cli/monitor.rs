@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use multibeam::{Error, Finished, Searcher, Task};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+const STEPS: u64 = 1 << 20;
+
 pub struct Monitor {
     interrupted: Arc<AtomicBool>,
 }
@@ -38,14 +40,15 @@ impl Monitor {
     /// Searches with a progress bar, which shows only on a terminal.
     pub fn search(&self, searcher: &Searcher, task: &Task) -> Result<Finished> {
         self.check()?;
-        let style =
-            ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} pairs, {msg}, {eta} left")?;
-        let bar = ProgressBar::new(0).with_style(style).with_message("setting up");
+        let style = ProgressStyle::with_template("{wide_bar} {msg}, {eta} left")?;
+        let bar = ProgressBar::new(STEPS).with_style(style).with_message("setting up");
         bar.tick();
         let finished = searcher.search(task, |progress| {
-            bar.set_length(progress.pairs as u64);
-            bar.set_position(progress.pairs_done as u64);
-            bar.set_message(format!("{} signals", progress.signals));
+            bar.set_position((progress.fraction_done * STEPS as f64) as u64);
+            bar.set_message(format!(
+                "{}/{} pairs, {} signals",
+                progress.pairs_done, progress.pairs, progress.signals
+            ));
             self.flow()
         });
         bar.finish_and_clear();

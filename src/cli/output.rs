@@ -21,7 +21,7 @@ pub fn note(text: &str) {
 }
 
 /// Names come from files, and must not steer the terminal.
-fn harmless(text: &str) -> String {
+pub fn harmless(text: &str) -> String {
     text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 

@@ -16,11 +16,7 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
         |path: &Path| path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
     let outputs: Vec<PathBuf> = match output {
         Some(file) if named == inputs && inputs.len() == 1 && !is_folder(file) => {
-            let folder = std::path::absolute(file)?.with_file_name("");
-            ensure!(
-                folder.is_dir(),
-                Usage(format!("cannot write {}: its folder does not exist", file.display()))
-            );
+            check_folder_of(file)?;
             vec![file.clone()]
         }
         Some(folder) => {
@@ -30,7 +26,6 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
         }
         None => inputs.iter().map(|input| result_name(input)).collect(),
     };
-    let resolved = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
     let mut taken: HashMap<PathBuf, &PathBuf> = inputs.iter().map(|input| (resolved(input), input)).collect();
     for (input, output) in inputs.iter().zip(&outputs) {
         if let Some(other) = taken.insert(resolved(output), input) {
@@ -39,6 +34,27 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
         }
     }
     Ok(inputs.into_iter().zip(outputs).collect())
+}
+
+/// A checkpoint is replaced and then removed, so it must not be a file that matters.
+pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Result<()> {
+    let [(input, output)] = jobs else { bail!(Usage("--checkpoint goes with one workunit only".into())) };
+    ensure!(
+        !checkpoint.is_dir() && [input, output].iter().all(|other| resolved(other) != resolved(checkpoint)),
+        Usage(format!("--checkpoint needs a file of its own, not {}", checkpoint.display()))
+    );
+    check_folder_of(checkpoint)
+}
+
+pub fn check_folder_of(file: &Path) -> Result<()> {
+    let folder = std::path::absolute(file)?.with_file_name("");
+    ensure!(folder.is_dir(), Usage(format!("cannot write {}: its folder does not exist", file.display())));
+    Ok(())
+}
+
+/// One name for a file, whether or not it exists yet.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 /// The files that are named, with each folder replaced by its workunits in order of name.

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use multibeam::{Searcher, Task};
+use multibeam::{Checkpoints, Searcher, Task};
 use serde_json::json;
 
 use super::monitor::Monitor;
@@ -21,6 +21,12 @@ pub struct Arguments {
     /// The result file, or with several workunits a folder [default: NAME.result, in the current folder]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Save the search's state in this file as it goes, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The least time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, requires = "checkpoint")]
+    checkpoint_period: Duration,
     #[command(flatten)]
     search: SearchArgs,
 }
@@ -31,7 +37,11 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         jobs.len() == 1 || arguments.search.trace_path().is_none(),
         Usage("--profile=FILE traces one workunit only".into())
     );
-    let (search, options) = (&arguments.search, arguments.search.apply()?);
+    let (search, mut options) = (&arguments.search, arguments.search.apply()?);
+    if let Some(path) = &arguments.checkpoint {
+        paths::check_checkpoint(path, &jobs)?;
+        options.checkpoints = Some(Checkpoints { path: path.clone(), period: arguments.checkpoint_period });
+    }
     let monitor = Monitor::install()?;
     let tasks = jobs.iter().map(|(workunit, _)| Ok(Task::new(&search.workunit(workunit)?)?));
     let run_all = |tasks: &mut dyn Iterator<Item = Result<Task>>| {
@@ -40,7 +50,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         for ((input, output), task) in jobs.iter().zip(tasks) {
             // A bad workunit does not hold up the others. Any other failure would only repeat.
             if let Err(error) =
-                task.and_then(|task| run_one(&task, input, output, search, &searcher, &monitor, json))
+                task.and_then(|task| run_one(&task, input, output, arguments, &searcher, &monitor, json))
             {
                 status = complain(&error);
                 if status != Status::BadInput {
@@ -62,11 +72,18 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     })
 }
 
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number from 0 up")
+}
+
 fn run_one(
     task: &Task,
     input: &Path,
     output: &Path,
-    search: &SearchArgs,
+    Arguments { search, checkpoint, .. }: &Arguments,
     searcher: &Searcher,
     monitor: &Monitor,
     json: bool,
@@ -74,6 +91,9 @@ fn run_one(
     let start = Instant::now();
     let finished = monitor.search(searcher, task)?;
     finished.result.write(output)?;
+    if let Some(path) = checkpoint.as_ref().filter(|path| path.is_file()) {
+        std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
     let seconds = start.elapsed().as_secs_f64();
     search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
     let profile = search.profile.is_some().then(|| profile::Summary::of(&finished.profile));
@@ -81,7 +101,7 @@ fn run_one(
         let mut value = signals::result_json(&finished.result);
         value["workunit"] = json!(input.to_string_lossy());
         value["result"] = json!(output.to_string_lossy());
-        value["backend"] = json!(searcher.description());
+        value["backend"] = json!(finished.backend);
         value["seconds"] = json!(seconds);
         value["profile"] = json!(profile);
         value
@@ -93,7 +113,7 @@ fn run_one(
             signals::result_table(&finished.result),
             input.display(),
             signals::outcome_text(&finished.result),
-            searcher.description(),
+            finished.backend,
             output.display()
         )
     })

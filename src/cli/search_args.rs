@@ -51,7 +51,7 @@ pub struct SearchArgs {
     portable: bool,
     /// Where compiled kernels are kept [default: ~/.cache/multibeam]
     #[arg(long, value_name = "DIR", env = "MULTIBEAM_KERNEL_CACHE")]
-    kernel_cache: Option<PathBuf>,
+    pub kernel_cache: Option<PathBuf>,
     /// Write the source of each kernel that is used
     #[arg(long, value_name = "DIR")]
     dump_kernels: Option<PathBuf>,
@@ -88,7 +88,7 @@ pub fn chirp_limit(text: &str) -> Result<f64, &'static str> {
         .ok_or("a limit is a number from 0 up")
 }
 
-fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
+pub fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
     if text == "all" {
         return Ok(DeviceChoice::All);
     }

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use multibeam::{Backend, DeviceChoice, Searcher, StageCheck, Task, Verdict, check_stages};
+use multibeam::{Backend, DeviceChoice, Searcher, Task, Verdict, check_stages};
 use serde_json::json;
 
 use super::monitor::Monitor;
-use super::output::{self, table};
 use super::search_args::{BackendName, SearchArgs};
-use super::{Status, Usage, compare, profile};
+use super::{Status, Usage, compare, output, profile, stages};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,7 +35,12 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?;
 
-    let checks = check_stages(&workunit, &cpu, &device, || monitor.flow())?;
+    let checks = check_stages(&task, &device, || monitor.flow())?;
+    if let Some(stage) = stages::first_faulty(&checks) {
+        let value = || json!({ "passed": false, "faulty_stage": stage, "stages": checks });
+        output::report(json, value, || format!("{}\n{}", stages::text(&checks), stages::failure(stage)))?;
+        return Ok(Status::Disagreement);
+    }
     let timed = |searcher| {
         let start = std::time::Instant::now();
         anyhow::Ok((monitor.search(searcher, &task)?, start.elapsed().as_secs_f64()))
@@ -51,26 +55,25 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         let all_match = comparison.unmatched.iter().all(Vec::is_empty);
         comparison.verdict = if all_match { Verdict::StronglySimilar } else { Verdict::Different };
     }
-    let faulty_stage = checks.iter().find(|check| !check.passed()).map(|check| check.stage);
-    let passed = faulty_stage.is_none() && comparison.verdict == Verdict::StronglySimilar;
+    let passed = on_device.faults == 0 && comparison.verdict == Verdict::StronglySimilar;
     let (cpu, device) = (cpu.description(), device.description());
     let value = || {
         json!({
-            "passed": passed, "faulty_stage": faulty_stage, "stages": checks, "comparison": comparison,
+            "passed": passed, "faulty_stage": null, "faults": on_device.faults, "stages": checks, "comparison": comparison,
             "cpu": { "backend": cpu, "seconds": cpu_s }, "opencl": { "backend": device, "seconds": device_s },
             "profile": profile,
         })
     };
     output::report(json, value, || {
-        let conclusion = match faulty_stage {
-            Some(stage) => format!("FAILED: the first stage past its bound is {stage}."),
-            None if passed => "Passed: the device agrees with the CPU.".to_owned(),
-            None => "FAILED: the results differ.".to_owned(),
+        let conclusion = match (passed, on_device.faults) {
+            (true, _) => "Passed: the device agrees with the CPU.",
+            (false, 0) => "FAILED: the results differ.",
+            (false, _) => "FAILED: the device's search had to be tried again.",
         };
         format!(
             "{}{cpu}: {cpu_s:.2} s\n{device}: {device_s:.2} s\n\n{}\n{}\n{conclusion}",
             profile.as_ref().map_or(String::new(), profile::Summary::text),
-            table(["stage", ">lengths", ">worst error", ">bound", ">at FFT", ""], checks.iter().map(row)),
+            stages::text(&checks),
             compare::text(
                 &comparison,
                 &format!("The results are {}", comparison.verdict),
@@ -79,15 +82,4 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         )
     })?;
     Ok(Status::of_agreement(passed))
-}
-
-fn row(check: &StageCheck) -> [String; 6] {
-    [
-        check.stage.to_owned(),
-        check.lengths.to_string(),
-        format!("{:.1e}", check.error),
-        format!("{:.1e}", check.bound),
-        check.fft_len.to_string(),
-        if check.passed() { "ok" } else { "PAST ITS BOUND" }.to_owned(),
-    ]
 }

@@ -60,6 +60,11 @@ impl<'a> Curve<'a> {
         fits
     }
 
+    /// `chisqr` and `null_chisqr` at every centre, whether or not a fit is made there.
+    pub fn all_chisqrs(&self) -> impl Iterator<Item = (f32, f32)> {
+        self.plan.centers.clone().map(|center| self.chisqrs(self.shape_at(center)))
+    }
+
     /// The middle of the highest run of `half_width` points.
     fn likeliest_center(&self) -> usize {
         let width = self.plan.half_width;

@@ -8,6 +8,7 @@ mod summary;
 pub(crate) mod windows;
 
 use crate::error::{Error, Fault};
+use crate::signal::Kind;
 use crate::workunit::Workunit;
 use crate::workunit::header::{Header, PeakRules};
 use folds::Folds;
@@ -72,6 +73,24 @@ impl Plan {
         &self.lengths[self.pairs[pair].length_index]
     }
 
+    pub fn searches(&self, pair: usize, kind: Kind) -> bool {
+        self.length_of(pair).searches(kind) && (kind != Kind::Pulse || self.pairs[pair].pulses)
+    }
+
+    /// A pair's nominal arithmetic. The weights follow the time that each stage takes, on a CPU or a GPU.
+    pub fn operations(&self, pair: usize) -> f64 {
+        let length = self.length_of(pair);
+        let extra = |searched: bool, operations: f64| if searched { operations } else { 0.0 };
+        let window = length.windows.length as f64;
+        let folding = || 30.0 + 0.4 * window * window * length.windows.count() as f64 / length.spectra as f64;
+        let per_sample = 100.0
+            + extra(length.autocorr.is_some(), 50.0)
+            + extra(length.gaussians, 40.0)
+            + extra(length.is_searched_over_time(), 25.0)
+            + if self.pairs[pair].pulses { folding() } else { 0.0 };
+        per_sample * self.header.sample_count as f64
+    }
+
     /// The dechirping phase at sample `n` is this times `n²`, in units of 2⁻⁶⁴ turn. The product wraps
     /// with the phase, so it stays exact where single precision would not.
     pub fn chirp_phase(&self, pair: usize) -> u64 {
@@ -103,6 +122,16 @@ impl LengthPlan {
             folds: pulses.then(|| Folds::new(windows.length, header.pulse.thresh)),
             windows,
         })
+    }
+
+    pub fn searches(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Spike => self.spikes,
+            Kind::Autocorr => self.autocorr.is_some(),
+            Kind::Gaussian => self.gaussians,
+            Kind::Pulse => self.folds.is_some(),
+            Kind::Triplet => self.triplets,
+        }
     }
 
     pub fn is_searched_over_time(&self) -> bool {

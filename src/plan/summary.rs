@@ -79,18 +79,11 @@ impl Workunit {
 
 fn summarise(plan: &Plan, length_index: usize) -> LengthSummary {
     let length = &plan.lengths[length_index];
-    let searched = |kind: &Kind| match kind {
-        Kind::Spike => length.spikes,
-        Kind::Autocorr => length.autocorr.is_some(),
-        Kind::Gaussian => length.gaussians,
-        Kind::Pulse => length.folds.is_some(),
-        Kind::Triplet => length.triplets,
-    };
     let windows = (length.triplets || length.folds.is_some()).then_some(length.windows);
     LengthSummary {
         fft_len: length.length,
         pairs: plan.pairs.iter().filter(|pair| pair.length_index == length_index).count(),
-        searches: Kind::ALL.into_iter().filter(searched).collect(),
+        searches: Kind::ALL.into_iter().filter(|&kind| length.searches(kind)).collect(),
         windows: windows.map_or(0, |windows| windows.count()),
         window_length: windows.map_or(0, |windows| windows.length),
         periods: length.folds.as_ref().map_or(0, |folds| folds.period_count()),

@@ -1,34 +1,44 @@
-//! A whole search: plan, screen, confirm, decide.
+//! A whole search: plan, screen, confirm, decide, and try again if the device fails.
 
+mod journal;
 mod options;
 mod schedule;
 #[cfg(test)]
 mod tests;
 
 use std::ops::ControlFlow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fearless_simd::Level;
 
-use crate::backend::Screener;
+use crate::audit::{SpotChecks, known_answer_test};
 use crate::backend::cpu::{self, InstructionSet};
-use crate::backend::opencl::{Device, Session};
-use crate::confirm::Confirmer;
+use crate::backend::opencl::{Device, DeviceChoice, Session};
+use crate::backend::{Heed, Screener};
 use crate::error::Error;
+use crate::ledger::Ledger;
 use crate::profile::Profile;
 use crate::result::{Outcome, SearchResult};
 use crate::task::Task;
-pub use options::{Backend, Options};
+use journal::Journal;
+pub use options::{Backend, Checkpoints, Options};
 
-/// How far a search has come.
-#[derive(Clone, Copy, Debug)]
+/// How far a search has come. It steps back if a device fails.
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Progress {
     /// The pairs that are settled.
     pub pairs_done: usize,
     /// The pairs that will be searched in all.
     pub pairs: usize,
+    /// From 0 to 1, with each pair weighed by its cost, so that it moves evenly with time.
+    pub fraction_done: f64,
+    /// The nominal arithmetic in the settled pairs.
+    pub operations: f64,
     /// The signals reported so far.
     pub signals: usize,
+    /// How many checkpoints this search has written.
+    pub checkpoints: usize,
 }
 
 /// What a search hands back.
@@ -37,6 +47,10 @@ pub struct Progress {
 pub struct Finished {
     /// What it found.
     pub result: SearchResult,
+    /// The back end that finished it, in words.
+    pub backend: String,
+    /// How often it had to go back to its last good state.
+    pub faults: usize,
     /// Where its time went.
     pub profile: Profile,
 }
@@ -50,7 +64,7 @@ pub struct Searcher {
     /// None means the CPU.
     devices: Vec<Device>,
     instruction_set: InstructionSet,
-    level: Level,
+    pub(crate) level: Level,
 }
 
 impl Searcher {
@@ -60,26 +74,27 @@ impl Searcher {
         let level = instruction_set
             .level()
             .ok_or_else(|| Error::NoDevice(format!("this processor has no {instruction_set}")))?;
-        let devices = match options.backend {
-            Backend::Cpu => Vec::new(),
-            Backend::Auto => Device::open_gpus(&options.opencl, options.thread_count())?,
-            Backend::OpenCl => Device::open(&options.opencl, options.thread_count())?,
-        };
-        Ok(Self { options: options.clone(), devices, instruction_set, level })
+        let mut searcher = Self { options: options.clone(), devices: Vec::new(), instruction_set, level };
+        match searcher.open_devices() {
+            Err(error) if searcher.may_fall_back() => log::warn!("{error}; using the CPU"),
+            devices => searcher.devices = devices?,
+        }
+        Ok(searcher)
     }
 
     /// The devices, or the CPU's instruction set and threads, in words.
     pub fn description(&self) -> String {
-        let names: Vec<&str> = self.devices.iter().map(Device::name).collect();
-        match (names.is_empty(), self.options.thread_count()) {
-            (false, _) => format!("OpenCL, {}", names.join(" and ")),
-            (true, 1) => format!("CPU, {}, 1 thread", self.instruction_set),
-            (true, threads) => format!("CPU, {}, {threads} threads", self.instruction_set),
-        }
+        self.describe(&self.devices)
     }
 
-    /// Searches one workunit. `watch` is called many times a second, from any thread. If it breaks,
-    /// the work under way is drained and the search ends with [`Error::Interrupted`].
+    /// Searches one workunit.
+    ///
+    /// Each of the search's threads calls `watch` several times a second. The search pauses for as
+    /// long as it blocks. If it breaks, the work under way is drained, any checkpoint is brought up to
+    /// date, and the search ends with [`Error::Interrupted`].
+    ///
+    /// If a device fails or gives a wrong answer, the search goes back to its last good state and tries
+    /// once more. After that, [`Backend::Auto`] goes on with the CPU.
     pub fn search(
         &self,
         task: &Task,
@@ -89,45 +104,117 @@ impl Searcher {
         let mut profile = Profile::since(start, self.options.profiling);
         profile.record("prepare", 0, start, duration);
         let pair_count = task.plan.pairs.len().min(self.options.max_pairs.unwrap_or(usize::MAX));
-        let mut confirmer = Confirmer::new(task);
-        profile.time("prime", 0, || confirmer.prime(pair_count));
-        let ledger = self.with_screeners(task, &mut profile, |screeners, profile| {
-            log::debug!("searching {pair_count} pairs with {} workers", screeners.len());
-            let confirmer = schedule::run(screeners, confirmer, pair_count, &watch, profile)?;
-            log::debug!("the search has ended");
-            Ok(confirmer.finish(profile))
-        })?;
+        let journal = Journal::open(task, pair_count, self.options.checkpoints.as_ref(), &watch);
+        let (backend, faults) = self.persevere(task, &journal, &mut profile)?;
+        let ledger = Ledger::new(&task.plan, journal.rewind().entries);
         let outcome = match self.options.max_pairs {
             Some(pairs) => Outcome::Partial { pairs },
             None if ledger.has_overflowed() => Outcome::Overflow,
             None => Outcome::Complete,
         };
         let (signals, bests) = ledger.close();
-        Ok(Finished {
-            result: SearchResult { header: task.element.clone(), signals, bests, outcome },
-            profile,
-        })
+        let result = SearchResult { header: task.element.clone(), signals, bests, outcome };
+        Ok(Finished { result, backend, faults, profile })
     }
 
-    /// Sets the back end's workers up for a task, lends them to `work`, and releases them.
-    pub(crate) fn with_screeners<T>(
+    /// Makes attempts until one succeeds. Gives the back end of that one, and how many failed.
+    fn persevere(
         &self,
         task: &Task,
+        journal: &Journal,
         profile: &mut Profile,
-        work: impl FnOnce(Vec<Box<dyn Screener + '_>>, &mut Profile) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let threads = self.options.thread_count();
-        if self.devices.is_empty() {
-            return work(profile.time("set up", 0, || cpu::screeners(task, self.level, threads)), profile);
+    ) -> Result<(String, usize), Error> {
+        let resumes = || journal.rewind().pairs_done;
+        let (mut ending, mut faults) = (self.attempt(&self.devices, 0, task, journal, profile), 0);
+        if let Err(error @ (Error::Device(_) | Error::WrongAnswer(_))) = &ending {
+            log::warn!("{error}; trying again from pair {}", resumes());
+            if matches!(error, Error::WrongAnswer(_)) {
+                self.devices.iter().for_each(Device::forget_kernels);
+            }
+            let devices = if self.devices.is_empty() { Ok(Vec::new()) } else { self.open_devices() };
+            (ending, faults) =
+                (devices.and_then(|devices| self.attempt(&devices, 1, task, journal, profile)), 1);
         }
-        let set_up = |device| profile.time("set up", 0, || Session::new(device, task, threads));
-        let sessions: Vec<Session> = self.devices.iter().map(set_up).collect::<Result<_, _>>()?;
-        // Kernels that share a device slow each other down, so a profiled search has one queue on each.
-        let threads_each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };
-        let mut screeners = Vec::new();
-        for session in &sessions {
-            screeners.extend(session.screeners(threads_each)?);
+        if let Err(error @ (Error::Device(_) | Error::WrongAnswer(_) | Error::NoDevice(_))) = &ending
+            && self.may_fall_back()
+            && !self.devices.is_empty()
+        {
+            log::warn!("{error}; going on with the CPU from pair {}", resumes());
+            (ending, faults) = (self.attempt(&[], 2, task, journal, profile), faults + 1);
         }
-        work(screeners, profile)
+        Ok((ending?, faults))
     }
+
+    /// Searches from the journal's last good standing to the end, and gives the back end in words.
+    fn attempt(
+        &self,
+        devices: &[Device],
+        number: u64,
+        task: &Task,
+        journal: &Journal,
+        profile: &mut Profile,
+    ) -> Result<String, Error> {
+        let (threads, heed) = (self.options.thread_count(), || journal.heed());
+        heed()?;
+        let set_up = |device| {
+            let session = profile.time("set up", 0, || Session::new(device, task, threads, &heed))?;
+            profile.time("known answers", 0, || known_answer_test(&session, self.level, &heed))?;
+            Ok(session)
+        };
+        let sessions: Vec<Session> = devices.iter().map(set_up).collect::<Result<_, Error>>()?;
+        let (mut crews, spot_checks) = if sessions.is_empty() {
+            (vec![profile.time("set up", 0, || cpu::screeners(task, self.level, threads))], None)
+        } else {
+            // Kernels that share a device slow each other down, so a profiled search has one queue on each.
+            let each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };
+            let crews = sessions.iter().map(|session| session.screeners(each)).collect::<Result<_, _>>()?;
+            (crews, Some(SpotChecks::new(task, self.level, journal.progress().pairs, sessions.len(), number)))
+        };
+        schedule::run(task, &mut crews, journal, spot_checks, profile)?;
+        log::debug!("the search has ended");
+        Ok(self.describe(devices))
+    }
+
+    /// Sets one of the back end's workers up for a task, and lends it to `work`.
+    pub(crate) fn with_screener<T>(
+        &self,
+        task: &Task,
+        heed: &Heed,
+        work: impl FnOnce(&mut dyn Screener) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(device) = self.devices.first() else {
+            return work(cpu::screeners(task, self.level, 1)[0].as_mut());
+        };
+        let session = Session::new(device, task, self.options.thread_count(), heed)?;
+        work(session.screeners(1)?[0].as_mut())
+    }
+
+    fn open_devices(&self) -> Result<Vec<Device>, Error> {
+        let (options, threads) = (&self.options.opencl, self.options.thread_count());
+        match self.options.backend {
+            Backend::Cpu => Ok(Vec::new()),
+            _ if self.may_fall_back() => Device::open_gpus(options, threads),
+            _ => Device::open(options, threads),
+        }
+    }
+
+    /// Whether the CPU will do. It will not where devices were named.
+    fn may_fall_back(&self) -> bool {
+        self.options.backend == Backend::Auto
+            && !matches!(self.options.opencl.devices, DeviceChoice::Numbered(_))
+    }
+
+    fn describe(&self, devices: &[Device]) -> String {
+        let names: Vec<&str> = devices.iter().map(Device::name).collect();
+        match (names.is_empty(), self.options.thread_count()) {
+            (false, _) => format!("OpenCL, {}", names.join(" and ")),
+            (true, 1) => format!("CPU, {}, 1 thread", self.instruction_set),
+            (true, threads) => format!("CPU, {}, {threads} threads", self.instruction_set),
+        }
+    }
+}
+
+/// A panic in one worker is passed on when it is joined, so the others may go on until then.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,8 @@
 //! How a search is to be run. None of this changes what it finds in the pairs that it covers.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::backend::cpu::InstructionSet;
 use crate::backend::opencl::OpenClOptions;
@@ -9,13 +11,25 @@ use crate::profile::Profiling;
 /// Where the screening is done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// The best GPU, and otherwise [`Self::Cpu`].
+    /// The best GPU, and [`Self::Cpu`] if there is none or it keeps failing.
     #[default]
     Auto,
     /// Our own SIMD code.
     Cpu,
     /// The best GPU, and otherwise any OpenCL device.
     OpenCl,
+}
+
+/// Where and how often a search saves its state.
+///
+/// A search goes on from the file if that is whole and belongs to it, whatever back end wrote it. The
+/// file is left in place at the end: remove it once the result is safe.
+#[derive(Clone, Debug)]
+pub struct Checkpoints {
+    /// The file, which is replaced in one step each time.
+    pub path: PathBuf,
+    /// The least time between two.
+    pub period: Duration,
 }
 
 /// How a search is to be run. Start from the default and change what you need.
@@ -30,6 +44,8 @@ pub struct Options {
     pub instruction_set: Option<InstructionSet>,
     /// Stop after this many pairs, and mark the result as partial.
     pub max_pairs: Option<usize>,
+    /// Whether to save the search's state as it goes.
+    pub checkpoints: Option<Checkpoints>,
     /// How much to record about where the time goes.
     pub profiling: Profiling,
     /// What only matters on an OpenCL device.

@@ -3,17 +3,24 @@
 //! Each worker takes the next range of pairs with the floors as they stand, screens it, and leaves its
 //! candidates in a pile. Whoever finds the pile's next range in order confirms it, while the others go
 //! on screening. So no thread is set aside for confirming, and `--threads` counts them all.
+//!
+//! Now and then the standing is copied and put *on trial*. Once every device has passed a spot check
+//! since, the journal takes it as good. Only a good standing is saved, retried from, or made a result.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Progress, Watcher};
+use super::journal::Journal;
+use super::lock;
+use crate::audit::SpotChecks;
 use crate::backend::{Candidate, Floors, Screened, Screener};
+use crate::checkpoint::Standing;
 use crate::confirm::Confirmer;
 use crate::error::Error;
 use crate::profile::Profile;
+use crate::task::Task;
 
 /// Long enough for a device to batch each length well, and short enough to stop promptly.
 const RANGE_TIME: Duration = Duration::from_millis(100);
@@ -25,53 +32,66 @@ const GROWTH: usize = 8;
 /// Workers wait while the pile is over this.
 const MAX_PILED_CANDIDATES: usize = 1 << 19;
 
+/// The workers of one device, or of the CPU.
+pub(super) type Crew<'a> = Vec<Box<dyn Screener + 'a>>;
+
 struct State<'a> {
     /// Every pair before this has been given to a worker.
     handed_out: usize,
-    progress: Progress,
+    pairs_done: usize,
     floors: Floors,
     /// The end and the candidates of each screened range, by its start.
     pile: BTreeMap<usize, (usize, Vec<Candidate>)>,
     piled_candidates: usize,
     /// Absent while a worker is using it.
     confirmer: Option<Confirmer<'a>>,
+    trial: Option<Trial>,
+    /// The fraction done at which the next trial is due.
+    next_trial: f64,
     /// Set when the search is to end early: by an overflow, or by an error.
     stop: Option<Result<(), Error>>,
 }
 
+struct Trial {
+    standing: Standing,
+    /// The crews whose check has not begun, and how many checks have not ended.
+    unchecked: Vec<usize>,
+    unfinished: usize,
+}
+
 struct Board<'a> {
+    journal: &'a Journal<'a>,
+    /// The CPU has none: the host cannot check itself.
+    spot_checks: Option<Mutex<SpotChecks<'a>>>,
+    trial_step: f64,
+    crews: usize,
+    pair_count: usize,
     state: Mutex<State<'a>>,
     settled: Condvar,
 }
 
-/// Searches the first `pair_count` pairs with one thread for each screener, this one included.
+/// Searches on from the journal's last good standing, with one thread for each screener, this one
+/// included. If that succeeds, the journal's standing is the final one.
 pub(super) fn run<'a>(
-    screeners: Vec<Box<dyn Screener + '_>>,
-    confirmer: Confirmer<'a>,
-    pair_count: usize,
-    watch: &Watcher,
+    task: &'a Task,
+    crews: &mut [Crew],
+    journal: &'a Journal,
+    spot_checks: Option<SpotChecks<'a>>,
     profile: &mut Profile,
-) -> Result<Confirmer<'a>, Error> {
-    let state = State {
-        handed_out: 0,
-        progress: Progress { pairs_done: 0, pairs: pair_count, signals: 0 },
-        floors: confirmer.floors(),
-        pile: BTreeMap::new(),
-        piled_candidates: 0,
-        confirmer: Some(confirmer),
-        stop: None,
-    };
-    let board = Board { state: Mutex::new(state), settled: Condvar::new() };
-    let work = |(index, mut screener): (usize, Box<dyn Screener + '_>)| {
+) -> Result<(), Error> {
+    let board = Board::new(task, crews.len(), journal, spot_checks, profile);
+    let work = |(index, (crew, screener)): (usize, (usize, &mut Box<dyn Screener + '_>))| {
         let mut profile = profile.for_worker(index);
         let _wake_others = StopOnPanic(&board);
-        if let Err(error) = board.work(screener.as_mut(), watch, &mut profile) {
+        if let Err(error) = board.work(crew, screener.as_mut(), &mut profile) {
             board.stop(Err(error));
         }
         profile
     };
     let profiles: Vec<Profile> = std::thread::scope(|scope| {
-        let mut workers = screeners.into_iter().enumerate();
+        let workers =
+            crews.iter_mut().enumerate().flat_map(|(crew, own)| own.iter_mut().map(move |one| (crew, one)));
+        let mut workers = workers.enumerate();
         let own = workers.next();
         let others: Vec<_> = workers.map(|worker| scope.spawn(|| work(worker))).collect();
         let own = own.map(work);
@@ -81,38 +101,75 @@ pub(super) fn run<'a>(
         own.into_iter().chain(others).collect()
     });
     profiles.into_iter().for_each(|worker| profile.merge(worker));
-    let state = board.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-    state.stop.transpose()?;
-    Ok(state.confirmer.expect("every worker has put the confirmer back"))
+    let stop = board.lock().stop.take();
+    match stop {
+        None | Some(Ok(())) => board.last_trial(crews, profile),
+        Some(Err(Error::Interrupted)) if journal.checkpoint_period().is_some() => {
+            board.last_trial(crews, profile)?;
+            journal.save()?;
+            // The watcher has had its say, and is only told of the checkpoint.
+            journal.heed().and(Err(Error::Interrupted))
+        }
+        Some(error) => error,
+    }
 }
 
 impl<'a> Board<'a> {
-    fn work(&self, screener: &mut dyn Screener, watch: &Watcher, profile: &mut Profile) -> Result<(), Error> {
-        let mut size = 1;
+    fn new(
+        task: &'a Task,
+        crews: usize,
+        journal: &'a Journal,
+        spot_checks: Option<SpotChecks<'a>>,
+        profile: &mut Profile,
+    ) -> Self {
+        let Standing { pairs_done, entries } = journal.rewind();
+        let (mut confirmer, pair_count) = (Confirmer::new(task, entries), journal.progress().pairs);
+        if pairs_done == 0 {
+            profile.time("prime", 0, || confirmer.prime(pair_count));
+        }
+        let trial_step = spot_checks.as_ref().map_or(f64::INFINITY, SpotChecks::step);
+        let state = State {
+            handed_out: pairs_done,
+            pairs_done,
+            floors: confirmer.floors(),
+            pile: BTreeMap::new(),
+            piled_candidates: 0,
+            stop: confirmer.ledger.has_overflowed().then_some(Ok(())),
+            confirmer: Some(confirmer),
+            trial: None,
+            next_trial: trial_step,
+        };
+        let (spot_checks, state) = (spot_checks.map(Mutex::new), Mutex::new(state));
+        Self { journal, spot_checks, trial_step, crews, pair_count, state, settled: Condvar::new() }
+    }
+
+    fn work(&self, crew: usize, screener: &mut dyn Screener, profile: &mut Profile) -> Result<(), Error> {
+        let range_time = self.journal.checkpoint_period().map_or(RANGE_TIME, |period| period.min(RANGE_TIME));
+        let (heed, mut size) = (|| self.journal.heed(), 1);
         while let Some((mut rest, mut floors)) = self.take(size) {
             let (start, pair_count) = (Instant::now(), rest.len());
             let mut step = rest.len();
             while !rest.is_empty() {
                 let range = rest.start..rest.end.min(rest.start + step);
-                match screener.screen(range.clone(), &floors, profile)? {
+                match screener.screen(range.clone(), &floors, &heed, profile)? {
                     Screened::Candidates(candidates) => {
                         log::debug!(
                             "pairs {range:?}: {} candidates in {:.1?}",
                             candidates.len(),
                             start.elapsed()
                         );
-                        let pace = RANGE_TIME.div_duration_f64(start.elapsed());
+                        let pace = range_time.div_duration_f64(start.elapsed());
                         size = ((pair_count as f64 * pace) as usize).clamp(1, GROWTH * pair_count);
                         rest.start = range.end;
-                        self.deliver(range, candidates, watch, profile);
+                        self.deliver(range, candidates, profile)?;
+                        self.attend_trial(crew, screener, profile)?;
                     }
                     Screened::Flooded => step = step.div_ceil(4),
                 }
+                heed()?;
                 if !rest.is_empty() {
                     // After a flood, let the ledger catch up: it raises the floors or overflows.
-                    let Some(state) = self.wait(|state| state.progress.pairs_done == rest.start) else {
-                        break;
-                    };
+                    let Some(state) = self.wait(|state| state.pairs_done == rest.start) else { break };
                     floors = state.floors;
                 }
             }
@@ -123,9 +180,8 @@ impl<'a> Board<'a> {
     /// The next range, of up to `size` pairs.
     fn take(&self, size: usize) -> Option<(Range<usize>, Floors)> {
         let mut state = self.wait(|state| state.piled_candidates <= MAX_PILED_CANDIDATES)?;
-        let done = state.progress.pairs_done;
-        let size = if done < OPENING_PAIRS { 1 } else { size.min(GROWTH * done) };
-        let range = state.handed_out..state.progress.pairs.min(state.handed_out + size);
+        let size = if state.pairs_done < OPENING_PAIRS { 1 } else { size.min(GROWTH * state.pairs_done) };
+        let range = state.handed_out..self.pair_count.min(state.handed_out + size);
         state.handed_out = range.end;
         (!range.is_empty()).then_some((range, state.floors))
     }
@@ -135,32 +191,86 @@ impl<'a> Board<'a> {
         &self,
         range: Range<usize>,
         candidates: Vec<Candidate>,
-        watch: &Watcher,
         profile: &mut Profile,
-    ) {
+    ) -> Result<(), Error> {
         let mut state = self.lock();
         state.piled_candidates += candidates.len();
         state.pile.insert(range.start, (range.end, candidates));
-        let Some(mut confirmer) = state.confirmer.take() else { return };
-        loop {
-            let mut progress = state.progress;
-            let next = state.pile.remove(&progress.pairs_done).filter(|_| state.stop.is_none());
-            let Some((end, candidates)) = next else { break };
-            state.piled_candidates -= candidates.len();
+        let Some(mut confirmer) = state.confirmer.take() else { return Ok(()) };
+        while let Some((end, candidates)) = state.next_to_settle() {
+            let next_trial = state.trial.is_none().then_some(state.next_trial);
             drop(state);
-            confirmer.settle(candidates, profile);
-            (progress.pairs_done, progress.signals) = (end, confirmer.ledger.reported_count());
+            confirmer.settle(candidates, profile)?;
+            self.journal.advance(end, confirmer.ledger.entries.reported_count());
+            let (overflowed, fraction) =
+                (confirmer.ledger.has_overflowed(), self.journal.progress().fraction_done);
+            let is_due = next_trial.is_some_and(|due| fraction >= due || self.journal.is_checkpoint_due());
+            let entries = (is_due && !overflowed).then(|| confirmer.entries(profile)).transpose()?;
             let floors = confirmer.floors();
-            if watch(progress).is_break() {
-                self.stop(Err(Error::Interrupted));
-            } else if confirmer.ledger.has_overflowed() {
-                self.stop(Ok(()));
-            }
             state = self.lock();
-            (state.progress, state.floors) = (progress, floors);
+            if let Some(entries) = entries {
+                let (standing, unchecked) =
+                    (Standing { pairs_done: end, entries }, (0..self.crews).collect());
+                state.trial = Some(Trial { standing, unchecked, unfinished: self.crews });
+                state.next_trial = ((fraction / self.trial_step).floor() + 1.0) * self.trial_step;
+            }
+            if overflowed {
+                state.stop.get_or_insert(Ok(()));
+            }
+            (state.pairs_done, state.floors) = (end, floors);
             self.settled.notify_all();
         }
         state.confirmer = Some(confirmer);
+        Ok(())
+    }
+
+    /// Checks this crew's device, if a trial is waiting for that. The last to pass ends the trial.
+    fn attend_trial(
+        &self,
+        crew: usize,
+        screener: &mut dyn Screener,
+        profile: &mut Profile,
+    ) -> Result<(), Error> {
+        match &mut self.lock().trial {
+            Some(trial) if trial.unchecked.contains(&crew) => trial.unchecked.retain(|&other| other != crew),
+            _ => return Ok(()),
+        }
+        self.spot_check(crew, screener, profile)?;
+        let ended = self.lock().trial.as_mut().and_then(|trial| {
+            trial.unfinished -= 1;
+            (trial.unfinished == 0).then(|| std::mem::take(&mut trial.standing))
+        });
+        if let Some(standing) = ended {
+            self.journal.vouch_for(standing);
+            if self.journal.is_checkpoint_due() {
+                profile.time("checkpoint", 0, || self.journal.save())?;
+            }
+            self.lock().trial = None;
+        }
+        Ok(())
+    }
+
+    /// Makes all that is settled good, once the workers have stopped.
+    fn last_trial(&self, crews: &mut [Crew], profile: &mut Profile) -> Result<(), Error> {
+        let mut state = self.lock();
+        let confirmer = state.confirmer.as_mut().expect("only an error keeps a worker from putting it back");
+        let standing = Standing { entries: confirmer.entries(profile)?, pairs_done: state.pairs_done };
+        for (crew, screeners) in crews.iter_mut().enumerate() {
+            self.spot_check(crew, screeners[0].as_mut(), profile)?;
+        }
+        self.journal.vouch_for(standing);
+        Ok(())
+    }
+
+    fn spot_check(
+        &self,
+        crew: usize,
+        screener: &mut dyn Screener,
+        profile: &mut Profile,
+    ) -> Result<(), Error> {
+        let Some(checks) = &self.spot_checks else { return Ok(()) };
+        let fraction_done = self.journal.progress().fraction_done;
+        profile.time("spot check", 0, || lock(checks).check(crew, screener, fraction_done))
     }
 
     /// Waits until `ready` holds. Gives `None` if the search stops first.
@@ -169,13 +279,26 @@ impl<'a> Board<'a> {
         Some(waited.unwrap_or_else(PoisonError::into_inner)).filter(|state| state.stop.is_none())
     }
 
+    /// A failure outranks an interruption or an overflow, as it casts doubt on what is settled.
     fn stop(&self, reason: Result<(), Error>) {
-        self.lock().stop.get_or_insert(reason);
+        let is_failure = |reason: &Result<(), Error>| !matches!(reason, Ok(()) | Err(Error::Interrupted));
+        let stop = &mut self.lock().stop;
+        if stop.as_ref().is_none_or(|earlier| is_failure(&reason) && !is_failure(earlier)) {
+            *stop = Some(reason);
+        }
         self.settled.notify_all();
     }
 
     fn lock(&self) -> MutexGuard<'_, State<'a>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
+    }
+}
+
+impl State<'_> {
+    fn next_to_settle(&mut self) -> Option<(usize, Vec<Candidate>)> {
+        let (end, candidates) = self.pile.remove(&self.pairs_done).filter(|_| self.stop.is_none())?;
+        self.piled_candidates -= candidates.len();
+        Some((end, candidates))
     }
 }
 

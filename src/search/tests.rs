@@ -15,7 +15,13 @@ use crate::workunit::header::Header;
 struct Everything<'a>(&'a Plan);
 
 impl Screener for Everything<'_> {
-    fn screen(&mut self, pairs: Range<usize>, _: &Floors, _: &mut Profile) -> Result<Screened, Error> {
+    fn screen(
+        &mut self,
+        pairs: Range<usize>,
+        _: &Floors,
+        _: &Heed,
+        _: &mut Profile,
+    ) -> Result<Screened, Error> {
         let unknown = Figure { value: 0.0, error: f32::MAX };
         let mut candidates = Vec::new();
         for pair in pairs {
@@ -50,11 +56,9 @@ fn exhaustive_search(workunit: &Workunit) -> (Vec<Signal>, Vec<Signal>) {
     let task = Task::new(workunit).unwrap();
     let plan = &task.plan;
     let (watch, mut profile) = (|_| ControlFlow::Continue(()), Profile::new(Profiling::Off));
-    let screeners: Vec<Box<dyn Screener>> = vec![Box::new(Everything(plan))];
-    schedule::run(screeners, Confirmer::new(&task), plan.pairs.len(), &watch, &mut profile)
-        .unwrap()
-        .finish(&mut profile)
-        .close()
+    let journal = Journal::open(&task, plan.pairs.len(), None, &watch);
+    schedule::run(&task, &mut [vec![Box::new(Everything(plan))]], &journal, None, &mut profile).unwrap();
+    Ledger::new(plan, journal.rewind().entries).close()
 }
 
 /// Noise, under thresholds that it often passes.
@@ -95,9 +99,10 @@ fn assert_nothing_is_missed(searchers: &[Searcher]) {
     for (case, workunit) in cases().iter().enumerate() {
         let (task, (signals, bests)) = (Task::new(workunit).unwrap(), exhaustive_search(workunit));
         for searcher in searchers {
-            let result = searcher.search(&task, |_| ControlFlow::Continue(())).unwrap().result;
+            let Finished { result, faults, .. } =
+                searcher.search(&task, |_| ControlFlow::Continue(())).unwrap();
             let what = format!("case {case} on {}", searcher.description());
-            assert_eq!(result.signals.len(), signals.len(), "{what}");
+            assert_eq!((faults, result.signals.len()), (0, signals.len()), "{what}");
             assert_eq!((&result.signals, &result.bests), (&signals, &bests), "{what}");
         }
         kinds.extend(signals.iter().map(Signal::kind));

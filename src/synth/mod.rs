@@ -95,6 +95,11 @@ fn noise(seed: u64, count: usize) -> Vec<Complex64> {
     (0..count).map(|_| (-libm::log(uniform())).sqrt() * turned(uniform())).collect()
 }
 
+/// The same, as a search takes it.
+pub(crate) fn plain_noise(seed: u64, count: usize) -> Vec<Complex32> {
+    noise(seed, count).iter().map(|sample| Complex32::new(sample.re as f32, sample.im as f32)).collect()
+}
+
 fn turned(turns: f64) -> Complex64 {
     let (sin, cos) = libm::sincos(TAU * turns.fract());
     Complex64::new(cos, sin)

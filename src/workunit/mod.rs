@@ -20,7 +20,7 @@ pub struct Workunit {
     pub(crate) element: Element,
     pub(crate) header: Header,
     /// The samples, still packed.
-    payload: Vec<u8>,
+    pub(crate) payload: Vec<u8>,
 }
 
 impl Workunit {

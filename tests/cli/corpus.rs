@@ -3,11 +3,12 @@
 //! `MULTIBEAM_CORPUS` names a folder of sets, in which each `NAME.wu` has a `NAME.result`.
 //! `MULTIBEAM_JUDGE` may name a further checker, which is called with the expected and the actual result.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::support::{Folder, Ran, corpus, has_opencl, skip};
+use crate::support::{Folder, Ran, corpus, has_opencl, in_repository, skip};
 
 fn workunits(set: &str) -> Vec<PathBuf> {
     let Some(corpus) = corpus() else {
@@ -19,51 +20,95 @@ fn workunits(set: &str) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|ending| ending == "wu"));
     assert!(!files.is_empty(), "the set {set} is empty");
+    files.sort();
     files
 }
 
-fn assert_agrees(set: &str, options: &str) {
-    for workunit in workunits(set) {
-        let (folder, expected) = (Folder::with(&[]), workunit.with_extension("result"));
+/// Gives each result.
+fn assert_agrees(set: &str, options: &str) -> Vec<String> {
+    let search = |workunit: &PathBuf| {
+        let folder = Folder::with(&[]);
         println!("{}", workunit.display());
-        Ran::of(folder.command(&format!("run -o found {options}")).arg(&workunit)).exits(0);
-        let comparison = Ran::of(folder.command("compare --json found").arg(&expected)).exits(0).json();
-        assert_eq!(comparison["signals"][0], comparison["signals"][1]);
-        assert!(comparison["quality_percent"].as_f64().unwrap() > 95.0, "{comparison}");
-        if let Some(judge) = env::var_os("MULTIBEAM_JUDGE") {
-            Ran::of(Command::new(judge).arg(&expected).arg(folder.path("found"))).exits(0);
-        }
+        let ran = Ran::of(folder.command(&format!("run -o found {options}")).arg(workunit)).exits(0);
+        assert_eq!(ran.stderr, "", "a sound back end is never faulted");
+        assert_is_result_of(workunit, &folder, "found");
+        folder.read("found")
+    };
+    workunits(set).iter().map(search).collect()
+}
+
+fn assert_is_result_of(workunit: &Path, folder: &Folder, name: &str) {
+    let expected = workunit.with_extension("result");
+    let comparison =
+        Ran::of(folder.command(&format!("compare --json {name}")).arg(&expected)).exits(0).json();
+    assert_eq!(comparison["signals"][0], comparison["signals"][1]);
+    assert!(comparison["quality_percent"].as_f64().unwrap() > 95.0, "{comparison}");
+    if let Some(judge) = env::var_os("MULTIBEAM_JUDGE") {
+        Ran::of(Command::new(judge).arg(&expected).arg(folder.path(name))).exits(0);
     }
 }
 
-#[test]
-fn edge_cases_on_one_thread() {
-    assert_agrees("edge", "--backend cpu --threads 1");
+fn assert_edge_cases_give_the_same_bytes(options: &str) {
+    static ON_ONE_THREAD: LazyLock<Vec<String>> =
+        LazyLock::new(|| assert_agrees("edge", "--backend cpu --threads 1"));
+    assert!(assert_agrees("edge", options) == *ON_ONE_THREAD, "{options} changes a result");
 }
 
 #[test]
-fn edge_cases_on_two_threads() {
-    assert_agrees("edge", "--backend cpu --threads 2");
+fn edge_cases_on_one_thread_and_on_two() {
+    assert_edge_cases_give_the_same_bytes("--backend cpu --threads 2");
 }
 
 #[test]
 fn edge_cases_on_every_narrower_instruction_set() {
     for set in &multibeam::InstructionSet::available()[1..] {
-        assert_agrees("edge", &format!("--backend cpu --simd {}", format!("{set:?}").to_lowercase()));
+        assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set:?}").to_lowercase());
     }
 }
 
 #[test]
 fn edge_cases_through_opencl() {
     if has_opencl() {
-        assert_agrees("edge", "--backend opencl");
+        assert_edge_cases_give_the_same_bytes("--backend opencl");
     }
 }
 
 #[test]
 fn edge_cases_within_the_smallest_device() {
     if has_opencl() {
-        assert_agrees("edge", "--backend opencl --portable");
+        assert_edge_cases_give_the_same_bytes("--backend opencl --portable");
+    }
+}
+
+/// The workunit must last for some seconds, so that the client can interrupt it.
+fn assert_a_real_client_gets_it_done(set: &str, name: &str, flags: &str, backend: &str) {
+    let Some(workunit) = workunits(set).into_iter().find(|path| path.ends_with(name)) else {
+        return assert!(corpus().is_none(), "{set} has no {name}");
+    };
+    let (folder, mut command) = (Folder::with(&[]), Command::new("unshare"));
+    command
+        .args(["--map-root-user", "--net", "python3"])
+        .arg(in_repository("tests/boinc/with_real_client.py"));
+    command.arg(env!("CARGO_BIN_EXE_multibeam")).arg(&workunit).args(flags.split_whitespace());
+    Ran::of(command.current_dir(folder.path(""))).exits(0);
+    assert_is_result_of(&workunit, &folder, "uploaded");
+    let report = folder.read("report.xml");
+    for line in ["<exit_status>0<", backend, "resuming from pair", "Restarted at", "called boinc_finish(0)"] {
+        assert!(report.contains(line), "no {line:?} in:\n{report}");
+    }
+}
+
+#[test]
+fn a_real_boinc_client_runs_a_cpu_task() {
+    assert_a_real_client_gets_it_done("short", "PG0009.wu", "", "on CPU");
+}
+
+#[test]
+fn a_real_boinc_client_runs_an_opencl_task() {
+    if has_opencl() {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernels");
+        let flags = format!("--backend opencl --kernel-cache {}", cache.display());
+        assert_a_real_client_gets_it_done("edge", "five-kinds.wu", &flags, "on OpenCL");
     }
 }
 

@@ -104,12 +104,19 @@ fn kernels_are_cached_and_a_damaged_cache_is_rebuilt() {
     let compiles = || {
         let ran =
             folder.run("run one.wu --backend opencl --portable --kernel-cache cache --verbose").exits(0);
-        (ran.stderr.matches("compiled").count(), folder.read("one.result"))
+        let count = ran.stderr.matches("compiled").count();
+        assert_eq!(
+            ran.stderr.contains("the known-answer test passed"),
+            count > 0,
+            "each binary is tested once"
+        );
+        (count, folder.read("one.result"))
     };
     let (count, result) = compiles();
     assert_eq!(count, 1);
     assert_eq!(compiles(), (0, result.clone()));
-    let entry = fs::read_dir(folder.path("cache")).unwrap().next().unwrap().unwrap().path();
+    let mut files = fs::read_dir(folder.path("cache")).unwrap().map(|file| file.unwrap().path());
+    let entry = files.find(|file| file.extension().unwrap() == "bin").unwrap();
     let mut bytes = fs::read(&entry).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(&entry, bytes).unwrap();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use flate2::{Compression, write::GzEncoder};
 use quick_xml::events::Event;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::support::{Folder, Ran, has_opencl, with_field};
 
@@ -31,6 +32,16 @@ fn samples_give_the_same_bytes_on_any_number_of_threads() {
             );
         }
     }
+}
+
+#[test]
+fn the_demos_result_has_the_same_hash_on_every_machine() {
+    let folder = Folder::with(&["demo"]);
+    folder.run("run demo.wu").exits(0);
+    assert_eq!(
+        format!("{:x}", Sha256::digest(folder.read("demo.result"))),
+        "d40cad9a2a240e41747134c290471580566b2675b10675e4f611fc187757880a"
+    );
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -23,7 +25,7 @@ impl Folder {
     pub fn with(samples: &[&str]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         for name in samples {
-            let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("workunits").join(name);
+            let sample = in_repository("workunits").join(name);
             fs::copy(sample.with_extension("wu"), folder.path(&format!("{name}.wu"))).unwrap();
             fs::copy(sample.with_extension("result"), folder.path(&format!("{name}.expected"))).unwrap();
         }
@@ -52,6 +54,33 @@ impl Folder {
 
     pub fn run(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.command(arguments))
+    }
+
+    /// The same, where OpenCL devices pass for GPUs and have the fault that these variables give them.
+    /// See `faulty_opencl.c`.
+    pub fn command_on_gpu(&self, arguments: &str, fault: &str) -> Command {
+        static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+        let library = LIBRARY.get_or_init(|| {
+            let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("faulty_opencl.so");
+            let mut compiler = Command::new("cc");
+            compiler.arg(in_repository("tests/cli/faulty_opencl.c")).arg("-o").arg(&library);
+            Ran::of(
+                compiler.args("-Wall -Werror -shared -fPIC -Wl,--no-as-needed -l:libOpenCL.so.1".split(' ')),
+            )
+            .exits(0);
+            library
+        });
+        let mut command = self.command(arguments);
+        command.env("OPENCL_DYLIB_PATH", library);
+        command.envs(fault.split_whitespace().map(|setting| setting.split_once('=').unwrap()));
+        command
+    }
+
+    /// Writes `name`: a sample, but with this many times its chirp rates.
+    pub fn lengthen(&self, sample: &str, times: u32, name: &str) {
+        let resolution = (0.1665 / f64::from(times)).to_string();
+        let text = with_field(&self.read(&format!("{sample}.wu")), "chirp_resolution", &resolution);
+        self.write(name, with_field(&text, "max_signals", "100000"));
     }
 
     /// Runs as on a machine with no OpenCL driver.
@@ -97,6 +126,29 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Polls until there is a value. The limit only keeps a broken program from hanging the tests.
+#[track_caller]
+pub fn eventually<T>(mut value: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = value() {
+            return value;
+        }
+        assert!(start.elapsed() < Duration::from_secs(900), "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// The pair that a checkpoint would be resumed from, or 0 if there is none.
+pub fn pairs_saved(checkpoint: &Path) -> u64 {
+    let Ok(text) = fs::read_to_string(checkpoint) else { return 0 };
+    serde_json::from_str::<Value>(text.lines().last().unwrap()).unwrap()["pairs_done"].as_u64().unwrap()
 }
 
 /// The text with the content of its first `<name>` element replaced.

@@ -62,5 +62,7 @@ fn a_fault_in_any_kernel_is_traced_to_its_stage() {
         folder.write(&format!("{index}/{label}.cl"), source.replace(sound, faulty));
         let ran = folder.run(&format!("{validate} --load-kernels {index}"));
         ran.exits(1).prints(&format!("the first stage past its bound is {stage}."));
+        let ran = folder.run(&format!("run moved.wu --portable --load-kernels {index}"));
+        ran.exits(3).complains(&format!("in the known-answer test, the stage {stage} at"));
     }
 }

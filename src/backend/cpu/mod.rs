@@ -25,7 +25,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{Candidate, Evidence, Figure, Floors, Probe, Screened, Screener, Site};
+use super::{Candidate, Evidence, Figure, Floors, Heed, Probe, Screened, Screener, Site};
 use crate::detect::highest;
 use crate::error::Error;
 use crate::profile::{Profile, Profiling};
@@ -37,6 +37,9 @@ pub use level::InstructionSet;
 use pulse::{Bar, Folder};
 use spectra::{Spectra, Transforms};
 use strips::{LANES, Strip, Strips};
+
+/// Folding a window this long takes milliseconds, so a pause is heeded before each.
+const LONG_WINDOW: usize = 2048;
 
 /// One screener for each thread.
 pub(crate) fn screeners(task: &Task, level: Level, threads: usize) -> Vec<Box<dyn Screener + '_>> {
@@ -91,13 +94,16 @@ impl<S: Simd> Screener for Worker<'_, S> {
         &mut self,
         pairs: Range<usize>,
         floors: &Floors,
+        heed: &Heed,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
         let mut candidates = Vec::new();
         for pair in pairs {
             let mut laps = Laps::start(profile);
             let mut found = Found { pair, candidates: &mut candidates };
-            screen_pair(self.simd, self, floors, &mut found, &mut laps);
+            if screen_spectra(self.simd, self, floors, &mut found, &mut laps) {
+                screen_over_time(self.simd, self, floors, heed, &mut found, &mut laps)?;
+            }
             laps.record(self.task.plan.length_of(pair).length, profile);
         }
         Ok(Screened::Candidates(candidates))
@@ -120,17 +126,20 @@ impl<S: Simd> Screener for Worker<'_, S> {
     }
 }
 
+/// Also fills the strips, and says so, if a search over time is wanted.
 #[simd]
-fn screen_pair<S: Simd>(
+fn screen_spectra<S: Simd>(
     simd: S,
     worker: &mut Worker<S>,
     floors: &Floors,
     found: &mut Found,
     laps: &mut Laps,
-) {
+) -> bool {
     let plan = &worker.task.plan;
     let (pair, length) = (&plan.pairs[found.pair], plan.length_of(found.pair));
-    let over_time = length.gaussians || length.triplets || pair.pulses;
+    let is_wanted = |kind| floors.wants(kind) && plan.searches(found.pair, kind);
+    let over_time = [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(is_wanted);
+    let (spikes, autocorrs) = (is_wanted(Kind::Spike), is_wanted(Kind::Autocorr));
     let means = &worker.task.spectrum_means[pair.length_index];
     if over_time {
         worker.strips.reshape(length);
@@ -139,7 +148,7 @@ fn screen_pair<S: Simd>(
         let first_spectrum = block.start / length.length;
         spectra::transform(simd, &mut worker.spectra, block.clone(), laps);
         let power = worker.spectra.power.first(block.len());
-        if length.spikes {
+        if spikes {
             for (spectrum, power) in (first_spectrum..).zip(power.chunks(length.length)) {
                 found.push_peak(
                     Kind::Spike,
@@ -154,7 +163,7 @@ fn screen_pair<S: Simd>(
             worker.strips.store(first_spectrum, power);
             laps.end(Stage::Strips);
         }
-        if length.autocorr.is_some() {
+        if autocorrs {
             for (spectrum, first) in (first_spectrum..).zip((0..block.len()).step_by(length.length)) {
                 let peak_power =
                     spectra::autocorrelate(simd, &mut worker.spectra, first..first + length.length, &mut []);
@@ -163,9 +172,7 @@ fn screen_pair<S: Simd>(
             laps.end(Stage::Autocorr);
         }
     }
-    if over_time {
-        screen_over_time(simd, worker, floors, found, laps);
-    }
+    over_time
 }
 
 #[simd]
@@ -173,19 +180,21 @@ fn screen_over_time<S: Simd>(
     simd: S,
     worker: &mut Worker<S>,
     floors: &Floors,
+    heed: &Heed,
     found: &mut Found,
     laps: &mut Laps,
-) {
+) -> Result<(), Error> {
     let plan = &worker.task.plan;
     let length = plan.length_of(found.pair);
-    let folds = length.folds_for(&plan.pairs[found.pair]);
+    let folds = length.folds_for(&plan.pairs[found.pair]).filter(|_| floors.wants(Kind::Pulse));
     let mut bar = folds.map(|folds| Bar::new(folds, floors.pulse_score));
     let typical_power = worker.task.typical_power(length.length);
     let strips = || {
         let strip = |(index, rows)| Strip { rows, first_bin: index * LANES, typical_power };
         worker.strips.iter().enumerate().map(strip)
     };
-    if let Some(fitter) = worker.fitter.as_mut().filter(|_| length.gaussians) {
+    if let Some(fitter) = worker.fitter.as_mut().filter(|_| length.gaussians && floors.wants(Kind::Gaussian))
+    {
         let gate = fitter.plan.gate_for(floors.gaussian_contrast, length.spectra / fitter.plan.points);
         for strip in strips() {
             gaussian::screen(simd, fitter, &strip, floors, gate, found);
@@ -193,7 +202,7 @@ fn screen_over_time<S: Simd>(
         laps.end(Stage::Gaussian);
     }
     if !length.triplets && bar.is_none() {
-        return;
+        return Ok(());
     }
     for strip in strips() {
         for index in 0..length.windows.count() {
@@ -202,6 +211,9 @@ fn screen_over_time<S: Simd>(
                 triplet::screen(simd, &window, floors.triplet_power, found);
             }
             if let Some(bar) = &mut bar {
+                if length.windows.length >= LONG_WINDOW {
+                    heed()?;
+                }
                 laps.end(Stage::Triplet);
                 pulse::screen(simd, &mut worker.folder, &window, bar, found);
                 laps.end(Stage::Pulse);
@@ -209,4 +221,5 @@ fn screen_over_time<S: Simd>(
         }
     }
     laps.end(Stage::Triplet);
+    Ok(())
 }

@@ -1,16 +1,14 @@
 //! Builds kernels, once for each process, and keeps their binaries on disk for the next.
 
 use std::collections::HashMap;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use flate2::Crc;
 use opencl3::context::Context;
 use opencl3::program::Program;
 
+use super::cache::Entry;
 use super::source::Source;
 use super::{DeviceInfo, OpenClOptions};
 use crate::error::Error;
@@ -23,6 +21,21 @@ pub(super) struct Built {
     pub name: &'static str,
     pub threads: usize,
     pub program: Program,
+    /// Whether it has passed the known-answer test.
+    proven: AtomicBool,
+    entry: Option<Entry>,
+}
+
+impl Built {
+    pub fn is_proven(&self) -> bool {
+        self.proven.load(Ordering::Relaxed)
+    }
+
+    pub fn mark_proven(&self) {
+        if !self.proven.swap(true, Ordering::Relaxed) {
+            self.entry.iter().for_each(Entry::mark_proven);
+        }
+    }
 }
 
 pub(super) struct Compiler {
@@ -39,20 +52,34 @@ impl Compiler {
     }
 
     pub fn builds(&self, context: &Context, text: &str) -> bool {
-        self.program(context, "probe", text).is_ok()
+        program(context, "probe", text, self.entry("probe", text).as_ref()).is_ok()
     }
 
     pub fn build(&self, context: &Context, source: &Source) -> Result<Arc<Built>, Error> {
-        let built = || self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(kernel) = built().get(&source.text) {
+        if let Some(kernel) = self.built().get(&source.text) {
             return Ok(Arc::clone(kernel));
         }
-        let program = self
-            .program(context, &source.label, &self.final_text(source)?)
+        let text = self.final_text(source)?;
+        let entry = self.entry(&source.label, &text);
+        let program = program(context, &source.label, &text, entry.as_ref())
             .map_err(|log| Error::Device(format!("the kernel {} did not build: {log}", source.label)))?;
-        let kernel = Arc::new(Built { name: source.name, threads: source.threads, program });
-        built().insert(source.text.clone(), Arc::clone(&kernel));
+        let proven = entry.as_ref().is_some_and(Entry::is_proven).into();
+        let kernel = Arc::new(Built { name: source.name, threads: source.threads, program, proven, entry });
+        self.built().insert(source.text.clone(), Arc::clone(&kernel));
         Ok(kernel)
+    }
+
+    /// Drops every kernel that has been built, from memory and from the cache.
+    pub fn forget(&self) {
+        self.built().drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(Entry::remove));
+    }
+
+    fn built(&self) -> MutexGuard<'_, HashMap<String, Arc<Built>>> {
+        self.built.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn entry(&self, label: &str, text: &str) -> Option<Entry> {
+        Some(Entry::new(self.options.cache.as_ref()?, label, &format!("{}{text}", self.target)))
     }
 
     /// The source, or the user's edit of it. Either is dumped if that was asked for.
@@ -65,67 +92,25 @@ impl Compiler {
             None => source.text.clone(),
         };
         if let Some(folder) = &self.options.dump_kernels {
-            store(&folder.join(&name), text.as_bytes())?;
+            file::replace_in_new_folder(&folder.join(&name), text.as_bytes())?;
         }
         Ok(text)
     }
-
-    fn program(&self, context: &Context, label: &str, text: &str) -> Result<Program, String> {
-        let key = format!("{}{text}", self.target);
-        let entry = self.options.cache.as_ref().map(|folder| Entry::new(folder, label, &key));
-        let binary = entry.as_ref().and_then(Entry::read);
-        let from_binary =
-            |binary: Vec<u8>| Program::create_and_build_from_binary(context, &[&binary], BUILD_OPTIONS).ok();
-        if let Some(program) = binary.and_then(from_binary) {
-            return Ok(program);
-        }
-        let start = Instant::now();
-        let program = Program::create_and_build_from_source(context, text, BUILD_OPTIONS)?;
-        log::debug!("compiled {label} in {:.2?}", start.elapsed());
-        if let Some(entry) = entry
-            && let Some(binary) = program.get_binaries().unwrap_or_default().first()
-            && let Err(error) = entry.write(binary)
-        {
-            log::debug!("{label} is not cached: {error}");
-        }
-        Ok(program)
-    }
 }
 
-/// A cache file: a CRC-32 of the binary, the whole key, then the binary. Drivers crash on damaged
-/// binaries, so none reaches them unchecked.
-struct Entry<'a> {
-    path: PathBuf,
-    key: &'a str,
-}
-
-impl<'a> Entry<'a> {
-    fn new(folder: &Path, label: &str, key: &'a str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        Self { path: folder.join(format!("{label}-{:016x}.bin", hasher.finish())), key }
+fn program(context: &Context, label: &str, text: &str, entry: Option<&Entry>) -> Result<Program, String> {
+    let from_binary =
+        |binary: Vec<u8>| Program::create_and_build_from_binary(context, &[&binary], BUILD_OPTIONS).ok();
+    if let Some(program) = entry.and_then(Entry::read).and_then(from_binary) {
+        return Ok(program);
     }
-
-    fn read(&self) -> Option<Vec<u8>> {
-        let content = fs::read(&self.path).ok()?;
-        let (stored, rest) = content.split_first_chunk()?;
-        let binary = rest.strip_prefix(self.key.as_bytes())?;
-        (*stored == checksum(binary)).then(|| binary.to_vec())
+    let start = Instant::now();
+    let program = Program::create_and_build_from_source(context, text, BUILD_OPTIONS)?;
+    log::debug!("compiled {label} in {:.2?}", start.elapsed());
+    if let Some(entry) = entry
+        && let Some(binary) = program.get_binaries().unwrap_or_default().first()
+    {
+        entry.write(binary);
     }
-
-    fn write(&self, binary: &[u8]) -> Result<(), Error> {
-        store(&self.path, &[&checksum(binary), self.key.as_bytes(), binary].concat())
-    }
-}
-
-fn checksum(bytes: &[u8]) -> [u8; 4] {
-    let mut crc = Crc::new();
-    crc.update(bytes);
-    crc.sum().to_le_bytes()
-}
-
-fn store(path: &Path, content: &[u8]) -> Result<(), Error> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-    file::replace(path, content)
+    Ok(program)
 }

@@ -33,8 +33,12 @@ pub struct DeviceInfo {
     pub name: String,
     /// What sort of processor it is.
     pub kind: DeviceKind,
+    /// Who made it.
+    pub vendor: String,
     /// The name of its platform.
     pub platform: String,
+    /// Its platform's place among all. Two platforms may share a name.
+    pub platform_index: usize,
     /// The version of its driver.
     pub driver: String,
     /// Its global memory.
@@ -115,11 +119,12 @@ pub fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
         found => found.map_err(failed("listing the platforms"))?,
     };
     let mut devices = Vec::new();
-    for platform in &platforms {
+    for (platform_index, platform) in platforms.iter().enumerate() {
         // A driver whose card has been removed answers with an error, and must not hide the others.
         for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
             devices.push(
-                describe(platform, Device::new(id), devices.len()).map_err(failed("describing a device"))?,
+                describe(platform, platform_index, Device::new(id), devices.len())
+                    .map_err(failed("describing a device"))?,
             );
         }
     }
@@ -129,7 +134,12 @@ pub fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
     Ok(devices)
 }
 
-fn describe(platform: &Platform, handle: Device, index: usize) -> Result<DeviceInfo, ClError> {
+fn describe(
+    platform: &Platform,
+    platform_index: usize,
+    handle: Device,
+    index: usize,
+) -> Result<DeviceInfo, ClError> {
     let kind = match handle.dev_type()? {
         bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
         bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
@@ -139,7 +149,9 @@ fn describe(platform: &Platform, handle: Device, index: usize) -> Result<DeviceI
         index,
         name: handle.name()?.trim().to_owned(),
         kind,
+        vendor: handle.vendor()?.trim().to_owned(),
         platform: platform.name()?,
+        platform_index,
         driver: handle.driver_version()?,
         memory_bytes: handle.global_mem_size()?,
         compute_units: handle.max_compute_units()?,

@@ -8,9 +8,12 @@ use super::pace::Pace;
 use super::queue::{Buffer, Queue};
 use super::records::{Job, MAX_LENGTHS, Record, SURVIVOR_BYTES, Tally};
 use super::session::Session;
-use crate::backend::{Candidate, Floors, Probe, Screened, Screener};
+use crate::backend::{Candidate, Floors, Heed, Probe, Screened, Screener};
 use crate::error::Error;
 use crate::profile::{Profile, Profiling};
+
+/// Each run of a range doubles the room for its candidates, so a sound device needs far fewer.
+const MAX_RUNS: usize = 16;
 
 pub(super) struct Lane<'a> {
     session: &'a Session<'a>,
@@ -82,6 +85,9 @@ impl<'a> Lane<'a> {
         }
         self.queue.wait(profile)?;
         let tally: Tally = self.queue.read(&self.mailbox.tally, 1)?[0];
+        if tally.capacity as usize != self.mailbox.records.bytes() / size_of::<Record>() {
+            return Err(Error::WrongAnswer("the count of candidates was overwritten".to_owned()));
+        }
         let mut all_folded = true;
         for ((expected, most), folded) in
             self.expected_survivors.iter_mut().zip(tally.most_survivors).zip(folded)
@@ -98,12 +104,12 @@ impl<'a> Lane<'a> {
         let candidate = |record: Record| {
             let pair = Some(record.pair as usize).filter(|pair| pairs.contains(pair))?;
             let fft = &self.session.routes[plan.pairs[pair].length_index].fft;
-            record.candidate(plan.length_of(pair), |column| fft.bin_at(column))
+            let candidate = record.candidate(plan.length_of(pair), |column| fft.bin_at(column))?;
+            plan.searches(pair, candidate.site.kind).then_some(candidate)
         };
         let candidates: Option<_> =
             self.queue.read(&self.mailbox.records, count)?.into_iter().map(candidate).collect();
-        candidates
-            .ok_or_else(|| Error::Device("the device named a place that it was not searching".to_owned()))
+        candidates.ok_or_else(|| Error::WrongAnswer("a candidate makes no sense".to_owned()))
     }
 }
 
@@ -112,9 +118,10 @@ impl Screener for Lane<'_> {
         &mut self,
         pairs: Range<usize>,
         floors: &Floors,
+        heed: &Heed,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        loop {
+        for _ in 0..MAX_RUNS {
             let (tally, all_folded) = self.run(pairs.clone(), floors, profile)?;
             let wanted = tally.most_survivors.into_iter().fold(tally.records, u32::max) as usize;
             if wanted > tally.capacity as usize && pairs.len() > 1 {
@@ -127,7 +134,11 @@ impl Screener for Lane<'_> {
                 return Ok(Screened::Candidates(self.candidates(&pairs, tally.records as usize)?));
             }
             log::debug!("pairs {pairs:?} brought more than expected, and are screened again");
+            heed()?;
         }
+        Err(Error::WrongAnswer(format!(
+            "pairs {pairs:?} bring more candidates each time that they are screened"
+        )))
     }
 
     fn probe(&mut self, pair: usize) -> Result<Probe, Error> {

@@ -12,6 +12,7 @@ use crate::backend::sieve::Sieve;
 use crate::error::Error;
 use crate::plan::LengthPlan;
 use crate::plan::folds::Folds;
+use crate::signal::Kind;
 
 /// Folding a survivor again costs up to this many times what its column and period cost in the sieve.
 const SURVIVOR_COST: f64 = 100.0;
@@ -52,7 +53,8 @@ impl<'a> Batch<'a> {
     ) -> Self {
         let plan = &session.task.plan;
         let (length, pair) = (plan.length_of(pair), &plan.pairs[pair]);
-        let (length_index, folds) = (pair.length_index, length.folds_for(pair));
+        let (length_index, folds) =
+            (pair.length_index, length.folds_for(pair).filter(|_| floors.wants(Kind::Pulse)));
         let route = &session.routes[length_index];
         Self {
             session,
@@ -73,7 +75,12 @@ impl<'a> Batch<'a> {
     /// folded, it gives how many survivors of each sieve were provided for: at least `expected_survivors`.
     pub fn search(&mut self, jobs: Range<usize>, expected_survivors: usize) -> Result<Option<usize>, Error> {
         let (task, length, route) = (self.session.task, self.length, self.route);
-        let gaussians = task.plan.gaussian.as_ref().zip(route.beam.as_ref());
+        let gaussians = task
+            .plan
+            .gaussian
+            .as_ref()
+            .zip(route.beam.as_ref())
+            .filter(|_| self.floors.wants(Kind::Gaussian));
         let gaussians = gaussians.map(|(plan, beam)| {
             (plan.points, Rules::new(plan, length, self.floors, task.typical_power(length.length)), beam)
         });

@@ -91,7 +91,7 @@ pub(super) fn share_out(session: &Session, wanted: usize) -> Result<(usize, usiz
     if needed > budget || piece > limits.buffer_bytes {
         let [needed, piece, budget, most] =
             [needed, piece, budget, limits.buffer_bytes].map(|bytes| bytes.div_ceil(1 << 20));
-        return Err(Error::Device(format!(
+        return Err(Error::NoDevice(format!(
             "this workunit needs {needed} MiB on the device, {piece} of them in one piece, \
              but may take {budget} in pieces of up to {most}; try --backend cpu"
         )));

@@ -4,6 +4,7 @@
 //! [`source`] and [`codelet`] write the code, and [`compiler`] builds it. A [`Session`] then holds what
 //! one workunit needs on the device, and each [`lane`] feeds one queue.
 
+mod cache;
 mod codelet;
 mod compiler;
 mod discovery;
@@ -44,7 +45,7 @@ pub struct OpenClOptions {
     pub max_memory_bytes: Option<usize>,
     /// Use no more than every OpenCL 1.2 GPU offers.
     pub portable: bool,
-    /// Keep compiled kernels in this folder.
+    /// Keep compiled kernels in this folder, with a note of which have passed the known-answer test.
     pub cache: Option<PathBuf>,
     /// Write the source of each kernel that is used to this folder.
     pub dump_kernels: Option<PathBuf>,
@@ -88,12 +89,11 @@ impl Device {
             .collect()
     }
 
-    /// The same, but with no GPU there are none, unless they were chosen by number.
+    /// The same, but with no GPU there are none.
     pub fn open_gpus(options: &OpenClOptions, threads: usize) -> Result<Vec<Self>, Error> {
         let devices = opencl_devices().inspect_err(|error| log::debug!("{error}")).unwrap_or_default();
         let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
-        let numbered = matches!(options.devices, DeviceChoice::Numbered(_));
-        if has_gpu || numbered { Self::open(options, threads) } else { Ok(Vec::new()) }
+        if has_gpu { Self::open(options, threads) } else { Ok(Vec::new()) }
     }
 
     fn new(mut info: DeviceInfo, options: &OpenClOptions, threads: usize) -> Result<Self, Error> {
@@ -104,6 +104,11 @@ impl Device {
         let limits = Limits::of(&info, options.portable, |source| compiler.builds(&context, source))?;
         log::debug!("{limits:?}");
         Ok(Self { info, options: options.clone(), context, compiler, limits, _part: part })
+    }
+
+    /// Removes this device's kernels from the cache on disk, so that they are built and tested afresh.
+    pub fn forget_kernels(&self) {
+        self.compiler.forget();
     }
 
     pub fn name(&self) -> &str {

@@ -45,7 +45,7 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// `None` if the record names no place of this length. `bin_at` gives the bin in a column.
+    /// `None` if the record names no place of this length, or has no usable figure. `bin_at` gives the bin in a column.
     pub fn candidate(&self, length: &LengthPlan, bin_at: impl Fn(usize) -> usize) -> Option<Candidate> {
         let [first, second] = self.figures.map(|[value, error]| Figure { value, error });
         let (kind, evidence) = match *RECORD_KINDS.get(self.kind as usize)? {
@@ -63,7 +63,16 @@ impl Record {
             Kind::Spike | Kind::Autocorr => (place < length.spectra).then_some(place)?,
             _ => (1..length.length).contains(&place).then(|| bin_at(place))?,
         };
-        Some(Candidate { site: Site { pair: self.pair as usize, kind, place, window }, evidence })
+        let is_in_plan = match kind {
+            Kind::Pulse => {
+                self.extra < length.folds.as_ref()?.period_count() as u32 && window < length.windows.count()
+            }
+            Kind::Triplet => length.triplets && window < length.windows.count(),
+            _ => window == 0,
+        };
+        let is_usable = |figure: Figure| figure.upper().is_finite() && figure.error >= 0.0;
+        (is_in_plan && is_usable(first) && is_usable(second))
+            .then_some(Candidate { site: Site { pair: self.pair as usize, kind, place, window }, evidence })
     }
 }
 

@@ -12,7 +12,7 @@ use super::memory;
 use super::queue::Buffer;
 use super::source::{Source, Writer};
 use super::{Device, DeviceKind};
-use crate::backend::Screener;
+use crate::backend::{Heed, Screener};
 use crate::error::Error;
 use crate::plan::LengthPlan;
 use crate::plan::folds::{Folds, SLICE_COUNTS};
@@ -26,8 +26,8 @@ const LANES: usize = 2;
 const SUM_DOWN_RUN: usize = 8;
 
 pub(crate) struct Session<'a> {
-    pub(super) device: &'a Device,
-    pub(super) task: &'a Task,
+    pub device: &'a Device,
+    pub task: &'a Task,
     pub(super) samples: Buffer,
     /// In the order of the plan's lengths.
     pub(super) routes: Vec<Route>,
@@ -59,7 +59,7 @@ impl Route {
 
 impl<'a> Session<'a> {
     /// Builds what is missing on up to `threads` threads.
-    pub fn new(device: &'a Device, task: &'a Task, threads: usize) -> Result<Self, Error> {
+    pub fn new(device: &'a Device, task: &'a Task, threads: usize, heed: &Heed) -> Result<Self, Error> {
         let lengths = &task.plan.lengths;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let routes =
@@ -69,15 +69,31 @@ impl<'a> Session<'a> {
                 distinct.extend(ahead_of_need(device, task));
                 distinct.sort_by(|a, b| a.label.cmp(&b.label));
                 distinct.dedup_by(|a, b| a.label == b.label);
-                distinct
-                    .par_iter()
-                    .try_for_each(|source| device.compiler.build(&device.context, source).map(drop))?;
+                distinct.par_iter().try_for_each(|source| {
+                    heed().and_then(|()| device.compiler.build(&device.context, source)).map(drop)
+                })?;
                 (0..lengths.len())
                     .into_par_iter()
                     .map(|index| route(device, task, index))
                     .collect::<Result<_, _>>()
             })?;
         Ok(Self { device, task, samples: Buffer::constant(&device.context, &task.samples)?, routes })
+    }
+
+    /// Which of the plan's lengths use a kernel that has not passed the known-answer test.
+    pub fn unproven_lengths(&self) -> Vec<usize> {
+        let is_unproven =
+            |index: &usize| self.routes[*index].kernels.iter().any(|kernel| !kernel.is_proven());
+        (0..self.routes.len()).filter(is_unproven).filter(|&index| self.is_used(index)).collect()
+    }
+
+    pub fn mark_proven(&self) {
+        let used = self.routes.iter().enumerate().filter(|(index, _)| self.is_used(*index));
+        used.flat_map(|(_, route)| &route.kernels).for_each(|kernel| kernel.mark_proven());
+    }
+
+    fn is_used(&self, length_index: usize) -> bool {
+        self.task.plan.pairs.iter().any(|pair| pair.length_index == length_index)
     }
 
     /// One lane for each of up to `threads` threads, as far as memory allows.

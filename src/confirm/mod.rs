@@ -3,37 +3,40 @@
 //!
 //! A confirmation takes milliseconds, and a range may bring thousands of candidates. So only the
 //! sites that may be reported are all confirmed. The rest can only become a best, and wait as
-//! [contenders](crate::contenders).
+//! [contenders].
+
+mod contenders;
+mod examine;
 
 use std::time::Instant;
 
-use crate::backend::{Candidate, Evidence, Figure, Floors, Site};
-use crate::contenders::Contenders;
-use crate::detect::power::Powers;
-use crate::detect::{Origin, gaussian, peaks, pulse, triplet};
-use crate::ledger::Ledger;
+use crate::backend::{Candidate, Evidence, Figure, Floors, Gap, Site};
+use crate::error::Error;
+use crate::ledger::{Entries, Ledger};
 use crate::plan::Plan;
 use crate::profile::Profile;
 use crate::signal::Kind;
 use crate::task::Task;
+use contenders::Contenders;
+pub(crate) use examine::{Examiner, Findings, Scope};
 
 /// How many fold elements [`Confirmer::prime`] looks at. That takes about 2 ms.
-const PRIMING_ELEMENTS: usize = 1 << 20;
+const PRIMING_ELEMENTS: usize = 1 << 19;
 
 pub(crate) struct Confirmer<'a> {
     plan: &'a Plan,
-    powers: Powers<'a>,
+    examiner: Examiner<'a>,
     contenders: Contenders,
     pub ledger: Ledger<'a>,
 }
 
 impl<'a> Confirmer<'a> {
-    pub fn new(task: &'a Task) -> Self {
+    pub fn new(task: &'a Task, entries: Entries) -> Self {
         Self {
             plan: &task.plan,
-            powers: Powers::new(&task.samples),
+            examiner: Examiner::new(task),
             contenders: Contenders::default(),
-            ledger: Ledger::new(&task.plan),
+            ledger: Ledger::new(&task.plan, entries),
         }
     }
 
@@ -41,25 +44,23 @@ impl<'a> Confirmer<'a> {
     /// one, a third of all periods would pass the floor.
     pub fn prime(&mut self, pair_count: usize) {
         let Some(pair) = self.plan.pairs[..pair_count].iter().position(|pair| pair.pulses) else { return };
-        let length = self.plan.length_of(pair);
-        let Some(folds) = &length.folds else { return };
         let site = Site { pair, kind: Kind::Pulse, place: 1, window: 0 };
-        let (window, origin) = self.window(site);
-        let periods = folds.periods().take(2 * PRIMING_ELEMENTS / window.len());
-        let [best, _] = pulse::pulses(&window, origin, folds, periods, &self.plan.header.pulse);
-        self.ledger.enter(site, best);
+        let periods: Vec<usize> =
+            (0..2 * PRIMING_ELEMENTS / self.plan.length_of(pair).windows.length).collect();
+        let detections = self.examine(site, &periods).detections;
+        self.ledger.enter(site, detections.into_iter().filter(|detection| !detection.reported));
     }
 
-    /// Settles all the candidates of the next range of pairs.
-    pub fn settle(&mut self, mut candidates: Vec<Candidate>, profile: &mut Profile) {
+    /// Settles all the candidates of the next range of pairs. Fails if a figure is out of its bound.
+    pub fn settle(&mut self, mut candidates: Vec<Candidate>, profile: &mut Profile) -> Result<(), Error> {
         profile.time("sort candidates", 0, || candidates.sort_by_key(|candidate| candidate.site));
         for group in candidates.chunk_by(|a, b| a.site == b.site) {
             if self.ledger.has_overflowed() {
-                return;
+                return Ok(());
             }
             profile.confirmations_mut(group[0].site.kind).candidates += group.len() as u64;
             if group.iter().any(|candidate| self.cannot_wait(candidate)) {
-                self.confirm(group, profile);
+                self.confirm(group, profile)?;
             } else if self.ledger.accepts_unreported(group[0].site) {
                 self.contenders.add(group, self.plan.gaussian.as_ref());
             }
@@ -67,26 +68,27 @@ impl<'a> Confirmer<'a> {
         self.contenders.drop_outrun();
         // A fit may yet be refused by a rule that the back ends leave out, so no figure of theirs can
         // raise the Gaussian floor. Only a confirmed one does.
-        self.confirm_contenders(Kind::Gaussian, profile);
+        self.confirm_contenders(Kind::Gaussian, profile)
     }
 
-    /// Settles the bests, after the last range.
-    pub fn finish(mut self, profile: &mut Profile) -> Ledger<'a> {
-        Kind::ALL.into_iter().for_each(|kind| self.confirm_contenders(kind, profile));
-        self.ledger
+    /// The ledger's entries, with the bests so far settled.
+    pub fn entries(&mut self, profile: &mut Profile) -> Result<Entries, Error> {
+        Kind::ALL.into_iter().try_for_each(|kind| self.confirm_contenders(kind, profile))?;
+        Ok(self.ledger.entries.clone())
     }
 
     pub fn floors(&self) -> Floors {
         self.ledger.floors(|kind| self.contenders.assured_score(kind))
     }
 
-    fn confirm_contenders(&mut self, kind: Kind, profile: &mut Profile) {
+    fn confirm_contenders(&mut self, kind: Kind, profile: &mut Profile) -> Result<(), Error> {
         for contender in self.contenders.take(kind) {
             let site = contender.candidates[0].site;
             if !self.ledger.has_overflowed() && self.ledger.would_lead(site, contender.highest_score) {
-                self.confirm(&contender.candidates, profile);
+                self.confirm(&contender.candidates, profile)?;
             }
         }
+        Ok(())
     }
 
     /// Whether this may be reported, or may change how later places are searched.
@@ -98,7 +100,7 @@ impl<'a> Confirmer<'a> {
                 header.autocorr.is_some_and(|(_, rules)| f64::from(power.upper()) > rules.thresh)
             }
             (Evidence::Peak(_), _) => true,
-            (Evidence::Opening, _) => !self.ledger.gaussian_gated,
+            (Evidence::Opening, _) => !self.ledger.entries.gaussian_gated,
             (Evidence::Fit { null_chisqr, tall, .. }, _) => {
                 tall && f64::from(null_chisqr.upper()) >= header.gaussian.null_chisqr_thresh
             }
@@ -107,66 +109,43 @@ impl<'a> Confirmer<'a> {
     }
 
     /// Confirms the site that these candidates share.
-    fn confirm(&mut self, group: &[Candidate], profile: &mut Profile) {
+    fn confirm(&mut self, group: &[Candidate], profile: &mut Profile) -> Result<(), Error> {
         let (site, start) = (group[0].site, Instant::now());
-        match site.kind {
-            Kind::Spike | Kind::Autocorr => self.confirm_spectrum(site),
-            Kind::Gaussian => self.confirm_gaussians(site),
-            Kind::Triplet => {
-                let (window, origin) = self.window(site);
-                self.ledger.enter(site, triplet::triplets(&window, origin, self.plan.header.triplet.thresh));
-            }
-            Kind::Pulse => self.confirm_pulses(site, &leading_periods(group)),
+        let Findings { detections, truths } = self.examine(site, &leading_periods(group));
+        if let Some(Gap { error, bound }) = broken_bound(group, &truths) {
+            return Err(Error::WrongAnswer(format!("the {site} is off by {error:.1e}, past {bound:.1e}")));
         }
+        self.ledger.enter(site, detections);
         let confirmations = profile.confirmations_mut(site.kind);
         confirmations.confirmed += 1;
         confirmations.seconds += start.elapsed().as_secs_f64();
         profile.record("confirm", self.plan.length_of(site.pair).length, start, start.elapsed());
+        Ok(())
     }
 
-    fn confirm_spectrum(&mut self, site: Site) {
-        let (header, length) = (&self.plan.header, self.plan.length_of(site.pair));
-        let power = self.powers.spectrum(self.plan.chirp_phase(site.pair), length.length, site.place);
-        let detections = match length.autocorr.filter(|_| site.kind == Kind::Autocorr) {
-            Some(rules) => {
-                peaks::autocorrs(&self.powers.autocorrelation(&power), site.place, rules, &header.band)
-            }
-            None => peaks::spikes(&power, site.place, header.spike, &header.band),
-        };
-        self.ledger.enter(site, detections);
+    fn examine(&mut self, site: Site, periods: &[usize]) -> Findings {
+        let (triplet_thresh, entries) = (self.plan.header.triplet.thresh, &mut self.ledger.entries);
+        self.examiner
+            .examine(site, Scope { periods, triplet_thresh, gaussian_gated: &mut entries.gaussian_gated })
     }
+}
 
-    fn confirm_gaussians(&mut self, site: Site) {
-        let Some(plan) = &self.plan.gaussian else { return };
-        let length = self.plan.length_of(site.pair);
-        let power = self.powers.over_time(
-            self.plan.chirp_phase(site.pair),
-            length.length,
-            site.place,
-            0..length.spectra,
-        );
-        let curve = gaussian::Curve::new(plan, &power);
-        let fits = curve.fits(&mut self.ledger.gaussian_gated, site.place, self.plan.header.duration_s());
-        self.ledger.enter(site, fits);
-    }
-
-    /// `places` are the periods to fold at, by their place in the order of the search, ascending.
-    fn confirm_pulses(&mut self, site: Site, places: &[usize]) {
-        let Some(folds) = &self.plan.length_of(site.pair).folds else { return };
-        let (window, origin) = self.window(site);
-        let periods = folds.periods().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());
-        let found =
-            pulse::pulses(&window, origin, folds, periods.map(|(_, period)| period), &self.plan.header.pulse);
-        self.ledger.enter(site, found.into_iter().flatten());
-    }
-
-    fn window(&self, site: Site) -> (Vec<f32>, Origin) {
-        let length = self.plan.length_of(site.pair);
-        let span = length.windows.span(site.window);
-        let spectrum_s = length.length as f64 / self.plan.header.band.sample_rate_hz;
-        let origin = Origin { bin: site.place, first_spectrum: span.start, spectrum_s };
-        (self.powers.over_time(self.plan.chirp_phase(site.pair), length.length, site.place, span), origin)
-    }
+/// The gap of a candidate whose figure is further from the host's than its bound, if there is one.
+fn broken_bound(group: &[Candidate], truths: &[Evidence]) -> Option<Gap> {
+    let peak = |candidate: &Candidate| match candidate.evidence {
+        Evidence::Peak(figure) => figure.value,
+        _ => 0.0,
+    };
+    // A device names each part of a spectrum for itself, and only the highest stands for the whole.
+    let highest = group.iter().map(peak).fold(0.0, f32::max);
+    let gap = |candidate: &Candidate| {
+        Gap::narrowest(truths.iter().filter_map(|truth| candidate.evidence.gap_to(truth)))
+    };
+    group
+        .iter()
+        .filter(|candidate| peak(candidate) >= highest)
+        .filter_map(gap)
+        .find(|gap| !gap.is_within_bound())
 }
 
 /// The periods that may hold a window's best fold or its reported one, ascending. Under radar that is

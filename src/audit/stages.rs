@@ -1,0 +1,146 @@
+//! Compares a back end with the CPU stage by stage, at every FFT length.
+
+use std::ops::ControlFlow;
+
+use fearless_simd::Level;
+use serde::Serialize;
+
+use super::question::Question;
+use crate::backend::opencl::Session;
+use crate::backend::{Gap, Heed, Screener, cpu};
+use crate::confirm::Examiner;
+use crate::detect::mean;
+use crate::error::Error;
+use crate::plan::Plan;
+use crate::search::Searcher;
+use crate::signal::Kind;
+use crate::synth;
+use crate::task::{BASE_SLACK, Task};
+use crate::workunit::header::Header;
+
+/// Each stage reads the output of one before it, so the first that fails is the one at fault.
+const STAGES: [&str; 7] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"];
+/// Chooses the noise of the known-answer test.
+const SEED: u64 = 1420;
+
+/// How far a back end is from the CPU in one stage.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StageCheck {
+    /// `power`, `dct`, or the kind of signal whose highest figure was compared.
+    pub stage: &'static str,
+    /// At how many FFT lengths it was compared.
+    pub lengths: usize,
+    /// The length at which it came nearest to its bound, or furthest past it.
+    pub fft_len: usize,
+    /// The relative error there. It is 1 if the back end gave no figure.
+    pub error: f64,
+    /// The error that the search allows for.
+    pub bound: f64,
+}
+
+impl StageCheck {
+    /// Whether the error is within its bound.
+    pub fn passed(&self) -> bool {
+        self.error <= self.bound
+    }
+}
+
+/// Compares a searcher's own figures with the CPU's, on one pair of every FFT length. The checks come
+/// in the order in which data flow. `watch` is called often, and cancels by breaking.
+pub fn check_stages(
+    task: &Task,
+    searcher: &Searcher,
+    watch: impl Fn() -> ControlFlow<()> + Sync,
+) -> Result<Vec<StageCheck>, Error> {
+    let heed = || watch().continue_value().ok_or(Error::Interrupted);
+    let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
+    let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
+    searcher.with_screener(&task, &heed, |screener| compare(&task, &lengths, searcher.level, screener, &heed))
+}
+
+/// Tests the kernels of a session that have not passed on this device and driver before. They search
+/// seeded noise, under the session's own header.
+pub(crate) fn known_answer_test(session: &Session, level: Level, heed: &Heed) -> Result<(), Error> {
+    let (lengths, header) = (session.unproven_lengths(), &session.task.plan.header);
+    if lengths.is_empty() {
+        return Ok(());
+    }
+    let task = session.task.with(lenient(header), synth::plain_noise(SEED, header.sample_count))?;
+    let trial = Session::new(session.device, &task, 1, heed)?;
+    let checks = compare(&task, &lengths, level, trial.screeners(1)?[0].as_mut(), heed)?;
+    if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
+    {
+        return Err(Error::WrongAnswer(format!(
+            "in the known-answer test, the stage {stage} at FFT length {fft_len} is off by {error:.1e}, \
+             past {bound:.1e}"
+        )));
+    }
+    log::debug!("the known-answer test passed at {} FFT lengths", lengths.len());
+    session.mark_proven();
+    Ok(())
+}
+
+/// The header, but with Gaussian rules under which noise gets fits at every length.
+fn lenient(header: &Header) -> Header {
+    let mut header = header.clone();
+    let rules = &mut header.gaussian;
+    (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
+    header
+}
+
+/// The worst of each stage, over some of the plan's lengths.
+fn compare(
+    task: &Task,
+    length_indices: &[usize],
+    level: Level,
+    screener: &mut dyn Screener,
+    heed: &Heed,
+) -> Result<Vec<StageCheck>, Error> {
+    let (plan, mut examiner) = (&task.plan, Examiner::new(task));
+    let (mut cpu, mut checks) = (cpu::screeners(task, level, 1).remove(0), Vec::new());
+    for pair in length_indices.iter().filter_map(|&length_index| hardest_pair(plan, length_index)) {
+        let fft_len = plan.length_of(pair).length;
+        let mut note = |stage, Gap { error, bound }| {
+            let error = if error.is_finite() { error.into() } else { 1.0 };
+            checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
+        };
+        let (expected, found) = (cpu.probe(pair)?, screener.probe(pair)?);
+        note("power", worst_gap(&expected.power, &found.power, fft_len));
+        if !expected.lags.is_empty() {
+            note("dct", worst_gap(&expected.lags, &found.lags, fft_len / 2));
+        }
+        for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
+            heed()?;
+            if let Some(question) = Question::set(plan, pair, kind, cpu.as_mut(), &mut examiner)? {
+                note(
+                    kind.name(),
+                    question.put_to(screener)?.unwrap_or(Gap { error: 1.0, bound: BASE_SLACK }),
+                );
+            }
+        }
+    }
+    let worst = |stage: &&str| {
+        let own = || checks.iter().filter(|check| check.stage == *stage);
+        let worst = own().max_by(|a, b| (a.error / a.bound).total_cmp(&(b.error / b.bound)))?;
+        Some(StageCheck { lengths: own().count(), ..worst.clone() })
+    };
+    Ok(STAGES.iter().filter_map(worst).collect())
+}
+
+/// The fastest chirp of a length that gets all of its searches. It is the hardest on the phase.
+fn hardest_pair(plan: &Plan, length_index: usize) -> Option<usize> {
+    let folded = plan.lengths[length_index].folds.is_some();
+    plan.pairs.iter().rposition(|pair| pair.length_index == length_index && pair.pulses == folded)
+}
+
+/// The worst difference, as a share of the value or of its spectrum's mean, whichever is higher.
+fn worst_gap(expected: &[f32], found: &[f32], per_spectrum: usize) -> Gap {
+    let spectra = expected.chunks(per_spectrum).zip(found.chunks(per_spectrum));
+    let errors = spectra.flat_map(|(expected, found)| {
+        let scale = mean(expected).max(f32::MIN_POSITIVE);
+        let error = move |(expected, found): (&f32, &f32)| ((expected - found) / expected.max(scale)).abs();
+        expected.iter().zip(found).map(error)
+    });
+    Gap { error: errors.max_by(f32::total_cmp).unwrap_or(0.0), bound: BASE_SLACK }
+}

@@ -1,0 +1,101 @@
+//! Which processor and how many threads a task has been given.
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+use multibeam::{Backend, DeviceChoice, DeviceInfo, DeviceKind, Error, Options, opencl_devices};
+
+use super::flags::Flags;
+use super::init_data::InitData;
+use crate::cli::Usage;
+
+/// A GPU is fed by two threads that mostly sleep, so its share of a core does not count them.
+const GPU_THREADS: usize = 2;
+
+/// The flags' options, held to what the client has assigned. Call it before any thread starts.
+pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Options> {
+    let search = &flags.search;
+    ensure!(
+        !under_client || (search.max_icfft.is_none() && search.chirp_limits.is_empty()),
+        Usage(
+            "--max-icfft and --chirp-limits cut the search short, so they are refused under a client".into()
+        )
+    );
+    let mut options = search.apply()?;
+    if let Some(folder) = init.project_dir.as_ref().filter(|_| search.kernel_cache.is_none()) {
+        options.opencl.cache = Some(folder.join("multibeam_kernels"));
+    }
+    let named = match &options.opencl.devices {
+        DeviceChoice::Numbered(numbers) => numbers.first().copied(),
+        _ => None,
+    };
+    let device = match (options.backend, &init.gpu_type, flags.gpu) {
+        (Backend::Cpu, ..) => None,
+        // Older clients name the GPU with `--device`.
+        (_, Some(vendor), _) => Some(assigned_gpu(&opencl_devices()?, vendor, init, flags.gpu.or(named))?),
+        (_, None, Some(number)) => {
+            Some(nth(opencl_devices()?.iter().filter(|device| is_card(device)), number, "GPU")?)
+        }
+        // A CPU task keeps off the GPUs, which the client has given to others.
+        (Backend::OpenCl, ..) if under_client && named.is_none() => {
+            Some(nth(opencl_devices()?.iter().filter(|device| !is_card(device)), 0, "CPU OpenCL device")?)
+        }
+        _ => None,
+    };
+    if let Some(device) = device {
+        (options.backend, options.opencl.devices) = (Backend::OpenCl, DeviceChoice::Numbered(vec![device]));
+    } else if under_client && named.is_none() {
+        options.backend = Backend::Cpu;
+    }
+    let fewest = if init.gpu_type.is_some() && device.is_some() { GPU_THREADS } else { 1 };
+    let assigned =
+        init.cpus.or(under_client.then_some(1.0)).map(|cpus| (cpus.round() as usize).clamp(fewest, 1024));
+    options.threads = options.threads.or(flags.nthreads).or(assigned.and_then(NonZeroUsize::new));
+    Ok(options)
+}
+
+fn assigned_gpu(
+    devices: &[DeviceInfo],
+    vendor: &str,
+    init: &InitData,
+    flagged: Option<usize>,
+) -> Result<usize, Error> {
+    let cards: Vec<&DeviceInfo> = devices.iter().filter(|device| is_card(device)).collect();
+    let is_vendors = |device: &&DeviceInfo| vendor_name(&device.vendor) == vendor;
+    let Some(place) = init.gpu_in_platform else {
+        let number = init.gpu_of_vendor.or(flagged).unwrap_or(0);
+        return nth(cards.into_iter().filter(is_vendors), number, &format!("{vendor} GPU"));
+    };
+    let platforms = cards.chunk_by(|a, b| a.platform_index == b.platform_index);
+    let found = platforms.filter_map(|cards| cards.get(place).copied()).find(is_vendors);
+    found.map(|device| device.index).ok_or_else(|| missing(&format!("{vendor} GPU"), place))
+}
+
+/// The client counts accelerators among the GPUs.
+fn is_card(device: &DeviceInfo) -> bool {
+    device.kind != DeviceKind::Cpu
+}
+
+/// A vendor as the client names it.
+fn vendor_name(vendor: &str) -> &str {
+    let known = [
+        ("nvidia", "NVIDIA"),
+        ("amd", "ATI"),
+        ("advanced micro devices", "ATI"),
+        ("intel", "intel_gpu"),
+        ("apple", "apple_gpu"),
+    ];
+    known.into_iter().find(|(part, _)| vendor.to_lowercase().contains(part)).map_or(vendor, |(_, name)| name)
+}
+
+fn nth<'a>(
+    mut devices: impl Iterator<Item = &'a DeviceInfo>,
+    number: usize,
+    what: &str,
+) -> Result<usize, Error> {
+    devices.nth(number).map(|device| device.index).ok_or_else(|| missing(what, number))
+}
+
+fn missing(what: &str, number: usize) -> Error {
+    Error::NoDevice(format!("OpenCL has no {what} number {number}"))
+}

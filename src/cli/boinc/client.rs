@@ -1,0 +1,174 @@
+//! Talking to the BOINC client: status goes out, and orders come in.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use multibeam::Progress;
+
+use super::init_data::InitData;
+use super::os::{self, Channels};
+
+const CONTROL: usize = 0;
+const HEARTBEAT: usize = 4;
+const STATUS: usize = 5;
+
+/// Times are counted in ticks, which stand still while the machine hibernates.
+const TICK: Duration = Duration::from_millis(50);
+const STATUS_TICKS: u32 = 20;
+const SILENCE_TICKS: u32 = 600;
+const FAREWELL_TICKS: u32 = 40;
+
+/// Why the client no longer wants us to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dismissal {
+    Quit,
+    Abort,
+    Dead,
+}
+
+/// With no client, it gives no orders.
+pub struct Client(Arc<Link>);
+
+struct Link {
+    channels: Option<Channels>,
+    init: InitData,
+    state: Mutex<State>,
+    ordered: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    suspended: bool,
+    dismissal: Option<Dismissal>,
+    progress: Progress,
+    /// The client learns of a checkpoint only from a change in this.
+    checkpoint_cpu_s: f64,
+}
+
+impl Client {
+    pub fn connect(channels: Option<Channels>, init: &InitData) -> Self {
+        let state = Mutex::new(State { checkpoint_cpu_s: init.earlier_cpu_s, ..State::default() });
+        let link = Arc::new(Link { channels, init: init.clone(), state, ordered: Condvar::new() });
+        if link.channels.is_some() {
+            let link = Arc::clone(&link);
+            std::thread::spawn(move || link.poll());
+        }
+        Self(link)
+    }
+
+    pub fn report(&self, progress: Progress) {
+        let mut state = self.0.state();
+        if progress.checkpoints > state.progress.checkpoints {
+            state.checkpoint_cpu_s = self.0.cpu_s();
+        }
+        // Threads may overtake each other with their reports.
+        if progress.checkpoints >= state.progress.checkpoints {
+            state.progress = progress;
+        }
+    }
+
+    pub fn report_done(&self) {
+        self.0.state().progress.fraction_done = 1.0;
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.0.state().progress
+    }
+
+    /// Blocks while we are suspended and `stays` holds. Breaks once we are dismissed.
+    pub fn obey(&self, stays: impl Fn() -> bool) -> ControlFlow<()> {
+        let mut state = self.0.state();
+        while state.suspended && state.dismissal.is_none() && stays() {
+            state = self.0.ordered.wait_timeout(state, 4 * TICK).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        if state.dismissal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub fn dismissal(&self) -> Option<Dismissal> {
+        self.0.state().dismissal
+    }
+
+    /// Sends the last status, which gives the client the task's CPU time. A client that has dismissed
+    /// us is not waited for.
+    pub fn say_farewell(&self) {
+        for _ in 0..FAREWELL_TICKS {
+            if self.0.send_status() || self.dismissal().is_some() {
+                return;
+            }
+            std::thread::sleep(TICK);
+        }
+    }
+}
+
+impl Link {
+    fn poll(&self) {
+        let Some(channels) = &self.channels else { return };
+        let (mut since_status, mut silence) = (0, 0);
+        loop {
+            silence = if channels.receive(HEARTBEAT).is_some() { 0 } else { silence + 1 };
+            let is_alive = self.init.client_pid.map_or(silence < SILENCE_TICKS, os::is_alive);
+            let suspended = self.take_orders(&channels.receive(CONTROL).unwrap_or_default(), is_alive);
+            since_status += 1;
+            if since_status >= STATUS_TICKS && !suspended && self.send_status() {
+                since_status = 0;
+            }
+            std::thread::sleep(TICK);
+        }
+    }
+
+    /// Gives whether we are suspended now.
+    fn take_orders(&self, message: &str, is_alive: bool) -> bool {
+        let says = |order: &str| message.contains(&format!("<{order}/>"));
+        let mut state = self.state();
+        state.suspended = (state.suspended || says("suspend")) && !says("resume");
+        let dismissals = [
+            (says("abort"), Dismissal::Abort),
+            (says("quit"), Dismissal::Quit),
+            (!is_alive, Dismissal::Dead),
+        ];
+        if let Some((_, dismissal)) =
+            dismissals.into_iter().find(|(holds, _)| *holds && state.dismissal.is_none())
+        {
+            log::info!("stopping: {}", dismissal.reason());
+            state.dismissal = Some(dismissal);
+        }
+        if !message.is_empty() {
+            self.ordered.notify_all();
+        }
+        state.suspended
+    }
+
+    /// Gives false if the client has not read the one before.
+    fn send_status(&self) -> bool {
+        // Holding the state also keeps two threads from writing the channel at once.
+        let state = self.state();
+        let (start, end) = self.init.fraction_span;
+        let status = format!(
+            "<current_cpu_time>{:.6}</current_cpu_time>\n<checkpoint_cpu_time>{:.6}</checkpoint_cpu_time>\n\
+             <fraction_done>{:.6}</fraction_done>\n",
+            self.cpu_s(),
+            state.checkpoint_cpu_s,
+            start + state.progress.fraction_done * (end - start)
+        );
+        self.channels.as_ref().is_none_or(|channels| channels.send(STATUS, &status))
+    }
+
+    fn cpu_s(&self) -> f64 {
+        self.init.earlier_cpu_s + os::cpu_time().as_secs_f64()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Dismissal {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Quit => "the client asked us to quit",
+            Self::Abort => "the task was aborted",
+            Self::Dead => "the client is gone",
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The worker's command line: our search options, among those of the applications that it replaces.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+
+use clap::Parser;
+
+use crate::cli::search_args::SearchArgs;
+
+/// The stock application's flags, with the shortest start that stands for each, and ours if it has an
+/// effect. They take any number of dashes.
+const STOCK: [(&str, &str, Option<&str>); 6] = [
+    ("version", "vers", Some("--version")),
+    ("verbose", "verb", Some("--verbose")),
+    ("standalone", "st", Some("--standalone")),
+    ("nographics", "nog", None),
+    ("notranspose", "not", None),
+    ("default_functions", "def", None),
+];
+
+/// The tuning flags of the old OpenCL application, by how many values they take.
+const TUNING: [(usize, &str); 3] = [
+    (
+        0,
+        "hp high_perf low_perf high_prec_timer cpu_lock no_cpu_lock gpu_lock use_sleep no_use_sleep \
+         no_caching no_defaults_scaling",
+    ),
+    (
+        1,
+        "sbs tt period_iterations_num spike_fft_thresh pref_wg_size pref_wg_num_per_cu instances_per_device \
+         total_GPU_instances_num cpu_lock_fixed_cpu use_sleep_ex sleep_quantum sleep_margin oclfft_tune_gr \
+         oclfft_tune_lr oclfft_tune_wg oclfft_tune_ls oclfft_tune_bn oclfft_tune_cw",
+    ),
+    (4, "tune"),
+];
+
+/// Be a BOINC worker: search work_unit.sah into result.sah, in the current folder
+#[derive(Parser)]
+#[command(name = "multibeam", version, args_override_self = true)]
+pub struct Flags {
+    /// Log details to stderr.txt
+    #[arg(long)]
+    pub verbose: bool,
+    /// Do not look for a client
+    #[arg(long)]
+    pub standalone: bool,
+    /// The threads that the client has set aside
+    #[arg(long, value_name = "N")]
+    pub nthreads: Option<NonZeroUsize>,
+    /// Search on the Nth GPU, counted from 0; also written -device N
+    #[arg(long, value_name = "N")]
+    pub gpu: Option<usize>,
+    #[command(flatten)]
+    pub search: SearchArgs,
+    #[arg(skip)]
+    ignored: Vec<String>,
+}
+
+impl Flags {
+    /// Ends the process if they are not understood.
+    pub fn read(arguments: &[OsString]) -> Self {
+        let (ours, ignored) = translate(arguments);
+        Self { ignored, ..Self::parse_from([OsString::from("multibeam")].into_iter().chain(ours)) }
+    }
+
+    pub fn mention_ignored(&self) {
+        if !self.ignored.is_empty() {
+            log::info!("multibeam tunes itself, and ignores {}", self.ignored.join(" "));
+        }
+    }
+}
+
+/// The arguments in our own words, and the tuning flags that were left out.
+fn translate(arguments: &[OsString]) -> (Vec<OsString>, Vec<String>) {
+    let (mut ours, mut ignored, mut rest) = (Vec::new(), Vec::new(), arguments.iter().peekable());
+    while let Some(argument) = rest.next() {
+        let flag = argument.to_str().filter(|text| text.starts_with('-')).unwrap_or_default();
+        let name = flag.trim_start_matches('-');
+        let stock = STOCK.iter().find(|(whole, start, _)| name.starts_with(start) && whole.starts_with(name));
+        let tuning = TUNING.iter().find(|(_, names)| names.split(' ').any(|known| known == name));
+        if let Some((.., own)) = stock {
+            ours.extend(own.map(OsString::from));
+        } else if let Some((values, _)) = tuning {
+            rest.by_ref().take(*values).for_each(drop);
+            ignored.push(flag.to_owned());
+        } else if name == "v" {
+            // Levels up to 1 were those applications' usual output.
+            let level = rest.peek().and_then(|level| level.to_str()?.parse::<u32>().ok());
+            rest.next_if(|_| level.is_some());
+            ours.extend(level.is_none_or(|level| level > 1).then(|| "--verbose".into()));
+        } else {
+            ours.push(if flag == "-device" { "--gpu".into() } else { argument.clone() });
+        }
+    }
+    (ours, ignored)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_flags_are_translated_or_dropped_with_their_values() {
+        let line = "-device 1 ---nog -st -v 0 -tune 1 64 1 4 -sbs 256 -use_sleep --threads 2 -verb --device-memory 9";
+        let (ours, ignored) = translate(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
+        assert_eq!(ours.join(" ".as_ref()), "--gpu 1 --standalone --threads 2 --verbose --device-memory 9");
+        assert_eq!(ignored, ["-tune", "-sbs", "-use_sleep"]);
+    }
+}

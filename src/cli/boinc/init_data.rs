@@ -1,0 +1,92 @@
+//! `init_data.xml`: what the client tells a task. It holds the account key, so it is never logged.
+//!
+//! Parts of it are free-form and need not be XML, so it is scanned for tags, any of which may be missing.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DEFAULT_PERIOD: Duration = Duration::from_secs(300);
+/// These may hold tags with the same names as ours.
+const FOREIGN: [&str; 3] = ["project_preferences", "host_info", "global_preferences"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct InitData {
+    pub shm_key: Option<i32>,
+    pub client_pid: Option<i32>,
+    /// Up to the checkpoint that this run goes on from.
+    pub earlier_cpu_s: f64,
+    pub checkpoint_period: Duration,
+    /// The fractions done that stand for our start and our end.
+    pub fraction_span: (f64, f64),
+    /// The vendor of the GPU that is ours, in the client's words.
+    pub gpu_type: Option<String>,
+    /// That GPU's place among those of its platform, and among those of its vendor.
+    pub gpu_in_platform: Option<usize>,
+    pub gpu_of_vendor: Option<usize>,
+    pub cpus: Option<f64>,
+    pub project_dir: Option<PathBuf>,
+}
+
+impl InitData {
+    /// A missing file says nothing.
+    pub fn read(path: &Path) -> Self {
+        Self::parse(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()))
+    }
+
+    pub fn parse(text: &str) -> Self {
+        let own = FOREIGN.into_iter().fold(text.to_owned(), |text, name| without(&text, name));
+        let text = |name: &str| {
+            let (content, _) = own.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?;
+            Some(content.trim()).filter(|content| !content.is_empty())
+        };
+        let positive =
+            |name| text(name)?.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0);
+        let period =
+            positive("checkpoint_period").and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Self {
+            shm_key: text("shm_key").and_then(|key| key.parse().ok()),
+            client_pid: text("client_pid").and_then(|pid| pid.parse().ok()).filter(|&pid| pid > 0),
+            earlier_cpu_s: positive("wu_cpu_time").unwrap_or(0.0),
+            checkpoint_period: period.unwrap_or(DEFAULT_PERIOD),
+            fraction_span: (
+                positive("fraction_done_start").unwrap_or(0.0),
+                positive("fraction_done_end").unwrap_or(1.0),
+            ),
+            gpu_type: text("gpu_type").map(str::to_owned),
+            gpu_in_platform: text("gpu_opencl_dev_index").and_then(|index| index.parse().ok()),
+            gpu_of_vendor: text("gpu_device_num").and_then(|index| index.parse().ok()),
+            cpus: positive("ncpus"),
+            project_dir: text("project_dir").map(PathBuf::from),
+        }
+    }
+}
+
+fn without(text: &str, name: &str) -> String {
+    let around = text
+        .split_once(&format!("<{name}>"))
+        .and_then(|(before, rest)| Some([before, rest.rsplit_once(&format!("</{name}>"))?.1].concat()));
+    around.unwrap_or_else(|| text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_projects_own_tags_are_not_taken_for_the_clients() {
+        let init = InitData::parse(
+            "<app_init_data><project_preferences><ncpus>64</ncpus> & <b></project_preferences>\r\n\
+             <ncpus>0.200000</ncpus><gpu_type></gpu_type><gpu_device_num>-1</gpu_device_num>\
+             <checkpoint_period> 2.5e-1 </checkpoint_period><shm_key>-1</shm_key>",
+        );
+        assert_eq!((init.cpus, init.gpu_type, init.gpu_of_vendor), (Some(0.2), None, None));
+        assert_eq!((init.checkpoint_period, init.shm_key), (Duration::from_millis(250), Some(-1)));
+    }
+
+    #[test]
+    fn zeros_and_nonsense_mean_the_defaults() {
+        let text = "<checkpoint_period>0</checkpoint_period><client_pid>0</client_pid><ncpus>nan</ncpus>";
+        assert_eq!(InitData::parse(text), InitData::parse(""));
+        assert_eq!(InitData::parse("").checkpoint_period, DEFAULT_PERIOD);
+    }
+}

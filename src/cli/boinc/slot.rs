@@ -1,0 +1,104 @@
+//! The files of a slot.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::os;
+use crate::cli::output;
+
+pub const WORKUNIT: &str = "work_unit.sah";
+pub const RESULT: &str = "result.sah";
+/// The stock application's name for it, which benchMT knows to clear away.
+pub const CHECKPOINT: &str = "state.sah";
+pub const INIT_DATA: &str = "init_data.xml";
+const STDERR: &str = "stderr.txt";
+const LOCK: &str = "boinc_lockfile";
+const FINISHED: &str = "boinc_finish_called";
+const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
+
+/// An earlier run of this task may take this long to notice that its client is gone.
+const LOCK_PATIENCE: Duration = Duration::from_secs(35);
+const LOCK_POLL: Duration = Duration::from_millis(100);
+
+/// Whether the current folder is a slot.
+pub fn is_here() -> bool {
+    [WORKUNIT, INIT_DATA].iter().any(|name| Path::new(name).exists())
+}
+
+/// Where a logical name leads. The client's "soft links" are small text files.
+pub fn resolve(name: &str) -> PathBuf {
+    let target = || {
+        let mut start = Vec::new();
+        File::open(name)
+            .ok()
+            .filter(|_| !Path::new(name).is_symlink())?
+            .take(512)
+            .read_to_end(&mut start)
+            .ok()?;
+        let start = String::from_utf8_lossy(&start);
+        let (target, _) = start.lines().next()?.split_once("<soft_link>")?.1.split_once("</soft_link>")?;
+        Some(target.trim().into())
+    };
+    target().unwrap_or_else(|| name.into())
+}
+
+/// Sends standard error to the slot's log. Gives where it went before.
+pub fn redirect_stderr() -> Result<File> {
+    let log = File::options().create(true).append(true).open(STDERR);
+    log.and_then(|log| os::redirect_stderr(&log)).with_context(|| format!("cannot write {STDERR}"))
+}
+
+/// Keeps any other process from working in this slot.
+pub struct Lock {
+    _held: File,
+}
+
+impl Lock {
+    /// Waits a while for it, for as long as `stays` holds. Then clears away how an earlier run ended.
+    pub fn take(stays: impl Fn() -> bool) -> Result<Self> {
+        for _ in
+            (0..LOCK_PATIENCE.as_millis() / LOCK_POLL.as_millis()).take_while(|&tried| tried == 0 || stays())
+        {
+            // The holder removes the file as it ends, so it is opened afresh each time.
+            let file = File::create(LOCK).with_context(|| format!("cannot write {LOCK}"))?;
+            if os::try_lock(&file) {
+                [FINISHED, TEMPORARY_EXIT].into_iter().for_each(remove);
+                return Ok(Self { _held: file });
+            }
+            std::thread::sleep(LOCK_POLL);
+        }
+        bail!("another process is working in this folder: it holds {LOCK}")
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        remove(LOCK);
+    }
+}
+
+/// A client that finds this file takes the task as over, so nothing is written after it.
+pub fn finish() -> Result<()> {
+    output::note("called boinc_finish(0)");
+    fs::write(FINISHED, "0\n").with_context(|| format!("cannot write {FINISHED}"))?;
+    remove(CHECKPOINT);
+    Ok(())
+}
+
+/// Asks the client to start us again after a delay, and to show the reason to the volunteer. If even
+/// this cannot be written, the client starts us again at once.
+pub fn exit_for_now(delay: Duration, reason: &str) {
+    let reason = reason.lines().next().unwrap_or_default();
+    if let Err(error) = fs::write(TEMPORARY_EXIT, format!("{}\n{reason}\nnotice\n", delay.as_secs())) {
+        log::warn!("cannot write {TEMPORARY_EXIT}: {error}");
+    }
+}
+
+/// It may not be there.
+fn remove(name: &str) {
+    fs::remove_file(name).ok();
+}

@@ -1,0 +1,35 @@
+//! The lines of the stock application's log, which servers and volunteers' scripts look for.
+
+use multibeam::{Kind, Outcome, PlanSummary, Progress, SearchResult};
+
+use crate::cli::output::note;
+
+pub fn greet(plan: &PlanSummary, progress: Progress) {
+    note("Work Unit Info:\n...............");
+    match progress.pairs_done {
+        0 => note(&format!("WU true angle range is :  {:.6}", plan.angle_range_degrees)),
+        _ => note(&format!("Restarted at {:.2} percent.", 100.0 * progress.fraction_done)),
+    }
+}
+
+pub fn sum_up(result: &SearchResult, progress: Progress) {
+    if result.outcome() == Outcome::Overflow {
+        // The validator tells an overflow by this word.
+        note("SETI@Home Informational message -9 result_overflow");
+        note("NOTE: The result holds as many signals as it has room for.");
+    }
+    note(&format!("\nFlopcounter: {:.6}\n", progress.operations));
+    let labels = [
+        ("Spike count:", Kind::Spike),
+        ("Autocorr count:", Kind::Autocorr),
+        ("Pulse count:", Kind::Pulse),
+        ("Triplet count:", Kind::Triplet),
+        ("Gaussian count:", Kind::Gaussian),
+    ];
+    for (label, kind) in labels {
+        note(&format!(
+            "{label:16}{}",
+            result.signals().iter().filter(|signal| signal.kind() == kind).count()
+        ));
+    }
+}

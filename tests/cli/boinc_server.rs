@@ -1,0 +1,52 @@
+//! The scripts in `tools/boinc/server`, called as a project's daemons call them.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Folder, Ran, in_repository, with_field};
+
+/// A project whose `bin` holds the scripts and the binary.
+fn project() -> Folder {
+    let folder = Folder::with(&["demo", "quiet", "overflow"]);
+    let mut copy = Command::new("cp");
+    Ran::of(copy.arg("-R").arg(in_repository("tools/boinc/server/bin")).arg(folder.path("bin"))).exits(0);
+    Ran::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_multibeam")).arg(folder.path("bin"))).exits(0);
+    folder
+}
+
+fn call(folder: &Folder, line: &str) -> Ran {
+    Ran::of(Command::new("sh").args(["-c", line]).current_dir(folder.path("")))
+}
+
+#[test]
+fn the_validator_takes_only_whole_results_that_agree() {
+    let folder = project();
+    folder.run("run demo.wu --max-icfft 3 -o partial").exits(0);
+    folder.write("cut", &folder.read("demo.expected")[..9000]);
+    let cases = [("demo.expected", 0), ("overflow.expected", 0), ("partial", 1), ("cut", 1), ("demo.wu", 1)];
+    let pairs = [("demo.expected demo.expected", 0), ("demo.expected quiet.expected", 1)];
+    for (files, status) in cases.into_iter().chain(pairs) {
+        call(&folder, &format!("bin/multibeam_compare {files}")).exits(status);
+    }
+    // A file that is not there yet, or a broken installation, is no fault of the volunteer's.
+    call(&folder, "bin/multibeam_compare absent").exits(3);
+    fs::remove_file(folder.path("bin/multibeam")).unwrap();
+    call(&folder, "bin/multibeam_compare demo.expected").exits(3);
+}
+
+#[test]
+fn the_assimilator_stores_each_signal_once() {
+    let folder = project();
+    folder.write("odd", with_field(&folder.read("demo.expected"), "name", "it's; DROP TABLE hits"));
+    for arguments in ["7 odd", "7 odd", "--error 4 failed 8 0"] {
+        call(&folder, &format!("bin/multibeam_assimilate {arguments}")).exits(0);
+    }
+    call(&folder, "bin/multibeam_assimilate 9 absent").exits(1);
+    let query = "SELECT name, outcome, count(kind), sum(best) FROM workunits LEFT JOIN hits ON id = workunit_id GROUP BY id";
+    let script =
+        format!("import sqlite3; print(sqlite3.connect('hits.sqlite').execute('{query}').fetchall())");
+    let hits = folder.read("odd").matches("<peak_power>").count();
+    call(&folder, &format!("python3 -c \"{script}\"")).prints(&format!(
+        "[(\"it's; DROP TABLE hits\", 'complete', {hits}, 5), ('failed', 'error 4', 0, None)]"
+    ));
+}

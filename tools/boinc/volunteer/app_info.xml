@@ -1,0 +1,34 @@
+<app_info>
+  <app>
+    <name>setiathome_v8</name>
+  </app>
+  <file_info>
+    <name>multibeam</name>
+    <executable/>
+  </file_info>
+  <app_version>
+    <app_name>setiathome_v8</app_name>
+    <version_num>800</version_num>
+    <api_version>7.20.5</api_version>
+    <avg_ncpus>1</avg_ncpus>
+    <file_ref>
+      <file_name>multibeam</file_name>
+      <main_program/>
+    </file_ref>
+  </app_version>
+  <app_version>
+    <app_name>setiathome_v8</app_name>
+    <version_num>800</version_num>
+    <api_version>7.20.5</api_version>
+    <plan_class>opencl_nvidia</plan_class>
+    <avg_ncpus>0.5</avg_ncpus>
+    <coproc>
+      <type>NVIDIA</type>
+      <count>1</count>
+    </coproc>
+    <file_ref>
+      <file_name>multibeam</file_name>
+      <main_program/>
+    </file_ref>
+  </app_version>
+</app_info>
