@@ -1,11 +1,11 @@
 //! Spot checks: rounds of seeded-random questions, one for each search, spread over a workunit.
 
-use fearless_simd::Level;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 use super::question::Question;
-use crate::backend::{Gap, Screener, cpu};
+use crate::backend::cpu::{self, Level};
+use crate::backend::{Gap, Screener};
 use crate::confirm::Examiner;
 use crate::error::Error;
 use crate::signal::Kind;

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use fearless_simd::Level;
 use serde::Serialize;
 
 use super::question::Question;
+use crate::backend::cpu::{self, Level};
 use crate::backend::opencl::Session;
-use crate::backend::{Gap, Heed, Screener, cpu};
+use crate::backend::{Gap, Heed, Screener};
 use crate::confirm::Examiner;
 use crate::detect::mean;
 use crate::error::Error;

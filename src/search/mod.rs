@@ -9,10 +9,8 @@ mod tests;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fearless_simd::Level;
-
 use crate::audit::{SpotChecks, known_answer_test};
-use crate::backend::cpu::{self, InstructionSet};
+use crate::backend::cpu::{self, InstructionSet, Level};
 use crate::backend::opencl::{Device, DeviceChoice, Session};
 use crate::backend::{Heed, Screener};
 use crate::error::Error;

@@ -10,67 +10,68 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Simd, prelude::*};
-use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use super::dechirp::WIDTH;
 use super::fused::{self, Fused, Sweeps, Twiddles, turn_square};
-use super::lanewise::{Lanes, MAX_LANES, root, transform};
+use super::lanewise::{Lanes, root, transform};
+use super::width::{MAX_LANES, Width};
 
 pub(super) const LENGTHS: RangeInclusive<usize> = 2 * MAX_LANES * WIDTH..=*fused::LENGTHS.end();
 /// Outputs 0 to `WIDTH / 2`, rounded up to whole vectors.
 const KEPT: usize = WIDTH / 2 + MAX_LANES;
 
-pub(super) struct Cosine<S: Simd> {
+pub(super) struct Cosine<W: Width> {
     /// These hold the part of the rotation that depends on the first sweep's output.
-    twiddles: Twiddles<S>,
+    twiddles: Twiddles<W>,
     /// The rest of it, for each output of the second sweep, halved to make up for the separation.
     rotations: Vec<Complex32>,
     /// For each vector of the first sweep's outputs, 1 in the lanes whose lags count: in the lower half,
     /// and in the upper.
-    counted: Vec<[S::f32s; 2]>,
+    counted: Vec<[W::Floats; 2]>,
 }
 
-impl<S: Simd> Cosine<S> {
-    pub fn new(simd: S, length: usize) -> Self {
+impl<W: Width> Cosine<W> {
+    pub fn new(width: W, length: usize) -> Self {
         let columns = length / WIDTH;
         let rotation = |output: usize| {
             0.5 * root(output + if output < columns / 2 { 0 } else { 3 * columns }, 4 * columns)
         };
         let counted = |first: usize| {
             [0..WIDTH / 2 + 1, 1..WIDTH / 2]
-                .map(|outputs| S::f32s::from_fn(simd, |lane| outputs.contains(&(first + lane)).into()))
+                .map(|outputs| width.make(|lane| outputs.contains(&(first + lane)).into()))
         };
         Self {
-            twiddles: Twiddles::new(simd, length, [KEPT, columns], 1),
+            twiddles: Twiddles::new(width, length, [KEPT, columns], 1),
             rotations: (0..columns).map(rotation).collect(),
-            counted: (0..=WIDTH / 2).step_by(Lanes::<S>::COUNT).map(counted).collect(),
+            counted: (0..=WIDTH / 2).step_by(W::LANES).map(counted).collect(),
         }
     }
 }
 
 /// The highest `peak_power` of one spectrum. If `lags` is not empty, the squared DCT is left there.
-#[simd]
-pub(super) fn peak_power<S: Simd>(
-    simd: S,
-    cosine: &Cosine<S>,
-    fused: &Fused<S>,
+#[inline(always)]
+pub(super) fn peak_power<W: Width>(
+    width: W,
+    cosine: &Cosine<W>,
+    fused: &Fused<W>,
     power: &[f32],
-    sweeps: &mut Sweeps<S>,
+    sweeps: &mut Sweeps<W>,
     lags: &mut [f32],
 ) -> f32 {
-    first_sweep(simd, cosine, fused, power, sweeps);
-    let (lanes, columns) = (Lanes::<S>::COUNT, cosine.rotations.len());
-    let zero = S::f32s::splat(simd, 0.0);
+    first_sweep(width, cosine, fused, power, sweeps);
+    let (lanes, columns) = (W::LANES, cosine.rotations.len());
+    let zero = width.splat(0.0);
     let (mut total, mut highest, mut lag_0) = (zero, zero, 0.0);
     for (vector, (values, counted)) in
         sweeps.halfway.chunks_exact_mut(columns + 1).zip(&cosine.counted).enumerate()
     {
-        transform(simd, &fused.down, &mut values[..columns]);
+        transform(width, &fused.down, &mut values[..columns]);
         if vector == 0 {
             // Lag 0 is never searched, and would swamp the small terms of the sum.
-            lag_0 = (0.5 * std::mem::take(&mut values[0].re[0])).powi(2);
+            let mut lanes = W::to_array(values[0].re);
+            lag_0 = (0.5 * std::mem::take(&mut lanes[0])).powi(2);
+            values[0].re = width.load(&lanes);
         }
         for (half, &counted) in counted.iter().enumerate() {
             let outputs = half * columns / 2..(half + 1) * columns / 2;
@@ -79,18 +80,19 @@ pub(super) fn peak_power<S: Simd>(
                 outputs.clone().zip(fused.down.places[outputs.clone()].iter().zip(&cosine.rotations[outputs]))
             {
                 let value = values[usize::from(place)];
-                let dct = value.re.mul_sub(rotation.re, value.im * rotation.im);
+                let dct = W::mul_sub(value.re, width.splat(rotation.re), value.im * width.splat(rotation.im));
                 let squared = dct * dct;
-                (sum, top) = (sum + squared, top.max(squared));
+                (sum, top) = (sum + squared, W::max(top, squared));
                 if !lags.is_empty() {
-                    keep(lags, output * WIDTH + vector * lanes, squared.as_slice(), counted.as_slice());
+                    keep(lags, output * WIDTH + vector * lanes, &W::to_array(squared), &W::to_array(counted));
                 }
             }
-            (total, highest) = (sum.mul_add(counted, total), highest.max(top * counted));
+            (total, highest) = (W::mul_add(sum, counted, total), W::max(highest, top * counted));
         }
     }
     lags.iter_mut().take(1).for_each(|lag| *lag = lag_0);
-    highest.reduce_max() * power.len() as f32 / (total.reduce_sum() + lag_0)
+    crate::detect::highest(&W::to_array(highest)) * power.len() as f32
+        / (W::to_array(total).iter().sum::<f32>() + lag_0)
 }
 
 #[cold]
@@ -103,15 +105,15 @@ fn keep(lags: &mut [f32], first: usize, squared: &[f32], counted: &[f32]) {
 }
 
 /// Leaves `halfway[vector of outputs][column]`, with a spare column after each.
-#[simd]
-fn first_sweep<S: Simd>(
-    simd: S,
-    cosine: &Cosine<S>,
-    fused: &Fused<S>,
+#[inline(always)]
+fn first_sweep<W: Width>(
+    width: W,
+    cosine: &Cosine<W>,
+    fused: &Fused<W>,
     power: &[f32],
-    sweeps: &mut Sweeps<S>,
+    sweeps: &mut Sweeps<W>,
 ) {
-    let (lanes, columns) = (Lanes::<S>::COUNT, cosine.rotations.len());
+    let (lanes, columns) = (W::LANES, cosine.rotations.len());
     let (values, places) = (&mut sweeps.column[..WIDTH], &fused.along.places[..WIDTH]);
     for first in (0..columns).step_by(2 * lanes) {
         let (evens, odds) = values.split_at_mut(WIDTH / 2);
@@ -120,13 +122,13 @@ fn first_sweep<S: Simd>(
         {
             let (forwards, backwards) =
                 (&bins[2 * first..][..4 * lanes], &bins[2 * (columns - first) - 4 * lanes..][..4 * lanes]);
-            *even = Lanes { re: split(simd, forwards, 0).0, im: split(simd, forwards, 1).0 };
+            *even = Lanes { re: split(width, forwards, 0).0, im: split(width, forwards, 1).0 };
             *odd = Lanes {
-                re: split(simd, backwards, 1).1.reverse(),
-                im: split(simd, backwards, 0).1.reverse(),
+                re: W::reverse(split(width, backwards, 1).1),
+                im: W::reverse(split(width, backwards, 0).1),
             };
         }
-        transform(simd, &fused.along, values);
+        transform(width, &fused.along, values);
         let (starts, vector) = (&cosine.twiddles.starts, first / lanes);
         for (square, out) in
             sweeps.halfway.chunks_exact_mut(columns + 1).take(cosine.counted.len()).enumerate()
@@ -149,7 +151,7 @@ fn first_sweep<S: Simd>(
 
 /// One output of the real columns that went in as the real part (0) or the imaginary part (1), doubled.
 #[inline(always)]
-fn separate<S: Simd>(values: &[Lanes<S>], places: &[u16], output: usize, part: usize) -> Lanes<S> {
+fn separate<W: Width>(values: &[Lanes<W>], places: &[u16], output: usize, part: usize) -> Lanes<W> {
     let at = |output: usize| usize::from(places[output % WIDTH]) % WIDTH;
     let (own, mirror) = (values[at(output)], values[at(WIDTH - output)]);
     if part == 0 {
@@ -161,8 +163,8 @@ fn separate<S: Simd>(values: &[Lanes<S>], places: &[u16], output: usize, part: u
 
 /// The even and the odd bins of one of two stretches, each two vectors long.
 #[inline(always)]
-fn split<S: Simd>(simd: S, bins: &[f32], stretch: usize) -> (S::f32s, S::f32s) {
-    let lanes = Lanes::<S>::COUNT;
+fn split<W: Width>(width: W, bins: &[f32], stretch: usize) -> (W::Floats, W::Floats) {
+    let lanes = W::LANES;
     let (low, high) = bins[2 * lanes * stretch..][..2 * lanes].split_at(lanes);
-    S::f32s::from_slice(simd, low).deinterleave(S::f32s::from_slice(simd, high))
+    W::deinterleave(width.load(low), width.load(high))
 }

@@ -1,37 +1,41 @@
 //! FFTs with one transform in each SIMD lane, real and imaginary parts apart. They need no shuffles.
 
+use std::f32::consts::FRAC_1_SQRT_2;
 use std::ops::{Add, Mul, Sub};
 
-use fearless_simd::{Simd, prelude::*};
-use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use super::width::{MAX_LANES, Width};
 use crate::detect::power::phasor;
 
 /// A complex number in each lane of the machine's widest vector.
 #[derive(Clone, Copy)]
-pub(super) struct Lanes<S: Simd> {
-    pub re: S::f32s,
-    pub im: S::f32s,
+pub(super) struct Lanes<W: Width> {
+    pub re: W::Floats,
+    pub im: W::Floats,
 }
 
-impl<S: Simd> Lanes<S> {
-    pub const COUNT: usize = S::f32s::LEN;
-
+impl<W: Width> Lanes<W> {
     #[inline(always)]
-    pub fn splat(simd: S, value: Complex32) -> Self {
-        Self { re: S::f32s::splat(simd, value.re), im: S::f32s::splat(simd, value.im) }
+    pub fn splat(width: W, value: Complex32) -> Self {
+        Self { re: width.splat(value.re), im: width.splat(value.im) }
     }
 
-    pub fn from_fn(simd: S, value: impl Fn(usize) -> Complex32) -> Self {
-        let mut lanes = Self::splat(simd, Complex32::ZERO);
-        (0..Self::COUNT).for_each(|lane| Complex32 { re: lanes.re[lane], im: lanes.im[lane] } = value(lane));
-        lanes
+    /// From the starts of two slices.
+    #[inline(always)]
+    pub fn load(width: W, re: &[f32], im: &[f32]) -> Self {
+        Self { re: width.load(re), im: width.load(im) }
+    }
+
+    pub fn from_fn(width: W, value: impl Fn(usize) -> Complex32) -> Self {
+        let (mut re, mut im) = ([0.0; MAX_LANES], [0.0; MAX_LANES]);
+        (0..W::LANES).for_each(|lane| Complex32 { re: re[lane], im: im[lane] } = value(lane));
+        Self::load(width, &re, &im)
     }
 
     #[inline(always)]
-    pub fn power(self) -> S::f32s {
-        self.re.mul_add(self.re, self.im * self.im)
+    pub fn power(self) -> W::Floats {
+        W::mul_add(self.re, self.re, self.im * self.im)
     }
 
     /// `self + i × other`, and `self − i × other`.
@@ -45,12 +49,12 @@ impl<S: Simd> Lanes<S> {
 
     /// `self + factor × other`
     #[inline(always)]
-    fn with_scaled(self, other: Self, factor: f32) -> Self {
-        Self { re: other.re.mul_add(factor, self.re), im: other.im.mul_add(factor, self.im) }
+    fn with_scaled(self, other: Self, factor: W::Floats) -> Self {
+        Self { re: W::mul_add(other.re, factor, self.re), im: W::mul_add(other.im, factor, self.im) }
     }
 }
 
-impl<S: Simd> Add for Lanes<S> {
+impl<W: Width> Add for Lanes<W> {
     type Output = Self;
     #[inline(always)]
     fn add(self, other: Self) -> Self {
@@ -58,7 +62,7 @@ impl<S: Simd> Add for Lanes<S> {
     }
 }
 
-impl<S: Simd> Sub for Lanes<S> {
+impl<W: Width> Sub for Lanes<W> {
     type Output = Self;
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
@@ -66,13 +70,13 @@ impl<S: Simd> Sub for Lanes<S> {
     }
 }
 
-impl<S: Simd> Mul for Lanes<S> {
+impl<W: Width> Mul for Lanes<W> {
     type Output = Self;
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         Self {
-            re: self.re.mul_sub(other.re, self.im * other.im),
-            im: self.re.mul_add(other.im, self.im * other.re),
+            re: W::mul_sub(self.re, other.re, self.im * other.im),
+            im: W::mul_add(self.re, other.im, self.im * other.re),
         }
     }
 }
@@ -83,17 +87,14 @@ pub(super) fn root(count: usize, whole: usize) -> Complex32 {
     Complex32::new(exact.re as f32, exact.im as f32)
 }
 
-/// The most lanes that any instruction set has.
-pub(super) const MAX_LANES: usize = 16;
-
-/// Swaps rows and lanes in the first [`Lanes::COUNT`] vectors.
+/// Swaps rows and lanes in the first [`Width::LANES`] vectors.
 #[inline(always)]
-pub(super) fn transpose<S: Simd>(rows: &mut [S::f32s; MAX_LANES]) {
-    let half = S::f32s::LEN / 2;
-    for _ in 0..S::f32s::LEN.ilog2() {
+pub(super) fn transpose<W: Width>(rows: &mut [W::Floats; MAX_LANES]) {
+    let half = W::LANES / 2;
+    for _ in 0..W::LANES.ilog2() {
         let before = *rows;
         for row in 0..half {
-            (rows[2 * row], rows[2 * row + 1]) = before[row].interleave(before[row + half]);
+            (rows[2 * row], rows[2 * row + 1]) = W::interleave(before[row], before[row + half]);
         }
     }
 }
@@ -125,14 +126,27 @@ impl Fft {
     }
 }
 
-#[simd]
-pub(super) fn transform<S: Simd>(simd: S, fft: &Fft, values: &mut [Lanes<S>]) {
-    for twiddles in &fft.passes {
-        for block in values.chunks_exact_mut(8 * twiddles.len()) {
-            twiddled_pass(simd, block, twiddles);
-        }
-    }
-    match fft.last_radix {
+pub(super) fn transform<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
+    width.run(
+        #[inline(always)]
+        || {
+            // After the first pass, each eighth is finished while it is in the nearest cache.
+            twiddled_pass(width, values, &fft.passes[0]);
+            for eighth in values.chunks_exact_mut(fft.passes[0].len()) {
+                for twiddles in &fft.passes[1..] {
+                    for block in eighth.chunks_exact_mut(8 * twiddles.len()) {
+                        twiddled_pass(width, block, twiddles);
+                    }
+                }
+                last_pass(width, fft.last_radix, eighth);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn last_pass<W: Width>(width: W, radix: usize, values: &mut [Lanes<W>]) {
+    match radix {
         2 => {
             for pair in values.as_chunks_mut().0 {
                 let [a, b] = *pair;
@@ -146,14 +160,14 @@ pub(super) fn transform<S: Simd>(simd: S, fft: &Fft, values: &mut [Lanes<S>]) {
         }
         _ => {
             for eight in values.as_chunks_mut().0 {
-                *eight = butterfly_8(*eight);
+                *eight = butterfly_8(width, *eight);
             }
         }
     }
 }
 
 #[inline(always)]
-fn twiddled_pass<S: Simd>(simd: S, block: &mut [Lanes<S>], twiddles: &[[Complex32; 7]]) {
+fn twiddled_pass<W: Width>(width: W, block: &mut [Lanes<W>], twiddles: &[[Complex32; 7]]) {
     // Slices of one known length leave the loop without bounds checks.
     let stride = twiddles.len();
     let (a, rest) = block.split_at_mut(stride);
@@ -165,35 +179,34 @@ fn twiddled_pass<S: Simd>(simd: S, block: &mut [Lanes<S>], twiddles: &[[Complex3
     let (g, rest) = rest.split_at_mut(stride);
     let h = &mut rest[..stride];
     for at in 0..stride {
-        let out = butterfly_8([a[at], b[at], c[at], d[at], e[at], f[at], g[at], h[at]]);
+        let out = butterfly_8(width, [a[at], b[at], c[at], d[at], e[at], f[at], g[at], h[at]]);
         let twiddles = &twiddles[at];
         a[at] = out[0];
-        e[at] = out[4] * Lanes::splat(simd, twiddles[3]);
-        c[at] = out[2] * Lanes::splat(simd, twiddles[1]);
-        g[at] = out[6] * Lanes::splat(simd, twiddles[5]);
-        b[at] = out[1] * Lanes::splat(simd, twiddles[0]);
-        f[at] = out[5] * Lanes::splat(simd, twiddles[4]);
-        d[at] = out[3] * Lanes::splat(simd, twiddles[2]);
-        h[at] = out[7] * Lanes::splat(simd, twiddles[6]);
+        e[at] = out[4] * Lanes::splat(width, twiddles[3]);
+        c[at] = out[2] * Lanes::splat(width, twiddles[1]);
+        g[at] = out[6] * Lanes::splat(width, twiddles[5]);
+        b[at] = out[1] * Lanes::splat(width, twiddles[0]);
+        f[at] = out[5] * Lanes::splat(width, twiddles[4]);
+        d[at] = out[3] * Lanes::splat(width, twiddles[2]);
+        h[at] = out[7] * Lanes::splat(width, twiddles[6]);
     }
 }
 
 #[inline(always)]
-fn butterfly_4<S: Simd>([a, b, c, d]: [Lanes<S>; 4]) -> [Lanes<S>; 4] {
+fn butterfly_4<W: Width>([a, b, c, d]: [Lanes<W>; 4]) -> [Lanes<W>; 4] {
     let [one, three] = (a - c).with_i_times(b - d);
     [(a + c) + (b + d), one, (a + c) - (b + d), three]
 }
 
 #[inline(always)]
-fn butterfly_8<S: Simd>([a, b, c, d, e, f, g, h]: [Lanes<S>; 8]) -> [Lanes<S>; 8] {
-    const HALF_ROOT: f32 = std::f32::consts::FRAC_1_SQRT_2;
+fn butterfly_8<W: Width>(width: W, [a, b, c, d, e, f, g, h]: [Lanes<W>; 8]) -> [Lanes<W>; 8] {
+    let (plus, minus) = (width.splat(FRAC_1_SQRT_2), width.splat(-FRAC_1_SQRT_2));
     let [zero, two, four, six] = butterfly_4([a + e, b + f, c + g, d + h]);
     let [even_one, even_three] = (a - e).with_i_times(c - g);
     let [odd_one, odd_three] = (b - f).with_i_times(d - h);
     // The eighth roots are (1 + i) / √2 and −(1 − i) / √2.
     let ([odd_one, _], [_, odd_three]) = (odd_one.with_i_times(odd_one), odd_three.with_i_times(odd_three));
-    let (one, five) = (even_one.with_scaled(odd_one, HALF_ROOT), even_one.with_scaled(odd_one, -HALF_ROOT));
-    let (three, seven) =
-        (even_three.with_scaled(odd_three, -HALF_ROOT), even_three.with_scaled(odd_three, HALF_ROOT));
+    let (one, five) = (even_one.with_scaled(odd_one, plus), even_one.with_scaled(odd_one, minus));
+    let (three, seven) = (even_three.with_scaled(odd_three, minus), even_three.with_scaled(odd_three, plus));
     [zero, one, two, three, four, five, six, seven]
 }

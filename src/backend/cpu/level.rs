@@ -2,14 +2,24 @@
 
 use std::fmt;
 
-use fearless_simd::Level;
+#[cfg(target_arch = "x86_64")]
+use super::avx512::Avx512;
+
+/// Proof that this machine has an [`InstructionSet`].
+#[derive(Clone, Copy)]
+pub(crate) struct Level {
+    pub(super) simd: fearless_simd::Level,
+    /// For the long transforms.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) avx512: Option<Avx512>,
+}
 
 /// The instructions that the CPU back end's own routines use. Short FFTs go through rustfft, which
 /// chooses for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum InstructionSet {
-    /// x86 with the AVX-512 of Ice Lake and Zen 4, or later.
+    /// x86 with AVX-512. Before Ice Lake only the long transforms use it, and the rest is AVX2.
     Avx512,
     /// x86 with AVX2 and FMA.
     Avx2,
@@ -35,18 +45,28 @@ impl InstructionSet {
     }
 
     pub(crate) fn level(self) -> Option<Level> {
-        match self {
+        use fearless_simd::Level as Simd;
+        let simd = match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => {
+                let simd =
+                    Simd::new().as_avx512().map(Simd::Avx512).or(Self::Avx2.level().map(|own| own.simd));
+                return Some(Level { simd: simd?, avx512: Some(Avx512::detect()?) });
+            }
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Self::Avx512 => Level::new().as_avx512().map(Level::Avx512),
+            Self::Avx2 => Simd::Avx2(Simd::new().as_avx2()?),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Self::Avx2 => Level::new().as_avx2().map(Level::Avx2),
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Self::Sse42 => Level::new().as_sse4_2().map(Level::Sse4_2),
+            Self::Sse42 => Simd::Sse4_2(Simd::new().as_sse4_2()?),
             #[cfg(target_arch = "aarch64")]
-            Self::Neon => Level::new().as_neon().map(Level::Neon),
-            Self::Baseline => Some(Level::baseline()),
-            _ => None,
-        }
+            Self::Neon => Simd::Neon(Simd::new().as_neon()?),
+            Self::Baseline => Simd::baseline(),
+            _ => return None,
+        };
+        Some(Level {
+            simd,
+            #[cfg(target_arch = "x86_64")]
+            avx512: None,
+        })
     }
 }
 

@@ -5,6 +5,8 @@
 
 mod aligned;
 mod autocorr;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod cosine;
 mod dechirp;
 mod fused;
@@ -12,17 +14,19 @@ mod gaussian;
 mod lanewise;
 mod laps;
 mod level;
+mod long;
 mod pulse;
 mod spectra;
 mod strips;
 #[cfg(test)]
 mod tests;
 mod triplet;
+mod width;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Candidate, Evidence, Figure, Floors, Heed, Probe, Screened, Screener, Site};
@@ -34,8 +38,9 @@ use crate::task::{BASE_SLACK, Task};
 use gaussian::Fitter;
 use laps::{Laps, Stage};
 pub use level::InstructionSet;
+pub(crate) use level::Level;
 use pulse::{Bar, Folder};
-use spectra::{Spectra, Transforms};
+use spectra::{ShortTransforms, Spectra};
 use strips::{LANES, Strip, Strips};
 
 /// Folding a window this long takes milliseconds, so a pause is heeded before each.
@@ -43,28 +48,33 @@ const LONG_WINDOW: usize = 2048;
 
 /// One screener for each thread.
 pub(crate) fn screeners(task: &Task, level: Level, threads: usize) -> Vec<Box<dyn Screener + '_>> {
-    dispatch!(level, simd => workers(simd, task, threads))
+    dispatch!(level.simd, simd => workers(simd, level, task, threads))
 }
 
-fn workers<S: Simd>(simd: S, task: &Task, threads: usize) -> Vec<Box<dyn Screener + '_>> {
-    let transforms = Arc::new(Transforms::new(simd, task));
-    let worker = |_| -> Box<dyn Screener> {
+fn workers<S: Simd>(simd: S, level: Level, task: &Task, threads: usize) -> Vec<Box<dyn Screener + '_>> {
+    let long = match level {
+        #[cfg(target_arch = "x86_64")]
+        Level { avx512: Some(width), .. } => long::transforms(width, task, threads),
+        _ => long::transforms(width::Native(simd), task, threads),
+    };
+    let short = Arc::new(ShortTransforms::new(task));
+    let worker = |long| -> Box<dyn Screener> {
         Box::new(Worker {
             task,
             simd,
-            spectra: Spectra::new(simd, &task.plan, Arc::clone(&transforms)),
+            spectra: Spectra::new(&task.plan, Arc::clone(&short), long),
             strips: Strips::default(),
             fitter: task.plan.gaussian.as_ref().map(Fitter::new),
             folder: Folder::default(),
         })
     };
-    (0..threads).map(worker).collect()
+    long.into_iter().map(worker).collect()
 }
 
 struct Worker<'a, S: Simd> {
     task: &'a Task,
     simd: S,
-    spectra: Spectra<S>,
+    spectra: Spectra,
     strips: Strips,
     fitter: Option<Fitter<'a>>,
     folder: Folder,

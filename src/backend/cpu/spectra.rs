@@ -10,10 +10,10 @@ use rustfft::{Fft, FftPlanner};
 
 use super::aligned::Aligned;
 use super::autocorr::{self, Autocorrelator};
-use super::cosine::{self, Cosine};
 use super::dechirp::{Chirp, Split, WIDTH, dechirp};
-use super::fused::{self, Fused, Sweeps, Tiled};
+use super::fused;
 use super::laps::{Laps, Stage};
+use super::long::{self, LongTransforms};
 use super::strips::LANES;
 use crate::plan::{LengthPlan, Plan};
 use crate::task::Task;
@@ -21,77 +21,60 @@ use crate::task::Task;
 /// Short spectra are made this many samples at a time.
 const MIN_BLOCK: usize = 4 * WIDTH;
 
-/// What all threads share: the samples, and the tables of each of the plan's lengths.
-pub(super) struct Transforms<S: Simd> {
-    split: Split,
-    tiled: Tiled<S>,
-    methods: Vec<Method<S>>,
+/// What all threads share for short spectra: the samples, and rustfft's plans.
+pub(super) struct ShortTransforms {
+    samples: Split,
+    /// For each of the plan's lengths that is not a long one.
+    ffts: Vec<Option<Arc<dyn Fft<f32>>>>,
 }
 
-enum Method<S: Simd> {
-    Library(Arc<dyn Fft<f32>>),
-    Fused(Fused<S>, Option<Box<Cosine<S>>>),
-}
-
-impl<S: Simd> Transforms<S> {
-    pub fn new(simd: S, task: &Task) -> Self {
+impl ShortTransforms {
+    pub fn new(task: &Task) -> Self {
         let mut planner = FftPlanner::new();
-        let method = |plan: &LengthPlan| {
-            if !fused::LENGTHS.contains(&plan.length) {
-                return Method::Library(planner.plan_fft_inverse(plan.length));
-            }
-            Method::Fused(
-                Fused::new(simd, plan.length),
-                has_own_cosine(plan).then(|| Box::new(Cosine::new(simd, plan.length))),
-            )
-        };
-        let methods = task.plan.lengths.iter().map(method).collect();
-        Self { split: Split::padded(&task.samples), tiled: Tiled::new(simd, &task.samples), methods }
+        let fft =
+            |plan: &LengthPlan| (!long::has_spectra(plan)).then(|| planner.plan_fft_inverse(plan.length));
+        Self { samples: Split::padded(&task.samples), ffts: task.plan.lengths.iter().map(fft).collect() }
     }
 }
 
-fn has_own_cosine(plan: &LengthPlan) -> bool {
-    plan.autocorr.is_some() && cosine::LENGTHS.contains(&plan.length)
-}
-
 /// One thread's buffers.
-pub(super) struct Spectra<S: Simd> {
-    transforms: Arc<Transforms<S>>,
+pub(super) struct Spectra {
+    short: Arc<ShortTransforms>,
+    long: Box<dyn LongTransforms>,
     length_index: usize,
     chirp: Chirp,
     dechirped: Aligned<Complex32>,
     bins: Aligned<Complex32>,
     scratch: Vec<Complex32>,
-    sweeps: Sweeps<S>,
+    /// For an autocorrelation too short for [`Self::long`].
     autocorrelator: Option<Autocorrelator>,
     /// `power[spectrum][bin]` of the latest block.
     pub power: Aligned<f32>,
 }
 
-impl<S: Simd> Spectra<S> {
-    pub fn new(simd: S, plan: &Plan, transforms: Arc<Transforms<S>>) -> Self {
+impl Spectra {
+    pub fn new(plan: &Plan, short: Arc<ShortTransforms>, long: Box<dyn LongTransforms>) -> Self {
         let longest = plan.lengths.iter().map(|length| length.length).fold(MIN_BLOCK, usize::max);
-        let scratch = |method: &Method<S>| match method {
-            Method::Library(fft) => fft.get_outofplace_scratch_len(),
-            Method::Fused(..) => 0,
-        };
-        let by_library =
-            plan.lengths.iter().find(|length| length.autocorr.is_some() && !has_own_cosine(length));
+        let scratch = short.ffts.iter().flatten().map(|fft| fft.get_outofplace_scratch_len()).max();
+        let by_library = plan
+            .lengths
+            .iter()
+            .find(|length| length.autocorr.is_some() && !long::has_autocorrelation(length));
         Self {
+            short,
+            long,
             length_index: 0,
             chirp: Chirp::default(),
             dechirped: Aligned::new(*fused::LENGTHS.start()),
             bins: Aligned::new(*fused::LENGTHS.start()),
-            scratch: vec![Complex32::ZERO; transforms.methods.iter().map(scratch).max().unwrap_or(0)],
-            sweeps: Sweeps::new(simd, longest),
+            scratch: vec![Complex32::ZERO; scratch.unwrap_or(0)],
             autocorrelator: by_library.map(Autocorrelator::new),
             power: Aligned::new(longest),
-            transforms,
         }
     }
 
     /// Turns to a pair, and gives the ranges of samples to call [`transform`] with.
-    pub fn start(&mut self, plan: &Plan, pair: usize) -> impl Iterator<Item = Range<usize>> + use<S> {
+    pub fn start(&mut self, plan: &Plan, pair: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let count = plan.header.sample_count;
         self.length_index = plan.pairs[pair].length_index;
         self.chirp.set(plan.chirp_phase(pair), count);
@@ -102,30 +85,22 @@ impl<S: Simd> Spectra<S> {
 
 /// Fills the powers of one block.
 #[simd]
-pub(super) fn transform<S: Simd>(simd: S, spectra: &mut Spectra<S>, block: Range<usize>, laps: &mut Laps) {
-    let (transforms, padded) = (&*spectra.transforms, block.len().next_multiple_of(WIDTH));
+pub(super) fn transform<S: Simd>(simd: S, spectra: &mut Spectra, block: Range<usize>, laps: &mut Laps) {
+    let padded = block.len().next_multiple_of(WIDTH);
     let power = spectra.power.first(padded);
-    match &transforms.methods[spectra.length_index] {
-        Method::Fused(fused, _) => {
-            fused::columns(simd, fused, &transforms.tiled, &spectra.chirp, block.start, &mut spectra.sweeps);
-            laps.end(Stage::Columns);
-            fused::rows(simd, fused, &mut spectra.sweeps, power);
-            laps.end(Stage::Rows);
-        }
-        Method::Library(fft) => {
-            let (dechirped, bins) = (spectra.dechirped.first(padded), spectra.bins.first(padded));
-            dechirp(simd, &transforms.split, &spectra.chirp, block.start, dechirped);
-            laps.end(Stage::Dechirp);
-            fft.process_outofplace_with_scratch(dechirped, bins, &mut spectra.scratch);
-            let bins: &[[[f32; LANES]; 2]] = bytemuck::cast_slice(bins);
-            for ([low, high], power) in bins.iter().zip(power.as_chunks_mut().0) {
-                let (re, im) =
-                    f32x16::load_array_ref(simd, low).deinterleave(f32x16::load_array_ref(simd, high));
-                re.mul_add(re, im * im).store_array(power);
-            }
-            laps.end(Stage::Fft);
-        }
+    let Some(fft) = &spectra.short.ffts[spectra.length_index] else {
+        return spectra.long.spectrum(spectra.length_index, &spectra.chirp, block.start, power, laps);
+    };
+    let (dechirped, bins) = (spectra.dechirped.first(padded), spectra.bins.first(padded));
+    dechirp(simd, &spectra.short.samples, &spectra.chirp, block.start, dechirped);
+    laps.end(Stage::Dechirp);
+    fft.process_outofplace_with_scratch(dechirped, bins, &mut spectra.scratch);
+    let bins: &[[[f32; LANES]; 2]] = bytemuck::cast_slice(bins);
+    for ([low, high], power) in bins.iter().zip(power.as_chunks_mut().0) {
+        let (re, im) = f32x16::load_array_ref(simd, low).deinterleave(f32x16::load_array_ref(simd, high));
+        re.mul_add(re, im * im).store_array(power);
     }
+    laps.end(Stage::Fft);
 }
 
 /// The highest autocorrelation of the spectrum at `bins` in the latest block. If `lags` is not empty,
@@ -133,16 +108,13 @@ pub(super) fn transform<S: Simd>(simd: S, spectra: &mut Spectra<S>, block: Range
 #[simd]
 pub(super) fn autocorrelate<S: Simd>(
     simd: S,
-    spectra: &mut Spectra<S>,
+    spectra: &mut Spectra,
     bins: Range<usize>,
     lags: &mut [f32],
 ) -> f32 {
     let power = &spectra.power.first(bins.end)[bins];
-    match (&spectra.transforms.methods[spectra.length_index], &mut spectra.autocorrelator) {
-        (Method::Fused(fused, Some(cosine)), _) => {
-            cosine::peak_power(simd, cosine, fused, power, &mut spectra.sweeps, lags)
-        }
-        (_, Some(autocorrelator)) => autocorr::peak_power(simd, autocorrelator, power, lags),
-        (_, None) => unreachable!("a plan has one length with this search"),
+    match &mut spectra.autocorrelator {
+        Some(autocorrelator) => autocorr::peak_power(simd, autocorrelator, power, lags),
+        None => spectra.long.autocorrelation(spectra.length_index, power, lags),
     }
 }
