@@ -35,7 +35,7 @@ typedef struct {
     uint place;  // a spectrum, or a column of the powers
     uint window;
     uint extra;  // a pulse's period, or whether a Gaussian may be tall enough to report
-    uint unused;
+    uint peak;   // a spike's column, or a fit's centre
 } Record;
 
 #define OUTBOX volatile __global Tally *tally, __global Record *records

@@ -13,7 +13,7 @@
 // One butterfly between the halves then leaves each a transform of LENGTH to do, for the even and the
 // odd outputs. cosine_columns.cl separates the parts again.
 //
-// In:  halfway[job][spectrum][row][column] from columns.cl, means[spectrum].
+// In:  what rows.cl takes.
 // Out: cosine_halfway[job][spectrum][k][2 * LENGTH], and what rows.cl gives.
 // A work-item is one lane of two rows.
 
@@ -32,7 +32,8 @@ INLINE void join_halves(float *parts, __local float *space, const bool is_second
 KERNEL cosine_rows(SLICE,
                    __global const Job *jobs, const uint first_job, const uint spectrum_count,
                    __global const float2 *halfway, __global const float *means, const float spike_floor,
-                   const uint keep_power, __global float *power, OUTBOX, __global float2 *cosine_halfway) {
+                   const uint keep_power, __global float *power, OUTBOX, __global uint *leaders,
+                   __global float2 *cosine_halfway) {
     __local Exchanged space[PADDED(LENGTH) * BATCH];
     const uint index = GROUP * BATCH + TRANSFORM;
     const uint spectrum = index / (ROWS / 2), k = index % (ROWS / 2) / 2;
@@ -48,8 +49,8 @@ KERNEL cosine_rows(SLICE,
         EACH_POINT(j) values[j] = input[j * LANES];
         if (part > 0) barrier(CLK_LOCAL_MEM_FENCE);
         transform(values, space);
-        finish_spectrum(values, row == 0 && LANE == 0, keep_power, power + first, means[spectrum], spike_floor,
-                        jobs + first_job + JOB, spectrum, tally, records);
+        finish_spectrum(values, row * LENGTH + LANE, keep_power, power + first, means[spectrum], spike_floor,
+                        leaders + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum, tally, records);
         EACH_POINT(j) (part == 0 ? real : imaginary)[j] = power_of(values[j]);
     }
 

@@ -111,6 +111,7 @@ INLINE void fit(__local const float *curve, __local const float2 *beam, const ui
     record.first = figure(chisqrs.x, slack);
     record.second = figure(chisqrs.y, slack);
     record.extra = tallest >= rules.peak_thresh;
+    record.peak = center;
     const float best_fit = lower(record.first), worst_null = upper(record.second);
     if (best_fit <= rules.chisqr_thresh && worst_null >= rules.null_floor
         && sqrt(worst_null) - sqrt(best_fit) >= rules.contrast_floor) {

@@ -3,6 +3,7 @@
 // In:  power[job][spectrum][column].
 // Out: triplet records, unless hot_power is infinite. Unless sieve_unit is 0, also
 //      means[job][window][column] and rounded[job][window][column / bundle][place][column % bundle].
+//      A column whose peak is `ceiling` means or more is rounded to 0.
 // A work-group is `width` quads of one window, a quad being four neighbouring columns. A work-item is
 // every (THREADS / width)th sample of one quad.
 
@@ -31,8 +32,8 @@ INLINE float4 slacks_of(const float4 means, const float typical_power) {
 
 KERNEL scan(SLICE,
             __global const Job *jobs, const uint first_job, const Windows windows, const uint width,
-            __global const float *power, const float hot_power, const float sieve_unit, const uint bundle,
-            __global float *means, __global uint *rounded, OUTBOX) {
+            __global const float *power, const float hot_power, const float sieve_unit, const float ceiling,
+            const uint bundle, __global float *means, __global uint *rounded, OUTBOX) {
     __local float4 sums[THREADS], peaks[THREADS];
     __local HotList list;
     const uint length = windows.fft_length, stride = length / 4, step = THREADS / width;
@@ -60,7 +61,7 @@ KERNEL scan(SLICE,
 
     if (sieve_unit > 0) {
         const uint all_windows = JOB * windows.count + index;
-        const float4 scale = select((float4)0, sieve_unit * (1 + slack) / mean, searched);
+        const float4 scale = select((float4)0, sieve_unit * (1 + slack) / mean, searched & (peaks[quad] < ceiling * mean));
         if (first_place == 0) vstore4(mean, 0, means + all_windows * length + column);
         rounded += ((all_windows * length + (column & -bundle)) * windows.length + (column & (bundle - 1))) / 2;
 #pragma unroll 8

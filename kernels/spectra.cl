@@ -17,6 +17,6 @@ KERNEL spectra(SLICE,
     dechirp(values, samples, job->chirp, first, LANES);
     transform(values, space);
     if (spectrum >= spectrum_count) return;
-    finish_spectrum(values, LANE == 0, keep_power, power + JOB * spectrum_count * LENGTH + first,
-                    means[spectrum], spike_floor, job, spectrum, tally, records);
+    finish_spectrum(values, LANE, keep_power, power + JOB * spectrum_count * LENGTH + first,
+                    means[spectrum], spike_floor, 0, job, spectrum, tally, records);
 }

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Error;
 use crate::file;
 use crate::ledger::Entries;
+use crate::survey::Hits;
 
 const TITLE: &str = "multibeam checkpoint";
 const VERSION: &str = "1";
@@ -23,6 +24,14 @@ const VERSION: &str = "1";
 pub(crate) struct Standing {
     pub pairs_done: usize,
     pub entries: Entries,
+    /// A survey has these in place of entries.
+    pub hits: Hits,
+}
+
+impl Standing {
+    pub fn signal_count(&self) -> usize {
+        self.entries.reported_count() + self.hits.len()
+    }
 }
 
 /// Which search a checkpoint belongs to.
@@ -57,13 +66,16 @@ pub(crate) fn read(path: &Path, identity: &Identity) -> Result<Standing, &'stati
     parse(&String::from_utf8_lossy(&file::read(path).map_err(|_| "cannot be read")?), identity)
 }
 
-fn compose(identity: &Identity, standing: &Standing) -> String {
+pub(crate) fn compose(identity: &Identity, standing: &Standing) -> String {
     let content = Content { identity: identity.clone(), standing: standing.clone() };
-    let json = serde_json::to_string(&content).expect("it holds no map");
-    format!("{TITLE} {VERSION}\n{}\n{json}\n", hex(&Sha256::digest(&json)))
+    sealed(&serde_json::to_string(&content).expect("it holds no map"))
 }
 
-fn parse(text: &str, identity: &Identity) -> Result<Standing, &'static str> {
+pub(crate) fn sealed(json: &str) -> String {
+    format!("{TITLE} {VERSION}\n{}\n{json}\n", hex(&Sha256::digest(json)))
+}
+
+pub(crate) fn parse(text: &str, identity: &Identity) -> Result<Standing, &'static str> {
     const DAMAGED: &str = "is damaged";
     let mut lines = text.lines();
     let version = lines.next().and_then(|line| line.strip_prefix(TITLE)).ok_or("is not one of ours")?;

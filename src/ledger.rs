@@ -111,6 +111,7 @@ impl<'a> Ledger<'a> {
             gaussian_opening: !self.entries.gaussian_gated,
             triplet_power: header.triplet.thresh as f32,
             pulse_score: floor(Kind::Pulse, 1.0),
+            pulse_ceiling: f32::INFINITY,
         }
     }
 

@@ -1,48 +1,110 @@
 //! The SETI@home v8 signal search, on the CPU and on OpenCL devices.
 //!
+//! # Searching a workunit
+//!
+//! A [`Task`] is a [`Workunit`] made ready, and a [`Searcher`] takes any number of them.
+//!
 //! ```
 //! use std::ops::ControlFlow;
 //!
-//! use multibeam::{Options, Searcher, Task, Workunit};
+//! use multibeam::{Options, SearchResult, Searcher, Task, Verdict, Workunit, compare};
 //!
-//! let task = Task::new(&Workunit::read("workunits/quiet.wu")?)?;
+//! let task = Task::new(&Workunit::read("workunits/demo.wu")?)?;
 //! let searcher = Searcher::new(&Options::default())?;
 //! let result = searcher.search(&task, |_progress| ControlFlow::Continue(()))?.result;
-//! for best in result.bests() {
-//!     println!("the best {} is at {} Hz", best.kind(), best.freq_hz);
+//! for signal in result.signals() {
+//!     println!("a {} at {} Hz", signal.kind(), signal.freq_hz);
 //! }
+//!
+//! let expected = SearchResult::read("workunits/demo.result")?;
+//! assert_eq!(compare(&result, &expected).verdict, Verdict::StronglySimilar);
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("demo.result");
+//! result.write(path)?;
 //! # Ok::<(), multibeam::Error>(())
 //! ```
+//!
+//! # Options, progress and cancelling
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use multibeam::{Backend, Error, Options, Searcher, Survey, Task, Workunit};
+//!
+//! let mut options = Options::default();
+//! options.backend = Backend::Cpu;
+//! options.threads = 1.try_into().ok();
+//! let mut survey = Survey::default();
+//! survey.masks_hz.push(1420.001e6..=1420.002e6);
+//!
+//! let task = Task::survey(&Workunit::read("workunits/demo.wu")?, &survey)?;
+//! let ending = Searcher::new(&options)?.search(&task, |progress| match progress.pairs_done {
+//!     0..10 => ControlFlow::Continue(()),
+//!     _ => ControlFlow::Break(()),
+//! });
+//! assert!(matches!(ending, Err(Error::Interrupted)));
+//! # Ok::<(), multibeam::Error>(())
+//! ```
+//!
+//! # Splitting a recording
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use multibeam::{Hints, Recording, SplitOptions};
+//!
+//! # let temporary = tempfile::tempdir().unwrap();
+//! # let (path, folder) = (temporary.path().join("sky.cu8"), temporary.path().join("workunits"));
+//! # std::fs::write(&path, (0..1u32 << 15).map(|at| (at * at >> 7) as u8).collect::<Vec<_>>()).unwrap();
+//! let mut hints = Hints::default();
+//! hints.sample_rate_hz = Some(40e3);
+//! hints.center_hz = Some(1420e6);
+//!
+//! let (recording, options) = (Recording::open(path, &hints)?, SplitOptions::default());
+//! let split = recording.split(&options)?;
+//! assert_eq!(split.workunits(), 4);
+//! split.write(folder, |_fraction_done| ControlFlow::Continue(()))?;
+//! # Ok::<(), multibeam::Error>(())
+//! ```
+//!
+//! The library never prints. It tells of retries and the like through the [`log`] crate.
 
 mod audit;
 mod backend;
 mod checkpoint;
+// Only our own binary and tools may call this. It is no part of the library's promise.
+#[doc(hidden)]
+pub mod cli;
 mod confirm;
 mod detect;
 mod error;
 mod file;
-mod inspect;
+#[cfg(all(unix, any(test, fuzzing)))]
+pub mod fuzzing;
 mod ledger;
+mod noise;
 mod plan;
 mod profile;
+mod recording;
+mod report;
 mod result;
 mod search;
 mod signal;
+mod split;
+mod survey;
 mod synth;
 mod task;
+mod time;
 mod workunit;
 mod xml;
 
-pub use audit::{StageCheck, check_stages};
-pub use backend::cpu::InstructionSet;
-pub use backend::opencl::{DeviceChoice, DeviceInfo, DeviceKind, OpenClOptions, opencl_devices};
+pub use backend::opencl::{DeviceChoice, OpenClOptions};
 pub use error::Error;
-pub use inspect::Contents;
-pub use plan::{LengthSummary, PlanSummary};
-pub use profile::{Confirmations, Profile, Profiling, StageTime};
+pub use recording::{Hints, IqFormat, Recording};
 pub use result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare};
 pub use search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
 pub use signal::{Detail, Kind, Signal};
-pub use synth::{Injection, Recipe};
+pub use split::{Split, SplitOptions};
+pub use survey::Survey;
 pub use task::Task;
 pub use workunit::Workunit;

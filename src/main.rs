@@ -1,7 +1,5 @@
 //! The `multibeam` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    multibeam::cli::main()
 }

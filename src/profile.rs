@@ -12,7 +12,7 @@ use crate::signal::Kind;
 
 /// How much a search records about its own time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Profiling {
+pub(crate) enum Profiling {
     /// Nothing.
     #[default]
     Off,
@@ -24,8 +24,7 @@ pub enum Profiling {
 
 /// The time that one stage took at one FFT length, added over all threads or queues.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct StageTime {
+pub(crate) struct StageTime {
     /// A step on the host, or the name of a kernel.
     pub stage: &'static str,
     /// The FFT length, or 0 for work that has none.
@@ -40,8 +39,7 @@ pub struct StageTime {
 
 /// What the host had to do about one kind of signal.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Confirmations {
+pub(crate) struct Confirmations {
     /// How many candidates the back end named.
     pub candidates: u64,
     /// How many places were then worked out again.
@@ -52,7 +50,7 @@ pub struct Confirmations {
 
 /// The record of one search.
 #[derive(Clone, Debug)]
-pub struct Profile {
+pub(crate) struct Profile {
     profiling: Profiling,
     origin: Instant,
     worker: usize,

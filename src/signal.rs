@@ -67,6 +67,9 @@ pub struct Signal {
     pub fft_len: usize,
     /// The drift at which it was found.
     pub chirp_hz_per_s: f64,
+    /// For a survey's hit, how many detections it stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detections: Option<u64>,
 }
 
 /// The fields that belong to one kind of signal.

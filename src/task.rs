@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use num_complex::Complex32;
 use sha2::{Digest, Sha256};
 
-use crate::detect::baseline;
+use crate::detect::{baseline, mask};
 use crate::error::Error;
 use crate::plan::Plan;
 use crate::plan::folds::Folds;
+use crate::survey::Survey;
 use crate::workunit::Workunit;
 use crate::workunit::header::Header;
 use crate::xml::Element;
@@ -28,9 +29,10 @@ pub(crate) const MAX_SLACK: f32 = 0.05;
 /// while one is searched.
 pub struct Task {
     pub(crate) plan: Plan,
+    pub(crate) survey: Option<Survey>,
     /// The workunit's header, for the result.
     pub(crate) element: Element,
-    /// The SHA-256 of that header and the packed samples.
+    /// The SHA-256 of that header, the packed samples, and any survey options.
     pub(crate) fingerprint: [u8; 32],
     /// After baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
@@ -43,14 +45,28 @@ pub struct Task {
 }
 
 impl Task {
-    /// Fails if the workunit's header defines no search.
+    /// Version 8's search. Fails if the workunit's header defines none.
     pub fn new(workunit: &Workunit) -> Result<Self, Error> {
+        Self::prepare(workunit, None)
+    }
+
+    /// A search for data with interference: it never overflows, and gives one hit for each source.
+    pub fn survey(workunit: &Workunit, survey: &Survey) -> Result<Self, Error> {
+        Self::prepare(workunit, Some(survey))
+    }
+
+    pub(crate) fn prepare(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
         let start = Instant::now();
-        let plan = Plan::of(workunit)?;
-        let mut samples = workunit.samples();
+        let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
+        let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
+        if let Some(survey) = survey {
+            survey.check().map_err(|fault| fault.in_file(&workunit.path))?;
+            mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
+            hash.update(serde_json::json!(survey).to_string());
+        }
         baseline::smooth(&mut samples, &plan.header.smoothing);
-        let hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
-        Ok(Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start))
+        let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
+        Ok(Self { survey: survey.cloned(), ..task })
     }
 
     /// A variant to test back ends on.
@@ -75,7 +91,7 @@ impl Task {
         }
         let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
         let preparation = (start, start.elapsed());
-        Self { plan, element, fingerprint, samples, spectrum_means, sample_power, preparation }
+        Self { plan, survey: None, element, fingerprint, samples, spectrum_means, sample_power, preparation }
     }
 
     /// Whether a bin of this mean power is so weak that its slack is at the cap, and bounds nothing.

@@ -14,6 +14,11 @@ use crate::error::Fault;
 
 /// Real headers nest six deep.
 const MAX_DEPTH: usize = 32;
+const MAX_ATTRIBUTES: usize = 32;
+/// Elements and attributes together. A result with the most signals allowed has up to 2.4 million.
+const MAX_NODES: usize = 3_000_000;
+/// The root opens within this.
+pub(crate) const START_BYTES: usize = 1 << 16;
 
 /// An element with either text or children.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,15 +43,23 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().check_end_names = false;
     reader.config_mut().allow_unmatched_ends = true;
-    let mut open: Vec<Element> = Vec::new();
+    let (mut open, mut nodes) = (Vec::<Element>::new(), 0);
     loop {
-        let event = reader.read_event().map_err(|error| malformed(&open, &error))?;
+        let event = reader.read_event().map_err(|error| inside(&open, cause_of(&error)))?;
         let content = match event {
             Event::Start(_) if open.len() == MAX_DEPTH => {
                 return Err(inside(&open, format!("elements nest over {MAX_DEPTH} deep")));
             }
             Event::Start(tag) => {
-                open.push(Element::from_tag(&tag).map_err(|error| malformed(&open, &error))?);
+                let element = Element::from_tag(&tag).map_err(|cause| inside(&open, cause))?;
+                nodes += 1 + element.attributes.len();
+                if nodes > MAX_NODES {
+                    return Err(inside(
+                        &open,
+                        format!("over the limit of {MAX_NODES} elements and attributes"),
+                    ));
+                }
+                open.push(element);
                 continue;
             }
             Event::End(tag) if open.last().is_some_and(|last| last.name != tag.name().as_ref()) => {
@@ -62,7 +75,8 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
                 if !closed && open.len() > 1 {
                     return Err(inside(&open, "the file ends inside this element"));
                 }
-                let element = open.pop().ok_or_else(|| inside(&open, "there is no element"))?;
+                let mut element = open.pop().ok_or_else(|| inside(&open, "there is no element"))?;
+                element.children.shrink_to_fit();
                 match open.last_mut() {
                     Some(parent) => parent.children.push(element),
                     None => return Ok(Document { root: element, closed }),
@@ -80,9 +94,34 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
     }
 }
 
-fn malformed(open: &[Element], error: &quick_xml::Error) -> Fault {
-    // The error itself only names its category.
-    inside(open, std::error::Error::source(error).unwrap_or(error))
+/// The name of the first element, from no more of a file than its start.
+pub(crate) fn root_name(bytes: &[u8]) -> Option<String> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(START_BYTES)]);
+    let mut reader = Reader::from_str(&start);
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(tag) => return Some(tag.name().as_ref().to_owned()),
+            Event::Eof => return None,
+            _ => {}
+        }
+    }
+}
+
+/// The error itself only names its category.
+fn cause_of(error: &quick_xml::Error) -> String {
+    std::error::Error::source(error).unwrap_or(error).to_string()
+}
+
+/// What we read is written again, so a name must be one that XML allows.
+fn checked_name(name: &str) -> Result<String, String> {
+    let is_name = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && name.chars().all(|character| character.is_alphanumeric() || "_-.:".contains(character));
+    if is_name { Ok(name.to_owned()) } else { Err(format!("{} is not the name of a tag", quoted(name))) }
+}
+
+/// The start of a text that may be of any length.
+fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(40).collect::<String>())
 }
 
 fn inside(open: &[Element], cause: impl Display) -> Fault {
@@ -103,11 +142,14 @@ impl Element {
         Self { name: name.to_owned(), children: children.into_iter().collect(), ..Self::default() }
     }
 
-    fn from_tag(tag: &BytesStart) -> Result<Self, quick_xml::Error> {
-        let mut element = Self::leaf(tag.name().as_ref(), "");
+    fn from_tag(tag: &BytesStart) -> Result<Self, String> {
+        let mut element = Self { name: checked_name(tag.name().as_ref())?, ..Self::default() };
         for attribute in tag.html_attributes() {
-            let attribute = attribute?;
-            element.attributes.push((attribute.key.as_ref().to_owned(), unescaped(&attribute.value)));
+            if element.attributes.len() == MAX_ATTRIBUTES {
+                return Err(format!("a tag has over {MAX_ATTRIBUTES} attributes"));
+            }
+            let attribute = attribute.map_err(|error| error.to_string())?;
+            element.attributes.push((checked_name(attribute.key.as_ref())?, unescaped(&attribute.value)));
         }
         Ok(element)
     }
@@ -148,8 +190,7 @@ impl Element {
         let text = self.child(name)?.text.trim();
         f64::from_str(text).ok().filter(|value| value.is_finite()).ok_or_else(|| {
             let hint = if text.contains(',') { " (use a decimal point, and no commas)" } else { "" };
-            let shown: String = text.chars().take(40).collect();
-            self.fault(name, format!("{shown:?} is not a finite number{hint}"))
+            self.fault(name, format!("{} is not a finite number{hint}", quoted(text)))
         })
     }
 

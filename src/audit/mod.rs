@@ -10,4 +10,4 @@ mod stages;
 
 pub(crate) use spot::SpotChecks;
 pub(crate) use stages::known_answer_test;
-pub use stages::{StageCheck, check_stages};
+pub(crate) use stages::{StageCheck, check_stages};

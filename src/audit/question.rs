@@ -35,7 +35,7 @@ impl Question {
             let mut scouted = screen(scout, pair, &Floors::only(kind, floor))?;
             scouted.retain(|candidate| candidate.site.kind == kind);
             scouted.sort_by(|a, b| strength(&b.evidence).total_cmp(&strength(&a.evidence)));
-            for Candidate { site, evidence } in scouted.into_iter().take(PLACES_TRIED) {
+            for Candidate { site, evidence, .. } in scouted.into_iter().take(PLACES_TRIED) {
                 let periods = if let Evidence::Folds { period, .. } = evidence { period } else { 0 };
                 let scope =
                     Scope { periods: &[periods], triplet_thresh: floor.into(), gaussian_gated: &mut true };

@@ -11,10 +11,10 @@ use crate::backend::{Gap, Heed, Screener};
 use crate::confirm::Examiner;
 use crate::detect::mean;
 use crate::error::Error;
+use crate::noise::{noise, single};
 use crate::plan::Plan;
 use crate::search::Searcher;
 use crate::signal::Kind;
-use crate::synth;
 use crate::task::{BASE_SLACK, Task};
 use crate::workunit::header::Header;
 
@@ -25,8 +25,7 @@ const SEED: u64 = 1420;
 
 /// How far a back end is from the CPU in one stage.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct StageCheck {
+pub(crate) struct StageCheck {
     /// `power`, `dct`, or the kind of signal whose highest figure was compared.
     pub stage: &'static str,
     /// At how many FFT lengths it was compared.
@@ -48,7 +47,7 @@ impl StageCheck {
 
 /// Compares a searcher's own figures with the CPU's, on one pair of every FFT length. The checks come
 /// in the order in which data flow. `watch` is called often, and cancels by breaking.
-pub fn check_stages(
+pub(crate) fn check_stages(
     task: &Task,
     searcher: &Searcher,
     watch: impl Fn() -> ControlFlow<()> + Sync,
@@ -66,7 +65,8 @@ pub(crate) fn known_answer_test(session: &Session, level: Level, heed: &Heed) ->
     if lengths.is_empty() {
         return Ok(());
     }
-    let task = session.task.with(lenient(header), synth::plain_noise(SEED, header.sample_count))?;
+    let task =
+        session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
     let trial = Session::new(session.device, &task, 1, heed)?;
     let checks = compare(&task, &lengths, level, trial.screeners(1)?[0].as_mut(), heed)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())

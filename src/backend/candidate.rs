@@ -150,4 +150,6 @@ impl Gap {
 pub(crate) struct Candidate {
     pub site: Site,
     pub evidence: Evidence,
+    /// A spike's bin, or a fit's centre. Only surveys look at it.
+    pub peak: usize,
 }

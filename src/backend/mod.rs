@@ -36,6 +36,8 @@ pub(crate) struct Floors {
     pub triplet_power: f32,
     /// `snr` over `thresh`. At most 1, or infinite to leave the search out.
     pub pulse_score: f32,
+    /// A window is not folded if its highest sample is this many means.
+    pub pulse_ceiling: f32,
 }
 
 impl Floors {
@@ -48,6 +50,7 @@ impl Floors {
         gaussian_opening: false,
         triplet_power: f32::INFINITY,
         pulse_score: f32::INFINITY,
+        pulse_ceiling: f32::INFINITY,
     };
 
     /// One kind is named, from this floor up. For Gaussians it is the contrast.

@@ -12,7 +12,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use multibeam::{Recipe, SearchResult, Verdict, Workunit, compare};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -21,6 +20,8 @@ use super::output::{self, table};
 use super::paths::workunit_files;
 use super::search_args::SearchArgs;
 use super::{Status, Usage, profile};
+use crate::synth::Recipe;
+use crate::{SearchResult, Verdict, Workunit, compare};
 
 const INPUT: &str = "work_unit.sah";
 const OUTPUT: &str = "result.sah";
@@ -105,8 +106,7 @@ fn workunits(arguments: &Arguments) -> Result<Vec<(String, Workunit)>> {
         Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), search.workunit(path)?))
     };
     let synthetic = |(name, beams): (&str, f64)| {
-        let mut recipe = Recipe::default();
-        (recipe.name, recipe.beams) = (name.to_owned(), beams);
+        let recipe = Recipe { name: name.to_owned(), beams, ..Recipe::default() };
         let mut workunit = recipe.workunit()?;
         workunit.set_chirp_limits(if search.chirp_limits.is_empty() {
             &[3.0, 10.0]
@@ -150,7 +150,7 @@ fn time_workunit(
         peer_times.push(seconds);
         // One run that disagrees is not made good by a later one.
         let disagreement =
-            comparison.filter(|earlier: &multibeam::Comparison| earlier.verdict != Verdict::StronglySimilar);
+            comparison.filter(|earlier: &crate::Comparison| earlier.verdict != Verdict::StronglySimilar);
         comparison = disagreement.or_else(|| Some(compare(&result, &peer_result)));
     }
     let seconds = median(own_times);

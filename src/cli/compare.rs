@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use multibeam::{Comparison, SearchResult, Unmatched, Verdict, compare};
 use serde_json::json;
 
 use super::signals::signal_table;
 use super::{Status, output};
+use crate::{Comparison, SearchResult, Unmatched, Verdict, compare};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 use clap::Args;
-use multibeam::{
-    Backend, DeviceChoice, DeviceInfo, DeviceKind, Options, Recipe, Searcher, StageCheck, Task, check_stages,
-    opencl_devices,
-};
 use serde_json::json;
 
 use super::monitor::Monitor;
 use super::output::{self, table};
 use super::search_args::SearchArgs;
 use super::{Status, stages};
+use crate::audit::{StageCheck, check_stages};
+use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
+use crate::synth::Recipe;
+use crate::{Backend, DeviceChoice, Options, Searcher, Task};
 
 /// The beam widths of a drift scan and of a stare, which between them use every kernel.
 const TEST_BEAMS: [f64; 2] = [8.8, 0.0];
@@ -60,8 +60,7 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
 fn known_answers(searcher: &Searcher, monitor: &Monitor) -> Result<Vec<StageCheck>> {
     let mut worst: Vec<StageCheck> = Vec::new();
     for beams in TEST_BEAMS {
-        let mut recipe = Recipe::default();
-        recipe.beams = beams;
+        let recipe = Recipe { beams, ..Recipe::default() };
         for mut check in check_stages(&Task::new(&recipe.workunit()?)?, searcher, || monitor.flow())? {
             let Some(kept) = worst.iter_mut().find(|kept| kept.stage == check.stage) else {
                 worst.push(check);

@@ -4,20 +4,24 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use multibeam::{Contents, LengthSummary, PlanSummary, SearchResult};
 use serde_json::{Value, json};
 
 use super::output::{self, list, table};
-use super::search_args::chirp_limit;
-use super::{Status, signals};
+use super::recording_args::RecordingArgs;
+use super::{Status, signals, values};
+use crate::plan::{LengthSummary, PlanSummary};
+use crate::recording::{Recording, Summary};
+use crate::{SearchResult, Workunit, file, result};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A workunit or a result
+    /// A workunit, a result or a recording
     file: PathBuf,
     /// Show a workunit's plan under these chirp limits, in Hz/s
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::from_zero, action = clap::ArgAction::Set)]
     chirp_limits: Vec<f64>,
+    #[command(flatten)]
+    recording: RecordingArgs,
 }
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
@@ -25,20 +29,60 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         value["type"] = json!(name);
         value
     };
-    match Contents::read(&arguments.file)? {
-        Contents::Workunit(mut workunit) => {
-            if !arguments.chirp_limits.is_empty() {
-                workunit.set_chirp_limits(&arguments.chirp_limits)?;
-            }
-            let plan = workunit.plan()?;
-            output::report(json, || typed("workunit", json!(plan)), || workunit_text(&plan))?;
+    let (path, hints) = (&arguments.file, arguments.recording.hints());
+    if let Some(recording) = Recording::open_if_known(path, &hints)? {
+        let summary = recording.summary();
+        output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?;
+        return Ok(Status::Success);
+    }
+    if !file::starts_with_markup(path)? {
+        return Err(Recording::unknown_format("a workunit or result in UTF-8, ").in_file(path).into());
+    }
+    let bytes = file::read(path)?;
+    if result::is_result(&bytes) {
+        let result = result::parse(&bytes).map_err(|fault| fault.in_file(path))?;
+        output::report(json, || typed("result", signals::result_json(&result)), || result_text(&result))?;
+    } else {
+        let mut workunit = Workunit::parse(&bytes, path).map_err(|fault| fault.in_file(path))?;
+        if !arguments.chirp_limits.is_empty() {
+            workunit.set_chirp_limits(&arguments.chirp_limits)?;
         }
-        Contents::Result(result) => {
-            output::report(json, || typed("result", signals::result_json(&result)), || result_text(&result))?;
-        }
-        _ => unreachable!("the library and the command are built together"),
+        let plan = workunit.plan()?;
+        output::report(json, || typed("workunit", json!(plan)), || workunit_text(&plan))?;
     }
     Ok(Status::Success)
+}
+
+fn recording_text(summary: &Summary) -> String {
+    let or_ask = |known: Option<String>, flag: &str| known.unwrap_or_else(|| format!("not stated ({flag})"));
+    let samples = format!("{} in each channel, {}", summary.samples, summary.sample_type);
+    let order = if summary.inverted { ", inverted" } else { "" };
+    let facts = [
+        ("recording", format!("{}, in {}", summary.format, output::counted(summary.files, "file"))),
+        ("samples", samples + &summary.seconds.map_or(String::new(), |seconds| format!(", {seconds:.6} s"))),
+        (
+            "channels",
+            format!(
+                "{}, with {}{order}",
+                summary.channels,
+                output::counted(summary.polarisations, "polarisation")
+            ),
+        ),
+        ("rate", or_ask(summary.sample_rate_hz.map(|hz| format!("{hz} Hz")), "--rate")),
+        ("centre", or_ask(summary.center_hz.map(|hz| format!("{hz} Hz")), "--center")),
+        ("start", or_ask(summary.start_utc.clone(), "--start")),
+        (
+            "pointing",
+            or_ask(
+                summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°")),
+                "--pointing",
+            ),
+        ),
+        ("beam", or_ask(summary.beam_width_degrees.map(|degrees| format!("{degrees}°")), "--beam-width")),
+    ];
+    let breaks = (summary.breaks > 0).then(|| ("breaks", format!("{} retunes or gaps", summary.breaks)));
+    let warnings = summary.warnings.iter().map(|warning| ("warning", warning.clone()));
+    facts.into_iter().chain(breaks).chain(warnings).map(|(name, text)| format!("{name:10}{text}\n")).collect()
 }
 
 fn workunit_text(plan: &PlanSummary) -> String {

@@ -2,29 +2,35 @@
 
 mod bench;
 #[cfg(unix)]
-mod boinc;
+pub(crate) mod boinc;
 mod compare;
 mod cores;
+mod demo;
 mod devices;
 mod inspect;
 mod monitor;
 mod output;
 mod paths;
 mod profile;
+mod recording_args;
+mod report;
 mod run;
 mod search_args;
 mod signals;
+mod split;
 mod stages;
 mod synth;
 mod validate;
+mod values;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::{Parser, Subcommand};
-use multibeam::Error;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::Error;
 
 #[derive(Parser)]
 #[command(version, about, after_help = STATUS_HELP)]
@@ -43,18 +49,24 @@ struct Arguments {
 enum Command {
     /// Search workunits, and write their results
     Run(run::Arguments),
+    /// Write demo.wu, which holds all five kinds of signal, and search it
+    Demo(search_args::SearchArgs),
     /// Say whether two results agree, and where they do not
     Compare(compare::Arguments),
     /// Check an OpenCL device against the CPU, stage by stage
     Validate(validate::Arguments),
     /// Time workunits, alone or beside another application
     Bench(bench::Arguments),
-    /// Describe a workunit and its plan, or a result
+    /// Describe a workunit and its plan, a result, or a recording
     Inspect(inspect::Arguments),
     /// List the OpenCL devices and the CPU path, or test the devices
     Devices(devices::Arguments),
-    /// Make a workunit of noise with chosen signals in it
+    /// Make a workunit or a recording of noise with chosen signals in it
     Synth(synth::Arguments),
+    /// Cut a recording into workunits
+    Split(split::Arguments),
+    /// Tabulate and plot what was found
+    Report(report::Arguments),
 }
 
 const STATUS_HELP: &str = "\
@@ -79,6 +91,7 @@ enum Status {
 #[error("{0}")]
 struct Usage(String);
 
+/// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match is_for_worker(&arguments) {
@@ -87,6 +100,11 @@ pub fn main() -> ExitCode {
         _ => command(Arguments::parse()),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+/// Every command and flag, for the man pages and shell completions.
+pub fn definition() -> clap::Command {
+    Arguments::command()
 }
 
 /// Whether a flag, or nothing, stands where the command would.
@@ -102,12 +120,15 @@ fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<St
     start_logging(verbose);
     match command {
         Command::Run(arguments) => run::main(&arguments, json),
+        Command::Demo(search) => demo::main(search, json),
         Command::Compare(arguments) => compare::main(&arguments, json),
         Command::Validate(arguments) => validate::main(&arguments, json),
         Command::Bench(arguments) => bench::main(&arguments, json),
         Command::Inspect(arguments) => inspect::main(&arguments, json),
         Command::Devices(arguments) => devices::main(&arguments, json),
         Command::Synth(arguments) => synth::main(arguments, json),
+        Command::Split(arguments) => split::main(&arguments, json),
+        Command::Report(arguments) => report::main(&arguments, json),
     }
 }
 

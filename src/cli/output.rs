@@ -8,7 +8,12 @@ use serde_json::Value;
 /// Prints one line of JSON, or else the text.
 pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
     let line = if json { value().to_string() } else { harmless(text().trim_end()) };
-    match writeln!(io::stdout(), "{line}") {
+    print(&(line + "\n"))
+}
+
+/// Prints data for another program, as it is.
+pub fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
         // A reader that has seen enough is no reason to drop the results that are still to be written.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
@@ -46,7 +51,12 @@ pub fn table<const COLUMNS: usize>(
     rows.iter().map(line).collect()
 }
 
+/// "1 file", "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Numbers with commas between them.
-pub fn list(numbers: &[f64]) -> String {
-    numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(",")
+pub fn list(numbers: &[impl ToString]) -> String {
+    numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
 }

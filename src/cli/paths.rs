@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use multibeam::Error;
 
 use super::Usage;
+use crate::Error;
 
 /// Each workunit with the path of its result. Mistakes in those show now, not after a long search.
 pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(PathBuf, PathBuf)>> {
@@ -46,6 +46,18 @@ pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Resul
     check_folder_of(checkpoint)
 }
 
+/// An output must not replace one of the inputs.
+pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let target = resolved(output);
+    let is_free =
+        !output.is_dir() && (!output.exists() || inputs.into_iter().all(|input| resolved(input) != target));
+    ensure!(
+        is_free,
+        Usage(format!("cannot write {}: it is a folder, or one of the inputs", output.display()))
+    );
+    check_folder_of(output)
+}
+
 pub fn check_folder_of(file: &Path) -> Result<()> {
     let folder = std::path::absolute(file)?.with_file_name("");
     ensure!(folder.is_dir(), Usage(format!("cannot write {}: its folder does not exist", file.display())));
@@ -57,8 +69,16 @@ fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
-/// The files that are named, with each folder replaced by its workunits in order of name.
 pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    files(paths, ".wu")
+}
+
+pub fn result_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    files(paths, ".result")
+}
+
+/// The files that are named, with each folder replaced by those in it that end so, in order of name.
+fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -67,8 +87,15 @@ pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut found: Vec<PathBuf> = entries.map_err(|source| Error::Read { path: path.clone(), source })?;
-        found.retain(|file| [".wu", ".wu.gz"].iter().any(|ending| file.to_string_lossy().ends_with(ending)));
-        ensure!(!found.is_empty(), Usage(format!("{} holds no *.wu or *.wu.gz file", path.display())));
+        found.retain(|file| {
+            // macOS leaves a shadow of each file on disks that are not its own.
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            name.trim_end_matches(".gz").ends_with(ending) && !name.starts_with("._")
+        });
+        ensure!(
+            !found.is_empty(),
+            Usage(format!("{} holds no *{ending} or *{ending}.gz file", path.display()))
+        );
         found.sort();
         files.extend(found);
     }
@@ -76,7 +103,7 @@ pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// Real workunits' names are full of dots, so only the endings that we know are dropped.
-fn result_name(workunit: &Path) -> PathBuf {
+pub fn result_name(workunit: &Path) -> PathBuf {
     let mut name = PathBuf::from(workunit.file_name().unwrap_or_default());
     for endings in [&["gz"][..], &["wu", "sah"]] {
         if name.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {

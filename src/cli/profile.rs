@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use multibeam::{Kind, Profile};
 use serde::{Deserialize, Serialize};
 
 use super::output::table;
+use crate::Kind;
+use crate::profile::{self, Profile, StageTime};
 
 /// A profile as `--json` gives it. `bench` reads it back from the processes that it times.
 #[derive(Serialize, Deserialize)]
@@ -32,7 +33,7 @@ struct Confirmations {
 
 impl Summary {
     pub fn of(profile: &Profile) -> Self {
-        let stage = |multibeam::StageTime { stage, fft_len, calls, seconds, longest_seconds, .. }| Stage {
+        let stage = |StageTime { stage, fft_len, calls, seconds, longest_seconds, .. }| Stage {
             stage: stage.to_owned(),
             fft_len,
             calls,
@@ -40,7 +41,7 @@ impl Summary {
             longest_seconds,
         };
         let confirmations = |kind: Kind| {
-            let multibeam::Confirmations { candidates, confirmed, seconds, .. } = profile.confirmations(kind);
+            let profile::Confirmations { candidates, confirmed, seconds, .. } = profile.confirmations(kind);
             (kind.to_string(), Confirmations { candidates, confirmed, seconds })
         };
         Self {

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use multibeam::{Backend, DeviceChoice, InstructionSet, Options, Profiling, Workunit};
 
-use super::Usage;
-use super::cores::{self, Cores};
+use super::{Usage, cores, output, values};
+use crate::backend::cpu::InstructionSet;
+use crate::profile::Profiling;
+use crate::{Backend, DeviceChoice, OpenClOptions, Options, Workunit};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Search options")]
 pub struct SearchArgs {
     /// Where to search
@@ -26,13 +27,13 @@ pub struct SearchArgs {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Run only on these cores
-    #[arg(long, value_name = "0-3,8")]
-    cpus: Option<Cores>,
+    #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
+    cpus: Option<values::Numbers>,
     /// Hold the CPU to this instruction set [default: the widest]
     #[arg(long, value_enum, value_name = "SET", env = "MULTIBEAM_SIMD")]
-    simd: Option<SimdName>,
+    simd: Option<InstructionSet>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::from_zero, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
     /// Search only the first N pairs, for profiling; the result is marked as partial
     #[arg(long, value_name = "N")]
@@ -41,7 +42,7 @@ pub struct SearchArgs {
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub profile: Option<Option<PathBuf>>,
     /// Keep each launch on a device under this many milliseconds [default: 15]
-    #[arg(long, value_name = "MS", value_parser = milliseconds)]
+    #[arg(long, value_name = "MS", value_parser = values::milliseconds)]
     max_launch_ms: Option<Duration>,
     /// The most memory to allocate on a device, in MiB [default: 448, or what one pair needs]
     #[arg(long, value_name = "MIB")]
@@ -71,40 +72,19 @@ pub enum BackendName {
     Opencl,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum SimdName {
-    Avx512,
-    Avx2,
-    Sse42,
-    Neon,
-    Baseline,
-}
-
-pub fn chirp_limit(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|limit: &f64| limit.is_finite() && *limit >= 0.0)
-        .ok_or("a limit is a number from 0 up")
-}
-
 pub fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
     if text == "all" {
         return Ok(DeviceChoice::All);
     }
-    let numbers: Result<_, _> = text.split(',').map(|number| number.trim().parse()).collect();
-    numbers.map(DeviceChoice::Numbered).map_err(|_| "give numbers with commas between them, or \"all\"")
-}
-
-fn milliseconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|count: f64| Duration::try_from_secs_f64(count / 1e3).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("give a number above 0")
+    values::numbers(text)
+        .map(DeviceChoice::Numbered)
+        .map_err(|_| "give numbers with commas between them, or \"all\"")
 }
 
 impl SearchArgs {
     /// Checks the options, and moves the process to its cores. Call it before any thread starts.
     pub fn apply(&self) -> Result<Options> {
-        self.cpus.as_ref().map(cores::confine).transpose()?;
+        self.cpus.as_deref().map(cores::confine).transpose()?;
         let on_cpu = self.backend == BackendName::Cpu;
         ensure!(
             !on_cpu || self.device.is_none(),
@@ -113,35 +93,28 @@ impl SearchArgs {
         if let Some(folder) = &self.load_kernels {
             ensure!(folder.is_dir(), Usage(format!("--load-kernels: {} is not a folder", folder.display())));
         }
-        let mut options = Options::default();
-        options.backend = match self.backend {
+        let backend = match self.backend {
             // There are no kernels to dump or load on the CPU.
             BackendName::Auto if self.dump_kernels.is_none() && self.load_kernels.is_none() => Backend::Auto,
             BackendName::Auto | BackendName::Opencl => Backend::OpenCl,
             BackendName::Cpu => Backend::Cpu,
         };
-        options.threads = self.threads;
-        options.instruction_set = self.simd.map(|name| match name {
-            SimdName::Avx512 => InstructionSet::Avx512,
-            SimdName::Avx2 => InstructionSet::Avx2,
-            SimdName::Sse42 => InstructionSet::Sse42,
-            SimdName::Neon => InstructionSet::Neon,
-            SimdName::Baseline => InstructionSet::Baseline,
-        });
-        options.max_pairs = self.max_icfft;
-        options.profiling = match self.profile {
+        let profiling = match self.profile {
             None => Profiling::Off,
             Some(None) => Profiling::Totals,
             Some(Some(_)) => Profiling::Trace,
         };
-        options.opencl.devices = self.device.clone().unwrap_or(DeviceChoice::Best);
-        options.opencl.max_launch_time = self.max_launch_ms.unwrap_or(options.opencl.max_launch_time);
-        options.opencl.max_memory_bytes = self.device_memory.map(|mib| mib.get().saturating_mul(1 << 20));
-        options.opencl.portable = self.portable;
-        options.opencl.cache = self.kernel_cache.clone().or_else(default_cache);
-        options.opencl.dump_kernels.clone_from(&self.dump_kernels);
-        options.opencl.load_kernels.clone_from(&self.load_kernels);
-        Ok(options)
+        let opencl = OpenClOptions {
+            devices: self.device.clone().unwrap_or(DeviceChoice::Best),
+            max_launch_time: self.max_launch_ms.unwrap_or(OpenClOptions::default().max_launch_time),
+            max_memory_bytes: self.device_memory.map(|mib| mib.get().saturating_mul(1 << 20)),
+            portable: self.portable,
+            cache: self.kernel_cache.clone().or_else(default_cache),
+            dump_kernels: self.dump_kernels.clone(),
+            load_kernels: self.load_kernels.clone(),
+        };
+        let (threads, instruction_set, max_pairs) = (self.threads, self.simd, self.max_icfft);
+        Ok(Options { backend, threads, instruction_set, max_pairs, checkpoints: None, profiling, opencl })
     }
 
     /// Reads a workunit, with the chirp limits that were asked for.
@@ -162,9 +135,7 @@ impl SearchArgs {
         let number = |number: Option<usize>| number.map(|number| OsString::from(number.to_string()));
         let path = |path: &Option<PathBuf>| path.clone().map(OsString::from);
         let devices = self.device.as_ref().map(|choice| match choice {
-            DeviceChoice::Numbered(numbers) => {
-                numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
-            }
+            DeviceChoice::Numbered(numbers) => output::list(numbers),
             _ => "all".to_owned(),
         });
         let valued = [
@@ -179,7 +150,7 @@ impl SearchArgs {
                 "--simd=",
                 self.simd.and_then(|name| name.to_possible_value()).map(|value| value.get_name().into()),
             ),
-            ("--cpus=", self.cpus.as_ref().map(|cores| cores.to_string().into())),
+            ("--cpus=", self.cpus.as_ref().map(|cores| output::list(cores).into())),
             ("--threads=", number(self.threads.map(NonZeroUsize::get))),
             ("--max-icfft=", number(self.max_icfft)),
             ("--profile=", self.trace_path().map(OsString::from)),

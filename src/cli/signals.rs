@@ -1,14 +1,15 @@
 //! Signals and results, as text and as JSON.
 
-use multibeam::{Detail, Outcome, SearchResult, Signal};
 use serde_json::{Value, json};
 
-use super::output::table;
+use super::output::{counted, table};
+use crate::{Detail, Outcome, SearchResult, Signal};
 
 pub fn result_json(result: &SearchResult) -> Value {
     let mut value = json!(result.outcome());
     value["name"] = json!(result.name());
     value["chirp_limits_hz_per_s"] = json!(result.chirp_limits_hz_per_s());
+    value["survey"] = json!(result.survey());
     value["signals"] = json!(result.signals());
     value["bests"] = json!(result.bests());
     value
@@ -16,8 +17,10 @@ pub fn result_json(result: &SearchResult) -> Value {
 
 /// How a search ended, in a few words.
 pub fn outcome_text(result: &SearchResult) -> String {
-    let count = result.signals().len();
-    let signals = format!("{count} signal{}", if count == 1 { "" } else { "s" });
+    let signals = match result.survey() {
+        Some(_) => format!("survey, {}", counted(result.signals().len(), "hit")),
+        None => counted(result.signals().len(), "signal"),
+    };
     match result.outcome() {
         Outcome::Overflow => format!("overflow at {signals}"),
         Outcome::Partial { pairs } => format!("partial, {signals} in the first {pairs} pairs"),
@@ -27,7 +30,10 @@ pub fn outcome_text(result: &SearchResult) -> String {
 
 /// The reported signals, then the bests.
 pub fn result_table(result: &SearchResult) -> String {
-    let reported = result.signals().iter().map(|signal| (signal, false, String::new()));
+    let merged = |signal: &Signal| {
+        signal.detections.map(|count| format!("({})", counted(count as usize, "detection")))
+    };
+    let reported = result.signals().iter().map(|signal| (signal, false, merged(signal).unwrap_or_default()));
     signal_table(reported.chain(result.bests().iter().map(|signal| (signal, true, String::new()))))
 }
 

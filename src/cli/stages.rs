@@ -1,8 +1,7 @@
 //! The stage checks of `validate` and `devices --test`, as text.
 
-use multibeam::StageCheck;
-
 use super::output::table;
+use crate::audit::StageCheck;
 
 /// Later stages read its output, so it is the one at fault.
 pub fn first_faulty(checks: &[StageCheck]) -> Option<&'static str> {

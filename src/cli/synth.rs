@@ -2,19 +2,20 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::Args;
-use multibeam::{Injection, Kind, Recipe};
 use serde_json::json;
 
-use super::search_args::chirp_limit;
-use super::{Status, Usage, output};
+use super::monitor::Monitor;
+use super::{Status, Usage, output, paths, values};
+use crate::synth::{Container, Injection, Recipe, RecordingRecipe, Shape};
 
 const INJECT_HELP: &str = "\
 Add a signal; may be given many times
 
-KIND is spike, autocorr, gaussian, pulse or triplet. Each value has a default at which the search usually reports it:
-  offset  Hz above the band's base, at the first sample
+KIND is spike, autocorr, gaussian, pulse or triplet; tone, which is on throughout; or radar, which fills the band. \
+Each value has a default at which the search usually reports it:
+  offset  Hz above a workunit's base or a recording's centre, at the first sample
   drift   Hz/s
   time    seconds from the first sample to the signal's middle
   power   in one bin, in means of the noise
@@ -25,7 +26,7 @@ For example: --inject spike --inject pulse:offset=1200,period=0.8";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The workunit to write
+    /// A recording if it ends in .sigmf-meta, .wav, .raw (GUPPI), .cu8, .cs8, .cs16 or .cf32; otherwise a workunit
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Add a signal; may be given many times
@@ -34,18 +35,27 @@ pub struct Arguments {
     /// Chooses the noise
     #[arg(long, value_name = "N", default_value_t = Recipe::default().seed)]
     seed: u64,
-    /// A power of two from 4096 up
-    #[arg(long, value_name = "N", default_value_t = Recipe::default().samples)]
-    samples: usize,
-    /// Bits in a sample: 2, 4, 8 or 16
-    #[arg(long, value_name = "N", default_value_t = Recipe::default().bits_per_sample)]
-    bits: usize,
-    /// Beam widths that the telescope moves: 0 is a stare, 4.6 to 22.5 a drift scan
-    #[arg(long, value_name = "N", default_value_t = Recipe::default().beams)]
-    beams: f64,
-    /// The header's chirp limits, in Hz/s
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = chirp_limit, action = clap::ArgAction::Set, default_value = "30,100")]
-    chirp_limits: Vec<f64>,
+    /// Beam widths that the telescope moves: 0 is a stare, 4.6 to 22.5 a drift scan [default: 8.8, or 0 in a recording]
+    #[arg(long, value_name = "N", value_parser = values::from_zero)]
+    beams: Option<f64>,
+    #[command(flatten)]
+    workunit: WorkunitArgs,
+    #[command(flatten)]
+    recording: RecordingArgs,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "For a workunit")]
+struct WorkunitArgs {
+    /// A power of two from 4096 up [default: 1048576]
+    #[arg(long, value_name = "N")]
+    samples: Option<usize>,
+    /// Bits in a sample: 2, 4, 8 or 16 [default: 4]
+    #[arg(long, value_name = "N")]
+    bits: Option<usize>,
+    /// The header's chirp limits, in Hz/s [default: 30,100]
+    #[arg(long, value_name = "A,B", value_parser = values::pair)]
+    chirp_limits: Option<[f64; 2]>,
     /// The number of signals at which a search overflows [default: 30, or 1000 with --inject]
     #[arg(long, value_name = "N")]
     max_signals: Option<usize>,
@@ -54,36 +64,70 @@ pub struct Arguments {
     name: Option<String>,
 }
 
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "For a recording")]
+struct RecordingArgs {
+    /// Samples in a second [default: 40k]
+    #[arg(long, value_name = "HZ", value_parser = values::hertz)]
+    rate: Option<f64>,
+    /// The middle of the band [default: 1420M]
+    #[arg(long, value_name = "HZ", value_parser = values::hertz)]
+    center: Option<f64>,
+    /// How long it is [default: one full workunit, about 100]
+    #[arg(long, value_name = "SECONDS", value_parser = values::from_zero)]
+    seconds: Option<f64>,
+}
+
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
-    let (mut recipe, path) = (Recipe::default(), &arguments.output);
-    let Ok(limits) = arguments.chirp_limits.try_into() else {
-        bail!(Usage("--chirp-limits needs two limits".into()))
+    let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
+    paths::check_folder_of(&path)?;
+    let misplaced =
+        |flags: &str, what: &str| Usage(format!("{flags} are not for {}, which is {what}", path.display()));
+    let sort = if let Some(container) = Container::of(&path) {
+        let flags = "--samples, --bits, --chirp-limits, --max-signals and --name";
+        ensure!(workunit == WorkunitArgs::default(), misplaced(flags, "a recording"));
+        let (rate_hz, center_hz) = (recording.rate.unwrap_or(4e4), recording.center.unwrap_or(1420e6));
+        let (seconds, beams, monitor) = (recording.seconds, beams.unwrap_or(0.0), Monitor::install()?);
+        RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections }.write(
+            &path,
+            container,
+            || monitor.check(),
+        )?;
+        "recording"
+    } else {
+        ensure!(
+            recording == RecordingArgs::default(),
+            misplaced("--rate, --center and --seconds", "a workunit")
+        );
+        let usual = Recipe::default();
+        let recipe = Recipe {
+            name: workunit.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),
+            seed,
+            samples: workunit.samples.unwrap_or(usual.samples),
+            bits_per_sample: workunit.bits.unwrap_or(usual.bits_per_sample),
+            beams: beams.unwrap_or(usual.beams),
+            chirp_limits_hz_per_s: workunit.chirp_limits.unwrap_or(usual.chirp_limits_hz_per_s),
+            // One source is reported at many neighbouring chirp rates.
+            max_signals: workunit.max_signals.unwrap_or(if injections.is_empty() {
+                usual.max_signals
+            } else {
+                1000
+            }),
+            injections,
+        };
+        recipe.workunit()?.write(&path)?;
+        "workunit"
     };
-    recipe.chirp_limits_hz_per_s = limits;
-    recipe.name =
-        arguments.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
-    recipe.seed = arguments.seed;
-    recipe.samples = arguments.samples;
-    recipe.bits_per_sample = arguments.bits;
-    recipe.beams = arguments.beams;
-    // One source is reported at many neighbouring chirp rates.
-    let usual = if arguments.inject.is_empty() { recipe.max_signals } else { 1000 };
-    recipe.max_signals = arguments.max_signals.unwrap_or(usual);
-    recipe.injections = arguments.inject;
-    recipe.workunit()?.write(path)?;
-    output::report(
-        json,
-        || json!({ "workunit": path.to_string_lossy() }),
-        || format!("Wrote {}", path.display()),
-    )?;
+    output::report(json, || json!({ sort: path.to_string_lossy() }), || format!("Wrote {}", path.display()))?;
     Ok(Status::Success)
 }
 
 fn injection(text: &str) -> Result<Injection, String> {
     let (kind, values) = text.split_once(':').unwrap_or((text, ""));
-    let kind = Kind::ALL.into_iter().find(|known| known.name() == kind);
-    let mut injection =
-        Injection::new(kind.ok_or("the kinds are spike, autocorr, gaussian, pulse and triplet")?);
+    let shape = Shape::ALL.into_iter().find(|known| known.to_string() == kind);
+    let mut injection = Injection::new(
+        shape.ok_or("the kinds are spike, autocorr, gaussian, pulse, triplet, tone and radar")?,
+    );
     for setting in values.split_terminator(',') {
         let (name, value) = setting.split_once('=').ok_or(format!("{setting:?} is not NAME=VALUE"))?;
         let number = || value.parse().map(Some).map_err(|_| format!("{value:?} is not a number"));

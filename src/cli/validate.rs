@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use multibeam::{Backend, DeviceChoice, Searcher, Task, Verdict, check_stages};
 use serde_json::json;
 
 use super::monitor::Monitor;
 use super::search_args::{BackendName, SearchArgs};
 use super::{Status, Usage, compare, output, profile, stages};
+use crate::audit::check_stages;
+use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -49,7 +50,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
     search.trace_path().map(|path| on_device.profile.write_trace(path)).transpose()?;
     let profile = search.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
 
-    let mut comparison = multibeam::compare(&on_cpu.result, &on_device.result);
+    let mut comparison = crate::compare(&on_cpu.result, &on_device.result);
     if comparison.verdict == Verdict::Partial {
         // Both stopped at the same pair, so here they can be compared.
         let all_match = comparison.unmatched.iter().all(Vec::is_empty);

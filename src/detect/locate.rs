@@ -2,9 +2,8 @@
 
 use super::Detection;
 use crate::signal::Signal;
+use crate::time::SECONDS_PER_DAY;
 use crate::workunit::header::{Band, Header, Pointing};
-
-pub(crate) const SECONDS_PER_DAY: f64 = 86400.0;
 
 pub(crate) fn locate(header: &Header, fft_len: usize, chirp_hz_per_s: f64, found: Detection) -> Signal {
     let band = &header.band;
@@ -26,6 +25,7 @@ pub(crate) fn locate(header: &Header, fft_len: usize, chirp_hz_per_s: f64, found
         ),
         fft_len,
         chirp_hz_per_s,
+        detections: None,
     }
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn lowest_hz(band: &Band) -> f64 {
     band.base_hz - band.sample_rate_hz / (2 * band.channels) as f64
 }
 
-fn bin_hz(band: &Band, length: usize, bin: usize) -> f64 {
+pub(crate) fn bin_hz(band: &Band, length: usize, bin: usize) -> f64 {
     let below_base = bin >= length - length / (2 * band.channels);
     let signed_bin = bin as f64 - if below_base { length as f64 } else { 0.0 };
     band.base_hz + band.sample_rate_hz * signed_bin / length as f64
@@ -49,7 +49,7 @@ fn pointing_at(track: &[Pointing], time_jd: f64) -> Pointing {
     let later = (1..track.len()).find(|&entry| track[entry].time_jd >= time_jd).unwrap_or(track.len() - 1);
     let (from, to) = (track[later - 1], track[later]);
     let interval = to.time_jd - from.time_jd;
-    let share = if interval == 0.0 { 0.0 } else { (time_jd - from.time_jd) / interval };
+    let share = if interval.abs() < f64::EPSILON { 0.0 } else { (time_jd - from.time_jd) / interval };
     let short_way_hours = wrap(to.ra_hours - from.ra_hours, -12.0, 24.0);
     Pointing {
         time_jd,

@@ -6,6 +6,7 @@
 pub(crate) mod baseline;
 pub(crate) mod gaussian;
 pub(crate) mod locate;
+pub(crate) mod mask;
 pub(crate) mod peaks;
 pub(crate) mod power;
 pub(crate) mod pulse;

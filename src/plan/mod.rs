@@ -14,7 +14,7 @@ use crate::workunit::header::{Header, PeakRules};
 use folds::Folds;
 use gaussian::GaussianPlan;
 use pairs::Reach;
-pub use summary::{LengthSummary, PlanSummary};
+pub(crate) use summary::{LengthSummary, PlanSummary};
 use windows::Windows;
 
 #[derive(Debug)]
@@ -94,8 +94,13 @@ impl Plan {
     /// The dechirping phase at sample `n` is this times `n²`, in units of 2⁻⁶⁴ turn. The product wraps
     /// with the phase, so it stays exact where single precision would not.
     pub fn chirp_phase(&self, pair: usize) -> u64 {
+        self.phase_of(self.pairs[pair].chirp_hz_per_s)
+    }
+
+    /// The same for any rate.
+    pub fn phase_of(&self, chirp_hz_per_s: f64) -> u64 {
         // Version 8 rounds the rate here, and only here.
-        let rate = f64::from(self.pairs[pair].chirp_hz_per_s as f32);
+        let rate = f64::from(chirp_hz_per_s as f32);
         let sample_rate = self.header.band.sample_rate_hz;
         let turns = (0.5 * rate / (sample_rate * sample_rate)).fract();
         (turns * (1u128 << 64) as f64).round() as i128 as u64

@@ -9,8 +9,7 @@ use crate::workunit::Workunit;
 
 /// What a workunit holds and what its search will do.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct PlanSummary {
+pub(crate) struct PlanSummary {
     /// The name in the header.
     pub name: String,
     /// How many complex samples it holds.
@@ -39,8 +38,7 @@ pub struct PlanSummary {
 
 /// The work at one FFT length.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LengthSummary {
+pub(crate) struct LengthSummary {
     /// The FFT length.
     pub fft_len: usize,
     /// How many chirp rates it is tried at.
@@ -57,7 +55,7 @@ pub struct LengthSummary {
 
 impl Workunit {
     /// Plans the search without running it. Fails if the header defines none.
-    pub fn plan(&self) -> Result<PlanSummary, Error> {
+    pub(crate) fn plan(&self) -> Result<PlanSummary, Error> {
         let plan = Plan::of(self)?;
         let header = &plan.header;
         Ok(PlanSummary {

@@ -5,11 +5,12 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Outcome, SearchResult, setting};
-use crate::detect::locate::SECONDS_PER_DAY;
 use crate::signal::{Detail, Signal};
+use crate::time::SECONDS_PER_DAY;
 
 /// A signal this close to a threshold, as a share of it, may be reported by one program and not another.
 const BORDERLINE: f64 = 1e-3;
+const CHIRP_TOLERANCE_HZ_PER_S: f64 = 0.01;
 
 /// How far two results agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,6 +27,8 @@ pub enum Verdict {
     Partial,
     /// The searches covered different chirp rates.
     DifferentChirpLimits,
+    /// Only one of them is a survey, or the two surveys left different things out.
+    DifferentSurveys,
 }
 
 /// The outcome of [`compare`].
@@ -63,6 +66,8 @@ pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
         Verdict::Partial
     } else if first.chirp_limits_hz_per_s() != second.chirp_limits_hz_per_s() {
         Verdict::DifferentChirpLimits
+    } else if first.survey != second.survey {
+        Verdict::DifferentSurveys
     } else if sides.iter().all(|side| side.unmatched.is_empty()) {
         Verdict::StronglySimilar
     } else if sides.iter().all(|side| side.distances.len() >= side.unmatched.len().max(1)) {
@@ -93,8 +98,14 @@ impl Side {
         for (best, signals, others) in
             [(false, &own.signals, &other.signals), (true, &own.bests, &other.bests)]
         {
+            let mut others: Vec<&Signal> = others.iter().collect();
+            others.sort_by(|a, b| a.chirp_hz_per_s.total_cmp(&b.chirp_hz_per_s));
             for signal in signals {
-                match others.iter().map(|other| distance(signal, other)).reduce(f64::min) {
+                let rate_above = |other: &&Signal| other.chirp_hz_per_s - signal.chirp_hz_per_s;
+                let start = others.partition_point(|other| rate_above(other) < -CHIRP_TOLERANCE_HZ_PER_S);
+                let near =
+                    others[start..].iter().take_while(|other| rate_above(other) <= CHIRP_TOLERANCE_HZ_PER_S);
+                match near.map(|other| distance(signal, other)).reduce(f64::min) {
                     Some(distance) if distance <= 1.0 => side.distances.push(distance),
                     _ => {
                         let at_threshold = at_threshold(own, signal).filter(|_| !best);
@@ -138,7 +149,7 @@ fn distance(a: &Signal, b: &Signal) -> f64 {
         (a.decl_degrees - b.decl_degrees).abs() / 0.01,
         (a.time_jd - b.time_jd).abs() * SECONDS_PER_DAY,
         (a.freq_hz - b.freq_hz).abs() / 0.01,
-        (a.chirp_hz_per_s - b.chirp_hz_per_s).abs() / 0.01,
+        (a.chirp_hz_per_s - b.chirp_hz_per_s).abs() / CHIRP_TOLERANCE_HZ_PER_S,
     ];
     shared.into_iter().fold(particular, f64::max)
 }
@@ -167,6 +178,7 @@ impl fmt::Display for Verdict {
             Self::Different => "different",
             Self::Partial => "not comparable: a result is partial",
             Self::DifferentChirpLimits => "not comparable: the chirp limits differ",
+            Self::DifferentSurveys => "not comparable: the survey options differ",
         })
     }
 }

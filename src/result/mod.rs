@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::file;
 use crate::signal::Signal;
+use crate::survey::Survey;
 use crate::xml::Element;
 pub use compare::{Comparison, Unmatched, Verdict, compare};
 pub(crate) use read::{is_result, parse};
@@ -23,6 +24,7 @@ pub struct SearchResult {
     pub(crate) signals: Vec<Signal>,
     pub(crate) bests: Vec<Signal>,
     pub(crate) outcome: Outcome,
+    pub(crate) survey: Option<Survey>,
 }
 
 /// How a search ended.
@@ -45,12 +47,16 @@ impl SearchResult {
     /// Reads a result of ours or of version 8. It may be gzipped.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        read::parse(&String::from_utf8_lossy(&file::read(path)?)).map_err(|fault| fault.in_file(path))
+        read::parse(&file::read(path)?).map_err(|fault| fault.in_file(path))
     }
 
     /// Writes the result, replacing any file in one step.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        file::replace(path.as_ref(), write::element(self).to_string().as_bytes())
+        file::replace(path.as_ref(), self.text().as_bytes())
+    }
+
+    pub(crate) fn text(&self) -> String {
+        write::element(self).to_string()
     }
 
     /// The name of the workunit.
@@ -58,12 +64,13 @@ impl SearchResult {
         self.header.all("name").next().map_or("", |name| name.text.trim())
     }
 
-    /// The signals that passed their thresholds, in the order found.
+    /// The signals that passed their thresholds, in the order found. A survey has its hits, the
+    /// strongest first.
     pub fn signals(&self) -> &[Signal] {
         &self.signals
     }
 
-    /// The best of each kind that has one, reported or not. An overflow has none.
+    /// The best of each kind that has one, reported or not. An overflow or a survey has none.
     pub fn bests(&self) -> &[Signal] {
         &self.bests
     }
@@ -71,6 +78,11 @@ impl SearchResult {
     /// How the search ended.
     pub fn outcome(&self) -> Outcome {
         self.outcome
+    }
+
+    /// If it is a survey's, what that left out.
+    pub fn survey(&self) -> Option<&Survey> {
+        self.survey.as_ref()
     }
 
     /// The chirp limits that were searched.
@@ -86,6 +98,6 @@ fn analysis(header: &Element) -> Option<&Element> {
 }
 
 /// A number from a header's `analysis_cfg`.
-fn setting(header: &Element, name: &str) -> Option<f64> {
+pub(crate) fn setting(header: &Element, name: &str) -> Option<f64> {
     analysis(header)?.number(name).ok()
 }

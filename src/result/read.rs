@@ -3,18 +3,19 @@
 use super::{Outcome, SearchResult, setting};
 use crate::error::Fault;
 use crate::signal::{Detail, Kind, Signal};
+use crate::survey::Survey;
+use crate::workunit::header::MAX_SIGNALS;
 use crate::xml::{self, Document, Element};
 
-/// Whether `<result>` opens before the header does.
-pub(crate) fn is_result(text: &str) -> bool {
-    text.split("<workunit_header").next().is_some_and(|start| start.contains("<result"))
+pub(crate) fn is_result(bytes: &[u8]) -> bool {
+    xml::root_name(bytes).is_some_and(|name| name == "result")
 }
 
-pub(crate) fn parse(text: &str) -> Result<SearchResult, Fault> {
-    if !is_result(text) {
-        return Err(Fault::new("result", "missing: this is not a result"));
+pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
+    if !is_result(bytes) {
+        return Err(Fault::new("result", "missing: this is not a result, or is not saved as UTF-8"));
     }
-    let Document { root, closed } = xml::parse(text)?;
+    let Document { root, closed } = xml::parse(&String::from_utf8_lossy(bytes))?;
     let header = root.child("workunit_header")?.clone();
     let (mut signals, mut bests) = (Vec::new(), Vec::new());
     for element in &root.children {
@@ -26,12 +27,16 @@ pub(crate) fn parse(text: &str) -> Result<SearchResult, Fault> {
             list.push(signal(kind, element)?);
         }
     }
+    if signals.len().max(bests.len()) > MAX_SIGNALS {
+        return Err(Fault::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
+    }
     // A best of all zeros stands for none.
     bests.retain(|best| best.fft_len != 0);
+    let survey = root.optional("survey")?.map(survey).transpose()?;
     let full = setting(&header, "max_signals").is_some_and(|most| signals.len() as f64 >= most);
     let outcome = if root.optional("partial_icfft")?.is_some() {
         Outcome::Partial { pairs: root.count("partial_icfft")? }
-    } else if full && bests.is_empty() {
+    } else if full && bests.is_empty() && survey.is_none() {
         // Version 8 leaves these unclosed.
         Outcome::Overflow
     } else if closed {
@@ -39,7 +44,15 @@ pub(crate) fn parse(text: &str) -> Result<SearchResult, Fault> {
     } else {
         return Err(Fault::new("result", "no </result>, yet no overflow: the file is cut short"));
     };
-    Ok(SearchResult { header, signals, bests, outcome })
+    Ok(SearchResult { header, signals, bests, outcome, survey })
+}
+
+fn survey(element: &Element) -> Result<Survey, Fault> {
+    let mask = |mask: &Element| Ok(mask.number("low")?..=mask.number("high")?);
+    Ok(Survey {
+        masks_hz: element.all("mask").map(mask).collect::<Result<_, Fault>>()?,
+        min_drift_hz_per_s: element.number("min_drift")?,
+    })
 }
 
 fn signal(kind: Kind, element: &Element) -> Result<Signal, Fault> {
@@ -63,6 +76,7 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, Fault> {
         },
         Kind::Triplet => Detail::Triplet { period_s: number("period")? },
     };
+    let detections = element.optional("detections")?.map(|_| number("detections")).transpose()?;
     Ok(Signal {
         detail,
         peak_power: number("peak_power")?,
@@ -74,6 +88,7 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, Fault> {
         detection_freq_hz: number("detection_freq")?,
         fft_len: element.count("fft_len")?,
         chirp_hz_per_s: number("chirp_rate")?,
+        detections: detections.map(|count| count as u64),
     })
 }
 

@@ -1,7 +1,10 @@
 //! A result as the elements that BOINC's validators expect.
 
+use std::ops::RangeInclusive;
+
 use super::{Outcome, SearchResult};
 use crate::signal::{Detail, Kind, Signal};
+use crate::survey::Survey;
 use crate::xml::Element;
 
 /// The version of the search, which servers check. It is not this program's.
@@ -10,9 +13,10 @@ const POT_VALUES_PER_LINE: usize = 16;
 
 pub(super) fn element(result: &SearchResult) -> Element {
     let mut children = vec![result.header.clone()];
+    children.extend(result.survey.as_ref().map(survey));
     children
         .extend(result.signals.iter().map(|signal| Element::parent(signal.kind().name(), fields(signal))));
-    if result.outcome != Outcome::Overflow {
+    if result.outcome != Outcome::Overflow && result.survey.is_none() {
         for kind in Kind::ALL {
             let best = result.bests.iter().find(|best| best.kind() == kind).cloned();
             let best = best.or((kind == Kind::Gaussian).then(no_gaussian));
@@ -20,11 +24,21 @@ pub(super) fn element(result: &SearchResult) -> Element {
         }
     }
     match result.outcome {
-        Outcome::Complete => children.push(Element::leaf("setiathome_version", SEARCH_VERSION)),
+        Outcome::Complete if result.survey.is_none() => {
+            children.push(Element::leaf("setiathome_version", SEARCH_VERSION))
+        }
         Outcome::Partial { pairs } => children.push(Element::leaf("partial_icfft", pairs)),
-        Outcome::Overflow => {}
+        Outcome::Complete | Outcome::Overflow => {}
     }
     Element::parent("result", children)
+}
+
+fn survey(survey: &Survey) -> Element {
+    let mask = |mask: &RangeInclusive<f64>| {
+        Element::parent("mask", [Element::leaf("low", mask.start()), Element::leaf("high", mask.end())])
+    };
+    let min_drift = Element::leaf("min_drift", survey.min_drift_hz_per_s);
+    Element::parent("survey", [min_drift].into_iter().chain(survey.masks_hz.iter().map(mask)))
 }
 
 /// Version 8 writes a best Gaussian even when there is none.
@@ -46,6 +60,7 @@ fn no_gaussian() -> Signal {
         detection_freq_hz: 0.0,
         fft_len: 0,
         chirp_hz_per_s: 0.0,
+        detections: None,
     }
 }
 
@@ -88,6 +103,7 @@ fn fields(signal: &Signal) -> Vec<Element> {
             &[]
         }
     };
+    numbers.extend(signal.detections.map(|count| ("detections", count as f64)));
     let numbers = numbers.into_iter().map(|(name, value)| Element::leaf(name, fourteen_digits(value)));
     numbers.chain((!pot.is_empty()).then(|| pot_element(pot))).collect()
 }

@@ -48,7 +48,7 @@ impl<'a> Journal<'a> {
     /// Goes back to the last good standing, and gives it.
     pub fn rewind(&self) -> Standing {
         let good = self.page().good.clone();
-        self.advance(good.pairs_done, good.entries.reported_count());
+        self.advance(good.pairs_done, good.signal_count());
         good
     }
 

@@ -3,6 +3,7 @@
 mod journal;
 mod options;
 mod schedule;
+mod settler;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use crate::audit::{SpotChecks, known_answer_test};
 use crate::backend::cpu::{self, InstructionSet, Level};
 use crate::backend::opencl::{Device, DeviceChoice, Session};
 use crate::backend::{Heed, Screener};
+use crate::checkpoint::Standing;
 use crate::error::Error;
 use crate::ledger::Ledger;
 use crate::profile::Profile;
@@ -50,7 +52,7 @@ pub struct Finished {
     /// How often it had to go back to its last good state.
     pub faults: usize,
     /// Where its time went.
-    pub profile: Profile,
+    pub(crate) profile: Profile,
 }
 
 /// Told of progress, from any of the search's threads. It cancels the search by breaking.
@@ -104,14 +106,19 @@ impl Searcher {
         let pair_count = task.plan.pairs.len().min(self.options.max_pairs.unwrap_or(usize::MAX));
         let journal = Journal::open(task, pair_count, self.options.checkpoints.as_ref(), &watch);
         let (backend, faults) = self.persevere(task, &journal, &mut profile)?;
-        let ledger = Ledger::new(&task.plan, journal.rewind().entries);
+        let Standing { entries, hits, .. } = journal.rewind();
+        let ledger = Ledger::new(&task.plan, entries);
         let outcome = match self.options.max_pairs {
             Some(pairs) => Outcome::Partial { pairs },
             None if ledger.has_overflowed() => Outcome::Overflow,
             None => Outcome::Complete,
         };
-        let (signals, bests) = ledger.close();
-        let result = SearchResult { header: task.element.clone(), signals, bests, outcome };
+        let (signals, bests) = match &task.survey {
+            Some(survey) => (profile.time("confirm", 0, || survey.conclude(task, hits)), Vec::new()),
+            None => ledger.close(),
+        };
+        let (header, survey) = (task.element.clone(), task.survey.clone());
+        let result = SearchResult { header, signals, bests, outcome, survey };
         Ok(Finished { result, backend, faults, profile })
     }
 

@@ -10,6 +10,7 @@ use crate::profile::Profiling;
 
 /// Where the screening is done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Backend {
     /// The best GPU, and [`Self::Cpu`] if there is none or it keeps failing.
     #[default]
@@ -41,13 +42,13 @@ pub struct Options {
     /// The most threads to use. By default, one for each core.
     pub threads: Option<NonZeroUsize>,
     /// Hold the CPU back end to these instructions. By default it takes the widest.
-    pub instruction_set: Option<InstructionSet>,
+    pub(crate) instruction_set: Option<InstructionSet>,
     /// Stop after this many pairs, and mark the result as partial.
     pub max_pairs: Option<usize>,
     /// Whether to save the search's state as it goes.
     pub checkpoints: Option<Checkpoints>,
     /// How much to record about where the time goes.
-    pub profiling: Profiling,
+    pub(crate) profiling: Profiling,
     /// What only matters on an OpenCL device.
     pub opencl: OpenClOptions,
 }

@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 
 use super::journal::Journal;
 use super::lock;
+use super::settler::Settler;
 use crate::audit::SpotChecks;
 use crate::backend::{Candidate, Floors, Screened, Screener};
 use crate::checkpoint::Standing;
-use crate::confirm::Confirmer;
 use crate::error::Error;
 use crate::profile::Profile;
 use crate::task::Task;
@@ -44,7 +44,7 @@ struct State<'a> {
     pile: BTreeMap<usize, (usize, Vec<Candidate>)>,
     piled_candidates: usize,
     /// Absent while a worker is using it.
-    confirmer: Option<Confirmer<'a>>,
+    settler: Option<Settler<'a>>,
     trial: Option<Trial>,
     /// The fraction done at which the next trial is due.
     next_trial: f64,
@@ -122,20 +122,17 @@ impl<'a> Board<'a> {
         spot_checks: Option<SpotChecks<'a>>,
         profile: &mut Profile,
     ) -> Self {
-        let Standing { pairs_done, entries } = journal.rewind();
-        let (mut confirmer, pair_count) = (Confirmer::new(task, entries), journal.progress().pairs);
-        if pairs_done == 0 {
-            profile.time("prime", 0, || confirmer.prime(pair_count));
-        }
+        let (standing, pair_count) = (journal.rewind(), journal.progress().pairs);
+        let (pairs_done, settler) = (standing.pairs_done, Settler::new(task, standing, pair_count, profile));
         let trial_step = spot_checks.as_ref().map_or(f64::INFINITY, SpotChecks::step);
         let state = State {
             handed_out: pairs_done,
             pairs_done,
-            floors: confirmer.floors(),
+            floors: settler.floors(),
             pile: BTreeMap::new(),
             piled_candidates: 0,
-            stop: confirmer.ledger.has_overflowed().then_some(Ok(())),
-            confirmer: Some(confirmer),
+            stop: settler.has_overflowed().then_some(Ok(())),
+            settler: Some(settler),
             trial: None,
             next_trial: trial_step,
         };
@@ -196,21 +193,19 @@ impl<'a> Board<'a> {
         let mut state = self.lock();
         state.piled_candidates += candidates.len();
         state.pile.insert(range.start, (range.end, candidates));
-        let Some(mut confirmer) = state.confirmer.take() else { return Ok(()) };
+        let Some(mut settler) = state.settler.take() else { return Ok(()) };
         while let Some((end, candidates)) = state.next_to_settle() {
             let next_trial = state.trial.is_none().then_some(state.next_trial);
             drop(state);
-            confirmer.settle(candidates, profile)?;
-            self.journal.advance(end, confirmer.ledger.entries.reported_count());
-            let (overflowed, fraction) =
-                (confirmer.ledger.has_overflowed(), self.journal.progress().fraction_done);
+            settler.settle(candidates, profile)?;
+            self.journal.advance(end, settler.signal_count());
+            let (overflowed, fraction) = (settler.has_overflowed(), self.journal.progress().fraction_done);
             let is_due = next_trial.is_some_and(|due| fraction >= due || self.journal.is_checkpoint_due());
-            let entries = (is_due && !overflowed).then(|| confirmer.entries(profile)).transpose()?;
-            let floors = confirmer.floors();
+            let standing = (is_due && !overflowed).then(|| settler.standing(end, profile)).transpose()?;
+            let floors = settler.floors();
             state = self.lock();
-            if let Some(entries) = entries {
-                let (standing, unchecked) =
-                    (Standing { pairs_done: end, entries }, (0..self.crews).collect());
+            if let Some(standing) = standing {
+                let unchecked = (0..self.crews).collect();
                 state.trial = Some(Trial { standing, unchecked, unfinished: self.crews });
                 state.next_trial = ((fraction / self.trial_step).floor() + 1.0) * self.trial_step;
             }
@@ -220,7 +215,7 @@ impl<'a> Board<'a> {
             (state.pairs_done, state.floors) = (end, floors);
             self.settled.notify_all();
         }
-        state.confirmer = Some(confirmer);
+        state.settler = Some(settler);
         Ok(())
     }
 
@@ -253,8 +248,8 @@ impl<'a> Board<'a> {
     /// Makes all that is settled good, once the workers have stopped.
     fn last_trial(&self, crews: &mut [Crew], profile: &mut Profile) -> Result<(), Error> {
         let mut state = self.lock();
-        let confirmer = state.confirmer.as_mut().expect("only an error keeps a worker from putting it back");
-        let standing = Standing { entries: confirmer.entries(profile)?, pairs_done: state.pairs_done };
+        let mut settler = state.settler.take().expect("only an error keeps a worker from putting it back");
+        let standing = settler.standing(state.pairs_done, profile)?;
         for (crew, screeners) in crews.iter_mut().enumerate() {
             self.spot_check(crew, screeners[0].as_mut(), profile)?;
         }

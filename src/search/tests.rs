@@ -29,7 +29,7 @@ impl Screener for Everything<'_> {
             let mut name = |kind, places: Range<usize>, windows: usize, evidence| {
                 let sites = places
                     .flat_map(|place| (0..windows).map(move |window| Site { pair, kind, place, window }));
-                candidates.extend(sites.map(|site| Candidate { site, evidence }));
+                candidates.extend(sites.map(|site| Candidate { site, evidence, peak: 0 }));
             };
             let (spectra, bins, peak) = (0..length.spectra, 1..length.length, Evidence::Peak(unknown));
             name(Kind::Spike, spectra.clone(), length.spikes.into(), peak);

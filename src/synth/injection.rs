@@ -1,21 +1,32 @@
 //! The signals that can be added to noise.
 
+use std::fmt;
+
 use num_complex::Complex64;
 
-use super::turned;
 use crate::error::Fault;
-use crate::signal::Kind;
-use crate::workunit::header::Header;
+use crate::noise::{noise, turned};
+
+/// The first five are each meant for the search of that name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Spike,
+    Autocorr,
+    Gaussian,
+    Pulse,
+    Triplet,
+    /// A carrier that is on throughout.
+    Tone,
+    /// Bursts of noise across the whole band.
+    Radar,
+}
 
 /// A signal to add. Whatever is left out gets a value at which the search usually reports it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Injection {
-    /// The search that it is meant for.
-    pub kind: Kind,
-    /// Its frequency above the band's base, at the first sample.
+pub(crate) struct Injection {
+    pub shape: Shape,
+    /// Above a workunit's base or a recording's centre, at the first sample.
     pub offset_hz: Option<f64>,
-    /// How fast its frequency rises.
     pub drift_hz_per_s: Option<f64>,
     /// Its middle, counted from the first sample.
     pub time_s: Option<f64>,
@@ -23,25 +34,50 @@ pub struct Injection {
     pub power: Option<f64>,
     /// The FFT length that `power` refers to. A burst lasts for one spectrum of it.
     pub fft_len: Option<usize>,
-    /// The spacing of a pulse's or a triplet's bursts, or the delay of an autocorrelation's echo.
+    /// The spacing of bursts, or the delay of an autocorrelation's echo.
     pub period_s: Option<f64>,
 }
 
+/// The samples that signals are added to.
+pub(super) struct Frame {
+    pub count: usize,
+    pub rate_hz: f64,
+    /// How many of them make one sample of a workunit.
+    pub subbands: usize,
+    /// The samples of that workunit, and its longest FFT.
+    pub workunit_samples: usize,
+    pub longest_fft: usize,
+    /// How long a source stays in the beam, as a share of the whole.
+    pub beam_share: f64,
+}
+
 /// An injection with every value chosen, and its times in samples.
-struct Wave {
+pub(super) struct Wave {
+    shape: Shape,
     turns_per_sample: f64,
     turns_per_sample_squared: f64,
     middle: f64,
     power: f64,
     length: f64,
     period: f64,
+    beam: f64,
+}
+
+impl Shape {
+    pub const ALL: [Self; 7] =
+        [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet, Self::Tone, Self::Radar];
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 impl Injection {
-    /// A signal of this kind, with every value left to its default.
-    pub fn new(kind: Kind) -> Self {
+    pub fn new(shape: Shape) -> Self {
         Self {
-            kind,
+            shape,
             offset_hz: None,
             drift_hz_per_s: None,
             time_s: None,
@@ -51,66 +87,40 @@ impl Injection {
         }
     }
 
-    pub(super) fn add_to(&self, samples: &mut [Complex64], header: &Header) -> Result<(), Fault> {
-        let wave = self.wave(header)?;
-        let beam = samples.len() as f64 * (header.beam_width_degrees / header.angle_range_degrees).min(1.0);
-        // Bursts a period apart, out to `reach` from the middle. Each fills one whole spectrum.
-        let bursts = |reach: f64, sample: f64| {
-            let spectrum_middle = ((sample / wave.length).floor() + 0.5) * wave.length;
-            let nearest = ((spectrum_middle - wave.middle) / wave.period).round() * wave.period;
-            let is_on = nearest.abs() <= reach
-                && (wave.middle + nearest).div_euclid(wave.length) == sample.div_euclid(wave.length);
-            f64::from(is_on)
+    pub(super) fn wave(&self, frame: &Frame) -> Result<Wave, Fault> {
+        let (count, rate_hz, searched) = (frame.count as f64, frame.rate_hz, frame.workunit_samples);
+        // The offset in eighths of a workunit's band, the time as a share of the whole, and the period in spectra.
+        let (eighths, share, power, fft_len, spectra) = match self.shape {
+            Shape::Spike => (1.0, 0.2, 42.0, frame.longest_fft, 1.0),
+            Shape::Autocorr => (0.0, 0.8, 42.0, frame.longest_fft, 0.125),
+            Shape::Gaussian => (2.0, 0.5, 12.0, searched / 64, 1.0),
+            Shape::Pulse => (3.0, 0.35, 6.0, searched / 2048, 12.0),
+            Shape::Triplet => (5.0, 0.65, 25.0, searched / 2048, 20.0),
+            Shape::Tone => (1.5, 0.5, 100.0, frame.longest_fft, 1.0),
+            Shape::Radar => (0.0, 0.5, 30.0, 8, 123.4),
         };
-        match self.kind {
-            Kind::Spike => wave.add_tone(samples, |sample| bursts(0.0, sample)),
-            Kind::Triplet => wave.add_tone(samples, |sample| bursts(wave.period, sample)),
-            Kind::Pulse => wave.add_tone(samples, |sample| bursts(beam / 2.0, sample)),
-            Kind::Gaussian => wave.add_tone(samples, |sample| {
-                // Version 8's model of the beam, whose half-power points are 0.85 of its width apart.
-                let sigmas = (sample - wave.middle) / beam * 2.35482;
-                libm::exp2(-sigmas * sigmas)
-            }),
-            Kind::Autocorr => wave.add_echo(samples),
-        }
-        Ok(())
-    }
-
-    fn wave(&self, header: &Header) -> Result<Wave, Fault> {
-        let (count, rate_hz) = (header.sample_count, header.band.sample_rate_hz);
-        let longest = header.lengths.last().copied().unwrap_or(count);
-        // The offset in eighths of the band, the time as a share of the whole, and the period in spectra.
-        let (eighths, share, power, length, spectra) = match self.kind {
-            Kind::Spike => (1.0, 0.2, 42.0, longest, 1.0),
-            Kind::Autocorr => (0.0, 0.8, 42.0, longest, 0.125),
-            Kind::Gaussian => (2.0, 0.5, 12.0, count / 64, 1.0),
-            Kind::Pulse => (3.0, 0.35, 4.5, count / 2048, 12.0),
-            Kind::Triplet => (5.0, 0.65, 25.0, count / 2048, 20.0),
-        };
-        let length = self.fft_len.unwrap_or(length.max(8)) as f64;
+        let fft_len = self.fft_len.unwrap_or(fft_len.max(8));
+        let length = fft_len as f64 * frame.subbands as f64;
         let wave = Wave {
-            turns_per_sample: self.offset_hz.map_or(eighths / 8.0, |hz| hz / rate_hz),
+            shape: self.shape,
+            turns_per_sample: self.offset_hz.map_or(eighths / 8.0 / frame.subbands as f64, |hz| hz / rate_hz),
             turns_per_sample_squared: 0.5 * self.drift_hz_per_s.unwrap_or(0.0) / (rate_hz * rate_hz),
-            middle: self.time_s.map_or(share * count as f64, |seconds| seconds * rate_hz),
+            middle: self.time_s.map_or(share * count, |seconds| seconds * rate_hz),
             power: self.power.unwrap_or(power),
             length,
             period: self.period_s.map_or(spectra * length, |seconds| seconds * rate_hz),
+            beam: count * frame.beam_share,
         };
-        let periods =
-            if self.kind == Kind::Autocorr { 1.0..=length / 4.0 - 1.0 } else { length..=count as f64 };
+        let periods = if self.shape == Shape::Autocorr { 1.0..=length / 4.0 - 1.0 } else { length..=count };
         let checks = [
-            ("offset", wave.turns_per_sample.abs() < 1.0, format!("be within {rate_hz} Hz of the base")),
-            ("drift", wave.turns_per_sample_squared.is_finite(), "be finite".to_owned()),
-            (
-                "time",
-                (0.0..count as f64).contains(&wave.middle),
-                format!("be from 0 to {} s", header.duration_s()),
-            ),
+            ("offset", wave.turns_per_sample.abs() < 1.0, format!("be under {rate_hz} Hz, up or down")),
+            ("drift", wave.turns_per_sample_squared.abs() < 1.0, "be finite, and far less".to_owned()),
+            ("time", (0.0..count).contains(&wave.middle), format!("be from 0 to {} s", count / rate_hz)),
             ("power", (0.0..=1e12).contains(&wave.power), "be from 0 to 1e12".to_owned()),
             (
                 "fft",
-                header.lengths.contains(&(length as usize)),
-                format!("be a power of two from 8 to {longest}"),
+                fft_len.is_power_of_two() && (8..=frame.longest_fft).contains(&fft_len),
+                format!("be a power of two from 8 to {}", frame.longest_fft),
             ),
             (
                 "period",
@@ -120,7 +130,7 @@ impl Injection {
         ];
         match checks.into_iter().find(|(_, holds, _)| !holds) {
             Some((name, _, need)) => {
-                Err(Fault::new(format!("the {}'s {name}", self.kind), format!("must {need}")))
+                Err(Fault::new(format!("the {}'s {name}", self.shape), format!("must {need}")))
             }
             None => Ok(wave),
         }
@@ -128,18 +138,50 @@ impl Injection {
 }
 
 impl Wave {
-    /// Samples are stored conjugated, so a rising phase here is a falling one there.
+    /// Adds itself to the samples from `first` on, which are conjugated, as a workunit's are. An echo
+    /// needs all the samples at once.
+    pub fn add_to(&self, first: usize, samples: &mut [Complex64]) {
+        match self.shape {
+            Shape::Spike => self.add_tone(first, samples, |sample| self.bursts(0.0, sample)),
+            Shape::Triplet => self.add_tone(first, samples, |sample| self.bursts(self.period, sample)),
+            Shape::Pulse => self.add_tone(first, samples, |sample| self.bursts(self.beam / 2.0, sample)),
+            Shape::Gaussian => self.add_tone(first, samples, |sample| {
+                // Version 8's model of the beam, whose half-power points are 0.85 of its width apart.
+                let sigmas = (sample - self.middle) / self.beam * 2.35482;
+                libm::exp2(-sigmas * sigmas)
+            }),
+            Shape::Tone => self.add_tone(first, samples, |_| 1.0),
+            Shape::Autocorr => self.add_echo(samples),
+            Shape::Radar => {
+                let on =
+                    (first..).zip(samples).filter(|(at, _)| self.bursts(f64::INFINITY, *at as f64) > 0.0);
+                on.zip(noise(!first as u64))
+                    .for_each(|((_, sample), noise)| *sample += noise * self.power.sqrt());
+            }
+        }
+    }
+
+    /// 1 within bursts a period apart, out to `reach` from the middle. Each fills one whole spectrum.
+    fn bursts(&self, reach: f64, sample: f64) -> f64 {
+        let spectrum_middle = ((sample / self.length).floor() + 0.5) * self.length;
+        let nearest = ((spectrum_middle - self.middle) / self.period).round() * self.period;
+        let spectrum = |sample: f64| sample.div_euclid(self.length);
+        f64::from(nearest.abs() <= reach && spectrum(self.middle + nearest) == spectrum(sample))
+    }
+
+    /// Samples are conjugated, so a rising phase here is a falling one there.
     fn phasor(&self, sample: f64) -> Complex64 {
         turned(-(self.turns_per_sample + self.turns_per_sample_squared * sample) * sample)
     }
 
-    /// `envelope` gives the share of the full power at each sample. The phase jumps from one spectrum
-    /// to the next, or longer FFTs would see a row of spikes.
-    fn add_tone(&self, samples: &mut [Complex64], envelope: impl Fn(f64) -> f64) {
-        for (index, sample) in samples.iter_mut().enumerate() {
+    /// `envelope` gives the share of the full power at each sample. Except in a carrier, the phase jumps
+    /// from one spectrum to the next, or longer FFTs would see a row of spikes.
+    fn add_tone(&self, first: usize, samples: &mut [Complex64], envelope: impl Fn(f64) -> f64) {
+        for (index, sample) in (first..).zip(samples) {
             let power = self.power / self.length * envelope(index as f64);
             if power > 0.0 {
-                let spectrum = (index as f64 / self.length).floor();
+                let spectrum =
+                    if self.shape == Shape::Tone { 0.0 } else { (index as f64 / self.length).floor() };
                 let jump = turned(spectrum * spectrum.sqrt() * std::f64::consts::E);
                 *sample += self.phasor(index as f64) * jump * power.sqrt();
             }

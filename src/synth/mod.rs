@@ -1,25 +1,23 @@
-//! Seeded workunits of noise, with chosen signals in them.
+//! Seeded workunits and recordings of noise, with chosen signals in them.
 
 mod header;
 mod injection;
+mod recording;
 
-use std::f64::consts::TAU;
 use std::path::Path;
 
-use num_complex::{Complex32, Complex64};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
-
 use crate::error::{Error, Fault};
+use crate::noise::{noise, single};
 use crate::plan::Plan;
 use crate::workunit::header::Header;
 use crate::workunit::{self, Workunit, payload};
-pub use injection::Injection;
+use injection::Frame;
+pub(crate) use injection::{Injection, Shape};
+pub(crate) use recording::{Container, RecordingRecipe};
 
 /// What a synthetic workunit is to hold. The same recipe gives the same bytes on every machine.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Recipe {
+pub(crate) struct Recipe {
     /// The name in the header.
     pub name: String,
     /// Chooses the noise.
@@ -70,9 +68,17 @@ impl Recipe {
         }
         let element = header::element(self);
         let plan = Plan::new(&Header::parse(&element)?)?;
-        let mut samples = noise(self.seed, self.samples);
+        let frame = Frame {
+            count: self.samples,
+            rate_hz: plan.header.band.sample_rate_hz,
+            subbands: 1,
+            workunit_samples: self.samples,
+            longest_fft: plan.header.lengths.last().copied().unwrap_or(0),
+            beam_share: (plan.header.beam_width_degrees / plan.header.angle_range_degrees).min(1.0),
+        };
+        let mut samples: Vec<_> = noise(self.seed).take(self.samples).collect();
         for injection in &self.injections {
-            injection.add_to(&mut samples, &plan.header)?;
+            injection.wave(&frame)?.add_to(0, &mut samples);
         }
         // What a part's standard deviation is scaled to, for each width's levels to suit it.
         let deviation = match plan.header.bits_per_sample {
@@ -80,27 +86,9 @@ impl Recipe {
             8 => 2.0,
             _ => 2.2086,
         };
-        let scaled = samples.iter().map(|sample| sample * (deviation * std::f64::consts::SQRT_2));
-        let scaled: Vec<_> =
-            scaled.map(|sample| Complex32::new(sample.re as f32, sample.im as f32)).collect();
+        let scale = deviation * std::f64::consts::SQRT_2;
+        let scaled: Vec<_> = samples.into_iter().map(|sample| single(sample * scale)).collect();
         let text = workunit::compose(&element, &payload::pack(&scaled, plan.header.bits_per_sample));
         Workunit::parse(text.as_bytes(), path)
     }
-}
-
-/// Complex Gaussian noise of mean power 1.
-fn noise(seed: u64, count: usize) -> Vec<Complex64> {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut uniform = move || (f64::from(random.next_u32()) + 0.5) / (1u64 << 32) as f64;
-    (0..count).map(|_| (-libm::log(uniform())).sqrt() * turned(uniform())).collect()
-}
-
-/// The same, as a search takes it.
-pub(crate) fn plain_noise(seed: u64, count: usize) -> Vec<Complex32> {
-    noise(seed, count).iter().map(|sample| Complex32::new(sample.re as f32, sample.im as f32)).collect()
-}
-
-fn turned(turns: f64) -> Complex64 {
-    let (sin, cos) = libm::sincos(TAU * turns.fract());
-    Complex64::new(cos, sin)
 }

@@ -10,8 +10,10 @@ use crate::xml::Element;
 const SAMPLE_COUNTS: RangeInclusive<usize> = 64..=1 << 24;
 const FFT_LENGTHS: RangeInclusive<usize> = 8..=1 << 20;
 const GAUSSIAN_POINTS: RangeInclusive<usize> = 4..=256;
-const SIGNAL_COUNTS: RangeInclusive<usize> = 1..=100_000;
+pub(crate) const MAX_SIGNALS: usize = 100_000;
 const AT_LEAST_ONE: RangeInclusive<usize> = 1..=u32::MAX as usize;
+/// Within this, no product or ratio of a few fields overflows.
+const LARGEST: f64 = 1e30;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
@@ -123,7 +125,7 @@ impl Header {
             name: header.optional("name")?.map_or("", |name| name.text.trim()).to_owned(),
             sample_count,
             bits_per_sample: bits_per_sample(splitter)?,
-            recorded_jd: data.number("time_recorded_jd")?,
+            recorded_jd: number(data, "time_recorded_jd")?,
             track: track(data.child("coords")?)?,
             angle_range_degrees: not_negative(data, "true_angle_range")?,
             beam_width_degrees: positive(receiver, "beam_width")? * receiver_hz / band.center_hz,
@@ -140,7 +142,7 @@ impl Header {
             window_overlap: not_negative(analysis, "pot_overlap_factor")?,
             drift_degrees_per_s: not_negative(analysis, "pot_min_slew")?
                 ..=not_negative(analysis, "pot_max_slew")?,
-            max_signals: count_in(analysis, "max_signals", SIGNAL_COUNTS)?,
+            max_signals: count_in(analysis, "max_signals", 1..=MAX_SIGNALS)?,
         })
     }
 
@@ -162,7 +164,7 @@ impl Band {
     fn parse(subband: &Element, splitter: &Element) -> Result<Self, Fault> {
         Ok(Self {
             center_hz: positive(subband, "center")?,
-            base_hz: subband.number("base")?,
+            base_hz: number(subband, "base")?,
             sample_rate_hz: positive(subband, "sample_rate")?,
             channels: count_in(splitter, "ifft_len", AT_LEAST_ONE)?,
         })
@@ -242,9 +244,9 @@ fn bits_per_sample(splitter: &Element) -> Result<usize, Fault> {
 fn track(coords: &Element) -> Result<Vec<Pointing>, Fault> {
     let pointing = |entry: &Element| {
         Ok(Pointing {
-            time_jd: entry.number("time")?,
-            ra_hours: entry.number("ra")?,
-            decl_degrees: entry.number("dec")?,
+            time_jd: number(entry, "time")?,
+            ra_hours: number(entry, "ra")?,
+            decl_degrees: number(entry, "dec")?,
         })
     };
     let track: Vec<_> = coords.all("coordinate_t").map(pointing).collect::<Result<_, _>>()?;
@@ -294,15 +296,23 @@ fn is_set(parent: &Element, name: &str) -> Result<bool, Fault> {
     Ok(parent.optional(name)?.is_some() && parent.number(name)? != 0.0)
 }
 
-fn positive(parent: &Element, name: &str) -> Result<f64, Fault> {
+fn number(parent: &Element, name: &str) -> Result<f64, Fault> {
     match parent.number(name)? {
-        value if value > 0.0 => Ok(value),
+        value if value.abs() <= LARGEST => Ok(value),
+        value => Err(parent.fault(name, format!("is {value:e}, but the limit is {LARGEST:e}"))),
+    }
+}
+
+fn positive(parent: &Element, name: &str) -> Result<f64, Fault> {
+    match number(parent, name)? {
+        value if value >= LARGEST.recip() => Ok(value),
+        value if value > 0.0 => Err(parent.fault(name, format!("is {value:e}, which is too small"))),
         value => Err(parent.fault(name, format!("is {value}, but must be above 0"))),
     }
 }
 
 fn not_negative(parent: &Element, name: &str) -> Result<f64, Fault> {
-    match parent.number(name)? {
+    match number(parent, name)? {
         value if value >= 0.0 => Ok(value.abs()),
         value => Err(parent.fault(name, format!("is {value}, but must not be negative"))),
     }

@@ -1,6 +1,7 @@
 //! Workunits: a header that defines a search, and the samples to search.
 
 pub(crate) mod header;
+pub(crate) mod outline;
 pub(crate) mod payload;
 
 use std::path::{Path, PathBuf};

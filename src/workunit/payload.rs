@@ -11,6 +11,8 @@ const CLOSING_TAG_AS_DATA: [u8; 2] = [0xDC, 0x43];
 /// The character that stands for six zero bits.
 const ZERO: u8 = b' ';
 const LINE_CHARACTERS: usize = 64;
+/// All but the payload. Real workunits have up to 21 kB.
+const MAX_MARKUP_BYTES: usize = 1 << 20;
 
 /// The content of `<data>`.
 pub(super) enum Data<'a> {
@@ -21,8 +23,14 @@ pub(super) enum Data<'a> {
 /// Splits a workunit into its payload and the markup around it.
 pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), Fault> {
     let fault = |cause: &str| Fault::new("data", cause);
-    let tag_start = opening_tag(file).ok_or_else(|| fault("missing: this is not a workunit"))?;
-    let tag_length = find(&file[tag_start..], b">").ok_or_else(|| fault("the tag is cut short"))? + 1;
+    let too_long = || Fault::new("header", format!("over the limit of {} MiB", MAX_MARKUP_BYTES >> 20));
+    let start = &file[..file.len().min(MAX_MARKUP_BYTES)];
+    let missing = || match find(start, b"<workunit") {
+        Some(_) if start.len() < file.len() => too_long(),
+        _ => fault("missing: this is not a workunit, or is not saved as UTF-8"),
+    };
+    let tag_start = opening_tag(start).ok_or_else(missing)?;
+    let tag_length = find(&start[tag_start..], b">").ok_or_else(|| fault("the tag is cut short"))? + 1;
     let (before, rest) = file.split_at(tag_start + tag_length);
     let tag = xml::parse(&String::from_utf8_lossy(&before[tag_start..]))?.root;
     let (data, after) = match tag.attribute("encoding") {
@@ -43,6 +51,9 @@ pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), Fault> {
         }
         _ => return Err(fault("the encoding must be \"x-setiathome\" or \"binary\"")),
     };
+    if before.len() + after.len() > MAX_MARKUP_BYTES {
+        return Err(too_long());
+    }
     Ok((data, [before, after].concat()))
 }
 
@@ -87,36 +98,49 @@ impl Data<'_> {
 }
 
 fn decode_text(text: &[u8]) -> Result<Vec<u8>, Fault> {
-    let lines: Vec<&[u8]> =
-        text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()).collect();
-    for (index, line) in lines.iter().enumerate() {
-        let problem = if let Some(byte) = line.iter().find(|byte| !(ZERO..ZERO + 64).contains(byte)) {
-            format!("holds '{}', which x-setiathome does not use", byte.escape_ascii())
-        } else if line.len() != LINE_CHARACTERS && index + 2 < lines.len() {
+    let is_break = |byte: &u8| b"\r\n".contains(byte);
+    // Spaces are data, except on the lines of the two tags.
+    let start = text.iter().position(is_break).filter(|&at| text[..at].trim_ascii().is_empty()).unwrap_or(0);
+    let end = text.iter().rposition(is_break).filter(|&at| text[at..].trim_ascii().is_empty());
+    let mut lines =
+        text[start..end.unwrap_or(text.len())].split(is_break).filter(|line| !line.is_empty()).peekable();
+    // An editor may have indented every line alike.
+    let indent = lines.peek().map(|first| &first[..first.len().saturating_sub(LINE_CHARACTERS)]);
+    let indent = indent.filter(|indent| indent.trim_ascii().is_empty()).unwrap_or_default();
+    let mut characters = Vec::with_capacity(text.len());
+    while let Some(line) = lines.next() {
+        let (data, is_last) = (line.strip_prefix(indent).unwrap_or_default(), lines.peek().is_none());
+        let is_whole = data.len() == LINE_CHARACTERS
+            || (is_last && (4..LINE_CHARACTERS).contains(&data.len()) && data.len().is_multiple_of(4));
+        let problem = if !is_whole {
             format!("has {} characters, not 64: were spaces stripped or added?", line.len())
+        } else if let Some(byte) = data.iter().find(|byte| !(ZERO..ZERO + 64).contains(byte)) {
+            format!("holds '{}', which x-setiathome does not use", byte.escape_ascii())
         } else {
+            characters.extend(data);
             continue;
         };
-        return Err(Fault::new("data", format!("line {} of the payload {problem}", index + 1)));
+        let number = characters.len() / LINE_CHARACTERS + 1;
+        return Err(Fault::new("data", format!("line {number} of the payload {problem}")));
     }
     let bytes_of = |group: &[u8]| {
         let bits = group.iter().rev().fold(0, |bits, character| bits << 6 | u32::from(character - ZERO));
         bits.to_le_bytes().into_iter().take(3)
     };
-    Ok(lines.concat().chunks_exact(4).flat_map(bytes_of).collect())
+    Ok(characters.chunks_exact(4).flat_map(bytes_of).collect())
 }
 
 /// Bytes as `x-setiathome` text.
 pub(super) fn encode(bytes: &[u8]) -> String {
-    let mut text = String::from("\n");
-    for line in bytes.chunks(LINE_CHARACTERS / 4 * 3) {
-        for group in line.chunks(3) {
-            let bits = group.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
-            text.extend((0..4).map(|place| char::from(ZERO + (bits >> (6 * place) & 63) as u8)));
-        }
-        text.push('\n');
-    }
-    text
+    let characters = |group: &[u8; 3]| {
+        let bits = u32::from_le_bytes([group[0], group[1], group[2], 0]);
+        [0, 6, 12, 18].map(|shift| ZERO + (bits >> shift & 63) as u8)
+    };
+    let mut padded = bytes.to_vec();
+    padded.resize(bytes.len().next_multiple_of(3), 0);
+    let groups: Vec<[u8; 4]> = padded.as_chunks().0.iter().map(characters).collect();
+    let lines: Vec<&[u8]> = groups.as_flattened().chunks(LINE_CHARACTERS).collect();
+    format!("\n{}\n", str::from_utf8(&lines.join(&b'\n')).expect("the characters are ASCII"))
 }
 
 /// The value of each code of a real or imaginary part.
@@ -136,7 +160,7 @@ fn reorder([first, second]: [u8; 2], bits_per_sample: usize) -> [u8; 2] {
 }
 
 /// Parts fill each byte from the low end, the imaginary before the real.
-pub(super) fn unpack(bytes: &[u8], sample_count: usize, bits_per_sample: usize) -> Vec<Complex32> {
+pub(crate) fn unpack(bytes: &[u8], sample_count: usize, bits_per_sample: usize) -> Vec<Complex32> {
     let levels = levels(bits_per_sample);
     let part_bits = bits_per_sample / 2;
     let part = |index: usize| {
@@ -182,6 +206,16 @@ mod tests {
             let text = encode(&pack(&unpack(&bytes, count, bits), bits));
             assert_eq!(Data::Text(text.as_bytes()).decode(count, bits).unwrap(), bytes);
         }
+    }
+
+    #[test]
+    fn indents_are_not_data_and_stripped_spaces_are_noticed() {
+        let bytes = [[7; 49].as_slice(), &[0; 2]].concat();
+        let decoded = |text: String| Data::Text(text.as_bytes()).decode(208, 2).map_err(|fault| fault.cause);
+        let (text, expected) = (encode(&bytes), Ok([&bytes[..], &[0xDC]].concat()));
+        assert_eq!(decoded(format!("  {text}    ")), expected);
+        assert_eq!(decoded(text.replace('\n', "\r\n\t ")), expected);
+        assert!(decoded(text.trim_end().to_owned() + "\n").unwrap_err().contains("spaces stripped"));
     }
 
     #[test]

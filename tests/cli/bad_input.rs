@@ -1,5 +1,9 @@
 //! Damaged workunits, and headers that define no search.
 
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+
 use crate::support::{Folder, with_field};
 
 #[track_caller]
@@ -30,6 +34,8 @@ fn a_bad_field_is_refused_by_name() {
         ("pot_t_offset", "0.1", "too near an end"),
         ("pot_t_offset", "1e30", "too near an end"),
         ("chirp_resolution", "1e-9", "the limit is"),
+        ("time_recorded_jd", "1e308", "the limit is"),
+        ("center", "1e-308", "too small"),
         ("chirp_limit", "-3", "must not be negative"),
     ];
     for (field, value, cause) in cases {
@@ -103,5 +109,29 @@ fn constant_samples_finish_with_finite_numbers() {
         folder.run("run flat.wu").exits(0);
         // Reading refuses any number that is not finite.
         folder.run("inspect flat.result").exits(0);
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused_with_that_limit() {
+    let folder = Folder::with(&["quiet", "demo"]);
+    let text = folder.read("quiet.wu");
+    let with_extra = |extra: String| text.replace("<group_info>", &(extra + "<group_info>"));
+    assert_refused(&folder, with_extra("<a>".repeat(40)), "a", "nest over 32");
+    assert_refused(&folder, with_extra("<a/>".repeat(1 << 18)), "header", "limit of 1 MiB");
+    let attributes: String = (0..40).map(|number| format!(" a{number}=1")).collect();
+    assert_refused(&folder, with_extra(format!("<a{attributes}/>")), "workunit_header", "over 32 attributes");
+    let mut zeros = GzEncoder::new(Vec::new(), Compression::fast());
+    zeros.write_all(&vec![0; 1 << 20]).unwrap();
+    assert_refused(&folder, zeros.finish().unwrap().repeat(1000), "file size", "limit of 128 MiB");
+
+    let result = folder.read("demo.expected");
+    let spike = &result[result.find("<spike>").unwrap()..result.find("</spike>").unwrap()];
+    for (extra, limit) in [
+        ("<a/>".repeat(3_000_000), "3000000 elements"),
+        (format!("{spike}</spike>").repeat(100_000), "100000 signals"),
+    ] {
+        folder.write("bad.result", result.replacen("<spike>", &(extra + "<spike>"), 1));
+        folder.run("inspect bad.result").exits(2).complains(limit);
     }
 }

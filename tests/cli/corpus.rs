@@ -61,8 +61,9 @@ fn edge_cases_on_one_thread_and_on_two() {
 
 #[test]
 fn edge_cases_on_every_narrower_instruction_set() {
-    for set in &multibeam::InstructionSet::available()[1..] {
-        assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set:?}").to_lowercase());
+    let is_here = |set: &&str| Folder::with(&[]).run(&format!("devices --simd {set}")).status == 0;
+    for set in ["avx512", "avx2", "sse42", "neon", "baseline"].into_iter().filter(is_here).skip(1) {
+        assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set}"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tests through the real binary.
 
 mod bad_input;
+mod batch;
 mod bench;
 mod boinc_server;
 #[cfg(target_os = "linux")]
@@ -11,8 +12,15 @@ mod describe;
 #[cfg(target_os = "linux")]
 mod faults;
 mod opencl;
+mod recordings;
+mod report;
 mod run;
+mod saved;
+#[cfg(target_os = "linux")]
+mod slurm;
+mod stored;
 mod support;
+mod survey;
 mod synth;
 mod validate;
 #[cfg(target_os = "linux")]

@@ -15,7 +15,7 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
     let names = ["demo", "overflow", "quiet", "stare"];
     let folder = Folder::with(&names);
     for options in ["", "--portable", "--threads 1", "--device-memory 16 --max-launch-ms 0.05"] {
-        folder.run(&format!("run . --backend opencl {options}")).exits(0).prints("on OpenCL");
+        folder.run(&format!("run . --force --backend opencl {options}")).exits(0).prints("on OpenCL");
         for name in names {
             assert_eq!(folder.read(&format!("{name}.result")), folder.read(&format!("{name}.expected")));
         }

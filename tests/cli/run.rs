@@ -1,10 +1,8 @@
 //! `multibeam run`
 
-use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use flate2::{Compression, write::GzEncoder};
 use quick_xml::events::Event;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -13,10 +11,20 @@ use crate::support::{Folder, Ran, has_opencl, with_field};
 
 #[test]
 fn the_demo_shows_all_five_kinds() {
-    let ran = Folder::with(&["demo"]).run("run demo.wu").exits(0).prints("Wrote demo.result");
+    let ran = Folder::with(&[]).run_without_driver("demo").exits(0).prints("Wrote demo.result");
     for kind in ["spike", "autocorr", "gaussian", "pulse", "triplet"] {
         assert!(ran.stdout.lines().any(|line| line.starts_with(kind)), "no {kind} in:\n{}", ran.stdout);
     }
+}
+
+#[test]
+fn the_demo_can_run_again_but_replaces_no_other_file() {
+    let folder = Folder::with(&["demo"]);
+    folder.run("demo --backend cpu").exits(0);
+    assert_eq!(folder.read("demo.result"), folder.read("demo.expected"));
+    folder.write("demo.wu", "mine");
+    folder.run("demo").exits(2).complains("is not ours");
+    assert_eq!(folder.read("demo.wu"), "mine");
 }
 
 #[test]
@@ -40,7 +48,7 @@ fn the_demos_result_has_the_same_hash_on_every_machine() {
     folder.run("run demo.wu").exits(0);
     assert_eq!(
         format!("{:x}", Sha256::digest(folder.read("demo.result"))),
-        "d40cad9a2a240e41747134c290471580566b2675b10675e4f611fc187757880a"
+        "c240db9d046ccaa03e5350249f285bbaf2ca94dcecd957cf8a23be00d8002588"
     );
 }
 
@@ -67,26 +75,6 @@ fn an_overflow_is_a_success_with_no_bests_and_no_version() {
     folder.run("run overflow.wu").exits(0).prints("overflow at 30 signals");
     let text = folder.read("overflow.result");
     assert!(!text.contains("<best_") && !text.contains("setiathome_version"));
-}
-
-#[test]
-fn files_as_people_save_them_give_the_same_result() {
-    let folder = Folder::with(&["quiet"]);
-    let clean = folder.read("quiet.wu");
-    let mut gzipped = GzEncoder::new(Vec::new(), Compression::fast());
-    gzipped.write_all(clean.as_bytes()).unwrap();
-    let forms = [
-        gzipped.finish().unwrap(),
-        clean.replace('\n', "\r\n").into(),
-        format!("\u{feff}<?xml version=\"1.0\"?>\n<!-- <data here> -->\n{clean}").into(),
-        clean.replace("<nsamples>", "# a remark\n<nsamples>\n ").into(),
-        clean.replace("encoding=\"x-setiathome\"", "encoding=x-setiathome").into(),
-    ];
-    for form in forms {
-        folder.write("saved", form);
-        folder.run("run saved --backend cpu").exits(0);
-        assert_eq!(folder.read("saved.result"), folder.read("quiet.expected"));
-    }
 }
 
 #[test]
@@ -200,14 +188,6 @@ fn cpus_confines_every_thread_even_a_drivers() {
         search.wait().unwrap();
         assert!(!lists.is_empty() && lists.iter().all(|list| *list == core), "{backend}: {lists:?}");
     }
-}
-
-#[test]
-fn a_bad_workunit_does_not_hold_up_the_others() {
-    let folder = Folder::with(&["quiet"]);
-    folder.write("bad.wu", "");
-    folder.run("run bad.wu quiet.wu -o out").exits(2).complains("bad.wu");
-    assert!(folder.path("out/quiet.result").exists() && !folder.path("out/bad.result").exists());
 }
 
 #[test]

@@ -165,9 +165,10 @@ pub fn corpus() -> Option<PathBuf> {
 
 /// Whether there is an OpenCL device. A run with the corpus is a full one, and fails without.
 pub fn has_opencl() -> bool {
-    let Err(cause) = multibeam::opencl_devices() else { return true };
+    let devices = Folder::with(&[]).run("devices --json").exits(0).json();
+    let Some(cause) = devices["problem"].as_str() else { return true };
     assert!(corpus().is_none(), "{cause}");
-    skip(&cause.to_string());
+    skip(cause);
     false
 }
 
@@ -175,4 +176,9 @@ pub fn has_opencl() -> bool {
 pub fn skip(cause: &str) {
     let line = format!("SKIPPED {}: {cause}\n", std::thread::current().name().unwrap_or("a test"));
     std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
 }

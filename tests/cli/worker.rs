@@ -273,7 +273,8 @@ fn it_takes_the_gpu_that_it_is_given_and_no_other() {
     if !has_opencl() {
         return;
     }
-    let vendor = match multibeam::opencl_devices().unwrap().remove(0).vendor {
+    let devices = Folder::with(&[]).run("devices --json").json();
+    let vendor = match devices["devices"][0]["vendor"].as_str().unwrap().to_owned() {
         vendor if vendor.contains("Intel") => "intel_gpu".to_owned(),
         vendor if vendor.contains("AMD") || vendor.contains("Advanced Micro") => "ATI".to_owned(),
         vendor if vendor.contains("NVIDIA") => "NVIDIA".to_owned(),

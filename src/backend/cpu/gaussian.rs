@@ -71,7 +71,9 @@ pub(super) fn screen<S: Simd>(
         return;
     }
     if floors.gaussian_opening {
-        lanes(high).for_each(|lane| found.push(Kind::Gaussian, strip.first_bin + lane, 0, Evidence::Opening));
+        for lane in lanes(high) {
+            found.push(Kind::Gaussian, strip.first_bin + lane, 0, Evidence::Opening);
+        }
     }
     normalise(simd, fitter, total);
     let chisqr_scale = spectra_per_point as f32 / points;
@@ -93,7 +95,7 @@ pub(super) fn screen<S: Simd>(
                 && worst_null.sqrt() - best_fit.sqrt() >= floors.gaussian_contrast
             {
                 let evidence = Evidence::Fit { chisqr, null_chisqr, tall: reach[lane] >= plan.peak_thresh };
-                found.push(Kind::Gaussian, strip.first_bin + lane, 0, evidence);
+                found.push(Kind::Gaussian, strip.first_bin + lane, 0, evidence).peak = center;
             }
         }
     }

@@ -16,9 +16,8 @@ pub(crate) struct Level {
 
 /// The instructions that the CPU back end's own routines use. Short FFTs go through rustfft, which
 /// chooses for itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum InstructionSet {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum InstructionSet {
     /// x86 with AVX-512. Before Ice Lake only the long transforms use it, and the rest is AVX2.
     Avx512,
     /// x86 with AVX2 and FMA.

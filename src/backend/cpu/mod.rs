@@ -37,7 +37,7 @@ use crate::signal::Kind;
 use crate::task::{BASE_SLACK, Task};
 use gaussian::Fitter;
 use laps::{Laps, Stage};
-pub use level::InstructionSet;
+pub(crate) use level::InstructionSet;
 pub(crate) use level::Level;
 use pulse::{Bar, Folder};
 use spectra::{ShortTransforms, Spectra};
@@ -87,15 +87,15 @@ struct Found<'a> {
 }
 
 impl Found<'_> {
-    fn push(&mut self, kind: Kind, place: usize, window: usize, evidence: Evidence) {
-        self.candidates.push(Candidate { site: Site { pair: self.pair, kind, place, window }, evidence });
+    fn push(&mut self, kind: Kind, place: usize, window: usize, evidence: Evidence) -> &mut Candidate {
+        let (site, at) = (Site { pair: self.pair, kind, place, window }, self.candidates.len());
+        self.candidates.push(Candidate { site, evidence, peak: 0 });
+        &mut self.candidates[at]
     }
 
-    fn push_peak(&mut self, kind: Kind, spectrum: usize, peak_power: f32, floor: f32) {
-        let figure = Figure::with_slack(peak_power, BASE_SLACK);
-        if figure.upper() > floor {
-            self.push(kind, spectrum, 0, Evidence::Peak(figure));
-        }
+    fn push_peak(&mut self, kind: Kind, spectrum: usize, power: f32, floor: f32) -> Option<&mut Candidate> {
+        let figure = Figure::with_slack(power, BASE_SLACK);
+        (figure.upper() > floor).then(|| self.push(kind, spectrum, 0, Evidence::Peak(figure)))
     }
 }
 
@@ -160,12 +160,12 @@ fn screen_spectra<S: Simd>(
         let power = worker.spectra.power.first(block.len());
         if spikes {
             for (spectrum, power) in (first_spectrum..).zip(power.chunks(length.length)) {
-                found.push_peak(
-                    Kind::Spike,
-                    spectrum,
-                    highest(&power[1..]) / means[spectrum],
-                    floors.spike_power,
-                );
+                let top = highest(&power[1..]);
+                if let Some(spike) =
+                    found.push_peak(Kind::Spike, spectrum, top / means[spectrum], floors.spike_power)
+                {
+                    spike.peak = 1 + place_of(top, &power[1..]);
+                }
             }
         }
         laps.end(Stage::Spike);
@@ -185,6 +185,17 @@ fn screen_spectra<S: Simd>(
     over_time
 }
 
+/// The first place of a value that is there. Whole runs are passed over by their maxima, which vectorise.
+#[inline(always)]
+fn place_of(top: f32, power: &[f32]) -> usize {
+    const RUN: usize = 256;
+    let mut start = 0;
+    while start + RUN < power.len() && highest(&power[start..start + RUN]) < top {
+        start += RUN;
+    }
+    start + power[start..].iter().position(|&value| value == top).unwrap_or(0)
+}
+
 #[simd]
 fn screen_over_time<S: Simd>(
     simd: S,
@@ -197,7 +208,7 @@ fn screen_over_time<S: Simd>(
     let plan = &worker.task.plan;
     let length = plan.length_of(found.pair);
     let folds = length.folds_for(&plan.pairs[found.pair]).filter(|_| floors.wants(Kind::Pulse));
-    let mut bar = folds.map(|folds| Bar::new(folds, floors.pulse_score));
+    let mut bar = folds.map(|folds| Bar::new(folds, floors.pulse_score, floors.pulse_ceiling));
     let typical_power = worker.task.typical_power(length.length);
     let strips = || {
         let strip = |(index, rows)| Strip { rows, first_bin: index * LANES, typical_power };

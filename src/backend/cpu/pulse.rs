@@ -45,12 +45,13 @@ pub(super) struct Folder {
 pub(super) struct Bar<'a> {
     folds: &'a Folds,
     score_floor: f32,
+    ceiling: f32,
     sieve: Sieve,
 }
 
 impl<'a> Bar<'a> {
-    pub fn new(folds: &'a Folds, score_floor: f32) -> Self {
-        Self { folds, score_floor, sieve: Sieve::new(folds, score_floor) }
+    pub fn new(folds: &'a Folds, score_floor: f32, ceiling: f32) -> Self {
+        Self { folds, score_floor, ceiling, sieve: Sieve::new(folds, score_floor) }
     }
 }
 
@@ -62,7 +63,7 @@ pub(super) fn screen<S: Simd>(
     bar: &mut Bar,
     found: &mut Found,
 ) {
-    quantise(simd, window, bar.sieve.unit, &mut folder.samples);
+    quantise(simd, window, bar, &mut folder.samples);
     folder.sums.resize(folder.samples.len() / 2, Row::default());
     folder.columns.iter_mut().for_each(Vec::clear);
     sift_family::<S, 3, 2>(simd, folder, window, bar, found);
@@ -71,11 +72,12 @@ pub(super) fn screen<S: Simd>(
 }
 
 #[inline(always)]
-fn quantise<S: Simd>(simd: S, window: &Window<S>, unit: f32, samples: &mut Vec<Row>) {
+fn quantise<S: Simd>(simd: S, window: &Window<S>, bar: &Bar, samples: &mut Vec<Row>) {
     /// Adding this leaves a float's nearest whole number in its low bits.
     const ROUNDER: f32 = (1 << 23) as f32;
+    let is_folded = window.highest.simd_lt(window.mean * bar.ceiling);
     let scale =
-        window.mean.simd_gt(0.0).select((window.slack + 1.0) * unit / window.mean, f32x16::splat(simd, 0.0));
+        is_folded.select((window.slack + 1.0) * bar.sieve.unit / window.mean, f32x16::splat(simd, 0.0));
     samples.resize(window.strip.rows.len() + OVERRUN, Row::default());
     samples[window.strip.rows.len()..].fill(Row::default());
     for (sample, row) in samples.iter_mut().zip(window.strip.rows) {
@@ -217,6 +219,6 @@ fn measure<S: Simd>(
         found.push(Kind::Pulse, window.strip.first_bin + lane, window.index, evidence);
     }
     if score.lower().min(1.0) > bar.score_floor {
-        *bar = Bar::new(bar.folds, score.lower().min(1.0));
+        *bar = Bar::new(bar.folds, score.lower().min(1.0), bar.ceiling);
     }
 }

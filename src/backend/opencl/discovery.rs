@@ -14,7 +14,7 @@ const DRIVER_ADVICE: &str = "the OpenCL driver for your GPU (nvidia-opencl-icd, 
 /// What sort of processor a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum DeviceKind {
+pub(crate) enum DeviceKind {
     /// A graphics processor.
     Gpu,
     /// The host's own processor.
@@ -25,8 +25,7 @@ pub enum DeviceKind {
 
 /// An OpenCL device.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DeviceInfo {
+pub(crate) struct DeviceInfo {
     /// Its place among the devices of all platforms.
     pub index: usize,
     /// Its name.
@@ -74,12 +73,13 @@ impl DeviceInfo {
 
 /// Which OpenCL devices to search on.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DeviceChoice {
-    /// The one that is [preferred](DeviceInfo::preferred).
+    /// The GPU that is likely the fastest, or any device if none is a GPU.
     Best,
     /// Every GPU, or every device if none is a GPU.
     All,
-    /// These, by [`DeviceInfo::index`].
+    /// These, by their numbers in `multibeam devices`.
     Numbered(Vec<usize>),
 }
 
@@ -108,7 +108,7 @@ impl DeviceChoice {
 }
 
 /// Every OpenCL device. If there is none, the error says what to install.
-pub fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
+pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
             let advice =

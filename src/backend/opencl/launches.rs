@@ -140,7 +140,7 @@ impl<'a> Batch<'a> {
     }
 
     fn transform(&mut self) -> Result<(), Error> {
-        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, .. }) =
+        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, figures, .. }) =
             (self.mailbox, self.regions);
         let (samples, means) = (&self.session.samples, &self.route.spectrum_means);
         let (first, spectra, keep) =
@@ -153,21 +153,21 @@ impl<'a> Batch<'a> {
                 self.run(
                     "columns",
                     sample_count / columns.points,
-                    &[jobs, &first, &spectra, samples, scratch],
+                    &[jobs, &first, &spectra, samples, scratch, figures],
                 )?;
                 ("rows", rows.points, scratch)
             }
         };
-        let shared: [&dyn Argument; 10] =
-            [jobs, &first, &spectra, input, means, &floor, &keep, power, tally, records];
-        match self.route.cosine {
-            Some(_) => self.run(
-                "cosine_rows",
-                sample_count / points / 2,
-                &[&shared[..], &[self.cosine_halfway()]].concat(),
-            ),
-            None => self.run(name, sample_count / points, &shared),
+        let mut arguments: Vec<&dyn Argument> =
+            vec![jobs, &first, &spectra, input, means, &floor, &keep, power, tally, records];
+        if name == "rows" {
+            arguments.push(figures);
         }
+        if self.route.cosine.is_none() {
+            return self.run(name, sample_count / points, &arguments);
+        }
+        arguments.push(self.cosine_halfway());
+        self.run("cosine_rows", sample_count / points / 2, &arguments)
     }
 
     fn autocorrelate(&mut self, cosine: &Cosine, keep_lags: bool) -> Result<(), Error> {
@@ -215,11 +215,14 @@ impl<'a> Batch<'a> {
         let width = layout::scan_width(length.windows.length, length.length, &self.session.device.limits);
         let items = length.windows.count() * (length.length / 4 / width) * self.threads("scan");
         let hot = if length.triplets { self.floors.triplet_power } else { f32::INFINITY };
-        let (width, bundle) = (width as u32, bundle as u32);
+        let (width, bundle, ceiling) = (width as u32, bundle as u32, self.floors.pulse_ceiling);
         self.run(
             "scan",
             items,
-            &[jobs, &first, &windows, &width, power, &hot, &unit, &bundle, figures, scratch, tally, records],
+            &[
+                jobs, &first, &windows, &width, power, &hot, &unit, &ceiling, &bundle, figures, scratch,
+                tally, records,
+            ],
         )
     }
 

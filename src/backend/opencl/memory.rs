@@ -1,5 +1,6 @@
 //! How device memory is shared out among lanes, and what each keeps between its kernels.
 
+use super::layout::Fft;
 use super::queue::Buffer;
 use super::records::{Record, SURVIVOR_BYTES};
 use super::session::{Route, Session, level_row};
@@ -25,7 +26,7 @@ pub(super) struct Regions {
     pub scratch: Buffer,
     /// Half-done DCTs, where the powers are kept too. Otherwise they take the powers' place.
     pub beside_power: Buffer,
-    /// In turn: the DCT's partial sums, and the windows' means.
+    /// In turn: each long spectrum's highest power, the DCT's partial sums, and the windows' means.
     pub figures: Buffer,
     pub fold_sums: Buffer,
 }
@@ -55,6 +56,9 @@ fn job_bytes(session: &Session) -> [usize; 4] {
     let samples = plan.header.sample_count;
     let (mut scratch, mut beside_power, mut figures) = (8 * samples, 0, 0);
     for (length, route) in plan.lengths.iter().zip(&session.routes) {
+        if matches!(route.fft, Fft::Halves(..)) {
+            figures = figures.max(4 * length.spectra);
+        }
         if let Some(cosine) = route.cosine {
             figures = figures.max(8 * length.spectra * cosine.parts());
             beside_power = if length.is_searched_over_time() { 4 * samples } else { 0 };

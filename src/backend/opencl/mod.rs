@@ -28,7 +28,8 @@ use opencl3::error_codes::ClError;
 
 use crate::error::Error;
 use compiler::Compiler;
-pub use discovery::{DeviceChoice, DeviceInfo, DeviceKind, opencl_devices};
+pub use discovery::DeviceChoice;
+pub(crate) use discovery::{DeviceInfo, DeviceKind, opencl_devices};
 use limits::Limits;
 pub(crate) use session::Session;
 
@@ -39,18 +40,18 @@ pub struct OpenClOptions {
     /// The devices that share each search.
     pub devices: DeviceChoice,
     /// No launch is to take longer, so that a screen on the same card stays alive. By default 15 ms.
-    pub max_launch_time: Duration,
+    pub(crate) max_launch_time: Duration,
     /// The most that our buffers may take on each device. By default they take up to 448 MiB, and more
     /// only if a single pair needs it.
     pub max_memory_bytes: Option<usize>,
     /// Use no more than every OpenCL 1.2 GPU offers.
-    pub portable: bool,
+    pub(crate) portable: bool,
     /// Keep compiled kernels in this folder, with a note of which have passed the known-answer test.
     pub cache: Option<PathBuf>,
     /// Write the source of each kernel that is used to this folder.
-    pub dump_kernels: Option<PathBuf>,
+    pub(crate) dump_kernels: Option<PathBuf>,
     /// Take a kernel's source from this folder, if it is there under the name that it is dumped with.
-    pub load_kernels: Option<PathBuf>,
+    pub(crate) load_kernels: Option<PathBuf>,
 }
 
 impl Default for OpenClOptions {

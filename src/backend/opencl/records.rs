@@ -41,7 +41,7 @@ pub(super) struct Record {
     place: u32,
     window: u32,
     extra: u32,
-    unused: u32,
+    peak: u32,
 }
 
 impl Record {
@@ -70,9 +70,13 @@ impl Record {
             Kind::Triplet => length.triplets && window < length.windows.count(),
             _ => window == 0,
         };
+        let peak = if kind == Kind::Spike { bin_at(self.peak as usize) } else { self.peak as usize };
         let is_usable = |figure: Figure| figure.upper().is_finite() && figure.error >= 0.0;
-        (is_in_plan && is_usable(first) && is_usable(second))
-            .then_some(Candidate { site: Site { pair: self.pair as usize, kind, place, window }, evidence })
+        (is_in_plan && is_usable(first) && is_usable(second)).then_some(Candidate {
+            site: Site { pair: self.pair as usize, kind, place, window },
+            evidence,
+            peak,
+        })
     }
 }
 

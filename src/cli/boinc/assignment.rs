@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
-use multibeam::{Backend, DeviceChoice, DeviceInfo, DeviceKind, Error, Options, opencl_devices};
 
 use super::flags::Flags;
 use super::init_data::InitData;
+use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::cli::Usage;
+use crate::{Backend, DeviceChoice, Error, Options};
 
 /// A GPU is fed by two threads that mostly sleep, so its share of a core does not count them.
 const GPU_THREADS: usize = 2;

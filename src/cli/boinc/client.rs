@@ -4,10 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use multibeam::Progress;
-
 use super::init_data::InitData;
 use super::os::{self, Channels};
+use crate::Progress;
 
 const CONTROL: usize = 0;
 const HEARTBEAT: usize = 4;

@@ -5,7 +5,7 @@
 mod assignment;
 mod client;
 mod flags;
-mod init_data;
+pub(crate) mod init_data;
 mod os;
 mod slot;
 mod stock_lines;
@@ -16,10 +16,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use multibeam::{Checkpoints, Error, Outcome, Searcher, Task};
 
 use super::monitor::Monitor;
 use super::{Status, Usage, complain, output, profile, start_logging};
+use crate::{Checkpoints, Error, Outcome, Searcher, Task};
 use client::{Client, Dismissal};
 use flags::Flags;
 use init_data::InitData;
@@ -28,7 +28,7 @@ use init_data::InitData;
 const RETRY_DELAY: Duration = Duration::from_secs(300);
 const LOCKED_DELAY: Duration = Duration::from_secs(600);
 
-pub fn main(arguments: &[OsString]) -> Result<Status> {
+pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
     let flags = Flags::read(arguments);
     ensure!(
         slot::is_here(),
@@ -87,7 +87,7 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) 
 fn search(
     flags: &Flags,
     init: &InitData,
-    mut options: multibeam::Options,
+    mut options: crate::Options,
     client: &Client,
     monitor: &Monitor,
 ) -> Result<Outcome> {

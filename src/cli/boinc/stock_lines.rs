@@ -1,8 +1,8 @@
 //! The lines of the stock application's log, which servers and volunteers' scripts look for.
 
-use multibeam::{Kind, Outcome, PlanSummary, Progress, SearchResult};
-
 use crate::cli::output::note;
+use crate::plan::PlanSummary;
+use crate::{Kind, Outcome, Progress, SearchResult};
 
 pub fn greet(plan: &PlanSummary, progress: Progress) {
     note("Work Unit Info:\n...............");

@@ -1,0 +1,21 @@
+//! `multibeam demo`
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::search_args::SearchArgs;
+use super::{Status, Usage, run};
+use crate::file;
+
+const WORKUNIT: &[u8] = include_bytes!("../../workunits/demo.wu");
+
+pub fn main(search: SearchArgs, json: bool) -> Result<Status> {
+    let path = Path::new("demo.wu");
+    ensure!(
+        !path.exists() || file::read(path)? == WORKUNIT,
+        Usage("demo.wu is here already, and is not ours: move it, or go to another folder".into())
+    );
+    file::replace(path, WORKUNIT)?;
+    run::main(&run::Arguments::plain(path, search), json)
+}

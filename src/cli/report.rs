@@ -1,0 +1,119 @@
+//! `multibeam report`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::monitor::{Bar, Monitor};
+use super::{Status, Usage, complain, output, paths, values};
+use crate::report::{Report, Source};
+use crate::{SearchResult, file};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Result files, or folders of *.result
+    #[arg(required = true, value_name = "RESULT")]
+    results: Vec<PathBuf>,
+    /// The file to write [default: report.html, or standard output for a table]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A page, or only its table [default: by the file's ending, or else html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// The workunits, or their folders, for waterfalls and time series
+    #[arg(long, value_name = "WORKUNIT", num_args = 1..)]
+    workunits: Vec<PathBuf>,
+    /// Results from off target: hits that are in these too are marked
+    #[arg(long, value_name = "RESULT", num_args = 1..)]
+    off: Vec<PathBuf>,
+    /// How far a source may wander between on and off, beyond its bins and its drift
+    #[arg(long, value_name = "HZ", default_value = "2", value_parser = values::hertz, requires = "off")]
+    off_tolerance: f64,
+    /// Also list each result's bests, which need not pass a threshold
+    #[arg(long)]
+    bests: bool,
+    /// Draw this many of the strongest hits
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    pictures: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Html,
+    Csv,
+    Json,
+}
+
+pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let by_ending =
+        arguments.output.as_ref().and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
+    let usual = if json && arguments.output.is_none() { Format::Json } else { Format::Html };
+    let format = arguments.format.or(by_ending).unwrap_or(usual);
+    let path = arguments.output.clone().or_else(|| (format == Format::Html).then(|| "report.html".into()));
+    ensure!(
+        !json || path.is_some() || format == Format::Json,
+        Usage("--json and a CSV table cannot both go to standard output: give -o".into())
+    );
+    let (on, off) = (paths::result_files(&arguments.results)?, paths::result_files(&arguments.off)?);
+    let workunits = paths::workunit_files(&arguments.workunits)?;
+    path.as_ref()
+        .map(|path| paths::check_output(path, on.iter().chain(&off).chain(&workunits)))
+        .transpose()?;
+
+    let (monitor, mut status) = (Monitor::install()?, Status::Success);
+    let sources = read_all(&on, &monitor, &mut status)?;
+    if sources.is_empty() {
+        return Ok(status);
+    }
+    let mut report = Report::new(&sources, arguments.bests);
+    if !off.is_empty() {
+        report.mark_off_target(&read_all(&off, &monitor, &mut status)?, arguments.off_tolerance);
+    }
+    let text = match format {
+        Format::Csv => report.csv(),
+        Format::Json => report.json(),
+        Format::Html => {
+            let bar = Bar::new(1);
+            let likely = |workunit: &PathBuf| (paths::result_name(workunit), workunit.clone());
+            report.page(
+                &workunits.iter().map(likely).collect::<Vec<_>>(),
+                arguments.pictures,
+                &|fraction| {
+                    bar.show(fraction, "drawing");
+                    monitor.check()
+                },
+            )?
+        }
+    };
+    let Some(path) = path else { return output::print(&text).map(|()| status) };
+    file::replace(&path, text.as_bytes())?;
+    let (hits, results) = (report.len(), sources.len());
+    output::report(
+        json,
+        || json!({ "report": path.to_string_lossy(), "hits": hits, "results": results }),
+        || {
+            format!(
+                "Wrote {}: {} from {}",
+                path.display(),
+                output::counted(hits, "hit"),
+                output::counted(results, "result")
+            )
+        },
+    )?;
+    Ok(status)
+}
+
+/// A damaged result is named and left out.
+fn read_all(paths: &[PathBuf], monitor: &Monitor, status: &mut Status) -> Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    for path in paths {
+        monitor.check()?;
+        match SearchResult::read(path).and_then(|result| Source::new(path, result)) {
+            Ok(source) => sources.push(source),
+            Err(error) => *status = complain(&error.into()),
+        }
+    }
+    Ok(sources)
+}

@@ -1,0 +1,175 @@
+//! `multibeam run`
+
+mod job;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::sync_channel;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::monitor::{Bar, Monitor};
+use super::search_args::SearchArgs;
+use super::{Status, Usage, complain, output, paths, values};
+use crate::{Checkpoints, Options, Searcher, Survey, Task};
+use job::{Job, Prepared};
+
+#[derive(Args, Default)]
+pub struct Arguments {
+    /// Workunit files, or folders of *.wu and *.wu.gz
+    #[arg(required = true, value_name = "WORKUNIT")]
+    workunits: Vec<PathBuf>,
+    /// The result file, or with several workunits a folder [default: NAME.result, in the current folder]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Search to the end whatever the interference, and merge the detections of each source into one hit
+    #[arg(long)]
+    survey: bool,
+    /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
+    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range, requires = "survey")]
+    mask: Vec<RangeInclusive<f64>>,
+    /// Drop hits that drift more slowly than this, up or down, in Hz/s
+    #[arg(long, value_name = "RATE", value_parser = values::from_zero, requires = "survey")]
+    min_drift: Option<f64>,
+    /// Take every Nth workunit, from the Ith on; I counts from 0 or from 1, as you like
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Of several workunits, also search those that have a result
+    #[arg(long)]
+    force: bool,
+    /// Save the search's state in this file as it goes, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The least time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds, requires = "checkpoint")]
+    checkpoint_period: Duration,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+impl Arguments {
+    pub fn plain(workunit: &Path, search: SearchArgs) -> Self {
+        Self { workunits: vec![workunit.to_owned()], search, ..Self::default() }
+    }
+
+    fn survey(&self) -> Option<Survey> {
+        self.survey.then(|| Survey {
+            masks_hz: self.mask.clone(),
+            min_drift_hz_per_s: self.min_drift.unwrap_or(0.0),
+        })
+    }
+
+    fn is_batch(&self) -> bool {
+        self.workunits.len() > 1 || self.workunits[0].is_dir()
+    }
+}
+
+/// Shard N is shard 0, so that job arrays from 0 and from 1 both cover everything.
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
+    numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
+}
+
+pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let (all, search) =
+        (paths::with_results(&arguments.workunits, arguments.output.as_ref())?, &arguments.search);
+    ensure!(
+        all.len() == 1 || search.trace_path().is_none(),
+        Usage("--profile=FILE traces one workunit only".into())
+    );
+    let mut options = search.apply()?;
+    if let Some(path) = &arguments.checkpoint {
+        paths::check_checkpoint(path, &all)?;
+        options.checkpoints = Some(Checkpoints { path: path.clone(), period: arguments.checkpoint_period });
+    }
+    let (first, step) = arguments.shard.unwrap_or((0, 1));
+    let jobs: Vec<Job> =
+        all.into_iter().skip(first).step_by(step).map(|(input, output)| Job { input, output }).collect();
+    let prepared = jobs.iter().map(|job| job.prepare(arguments));
+    // Preparing ahead takes one more thread, which a cap has no room for.
+    if options.threads.is_some() {
+        return run_all(&jobs, prepared, arguments, &options, json);
+    }
+    // Each workunit is prepared while the device opens, or while the one before it is searched.
+    std::thread::scope(|scope| {
+        let (sender, receiver) = sync_channel(0);
+        scope.spawn(move || prepared.into_iter().all(|one| sender.send(one).is_ok()));
+        run_all(&jobs, receiver.into_iter(), arguments, &options, json)
+    })
+}
+
+fn run_all(
+    jobs: &[Job],
+    prepared: impl Iterator<Item = Result<Prepared>>,
+    arguments: &Arguments,
+    options: &Options,
+    json: bool,
+) -> Result<Status> {
+    let monitor = Monitor::install()?;
+    let mut runner =
+        Runner { searcher: Searcher::new(options)?, monitor, bar: Bar::new(jobs.len()), arguments, json };
+    let (mut searched, mut skipped, mut bad, mut status) = (0, 0, Vec::new(), Status::Success);
+    for (job, prepared) in jobs.iter().zip(prepared) {
+        let step = prepared.and_then(|prepared| match prepared {
+            Prepared::ToSearch(task) => runner.search(job, &task).map(|()| searched += 1),
+            Prepared::Done(result) => {
+                runner.skip(|| job.tell(&result, None, arguments, json)).map(|()| skipped += 1)
+            }
+        });
+        if let Err(error) = step {
+            status = runner.bar.above(|| complain(&error));
+            // A bad workunit does not hold up the others. Any other failure would only repeat.
+            if status != Status::BadInput {
+                break;
+            }
+            runner.bar.drop_job();
+            bad.push(job.input.display());
+        }
+    }
+    drop(runner);
+    if arguments.is_batch() {
+        let list: String = bad.iter().map(|path| format!("\n  {path}")).collect();
+        let failures = if bad.is_empty() {
+            ".".to_owned()
+        } else {
+            format!(", and could not search {}:{list}", bad.len())
+        };
+        let all = output::counted(jobs.len(), "workunit");
+        output::note(&format!(
+            "Of {all}: searched {searched}, skipped {skipped} with a result already{failures}"
+        ));
+    }
+    Ok(status)
+}
+
+struct Runner<'a> {
+    searcher: Searcher,
+    monitor: Monitor,
+    bar: Bar,
+    arguments: &'a Arguments,
+    json: bool,
+}
+
+impl Runner<'_> {
+    fn search(&mut self, job: &Job, task: &Task) -> Result<()> {
+        let (start, arguments) = (Instant::now(), self.arguments);
+        let finished = self.monitor.search_on(&self.bar, &self.searcher, task)?;
+        finished.result.write(&job.output)?;
+        if let Some(path) = arguments.checkpoint.as_ref().filter(|path| path.is_file()) {
+            std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+        let search = Some((&finished, start.elapsed().as_secs_f64()));
+        arguments.search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
+        self.bar.end_job();
+        self.bar.above(|| job.tell(&finished.result, search, arguments, self.json))
+    }
+
+    fn skip(&mut self, tell: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.monitor.check()?;
+        self.bar.drop_job();
+        self.bar.above(tell)
+    }
+}

@@ -1,0 +1,102 @@
+//! `multibeam split`
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use super::monitor::{Bar, Monitor};
+use super::recording_args::RecordingArgs;
+use super::{Status, output, values};
+use crate::{Recording, SplitOptions};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// GUPPI raw, SigMF, IQ WAV or headerless IQ
+    recording: PathBuf,
+    /// The folder for the workunits
+    #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
+    output: Option<PathBuf>,
+    /// Say how many workunits there would be, and how large
+    #[arg(long)]
+    dry_run: bool,
+    /// Only the workunits that hold some of this range, such as 1420.3M-1420.5M
+    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
+    frequencies: Option<RangeInclusive<f64>>,
+    /// Only these channels, counted from 0
+    #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
+    channels: Option<values::Numbers>,
+    /// Only this polarisation, 0 or 1
+    #[arg(long, alias = "polarization", value_name = "N")]
+    polarisation: Option<usize>,
+    /// Only these seconds, counted from the start
+    #[arg(long, value_name = "FROM-TO", value_parser = values::seconds_range)]
+    times: Option<RangeInclusive<f64>>,
+    /// Cut each channel into this many, a power of two [default: each is near 10 kHz wide]
+    #[arg(long, value_name = "N")]
+    subbands: Option<usize>,
+    /// Bits in a workunit's sample: 2, 4 or 8
+    #[arg(long, value_name = "N", default_value_t = SplitOptions::default().bits_per_sample)]
+    bits: usize,
+    /// Right ascension in hours and declination in degrees, at the start
+    #[arg(long, value_name = "RA,DEC", value_parser = values::pair)]
+    pointing: Option<[f64; 2]>,
+    /// The beam's half-power width, in the middle of the band
+    #[arg(long, value_name = "DEGREES", value_parser = values::from_zero)]
+    beam_width: Option<f64>,
+    /// The antenna stood still while the sky drifted past [default: it tracked one place]
+    #[arg(long)]
+    fixed_antenna: bool,
+    #[command(flatten)]
+    hints: RecordingArgs,
+}
+
+pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let options = SplitOptions {
+        frequencies_hz: arguments.frequencies.clone(),
+        channels: arguments.channels.clone(),
+        polarisation: arguments.polarisation,
+        times_s: arguments.times.clone(),
+        subbands: arguments.subbands,
+        bits_per_sample: arguments.bits,
+        pointing: arguments.pointing,
+        beam_width_degrees: arguments.beam_width,
+        fixed_antenna: arguments.fixed_antenna,
+    };
+    let recording = Recording::open(&arguments.recording, &arguments.hints.hints())?;
+    let split = recording.split(&options)?;
+    recording.warnings().iter().for_each(|warning| log::warn!("{warning}"));
+    let folder = arguments.output.as_ref().filter(|_| !arguments.dry_run);
+    if let Some(folder) = folder {
+        let (monitor, bar) = (Monitor::install()?, Bar::new(1));
+        split.write(folder, |fraction| {
+            bar.show(fraction, "splitting");
+            monitor.flow()
+        })?;
+    }
+    let (samples, rate_hz) = split.shape();
+    let value = || {
+        json!({
+            "workunits": split.workunits(), "bytes": split.bytes(), "samples": samples, "sample_rate_hz": rate_hz,
+            "folder": folder.map(|folder| folder.to_string_lossy()),
+            "assumptions": split.assumptions(), "warnings": recording.warnings(),
+        })
+    };
+    output::report(json, value, || {
+        let assumed: String = split.assumptions().iter().map(|text| format!("Assumed {text}.\n")).collect();
+        let what = format!(
+            "{}, {} in all, each {rate_hz} Hz wide and up to {:.2} s long",
+            output::counted(split.workunits(), "workunit"),
+            HumanBytes(split.bytes()),
+            samples as f64 / rate_hz
+        );
+        match folder {
+            Some(folder) => format!("{assumed}Wrote {what}, to {}", folder.display()),
+            None => format!("{assumed}That would be {what}."),
+        }
+    })?;
+    Ok(Status::Success)
+}

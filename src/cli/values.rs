@@ -1,0 +1,90 @@
+//! The values of flags, from text.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+type Parsed<T> = Result<T, &'static str>;
+
+/// By this name, clap takes the whole list for one value.
+pub type Numbers = Vec<usize>;
+
+/// The highest number in a list such as `0-3,8`.
+const MAX_LISTED: usize = 1 << 20;
+
+pub fn finite(text: &str) -> Parsed<f64> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or("give a number, with a point for decimals")
+}
+
+pub fn from_zero(text: &str) -> Parsed<f64> {
+    finite(text).ok().filter(|number| *number >= 0.0).ok_or("give a number from 0 up")
+}
+
+pub fn pair(text: &str) -> Parsed<[f64; 2]> {
+    let (first, second) = text.split_once(',').ok_or("give two numbers, with a comma between them")?;
+    Ok([finite(first)?, finite(second)?])
+}
+
+pub fn seconds(text: &str) -> Parsed<Duration> {
+    Duration::try_from_secs_f64(from_zero(text)?).map_err(|_| "that is too long")
+}
+
+pub fn milliseconds(text: &str) -> Parsed<Duration> {
+    Some(seconds(text)? / 1000).filter(|duration| !duration.is_zero()).ok_or("give a number above 0")
+}
+
+/// `77500`, `77.5k` or `1420.4MHz`.
+pub fn hertz(text: &str) -> Parsed<f64> {
+    let text = text.trim().trim_end_matches("Hz");
+    // An exponent keeps 1420.4M the nearest number to 1420400000, where a product would not.
+    let scaled = |(prefix, exponent)| Some(format!("{}e{exponent}", text.strip_suffix(prefix)?.trim()));
+    let plain = [('k', 3), ('M', 6), ('G', 9)].into_iter().find_map(scaled);
+    from_zero(plain.as_deref().unwrap_or(text))
+        .map_err(|_| "give a frequency such as 77500, 77.5k or 1420.4M")
+}
+
+pub fn hertz_range(text: &str) -> Parsed<RangeInclusive<f64>> {
+    range(text, hertz)
+}
+
+pub fn seconds_range(text: &str) -> Parsed<RangeInclusive<f64>> {
+    range(text, from_zero)
+}
+
+fn range(text: &str, end: fn(&str) -> Parsed<f64>) -> Parsed<RangeInclusive<f64>> {
+    let (low, high) = text.split_once('-').ok_or("give a range as LOW-HIGH")?;
+    Some(end(low)?..=end(high)?).filter(|range| range.start() < range.end()).ok_or("give the lower end first")
+}
+
+/// `0-3,8`, sorted and with each once.
+pub fn numbers(text: &str) -> Parsed<Numbers> {
+    let number = |text: &str| text.trim().parse().ok().filter(|&number: &usize| number <= MAX_LISTED);
+    let mut numbers = std::collections::BTreeSet::new();
+    for part in text.split(',') {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let ends = number(first).zip(number(last)).filter(|(first, last)| first <= last);
+        let (first, last) = ends.ok_or("give numbers and ranges with commas between them, such as 0-3,8")?;
+        numbers.extend(first..=last);
+    }
+    Ok(numbers.into_iter().collect())
+}
+
+pub fn time_jd(text: &str) -> Parsed<f64> {
+    crate::time::parse_jd(text).ok_or("give a time such as 2024-05-01T12:00:00Z")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frequencies_take_prefixes_and_lists_take_ranges() {
+        assert_eq!(hertz_range("77.5 kHz-1420.4M"), Ok(77500.0..=1_420_400_000.0));
+        assert!(["1,5k", "5m", "-3", "inf"].into_iter().all(|text| hertz(text).is_err()));
+        assert_eq!(numbers("8, 0-2,1"), Ok(vec![0, 1, 2, 8]));
+        assert!(["3-1", "", "0-99999999"].into_iter().all(|text| numbers(text).is_err()));
+    }
+}

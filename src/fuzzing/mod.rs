@@ -1,0 +1,132 @@
+//! What must hold for any bytes at all, for each of our parsers. The property tests and the fuzzer both
+//! start from the same samples, and make the same checks.
+
+mod samples;
+#[cfg(test)]
+mod tests;
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use crate::checkpoint::{self, Identity};
+use crate::cli::boinc::init_data::InitData;
+use crate::plan::Plan;
+use crate::report::{Report, Source};
+use crate::workunit::compose;
+use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare, result};
+
+/// Larger inputs are read, but not searched or split.
+const MOST_SAMPLES: usize = 1 << 13;
+const MOST_BYTES: u64 = 1 << 16;
+
+/// One kind of file.
+pub struct Parser {
+    /// What the fuzzer calls it.
+    pub name: &'static str,
+    /// Makes some sound files.
+    pub samples: fn() -> Vec<Vec<u8>>,
+    /// Gives whether the bytes were accepted. It panics if what should follow from that does not.
+    pub check: fn(&[u8]) -> bool,
+}
+
+/// All of them.
+pub const PARSERS: [Parser; 9] = [
+    Parser { name: "workunit", samples: samples::workunits, check: workunit },
+    Parser { name: "result", samples: samples::results, check: result },
+    Parser { name: "checkpoint", samples: samples::checkpoints, check: checkpoint },
+    Parser { name: "init-data", samples: samples::init_data, check: init_data },
+    Parser { name: "guppi", samples: samples::guppi, check: |bytes| recording("x.raw", bytes) },
+    Parser { name: "sigmf", samples: samples::sigmf, check: |bytes| recording("x.sigmf-meta", bytes) },
+    Parser { name: "sigmf-archive", samples: samples::archives, check: |bytes| recording("x.sigmf", bytes) },
+    Parser { name: "wav", samples: samples::wav, check: |bytes| recording("x.wav", bytes) },
+    Parser { name: "iq", samples: samples::iq, check: |bytes| recording("x.cf32", bytes) },
+];
+
+/// A workunit survives being written, and its search gives a result that can be read.
+fn workunit(bytes: &[u8]) -> bool {
+    let Ok(workunit) = Workunit::parse(bytes, Path::new("")) else { return false };
+    let text = compose(&workunit.element, &workunit.payload);
+    let again = Workunit::parse(text.as_bytes(), Path::new("")).expect("what we write can be read");
+    assert_eq!(compose(&again.element, &again.payload), text);
+    let Ok(plan) = Plan::of(&workunit) else { return false };
+    if plan.header.sample_count <= MOST_SAMPLES {
+        let options = Options {
+            backend: Backend::Cpu,
+            threads: 1.try_into().ok(),
+            max_pairs: Some(10),
+            ..Options::default()
+        };
+        let (searcher, task) = (Searcher::new(&options).unwrap(), Task::new(&workunit).unwrap());
+        let finished = searcher.search(&task, |_| ControlFlow::Continue(())).unwrap();
+        assert_eq!(finished.faults, 0);
+        result::parse(finished.result.text().as_bytes()).expect("every number in a result is finite");
+    }
+    true
+}
+
+/// A result survives being written, matches itself, and can be reported.
+fn result(bytes: &[u8]) -> bool {
+    let Ok(read) = result::parse(bytes) else { return false };
+    let again = result::parse(read.text().as_bytes()).expect("what we write can be read");
+    assert_eq!((again.text(), again.signals.len()), (read.text(), read.signals.len()));
+    assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
+    if let Ok(source) = Source::new(Path::new(""), read) {
+        let sources = [source];
+        let mut report = Report::new(&sources, true);
+        report.mark_off_target(&sources, 2.0);
+        assert_eq!(csv::Reader::from_reader(report.csv().as_bytes()).records().count(), report.len());
+        report.page(&[], usize::MAX, &|_| Ok(())).unwrap();
+    }
+    true
+}
+
+/// The bytes are its JSON. They are given a checksum, or nothing would get past that.
+fn checkpoint(bytes: &[u8]) -> bool {
+    let (json, identity) = (String::from_utf8_lossy(bytes), Identity::new(&[], samples::CHECKPOINT_PAIRS));
+    assert!(checkpoint::parse(&json, &identity).is_err() || json.starts_with("multibeam"));
+    let Ok(standing) = checkpoint::parse(&checkpoint::sealed(&json), &identity) else { return false };
+    assert!(standing.pairs_done <= samples::CHECKPOINT_PAIRS);
+    let again = checkpoint::parse(&checkpoint::compose(&identity, &standing), &identity);
+    // JSON can hold a number that is too large for single precision, but not the infinity that it becomes.
+    assert!(again.as_ref() == Ok(&standing) || format!("{standing:?}").contains("inf"));
+    true
+}
+
+/// Nothing is refused here, so this gives whether the GPU was understood.
+fn init_data(bytes: &[u8]) -> bool {
+    let init = InitData::parse(&String::from_utf8_lossy(bytes));
+    let numbers = [init.earlier_cpu_s, init.fraction_span.0, init.fraction_span.1, init.cpus.unwrap_or(1.0)];
+    assert!(numbers.iter().all(|number| (0.0..=f64::MAX).contains(number)));
+    assert!(init.client_pid.is_none_or(|pid| pid > 0));
+    init.gpu_type.is_some()
+}
+
+/// A recording gives the workunits that it promised, and each defines a search.
+fn recording(name: &str, bytes: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, out) = (folder.path().join(name), folder.path().join("out"));
+    fs::write(&path, bytes).unwrap();
+    fs::write(folder.path().join("x.sigmf-data"), samples::iq().concat()).unwrap();
+    let is_bare = name.ends_with("cf32");
+    let hints = Hints {
+        sample_rate_hz: is_bare.then_some(1e4),
+        center_hz: is_bare.then_some(1e9),
+        ..Hints::default()
+    };
+    let Ok(recording) = Recording::open(&path, &hints) else { return false };
+    serde_json::to_string(&recording.summary()).unwrap();
+    let options = SplitOptions::default();
+    let Ok(split) = recording.split(&options) else { return false };
+    if split.bytes() > MOST_BYTES {
+        return true;
+    }
+    match split.write(&out, |_| ControlFlow::Continue(())) {
+        Err(crate::Error::Invalid { .. }) => return false,
+        written => written.unwrap(),
+    }
+    let plan = |entry: std::io::Result<fs::DirEntry>| Plan::of(&Workunit::read(entry.unwrap().path())?);
+    let plans: Result<Vec<Plan>, _> = out.read_dir().unwrap().map(plan).collect();
+    assert_eq!(plans.unwrap().len(), split.workunits());
+    true
+}

@@ -1,0 +1,122 @@
+//! From a recording's bits to samples.
+
+use std::fmt;
+
+use num_complex::Complex32;
+
+use super::IqFormat;
+
+const TWO_BIT_LEVELS: [f32; 4] = [3.335875, 1.0, -1.0, -3.335875];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Number {
+    Unsigned,
+    Signed,
+    Float,
+}
+
+/// How one sample is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Coding {
+    pub number: Number,
+    /// The bits of a real or an imaginary part: 2, 4, 8, 16, 24, 32 or 64.
+    pub part_bits: u64,
+    pub complex: bool,
+    /// The most significant byte comes first, or with two bits, the most significant field.
+    pub big_endian: bool,
+}
+
+impl Coding {
+    pub fn complex(number: Number, part_bits: u64) -> Self {
+        Self { number, part_bits, complex: true, big_endian: false }
+    }
+
+    pub fn bits(self) -> u64 {
+        self.part_bits << u8::from(self.complex)
+    }
+
+    /// Fills `out` with the samples that start at `first_bit`, `step_bits` apart.
+    pub fn decode(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
+        let place = [first_bit, step_bits];
+        match (self.number, self.part_bits) {
+            (_, 2 | 4) => self.decode_fields(bytes, place, out),
+            (Number::Unsigned, 8) => self.decode_parts(bytes, place, out, |[byte]| f32::from(byte) - 127.5),
+            (_, 8) => self.decode_parts(bytes, place, out, |[byte]| (byte as i8).into()),
+            (Number::Unsigned, 16) => {
+                self.decode_parts(bytes, place, out, |part| f32::from(u16::from_le_bytes(part)) - 32767.5)
+            }
+            (_, 16) => self.decode_parts(bytes, place, out, |part| i16::from_le_bytes(part).into()),
+            (_, 24) => {
+                self.decode_parts(bytes, place, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32)
+            }
+            (Number::Unsigned, _) => self
+                .decode_parts(bytes, place, out, |part| (i32::from_le_bytes(part) ^ i32::MIN) as f32 + 0.5),
+            (Number::Signed, _) => {
+                self.decode_parts(bytes, place, out, |part| i32::from_le_bytes(part) as f32)
+            }
+            (Number::Float, 32) => self.decode_parts(bytes, place, out, f32::from_le_bytes),
+            (Number::Float, _) => {
+                self.decode_parts(bytes, place, out, |part| f64::from_le_bytes(part) as f32)
+            }
+        }
+    }
+
+    /// Parts of whole bytes. `value` takes them little-endian.
+    fn decode_parts<const BYTES: usize>(
+        self,
+        bytes: &[u8],
+        [first_bit, step_bits]: [usize; 2],
+        out: &mut [Complex32],
+        value: impl Fn([u8; BYTES]) -> f32,
+    ) {
+        let parts = bytes[first_bit / 8..].as_chunks::<BYTES>().0;
+        let (step, part) = (step_bits / 8 / BYTES, |mut part: [u8; BYTES]| {
+            if self.big_endian {
+                part.reverse();
+            }
+            value(part)
+        });
+        if self.complex && step == 2 {
+            // The usual case, in a form that vectorises.
+            let out: &mut [f32] = bytemuck::cast_slice_mut(out);
+            return out.iter_mut().zip(parts).for_each(|(out, &bytes)| *out = part(bytes));
+        }
+        for (out, parts) in out.iter_mut().zip(parts.chunks(step)) {
+            *out = Complex32::new(part(parts[0]), if self.complex { part(parts[1]) } else { 0.0 });
+        }
+    }
+
+    /// Samples of one byte or half a byte, through a table for each half.
+    fn decode_fields(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
+        let sample = |half: usize, byte: usize| {
+            let field = |place: usize| if self.big_endian { 3 - place } else { place };
+            let level = |place: usize| TWO_BIT_LEVELS[byte >> (2 * field(2 * half + place)) & 3];
+            match self.part_bits {
+                2 => Complex32::new(level(0), level(1)),
+                _ => Complex32::new((byte as i8 >> 4).into(), ((byte << 4) as i8 >> 4).into()),
+            }
+        };
+        let tables: [[Complex32; 256]; 2] = [0, 1].map(|half| std::array::from_fn(|byte| sample(half, byte)));
+        for (out, bit) in out.iter_mut().zip((first_bit..).step_by(step_bits)) {
+            *out = tables[bit / 4 % 2][usize::from(bytes[bit / 8])];
+        }
+    }
+}
+
+impl From<IqFormat> for Coding {
+    fn from(format: IqFormat) -> Self {
+        match format {
+            IqFormat::Cu8 => Self::complex(Number::Unsigned, 8),
+            IqFormat::Cs8 => Self::complex(Number::Signed, 8),
+            IqFormat::Cs16 => Self::complex(Number::Signed, 16),
+            IqFormat::Cf32 => Self::complex(Number::Float, 32),
+        }
+    }
+}
+
+impl fmt::Display for Coding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let number = format!("{:?}", self.number).to_lowercase();
+        write!(out, "{} {}-bit {number}", if self.complex { "complex" } else { "real" }, self.part_bits)
+    }
+}

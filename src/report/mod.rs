@@ -1,0 +1,101 @@
+//! Reports: the hits of many results, as a table or as a page with pictures.
+
+mod gallery;
+mod off_target;
+mod page;
+mod pictures;
+mod plot;
+mod table;
+mod waterfall;
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+use crate::result::{Outcome, SearchResult};
+use crate::signal::{Detail, Signal};
+use crate::survey::Survey;
+use crate::time::SECONDS_PER_DAY;
+use crate::workunit::header::Header;
+
+/// What a report needs of one result.
+pub(crate) struct Source {
+    path: PathBuf,
+    header: Header,
+    outcome: Outcome,
+    survey: Option<Survey>,
+    signals: Vec<Signal>,
+    bests: Vec<Signal>,
+}
+
+pub(crate) struct Report<'a> {
+    sources: &'a [Source],
+    /// The strongest first.
+    hits: Vec<Hit<'a>>,
+}
+
+struct Hit<'a> {
+    source: &'a Source,
+    signal: &'a Signal,
+    is_best: bool,
+    /// Its figure over the threshold of its kind.
+    strength: f64,
+    /// `None` if there is nothing from off target to compare with.
+    is_off_target: Option<bool>,
+}
+
+impl Source {
+    pub fn new(path: &Path, result: SearchResult) -> Result<Self, Error> {
+        let SearchResult { header, signals, bests, outcome, survey } = result;
+        let header = Header::parse(&header).map_err(|fault| fault.in_file(path))?;
+        Ok(Self { path: path.to_owned(), header, outcome, survey, signals, bests })
+    }
+
+    fn hits(&self, with_bests: bool) -> impl Iterator<Item = Hit<'_>> {
+        let bests = self.bests.iter().filter(move |best| with_bests && !self.signals.contains(best));
+        let signals = self.signals.iter().map(|signal| (signal, false)).chain(bests.map(|best| (best, true)));
+        signals.map(|(signal, is_best)| Hit {
+            source: self,
+            signal,
+            is_best,
+            strength: self.strength(signal),
+            is_off_target: None,
+        })
+    }
+
+    fn strength(&self, signal: &Signal) -> f64 {
+        let header = &self.header;
+        let (figure, thresh) = match signal.detail {
+            Detail::Spike => (signal.peak_power, header.spike.thresh),
+            Detail::Autocorr { .. } => {
+                (signal.peak_power, header.autocorr.map_or(0.0, |(_, rules)| rules.thresh))
+            }
+            Detail::Gaussian { null_chisqr, .. } => (null_chisqr, header.gaussian.null_chisqr_thresh),
+            Detail::Pulse { snr, thresh, .. } => (snr, thresh),
+            Detail::Triplet { .. } => (signal.peak_power, header.triplet.thresh),
+        };
+        Some(figure / thresh).filter(|strength| strength.is_finite()).unwrap_or(0.0)
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(sources: &'a [Source], with_bests: bool) -> Self {
+        let mut hits: Vec<Hit> = sources.iter().flat_map(|source| source.hits(with_bests)).collect();
+        hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        Self { sources, hits }
+    }
+
+    pub fn len(&self) -> usize {
+        self.hits.len()
+    }
+}
+
+impl Hit<'_> {
+    /// Counted from its workunit's first sample.
+    fn time_s(&self) -> f64 {
+        (self.signal.time_jd - self.source.header.recorded_jd) * SECONDS_PER_DAY
+    }
+
+    fn bin_width_hz(&self) -> f64 {
+        self.source.header.band.sample_rate_hz / self.signal.fft_len.max(1) as f64
+    }
+}

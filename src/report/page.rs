@@ -1,0 +1,153 @@
+//! The report as one page that needs nothing else. `maud` escapes every text that goes into it.
+
+use std::path::PathBuf;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::gallery::Gallery;
+use super::plot::{Axis, Plot};
+use super::table::Row;
+use super::{Hit, Report};
+use crate::error::Error;
+use crate::result::Outcome;
+use crate::signal::Kind;
+
+const POLICY: &str =
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+const HEADINGS: [&str; 12] = [
+    "hit",
+    "kind",
+    "strength (× threshold)",
+    "frequency (Hz)",
+    "drift (Hz/s)",
+    "time (UTC)",
+    "power (× noise)",
+    "bin (Hz)",
+    "period or delay (s)",
+    "detections",
+    "off target",
+    "workunit",
+];
+
+impl Report<'_> {
+    /// Draws the strongest `pictures` hits. Each workunit comes with the likely name of its result's
+    /// file. `heed` is given the fraction done.
+    pub fn page(
+        &self,
+        workunits: &[(PathBuf, PathBuf)],
+        pictures: usize,
+        heed: &dyn Fn(f64) -> Result<(), Error>,
+    ) -> Result<String, Error> {
+        let drawn = Gallery::new(workunits).draw(&self.hits[..pictures.min(self.hits.len())], heed)?;
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "multibeam report" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    h1 { "multibeam report" }
+                    (self.summary(drawn.len()))
+                    @if !self.hits.is_empty() { (self.overview(drawn.len())) (self.table(drawn.len())) }
+                    @for (index, (hit, figures)) in self.hits.iter().zip(&drawn).enumerate() {
+                        (card(index + 1, hit, figures))
+                    }
+                    script { (PreEscaped(include_str!("page.js"))) }
+                }
+            }
+        };
+        Ok(page.into_string())
+    }
+
+    fn summary(&self, drawn: usize) -> Markup {
+        let cut_short = self.sources.iter().filter(|source| source.outcome != Outcome::Complete).count();
+        let off_target =
+            self.hits.iter().filter_map(|hit| hit.is_off_target.map(usize::from)).reduce(|a, b| a + b);
+        html! {
+            p {
+                "Results: " (self.sources.len()) ". Hits: " (self.hits.len()) ". "
+                @if let Some(count) = off_target { "Also seen off target, and shown hollow: " (count) ". " }
+                @if drawn < self.hits.len() { "The strongest " (drawn) " are drawn below. " }
+                @if cut_short > 0 {
+                    strong { "Results that overflowed or are partial: " (cut_short) ". " }
+                    "They miss whatever came later; " code { "run --survey" } " searches to the end."
+                }
+            }
+        }
+    }
+
+    /// Frequency against drift, for all hits.
+    fn overview(&self, drawn: usize) -> Markup {
+        let highest_hz = self.hits.iter().map(|hit| hit.signal.detection_freq_hz).fold(0.0, f64::max);
+        let (unit, per_unit) = if highest_hz >= 1e6 { ("MHz", 1e6) } else { ("kHz", 1e3) };
+        let place = |hit: &Hit| [hit.signal.detection_freq_hz / per_unit, hit.signal.chirp_hz_per_s];
+        let x = Axis::around(
+            format!("frequency ({unit})"),
+            self.hits.iter().map(|hit| place(hit)[0]),
+            10.0 / per_unit,
+        );
+        let y = Axis::around("drift (Hz/s)", self.hits.iter().map(|hit| place(hit)[1]), 1.0);
+        let plot = Plot::new(x, y).sized([1220.0, 240.0]);
+        let dots = html! {
+            @for (index, hit) in self.hits.iter().enumerate() {
+                @let [x, y] = plot.at(place(hit));
+                @let radius = (4.0 + hit.strength.max(1.0).log2()).min(10.0).round();
+                @let dot = html! { circle.(hit.signal.kind()).off[hit.is_off_target == Some(true)] cx=(x) cy=(y) r=(radius) {} };
+                @if index < drawn { a href={ "#hit-" (index + 1) } { title { "hit " (index + 1) } (dot) } } @else { (dot) }
+            }
+        };
+        let caption = html! { @for kind in Kind::ALL { span.key.(kind) { "● " } (kind) " " } "— a larger dot is stronger." };
+        html! { div #overview { (plot.figure(dots, caption)) } }
+    }
+
+    fn table(&self, drawn: usize) -> Markup {
+        html! {
+            div.scroll {
+                table {
+                    thead { tr { @for heading in HEADINGS { th { button { (heading) } } } } }
+                    tbody { @for (index, hit) in self.hits.iter().enumerate() { (row(&Row::new((index, hit)), hit, drawn)) } }
+                }
+            }
+        }
+    }
+}
+
+fn row(row: &Row, hit: &Hit, drawn: usize) -> Markup {
+    let signal = hit.signal;
+    html! {
+        tr.off[hit.is_off_target == Some(true)] {
+            td { @if row.hit <= drawn { a href={ "#hit-" (row.hit) } { (row.hit) } } @else { (row.hit) } }
+            td { @if hit.is_best { "best " } (signal.kind()) }
+            td { (format!("{:.2}", hit.strength)) }
+            td { (format!("{:.2}", signal.detection_freq_hz)) }
+            td { (format!("{:.4}", signal.chirp_hz_per_s)) }
+            td { (row.time_utc) }
+            td { (format!("{:.2}", signal.peak_power)) }
+            td { (format!("{:.3}", hit.bin_width_hz())) }
+            td { @if let Some(seconds) = row.period_s.or(row.delay_s) { (format!("{seconds:.4}")) } }
+            td { @if let Some(count) = signal.detections { (count) } }
+            td { @if let Some(is_off) = hit.is_off_target { @if is_off { "yes" } @else { "no" } } }
+            td { (hit.source.header.name) }
+        }
+    }
+}
+
+fn card(number: usize, hit: &Hit, figures: &[Markup]) -> Markup {
+    let signal = hit.signal;
+    html! {
+        section id={ "hit-" (number) } {
+            h2 {
+                span.key.(signal.kind()) { "● " } (number) ". " (signal.kind())
+                (format!(" at {:.2} Hz, drifting {:.4} Hz/s", signal.detection_freq_hz, signal.chirp_hz_per_s))
+                @if hit.is_off_target == Some(true) { " — also off target" }
+            }
+            p { (format!("{:.2}", hit.strength)) " × threshold, in " (hit.source.header.name) }
+            @if figures.is_empty() { p { "To see this one, give its workunit with " code { "--workunits" } "." } }
+            div.figures { @for figure in figures { (figure) } }
+        }
+    }
+}

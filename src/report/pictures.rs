@@ -1,0 +1,217 @@
+//! The pictures by which a person judges each kind of hit.
+
+use std::ops::Range;
+
+use maud::{Markup, html};
+
+use super::Hit;
+use super::plot::{Axis, Plot};
+use crate::detect::power::Powers;
+use crate::detect::{mean, pulse};
+use crate::plan::LengthPlan;
+use crate::signal::Detail;
+use crate::task::Task;
+
+pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
+const POWER_LABEL: &str = "power (× noise)";
+/// A longer series is drawn by the highest of each run.
+const MOST_POINTS: usize = 600;
+
+/// A hit with the samples that it was found in.
+pub(super) struct Closeup<'a> {
+    pub hit: &'a Hit<'a>,
+    pub task: &'a Task,
+    pub length: &'a LengthPlan,
+    pub powers: Powers<'a>,
+}
+
+/// Without a task, there is only what the result itself holds.
+pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
+    let mut closeup = task.and_then(|task| Closeup::new(hit, task));
+    let own = match &hit.signal.detail {
+        Detail::Spike => None,
+        Detail::Autocorr { delay_s } => closeup.as_mut().map(|closeup| closeup.lags(*delay_s)),
+        Detail::Gaussian { sigma, max_power, pot, .. } => Some(gaussian(hit, *sigma, *max_power, pot)),
+        Detail::Pulse { period_s, len_prof, pot, .. } => {
+            let folded = closeup.as_ref().and_then(|closeup| closeup.fold(*period_s, *len_prof));
+            folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(*period_s, pot)))
+        }
+        Detail::Triplet { period_s } => closeup.as_ref().map(|closeup| closeup.bursts(*period_s)),
+    };
+    own.into_iter().chain(closeup.into_iter().flat_map(Closeup::waterfalls)).collect()
+}
+
+fn gaussian(hit: &Hit, sigma: f64, max_power: f64, pot: &[u8]) -> Markup {
+    let (signal, point_s) = (hit.signal, hit.source.header.duration_s() / pot.len() as f64);
+    let values: Vec<f64> =
+        pot.iter().map(|&value| f64::from(value) / 255.0 * max_power / signal.mean_power).collect();
+    let height = signal.peak_power / signal.mean_power;
+    let fit = (0..=4 * pot.len())
+        .map(|quarter| quarter as f64 / 4.0 * point_s)
+        .map(|time_s| [time_s, 1.0 + height * (-((time_s - hit.time_s()) / point_s / sigma).powi(2)).exp2()]);
+    let plot = Plot::new(
+        Axis::new(TIME_LABEL, 0.0, pot.len() as f64 * point_s),
+        Axis::around(POWER_LABEL, values.iter().copied().chain([0.0, 1.0 + height]), 1.0),
+    );
+    let marks = html! { (plot.line("data", steps(&values, 0.0, point_s))) (plot.line("fit", fit)) };
+    plot.figure(marks, html! { "Power in the hit's bin, and the beam's shape as fitted." })
+}
+
+fn stored_fold(period_s: f64, pot: &[u8]) -> Markup {
+    let values: Vec<f64> = pot.iter().map(|&value| f64::from(value) / 2.55).collect();
+    profile(period_s, &values, "power (% from lowest to highest)", None)
+}
+
+fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Markup {
+    let plot = Plot::new(
+        Axis::new("time in the period (s)", 0.0, period_s),
+        Axis::around(label, values.iter().copied().chain(level), 0.01),
+    );
+    let marks = html! {
+        (plot.line("data", steps(values, 0.0, period_s / values.len() as f64)))
+        @if let Some(level) = level { (plot.level(level)) }
+    };
+    plot.figure(marks, html! { "The folded profile" @if level.is_some() { ", and the threshold" } "." })
+}
+
+/// The outline of some values, each `width` wide.
+fn steps(values: &[f64], start: f64, width: f64) -> impl Iterator<Item = [f64; 2]> {
+    let run = values.len().div_ceil(MOST_POINTS).max(1);
+    (0..).step_by(run).zip(values.chunks(run)).flat_map(move |(first, run)| {
+        let highest = run.iter().copied().fold(f64::MIN, f64::max);
+        [first, first + run.len()].map(|edge| [start + edge as f64 * width, highest])
+    })
+}
+
+impl<'a> Closeup<'a> {
+    /// `None` if the workunit's search cannot have found the hit.
+    fn new(hit: &'a Hit, task: &'a Task) -> Option<Self> {
+        let length = task.plan.lengths.iter().find(|length| length.length == hit.signal.fft_len)?;
+        let is_within = (0.0..=task.plan.header.duration_s()).contains(&hit.time_s());
+        (is_within && length.searches(hit.signal.kind())).then(|| Self {
+            hit,
+            task,
+            length,
+            powers: Powers::new(&task.samples),
+        })
+    }
+
+    fn waterfalls(mut self) -> Vec<Markup> {
+        match self.hit.signal.detail {
+            Detail::Autocorr { .. } => Vec::new(),
+            Detail::Pulse { .. } => vec![self.waterfall(self.seconds_of(self.window()))],
+            Detail::Triplet { period_s } => vec![self.waterfall(self.around_bursts(period_s))],
+            Detail::Spike | Detail::Gaussian { .. } => {
+                let recorded = self.waterfall(0.0..self.task.plan.header.duration_s());
+                [recorded].into_iter().chain(self.dechirped_waterfall()).collect()
+            }
+        }
+    }
+
+    fn lags(&mut self, delay_s: f64) -> Markup {
+        let (length, lag_s) = (self.length.length, self.rate_hz().recip());
+        let spectrum = self.spectra_in(&(self.hit.time_s()..self.hit.time_s()), length).start;
+        let power = self.powers.spectrum(self.chirp(), length, spectrum);
+        let lags = self.powers.autocorrelation(&power);
+        let values = in_means(&lags[1..], mean(&lags) / 2.0);
+        let plot = Plot::new(
+            Axis::new("delay (s)", 0.0, lags.len() as f64 * lag_s),
+            Axis::around("power (× mean)", values.iter().copied().chain([0.0]), 1.0),
+        );
+        let marks = html! {
+            (plot.line("data", steps(&values, 0.5 * lag_s, lag_s)))
+            @if let Some(rules) = self.length.autocorr { (plot.level(rules.thresh)) }
+            (plot.ring([delay_s, self.hit.signal.peak_power]))
+        };
+        plot.figure(marks, html! { "The autocorrelation, and the threshold." })
+    }
+
+    /// Folds the window again, as the search did.
+    fn fold(&self, period_s: f64, fold_length: usize) -> Option<Markup> {
+        let (folds, window) = (self.length.folds.as_ref()?, self.over_time(self.window()));
+        let (samples, mean) = (period_s * self.hit.bin_width_hz(), mean(&window));
+        let is_ours = |own: f64| (own / samples - 1.0).abs() < 1e-6;
+        let mut best: Option<(f32, Vec<f64>, f32)> = None;
+        for period in folds
+            .periods()
+            .filter(|period| is_ours(period.samples() / (period.samples() / samples).log2().round().exp2()))
+        {
+            pulse::fold(&window, mean, folds, period, &mut Vec::new(), |fold| {
+                let miss = (fold.top / fold.adds - 1.0 - self.hit.signal.peak_power as f32).abs();
+                if fold.sums.len() == fold_length && best.as_ref().is_none_or(|(least, ..)| miss < *least) {
+                    best = Some((miss, in_means(fold.sums, mean * fold.adds), fold.level / fold.adds));
+                }
+            });
+        }
+        best.map(|(_, values, level)| profile(period_s, &values, POWER_LABEL, Some(level.into())))
+    }
+
+    fn bursts(&self, period_s: f64) -> Markup {
+        let spectra = self.spectra_in(&self.around_bursts(period_s), self.length.length);
+        let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.hit.bin_width_hz().recip());
+        let values = in_means(&self.over_time(spectra), self.hit.signal.mean_power as f32);
+        let plot = Plot::new(
+            Axis::new(TIME_LABEL, span_s.start, span_s.end),
+            Axis::around(POWER_LABEL, values.iter().copied().chain([0.0]), 1.0),
+        );
+        let burst = |time_s: f64| {
+            // The middle one may fall between two spectra.
+            let near = [-0.25, 0.25]
+                .map(|shift| values.get(((time_s - span_s.start) / spectrum_s + shift) as usize));
+            plot.ring([time_s, near.into_iter().flatten().copied().fold(0.0, f64::max)])
+        };
+        let marks = html! {
+            (plot.line("data", steps(&values, span_s.start, spectrum_s)))
+            (plot.level(self.task.plan.header.triplet.thresh))
+            @for place in [-1.0, 0.0, 1.0] { (burst(self.hit.time_s() + place * period_s)) }
+        };
+        plot.figure(marks, html! { "Power in the hit's bin, with the three bursts and the threshold." })
+    }
+
+    fn around_bursts(&self, period_s: f64) -> Range<f64> {
+        let reach_s = 2.0 * period_s.abs() + 8.0 / self.hit.bin_width_hz();
+        self.hit.time_s() - reach_s..self.hit.time_s() + reach_s
+    }
+
+    /// The spectra of the window that a pulse is dated by the middle of.
+    fn window(&self) -> Range<usize> {
+        let windows = self.length.windows;
+        let middle = (self.hit.time_s() * self.hit.bin_width_hz()) as usize;
+        let start = middle.saturating_sub(windows.length / 2).min(windows.spectra - windows.length);
+        start..start + windows.length
+    }
+
+    fn over_time(&self, spectra: Range<usize>) -> Vec<f32> {
+        let length = self.length.length;
+        let bin = (self.offset_hz() / self.hit.bin_width_hz()).round().rem_euclid(length as f64) as usize;
+        self.powers.over_time(self.chirp(), length, bin, spectra)
+    }
+
+    /// At least one.
+    pub fn spectra_in(&self, span_s: &Range<f64>, length: usize) -> Range<usize> {
+        let (count, per_s) = (self.task.samples.len() / length, self.rate_hz() / length as f64);
+        let start = ((span_s.start * per_s) as usize).min(count - 1);
+        start..((span_s.end * per_s).round() as usize).clamp(start + 1, count)
+    }
+
+    fn seconds_of(&self, spectra: Range<usize>) -> Range<f64> {
+        spectra.start as f64 / self.hit.bin_width_hz()..spectra.end as f64 / self.hit.bin_width_hz()
+    }
+
+    fn chirp(&self) -> u64 {
+        self.task.plan.phase_of(self.hit.signal.chirp_hz_per_s)
+    }
+
+    /// Above the base, at the first sample.
+    pub fn offset_hz(&self) -> f64 {
+        self.hit.signal.freq_hz - self.task.plan.header.band.base_hz
+    }
+
+    pub fn rate_hz(&self) -> f64 {
+        self.task.plan.header.band.sample_rate_hz
+    }
+}
+
+fn in_means(powers: &[f32], mean: f32) -> Vec<f64> {
+    powers.iter().map(|power| f64::from(power / mean)).collect()
+}

@@ -1,0 +1,126 @@
+//! Waterfalls: power over frequency and time, around a hit's track.
+
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{Markup, html};
+
+use super::pictures::{Closeup, TIME_LABEL};
+use super::plot::{Axis, Plot};
+
+/// The most pixels each way. Beyond that, neighbours are averaged.
+const MOST_PIXELS: usize = 128;
+const FEWEST_COLUMNS: usize = 65;
+const FEWEST_ROWS: usize = 16;
+/// From the weakest to the strongest. `page.css` has them too.
+const COLOURS: [[f64; 3]; 4] =
+    [[12.0, 16.0, 44.0], [38.0, 92.0, 150.0], [70.0, 190.0, 160.0], [255.0, 244.0, 140.0]];
+const SHADES: usize = 32;
+
+/// `power[row][column]`, in means of the noise, with the earliest row first.
+struct Pixels {
+    power: Vec<f32>,
+    columns: usize,
+}
+
+impl Closeup<'_> {
+    /// The samples as they came, at a length at which the hit stays in about one bin for a spectrum.
+    pub fn waterfall(&mut self, span_s: Range<f64>) -> Markup {
+        let (rate_hz, drift) = (self.rate_hz(), self.hit.signal.chirp_hz_per_s);
+        let longest =
+            (rate_hz / drift.abs().sqrt()).min((span_s.end - span_s.start) * rate_hz / FEWEST_ROWS as f64);
+        let length = self.length.length.min(1 << (longest as usize).max(8).ilog2());
+        self.draw("As recorded.", length, 0.0, span_s)
+    }
+
+    /// What the search saw, unless that is much the same.
+    pub fn dechirped_waterfall(&mut self) -> Option<Markup> {
+        let (drift, duration_s) = (self.hit.signal.chirp_hz_per_s, self.task.plan.header.duration_s());
+        let is_resolved = drift.abs() * duration_s > self.hit.bin_width_hz();
+        is_resolved
+            .then(|| self.draw("With the drift taken out.", self.length.length, drift, 0.0..duration_s))
+    }
+
+    fn draw(&mut self, title: &str, length: usize, removed_hz_per_s: f64, span_s: Range<f64>) -> Markup {
+        let (signal, bin_hz) = (self.hit.signal, self.rate_hz() / length as f64);
+        let spectra = self.spectra_in(&span_s, length);
+        let times_s = [spectra.start, spectra.end].map(|spectrum| spectrum as f64 / bin_hz);
+        // Frequencies are counted from the hit's, which is this far above the base.
+        let origin_hz = self.offset_hz() + (signal.chirp_hz_per_s - removed_hz_per_s) * self.hit.time_s();
+        let track_hz =
+            times_s.map(|time_s| (signal.chirp_hz_per_s - removed_hz_per_s) * (time_s - self.hit.time_s()));
+        let count =
+            ((1.3 * (track_hz[1] - track_hz[0]).abs() / bin_hz) as usize).max(FEWEST_COLUMNS).min(length);
+        let first = ((origin_hz + 0.5 * (track_hz[0] + track_hz[1])) / bin_hz).round() - (count / 2) as f64;
+        let pixels =
+            self.pixels(length, removed_hz_per_s, spectra, first.rem_euclid(length as f64) as usize, count);
+        let edges_hz = [0, count].map(|column| (first + column as f64 - 0.5) * bin_hz - origin_hz);
+        let plot = Plot::new(
+            Axis::new(format!("frequency − {:.2} (Hz)", signal.detection_freq_hz), edges_hz[0], edges_hz[1]),
+            Axis::new(TIME_LABEL, times_s[0], times_s[1]),
+        );
+        let gap_hz = (0.04 * (edges_hz[1] - edges_hz[0])).max(0.5 * bin_hz);
+        let rail =
+            |side: f64| plot.line("drift", [0, 1].map(|end| [track_hz[end] + side * gap_hz, times_s[end]]));
+        let (uri, [dark, bright]) = pixels.png();
+        let caption = html! {
+            (title) " The drift line is between the dashes. Bins of " (format!("{bin_hz:.3}")) " Hz; power "
+            (format!("{dark:.1}")) " " span.scale {} " " (format!("{bright:.1}")) " × noise."
+        };
+        plot.figure(html! { (plot.image(&uri)) (rail(-1.0)) (rail(1.0)) }, caption)
+    }
+
+    /// `count` bins from `first` on, which wrap round the band.
+    fn pixels(
+        &mut self,
+        length: usize,
+        chirp_hz_per_s: f64,
+        spectra: Range<usize>,
+        first: usize,
+        count: usize,
+    ) -> Pixels {
+        let (rows, columns) = (spectra.len().min(MOST_PIXELS), count.min(MOST_PIXELS));
+        let (chirp, typical) = (self.task.plan.phase_of(chirp_hz_per_s), self.task.typical_power(length));
+        let mut sums = vec![(0.0, 0.0); rows * columns];
+        for (index, spectrum) in spectra.clone().enumerate() {
+            let (power, row) = (self.powers.spectrum(chirp, length, spectrum), index * rows / spectra.len());
+            for bin in 0..count {
+                let (sum, terms) = &mut sums[row * columns + bin * columns / count];
+                (*sum, *terms) = (*sum + power[(first + bin) % length], *terms + typical);
+            }
+        }
+        Pixels { power: sums.into_iter().map(|(sum, terms)| (sum / terms).max(0.0)).collect(), columns }
+    }
+}
+
+impl Pixels {
+    /// A `data:` URI, and the powers of its darkest and brightest shades.
+    fn png(&self) -> (String, [f32; 2]) {
+        let mut sorted = self.power.clone();
+        sorted.sort_by(f32::total_cmp);
+        let [dark, high, top] =
+            [0.02, 0.98, 1.0].map(|share| sorted[(share * (sorted.len() - 1) as f32) as usize]);
+        // A strong carrier must not turn all else black.
+        let bright = top.min(dark + 6.0 * (high - dark));
+        let shade = |power: &f32| {
+            ((power - dark) / (bright - dark) * SHADES as f32).clamp(0.0, SHADES as f32 - 1.0) as u8
+        };
+        let shades: Vec<u8> = self.power.chunks(self.columns).rev().flatten().map(shade).collect();
+        let mut bytes = Vec::new();
+        let mut encoder =
+            png::Encoder::new(&mut bytes, self.columns as u32, (shades.len() / self.columns) as u32);
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_palette((0..SHADES).flat_map(colour).collect::<Vec<u8>>());
+        encoder
+            .write_header()
+            .and_then(|mut writer| writer.write_image_data(&shades))
+            .expect("it is in memory");
+        (format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes)), [dark, bright])
+    }
+}
+
+fn colour(shade: usize) -> [u8; 3] {
+    let place = (shade as f64 + 0.5) / SHADES as f64 * (COLOURS.len() - 1) as f64;
+    let (below, above) = (COLOURS[place as usize], COLOURS[place as usize + 1]);
+    [0, 1, 2].map(|part| (below[part] + (above[part] - below[part]) * place.fract()) as u8)
+}

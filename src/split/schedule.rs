@@ -1,0 +1,232 @@
+//! Which workunits a recording gives.
+
+use std::ops::RangeInclusive;
+
+use super::SplitOptions;
+use super::header::{self, Sky};
+use crate::error::Fault;
+use crate::plan::Plan;
+use crate::recording::{Recording, Run};
+use crate::workunit::header::Header;
+
+/// Subbands are within a factor of √2 of this.
+const USUAL_RATE_HZ: f64 = 1e4;
+pub(crate) const SAMPLE_COUNTS: RangeInclusive<usize> = 1 << 10..=1 << 20;
+const MAX_SUBBANDS: usize = 1 << 17;
+const MAX_WORKUNITS: usize = 10_000_000;
+/// The share of a stretch that the next one repeats.
+const OVERLAP: f64 = 0.2;
+/// A last stretch is cut only if at least this share of it is new.
+const LEAST_NEW: f64 = 0.05;
+
+pub(super) struct Schedule<'a> {
+    pub recording: &'a Recording,
+    pub options: &'a SplitOptions,
+    /// How many each channel is cut into, and their sample rate.
+    pub subbands: usize,
+    pub rate_hz: f64,
+    pub sky: Sky,
+    pub assumptions: Vec<String>,
+    pub stretches: Vec<Stretch<'a>>,
+    channels: Vec<usize>,
+    polarisations: Vec<usize>,
+}
+
+/// The time that one workunit covers, in the filter bank's outputs.
+pub(super) struct Stretch<'a> {
+    pub run: &'a Run,
+    pub center_hz: f64,
+    pub first: u64,
+    pub samples: usize,
+}
+
+/// One pass through the filter bank.
+pub(super) struct Cut {
+    pub stretch: usize,
+    pub channel: usize,
+    pub polarisation: usize,
+    /// Those to keep, by how many widths they are above the channel's middle.
+    pub subbands: RangeInclusive<i64>,
+}
+
+pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
+    1 << (sample_rate_hz / USUAL_RATE_HZ).log2().round().max(0.0) as u32
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, Fault> {
+        let unstated = |what, flag| Fault::new(what, format!("the recording does not say: give {flag}"));
+        let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated("sample rate", "--rate"))?;
+        let subbands = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
+        if !subbands.is_power_of_two() || subbands > MAX_SUBBANDS {
+            return Err(Fault::new("--subbands", format!("must be a power of two up to {MAX_SUBBANDS}")));
+        }
+        if ![2, 4, 8].contains(&options.bits_per_sample) {
+            return Err(Fault::new("--bits", "must be 2, 4 or 8"));
+        }
+        let (rate_hz, mut stretches) = (channel_hz / subbands as f64, Vec::new());
+        for run in &recording.runs {
+            let center_hz = run.center_hz.ok_or_else(|| unstated("centre frequency", "--center"))?;
+            let spans = spans(run, subbands, rate_hz, options.times_s.as_ref());
+            stretches.extend(spans.map(|(first, samples)| Stretch { run, center_hz, first, samples }));
+        }
+        let (sky, assumptions) = Sky::new(recording, options)?;
+        let channels = chosen(options.channels.clone(), recording.channel_offsets_hz.len(), "--channels")?;
+        let polarisations =
+            chosen(options.polarisation.map(|only| vec![only]), recording.polarisations, "--polarisation")?;
+        let schedule = Self {
+            recording,
+            options,
+            subbands,
+            rate_hz,
+            sky,
+            assumptions,
+            stretches,
+            channels,
+            polarisations,
+        };
+        schedule.check()?;
+        Ok(schedule)
+    }
+
+    fn check(&self) -> Result<(), Fault> {
+        if self.stretches.is_empty() {
+            return Err(self.too_short());
+        }
+        if self.stretches.len().saturating_mul(self.channels.len()) > MAX_WORKUNITS
+            || self.workunits() > MAX_WORKUNITS
+        {
+            return Err(Fault::new("workunits", format!("over the limit of {MAX_WORKUNITS}: choose a part")));
+        }
+        let Some(cut) = self.cuts().next() else {
+            let centers = self.stretches.iter().flat_map(|stretch| {
+                self.channels
+                    .iter()
+                    .map(|&channel| stretch.center_hz + self.recording.channel_offsets_hz[channel])
+            });
+            let (low, high) =
+                centers.fold((f64::MAX, f64::MIN), |(low, high), hz| (low.min(hz), high.max(hz)));
+            let half_hz = self.rate_hz * self.subbands as f64 / 2.0;
+            let cause =
+                format!("misses the chosen channels, which span {} to {} Hz", low - half_hz, high + half_hz);
+            return Err(Fault::new("--frequencies", cause));
+        };
+        Plan::new(&Header::parse(&header::outline(self, &cut, *cut.subbands.start()).element())?).map(drop)
+    }
+
+    fn too_short(&self) -> Fault {
+        let samples = self.recording.runs.iter().map(Run::samples).max().unwrap_or(0);
+        let needed = SAMPLE_COUNTS.start() * self.subbands;
+        let cause = match self.recording.warnings.last() {
+            Some(warning) if samples == 0 => format!("there are none: {warning}"),
+            _ if samples as usize >= needed => {
+                format!("--times leaves fewer than the {needed} that a workunit needs")
+            }
+            _ => format!(
+                "there are {samples}, but {} subbands need {needed}; try fewer with --subbands",
+                self.subbands
+            ),
+        };
+        Fault::new("samples", cause)
+    }
+
+    pub fn cuts(&self) -> impl Iterator<Item = Cut> {
+        let streams = move |stretch: usize| {
+            self.channels.iter().flat_map(move |&channel| {
+                let subbands = self.subbands_kept(&self.stretches[stretch], channel);
+                let cut =
+                    move |&polarisation| Cut { stretch, channel, polarisation, subbands: subbands.clone() };
+                self.polarisations.iter().map(cut)
+            })
+        };
+        (0..self.stretches.len()).flat_map(streams).filter(|cut| !cut.subbands.is_empty())
+    }
+
+    pub fn channel_hz(&self, stretch: &Stretch, channel: usize) -> f64 {
+        stretch.center_hz + self.recording.channel_offsets_hz[channel]
+    }
+
+    fn subbands_kept(&self, stretch: &Stretch, channel: usize) -> RangeInclusive<i64> {
+        let (count, middle_hz) = (self.subbands as i64, self.channel_hz(stretch, channel));
+        // Real samples have nothing below the middle but a mirror image.
+        let lowest = if self.recording.layout.coding.complex { -count / 2 } else { 0 };
+        let highest = (lowest + count - 1).min(count / 2);
+        let wanted = self.options.frequencies_hz.clone().unwrap_or(0.0..=f64::MAX);
+        let nearest = |hz: f64| ((hz - middle_hz) / self.rate_hz).round() as i64;
+        lowest.max(nearest(wanted.start().max(0.0)))..=highest.min(nearest(*wanted.end()))
+    }
+
+    pub fn workunits(&self) -> usize {
+        self.cuts().map(|cut| cut.count()).sum()
+    }
+
+    pub fn longest(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.samples).max().unwrap_or(0)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        const HEADER_BYTES: usize = 3200;
+        // 48 bytes make a line of 65 characters.
+        let each = |cut: &Cut| {
+            HEADER_BYTES + self.stretches[cut.stretch].samples * self.options.bits_per_sample / 8 * 65 / 48
+        };
+        self.cuts().map(|cut| cut.count() as u64 * each(&cut) as u64).sum()
+    }
+}
+
+impl Cut {
+    pub fn count(&self) -> usize {
+        (self.subbands.end() - self.subbands.start() + 1) as usize
+    }
+}
+
+/// The first output and the length of each stretch in a run. The last is moved back to fit.
+fn spans(
+    run: &Run,
+    subbands: usize,
+    rate_hz: f64,
+    times_s: Option<&RangeInclusive<f64>>,
+) -> impl Iterator<Item = (u64, usize)> + use<> {
+    let outputs = run.samples() / subbands as u64;
+    let output_at = |time_s: &f64| (((time_s - run.offset_s) * rate_hz).round() as u64).min(outputs);
+    let (start, end) =
+        times_s.map_or((0, outputs), |times| (output_at(times.start()), output_at(times.end())));
+    let available = end.saturating_sub(start);
+    let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
+    let (step, spare) = ((samples as f64 * (1.0 - OVERLAP)).round(), available - samples as u64);
+    let later = ((spare as f64 - LEAST_NEW * samples as f64) / step).ceil().max(0.0) as u64;
+    let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
+    (0..count).map(move |index| (start + (index * step as u64).min(spare), samples))
+}
+
+fn chosen(wanted: Option<Vec<usize>>, count: usize, flag: &str) -> Result<Vec<usize>, Fault> {
+    let mut wanted = wanted.unwrap_or_else(|| (0..count).collect());
+    wanted.sort_unstable();
+    wanted.dedup();
+    match wanted.last() {
+        Some(&last) if last < count => Ok(wanted),
+        _ => Err(Fault::new(flag, format!("the recording's are numbered 0 to {}", count - 1))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::Extent;
+
+    fn starts(samples: u64) -> Vec<(u64, usize)> {
+        let run =
+            Run { extents: vec![Extent { file: 0, byte: 0, first: 0, count: samples }], ..Run::default() };
+        spans(&run, 256, 1e4, None).collect()
+    }
+
+    #[test]
+    fn stretches_overlap_by_a_fifth_and_the_last_is_moved_back() {
+        const FULL: usize = 1 << 20;
+        assert_eq!(starts(1 << 28), [(0, FULL)]);
+        assert_eq!(starts((1 << 28) + 25600), [(0, FULL)]);
+        assert_eq!(starts(1 << 29), [(0, FULL), (838_861, FULL), (1 << 20, FULL)]);
+        assert_eq!(starts(3000 * 256), [(0, 2048), (952, 2048)]);
+        assert_eq!((starts(1023 * 256), starts(0)), (vec![], vec![]));
+    }
+}

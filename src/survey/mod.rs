@@ -1,0 +1,130 @@
+//! Surveys: searching to the end whatever the interference, with one *hit* for each source.
+//!
+//! A carrier can give tens of millions of detections, so they are [merged](hits) on the back end's own
+//! figures, and only the hits that remain are confirmed.
+
+mod hits;
+mod sighting;
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use crate::backend::Floors;
+use crate::confirm::{Examiner, Scope};
+use crate::detect::locate::locate;
+use crate::error::Fault;
+use crate::plan::Plan;
+use crate::signal::{Detail, Signal};
+use crate::task::Task;
+use hits::Hit;
+pub(crate) use hits::Hits;
+
+/// A window whose highest sample is this many means is not folded. That sample alone would pass at
+/// every period.
+const PULSE_CEILING: f32 = 20.0;
+/// Two delays this close are the same echo.
+pub(crate) const SAME_DELAY_S: f64 = 1e-3;
+/// A period is taken for a multiple of another if it is within this share of that one, and one spectrum.
+const SAME_PERIOD: f64 = 0.01;
+
+/// What a survey leaves out. Start from the default, which is nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Survey {
+    /// These frequencies are replaced by noise before the search.
+    #[serde(serialize_with = "as_pairs")]
+    pub masks_hz: Vec<RangeInclusive<f64>>,
+    /// Hits that drift more slowly than this, up or down, are dropped.
+    pub min_drift_hz_per_s: f64,
+}
+
+fn as_pairs<S: serde::Serializer>(ranges: &[RangeInclusive<f64>], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(ranges.iter().map(|range| [range.start(), range.end()]))
+}
+
+/// A survey has no bests, so its floors are the thresholds.
+pub(crate) fn floors(plan: &Plan) -> Floors {
+    let (header, gaussian) = (&plan.header, plan.gaussian.as_ref());
+    Floors {
+        spike_power: header.spike.thresh as f32,
+        autocorr_power: header.autocorr.map_or(0.0, |(_, rules)| rules.thresh as f32),
+        gaussian_null_chisqr: gaussian.map_or(0.0, |plan| plan.null_chisqr_floor(0.0, f32::INFINITY)),
+        gaussian_contrast: gaussian.map_or(0.0, |plan| plan.contrast_floor(f32::INFINITY)),
+        gaussian_opening: false,
+        triplet_power: header.triplet.thresh as f32,
+        pulse_score: 1.0,
+        pulse_ceiling: PULSE_CEILING,
+    }
+}
+
+impl Survey {
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        if !self
+            .masks_hz
+            .iter()
+            .all(|mask| (mask.end() - mask.start()).is_finite() && mask.start() < mask.end())
+        {
+            return Err(Fault::new("mask", "must go from one finite frequency to a higher one"));
+        }
+        if !(0.0..=f64::MAX).contains(&self.min_drift_hz_per_s) {
+            return Err(Fault::new("least drift", "must be a finite number from 0 up"));
+        }
+        Ok(())
+    }
+
+    /// Confirms the hits, and gives those that are left, the strongest first.
+    pub(crate) fn conclude(&self, task: &Task, hits: Hits) -> Vec<Signal> {
+        let (mut examiner, mut signals) = (Examiner::new(task), Vec::<Signal>::new());
+        let rate_hz = task.plan.header.band.sample_rate_hz;
+        for signal in hits.finish(&task.plan).into_iter().filter_map(|hit| confirm(task, &mut examiner, hit))
+        {
+            match signals.iter_mut().find(|earlier| have_one_source(earlier, &signal, rate_hz)) {
+                Some(earlier) => {
+                    earlier.detections = earlier.detections.zip(signal.detections).map(|(a, b)| a + b)
+                }
+                None => signals.push(signal),
+            }
+        }
+        signals.retain(|signal| {
+            let has_frequency = !matches!(signal.detail, Detail::Autocorr { .. });
+            let is_masked = self.masks_hz.iter().any(|mask| mask.contains(&signal.detection_freq_hz));
+            signal.chirp_hz_per_s.abs() >= self.min_drift_hz_per_s && !(has_frequency && is_masked)
+        });
+        signals
+    }
+}
+
+/// The strongest that is reported at a hit's site. Its figure may have been only just over the threshold.
+fn confirm(task: &Task, examiner: &mut Examiner, hit: Hit) -> Option<Signal> {
+    let (plan, site) = (&task.plan, hit.sighting.site);
+    let scope = Scope {
+        periods: &[hit.sighting.period],
+        triplet_thresh: plan.header.triplet.thresh,
+        gaussian_gated: &mut true,
+    };
+    let reported =
+        examiner.examine(site, scope).detections.into_iter().filter(|detection| detection.reported);
+    let strongest = reported.reduce(|first, other| if other.score > first.score { other } else { first })?;
+    let signal = locate(
+        &plan.header,
+        plan.length_of(site.pair).length,
+        plan.pairs[site.pair].chirp_hz_per_s,
+        strongest,
+    );
+    Some(Signal { detections: Some(hit.detections), ..signal })
+}
+
+/// Whether they are one echo, or one train of pulses that is wider than a bin. It is only now that
+/// delays and periods are known.
+fn have_one_source(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
+    match (&a.detail, &b.detail) {
+        (Detail::Autocorr { delay_s: a }, Detail::Autocorr { delay_s: b }) => (a - b).abs() < SAME_DELAY_S,
+        (&Detail::Pulse { period_s: first, .. }, &Detail::Pulse { period_s: second, .. }) => {
+            let (short_s, long_s) = (first.min(second), first.max(second));
+            let spectrum_s = a.fft_len.max(b.fft_len) as f64 / rate_hz;
+            (long_s - (long_s / short_s).round() * short_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,189 @@
+//! Synthetic recordings of one channel, made a block at a time.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use num_complex::Complex64;
+use serde_json::json;
+
+use super::header::RECORDED_JD;
+use super::injection::{Frame, Injection, Shape, Wave};
+use crate::error::{Error, Fault};
+use crate::noise::noise;
+use crate::recording::{Coding, IqFormat, RATES_HZ, name};
+use crate::split::{self, SAMPLE_COUNTS};
+use crate::{file, time};
+
+const BLOCK_SAMPLES: usize = 1 << 16;
+const MAX_SAMPLES: f64 = 1e11;
+const MAX_WAV_SAMPLES: usize = (1 << 30) - 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Container {
+    Guppi,
+    Sigmf,
+    Wav,
+    Headerless(IqFormat),
+}
+
+pub(crate) struct RecordingRecipe {
+    pub seed: u64,
+    pub rate_hz: f64,
+    pub center_hz: f64,
+    /// By default, as long as one full workunit.
+    pub seconds: Option<f64>,
+    /// How many beam widths the sky moves in that time.
+    pub beams: f64,
+    pub injections: Vec<Injection>,
+}
+
+impl Container {
+    /// `None` if the name is not a recording's.
+    pub fn of(path: &Path) -> Option<Self> {
+        name::iq_format(path).map(Self::Headerless).or_else(|| {
+            match path.extension()?.to_str()?.to_lowercase().as_str() {
+                "raw" => Some(Self::Guppi),
+                "sigmf-meta" | "sigmf-data" => Some(Self::Sigmf),
+                "wav" => Some(Self::Wav),
+                _ => None,
+            }
+        })
+    }
+
+    fn format(self) -> IqFormat {
+        match self {
+            Self::Guppi => IqFormat::Cs8,
+            Self::Sigmf | Self::Wav => IqFormat::Cs16,
+            Self::Headerless(format) => format,
+        }
+    }
+}
+
+impl RecordingRecipe {
+    /// `heed` is called between blocks.
+    pub fn write(
+        &self,
+        path: &Path,
+        container: Container,
+        heed: impl Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (count, waves) = self.check(container).map_err(|fault| fault.in_file(path))?;
+        let data = if container == Container::Sigmf { &path.with_extension("sigmf-data") } else { path };
+        let (mut noise, mut bytes) = (noise(self.seed), Vec::new());
+        let written = file::replace_with(data, |out| {
+            if container == Container::Wav {
+                out.write_all(&self.wav_header(count))?;
+            }
+            for first in (0..count).step_by(BLOCK_SAMPLES) {
+                heed().map_err(io::Error::other)?;
+                let mut samples: Vec<_> = noise.by_ref().take(BLOCK_SAMPLES.min(count - first)).collect();
+                waves.iter().for_each(|wave| wave.add_to(first, &mut samples));
+                bytes.clear();
+                samples.iter().for_each(|sample| encode(sample.conj(), container.format(), &mut bytes));
+                if container == Container::Guppi {
+                    out.write_all(self.guppi_header(first).as_bytes())?;
+                }
+                out.write_all(&bytes)?;
+            }
+            Ok(())
+        });
+        heed().and(written)?;
+        if container == Container::Sigmf {
+            file::replace(&path.with_extension("sigmf-meta"), self.sigmf_meta().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Gives the number of samples, and the signals.
+    fn check(&self, container: Container) -> Result<(usize, Vec<Wave>), Fault> {
+        let is_wav = container == Container::Wav;
+        if !RATES_HZ.contains(&self.rate_hz) || (is_wav && self.rate_hz.fract() != 0.0) {
+            return Err(Fault::new("--rate", "must be from 1 to 1e9, and for WAV a whole number"));
+        }
+        if !(0.0..=if is_wav { u32::MAX.into() } else { 1e14 }).contains(&self.center_hz) {
+            return Err(Fault::new("--center", "must be from 0 to 1e14, or for WAV to 4.29e9"));
+        }
+        let subbands = split::subbands_for(self.rate_hz);
+        let [fewest, usual] =
+            [SAMPLE_COUNTS.start(), SAMPLE_COUNTS.end()].map(|count| (count * subbands) as f64);
+        let count = self.seconds.map_or(usual, |seconds| (seconds * self.rate_hz).round());
+        let most = if is_wav { MAX_WAV_SAMPLES as f64 } else { MAX_SAMPLES };
+        if !(fewest..=most).contains(&count) {
+            let [least, most] = [fewest, most].map(|count| count / self.rate_hz);
+            return Err(Fault::new("--seconds", format!("must be from {least} to {most}")));
+        }
+        if self.injections.iter().any(|injection| injection.shape == Shape::Autocorr) {
+            return Err(Fault::new("--inject", "an autocorr can be put in a workunit only"));
+        }
+        let count =
+            (count as usize).next_multiple_of(if container == Container::Guppi { BLOCK_SAMPLES } else { 1 });
+        let workunit_samples = (1 << (count / subbands).ilog2()).min(*SAMPLE_COUNTS.end());
+        let frame = Frame {
+            count,
+            rate_hz: self.rate_hz,
+            subbands,
+            workunit_samples,
+            longest_fft: split::longest_fft(workunit_samples),
+            beam_share: self.beams.max(1.0).recip(),
+        };
+        Ok((count, self.injections.iter().map(|injection| injection.wave(&frame)).collect::<Result<_, _>>()?))
+    }
+
+    fn sigmf_meta(&self) -> String {
+        let meta = json!({
+            "global": { "core:datatype": "ci16_le", "core:sample_rate": self.rate_hz, "core:version": "1.2.0" },
+            "captures": [
+                { "core:sample_start": 0, "core:frequency": self.center_hz, "core:datetime": time::utc(RECORDED_JD) },
+            ],
+            "annotations": [],
+        });
+        format!("{meta:#}\n")
+    }
+
+    fn guppi_header(&self, first: usize) -> String {
+        let cards = [
+            ("BLOCSIZE", (BLOCK_SAMPLES as u64 * Coding::from(IqFormat::Cs8).bits() / 8) as f64),
+            ("OBSNCHAN", 1.0),
+            ("NPOL", 1.0),
+            ("NBITS", 8.0),
+            ("OBSFREQ", self.center_hz / 1e6),
+            ("OBSBW", self.rate_hz / 1e6),
+            ("CHAN_BW", self.rate_hz / 1e6),
+            ("TBIN", self.rate_hz.recip()),
+            ("STT_IMJD", RECORDED_JD - time::MJD_ZERO_JD),
+            ("STT_SMJD", 0.0),
+            ("PKTIDX", (first / BLOCK_SAMPLES) as f64),
+        ];
+        let cards = cards.map(|(key, value)| format!("{key:8}= {value:>20}"));
+        cards.iter().map(String::as_str).chain(["END"]).map(|card| format!("{card:80}")).collect()
+    }
+
+    fn wav_header(&self, count: usize) -> Vec<u8> {
+        // The year, month, weekday and day of `RECORDED_JD`, and no time of day.
+        const START: [u32; 4] = [2023 | 2 << 16, 6 | 25 << 16, 0, 0];
+        let name = |name: &[u8; 4]| u32::from_le_bytes(*name);
+        let (bytes, rate) = (4 * count as u32, self.rate_hz as u32);
+        let words: [&[u32]; 7] = [
+            &[name(b"RIFF"), 80u32.saturating_add(bytes), name(b"WAVE")],
+            &[name(b"fmt "), 16, 1 | 2 << 16, rate, 4 * rate, 4 | 16 << 16],
+            &[name(b"auxi"), 36],
+            &START,
+            &START,
+            &[self.center_hz.round() as u32],
+            &[name(b"data"), bytes],
+        ];
+        words.concat().into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+}
+
+/// The noise fills a small part of each type's range, which leaves room for strong signals.
+fn encode(sample: Complex64, format: IqFormat, bytes: &mut Vec<u8>) {
+    for part in [sample.re, sample.im] {
+        match format {
+            IqFormat::Cu8 => bytes.push((16.0 * part + 128.0) as u8),
+            IqFormat::Cs8 => bytes.extend(((16.0 * part).round() as i8).to_le_bytes()),
+            IqFormat::Cs16 => bytes.extend(((1000.0 * part).round() as i16).to_le_bytes()),
+            IqFormat::Cf32 => bytes.extend((part as f32).to_le_bytes()),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! `multibeam split`, and `inspect` on recordings.
+
+mod formats;
+mod real;
+mod writers;
+
+use serde_json::json;
+
+use crate::support::{Folder, number};
+use writers::*;
+
+fn with_noise(options: &str) -> Folder {
+    let folder = Folder::with(&[]);
+    folder.run(&format!("synth -o x.sigmf-meta {options}")).exits(0);
+    folder
+}
+
+#[test]
+fn a_dry_run_counts_what_would_be_written() {
+    let folder = with_noise("--rate 80k --seconds 5");
+    let planned = folder.run("split x.sigmf-meta -o out --dry-run --json").exits(0).json();
+    assert!(!folder.path("out").exists());
+    folder.run("split x.sigmf-meta -o out").exits(0).prints("Assumed a stare").prints("--beam-width");
+    let sizes: Vec<u64> = folder
+        .path("out")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().metadata().unwrap().len())
+        .collect();
+    assert_eq!((sizes.len(), &planned["workunits"], &planned["samples"]), (16, &json!(16), &json!(32768)));
+    assert!((sizes.iter().sum::<u64>() as f64 / number(&planned["bytes"]) - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn a_time_range_gives_a_shorter_workunit_that_starts_then() {
+    let folder = with_noise("--rate 10k --seconds 20");
+    folder.run("split x.sigmf-meta -o out --times 4-5.7 --bits 2").exits(0).prints("1 workunit,");
+    let plan = folder.run("inspect out/x.t000.c000.p0.s000.vlar.wu --json").exits(0).json();
+    assert_eq!([&plan["samples"], &plan["bits_per_sample"]].map(number), [16384.0, 2.0]);
+    assert_eq!(plan["lengths"].as_array().unwrap().last().unwrap()["fft_len"], 8192);
+    assert!((number(&plan["recorded_jd"]) - 2_460_000.5 - 4.0 / 86400.0).abs() < 1e-8);
+}
+
+#[test]
+fn a_fixed_antenna_makes_a_drift_scan_in_which_a_source_is_a_gaussian() {
+    let folder = with_noise("--rate 20k --seconds 13.2 --beams 9 --inject gaussian:power=14");
+    folder.run("split x.sigmf-meta -o out --fixed-antenna").exits(2).complains("--pointing and --beam-width");
+    // At 60° the sky moves 0.0274° in that time.
+    folder.run("split x.sigmf-meta -o out --fixed-antenna --pointing 3,60 --beam-width 0.00304").exits(0);
+    let result = folder.run("run out/x.t000.c000.p0.s000.wu --chirp-limits 0,0 --json").exits(0).json();
+    let gaussian =
+        result["signals"].as_array().unwrap().iter().find(|signal| signal["kind"] == "gaussian").unwrap();
+    assert!((number(&gaussian["freq_hz"]) - 1420e6 - 2500.0).abs() < 3.0, "{gaussian}");
+    assert!((number(&gaussian["ra_hours"]) - 3.0 - 6.6 / 3590.0).abs() < 1e-4, "{gaussian}");
+}
+
+#[test]
+fn no_workunit_is_cut_across_a_retune_or_lost_samples() {
+    let (folder, mut meta) = (Folder::with(&[]), sigmf_meta("ci8"));
+    folder.write("x.sigmf-data", iq(&noise(1), "i8"));
+    let later = [
+        json!({ "core:sample_start": SAMPLES / 2, "core:frequency": 1421e6 }),
+        json!({ "core:sample_start": SAMPLES / 4 * 3, "core:global_index": SAMPLES }),
+    ];
+    meta["captures"].as_array_mut().unwrap().extend(later);
+    folder.write("x.sigmf-meta", meta.to_string());
+    folder.run("split x.sigmf-meta -o out").exits(0).prints("12 workunits");
+    for (stretch, samples, base_hz, start_s) in
+        [(0, 65536.0, 1420e6, 0.0), (1, 32768.0, 1421e6, 8.192), (2, 32768.0, 1421e6, 16.384)]
+    {
+        let plan = folder.run(&format!("inspect out/x.t00{stretch}.c000.p0.s000.vlar.wu --json")).json();
+        assert_eq!([&plan["samples"], &plan["base_hz"]].map(number), [samples, base_hz]);
+        assert!((number(&plan["recorded_jd"]) - START_JD - start_s / 86400.0).abs() < 1e-8);
+    }
+}
+
+#[test]
+fn lost_blocks_and_a_receivers_offset_leave_no_hits() {
+    let folder = Folder::with(&[]);
+    let mut blocks = Guppi { bits: 8, ..Guppi::default() }.blocks();
+    blocks.drain(20..30);
+    folder.write("x.raw", blocks.concat());
+    folder.run("split x.raw -o out --channels 0 --polarisation 0 --frequencies 1419.936M-1419.945M").exits(0);
+    let offset: Vec<_> = noise(5).iter().map(|sample| sample + 2.0).collect();
+    folder.write("y.cs8", iq(&offset, "i8"));
+    folder
+        .run("split y.cs8 -o out --rate 32k --center 1M --frequencies 1M-1.001M")
+        .exits(0)
+        .complains("its mean held 8");
+    folder.run("run out -o found --survey --chirp-limits 0,0").exits(0);
+    folder.run("report found").exits(0).prints("0 hits from 3 results");
+}
+
+#[test]
+fn what_cannot_be_assumed_is_asked_for_by_name() {
+    let folder = Folder::with(&[]);
+    folder.write("x.bin", iq(&noise(1), "u8"));
+    let cases = [
+        ("", "--format"),
+        ("--format cu8", "give --rate"),
+        ("--format cu8 --rate 1M", "give --center"),
+        ("--format cu8 --rate 1,5M", "such as"),
+        ("--format cu8 --rate 0 --center 1G", "sample rate"),
+        ("--format cu8 --rate 100M --center 1G", "try fewer with --subbands"),
+        ("--format cu8 --rate 1M --center 1G --subbands 3", "power of two"),
+        ("--format cu8 --rate 1M --center 1G --channels 1", "numbered 0 to 0"),
+        ("--format cu8 --rate 1M --center 1G --frequencies 1-2", "misses the chosen channels"),
+        ("--format cu8 --rate 1M --center 1G --times 9-10", "--times"),
+        ("--format cu8 --rate 1M --center 1G --pointing 25,0", "--pointing"),
+    ];
+    for (options, cause) in cases {
+        folder.run(&format!("split x.bin -o out {options}")).exits(2).complains(cause);
+    }
+    assert!(!folder.path("out").exists());
+}
+
+#[test]
+fn a_damaged_recording_is_refused_with_its_card_key_or_chunk() {
+    let folder = Folder::with(&[]);
+    let assert_refused = |name: &str, content: Vec<u8>, cause: &str| {
+        folder.write(name, content);
+        folder.run(&format!("split {name} -o out --center 1G")).exits(2).complains(cause);
+    };
+    let blocks = Guppi { bits: 8, ..Guppi::default() }.blocks();
+    let with_card = |block: usize, card: &str| {
+        let mut blocks = blocks[..4].to_vec();
+        let at = blocks[block].chunks(80).position(|old| old[..8] == card.as_bytes()[..8]).unwrap();
+        blocks[block][80 * at..][..80].copy_from_slice(format!("{card:80}").as_bytes());
+        blocks[..if block == 0 { 1 } else { 4 }].concat()
+    };
+    for (block, card) in [
+        (0, "NBITS   = 3"),
+        (0, "TBIN    = 1"),
+        (0, "OBSNCHAN= many"),
+        (2, "OBSFREQ = 1"),
+        (3, "PKTIDX  = 7"),
+    ] {
+        assert_refused("x.raw", with_card(block, card), card[..8].trim());
+    }
+    assert_refused("x.raw", with_card(0, "BLOCSIZE= 1200"), "BLOCSIZE");
+    assert_refused("x.raw", blocks[0][..400].to_vec(), "END");
+    assert_refused("x.raw", blocks[0][..4000].to_vec(), "cut short");
+
+    assert_refused("x.wav", riff(&[fmt_chunk(85, 16), chunk("data", &[0; 8])]), "fmt chunk");
+    assert_refused("x.wav", riff(&[fmt_chunk(1, 16)]), "data chunk");
+    assert_refused("x.wav", riff(&[fmt_chunk(1, 16)])[..30].to_vec(), "fmt chunk: is cut short");
+
+    assert_refused("x.sigmf-meta", sigmf_meta("cf32_le").to_string().into(), "x.sigmf-data");
+    folder.write("x.sigmf-data", f32::NAN.to_le_bytes().repeat(1 << 14));
+    assert_refused("x.sigmf-meta", sigmf_meta("cf32_le").to_string().into(), "sample 0: is not a finite");
+    assert_refused("x.sigmf-meta", sigmf_meta("cf32").to_string().into(), "core:datatype");
+    assert_refused("x.sigmf-meta", "{\"global\": {".into(), "is not JSON");
+    let mut meta = sigmf_meta("ci8");
+    meta["captures"][0]["core:sample_start"] = json!(1 << 20);
+    assert_refused("x.sigmf-meta", meta.to_string().into(), "core:sample_start");
+}

@@ -1,0 +1,56 @@
+//! Recordings that other programs wrote, from the corpus.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, Ran, corpus, number, skip};
+
+const KIWI: &str = "20171127T104156Z_77500_HB9RYZ_iq.wav";
+
+fn run_on(folder: &Folder, command: &str, name: &str) -> Ran {
+    Ran::of(folder.command(command).arg(corpus().unwrap().join("recordings").join(name)))
+}
+
+#[test]
+fn each_is_described_or_refused_with_its_cause() {
+    if corpus().is_none() {
+        return skip("MULTIBEAM_CORPUS is not set");
+    }
+    let folder = Folder::with(&[]);
+    let described: [(&str, Value); 4] = [
+        (KIWI, json!({ "samples": 353_792, "sample_rate_hz": 12001.0, "center_hz": 77500.0 })),
+        ("sample_blc.raw", json!({ "samples": 0, "channels": 64, "start_utc": "2024-11-17T02:05:19.784Z" })),
+        (
+            "sample_vegas.raw",
+            json!({ "inverted": true, "sample_rate_hz": 3.125e6, "center_hz": 1551.5625e6 }),
+        ),
+        (
+            "sigmf_logo.sigmf-data",
+            json!({ "sample_type": "real 16-bit signed", "channels": 2, "seconds": 6.0 }),
+        ),
+    ];
+    for (name, facts) in described {
+        let found = run_on(&folder, "inspect --json", name).exits(0).json();
+        facts
+            .as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(key, value)| assert_eq!(&found[key], value, "{name}: {key}"));
+    }
+    run_on(&folder, "inspect --format cu8 --rate 2M", "modes1.bin").exits(0).prints("356868");
+    run_on(&folder, "inspect", "modes1.bin").exits(2).complains("--format");
+    run_on(&folder, "inspect", "sample_puppi.raw").exits(2).complains("CHAN_BW");
+    run_on(&folder, "inspect", "772850KHz_3840KSPS_low_gain.sigmf-meta").exits(2).complains("data file");
+}
+
+#[test]
+fn a_kiwisdr_recording_shows_dcf77() {
+    if corpus().is_none() {
+        return skip("MULTIBEAM_CORPUS is not set");
+    }
+    let folder = Folder::with(&[]);
+    run_on(&folder, "split -o workunits", KIWI).exits(0).complains("its mean held 67%");
+    folder.run("run workunits -o results --survey --chirp-limits 3,3").exits(0);
+    let hits = folder.run("report results --json").exits(0).json();
+    assert!((number(&hits[0]["detection_freq_hz"]) - 77500.0).abs() < 2.0, "{}", hits[0]);
+    assert!(hits.as_array().unwrap().len() < 100, "its sidebands are merged");
+}

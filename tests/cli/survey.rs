@@ -1,0 +1,90 @@
+//! `multibeam run --survey`
+
+use serde_json::Value;
+
+use crate::support::{Folder, has_opencl, number};
+
+/// A carrier 40 dB over the threshold, a radar, and 1 kHz from the carrier a tone at twice the threshold.
+fn with_interference(samples: usize) -> Folder {
+    let folder = Folder::with(&[]);
+    let signals = "--inject tone:offset=2000,power=60000,fft=32768 --inject radar \
+                   --inject tone:offset=3000,drift=0.7,power=48";
+    folder
+        .run(&format!(
+            "synth -o x.wu --samples {samples} --beams 0 --chirp-limits 1,1 --max-signals 30 {signals}"
+        ))
+        .exits(0);
+    folder
+}
+
+fn hits(folder: &Folder, options: &str) -> Vec<Value> {
+    folder.run(&format!("run x.wu --survey --json {options}")).exits(0).json()["signals"]
+        .as_array()
+        .unwrap()
+        .clone()
+}
+
+fn spikes_near(hits: &[Value], offset_hz: f64) -> usize {
+    let is_near =
+        |hit: &&Value| hit["kind"] == "spike" && (number(&hit["freq_hz"]) - 1420e6 - offset_hz).abs() < 3.0;
+    hits.iter().filter(is_near).count()
+}
+
+#[test]
+fn a_carrier_and_a_radar_are_one_hit_each_where_a_search_overflows() {
+    let folder = with_interference(1 << 18);
+    folder.run("run x.wu").exits(0).prints("overflow");
+    let backends = ["cpu"].into_iter().chain(has_opencl().then_some("opencl"));
+    for hits in backends.map(|backend| hits(&folder, &format!("--backend {backend}"))) {
+        assert!(hits.len() <= 4 && spikes_near(&hits, 2000.0) == 1, "{hits:?}");
+        assert!(number(&hits[0]["detections"]) > 1000.0 && number(&hits[0]["chirp_hz_per_s"]).abs() < 0.05);
+        assert_eq!(hits.iter().filter(|hit| hit["kind"] == "pulse").count(), 1);
+    }
+}
+
+#[test]
+fn a_mask_uncovers_the_tone_that_a_carrier_hid() {
+    let folder = with_interference(1 << 20);
+    assert_eq!(spikes_near(&hits(&folder, ""), 3000.0), 0);
+    let masked = hits(&folder, "--mask 1420.00195M-1420.00205M");
+    assert_eq!([2000.0, 3000.0].map(|offset_hz| spikes_near(&masked, offset_hz)), [0, 1], "{masked:?}");
+    let drifting = hits(&folder, "--mask 1420.00195M-1420.00205M --min-drift 0.5");
+    assert!(spikes_near(&drifting, 3000.0) == 1 && drifting.len() < masked.len());
+    assert!(drifting.iter().all(|hit| number(&hit["chirp_hz_per_s"]).abs() >= 0.5));
+}
+
+#[test]
+fn each_of_five_sources_is_one_hit_that_the_search_reports_too() {
+    let folder = Folder::with(&["demo"]);
+    let signals = folder.run("inspect demo.expected --json").json()["signals"].clone();
+    for backend in ["cpu"].into_iter().chain(has_opencl().then_some("opencl")) {
+        let result = folder.run(&format!("run demo.wu --survey --json --backend {backend}")).exits(0).json();
+        let hits = result["signals"].as_array().unwrap();
+        let mut kinds: Vec<&str> = hits.iter().map(|hit| hit["kind"].as_str().unwrap()).collect();
+        kinds.sort_unstable();
+        assert_eq!(kinds, ["autocorr", "gaussian", "pulse", "spike", "triplet"], "{backend}");
+        for hit in folder.run("inspect demo.result --json").json()["signals"].as_array_mut().unwrap() {
+            hit.as_object_mut().unwrap().remove("detections");
+            assert!(signals.as_array().unwrap().contains(hit), "{backend}: {hit}");
+        }
+    }
+}
+
+#[test]
+fn a_survey_is_marked_and_never_passes_for_a_search() {
+    let folder = Folder::with(&["quiet"]);
+    folder.run("run quiet.wu --survey --mask 5-6").exits(0).prints("survey, 0 hits");
+    let text = folder.read("quiet.result");
+    assert!(
+        text.contains("<survey>") && text.contains("<low>5</low>") && !text.contains("setiathome_version")
+    );
+    folder.run("compare quiet.result quiet.expected").exits(1).prints("survey options differ");
+    folder.run("run quiet.wu --mask 5-6").exits(2).complains("--survey");
+    folder.run("run quiet.wu --survey --mask 6-5").exits(2).complains("lower end first");
+}
+
+#[test]
+fn threads_do_not_change_a_survey() {
+    let folder = with_interference(1 << 18);
+    assert_eq!(hits(&folder, "--backend cpu --threads 1"), hits(&folder, "--backend cpu --threads 3"));
+}
