@@ -105,6 +105,5 @@ pub use result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare}
 pub use search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
 pub use signal::{Detail, Kind, Signal};
 pub use split::{Split, SplitOptions};
-pub use survey::Survey;
-pub use task::Task;
+pub use task::{Survey, Task};
 pub use workunit::Workunit;

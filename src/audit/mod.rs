@@ -9,5 +9,4 @@ mod spot;
 mod stages;
 
 pub(crate) use spot::SpotChecks;
-pub(crate) use stages::known_answer_test;
-pub(crate) use stages::{StageCheck, check_stages};
+pub(crate) use stages::{StageCheck, check_stages, known_answer_test};

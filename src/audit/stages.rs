@@ -1,19 +1,16 @@
 //! Compares a back end with the CPU stage by stage, at every FFT length.
 
-use std::ops::ControlFlow;
-
 use serde::Serialize;
 
 use super::question::Question;
 use crate::backend::cpu::{self, Level};
-use crate::backend::opencl::Session;
+use crate::backend::opencl::{Device, Session};
 use crate::backend::{Gap, Heed, Screener};
 use crate::confirm::Examiner;
 use crate::detect::mean;
 use crate::error::Error;
 use crate::noise::{noise, single};
 use crate::plan::Plan;
-use crate::search::Searcher;
 use crate::signal::Kind;
 use crate::task::{BASE_SLACK, Task};
 use crate::workunit::header::Header;
@@ -45,17 +42,19 @@ impl StageCheck {
     }
 }
 
-/// Compares a searcher's own figures with the CPU's, on one pair of every FFT length. The checks come
-/// in the order in which data flow. `watch` is called often, and cancels by breaking.
+/// Compares a device's own figures with the CPU's, on one pair of every FFT length. The checks come in
+/// the order in which data flow.
 pub(crate) fn check_stages(
+    device: &Device,
     task: &Task,
-    searcher: &Searcher,
-    watch: impl Fn() -> ControlFlow<()> + Sync,
+    level: Level,
+    threads: usize,
+    heed: &Heed,
 ) -> Result<Vec<StageCheck>, Error> {
-    let heed = || watch().continue_value().ok_or(Error::Interrupted);
     let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
     let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
-    searcher.with_screener(&task, &heed, |screener| compare(&task, &lengths, searcher.level, screener, &heed))
+    let session = Session::new(device, &task, threads, heed)?;
+    compare(&task, &lengths, level, session.screeners(1)?[0].as_mut(), heed)
 }
 
 /// Tests the kernels of a session that have not passed on this device and driver before. They search

@@ -8,7 +8,7 @@ use super::monitor::Monitor;
 use super::output::{self, table};
 use super::search_args::SearchArgs;
 use super::{Status, stages};
-use crate::audit::{StageCheck, check_stages};
+use crate::audit::StageCheck;
 use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::synth::Recipe;
 use crate::{Backend, DeviceChoice, Options, Searcher, Task};
@@ -61,7 +61,7 @@ fn known_answers(searcher: &Searcher, monitor: &Monitor) -> Result<Vec<StageChec
     let mut worst: Vec<StageCheck> = Vec::new();
     for beams in TEST_BEAMS {
         let recipe = Recipe { beams, ..Recipe::default() };
-        for mut check in check_stages(&Task::new(&recipe.workunit()?)?, searcher, || monitor.flow())? {
+        for mut check in searcher.check_stages(&Task::new(&recipe.workunit()?)?, || monitor.flow())? {
             let Some(kept) = worst.iter_mut().find(|kept| kept.stage == check.stage) else {
                 worst.push(check);
                 continue;

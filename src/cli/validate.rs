@@ -9,7 +9,6 @@ use serde_json::json;
 use super::monitor::Monitor;
 use super::search_args::{BackendName, SearchArgs};
 use super::{Status, Usage, compare, output, profile, stages};
-use crate::audit::check_stages;
 use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
 
 #[derive(Args)]
@@ -36,7 +35,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?;
 
-    let checks = check_stages(&task, &device, || monitor.flow())?;
+    let checks = device.check_stages(&task, || monitor.flow())?;
     if let Some(stage) = stages::first_faulty(&checks) {
         let value = || json!({ "passed": false, "faulty_stage": stage, "stages": checks });
         output::report(json, value, || format!("{}\n{}", stages::text(&checks), stages::failure(stage)))?;

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::result::{Outcome, SearchResult};
 use crate::signal::{Detail, Signal};
-use crate::survey::Survey;
+use crate::task::Survey;
 use crate::time::SECONDS_PER_DAY;
 use crate::workunit::header::Header;
 

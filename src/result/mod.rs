@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::file;
 use crate::signal::Signal;
-use crate::survey::Survey;
+use crate::task::Survey;
 use crate::xml::Element;
 pub use compare::{Comparison, Unmatched, Verdict, compare};
 pub(crate) use read::{is_result, parse};

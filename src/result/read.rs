@@ -3,7 +3,7 @@
 use super::{Outcome, SearchResult, setting};
 use crate::error::Fault;
 use crate::signal::{Detail, Kind, Signal};
-use crate::survey::Survey;
+use crate::task::Survey;
 use crate::workunit::header::MAX_SIGNALS;
 use crate::xml::{self, Document, Element};
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Outcome, SearchResult};
 use crate::signal::{Detail, Kind, Signal};
-use crate::survey::Survey;
+use crate::task::Survey;
 use crate::xml::Element;
 
 /// The version of the search, which servers check. It is not this program's.

@@ -10,15 +10,15 @@ mod tests;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::audit::{SpotChecks, known_answer_test};
+use crate::audit::{SpotChecks, StageCheck, check_stages, known_answer_test};
 use crate::backend::cpu::{self, InstructionSet, Level};
 use crate::backend::opencl::{Device, DeviceChoice, Session};
-use crate::backend::{Heed, Screener};
 use crate::checkpoint::Standing;
 use crate::error::Error;
 use crate::ledger::Ledger;
 use crate::profile::Profile;
 use crate::result::{Outcome, SearchResult};
+use crate::survey;
 use crate::task::Task;
 use journal::Journal;
 pub use options::{Backend, Checkpoints, Options};
@@ -64,7 +64,7 @@ pub struct Searcher {
     /// None means the CPU.
     devices: Vec<Device>,
     instruction_set: InstructionSet,
-    pub(crate) level: Level,
+    level: Level,
 }
 
 impl Searcher {
@@ -114,7 +114,7 @@ impl Searcher {
             None => Outcome::Complete,
         };
         let (signals, bests) = match &task.survey {
-            Some(survey) => (profile.time("confirm", 0, || survey.conclude(task, hits)), Vec::new()),
+            Some(survey) => (profile.time("confirm", 0, || survey::conclude(survey, task, hits)), Vec::new()),
             None => ledger.close(),
         };
         let (header, survey) = (task.element.clone(), task.survey.clone());
@@ -180,18 +180,16 @@ impl Searcher {
         Ok(self.describe(devices))
     }
 
-    /// Sets one of the back end's workers up for a task, and lends it to `work`.
-    pub(crate) fn with_screener<T>(
+    /// Compares the first device's own figures with the CPU's. `watch` cancels by breaking.
+    pub(crate) fn check_stages(
         &self,
         task: &Task,
-        heed: &Heed,
-        work: impl FnOnce(&mut dyn Screener) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let Some(device) = self.devices.first() else {
-            return work(cpu::screeners(task, self.level, 1)[0].as_mut());
-        };
-        let session = Session::new(device, task, self.options.thread_count(), heed)?;
-        work(session.screeners(1)?[0].as_mut())
+        watch: impl Fn() -> ControlFlow<()> + Sync,
+    ) -> Result<Vec<StageCheck>, Error> {
+        let heed = || watch().continue_value().ok_or(Error::Interrupted);
+        let device =
+            self.devices.first().ok_or_else(|| Error::NoDevice("there is no device to check".into()))?;
+        check_stages(device, task, self.level, self.options.thread_count(), &heed)
     }
 
     fn open_devices(&self) -> Result<Vec<Device>, Error> {

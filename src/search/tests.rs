@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::*;
-use crate::backend::{Candidate, Evidence, Figure, Floors, Probe, Screened, Site};
+use crate::backend::{Candidate, Evidence, Figure, Floors, Heed, Probe, Screened, Screener, Site};
 use crate::plan::Plan;
 use crate::profile::Profiling;
 use crate::signal::{Kind, Signal};

@@ -6,17 +6,12 @@
 mod hits;
 mod sighting;
 
-use std::ops::RangeInclusive;
-
-use serde::Serialize;
-
 use crate::backend::Floors;
 use crate::confirm::{Examiner, Scope};
 use crate::detect::locate::locate;
-use crate::error::Fault;
 use crate::plan::Plan;
 use crate::signal::{Detail, Signal};
-use crate::task::Task;
+use crate::task::{Survey, Task};
 use hits::Hit;
 pub(crate) use hits::Hits;
 
@@ -27,21 +22,6 @@ const PULSE_CEILING: f32 = 20.0;
 pub(crate) const SAME_DELAY_S: f64 = 1e-3;
 /// A period is taken for a multiple of another if it is within this share of that one, and one spectrum.
 const SAME_PERIOD: f64 = 0.01;
-
-/// What a survey leaves out. Start from the default, which is nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Survey {
-    /// These frequencies are replaced by noise before the search.
-    #[serde(serialize_with = "as_pairs")]
-    pub masks_hz: Vec<RangeInclusive<f64>>,
-    /// Hits that drift more slowly than this, up or down, are dropped.
-    pub min_drift_hz_per_s: f64,
-}
-
-fn as_pairs<S: serde::Serializer>(ranges: &[RangeInclusive<f64>], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(ranges.iter().map(|range| [range.start(), range.end()]))
-}
 
 /// A survey has no bests, so its floors are the thresholds.
 pub(crate) fn floors(plan: &Plan) -> Floors {
@@ -58,41 +38,24 @@ pub(crate) fn floors(plan: &Plan) -> Floors {
     }
 }
 
-impl Survey {
-    pub(crate) fn check(&self) -> Result<(), Fault> {
-        if !self
-            .masks_hz
-            .iter()
-            .all(|mask| (mask.end() - mask.start()).is_finite() && mask.start() < mask.end())
-        {
-            return Err(Fault::new("mask", "must go from one finite frequency to a higher one"));
-        }
-        if !(0.0..=f64::MAX).contains(&self.min_drift_hz_per_s) {
-            return Err(Fault::new("least drift", "must be a finite number from 0 up"));
-        }
-        Ok(())
-    }
-
-    /// Confirms the hits, and gives those that are left, the strongest first.
-    pub(crate) fn conclude(&self, task: &Task, hits: Hits) -> Vec<Signal> {
-        let (mut examiner, mut signals) = (Examiner::new(task), Vec::<Signal>::new());
-        let rate_hz = task.plan.header.band.sample_rate_hz;
-        for signal in hits.finish(&task.plan).into_iter().filter_map(|hit| confirm(task, &mut examiner, hit))
-        {
-            match signals.iter_mut().find(|earlier| have_one_source(earlier, &signal, rate_hz)) {
-                Some(earlier) => {
-                    earlier.detections = earlier.detections.zip(signal.detections).map(|(a, b)| a + b)
-                }
-                None => signals.push(signal),
+/// Confirms the hits, and gives those that are left, the strongest first.
+pub(crate) fn conclude(survey: &Survey, task: &Task, hits: Hits) -> Vec<Signal> {
+    let (mut examiner, mut signals) = (Examiner::new(task), Vec::<Signal>::new());
+    let rate_hz = task.plan.header.band.sample_rate_hz;
+    for signal in hits.finish(&task.plan).into_iter().filter_map(|hit| confirm(task, &mut examiner, hit)) {
+        match signals.iter_mut().find(|earlier| have_one_source(earlier, &signal, rate_hz)) {
+            Some(earlier) => {
+                earlier.detections = earlier.detections.zip(signal.detections).map(|(a, b)| a + b)
             }
+            None => signals.push(signal),
         }
-        signals.retain(|signal| {
-            let has_frequency = !matches!(signal.detail, Detail::Autocorr { .. });
-            let is_masked = self.masks_hz.iter().any(|mask| mask.contains(&signal.detection_freq_hz));
-            signal.chirp_hz_per_s.abs() >= self.min_drift_hz_per_s && !(has_frequency && is_masked)
-        });
-        signals
     }
+    signals.retain(|signal| {
+        let has_frequency = !matches!(signal.detail, Detail::Autocorr { .. });
+        let is_masked = survey.masks_hz.iter().any(|mask| mask.contains(&signal.detection_freq_hz));
+        signal.chirp_hz_per_s.abs() >= survey.min_drift_hz_per_s && !(has_frequency && is_masked)
+    });
+    signals
 }
 
 /// The strongest that is reported at a hit's site. Its figure may have been only just over the threshold.

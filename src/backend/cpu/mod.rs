@@ -37,8 +37,7 @@ use crate::signal::Kind;
 use crate::task::{BASE_SLACK, Task};
 use gaussian::Fitter;
 use laps::{Laps, Stage};
-pub(crate) use level::InstructionSet;
-pub(crate) use level::Level;
+pub(crate) use level::{InstructionSet, Level};
 use pulse::{Bar, Folder};
 use spectra::{ShortTransforms, Spectra};
 use strips::{LANES, Strip, Strips};
@@ -66,6 +65,7 @@ fn workers<S: Simd>(simd: S, level: Level, task: &Task, threads: usize) -> Vec<B
             strips: Strips::default(),
             fitter: task.plan.gaussian.as_ref().map(Fitter::new),
             folder: Folder::default(),
+            column: Vec::new(),
         })
     };
     long.into_iter().map(worker).collect()
@@ -78,6 +78,8 @@ struct Worker<'a, S: Simd> {
     strips: Strips,
     fitter: Option<Fitter<'a>>,
     folder: Folder,
+    /// Scratch space for one bin of a window.
+    column: Vec<f32>,
 }
 
 /// Where the candidates of one pair go.
@@ -229,7 +231,7 @@ fn screen_over_time<S: Simd>(
         for index in 0..length.windows.count() {
             let window = strips::window(simd, &strip, index, length.windows.span(index));
             if length.triplets {
-                triplet::screen(simd, &window, floors.triplet_power, found);
+                triplet::screen(simd, &window, floors.triplet_power, &mut worker.column, found);
             }
             if let Some(bar) = &mut bar {
                 if length.windows.length >= LONG_WINDOW {

@@ -10,7 +10,13 @@ use crate::detect::triplet::spaced;
 use crate::signal::Kind;
 
 #[simd]
-pub(super) fn screen<S: Simd>(simd: S, window: &Window<S>, hot_power: f32, found: &mut Found) {
+pub(super) fn screen<S: Simd>(
+    simd: S,
+    window: &Window<S>,
+    hot_power: f32,
+    column: &mut Vec<f32>,
+    found: &mut Found,
+) {
     let level = window.mean * hot_power;
     let (hot, cool) = (level - level * window.slack, level + level * window.slack);
     let warm = window.highest.simd_ge(hot).to_bitmask() & window.searched;
@@ -23,8 +29,9 @@ pub(super) fn screen<S: Simd>(simd: S, window: &Window<S>, hot_power: f32, found
         count += row.load(simd).simd_ge(hot).select(one, zero);
     }
     for lane in lanes(count.simd_ge(3.0).to_bitmask() & warm) {
-        let column: Vec<f32> = window.strip.column(lane).collect();
-        if spaced(&column, hot[lane], cool[lane]).next().is_some() {
+        column.clear();
+        column.extend(window.strip.column(lane));
+        if spaced(column, hot[lane], cool[lane]).next().is_some() {
             let peak = Figure::with_slack(window.highest[lane] / window.mean[lane], window.slack[lane]);
             found.push(Kind::Triplet, window.strip.first_bin + lane, window.index, Evidence::Peak(peak));
         }

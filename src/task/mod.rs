@@ -1,5 +1,7 @@
 //! A workunit made ready to search: what every back end and the confirm step read.
 
+mod survey;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,10 +12,10 @@ use crate::detect::{baseline, mask};
 use crate::error::Error;
 use crate::plan::Plan;
 use crate::plan::folds::Folds;
-use crate::survey::Survey;
 use crate::workunit::Workunit;
 use crate::workunit::header::Header;
 use crate::xml::Element;
+pub use survey::Survey;
 
 /// The relative error that a back end may make in a power of ordinary size. Single-precision
 /// transforms make about a hundredth of this.
