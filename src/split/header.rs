@@ -109,13 +109,20 @@ pub(super) fn outline(schedule: &Schedule, cut: &Cut, place: i64) -> Outline {
         drift_degrees_per_s: slowest..=fastest,
         thresholds: thresholds(angle_range_degrees),
         longest_fft: longest_fft(stretch.samples),
-        chirp_limits_hz_per_s: [30.0, 100.0],
+        chirp_limits_hz_per_s: chirp_limits_hz_per_s(longest_fft(stretch.samples) as f64 / rate_hz),
         max_signals: 30,
     }
 }
 
 pub(crate) fn longest_fft(samples: usize) -> usize {
     LONGEST_FFT.min(samples / 2)
+}
+
+/// Version 8's, unless spectra last longer than in any band of the usual width. The chirp step shrinks
+/// with the square of that time, and then the limits do too.
+fn chirp_limits_hz_per_s(spectrum_s: f64) -> [f64; 2] {
+    const LONGEST_USUAL_S: f64 = 20.0;
+    [30.0, 100.0].map(|limit| limit * (LONGEST_USUAL_S / spectrum_s).min(1.0).powi(2))
 }
 
 /// Version 8's, which keep the false alarms of each kind the same as the number of trials changes.

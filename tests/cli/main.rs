@@ -22,6 +22,7 @@ mod stored;
 mod support;
 mod survey;
 mod synth;
+mod tutorial;
 mod validate;
 #[cfg(target_os = "linux")]
 mod worker;

@@ -42,6 +42,15 @@ fn a_time_range_gives_a_shorter_workunit_that_starts_then() {
 }
 
 #[test]
+fn a_slow_recording_gets_chirp_limits_that_can_be_searched() {
+    let folder = with_noise("--rate 102.4 --seconds 800");
+    folder.run("split x.sigmf-meta -o out").exits(0);
+    let plan = folder.run("inspect out/x.t000.c000.p0.s000.vlar.wu --json").exits(0).json();
+    // Its longest spectrum lasts 320 s.
+    assert_eq!(plan["chirp_limits_hz_per_s"], json!([30.0 / 256.0, 100.0 / 256.0]));
+}
+
+#[test]
 fn a_fixed_antenna_makes_a_drift_scan_in_which_a_source_is_a_gaussian() {
     let folder = with_noise("--rate 20k --seconds 13.2 --beams 9 --inject gaussian:power=14");
     folder.run("split x.sigmf-meta -o out --fixed-antenna").exits(2).complains("--pointing and --beam-width");
