@@ -38,12 +38,10 @@ pub(crate) struct Document {
 
 /// Reads the first element of `text`. Only that element itself may be left open.
 pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().allow_dangling_amp = true;
-    reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().check_end_names = false;
-    reader.config_mut().allow_unmatched_ends = true;
-    let (mut open, mut nodes) = (Vec::<Element>::new(), 0);
+    if has_too_many_nodes(text) {
+        return Err(inside(&[], format!("over the limit of {MAX_NODES} elements and attributes")));
+    }
+    let (mut reader, mut open) = (loose_reader(text), Vec::<Element>::new());
     loop {
         let event = reader.read_event().map_err(|error| inside(&open, cause_of(&error)))?;
         let content = match event {
@@ -51,15 +49,7 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
                 return Err(inside(&open, format!("elements nest over {MAX_DEPTH} deep")));
             }
             Event::Start(tag) => {
-                let element = Element::from_tag(&tag).map_err(|cause| inside(&open, cause))?;
-                nodes += 1 + element.attributes.len();
-                if nodes > MAX_NODES {
-                    return Err(inside(
-                        &open,
-                        format!("over the limit of {MAX_NODES} elements and attributes"),
-                    ));
-                }
-                open.push(element);
+                open.push(Element::from_tag(&tag).map_err(|cause| inside(&open, cause))?);
                 continue;
             }
             Event::End(tag) if open.last().is_some_and(|last| last.name != tag.name().as_ref()) => {
@@ -92,6 +82,28 @@ pub(crate) fn parse(text: &str) -> Result<Document, Fault> {
             element.text.push_str(&content);
         }
     }
+}
+
+fn loose_reader(text: &str) -> Reader<&[u8]> {
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().allow_dangling_amp = true;
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().check_end_names = false;
+    reader.config_mut().allow_unmatched_ends = true;
+    reader
+}
+
+/// Counts without building the tree, so that a refusal is quick and takes no memory.
+fn has_too_many_nodes(text: &str) -> bool {
+    let (mut reader, mut nodes) = (loose_reader(text), 0);
+    while nodes <= MAX_NODES {
+        match reader.read_event() {
+            Ok(Event::Start(tag)) => nodes += 1 + tag.html_attributes().take(MAX_ATTRIBUTES).count(),
+            Ok(Event::Eof) | Err(_) => return false,
+            Ok(_) => {}
+        }
+    }
+    true
 }
 
 /// The name of the first element, from no more of a file than its start.

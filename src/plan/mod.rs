@@ -63,8 +63,8 @@ impl Plan {
         let fits = lengths.iter().any(|length| length.gaussians);
         Ok(Self {
             header: header.clone(),
-            pairs: pairs::walk(header, &reach)?,
             gaussian: fits.then(|| GaussianPlan::new(header)).transpose()?,
+            pairs: pairs::walk(header, &reach)?,
             lengths,
         })
     }

@@ -5,8 +5,8 @@ use super::folds::level;
 use crate::error::Fault;
 use crate::workunit::header::Header;
 
-/// A full workunit has up to 200,000.
-const MAX_PAIRS: f64 = 5e6;
+/// A full workunit has up to 200,000, and a drift scan of the most samples allowed about 7 million.
+const MAX_PAIRS: f64 = 1e7;
 /// Rates are whole multiples of the smallest step, which a double must hold exactly.
 const MAX_MULTIPLE: f64 = (1u64 << 52) as f64;
 

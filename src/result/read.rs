@@ -15,7 +15,12 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
     if !is_result(bytes) {
         return Err(Fault::new("result", "missing: this is not a result, or is not saved as UTF-8"));
     }
-    let Document { root, closed } = xml::parse(&String::from_utf8_lossy(bytes))?;
+    let text = String::from_utf8_lossy(bytes);
+    // Every signal and best has one of these, so they can be counted before the tree is built.
+    if text.matches("<peak_power").count() > MAX_SIGNALS + Kind::ALL.len() {
+        return Err(Fault::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
+    }
+    let Document { root, closed } = xml::parse(&text)?;
     let header = root.child("workunit_header")?.clone();
     let (mut signals, mut bests) = (Vec::new(), Vec::new());
     for element in &root.children {
@@ -26,9 +31,6 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
         if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) {
             list.push(signal(kind, element)?);
         }
-    }
-    if signals.len().max(bests.len()) > MAX_SIGNALS {
-        return Err(Fault::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
     }
     // A best of all zeros stands for none.
     bests.retain(|best| best.fft_len != 0);

@@ -129,6 +129,7 @@ fn input_past_a_limit_is_refused_with_that_limit() {
     let spike = &result[result.find("<spike>").unwrap()..result.find("</spike>").unwrap()];
     for (extra, limit) in [
         ("<a/>".repeat(3_000_000), "3000000 elements"),
+        ("<a b c d/>".repeat(750_000), "3000000 elements"),
         (format!("{spike}</spike>").repeat(100_000), "100000 signals"),
     ] {
         folder.write("bad.result", result.replacen("<spike>", &(extra + "<spike>"), 1));
