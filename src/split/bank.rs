@@ -73,17 +73,26 @@ fn weigh<S: Simd>(
 ) {
     // Going down a few rows before going across keeps their weights and inputs in the first cache.
     const ROWS: usize = 32;
-    let across = weights.len();
+    let (across, step) = (weights.len(), row.min(LANES));
+    let mut gathered = [[0.0; LANES]; ROWS + TAPS - 1];
     for (tile, sums) in sums.chunks_mut(ROWS * across).enumerate() {
         for (column, weights) in weights.iter().enumerate() {
-            for place in (column..sums.len()).step_by(across) {
-                let input = &input[(tile * ROWS * across + place) * LANES..][..(TAPS - 1) * row + LANES];
+            let mut input = &input[(tile * ROWS * across + column) * LANES..];
+            if row > LANES {
+                // Rows are a power of two apart, so in place all the taps would fall in one cache set.
+                for (vector, row) in gathered.iter_mut().zip(input.chunks(row)) {
+                    vector.copy_from_slice(&row[..LANES]);
+                }
+                input = gathered.as_flattened();
+            }
+            for (place, sum) in sums[column..].iter_mut().step_by(across).enumerate() {
+                let input = &input[place * LANES..][..(TAPS - 1) * step + LANES];
                 let mut halves = [f32x16::splat(simd, 0.0); 2];
                 for (tap, weight) in weights.iter().enumerate() {
-                    let value = f32x16::from_slice(simd, &input[tap * row..][..LANES]);
+                    let value = f32x16::from_slice(simd, &input[tap * step..][..LANES]);
                     halves[tap % 2] = value.mul_add(f32x16::load_array_ref(simd, weight), halves[tap % 2]);
                 }
-                (halves[0] + halves[1]).store_array(&mut sums[place]);
+                (halves[0] + halves[1]).store_array(sum);
             }
         }
     }
