@@ -1,6 +1,7 @@
-//! Buffers that start on a cache line, so that no vector straddles two.
+//! Buffers and stack frames that start on a cache line, so that no vector straddles two.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use super::strips::Row;
 
@@ -19,4 +20,11 @@ impl<T: bytemuck::Pod> Aligned<T> {
     pub fn first(&mut self, length: usize) -> &mut [T] {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[..length]
     }
+}
+
+/// Gives the caller a local of a cache line's alignment. Without one, the compiler spills vectors to the
+/// stack unaligned, and a transform takes twice as long in a thread where one of them straddles two pages.
+#[inline(always)]
+pub(super) fn align_spills() {
+    std::hint::black_box(&mut MaybeUninit::<Row>::uninit());
 }

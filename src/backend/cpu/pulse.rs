@@ -8,6 +8,7 @@ use fearless_simd::{Simd, f32x16, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 
 use super::Found;
+use super::aligned::align_spills;
 use super::strips::{LANES, Window, lanes};
 use crate::backend::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS, Sieve};
 use crate::backend::{Evidence, Figure};
@@ -63,6 +64,7 @@ pub(super) fn screen<S: Simd>(
     bar: &mut Bar,
     found: &mut Found,
 ) {
+    align_spills();
     quantise(simd, window, bar, &mut folder.samples);
     folder.sums.resize(folder.samples.len() / 2, Row::default());
     folder.columns.iter_mut().for_each(Vec::clear);

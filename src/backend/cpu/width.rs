@@ -7,6 +7,8 @@ use std::ops::{Add, Mul, Sub};
 
 use fearless_simd::{Simd, prelude::*};
 
+use super::aligned::align_spills;
+
 /// Proof that the machine has an instruction set, and the operations on its vectors of floats.
 pub(super) trait Width: Copy + Send + Sync + 'static {
     type Floats: Copy
@@ -56,7 +58,13 @@ impl<S: Simd> Width for Native<S> {
 
     #[inline(always)]
     fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        self.0.vectorize(work)
+        self.0.vectorize(
+            #[inline(always)]
+            || {
+                align_spills();
+                work()
+            },
+        )
     }
     #[inline(always)]
     fn splat(self, value: f32) -> S::f32s {
