@@ -83,9 +83,10 @@ pub(super) fn outline(schedule: &Schedule, cut: &Cut, place: i64) -> Outline {
     let (start_s, duration_s) =
         (stretch.run.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
     let base_hz = schedule.channel_hz(stretch, cut.channel) + place as f64 * rate_hz;
-    // The search divides by this, so it must be above 0 even in a band that reaches down to 0.
-    let center_hz = if base_hz > 0.0 { base_hz } else { rate_hz / 4.0 };
-    let receiver_hz = if stretch.center_hz > 0.0 { stretch.center_hz } else { center_hz };
+    // The search divides by these, so they must be well above 0 even in a band that reaches down to it.
+    let lowest_hz = rate_hz / 4.0;
+    let center_hz = base_hz.max(lowest_hz);
+    let receiver_hz = if stretch.center_hz >= lowest_hz { stretch.center_hz } else { center_hz };
     let (angle_range_degrees, beam_degrees) =
         (sky.angle_range_degrees(duration_s), sky.beam_width_degrees * receiver_hz / center_hz);
     let [slowest, fastest] = DRIFT_BEAMS.map(|beams| beams * beam_degrees / duration_s);
