@@ -5,7 +5,7 @@ use super::folds::level;
 use crate::error::Fault;
 use crate::workunit::header::Header;
 
-/// A full workunit has up to 200,000, and a drift scan of the most samples allowed about 7 million.
+/// A full workunit has up to 200,000, and a drift scan of the most samples allowed about 6 million.
 const MAX_PAIRS: f64 = 1e7;
 /// Rates are whole multiples of the smallest step, which a double must hold exactly.
 const MAX_MULTIPLE: f64 = (1u64 << 52) as f64;
@@ -73,10 +73,11 @@ impl Reach {
 pub(super) fn walk(header: &Header, reach: &Reach) -> Result<Vec<Pair>, Fault> {
     let steps: Vec<f64> = header.lengths.iter().map(|&length| reach.step_hz_per_s(header, length)).collect();
     let unit = steps.iter().copied().fold(f64::INFINITY, f64::min);
+    // A length's rates up to one limit are the start of those up to any higher one.
     let walks = || {
-        header.chirps.iter().flat_map(|chirp| {
-            let covered = |index: &usize| chirp.lengths & header.lengths[*index] != 0;
-            (0..steps.len()).filter(covered).map(|index| (index, chirp.limit_hz_per_s))
+        header.lengths.iter().enumerate().filter_map(|(index, &length)| {
+            let covering = header.chirps.iter().filter(|chirp| chirp.lengths & length != 0);
+            Some((index, covering.map(|chirp| chirp.limit_hz_per_s).reduce(f64::max)?))
         })
     };
     let count: f64 = walks().map(|(index, limit)| 1.0 + 2.0 * limit / steps[index]).sum();

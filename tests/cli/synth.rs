@@ -54,7 +54,7 @@ fn the_longest_workunit_can_be_searched_to_the_usual_chirp_limits() {
     folder.run("synth -o long.wu --samples 16777216").exits(0);
     let plan = folder.run("inspect long.wu --json").exits(0).json();
     assert_eq!(plan["chirp_limits_hz_per_s"], serde_json::json!([30.0, 100.0]));
-    assert!(plan["pairs"].as_u64().unwrap() > 6_000_000, "{plan}");
+    assert!(plan["pairs"].as_u64().unwrap() > 5_000_000, "{plan}");
 }
 
 #[test]

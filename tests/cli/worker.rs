@@ -150,7 +150,7 @@ fn outside_a_slot_it_says_so_and_leaves_nothing() {
     folder.run("-version").exits(0).prints("multibeam");
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 0);
     folder.write("work_unit.sah", "");
-    folder.run("").exits(2).complains("not a workunit");
+    folder.run("").exits(2).complains("the file is empty");
 }
 
 #[test]
