@@ -16,10 +16,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
         return Err(Fault::new("result", "missing: this is not a result, or is not saved as UTF-8"));
     }
     let text = String::from_utf8_lossy(bytes);
-    // Every signal and best has one of these, so they can be counted before the tree is built.
-    if text.matches("<peak_power").count() > MAX_SIGNALS + Kind::ALL.len() {
-        return Err(Fault::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
-    }
+    // Every signal and best has one of these, so most refusals need not wait for the tree.
+    check_count(text.matches("<peak_power").count().saturating_sub(Kind::ALL.len()))?;
     let Document { root, closed } = xml::parse(&text)?;
     let header = root.child("workunit_header")?.clone();
     let (mut signals, mut bests) = (Vec::new(), Vec::new());
@@ -32,6 +30,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
             list.push(signal(kind, element)?);
         }
     }
+    check_count(signals.len().max(bests.len()))?;
     // A best of all zeros stands for none.
     bests.retain(|best| best.fft_len != 0);
     let survey = root.optional("survey")?.map(survey).transpose()?;
@@ -47,6 +46,13 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, Fault> {
         return Err(Fault::new("result", "no </result>, yet no overflow: the file is cut short"));
     };
     Ok(SearchResult { header, signals, bests, outcome, survey })
+}
+
+fn check_count(signals: usize) -> Result<(), Fault> {
+    if signals > MAX_SIGNALS {
+        return Err(Fault::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
+    }
+    Ok(())
 }
 
 fn survey(element: &Element) -> Result<Survey, Fault> {

@@ -23,7 +23,7 @@ impl<T: bytemuck::Pod> Aligned<T> {
 }
 
 /// Gives the caller a local of a cache line's alignment. Without one, the compiler spills vectors to the
-/// stack unaligned, and a transform takes twice as long in a thread where one of them straddles two pages.
+/// stack unaligned, and a sweep takes 1.6 times as long in a thread where one of them straddles two pages.
 #[inline(always)]
 pub(super) fn align_spills() {
     std::hint::black_box(&mut MaybeUninit::<Row>::uninit());
