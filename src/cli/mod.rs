@@ -7,6 +7,7 @@ mod compare;
 mod cores;
 mod demo;
 mod devices;
+mod driver;
 mod inspect;
 mod monitor;
 mod output;
@@ -94,6 +95,11 @@ struct Usage(String);
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    // A peer that `bench` starts must not inherit our choice.
+    if !arguments.iter().any(|argument| argument == "bench") {
+        // SAFETY: this is the first thing that the process does.
+        unsafe { driver::ask_for_two_channels() };
+    }
     let outcome = match is_for_worker(&arguments) {
         #[cfg(unix)]
         true => boinc::main(&arguments),
