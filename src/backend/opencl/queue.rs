@@ -1,7 +1,7 @@
 //! The border with OpenCL: buffers, launches and waiting. All of the back end's `unsafe` is here.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,6 +21,9 @@ use super::pace::{Pace, Stage};
 use crate::error::Error;
 use crate::profile::Profile;
 
+/// A queue is marked after this many launches, and then waits until only two markers are left in it. A
+/// driver whose own queue is full spins on a lock that holds every other thread up.
+const LAUNCHES_PER_MARKER: usize = 64;
 const SHORTEST_NAP: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(8);
 
@@ -81,7 +84,11 @@ pub(super) struct Queue {
     pub times_all: bool,
     /// The launches since the last wait that are timed.
     timed: Vec<Timed>,
-    /// How long the last wait was.
+    /// The launches since the last marker.
+    unmarked: usize,
+    /// Those that have not been waited for.
+    markers: VecDeque<Event>,
+    /// How long the last wait for a marker was.
     last_wait: Duration,
 }
 
@@ -103,6 +110,8 @@ impl Queue {
             pace,
             times_all: false,
             timed: Vec::new(),
+            unmarked: 0,
+            markers: VecDeque::new(),
             last_wait: Duration::ZERO,
         })
     }
@@ -115,50 +124,57 @@ impl Queue {
         grid: [usize; 2],
         arguments: &[&dyn Argument],
     ) -> Result<(), Error> {
-        let stage = (built.name, fft_len);
-        let mut launch = || {
-            let kernel = match self.kernels.entry(Arc::as_ptr(built).addr()) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(Kernel::create(&built.program, built.name)?),
-            };
-            (1..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index))?;
-            for [groups, jobs] in self.pace.slices(stage, grid) {
-                [groups.start as u32, jobs.start as u32].set(kernel, 0)?;
-                let count = groups.len() * jobs.len();
-                let is_timed = self.pace.wants_timed(stage, count) || self.times_all;
-                let event =
-                    enqueue(&self.queue, kernel, built.threads, [groups.len(), jobs.len()], is_timed)?;
-                self.timed.extend(event.map(|event| Timed {
-                    stage,
-                    groups: count,
-                    queued: Instant::now(),
-                    event,
-                }));
-            }
-            Ok(())
+        let (stage, key) = ((built.name, fft_len), Arc::as_ptr(built).addr());
+        let fail = |code| failed(&format!("launching {}", built.name))(code);
+        let kernel = match self.kernels.entry(key) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Kernel::create(&built.program, built.name).map_err(fail)?),
         };
-        launch().map_err(|code| failed(&format!("launching {}", built.name))(code))
+        (1..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index)).map_err(fail)?;
+        for [groups, jobs] in self.pace.slices(stage, grid) {
+            let (kernel, count) = (&self.kernels[&key], groups.len() * jobs.len());
+            [groups.start as u32, jobs.start as u32].set(kernel, 0).map_err(fail)?;
+            let is_timed = self.pace.wants_timed(stage, count) || self.times_all;
+            let event = enqueue(&self.queue, kernel, built.threads, [groups.len(), jobs.len()], is_timed);
+            let timed = |event| Timed { stage, groups: count, queued: Instant::now(), event };
+            self.timed.extend(event.map_err(fail)?.map(timed));
+            self.unmarked += 1;
+            if self.unmarked == LAUNCHES_PER_MARKER {
+                self.drain_to(2)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Sleeps until every launch has finished. The driver's own waits would spin a core.
+    /// Sleeps until every launch has finished.
     pub fn wait(&mut self, profile: &mut Profile) -> Result<(), Error> {
+        self.drain_to(0)?;
+        self.read_times(profile).map_err(failed("reading the device's clock"))
+    }
+
+    /// Marks the end of the queue, and sleeps until at most `left` markers are in it. The driver's own
+    /// waits would spin a core.
+    fn drain_to(&mut self, left: usize) -> Result<(), Error> {
         // SAFETY: it waits for no events.
         let marker = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
-        let marker = marker
-            .and_then(|marker| self.queue.flush().map(|()| marker))
-            .map_err(failed("flushing the queue"))?;
+        let marker = marker.and_then(|marker| self.queue.flush().map(|()| marker));
+        self.markers.push_back(marker.map_err(failed("flushing the queue"))?);
+        self.unmarked = 0;
+        let Some(marker) = self.markers.drain(..self.markers.len().saturating_sub(left)).next_back() else {
+            return Ok(());
+        };
         let start = Instant::now();
         loop {
             match marker.command_execution_status().map_err(failed("waiting for the device"))?.0 {
                 CL_COMPLETE => break,
                 code if code < 0 => return Err(failed("a kernel")(ClError(code))),
                 _ => std::thread::sleep(
-                    (start.elapsed().max(self.last_wait) / 12).clamp(SHORTEST_NAP, LONGEST_NAP),
+                    (start.elapsed().max(self.last_wait) / 8).clamp(SHORTEST_NAP, LONGEST_NAP),
                 ),
             }
         }
         self.last_wait = start.elapsed();
-        self.read_times(profile).map_err(failed("reading the device's clock"))
+        Ok(())
     }
 
     /// Gives the device's own times to the pace and the profile.
