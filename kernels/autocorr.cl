@@ -4,6 +4,8 @@
 // Out: autocorrelation records.
 // A work-group is one spectrum.
 
+#define LOADS_AT_ONCE 16
+
 INLINE float2 join(const float2 a, const float2 b) { return (float2)(a.x + b.x, fmax(a.y, b.y)); }
 
 KERNEL autocorr(SLICE,
@@ -12,8 +14,11 @@ KERNEL autocorr(SLICE,
     __local float2 joined[THREADS];
     parts += (JOB * spectrum_count + GROUP) * part_count;
     float2 own = 0;
-#pragma unroll 8
-    for (uint part = THREAD; part < part_count; part += THREADS) own = join(own, parts[part]);
+    for (uint first = THREAD; first < part_count; first += LOADS_AT_ONCE * THREADS) {
+        UNROLLED for (uint part = 0; part < LOADS_AT_ONCE * THREADS; part += THREADS) {
+            own = join(own, first + part < part_count ? parts[first + part] : 0);
+        }
+    }
     joined[THREAD] = own;
     for (uint reach = THREADS / 2; reach > 0; reach /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);

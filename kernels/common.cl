@@ -2,9 +2,13 @@
 //
 // A launch covers several pairs of one FFT length, one "job" each, along its second dimension.
 //
+// Loops over global memory take LOADS_AT_ONCE values in straight code. NVIDIA's compiler keeps the exits
+// of a loop that it unrolls, and so waits for each value before it asks for the next.
+//
 // Constants: THREADS in a work-group, NATIVE_MATH, the kinds of record, and the slacks.
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
 #define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 
 #define THREAD ((uint)get_local_id(0))
@@ -55,6 +59,11 @@ INLINE float slack_of(const float mean, const float typical_power) {
     return fmin(BASE_SLACK + SPREAD_SLACK * sqrt(typical_power / fmax(mean, FLT_MIN)), MAX_SLACK);
 }
 
+INLINE uint lowest_bit(const uint bits) { return 31 - clz(bits & -bits); }
+
+// Dividing by the result is a shift.
+INLINE uint known_power_of_two(const uint value) { return 1 << (31 - clz(value)); }
+
 INLINE float2 multiply(const float2 a, const float2 b) {
     return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
@@ -84,8 +93,12 @@ INLINE float2 turn(const uint phase) {
 // The phase of count / whole turns. `whole` is a power of two, from 2 up.
 #define FRACTION(count, whole) ((uint)(count) * (0x80000000u / (whole) * 2))
 
-#if NATIVE_MATH
-#define RECIPROCAL(value) native_recip(value)
+// For values of 1 and more. NVIDIA's native_recip spends four instructions on far smaller ones.
+INLINE float reciprocal(float value) {
+#if NATIVE_MATH && defined(__NV_CL_C_VERSION)
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
 #else
-#define RECIPROCAL(value) (1 / (value))
+    return 1 / value;
 #endif
+}

@@ -12,7 +12,7 @@
 #define LANES (LENGTH / POINTS)
 #define LANE (ACROSS ? THREAD / BATCH : THREAD % LANES)
 #define TRANSFORM (ACROSS ? THREAD % BATCH : THREAD / LANES)
-#define EACH_POINT(j) _Pragma("unroll") for (uint j = 0; j < POINTS; j++)
+#define EACH_POINT(j) UNROLLED for (uint j = 0; j < POINTS; j++)
 
 // A gap after every POINTS values spreads a pass's stores over all banks.
 #define PADDED(point) ((point) + (point) / POINTS)

@@ -27,7 +27,7 @@ KERNEL pulse(SLICE,
     __local float4 highest[THREADS];
     const uint survivor_count = tally->survivors;
     if (GROUP == 0 && THREAD == 0) atomic_max(tally->most_survivors + share.length_index, survivor_count);
-    const uint end = survivor_count <= tally->capacity ? min(survivor_count, share.end) : 0;
+    const uint end = min(min(survivor_count, tally->capacity), share.end);
     sums += GROUP * level_row;
     for (uint index = share.first + GROUP; index < end; index += share.group_count) {
         const Survivor at = survivors[index];
@@ -41,13 +41,12 @@ KERNEL pulse(SLICE,
             const uint length = fold_length(period) >> halving;
             const uint step = ((2 * fold_length(period) >> halving) + 1) / 2;
             float top = 0;
-#pragma unroll 4
             for (uint element = THREAD; element < length; element += THREADS) {
                 float sum = halving > 0 ? sums[element] + sums[element + step] : 0;
 #pragma unroll
                 for (uint part = 0; part < 5; part++) {
                     if (halving > 0 || part >= period.slices) continue;
-                    sum += window[(element + slice_offset(period, part)) * windows.fft_length];
+                    sum += window[(element + SLICE_OFFSET(period.slices, period.span, part)) * windows.fft_length];
                 }
                 sums[element] = sum;
                 top = fmax(top, sum);

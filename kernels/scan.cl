@@ -1,4 +1,4 @@
-// Reads each window twice: for its mean, then to list its hot samples and to round it for the sieve.
+// Goes through each window twice: for its mean, then to list its hot samples and to round it for the sieve.
 //
 // In:  power[job][spectrum][column].
 // Out: triplet records, unless hot_power is infinite. Unless sieve_unit is 0, also
@@ -6,6 +6,15 @@
 //      A column whose peak is `ceiling` means or more is rounded to 0.
 // A work-group is `width` quads of one window, a quad being four neighbouring columns. A work-item is
 // every (THREADS / width)th sample of one quad.
+
+#define LOADS_AT_ONCE 8
+#define EACH_LOADED(at) UNROLLED for (uint at = 0; at < LOADS_AT_ONCE; at++)
+
+// A work-item's next few samples, or zeros past the window's end.
+INLINE void load_samples(float4 *samples, __global const float4 *window, const Windows windows, uint place,
+                         const uint step) {
+    EACH_LOADED(at) samples[at] = place < windows.length ? window[place * (windows.fft_length / 4)] : 0, place += step;
+}
 
 // Leaves each quad's totals at the front of the arrays, so that as floats they are by column.
 INLINE void join_quads(__local float4 *sums, __local float4 *peaks, const uint width) {
@@ -20,9 +29,23 @@ INLINE void join_quads(__local float4 *sums, __local float4 *peaks, const uint w
 }
 
 // Two columns in each word, rounded up: adding 2^23 leaves the nearest whole number in a float's low bits.
-INLINE uint2 round_up(const float4 scaled) {
+INLINE void store_rounded(__global uint *rounded, const float4 scaled, const uint place, const uint bundle,
+                          const Windows windows) {
     const uint4 bits = as_uint4(fmin(scaled + 0.5f, SIEVE_CAP) + 8388608.0f);
-    return (bits.even & 0xffff) | bits.odd << 16;
+    const uint2 words = (bits.even & 0xffff) | bits.odd << 16;
+    if (place >= windows.length) return;
+    if (bundle > 2) *(__global uint2 *)(rounded + place * (bundle / 2)) = words;
+    else rounded[place] = words.x, rounded[windows.length + place] = words.y;
+}
+
+// Bit 4 * sample + column is set where a sample is hot.
+INLINE uint hot_bits(const float4 *samples, const float4 hot) {
+    uint all = 0;
+    EACH_LOADED(at) {
+        const int4 bits = (samples[at] >= hot) & (int4)(1, 2, 4, 8);
+        all |= (uint)(bits.x | bits.y | bits.z | bits.w) << 4 * at;
+    }
+    return all;
 }
 
 INLINE float4 slacks_of(const float4 means, const float typical_power) {
@@ -31,25 +54,25 @@ INLINE float4 slacks_of(const float4 means, const float typical_power) {
 }
 
 KERNEL scan(SLICE,
-            __global const Job *jobs, const uint first_job, const Windows windows, const uint width,
+            __global const Job *jobs, const uint first_job, const Windows windows, const uint group_quads,
             __global const float *power, const float hot_power, const float sieve_unit, const float ceiling,
             const uint bundle, __global float *means, __global uint *rounded, OUTBOX) {
     __local float4 sums[THREADS], peaks[THREADS];
     __local HotList list;
-    const uint length = windows.fft_length, stride = length / 4, step = THREADS / width;
-    const uint quad = THREAD & (width - 1), first_place = THREAD / width;
-    const uint index = GROUP * width / stride, first_column = 4 * (GROUP * width & (stride - 1));
+    const uint length = windows.fft_length, width = known_power_of_two(group_quads);
+    const uint stride = known_power_of_two(length / 4), step = THREADS / width;
+    const uint quad = THREAD % width, first_place = THREAD / width;
+    const uint index = GROUP * width / stride, first_column = 4 * (GROUP * width % stride);
     const uint column = first_column + 4 * quad;
     __global const float *group_window = window_of(power, windows, JOB, index, first_column);
     __global const float4 *window = (__global const float4 *)group_window + quad;
     clear_hot_list(&list);
     if (THREAD == 0 && GROUP == 0 && JOB == 0) tally->survivors = 0;
 
-    float4 sum = 0, highest = 0;
-#pragma unroll 8
-    for (uint place = first_place; place < windows.length; place += step) {
-        sum += window[place * stride];
-        highest = fmax(highest, window[place * stride]);
+    float4 samples[LOADS_AT_ONCE], sum = 0, highest = 0;
+    for (uint first = first_place; first < windows.length; first += LOADS_AT_ONCE * step) {
+        load_samples(samples, window, windows, first, step);
+        EACH_LOADED(at) sum += samples[at], highest = fmax(highest, samples[at]);
     }
     sums[THREAD] = sum;
     peaks[THREAD] = highest;
@@ -58,23 +81,19 @@ KERNEL scan(SLICE,
     const float4 slack = slacks_of(mean, windows.typical_power);
     const int4 searched = mean > 0 & (int4)(column > 0 ? -1 : 0, -1, -1, -1);
     const float4 hot = select((float4)INFINITY, hot_power * mean * (1 - slack), searched);
+    const int4 folded = searched & (peaks[quad] < ceiling * mean);
+    const float4 scale = select((float4)0, sieve_unit * (1 + slack) / mean, folded);
+    const bool rounds = sieve_unit > 0, has_hot = any(highest >= hot);
 
-    if (sieve_unit > 0) {
-        const uint all_windows = JOB * windows.count + index;
-        const float4 scale = select((float4)0, sieve_unit * (1 + slack) / mean, searched & (peaks[quad] < ceiling * mean));
-        if (first_place == 0) vstore4(mean, 0, means + all_windows * length + column);
-        rounded += ((all_windows * length + (column & -bundle)) * windows.length + (column & (bundle - 1))) / 2;
-#pragma unroll 8
-        for (uint place = first_place; place < windows.length; place += step) {
-            const uint2 words = round_up(window[place * stride] * scale);
-            if (bundle > 2) *(__global uint2 *)(rounded + place * (bundle / 2)) = words;
-            else rounded[place] = words.x, rounded[windows.length + place] = words.y;
-        }
-    }
-    if (any(highest >= hot)) {
-#pragma unroll 4
-        for (uint place = first_place; place < windows.length; place += step) {
-            list_hot(&list, place, 4 * quad, window[place * stride] >= hot);
+    const uint all_windows = JOB * windows.count + index;
+    if (rounds && first_place == 0) vstore4(mean, 0, means + all_windows * length + column);
+    rounded += ((all_windows * length + (column & -bundle)) * windows.length + (column & (bundle - 1))) / 2;
+    for (uint first = first_place; (rounds || has_hot) && first < windows.length; first += LOADS_AT_ONCE * step) {
+        if (windows.length > LOADS_AT_ONCE * step) load_samples(samples, window, windows, first, step);
+        if (rounds) EACH_LOADED(at) store_rounded(rounded, samples[at] * scale, first + at * step, bundle, windows);
+        for (uint bits = has_hot ? hot_bits(samples, hot) : 0; bits != 0; bits &= bits - 1) {
+            const uint place = first + lowest_bit(bits) / 4 * step;
+            if (place < windows.length) list_hot(&list, place, 4 * quad + lowest_bit(bits) % 4);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

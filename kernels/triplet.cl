@@ -23,14 +23,10 @@ INLINE bool is_marked(__local const HotList *list, const uint column) {
 }
 
 // A column with a hot sample that the list has no room for goes to the host as it is.
-INLINE void list_hot(__local HotList *list, const uint place, uint column, const int4 is_hot) {
-    const int4 bits = is_hot & (int4)(1, 2, 4, 8);
-    for (uint left = bits.x | bits.y | bits.z | bits.w; left != 0; left >>= 1, column++) {
-        if ((left & 1) == 0) continue;
-        const uint index = atomic_inc(&list->count);
-        if (index < HOT_CAPACITY) list->entries[index] = place * GROUP_COLUMNS + column;
-        else mark(list, column);
-    }
+INLINE void list_hot(__local HotList *list, const uint place, const uint column) {
+    const uint index = atomic_inc(&list->count);
+    if (index < HOT_CAPACITY) list->entries[index] = place * GROUP_COLUMNS + column;
+    else mark(list, column);
 }
 
 INLINE bool may_cool_between(__global const float *window, const uint stride, const uint from, const uint to,

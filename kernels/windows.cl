@@ -32,9 +32,8 @@ INLINE Period period_at(const Periods periods, uint place) {
 
 INLINE uint fold_length(const Period period) { return period.span / (period.slices - 1); }
 
-INLINE uint slice_offset(const Period period, const uint slice) {
-    return (2 * slice * period.span + period.slices - 1) / (2 * (period.slices - 1));
-}
+// Where a slice starts: its multiple of the period, rounded.
+#define SLICE_OFFSET(slices, span, slice) ((2 * (slice) * (span) + (slices) - 1) / (2 * ((slices) - 1)))
 
 // A period that the sieve could not rule out in one column.
 typedef struct {

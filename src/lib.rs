@@ -94,6 +94,7 @@ mod split;
 mod survey;
 mod synth;
 mod task;
+mod threads;
 mod time;
 mod workunit;
 mod xml;

@@ -30,9 +30,10 @@ impl Question {
         kind: Kind,
         scout: &mut dyn Screener,
         examiner: &mut Examiner,
-    ) -> Result<Option<Self>, Error> {
+    ) -> Option<Self> {
         for floor in scouting_floors(kind, plan.length_of(pair)) {
-            let mut scouted = screen(scout, pair, &Floors::only(kind, floor))?;
+            let mut scouted = screen(scout, pair, &Floors::only(kind, floor))
+                .expect("the CPU fails only if it is cancelled");
             scouted.retain(|candidate| candidate.site.kind == kind);
             scouted.sort_by(|a, b| strength(&b.evidence).total_cmp(&strength(&a.evidence)));
             for Candidate { site, evidence, .. } in scouted.into_iter().take(PLACES_TRIED) {
@@ -41,10 +42,10 @@ impl Question {
                     Scope { periods: &[periods], triplet_thresh: floor.into(), gaussian_gated: &mut true };
                 let Some(truth) = truth_to_ask(kind, examiner.examine(site, scope)) else { continue };
                 let floor = if kind == Kind::Triplet { floor } else { strength(&truth) - MARGIN };
-                return Ok(Some(Self { site, floors: Floors::only(kind, floor), truth }));
+                return Some(Self { site, floors: Floors::only(kind, floor), truth });
             }
         }
-        Ok(None)
+        None
     }
 
     /// How near a back end comes. `None` if it does not name the place.

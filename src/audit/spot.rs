@@ -1,5 +1,9 @@
 //! Spot checks: rounds of seeded-random questions, one for each search, spread over a workunit.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
@@ -10,6 +14,7 @@ use crate::confirm::Examiner;
 use crate::error::Error;
 use crate::signal::Kind;
 use crate::task::Task;
+use crate::threads::lock;
 
 /// The fewest distinct questions in a full workunit.
 const QUESTIONS: usize = 32;
@@ -23,16 +28,18 @@ const PAIRS_TRIED: usize = 8;
 pub(crate) struct SpotChecks<'a> {
     task: &'a Task,
     level: Level,
+    attempt: u64,
     /// Made when first needed, so that the device does not wait for it.
-    scout: Option<Box<dyn Screener + 'a>>,
-    examiner: Examiner<'a>,
-    random: ChaCha8Rng,
+    scout: Mutex<Option<(Box<dyn Screener + 'a>, Examiner<'a>)>>,
     /// For each search that the plan has, the pairs to choose from.
     pools: Vec<(Kind, Vec<usize>)>,
-    planned_rounds: usize,
-    rounds: Vec<Vec<Question>>,
-    /// For each device, how many of the rounds it has passed.
-    passed: Vec<usize>,
+    rounds: usize,
+    /// `questions[round][pool]`, each set by the first thread that wants it.
+    questions: Vec<OnceLock<Option<Question>>>,
+    /// For each device, how many of the rounds it has been given.
+    given: Vec<AtomicUsize>,
+    /// How often a round has been given again.
+    repeats: AtomicUsize,
 }
 
 impl<'a> SpotChecks<'a> {
@@ -47,46 +54,38 @@ impl<'a> SpotChecks<'a> {
         };
         let pools: Vec<_> = Kind::ALL.into_iter().filter_map(pool).collect();
         let by_size = (pair_count * plan.header.sample_count).div_ceil(SAMPLES_PER_ROUND);
-        let mut random = ChaCha8Rng::from_seed(task.fingerprint);
-        random.set_stream(attempt);
+        let rounds = QUESTIONS.div_ceil(pools.len().max(1)).min(by_size).max(1);
         Self {
             task,
             level,
-            scout: None,
-            examiner: Examiner::new(task),
-            random,
-            planned_rounds: QUESTIONS.div_ceil(pools.len().max(1)).min(by_size).max(1),
+            attempt,
+            scout: Mutex::default(),
+            questions: (0..rounds * pools.len()).map(|_| OnceLock::new()).collect(),
             pools,
-            rounds: Vec::new(),
-            passed: vec![0; devices],
+            rounds,
+            given: (0..devices).map(|_| AtomicUsize::new(0)).collect(),
+            repeats: AtomicUsize::new(0),
         }
     }
 
     /// The rounds are due at even steps of the fraction done. None falls at the end, where the device
     /// would wait for it.
     pub fn step(&self) -> f64 {
-        1.0 / (self.planned_rounds + 1) as f64
+        1.0 / (self.rounds + 1) as f64
+    }
+
+    /// Sets the questions before they come due.
+    pub fn set_questions_while(&self, are_wanted: impl Fn() -> bool) {
+        for index in (0..self.questions.len()).take_while(|_| are_wanted()) {
+            self.question(index);
+        }
     }
 
     /// Puts the rounds that have come due to a device, or else an earlier one again.
-    pub fn check(
-        &mut self,
-        device: usize,
-        screener: &mut dyn Screener,
-        fraction_done: f64,
-    ) -> Result<(), Error> {
-        let due = ((fraction_done / self.step()) as usize).clamp(1, self.planned_rounds);
-        while self.rounds.len() < due {
-            let round = (0..self.pools.len()).filter_map(|pool| self.set_question(pool).transpose());
-            let round = round.collect::<Result<_, _>>()?;
-            self.rounds.push(round);
-        }
-        let again = self.random.next_u32() as usize % self.rounds.len();
-        let rounds = match std::mem::replace(&mut self.passed[device], self.rounds.len()) {
-            passed if passed < self.rounds.len() => &self.rounds[passed..],
-            _ => &self.rounds[again..=again],
-        };
-        for question in rounds.iter().flatten() {
+    pub fn check(&self, device: usize, screener: &mut dyn Screener, fraction_done: f64) -> Result<(), Error> {
+        let Range { start, end } = self.rounds_for(device, fraction_done);
+        let indices = start * self.pools.len()..end * self.pools.len();
+        for question in indices.filter_map(|index| self.question(index)) {
             let site = question.site;
             match question.put_to(screener)? {
                 Some(gap) if gap.is_within_bound() => log::debug!("spot check passed: the {site}"),
@@ -100,16 +99,30 @@ impl<'a> SpotChecks<'a> {
         Ok(())
     }
 
-    fn set_question(&mut self, pool: usize) -> Result<Option<Question>, Error> {
-        let (kind, pairs) = &self.pools[pool];
-        let scout = self.scout.get_or_insert_with(|| cpu::screeners(self.task, self.level, 1).remove(0));
-        for _ in 0..PAIRS_TRIED.min(pairs.len()) {
-            let pair = pairs[self.random.next_u32() as usize % pairs.len()];
-            let question = Question::set(&self.task.plan, pair, *kind, scout.as_mut(), &mut self.examiner)?;
-            if question.is_some() {
-                return Ok(question);
-            }
+    fn rounds_for(&self, device: usize, fraction_done: f64) -> Range<usize> {
+        let due = ((fraction_done / self.step()) as usize).clamp(1, self.rounds);
+        let given = self.given[device].fetch_max(due, Ordering::Relaxed);
+        if given < due {
+            return given..due;
         }
-        Ok(None)
+        let again = self.repeats.fetch_add(1, Ordering::Relaxed) % given;
+        again..again + 1
+    }
+
+    fn question(&self, index: usize) -> Option<&Question> {
+        let set = || {
+            let (kind, pairs) = &self.pools[index % self.pools.len()];
+            let mut random = ChaCha8Rng::from_seed(self.task.fingerprint);
+            random.set_stream(self.attempt << 32 | index as u64);
+            let mut scout = lock(&self.scout);
+            let (scout, examiner) = scout.get_or_insert_with(|| {
+                (cpu::screeners(self.task, self.level, 1).remove(0), Examiner::new(self.task))
+            });
+            (0..PAIRS_TRIED.min(pairs.len())).find_map(|_| {
+                let pair = pairs[random.next_u32() as usize % pairs.len()];
+                Question::set(&self.task.plan, pair, *kind, scout.as_mut(), examiner)
+            })
+        };
+        self.questions[index].get_or_init(set).as_ref()
     }
 }

@@ -1,5 +1,8 @@
 //! Compares a back end with the CPU stage by stage, at every FFT length.
 
+use std::sync::Mutex;
+
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::question::Question;
@@ -13,12 +16,15 @@ use crate::noise::{noise, single};
 use crate::plan::Plan;
 use crate::signal::Kind;
 use crate::task::{BASE_SLACK, Task};
+use crate::threads::{lock, thread_pool};
 use crate::workunit::header::Header;
 
 /// Each stage reads the output of one before it, so the first that fails is the one at fault.
 const STAGES: [&str; 7] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"];
 /// Chooses the noise of the known-answer test.
 const SEED: u64 = 1420;
+/// Each holds two pairs' powers and a CPU worker's buffers.
+const MAX_THREADS: usize = 4;
 
 /// How far a back end is from the CPU in one stage.
 #[derive(Clone, Debug, Serialize)]
@@ -53,13 +59,17 @@ pub(crate) fn check_stages(
 ) -> Result<Vec<StageCheck>, Error> {
     let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
     let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
-    let session = Session::new(device, &task, threads, heed)?;
-    compare(&task, &lengths, level, session.screeners(1)?[0].as_mut(), heed)
+    compare(&Session::new(device, &task, threads, heed)?, &lengths, level, threads, heed)
 }
 
 /// Tests the kernels of a session that have not passed on this device and driver before. They search
 /// seeded noise, under the session's own header.
-pub(crate) fn known_answer_test(session: &Session, level: Level, heed: &Heed) -> Result<(), Error> {
+pub(crate) fn known_answer_test(
+    session: &Session,
+    level: Level,
+    threads: usize,
+    heed: &Heed,
+) -> Result<(), Error> {
     let (lengths, header) = (session.unproven_lengths(), &session.task.plan.header);
     if lengths.is_empty() {
         return Ok(());
@@ -67,7 +77,7 @@ pub(crate) fn known_answer_test(session: &Session, level: Level, heed: &Heed) ->
     let task =
         session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
     let trial = Session::new(session.device, &task, 1, heed)?;
-    let checks = compare(&task, &lengths, level, trial.screeners(1)?[0].as_mut(), heed)?;
+    let checks = compare(&trial, &lengths, level, threads, heed)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
     {
         return Err(Error::WrongAnswer(format!(
@@ -88,43 +98,58 @@ fn lenient(header: &Header) -> Header {
     header
 }
 
-/// The worst of each stage, over some of the plan's lengths.
+/// The worst of each stage, over some of the session's lengths. The CPU's side takes the time, so up to
+/// `threads` work on it.
 fn compare(
-    task: &Task,
+    session: &Session,
     length_indices: &[usize],
     level: Level,
-    screener: &mut dyn Screener,
+    threads: usize,
     heed: &Heed,
 ) -> Result<Vec<StageCheck>, Error> {
-    let (plan, mut examiner) = (&task.plan, Examiner::new(task));
-    let (mut cpu, mut checks) = (cpu::screeners(task, level, 1).remove(0), Vec::new());
-    for pair in length_indices.iter().filter_map(|&length_index| hardest_pair(plan, length_index)) {
-        let fft_len = plan.length_of(pair).length;
-        let mut note = |stage, Gap { error, bound }| {
-            let error = if error.is_finite() { error.into() } else { 1.0 };
-            checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
-        };
-        let (expected, found) = (cpu.probe(pair)?, screener.probe(pair)?);
-        note("power", worst_gap(&expected.power, &found.power, fft_len));
-        if !expected.lags.is_empty() {
-            note("dct", worst_gap(&expected.lags, &found.lags, fft_len / 2));
-        }
-        for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
-            heed()?;
-            if let Some(question) = Question::set(plan, pair, kind, cpu.as_mut(), &mut examiner)? {
-                note(
-                    kind.name(),
-                    question.put_to(screener)?.unwrap_or(Gap { error: 1.0, bound: BASE_SLACK }),
-                );
-            }
-        }
-    }
+    let (task, device) = (session.task, Mutex::new(session.screeners(1)?.remove(0)));
+    let check = |&length_index: &usize| match hardest_pair(&task.plan, length_index) {
+        Some(pair) => compare_pair(task, pair, level, &device, heed),
+        None => Ok(Vec::new()),
+    };
+    let checks: Result<Vec<_>, _> =
+        thread_pool(threads.min(MAX_THREADS))?.install(|| length_indices.par_iter().map(check).collect());
+    let checks = checks?.concat();
     let worst = |stage: &&str| {
         let own = || checks.iter().filter(|check| check.stage == *stage);
         let worst = own().max_by(|a, b| (a.error / a.bound).total_cmp(&(b.error / b.bound)))?;
         Some(StageCheck { lengths: own().count(), ..worst.clone() })
     };
     Ok(STAGES.iter().filter_map(worst).collect())
+}
+
+fn compare_pair(
+    task: &Task,
+    pair: usize,
+    level: Level,
+    device: &Mutex<Box<dyn Screener + '_>>,
+    heed: &Heed,
+) -> Result<Vec<StageCheck>, Error> {
+    let (plan, mut examiner) = (&task.plan, Examiner::new(task));
+    let (mut cpu, mut checks) = (cpu::screeners(task, level, 1).remove(0), Vec::new());
+    let fft_len = plan.length_of(pair).length;
+    let mut note = |stage, Gap { error, bound }| {
+        let error = if error.is_finite() { error.into() } else { 1.0 };
+        checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
+    };
+    let (expected, found) = (cpu.probe(pair)?, lock(device).probe(pair)?);
+    note("power", worst_gap(&expected.power, &found.power, fft_len));
+    if !expected.lags.is_empty() {
+        note("dct", worst_gap(&expected.lags, &found.lags, fft_len / 2));
+    }
+    for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
+        heed()?;
+        if let Some(question) = Question::set(plan, pair, kind, cpu.as_mut(), &mut examiner) {
+            let gap = question.put_to(lock(device).as_mut())?;
+            note(kind.name(), gap.unwrap_or(Gap { error: 1.0, bound: BASE_SLACK }));
+        }
+    }
+    Ok(checks)
 }
 
 /// The fastest chirp of a length that gets all of its searches. It is the hardest on the phase.

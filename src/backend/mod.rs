@@ -7,6 +7,8 @@ mod candidate;
 pub(crate) mod cpu;
 pub(crate) mod opencl;
 mod sieve;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -3,10 +3,11 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::{Checkpoints, Progress, Watcher, lock};
+use super::{Checkpoints, Progress, Watcher};
 use crate::checkpoint::{self, Identity, Standing};
 use crate::error::Error;
 use crate::task::Task;
+use crate::threads::lock;
 
 pub(super) struct Journal<'a> {
     watch: &'a Watcher<'a>,

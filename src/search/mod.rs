@@ -8,7 +8,6 @@ mod settler;
 mod tests;
 
 use std::ops::ControlFlow;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::audit::{SpotChecks, StageCheck, check_stages, known_answer_test};
 use crate::backend::cpu::{self, InstructionSet, Level};
@@ -163,7 +162,7 @@ impl Searcher {
         heed()?;
         let set_up = |device| {
             let session = profile.time("set up", 0, || Session::new(device, task, threads, &heed))?;
-            profile.time("known answers", 0, || known_answer_test(&session, self.level, &heed))?;
+            profile.time("known answers", 0, || known_answer_test(&session, self.level, threads, &heed))?;
             Ok(session)
         };
         let sessions: Vec<Session> = devices.iter().map(set_up).collect::<Result<_, Error>>()?;
@@ -175,7 +174,7 @@ impl Searcher {
             let crews = sessions.iter().map(|session| session.screeners(each)).collect::<Result<_, _>>()?;
             (crews, Some(SpotChecks::new(task, self.level, journal.progress().pairs, sessions.len(), number)))
         };
-        schedule::run(task, &mut crews, journal, spot_checks, profile)?;
+        schedule::run(task, &mut crews, journal, spot_checks, threads, profile)?;
         log::debug!("the search has ended");
         Ok(self.describe(devices))
     }
@@ -215,9 +214,4 @@ impl Searcher {
             (true, threads) => format!("CPU, {}, {threads} threads", self.instruction_set),
         }
     }
-}
-
-/// A panic in one worker is passed on when it is joined, so the others may go on until then.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

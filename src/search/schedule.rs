@@ -13,7 +13,6 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::journal::Journal;
-use super::lock;
 use super::settler::Settler;
 use crate::audit::SpotChecks;
 use crate::backend::{Candidate, Floors, Screened, Screener};
@@ -21,6 +20,7 @@ use crate::checkpoint::Standing;
 use crate::error::Error;
 use crate::profile::Profile;
 use crate::task::Task;
+use crate::threads::lock;
 
 /// Long enough for a device to batch each length well, and short enough to stop promptly.
 const RANGE_TIME: Duration = Duration::from_millis(100);
@@ -62,7 +62,7 @@ struct Trial {
 struct Board<'a> {
     journal: &'a Journal<'a>,
     /// The CPU has none: the host cannot check itself.
-    spot_checks: Option<Mutex<SpotChecks<'a>>>,
+    spot_checks: Option<SpotChecks<'a>>,
     trial_step: f64,
     crews: usize,
     pair_count: usize,
@@ -71,14 +71,17 @@ struct Board<'a> {
 }
 
 /// Searches on from the journal's last good standing, with one thread for each screener, this one
-/// included. If that succeeds, the journal's standing is the final one.
+/// included. If `threads` allows one more, it sets the spot checks' questions, so that no device waits
+/// for them. On success, the journal's standing is the final one.
 pub(super) fn run<'a>(
     task: &'a Task,
     crews: &mut [Crew],
     journal: &'a Journal,
     spot_checks: Option<SpotChecks<'a>>,
+    threads: usize,
     profile: &mut Profile,
 ) -> Result<(), Error> {
+    let has_spare_thread = threads > crews.iter().map(Vec::len).sum();
     let board = Board::new(task, crews.len(), journal, spot_checks, profile);
     let work = |(index, (crew, screener)): (usize, (usize, &mut Box<dyn Screener + '_>))| {
         let mut profile = profile.for_worker(index);
@@ -89,6 +92,9 @@ pub(super) fn run<'a>(
         profile
     };
     let profiles: Vec<Profile> = std::thread::scope(|scope| {
+        if let Some(checks) = board.spot_checks.as_ref().filter(|_| has_spare_thread) {
+            scope.spawn(|| checks.set_questions_while(|| board.lock().stop.is_none()));
+        }
         let workers =
             crews.iter_mut().enumerate().flat_map(|(crew, own)| own.iter_mut().map(move |one| (crew, one)));
         let mut workers = workers.enumerate();
@@ -136,7 +142,7 @@ impl<'a> Board<'a> {
             trial: None,
             next_trial: trial_step,
         };
-        let (spot_checks, state) = (spot_checks.map(Mutex::new), Mutex::new(state));
+        let state = Mutex::new(state);
         Self { journal, spot_checks, trial_step, crews, pair_count, state, settled: Condvar::new() }
     }
 
@@ -265,7 +271,7 @@ impl<'a> Board<'a> {
     ) -> Result<(), Error> {
         let Some(checks) = &self.spot_checks else { return Ok(()) };
         let fraction_done = self.journal.progress().fraction_done;
-        profile.time("spot check", 0, || lock(checks).check(crew, screener, fraction_done))
+        profile.time("spot check", 0, || checks.check(crew, screener, fraction_done))
     }
 
     /// Waits until `ready` holds. Gives `None` if the search stops first.

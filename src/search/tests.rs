@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::*;
+use crate::backend::opencl::unless_skipped;
 use crate::backend::{Candidate, Evidence, Figure, Floors, Heed, Probe, Screened, Screener, Site};
 use crate::plan::Plan;
 use crate::profile::Profiling;
@@ -57,7 +58,7 @@ fn exhaustive_search(workunit: &Workunit) -> (Vec<Signal>, Vec<Signal>) {
     let plan = &task.plan;
     let (watch, mut profile) = (|_| ControlFlow::Continue(()), Profile::new(Profiling::Off));
     let journal = Journal::open(&task, plan.pairs.len(), None, &watch);
-    schedule::run(&task, &mut [vec![Box::new(Everything(plan))]], &journal, None, &mut profile).unwrap();
+    schedule::run(&task, &mut [vec![Box::new(Everything(plan))]], &journal, None, 1, &mut profile).unwrap();
     Ledger::new(plan, journal.rewind().entries).close()
 }
 
@@ -119,11 +120,8 @@ fn every_instruction_set_finds_all_that_an_exhaustive_search_does() {
 
 #[test]
 fn opencl_finds_all_that_an_exhaustive_search_does() {
-    match Searcher::new(&Options { backend: Backend::OpenCl, ..Options::default() }) {
-        Err(Error::NoDevice(cause)) if std::env::var_os("MULTIBEAM_CORPUS").is_none() => {
-            std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED: {cause}\n").as_bytes())
-                .unwrap();
-        }
-        searcher => assert_nothing_is_missed(&[searcher.unwrap()]),
+    let options = Options { backend: Backend::OpenCl, ..Options::default() };
+    if let Some(searcher) = unless_skipped(Searcher::new(&options)) {
+        assert_nothing_is_missed(&[searcher]);
     }
 }

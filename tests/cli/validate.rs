@@ -32,10 +32,10 @@ const FAULTS: [(&str, &str, &str, &str); 13] = [
     ("cosine_columns_2048", "0.5f * multiply", "0.5005f * multiply", "dct"),
     ("autocorr", "a.x + b.x", "a.x + b.x * 1.001f", "autocorr"),
     ("sum_down", "spectrum < run;", "spectrum < run - 1;", "gaussian"),
-    ("gaussian", "twice_root + 1", "twice_root + 1.01f", "gaussian"),
+    ("gaussian_3", "twice_root + 1", "twice_root + 1.01f", "gaussian"),
     ("scan", "1u << column % 32", "0u", "triplet"),
     ("scan", "scaled + 0.5f", "scaled * 0.5f", "pulse"),
-    ("sieve_8x2048", "sum + walk->biases[halving]", "sum", "pulse"),
+    ("sieve_256x8128", "& 0x80008000u", "& 0u", "pulse"),
     ("pulse", "top / mean", "1.002f * top / mean", "pulse"),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use opencl3::context::Context;
@@ -13,6 +13,7 @@ use super::source::Source;
 use super::{DeviceInfo, OpenClOptions};
 use crate::error::Error;
 use crate::file;
+use crate::threads::lock;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero -w";
 
@@ -56,7 +57,7 @@ impl Compiler {
     }
 
     pub fn build(&self, context: &Context, source: &Source) -> Result<Arc<Built>, Error> {
-        if let Some(kernel) = self.built().get(&source.text) {
+        if let Some(kernel) = lock(&self.built).get(&source.text) {
             return Ok(Arc::clone(kernel));
         }
         let text = self.final_text(source)?;
@@ -65,17 +66,13 @@ impl Compiler {
             .map_err(|log| Error::Device(format!("the kernel {} did not build: {log}", source.label)))?;
         let proven = entry.as_ref().is_some_and(Entry::is_proven).into();
         let kernel = Arc::new(Built { name: source.name, threads: source.threads, program, proven, entry });
-        self.built().insert(source.text.clone(), Arc::clone(&kernel));
+        lock(&self.built).insert(source.text.clone(), Arc::clone(&kernel));
         Ok(kernel)
     }
 
     /// Drops every kernel that has been built, from memory and from the cache.
     pub fn forget(&self) {
-        self.built().drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(Entry::remove));
-    }
-
-    fn built(&self) -> MutexGuard<'_, HashMap<String, Arc<Built>>> {
-        self.built.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.built).drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(Entry::remove));
     }
 
     fn entry(&self, label: &str, text: &str) -> Option<Entry> {

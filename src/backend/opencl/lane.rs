@@ -8,11 +8,11 @@ use super::pace::Pace;
 use super::queue::{Buffer, Queue};
 use super::records::{Job, MAX_LENGTHS, Record, SURVIVOR_BYTES, Tally};
 use super::session::Session;
-use crate::backend::{Candidate, Floors, Heed, Probe, Screened, Screener};
+use crate::backend::{Candidate, Evidence, Floors, Heed, Probe, Screened, Screener};
 use crate::error::Error;
 use crate::profile::{Profile, Profiling};
 
-/// Each run of a range doubles the room for its candidates, so a sound device needs far fewer.
+/// Each further run of a range doubles the room for its candidates, so a sound device needs far fewer.
 const MAX_RUNS: usize = 16;
 
 pub(super) struct Lane<'a> {
@@ -113,6 +113,15 @@ impl<'a> Lane<'a> {
     }
 }
 
+/// What the best of these pulses is sure to score, up to the score from which all are wanted.
+fn assured_pulse_score(candidates: &[Candidate]) -> f32 {
+    let score = |candidate: &Candidate| match candidate.evidence {
+        Evidence::Folds { score, .. } => score.lower().min(1.0),
+        _ => f32::MIN,
+    };
+    candidates.iter().map(score).fold(f32::MIN, f32::max)
+}
+
 impl Screener for Lane<'_> {
     fn screen(
         &mut self,
@@ -121,18 +130,27 @@ impl Screener for Lane<'_> {
         heed: &Heed,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        for _ in 0..MAX_RUNS {
-            let (tally, all_folded) = self.run(pairs.clone(), floors, profile)?;
+        let mut floors = *floors;
+        for run in 0..MAX_RUNS {
+            let (tally, all_folded) = self.run(pairs.clone(), &floors, profile)?;
             let wanted = tally.most_survivors.into_iter().fold(tally.records, u32::max) as usize;
-            if wanted > tally.capacity as usize && pairs.len() > 1 {
+            let all_fit = wanted <= tally.capacity as usize;
+            if !all_fit && pairs.len() > 1 {
                 return Ok(Screened::Flooded);
-            } else if wanted > tally.capacity as usize {
+            }
+            let candidates = self.candidates(&pairs, tally.records.min(tally.capacity) as usize)?;
+            if all_fit && all_folded {
+                return Ok(Screened::Candidates(candidates));
+            }
+            // Under the first floors nearly every period survives the sieve. The few that were folded give a
+            // better floor, which is tried before more memory is.
+            let assured = assured_pulse_score(&candidates);
+            if !all_fit && (run > 0 || assured <= floors.pulse_score) {
                 let (context, capacity) = (&self.session.device.context, 2 * wanted);
                 self.mailbox.records = Buffer::new(context, capacity * size_of::<Record>())?;
                 self.mailbox.survivors = Buffer::new(context, capacity * SURVIVOR_BYTES)?;
-            } else if all_folded {
-                return Ok(Screened::Candidates(self.candidates(&pairs, tally.records as usize)?));
             }
+            floors.pulse_score = floors.pulse_score.max(assured);
             log::debug!("pairs {pairs:?} brought more than expected, and are screened again");
             heed()?;
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::{self, Cosine, Fft, SieveShape};
+use super::layout::{self, Cosine, Fft, SieveLayout, SieveShape};
 use super::memory::{Regions, pulse_groups};
 use super::queue::{Argument, Buffer, Queue};
 use super::records::{self, Periods, Rules, Windows};
@@ -229,18 +229,17 @@ impl<'a> Batch<'a> {
     /// Launches the sieve, and gives how many of its survivors one launch may fold.
     fn sift(&mut self, folds: &Folds, sieve: &Sieve, shape: &SieveShape) -> Result<usize, Error> {
         let (Mailbox { tally, survivors, .. }, length) = (self.mailbox, self.length);
-        let row = shape.row(length.windows.length, length.length);
-        let bundle = 2 * shape.words * row;
+        let SieveLayout { row, stride, groups } = shape.layout(length.windows.length, length.length);
+        let bundle = 2 * row;
         self.scan(sieve.unit, bundle)?;
 
-        let groups = shape.groups(folds.period_count(), length.windows.length, row);
         let items = length.windows.count() * (length.length / bundle) * groups * shape.threads;
         let (windows, periods, biases) = (self.windows(), Periods::new(folds), records::biases(sieve));
-        let sizes = [row as u32, groups as u32];
+        let sizes = [row, stride, groups].map(|size| size as u32);
         self.run(
             "sieve",
             items,
-            &[&windows, &periods, &biases, &sizes[0], &sizes[1], &self.regions.scratch, survivors, tally],
+            &[&windows, &periods, &biases, &sizes, &self.regions.scratch, survivors, tally],
         )?;
 
         let group_work = (folds.period_count() * bundle) as f64 / groups as f64;

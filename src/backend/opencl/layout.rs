@@ -101,43 +101,66 @@ impl Cosine {
     }
 }
 
+/// The words that local memory serves at once.
+pub(super) const BANKS: usize = 32;
+/// How many samples past a window the sieve may read.
+pub(super) const OVERRUN: usize = 8;
+
 /// A variant of the pulse sieve. There are few, so that workunits share them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SieveShape {
-    /// The 32-bit words in a vector, of two columns each.
-    pub words: usize,
-    /// 0 if the window does not fit, and is read from global memory.
-    pub local_bytes: usize,
+    /// The room for samples, in words of two columns. With 0 they are read from global memory.
+    pub local_words: usize,
     pub threads: usize,
 }
 
+/// How the sieve cuts one length's windows up. `kernels/sieve.cl` explains the fields.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SieveLayout {
+    pub row: usize,
+    pub stride: usize,
+    pub groups: usize,
+}
+
 impl SieveShape {
-    /// Every variant for this device, best first: wide vectors before narrow, and small groups before large.
-    fn variants(limits: &Limits) -> [Self; 5] {
-        let (small, large) = (limits.local_bytes.min(32 << 10), limits.local_bytes);
-        [(4, small), (4, large), (2, large), (1, large), (1, 0)].map(|(words, local_bytes)| {
-            let threads = (local_bytes / 128).next_power_of_two().max(256).min(limits.group_threads);
-            Self { words, local_bytes, threads }
-        })
-    }
-
     pub fn new(window: usize, limits: &Limits) -> Self {
-        let [local @ .., global] = Self::variants(limits);
-        local.into_iter().find(|shape| window * shape.words * 4 <= shape.local_bytes).unwrap_or(global)
+        // Each has room for a whole row of windows of a power of two. The biases take 256 bytes.
+        let [small, large] = [(256, 128), (1024, 512)].map(|(window, threads)| Self {
+            local_words: (BANKS * stride(window, BANKS)).min(limits.local_bytes / 4 - 64),
+            threads: limits.group_threads.min(threads),
+        });
+        if small.holds(window, BANKS) {
+            small
+        } else if large.holds(window, 1) {
+            large
+        } else {
+            Self { local_words: 0, threads: plain_threads(limits) }
+        }
     }
 
-    /// The work-groups that share a bundle's periods. With short windows a work-item takes several, to
-    /// be worth loading the bundle for.
-    pub fn groups(&self, periods: usize, window: usize, row: usize) -> usize {
-        let periods_each = (1024 / window).max(1);
-        (periods * row).div_ceil(self.threads * periods_each).max(1)
+    fn holds(&self, window: usize, row: usize) -> bool {
+        row * stride(window, row) <= self.local_words
     }
 
-    /// The vectors side by side in a bundle: up to 128 bytes, which is once round the memory banks.
-    pub fn row(&self, window: usize, fft_length: usize) -> usize {
-        let fitting = self.local_bytes / (window * self.words * 4);
-        1 << fitting.clamp(1, (32 / self.words).min(fft_length / (2 * self.words))).ilog2()
+    /// The widest row that fits: a full one has no bank conflicts. With short windows a work-item takes
+    /// several fold lengths, to be worth loading the bundle for.
+    pub fn layout(&self, window: usize, fft_length: usize) -> SieveLayout {
+        let widest = BANKS.min(fft_length / 2).min(self.threads);
+        let row =
+            (0..=widest.ilog2()).map(|bits| 1 << bits).rfind(|&row| self.holds(window, row)).unwrap_or(1);
+        // The fold lengths are from a sixth to a third of the window.
+        let (lengths, lengths_each) = (window / 6 + 3 * (BANKS / row), (32768 / window).max(1));
+        SieveLayout {
+            row,
+            stride: stride(window, row),
+            groups: (lengths * row).div_ceil(self.threads * lengths_each),
+        }
     }
+}
+
+/// Room for one word's samples. It spreads the words of a row evenly over the banks.
+fn stride(window: usize, row: usize) -> usize {
+    ((window + OVERRUN).div_ceil(BANKS / row) | 1) * (BANKS / row)
 }
 
 /// The work-items in a group of the kernels that do not mind.
@@ -151,7 +174,7 @@ pub(super) fn scan_width(window: usize, fft_length: usize, limits: &Limits) -> u
     (plain_threads(limits) / sharing).max(2).min(fft_length / 4)
 }
 
-/// Each work-item of `gaussian` keeps a curve in local memory, within 16 KiB for the group.
+/// Each work-item of `gaussian` may keep a curve in local memory, within 16 KiB for the group.
 pub(super) fn gaussian_threads(points: usize, limits: &Limits) -> usize {
     (4096 / points.next_power_of_two()).min(64).min(limits.group_threads)
 }

@@ -1,6 +1,6 @@
 //! How device memory is shared out among lanes, and what each keeps between its kernels.
 
-use super::layout::Fft;
+use super::layout::{Fft, OVERRUN};
 use super::queue::Buffer;
 use super::records::{Record, SURVIVOR_BYTES};
 use super::session::{Route, Session, level_row};
@@ -65,7 +65,7 @@ fn job_bytes(session: &Session) -> [usize; 4] {
         }
         if route.folding.is_some() {
             let windows = length.windows.count() * length.length;
-            scratch = scratch.max(2 * windows * length.windows.length);
+            scratch = scratch.max(2 * windows * length.windows.length + 4 * OVERRUN);
             figures = figures.max(4 * windows);
         }
     }

@@ -121,3 +121,17 @@ impl Device {
 fn failed(action: &str) -> impl Fn(ClError) -> Error {
     move |code| Error::Device(format!("{action} failed with {code}"))
 }
+
+/// `None` if there is no device, which is said past the test harness. With the corpus, no test is skipped.
+#[cfg(test)]
+pub(crate) fn unless_skipped<T>(opened: Result<T, Error>) -> Option<T> {
+    use std::io::Write;
+
+    match opened {
+        Err(Error::NoDevice(cause)) if std::env::var_os("MULTIBEAM_CORPUS").is_none() => {
+            std::io::stderr().write_all(format!("SKIPPED: {cause}\n").as_bytes()).unwrap();
+            None
+        }
+        opened => Some(opened.unwrap()),
+    }
+}

@@ -83,15 +83,14 @@ impl Record {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Rules {
-    counts: [u32; 5],
+    counts: [u32; 4],
     numbers: [f32; 8],
 }
 
 impl Rules {
     pub fn new(plan: &GaussianPlan, length: &LengthPlan, floors: &Floors, typical_power: f32) -> Self {
         let (first, last) = plan.centers.clone().into_inner();
-        let counts =
-            [plan.half_width, first, last, length.spectra / plan.points, floors.gaussian_opening.into()];
+        let counts = [first, last, length.spectra / plan.points, floors.gaussian_opening.into()];
         let &GaussianPlan { gain, power_thresh, peak_thresh, chisqr_thresh, .. } = plan;
         let gate = plan.gate_for(floors.gaussian_contrast, length.spectra / plan.points);
         Self {

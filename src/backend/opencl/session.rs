@@ -18,9 +18,9 @@ use crate::plan::LengthPlan;
 use crate::plan::folds::{Folds, SLICE_COUNTS};
 use crate::plan::gaussian::GaussianPlan;
 use crate::task::Task;
+use crate::threads::thread_pool;
 
-/// While one lane waits or confirms, the other keeps the device busy. A third gains nothing, and makes
-/// the host spin on the driver's lock.
+/// While one lane waits or confirms, the other keeps the device busy. A third gains nothing.
 const LANES: usize = 2;
 /// From this many spectra in a point, a curve is summed down by a kernel of its own.
 const SUM_DOWN_RUN: usize = 8;
@@ -61,22 +61,20 @@ impl<'a> Session<'a> {
     /// Builds what is missing on up to `threads` threads.
     pub fn new(device: &'a Device, task: &'a Task, threads: usize, heed: &Heed) -> Result<Self, Error> {
         let lengths = &task.plan.lengths;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let routes =
-            pool.map_err(|error| Error::Device(format!("cannot start threads: {error}")))?.install(|| {
-                let mut distinct: Vec<Source> =
-                    lengths.iter().flat_map(|length| sources(device, task, length)).collect();
-                distinct.extend(ahead_of_need(device, task));
-                distinct.sort_by(|a, b| a.label.cmp(&b.label));
-                distinct.dedup_by(|a, b| a.label == b.label);
-                distinct.par_iter().try_for_each(|source| {
-                    heed().and_then(|()| device.compiler.build(&device.context, source)).map(drop)
-                })?;
-                (0..lengths.len())
-                    .into_par_iter()
-                    .map(|index| route(device, task, index))
-                    .collect::<Result<_, _>>()
+        let routes = thread_pool(threads)?.install(|| {
+            let mut distinct: Vec<Source> =
+                lengths.iter().flat_map(|length| sources(device, task, length)).collect();
+            distinct.extend(ahead_of_need(device));
+            distinct.sort_by(|a, b| a.label.cmp(&b.label));
+            distinct.dedup_by(|a, b| a.label == b.label);
+            distinct.par_iter().try_for_each(|source| {
+                heed().and_then(|()| device.compiler.build(&device.context, source)).map(drop)
             })?;
+            (0..lengths.len())
+                .into_par_iter()
+                .map(|index| route(device, task, index))
+                .collect::<Result<_, _>>()
+        })?;
         Ok(Self { device, task, samples: Buffer::constant(&device.context, &task.samples)?, routes })
     }
 
@@ -123,7 +121,7 @@ fn sources(device: &Device, task: &Task, length: &LengthPlan) -> Vec<Source> {
     };
     if let Some(plan) = task.plan.gaussian.as_ref().filter(|_| length.gaussians) {
         sources.extend((length.spectra / plan.points >= SUM_DOWN_RUN).then(|| writer.sum_down(threads)));
-        sources.push(writer.gaussian(plan.points, layout::gaussian_threads(plan.points, limits)));
+        sources.push(writer.gaussian(plan, layout::gaussian_threads(plan.points, limits)));
     }
     if length.triplets || length.folds.is_some() {
         sources.push(writer.scan(threads));
@@ -135,17 +133,16 @@ fn sources(device: &Device, task: &Task, length: &LengthPlan) -> Vec<Source> {
     sources
 }
 
-/// The kernels that only some real workunits use. A GPU builds them with its first, so that no later
-/// one waits for the compiler.
-fn ahead_of_need(device: &Device, task: &Task) -> Vec<Source> {
-    let (limits, writer, points) = (&device.limits, Writer(&device.limits), task.plan.header.gaussian.points);
+/// The kernels that only some real workunits use. A GPU builds them with its first, so that a later
+/// one waits for none but the `gaussian` of a new beam width.
+fn ahead_of_need(device: &Device) -> Vec<Source> {
+    let (limits, writer) = (&device.limits, Writer(&device.limits));
     if device.info.kind != DeviceKind::Gpu || device.options.cache.is_none() {
         return Vec::new();
     }
     let windows = (4..16).map(|bits| 1 << bits);
     let sieves = windows.map(|window| writer.sieve(&SieveShape::new(window, limits)));
-    let gaussian = writer.gaussian(points, layout::gaussian_threads(points, limits));
-    sieves.chain([gaussian, writer.sum_down(layout::plain_threads(limits))]).collect()
+    sieves.chain([writer.sum_down(layout::plain_threads(limits))]).collect()
 }
 
 fn route(device: &Device, task: &Task, length_index: usize) -> Result<Route, Error> {

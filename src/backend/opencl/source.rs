@@ -1,11 +1,13 @@
 //! Puts each kernel's source together: constants, the files of `kernels/`, and a generated FFT.
 
 use super::codelet;
-use super::layout::{Cosine, Shape, SieveShape};
+use super::layout::{BANKS, Cosine, OVERRUN, Shape, SieveShape};
 use super::limits::Limits;
 use super::records::{MAX_LENGTHS, RECORD_KINDS};
 use crate::backend::sieve::{CAP, MAX_FOLDS};
 use crate::backend::{CHISQR_GAIN, CHISQR_SLACK};
+use crate::plan::folds::SLICE_COUNTS;
+use crate::plan::gaussian::GaussianPlan;
 use crate::task::{BASE_SLACK, MAX_SLACK, SPREAD_SLACK};
 
 /// A file of `kernels/`, marked so that compiler messages name it.
@@ -15,8 +17,8 @@ macro_rules! kernel_file {
     };
 }
 
-/// One kernel, with everything that its code depends on. What varies between workunits is passed as
-/// arguments instead, so that they share compiled kernels.
+/// One kernel, with everything that its code depends on. Nearly all that varies between workunits is
+/// passed as arguments instead, so that they share compiled kernels.
 #[derive(Clone, Debug)]
 pub(super) struct Source {
     /// The kernel function.
@@ -82,8 +84,10 @@ impl Writer<'_> {
         self.assemble("sum_down", "", threads, &[], &[kernel_file!("sum_down.cl")])
     }
 
-    pub fn gaussian(&self, points: usize, threads: usize) -> Source {
-        self.assemble("gaussian", "", threads, &[("CURVE_POINTS", points)], &[kernel_file!("gaussian.cl")])
+    pub fn gaussian(&self, plan: &GaussianPlan, threads: usize) -> Source {
+        let constants = [("CURVE_POINTS", plan.points), ("HALF_WIDTH", plan.half_width)];
+        let variant = format!("_{}", plan.half_width);
+        self.assemble("gaussian", &variant, threads, &constants, &[kernel_file!("gaussian.cl")])
     }
 
     pub fn scan(&self, threads: usize) -> Source {
@@ -92,20 +96,19 @@ impl Writer<'_> {
     }
 
     pub fn sieve(&self, shape: &SieveShape) -> Source {
-        let vectors = shape.local_bytes / (4 * shape.words);
         let most_halvings =
-            (vectors / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |halvings| halvings as usize);
-        let constants = [("WORDS", shape.words), ("LOCAL_VECTORS", vectors), ("MAX_FOLDS", MAX_FOLDS)];
-        let vector = ["uint", "uint2", "uint4"][shape.words / 2];
-        let vector = format!("\ntypedef {vector} Vector;\n#define DEEPEST halved_{most_halvings}\n");
-        let label = format!("_{}x{vectors}", 2 * shape.words);
-        self.assemble(
-            "sieve",
-            &label,
-            shape.threads,
-            &constants,
-            &[&vector, kernel_file!("windows.cl"), kernel_file!("sieve.cl")],
-        )
+            (shape.local_words / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |bits| bits as usize);
+        let constants = [
+            ("LOCAL_WORDS", shape.local_words),
+            ("MAX_FOLDS", MAX_FOLDS),
+            ("MOST_HALVINGS", most_halvings),
+            ("BANKS", BANKS),
+            ("OVERRUN", OVERRUN),
+        ];
+        let sifts = SLICE_COUNTS.map(|slices| kernel_file!("sift.cl").replace("SLICES", &slices.to_string()));
+        let files = [kernel_file!("windows.cl"), kernel_file!("sieve.cl"), &sifts.concat()];
+        let variant = format!("_{}x{}", shape.threads, shape.local_words);
+        self.assemble("sieve", &variant, shape.threads, &constants, &files)
     }
 
     pub fn pulse(&self, threads: usize) -> Source {

@@ -10,8 +10,8 @@ use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::cli::Usage;
 use crate::{Backend, DeviceChoice, Error, Options};
 
-/// A GPU is fed by two threads that mostly sleep, so its share of a core does not count them.
-const GPU_THREADS: usize = 2;
+/// A GPU is fed and checked by three threads that mostly sleep, so its share of a core does not count them.
+const GPU_THREADS: usize = 3;
 
 /// The flags' options, held to what the client has assigned. Call it before any thread starts.
 pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Options> {

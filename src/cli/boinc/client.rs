@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::init_data::InitData;
 use super::os::{self, Channels};
 use crate::Progress;
+use crate::threads::lock;
 
 const CONTROL: usize = 0;
 const HEARTBEAT: usize = 4;
@@ -158,7 +159,7 @@ impl Link {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
