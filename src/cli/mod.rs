@@ -95,15 +95,16 @@ struct Usage(String);
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let parsed = (!is_for_worker(&arguments)).then(Arguments::parse);
     // A peer that `bench` starts must not inherit our choice.
-    if !arguments.iter().any(|argument| argument == "bench") {
-        // SAFETY: this is the first thing that the process does.
+    if !matches!(parsed, Some(Arguments { command: Command::Bench(_), .. })) {
+        // SAFETY: only the arguments have been read so far.
         unsafe { driver::ask_for_two_channels() };
     }
-    let outcome = match is_for_worker(&arguments) {
+    let outcome = match parsed {
         #[cfg(unix)]
-        true => boinc::main(&arguments),
-        _ => command(Arguments::parse()),
+        None => boinc::main(&arguments),
+        parsed => command(parsed.unwrap_or_else(Arguments::parse)),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
 }
