@@ -28,13 +28,6 @@ impl Avx512 {
     }
 }
 
-/// Lane n of the answer is lane `source(n)` of `a` followed by `b`.
-#[inline(always)]
-fn pick(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
-    let sources: [i32; 16] = std::array::from_fn(|lane| source(lane) as i32);
-    floats!(_mm512_permutex2var_ps(a.0, _mm512_loadu_epi32(sources.as_ptr()), b.0))
-}
-
 impl Width for Avx512 {
     type Floats = Floats;
     const LANES: usize = 16;
@@ -74,16 +67,9 @@ impl Width for Avx512 {
         floats!(_mm512_max_ps(a.0, b.0))
     }
     #[inline(always)]
-    fn interleave(a: Floats, b: Floats) -> (Floats, Floats) {
-        (pick(a, b, |lane| lane / 2 + lane % 2 * 16), pick(a, b, |lane| 8 + lane / 2 + lane % 2 * 16))
-    }
-    #[inline(always)]
-    fn deinterleave(a: Floats, b: Floats) -> (Floats, Floats) {
-        (pick(a, b, |lane| 2 * lane), pick(a, b, |lane| 2 * lane + 1))
-    }
-    #[inline(always)]
-    fn reverse(vector: Floats) -> Floats {
-        pick(vector, vector, |lane| 15 - lane)
+    fn pick(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
+        let sources: [i32; 16] = std::array::from_fn(|lane| source(lane) as i32);
+        floats!(_mm512_permutex2var_ps(a.0, _mm512_loadu_epi32(sources.as_ptr()), b.0))
     }
 }
 

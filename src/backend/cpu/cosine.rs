@@ -1,20 +1,24 @@
-//! The autocorrelation's DCT in two sweeps, like those of [`super::fused`].
+//! The autocorrelation's DCT in two sweeps, like those of [`super::fused`]. The first takes the powers
+//! as the FFT makes them, so a whole spectrum is never stored.
 //!
-//! Even bins in order and odd bins reversed make a real sequence whose FFT, rotated, is the DCT. Seen as
-//! [`WIDTH`] rows:
+//! The powers and then their mirror image make a real sequence whose FFT, rotated, is the DCT. Seen as
+//! [`WIDTH`] rows, its last column is its first upside down, and so on inwards. So half of the columns
+//! are enough, and one of the FFT's rows with its opposite holds two of those.
 //!
-//! 1. Two vectors of its columns go through one complex transform, and are separated again. A real
-//!    column's transform is symmetric, so only outputs 0 to `WIDTH / 2` are kept.
-//! 2. Those are transformed along the columns. The upper half of each gives the lags that the dropped
-//!    outputs would have.
+//! 1. Two vectors of columns go through one complex transform, and are separated again. A real
+//!    column's transform is symmetric, so only outputs 0 to `WIDTH / 2` are kept. Conjugating an odd
+//!    column's gives its mirror's, which is even.
+//! 2. The outputs are transformed along the even columns. The upper half of each gives the lags that the
+//!    dropped outputs would have.
 
 use std::ops::RangeInclusive;
 
 use num_complex::Complex32;
 
 use super::dechirp::WIDTH;
-use super::fused::{self, Fused, Sweeps, Twiddles, turn_square};
-use super::lanewise::{Lanes, root, transform};
+use super::fused::{self, Fused, Powers, Twiddles, turn_square};
+use super::lanes::{Lanes, root};
+use super::lanewise::transform;
 use super::width::{MAX_LANES, Width};
 
 pub(super) const LENGTHS: RangeInclusive<usize> = 2 * MAX_LANES * WIDTH..=*fused::LENGTHS.end();
@@ -41,30 +45,94 @@ impl<W: Width> Cosine<W> {
             [0..WIDTH / 2 + 1, 1..WIDTH / 2]
                 .map(|outputs| width.make(|lane| outputs.contains(&(first + lane)).into()))
         };
+        let twiddle = |output: usize, column: usize| root(output * (2 * column + 1), 4 * length);
         Self {
-            twiddles: Twiddles::new(width, length, [KEPT, columns], 1),
+            twiddles: Twiddles::new(width, [KEPT, 2 * columns], twiddle),
             rotations: (0..columns).map(rotation).collect(),
             counted: (0..=WIDTH / 2).step_by(W::LANES).map(counted).collect(),
         }
     }
 }
 
-/// The highest `peak_power` of one spectrum. If `lags` is not empty, the squared DCT is left there.
+/// `[vector of the first sweep's outputs][even column]`, with a spare column after each.
+pub(super) struct Halfway<W: Width>(Vec<Lanes<W>>);
+
+impl<W: Width> Halfway<W> {
+    pub fn new(width: W, cosine: Option<&Cosine<W>>) -> Self {
+        let size = cosine.map_or(0, |cosine| cosine.counted.len() * (cosine.rotations.len() + 1));
+        Self(vec![Lanes::splat(width, Complex32::ZERO); size])
+    }
+}
+
+/// Takes in, and spoils, the powers of a vector of rows in the first half, and of the opposite one.
 #[inline(always)]
-pub(super) fn peak_power<W: Width>(
+pub(super) fn first_sweep<W: Width>(
     width: W,
     cosine: &Cosine<W>,
     fused: &Fused<W>,
-    power: &[f32],
-    sweeps: &mut Sweeps<W>,
+    vector: usize,
+    powers: &mut [Powers<W>; 2],
+    halfway: &mut Halfway<W>,
+) {
+    let (lanes, columns) = (W::LANES, cosine.rotations.len());
+    let (low, high) = powers[1].split_at_mut(WIDTH / 4);
+    for (low, high) in low.iter_mut().zip(high.iter_mut().rev()) {
+        (*low, *high) = (mirrored(*high), mirrored(*low));
+    }
+    let (values, places) = (powers.as_flattened_mut(), &fused.along.places[..WIDTH]);
+    transform(width, &fused.along, values);
+    let twiddles = [cosine.twiddles.of(vector), cosine.twiddles.of(columns / lanes + vector)];
+    for (square, out) in halfway.0.chunks_exact_mut(columns + 1).enumerate() {
+        for (part, [starts, steps]) in twiddles.into_iter().enumerate() {
+            let first = (part * columns + vector * lanes) / 2;
+            turn_square(
+                starts[square],
+                steps,
+                #[inline(always)]
+                |row| separate(values, places, square * lanes + row, part),
+                #[inline(always)]
+                |column, value| match column % 2 {
+                    0 => out[first + column / 2] = value,
+                    _ => out[columns - 1 - first - column / 2] = value.conjugate(width),
+                },
+            );
+        }
+    }
+}
+
+/// Two columns of [`Powers`], with their bins in reverse.
+#[inline(always)]
+fn mirrored<W: Width>(Lanes { re, im }: Lanes<W>) -> Lanes<W> {
+    let opposite = |lane| W::LANES - 1 - lane;
+    Lanes { re: W::pick(im, im, opposite), im: W::pick(re, re, opposite) }
+}
+
+/// One output of the real columns that went in as the real part (0) or the imaginary part (1), doubled.
+#[inline(always)]
+fn separate<W: Width>(values: &[Lanes<W>], places: &[u16], output: usize, part: usize) -> Lanes<W> {
+    let at = |output: usize| usize::from(places[output % WIDTH]) % WIDTH;
+    let (own, mirror) = (values[at(output)], values[at(WIDTH - output)]);
+    if part == 0 {
+        Lanes { re: own.re + mirror.re, im: own.im - mirror.im }
+    } else {
+        Lanes { re: own.im + mirror.im, im: mirror.re - own.re }
+    }
+}
+
+/// The spectrum's highest `peak_power`. If `lags` is not empty, the squared DCT is left there.
+#[inline(always)]
+pub(super) fn second_sweep<W: Width>(
+    width: W,
+    cosine: &Cosine<W>,
+    fused: &Fused<W>,
+    halfway: &mut Halfway<W>,
     lags: &mut [f32],
 ) -> f32 {
-    first_sweep(width, cosine, fused, power, sweeps);
     let (lanes, columns) = (W::LANES, cosine.rotations.len());
     let zero = width.splat(0.0);
     let (mut total, mut highest, mut lag_0) = (zero, zero, 0.0);
     for (vector, (values, counted)) in
-        sweeps.halfway.chunks_exact_mut(columns + 1).zip(&cosine.counted).enumerate()
+        halfway.0.chunks_exact_mut(columns + 1).zip(&cosine.counted).enumerate()
     {
         transform(width, &fused.down, &mut values[..columns]);
         if vector == 0 {
@@ -91,7 +159,7 @@ pub(super) fn peak_power<W: Width>(
         }
     }
     lags.iter_mut().take(1).for_each(|lag| *lag = lag_0);
-    crate::detect::highest(&W::to_array(highest)) * power.len() as f32
+    crate::detect::highest(&W::to_array(highest)) * (WIDTH * columns) as f32
         / (W::to_array(total).iter().sum::<f32>() + lag_0)
 }
 
@@ -102,69 +170,4 @@ fn keep(lags: &mut [f32], first: usize, squared: &[f32], counted: &[f32]) {
     {
         lags[output.min(2 * lags.len() - output)] = squared;
     }
-}
-
-/// Leaves `halfway[vector of outputs][column]`, with a spare column after each.
-#[inline(always)]
-fn first_sweep<W: Width>(
-    width: W,
-    cosine: &Cosine<W>,
-    fused: &Fused<W>,
-    power: &[f32],
-    sweeps: &mut Sweeps<W>,
-) {
-    let (lanes, columns) = (W::LANES, cosine.rotations.len());
-    let (values, places) = (&mut sweeps.column[..WIDTH], &fused.along.places[..WIDTH]);
-    for first in (0..columns).step_by(2 * lanes) {
-        let (evens, odds) = values.split_at_mut(WIDTH / 2);
-        for ((even, odd), bins) in
-            evens.iter_mut().zip(odds.iter_mut().rev()).zip(power.chunks_exact(2 * columns))
-        {
-            let (forwards, backwards) =
-                (&bins[2 * first..][..4 * lanes], &bins[2 * (columns - first) - 4 * lanes..][..4 * lanes]);
-            *even = Lanes { re: split(width, forwards, 0).0, im: split(width, forwards, 1).0 };
-            *odd = Lanes {
-                re: W::reverse(split(width, backwards, 1).1),
-                im: W::reverse(split(width, backwards, 0).1),
-            };
-        }
-        transform(width, &fused.along, values);
-        let (starts, vector) = (&cosine.twiddles.starts, first / lanes);
-        for (square, out) in
-            sweeps.halfway.chunks_exact_mut(columns + 1).take(cosine.counted.len()).enumerate()
-        {
-            for part in 0..2 {
-                let twiddle = starts[(vector + part) * (KEPT / lanes) + square];
-                let steps = &cosine.twiddles.steps[(vector + part) * lanes..];
-                let out = &mut out[first + part * lanes..];
-                turn_square(
-                    twiddle,
-                    steps,
-                    #[inline(always)]
-                    |row| separate(values, places, square * lanes + row, part),
-                    out,
-                );
-            }
-        }
-    }
-}
-
-/// One output of the real columns that went in as the real part (0) or the imaginary part (1), doubled.
-#[inline(always)]
-fn separate<W: Width>(values: &[Lanes<W>], places: &[u16], output: usize, part: usize) -> Lanes<W> {
-    let at = |output: usize| usize::from(places[output % WIDTH]) % WIDTH;
-    let (own, mirror) = (values[at(output)], values[at(WIDTH - output)]);
-    if part == 0 {
-        Lanes { re: own.re + mirror.re, im: own.im - mirror.im }
-    } else {
-        Lanes { re: own.im + mirror.im, im: mirror.re - own.re }
-    }
-}
-
-/// The even and the odd bins of one of two stretches, each two vectors long.
-#[inline(always)]
-fn split<W: Width>(width: W, bins: &[f32], stretch: usize) -> (W::Floats, W::Floats) {
-    let lanes = W::LANES;
-    let (low, high) = bins[2 * lanes * stretch..][..2 * lanes].split_at(lanes);
-    W::deinterleave(width.load(low), width.load(high))
 }

@@ -12,39 +12,38 @@ use std::ops::RangeInclusive;
 use num_complex::Complex32;
 
 use super::dechirp::{Chirp, WIDTH};
-use super::lanewise::{Fft, Lanes, root, transform, transpose};
+use super::lanes::{Lanes, root, transpose};
+use super::lanewise::{self, Fft, butterfly_8};
 use super::width::{MAX_LANES, Width};
 
 /// Shorter ones have too few rows to fill a vector.
 pub(super) const LENGTHS: RangeInclusive<usize> = MAX_LANES * WIDTH..=1 << 20;
 
 /// The samples as the first sweep reads them: `[vector of columns][row]`, with the rows of all spectra.
-pub(super) struct Tiled<W: Width>(Vec<Lanes<W>>);
+pub(super) struct Tiled<W: Width>(Vec<Vec<Lanes<W>>>);
 
 impl<W: Width> Tiled<W> {
     pub fn new(width: W, samples: &[Complex32]) -> Self {
-        let column = |first: usize| {
-            samples.chunks_exact(WIDTH).map(move |row| Lanes::from_fn(width, |lane| row[first + lane]))
+        let tile = |first: usize| {
+            samples.chunks_exact(WIDTH).map(|row| Lanes::from_fn(width, |lane| row[first + lane])).collect()
         };
-        Self((0..WIDTH).step_by(W::LANES).flat_map(column).collect())
+        Self((0..WIDTH).step_by(W::LANES).map(tile).collect())
     }
 }
 
-/// The factors exp(2πi × row × (column + shift) / length) between two sweeps, for a square of lanes at
-/// a time. Each is the product of two from short tables.
+/// Factors between two sweeps, for a square of lanes at a time. Each is the product of two from short
+/// tables.
 pub(super) struct Twiddles<W: Width> {
     /// `[vector of columns][square of rows]`
-    pub starts: Vec<Lanes<W>>,
+    starts: Vec<Lanes<W>>,
     /// `[vector of columns][row of a square]`
-    pub steps: Vec<Lanes<W>>,
+    steps: Vec<Lanes<W>>,
 }
 
 impl<W: Width> Twiddles<W> {
-    /// The shift is in quarters.
-    pub fn new(width: W, length: usize, [rows, columns]: [usize; 2], shift: usize) -> Self {
-        let vector = move |row: usize, first: usize| {
-            Lanes::from_fn(width, |lane| root(row * (4 * (first + lane) + shift), 4 * length))
-        };
+    /// `factor(row, column)` is `factor(1, column)` to the power of `row`.
+    pub fn new(width: W, [rows, columns]: [usize; 2], factor: impl Fn(usize, usize) -> Complex32) -> Self {
+        let vector = &|row: usize, first: usize| Lanes::from_fn(width, |lane| factor(row, first + lane));
         let every = |count: usize| (0..count).step_by(W::LANES);
         Self {
             starts: every(columns).flat_map(|first| every(rows).map(move |row| vector(row, first))).collect(),
@@ -53,15 +52,22 @@ impl<W: Width> Twiddles<W> {
                 .collect(),
         }
     }
+
+    /// The starts and the steps of a vector of columns.
+    #[inline(always)]
+    pub fn of(&self, vector: usize) -> [&[Lanes<W>]; 2] {
+        let squares = self.starts.len() / (self.steps.len() / W::LANES);
+        [&self.starts[vector * squares..][..squares], &self.steps[vector * W::LANES..][..W::LANES]]
+    }
 }
 
-/// Twiddles a square of values, which `value` gives row by row, and stores it turned.
+/// Twiddles a square of values, which `value` gives row by row, and hands it to `take` column by column.
 #[inline(always)]
 pub(super) fn turn_square<W: Width>(
     start: Lanes<W>,
     steps: &[Lanes<W>],
     value: impl Fn(usize) -> Lanes<W>,
-    out: &mut [Lanes<W>],
+    mut take: impl FnMut(usize, Lanes<W>),
 ) {
     let (mut re, mut im) = ([start.re; MAX_LANES], [start.im; MAX_LANES]);
     for (row, &step) in steps[..W::LANES].iter().enumerate() {
@@ -69,8 +75,8 @@ pub(super) fn turn_square<W: Width>(
     }
     transpose::<W>(&mut re);
     transpose::<W>(&mut im);
-    for (column, out) in out[..W::LANES].iter_mut().enumerate() {
-        *out = Lanes { re: re[column], im: im[column] };
+    for column in 0..W::LANES {
+        take(column, Lanes { re: re[column], im: im[column] });
     }
 }
 
@@ -87,41 +93,47 @@ impl<W: Width> Fused<W> {
         Self {
             down: Fft::new(rows),
             along: Fft::new(WIDTH),
-            twiddles: Twiddles::new(width, length, [rows, WIDTH], 0),
+            twiddles: Twiddles::new(width, [rows, WIDTH], |row, column| root(row * column, length)),
         }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.down.places.len()
     }
 }
 
 /// A thread's buffers for the two sweeps.
 pub(super) struct Sweeps<W: Width> {
-    pub column: Vec<Lanes<W>>,
+    column: Vec<Lanes<W>>,
     /// `[vector of rows][column]`, with a spare column to keep the vectors of rows in different cache sets.
-    pub halfway: Vec<Lanes<W>>,
+    halfway: Vec<Lanes<W>>,
 }
 
 impl<W: Width> Sweeps<W> {
     pub fn new(width: W, longest: usize) -> Self {
         let (zero, rows) = (Lanes::splat(width, Complex32::ZERO), longest / WIDTH);
-        Self { column: vec![zero; rows.max(WIDTH)], halfway: vec![zero; rows / W::LANES * (WIDTH + 1)] }
+        Self { column: vec![zero; rows], halfway: vec![zero; rows / W::LANES * (WIDTH + 1)] }
     }
 }
 
-/// The first sweep of the spectrum that starts at sample `start`.
+/// The powers of a vector of rows. Even columns are the real parts and odd columns the imaginary ones, so
+/// that the DCT can transform them where they lie.
+pub(super) type Powers<W> = [Lanes<W>; WIDTH / 2];
+
+/// The first sweep of the spectrum that starts at row `first_row` of the samples.
 #[inline(always)]
 pub(super) fn columns<W: Width>(
     width: W,
     fused: &Fused<W>,
     samples: &Tiled<W>,
     chirp: &Chirp,
-    start: usize,
+    first_row: usize,
     sweeps: &mut Sweeps<W>,
 ) {
-    let (lanes, rows, first_row) = (W::LANES, fused.down.places.len(), start / WIDTH);
+    let (lanes, rows) = (W::LANES, fused.rows());
     let column = &mut sweeps.column[..rows];
-    let tiles = samples.0.chunks_exact(samples.0.len() / (WIDTH / lanes));
-    let twiddles =
-        fused.twiddles.starts.chunks_exact(rows / lanes).zip(fused.twiddles.steps.chunks_exact(lanes));
-    for (first, (tile, (starts, steps))) in (0..).step_by(lanes).zip(tiles.zip(twiddles)) {
+    for (vector, tile) in samples.0.iter().enumerate() {
+        let first = vector * lanes;
         let row_turns = chirp.rows.re[first_row..].iter().zip(&chirp.rows.im[first_row..]);
         let diagonals = chirp.diagonals.re[first_row + first..]
             .windows(lanes)
@@ -132,25 +144,27 @@ pub(super) fn columns<W: Width>(
             let diagonal = Lanes::load(width, diagonal.0, diagonal.1);
             *out = sample * Lanes::splat(width, Complex32::new(re, im)) * diagonal;
         }
-        transform(width, &fused.down, column);
+        // The next samples are in the next tile, or in the first for the next spectrum.
+        let next =
+            samples.0.get(vector + 1).map_or(&samples.0[0][first_row + rows..], |tile| &tile[first_row..]);
+        lanewise::transform(width, &fused.down, column);
         // The chirp's third factor is the same all down a column, so it rides on the twiddles.
         let column_turn = Lanes::load(width, &chirp.columns.re[first..], &chirp.columns.im[first..]);
+        let [starts, steps] = fused.twiddles.of(vector);
         let squares =
             fused.down.places.chunks_exact(lanes).zip(starts).zip(sweeps.halfway.chunks_exact_mut(WIDTH + 1));
-        // The next samples are in the next tile, or in the first for the next spectrum.
-        let next = (first / lanes + 1) % (WIDTH / lanes) * tile.len()
-            + first_row
-            + if first + lanes == WIDTH { rows } else { 0 };
         for (square, ((places, &twiddle), out)) in squares.enumerate() {
+            let out = &mut out[first..][..lanes];
             turn_square(
                 twiddle * column_turn,
                 steps,
                 #[inline(always)]
                 |row| {
-                    prefetch(&samples.0, next + square * lanes + row);
+                    prefetch(next, square * lanes + row);
                     column[usize::from(places[row])]
                 },
-                &mut out[first..],
+                #[inline(always)]
+                |at, value| out[at] = value,
             );
         }
     }
@@ -172,20 +186,23 @@ fn prefetch<T>(values: &[T], at: usize) {
     let _ = (values, at);
 }
 
-/// The second sweep, which fills `power[bin]`.
+/// The second sweep, for one vector of rows.
 #[inline(always)]
-pub(super) fn rows<W: Width>(width: W, fused: &Fused<W>, sweeps: &mut Sweeps<W>, power: &mut [f32]) {
-    let (lanes, rows) = (W::LANES, fused.down.places.len());
-    // Sixteen bins at a time, so that each cache line of the powers is written once.
-    let groups = sweeps.halfway.chunks_exact_mut(MAX_LANES / lanes * (WIDTH + 1));
-    for (first, group) in (0..rows).step_by(MAX_LANES).zip(groups) {
-        for values in group.chunks_exact_mut(WIDTH + 1) {
-            transform(width, &fused.along, &mut values[..WIDTH]);
-        }
-        for (power, &place) in power.chunks_exact_mut(rows).zip(&fused.along.places) {
-            for (vector, power) in power[first..][..MAX_LANES].chunks_exact_mut(lanes).enumerate() {
-                W::store(group[vector * (WIDTH + 1) + usize::from(place)].power(), power);
-            }
+pub(super) fn rows<W: Width>(
+    width: W,
+    fused: &Fused<W>,
+    vector: usize,
+    sweeps: &mut Sweeps<W>,
+    powers: &mut Powers<W>,
+) {
+    let values = &mut sweeps.halfway[vector * (WIDTH + 1)..][..WIDTH];
+    lanewise::begin(width, &fused.along, values);
+    for (eight, columns) in values.as_chunks().0.iter().zip(fused.along.bins.as_chunks::<8>().0) {
+        let (outputs, first) = (butterfly_8(width, eight), usize::from(columns[0]) % (WIDTH / 8));
+        // This is the order in which they are ready.
+        for output in [0, 4, 2, 6, 1, 5, 3, 7] {
+            let two = &mut powers[first / 2 + output * WIDTH / 16];
+            *if first % 2 == 0 { &mut two.re } else { &mut two.im } = outputs[output].power();
         }
     }
 }

@@ -1,212 +1,123 @@
-//! FFTs with one transform in each SIMD lane, real and imaginary parts apart. They need no shuffles.
+//! FFTs with one transform in each SIMD lane. They need no shuffles.
+//!
+//! Passes with twiddles are of radix 4. Those of radix 8 overflow sixteen registers, and take 1.6 times
+//! as long for the same work.
 
 use std::f32::consts::FRAC_1_SQRT_2;
-use std::ops::{Add, Mul, Sub};
 
 use num_complex::Complex32;
 
-use super::width::{MAX_LANES, Width};
-use crate::detect::power::phasor;
-
-/// A complex number in each lane of the machine's widest vector.
-#[derive(Clone, Copy)]
-pub(super) struct Lanes<W: Width> {
-    pub re: W::Floats,
-    pub im: W::Floats,
-}
-
-impl<W: Width> Lanes<W> {
-    #[inline(always)]
-    pub fn splat(width: W, value: Complex32) -> Self {
-        Self { re: width.splat(value.re), im: width.splat(value.im) }
-    }
-
-    /// From the starts of two slices.
-    #[inline(always)]
-    pub fn load(width: W, re: &[f32], im: &[f32]) -> Self {
-        Self { re: width.load(re), im: width.load(im) }
-    }
-
-    pub fn from_fn(width: W, value: impl Fn(usize) -> Complex32) -> Self {
-        let (mut re, mut im) = ([0.0; MAX_LANES], [0.0; MAX_LANES]);
-        (0..W::LANES).for_each(|lane| Complex32 { re: re[lane], im: im[lane] } = value(lane));
-        Self::load(width, &re, &im)
-    }
-
-    #[inline(always)]
-    pub fn power(self) -> W::Floats {
-        W::mul_add(self.re, self.re, self.im * self.im)
-    }
-
-    /// `self + i × other`, and `self − i × other`.
-    #[inline(always)]
-    fn with_i_times(self, other: Self) -> [Self; 2] {
-        [
-            Self { re: self.re - other.im, im: self.im + other.re },
-            Self { re: self.re + other.im, im: self.im - other.re },
-        ]
-    }
-
-    /// `self + factor × other`
-    #[inline(always)]
-    fn with_scaled(self, other: Self, factor: W::Floats) -> Self {
-        Self { re: W::mul_add(other.re, factor, self.re), im: W::mul_add(other.im, factor, self.im) }
-    }
-}
-
-impl<W: Width> Add for Lanes<W> {
-    type Output = Self;
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        Self { re: self.re + other.re, im: self.im + other.im }
-    }
-}
-
-impl<W: Width> Sub for Lanes<W> {
-    type Output = Self;
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        Self { re: self.re - other.re, im: self.im - other.im }
-    }
-}
-
-impl<W: Width> Mul for Lanes<W> {
-    type Output = Self;
-    #[inline(always)]
-    fn mul(self, other: Self) -> Self {
-        Self {
-            re: W::mul_sub(self.re, other.re, self.im * other.im),
-            im: W::mul_add(self.re, other.im, self.im * other.re),
-        }
-    }
-}
-
-/// The point on the unit circle at `count / whole` turns. `whole` is a power of two.
-pub(super) fn root(count: usize, whole: usize) -> Complex32 {
-    let exact = phasor((count as u64) << (64 - whole.ilog2()));
-    Complex32::new(exact.re as f32, exact.im as f32)
-}
-
-/// Swaps rows and lanes in the first [`Width::LANES`] vectors.
-#[inline(always)]
-pub(super) fn transpose<W: Width>(rows: &mut [W::Floats; MAX_LANES]) {
-    let half = W::LANES / 2;
-    for _ in 0..W::LANES.ilog2() {
-        let before = *rows;
-        for row in 0..half {
-            (rows[2 * row], rows[2 * row + 1]) = W::interleave(before[row], before[row + half]);
-        }
-    }
-}
+use super::lanes::{Lanes, root};
+use super::width::Width;
 
 /// A transform with kernel exp(+2πi·fn/length), in place, by decimation in frequency.
 pub(super) struct Fft {
-    /// The twiddles of each radix-8 pass: `[place in the block][output − 1]`.
-    passes: Vec<Vec<[Complex32; 7]>>,
-    /// What is left for the last pass: 2, 4 or 8.
-    last_radix: usize,
+    /// The twiddles of each pass but the last: `[place in the block][output − 1]`.
+    passes: Vec<Vec<[Complex32; 3]>>,
     /// Where each bin ends up.
     pub places: Vec<u16>,
+    /// Which bin ends up in each place.
+    pub bins: Vec<u16>,
 }
 
 impl Fft {
+    /// `length` is at least 16.
     pub fn new(length: usize) -> Self {
-        let blocks = std::iter::successors(Some(length), |block| Some(block / 8));
+        let blocks = std::iter::successors(Some(length), |block| Some(block / 4));
         let twiddles = |block: usize| {
-            (0..block / 8).map(|at| std::array::from_fn(|output| root(at * (output + 1), block))).collect()
+            (0..block / 4).map(|at| std::array::from_fn(|output| root(at * (output + 1), block))).collect()
         };
         let passes: Vec<_> = blocks.take_while(|&block| block > 8).map(twiddles).collect();
         let place = |bin: usize| {
             let (rest, place) = passes
                 .iter()
-                .fold((bin, 0), |(rest, place), pass: &Vec<_>| (rest / 8, place + rest % 8 * pass.len()));
+                .fold((bin, 0), |(rest, place), pass: &Vec<_>| (rest / 4, place + rest % 4 * pass.len()));
             (place + rest) as u16
         };
-        Self { last_radix: length >> (3 * passes.len()), places: (0..length).map(place).collect(), passes }
+        let places: Vec<_> = (0..length).map(place).collect();
+        let mut bins: Vec<_> = (0..length as u16).collect();
+        bins.sort_by_key(|&bin| places[usize::from(bin)]);
+        Self { passes, places, bins }
+    }
+
+    /// What is left for the last pass: 4 or 8.
+    fn last_radix(&self) -> usize {
+        self.places.len() >> (2 * self.passes.len())
     }
 }
 
+/// All passes. Bin b is left at `places[b]`.
 pub(super) fn transform<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
+    begin(width, fft, values);
+    width.run(
+        #[inline(always)]
+        || match fft.last_radix() {
+            4 => {
+                for four in values.as_chunks_mut().0 {
+                    *four = butterfly_4(*four)
+                }
+            }
+            _ => {
+                for eight in values.as_chunks_mut().0 {
+                    *eight = butterfly_8(width, eight)
+                }
+            }
+        },
+    );
+}
+
+/// All passes but the last, which is a butterfly on each 4 or 8 neighbours.
+pub(super) fn begin<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
     width.run(
         #[inline(always)]
         || {
-            // After the first pass, each eighth is finished while it is in the nearest cache.
-            twiddled_pass(width, values, &fft.passes[0]);
-            for eighth in values.chunks_exact_mut(fft.passes[0].len()) {
-                for twiddles in &fft.passes[1..] {
-                    for block in eighth.chunks_exact_mut(8 * twiddles.len()) {
-                        twiddled_pass(width, block, twiddles);
-                    }
+            for twiddles in &fft.passes {
+                // Short loops are unrolled if their length is known.
+                match twiddles.len() {
+                    4 => twiddled_pass(width, values, &twiddles[..4]),
+                    8 => twiddled_pass(width, values, &twiddles[..8]),
+                    _ => twiddled_pass(width, values, twiddles),
                 }
-                last_pass(width, fft.last_radix, eighth);
             }
         },
     );
 }
 
 #[inline(always)]
-fn last_pass<W: Width>(width: W, radix: usize, values: &mut [Lanes<W>]) {
-    match radix {
-        2 => {
-            for pair in values.as_chunks_mut().0 {
-                let [a, b] = *pair;
-                *pair = [a + b, a - b];
-            }
-        }
-        4 => {
-            for four in values.as_chunks_mut().0 {
-                *four = butterfly_4(*four);
-            }
-        }
-        _ => {
-            for eight in values.as_chunks_mut().0 {
-                *eight = butterfly_8(width, *eight);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn twiddled_pass<W: Width>(width: W, block: &mut [Lanes<W>], twiddles: &[[Complex32; 7]]) {
-    // Slices of one known length leave the loop without bounds checks.
+fn twiddled_pass<W: Width>(width: W, values: &mut [Lanes<W>], twiddles: &[[Complex32; 3]]) {
     let stride = twiddles.len();
-    let (a, rest) = block.split_at_mut(stride);
-    let (b, rest) = rest.split_at_mut(stride);
-    let (c, rest) = rest.split_at_mut(stride);
-    let (d, rest) = rest.split_at_mut(stride);
-    let (e, rest) = rest.split_at_mut(stride);
-    let (f, rest) = rest.split_at_mut(stride);
-    let (g, rest) = rest.split_at_mut(stride);
-    let h = &mut rest[..stride];
-    for at in 0..stride {
-        let out = butterfly_8(width, [a[at], b[at], c[at], d[at], e[at], f[at], g[at], h[at]]);
-        let twiddles = &twiddles[at];
-        a[at] = out[0];
-        e[at] = out[4] * Lanes::splat(width, twiddles[3]);
-        c[at] = out[2] * Lanes::splat(width, twiddles[1]);
-        g[at] = out[6] * Lanes::splat(width, twiddles[5]);
-        b[at] = out[1] * Lanes::splat(width, twiddles[0]);
-        f[at] = out[5] * Lanes::splat(width, twiddles[4]);
-        d[at] = out[3] * Lanes::splat(width, twiddles[2]);
-        h[at] = out[7] * Lanes::splat(width, twiddles[6]);
+    for block in values.chunks_exact_mut(4 * stride) {
+        // Slices of one known length leave the loop without bounds checks.
+        let (a, rest) = block.split_at_mut(stride);
+        let (b, rest) = rest.split_at_mut(stride);
+        let (c, rest) = rest.split_at_mut(stride);
+        let d = &mut rest[..stride];
+        for at in 0..stride {
+            let [zero, one, two, three] = butterfly_4([a[at], b[at], c[at], d[at]]);
+            a[at] = zero;
+            c[at] = two * Lanes::splat(width, twiddles[at][1]);
+            b[at] = one * Lanes::splat(width, twiddles[at][0]);
+            d[at] = three * Lanes::splat(width, twiddles[at][2]);
+        }
     }
 }
 
 #[inline(always)]
 fn butterfly_4<W: Width>([a, b, c, d]: [Lanes<W>; 4]) -> [Lanes<W>; 4] {
-    let [one, three] = (a - c).with_i_times(b - d);
-    [(a + c) + (b + d), one, (a + c) - (b + d), three]
+    let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.with(c), b.with(d));
+    let ([zero, two], [one, three]) = (even_sum.with(odd_sum), even_difference.with_i_times(odd_difference));
+    [zero, one, two, three]
 }
 
 #[inline(always)]
-fn butterfly_8<W: Width>(width: W, [a, b, c, d, e, f, g, h]: [Lanes<W>; 8]) -> [Lanes<W>; 8] {
+pub(super) fn butterfly_8<W: Width>(width: W, values: &[Lanes<W>; 8]) -> [Lanes<W>; 8] {
     let (plus, minus) = (width.splat(FRAC_1_SQRT_2), width.splat(-FRAC_1_SQRT_2));
-    let [zero, two, four, six] = butterfly_4([a + e, b + f, c + g, d + h]);
-    let [even_one, even_three] = (a - e).with_i_times(c - g);
-    let [odd_one, odd_three] = (b - f).with_i_times(d - h);
+    let even = butterfly_4([values[0], values[2], values[4], values[6]]);
+    let odd = butterfly_4([values[1], values[3], values[5], values[7]]);
+    let ([zero, four], [two, six]) = (even[0].with(odd[0]), even[2].with_i_times(odd[2]));
     // The eighth roots are (1 + i) / √2 and −(1 − i) / √2.
-    let ([odd_one, _], [_, odd_three]) = (odd_one.with_i_times(odd_one), odd_three.with_i_times(odd_three));
-    let (one, five) = (even_one.with_scaled(odd_one, plus), even_one.with_scaled(odd_one, minus));
-    let (three, seven) = (even_three.with_scaled(odd_three, minus), even_three.with_scaled(odd_three, plus));
+    let ([odd_one, _], [_, odd_three]) = (odd[1].with_i_times(odd[1]), odd[3].with_i_times(odd[3]));
+    let (one, five) = (even[1].with_scaled(odd_one, plus), even[1].with_scaled(odd_one, minus));
+    let (three, seven) = (even[3].with_scaled(odd_three, minus), even[3].with_scaled(odd_three, plus));
     [zero, one, two, three, four, five, six, seven]
 }

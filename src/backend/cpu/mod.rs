@@ -7,16 +7,19 @@ mod aligned;
 mod autocorr;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod bins;
 mod cosine;
 mod dechirp;
 mod fused;
 mod gaussian;
+mod harvest;
+mod lanes;
 mod lanewise;
 mod laps;
 mod level;
 mod long;
 mod pulse;
-mod spectra;
+mod short;
 mod strips;
 #[cfg(test)]
 mod tests;
@@ -24,22 +27,23 @@ mod triplet;
 mod width;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{Candidate, Evidence, Figure, Floors, Heed, Probe, Screened, Screener, Site};
-use crate::detect::highest;
+use super::{Candidate, Evidence, Floors, Heed, Probe, Screened, Screener, Site};
 use crate::error::Error;
 use crate::profile::{Profile, Profiling};
 use crate::signal::Kind;
-use crate::task::{BASE_SLACK, Task};
+use crate::task::Task;
+use dechirp::Chirp;
 use gaussian::Fitter;
+use harvest::Harvest;
 use laps::{Laps, Stage};
 pub(crate) use level::{InstructionSet, Level};
+use long::LongTransforms;
 use pulse::{Bar, Folder};
-use spectra::{ShortTransforms, Spectra};
+use short::ShortTransforms;
 use strips::{LANES, Strip, Strips};
 
 /// Folding a window this long takes milliseconds, so a pause is heeded before each.
@@ -56,25 +60,28 @@ fn workers<S: Simd>(simd: S, level: Level, task: &Task, threads: usize) -> Vec<B
         Level { avx512: Some(width), .. } => long::transforms(width, task, threads),
         _ => long::transforms(width::Native(simd), task, threads),
     };
-    let short = Arc::new(ShortTransforms::new(task));
-    let worker = |long| -> Box<dyn Screener> {
+    let worker = |(long, short)| -> Box<dyn Screener> {
         Box::new(Worker {
             task,
             simd,
-            spectra: Spectra::new(&task.plan, Arc::clone(&short), long),
+            chirp: Chirp::default(),
+            long,
+            short,
             strips: Strips::default(),
             fitter: task.plan.gaussian.as_ref().map(Fitter::new),
             folder: Folder::default(),
             column: Vec::new(),
         })
     };
-    long.into_iter().map(worker).collect()
+    long.into_iter().zip(short::transforms(task, threads)).map(worker).collect()
 }
 
 struct Worker<'a, S: Simd> {
     task: &'a Task,
     simd: S,
-    spectra: Spectra,
+    chirp: Chirp,
+    long: Box<dyn LongTransforms>,
+    short: ShortTransforms,
     strips: Strips,
     fitter: Option<Fitter<'a>>,
     folder: Folder,
@@ -94,11 +101,6 @@ impl Found<'_> {
         self.candidates.push(Candidate { site, evidence, peak: 0 });
         &mut self.candidates[at]
     }
-
-    fn push_peak(&mut self, kind: Kind, spectrum: usize, power: f32, floor: f32) -> Option<&mut Candidate> {
-        let figure = Figure::with_slack(power, BASE_SLACK);
-        (figure.upper() > floor).then(|| self.push(kind, spectrum, 0, Evidence::Peak(figure)))
-    }
 }
 
 impl<S: Simd> Screener for Worker<'_, S> {
@@ -113,7 +115,10 @@ impl<S: Simd> Screener for Worker<'_, S> {
         for pair in pairs {
             let mut laps = Laps::start(profile);
             let mut found = Found { pair, candidates: &mut candidates };
-            if screen_spectra(self.simd, self, floors, &mut found, &mut laps) {
+            let wanted = |kind| floors.wants(kind) && self.task.plan.searches(pair, kind);
+            let over_time = [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wanted);
+            self.make_spectra(floors, over_time, &mut [], &mut found, &mut laps);
+            if over_time {
                 screen_over_time(self.simd, self, floors, heed, &mut found, &mut laps)?;
             }
             laps.record(self.task.plan.length_of(pair).length, profile);
@@ -124,78 +129,44 @@ impl<S: Simd> Screener for Worker<'_, S> {
     fn probe(&mut self, pair: usize) -> Result<Probe, Error> {
         let length = self.task.plan.length_of(pair);
         let mut laps = Laps::start(&Profile::new(Profiling::Off));
-        let mut probe = Probe { power: Vec::new(), lags: Vec::new() };
-        for block in self.spectra.start(&self.task.plan, pair) {
-            spectra::transform(self.simd, &mut self.spectra, block.clone(), &mut laps);
-            probe.power.extend(self.spectra.power.first(block.len()).iter());
-            for first in (0..block.len()).step_by(length.length).filter(|_| length.autocorr.is_some()) {
-                let mut lags = vec![0.0; length.length / 2];
-                spectra::autocorrelate(self.simd, &mut self.spectra, first..first + length.length, &mut lags);
-                probe.lags.extend(lags);
-            }
-        }
-        Ok(probe)
+        let mut found = Found { pair, candidates: &mut Vec::new() };
+        let mut lags = vec![0.0; length.autocorr.as_ref().map_or(0, |_| length.spectra * length.length / 2)];
+        self.make_spectra(&Floors::UNREACHABLE, true, &mut lags, &mut found, &mut laps);
+        Ok(Probe { power: self.strips.unpack(), lags })
     }
 }
 
-/// Also fills the strips, and says so, if a search over time is wanted.
-#[simd]
-fn screen_spectra<S: Simd>(
-    simd: S,
-    worker: &mut Worker<S>,
-    floors: &Floors,
-    found: &mut Found,
-    laps: &mut Laps,
-) -> bool {
-    let plan = &worker.task.plan;
-    let (pair, length) = (&plan.pairs[found.pair], plan.length_of(found.pair));
-    let is_wanted = |kind| floors.wants(kind) && plan.searches(found.pair, kind);
-    let over_time = [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(is_wanted);
-    let (spikes, autocorrs) = (is_wanted(Kind::Spike), is_wanted(Kind::Autocorr));
-    let means = &worker.task.spectrum_means[pair.length_index];
-    if over_time {
-        worker.strips.reshape(length);
-    }
-    for block in worker.spectra.start(plan, found.pair) {
-        let first_spectrum = block.start / length.length;
-        spectra::transform(simd, &mut worker.spectra, block.clone(), laps);
-        let power = worker.spectra.power.first(block.len());
-        if spikes {
-            for (spectrum, power) in (first_spectrum..).zip(power.chunks(length.length)) {
-                let top = highest(&power[1..]);
-                if let Some(spike) =
-                    found.push_peak(Kind::Spike, spectrum, top / means[spectrum], floors.spike_power)
-                {
-                    spike.peak = 1 + place_of(top, &power[1..]);
-                }
-            }
+impl<S: Simd> Worker<'_, S> {
+    /// Screens a pair for spikes and autocorrelations. `lags` is as in [`Harvest`].
+    fn make_spectra(
+        &mut self,
+        floors: &Floors,
+        fill_strips: bool,
+        lags: &mut [f32],
+        found: &mut Found,
+        laps: &mut Laps,
+    ) {
+        let (plan, pair) = (&self.task.plan, found.pair);
+        let (index, length) = (plan.pairs[pair].length_index, plan.length_of(pair));
+        self.chirp.set(plan.chirp_phase(pair), plan.header.sample_count);
+        if fill_strips {
+            self.strips.reshape(length);
         }
-        laps.end(Stage::Spike);
-        if over_time {
-            worker.strips.store(first_spectrum, power);
-            laps.end(Stage::Strips);
-        }
-        if autocorrs {
-            for (spectrum, first) in (first_spectrum..).zip((0..block.len()).step_by(length.length)) {
-                let peak_power =
-                    spectra::autocorrelate(simd, &mut worker.spectra, first..first + length.length, &mut []);
-                found.push_peak(Kind::Autocorr, spectrum, peak_power, floors.autocorr_power);
-            }
-            laps.end(Stage::Autocorr);
+        let floor = |kind, floor| if length.searches(kind) { floor } else { f32::INFINITY };
+        let mut harvest = Harvest {
+            spike_floor: floor(Kind::Spike, floors.spike_power),
+            autocorr_floor: floor(Kind::Autocorr, floors.autocorr_power),
+            found,
+            means: &self.task.spectrum_means[index],
+            strips: fill_strips.then_some(&mut self.strips),
+            lags,
+        };
+        if long::is_long(length) {
+            self.long.make(index, &self.chirp, &mut harvest, laps);
+        } else {
+            short::make(self.simd, &mut self.short, index, &self.chirp, &mut harvest, laps);
         }
     }
-    over_time
-}
-
-/// The first place of a value that is there. Whole runs are passed over by their maxima, which vectorise.
-#[inline(always)]
-fn place_of(top: f32, power: &[f32]) -> usize {
-    const RUN: usize = 256;
-    let mut start = 0;
-    while start + RUN < power.len() && highest(&power[start..start + RUN]) < top {
-        start += RUN;
-    }
-    start + power[start..].iter().position(|&value| value == top).unwrap_or(0)
 }
 
 #[simd]

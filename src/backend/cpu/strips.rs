@@ -57,6 +57,20 @@ impl Strips {
         }
     }
 
+    /// Everything from bin `first` of a spectrum on, and how far apart bins lie that differ by `step`, which
+    /// is a multiple of [`LANES`].
+    #[inline(always)]
+    pub fn every(&mut self, step: usize, first: usize, spectrum: usize) -> (&mut [f32], usize) {
+        let rows = &mut self.rows[first / LANES * (self.spectra + 1) + spectrum..];
+        (&mut bytemuck::cast_slice_mut(rows)[first % LANES..], step * (self.spectra + 1))
+    }
+
+    /// `power[spectrum][bin]`
+    pub fn unpack(&self) -> Vec<f32> {
+        let bins = |spectrum: usize| self.iter().flat_map(move |strip| strip[spectrum].0).take(self.length);
+        (0..self.spectra).flat_map(bins).collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &[Row]> {
         self.rows[..self.used_rows()].chunks(self.spectra + 1).map(|strip| &strip[..self.spectra])
     }

@@ -29,9 +29,8 @@ pub(super) trait Width: Copy + Send + Sync + 'static {
     fn mul_add(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
     fn mul_sub(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
     fn max(a: Self::Floats, b: Self::Floats) -> Self::Floats;
-    fn interleave(a: Self::Floats, b: Self::Floats) -> (Self::Floats, Self::Floats);
-    fn deinterleave(a: Self::Floats, b: Self::Floats) -> (Self::Floats, Self::Floats);
-    fn reverse(vector: Self::Floats) -> Self::Floats;
+    /// Lane n of the answer is lane `source(n)` of `a` followed by `b`. The compiler finds the shuffle.
+    fn pick(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
 
     fn make(self, value: impl Fn(usize) -> f32) -> Self::Floats {
         self.load(&(0..Self::LANES).map(value).collect::<Vec<_>>())
@@ -91,15 +90,8 @@ impl<S: Simd> Width for Native<S> {
         a.max(b)
     }
     #[inline(always)]
-    fn interleave(a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
-        a.interleave(b)
-    }
-    #[inline(always)]
-    fn deinterleave(a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
-        a.deinterleave(b)
-    }
-    #[inline(always)]
-    fn reverse(vector: S::f32s) -> S::f32s {
-        vector.reverse()
+    fn pick(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {
+        let bytes = S::u8s::from_fn(a.token(), |byte| (4 * source(byte / 4) + byte % 4) as u8);
+        a.concat_swizzle_dyn(b, bytes)
     }
 }
