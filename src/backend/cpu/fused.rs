@@ -170,8 +170,8 @@ pub(super) fn columns<W: Width>(
     }
 }
 
-/// Asks for a value to be brought into the cache. Waiting for samples is otherwise a third of the first
-/// sweep. Many of these in a row would stall, so they are spread among the arithmetic.
+/// Asks for a value to be brought into the core's cache, which is too small for the samples. Many of these
+/// in a row would stall, so they are spread among the arithmetic.
 #[inline(always)]
 fn prefetch<T>(values: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]

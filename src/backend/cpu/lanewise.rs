@@ -1,7 +1,6 @@
 //! FFTs with one transform in each SIMD lane. They need no shuffles.
 //!
-//! Passes with twiddles are of radix 4. Those of radix 8 overflow sixteen registers, and take 1.6 times
-//! as long for the same work.
+//! Passes with twiddles are of radix 4. Those of radix 8 overflow sixteen registers, and are slower.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -54,12 +53,12 @@ pub(super) fn transform<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) 
         || match fft.last_radix() {
             4 => {
                 for four in values.as_chunks_mut().0 {
-                    *four = butterfly_4(*four)
+                    *four = butterfly_4(*four);
                 }
             }
             _ => {
                 for eight in values.as_chunks_mut().0 {
-                    *eight = butterfly_8(width, eight)
+                    *eight = butterfly_8(width, eight);
                 }
             }
         },
@@ -72,12 +71,7 @@ pub(super) fn begin<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
         #[inline(always)]
         || {
             for twiddles in &fft.passes {
-                // Short loops are unrolled if their length is known.
-                match twiddles.len() {
-                    4 => twiddled_pass(width, values, &twiddles[..4]),
-                    8 => twiddled_pass(width, values, &twiddles[..8]),
-                    _ => twiddled_pass(width, values, twiddles),
-                }
+                twiddled_pass(width, values, twiddles);
             }
         },
     );

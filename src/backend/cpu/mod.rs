@@ -1,7 +1,7 @@
 //! The CPU back end. Each thread takes whole pairs, through buffers that it keeps.
 //!
-//! A pair is dechirped and transformed a block at a time, while the block is in cache. Searches over
-//! time then work on *strips* of 16 neighbouring bins, one bin in each SIMD lane.
+//! A pair's spectra are made by [`short`] or [`long`], and searched for spikes and autocorrelations while
+//! they are in cache. Searches over time then work on *strips* of 16 neighbouring bins, one in each lane.
 
 mod aligned;
 mod autocorr;
