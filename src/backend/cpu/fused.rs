@@ -196,8 +196,18 @@ pub(super) fn rows<W: Width>(
     powers: &mut Powers<W>,
 ) {
     let values = &mut sweeps.halfway[vector * (WIDTH + 1)..][..WIDTH];
-    lanewise::begin(width, &fused.along, values);
-    for (eight, columns) in values.as_chunks().0.iter().zip(fused.along.bins.as_chunks::<8>().0) {
+    lanewise::transform_with(
+        width,
+        &fused.along,
+        values,
+        #[inline(always)]
+        |start, part| last_pass_to_powers(width, part, &fused.along.bins[start..], powers),
+    );
+}
+
+#[inline(always)]
+fn last_pass_to_powers<W: Width>(width: W, values: &[Lanes<W>], columns: &[u16], powers: &mut Powers<W>) {
+    for (eight, columns) in values.as_chunks().0.iter().zip(columns.as_chunks::<8>().0) {
         let (outputs, first) = (butterfly_8(width, eight), usize::from(columns[0]) % (WIDTH / 8));
         // This is the order in which they are ready.
         for output in [0, 4, 2, 6, 1, 5, 3, 7] {

@@ -1,6 +1,7 @@
 //! FFTs with one transform in each SIMD lane. They need no shuffles.
 //!
-//! Passes with twiddles are of radix 4. Those of radix 8 overflow sixteen registers, and are slower.
+//! Passes with twiddles are of radix 4. Those of radix 8 overflow sixteen registers, and gain little with
+//! thirty-two.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -8,6 +9,8 @@ use num_complex::Complex32;
 
 use super::lanes::{Lanes, root};
 use super::width::Width;
+
+const NEAREST_CACHE_BYTES: usize = 32 << 10;
 
 /// A transform with kernel exp(+2πi·fn/length), in place, by decimation in frequency.
 pub(super) struct Fft {
@@ -47,34 +50,51 @@ impl Fft {
 
 /// All passes. Bin b is left at `places[b]`.
 pub(super) fn transform<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
-    begin(width, fft, values);
     width.run(
         #[inline(always)]
-        || match fft.last_radix() {
-            4 => {
-                for four in values.as_chunks_mut().0 {
-                    *four = butterfly_4(*four);
-                }
-            }
-            _ => {
-                for eight in values.as_chunks_mut().0 {
-                    *eight = butterfly_8(width, eight);
-                }
-            }
+        || {
+            transform_with(
+                width,
+                fft,
+                values,
+                #[inline(always)]
+                |_, part| last_pass(width, fft, part),
+            );
         },
     );
 }
 
-/// All passes but the last, which is a butterfly on each 4 or 8 neighbours.
-pub(super) fn begin<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
-    width.run(
-        #[inline(always)]
-        || {
-            for twiddles in &fft.passes {
-                twiddled_pass(width, values, twiddles);
-            }
-        },
-    );
+/// The last pass, a butterfly on each 4 or 8 neighbours, is left to `finish`. That is given each part of
+/// the values, and the place where it starts.
+#[inline(always)]
+pub(super) fn transform_with<W: Width>(
+    width: W,
+    fft: &Fft,
+    values: &mut [Lanes<W>],
+    mut finish: impl FnMut(usize, &mut [Lanes<W>]),
+) {
+    twiddled_pass(width, values, &fft.passes[0]);
+    // From here on the quarters are independent, so each can be finished while it is in the cache.
+    let size = if size_of_val(values) >= NEAREST_CACHE_BYTES { values.len() / 4 } else { values.len() };
+    for (index, part) in values.chunks_exact_mut(size).enumerate() {
+        for twiddles in &fft.passes[1..] {
+            twiddled_pass(width, part, twiddles);
+        }
+        finish(index * size, part);
+    }
+}
+
+#[inline(always)]
+fn last_pass<W: Width>(width: W, fft: &Fft, values: &mut [Lanes<W>]) {
+    if fft.last_radix() == 4 {
+        for four in values.as_chunks_mut().0 {
+            *four = butterfly_4(*four);
+        }
+    } else {
+        for eight in values.as_chunks_mut().0 {
+            *eight = butterfly_8(width, eight);
+        }
+    }
 }
 
 #[inline(always)]
