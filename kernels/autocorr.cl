@@ -25,7 +25,7 @@ KERNEL autocorr(SLICE,
         if (THREAD < reach) joined[THREAD] = join(joined[THREAD], joined[THREAD + reach]);
     }
     if (THREAD > 0) return;
-    const float2 peak_power = figure(joined[0].y * length / joined[0].x, BASE_SLACK);
+    const float2 peak_power = figure(joined[0].y * length / joined[0].x, BASE_TOLERANCE);
     if (upper(peak_power) > autocorr_floor) {
         const Record peak = {.kind = AUTOCORR, .pair = jobs[first_job + JOB].pair, .place = GROUP,
                              .first = peak_power};

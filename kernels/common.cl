@@ -5,7 +5,7 @@
 // Loops over global memory take LOADS_AT_ONCE values in straight code. NVIDIA's compiler keeps the exits
 // of a loop that it unrolls, and so waits for each value before it asks for the next.
 //
-// Constants: THREADS in a work-group, NATIVE_MATH, the kinds of record, and the slacks.
+// Constants: THREADS in a work-group, NATIVE_MATH, the kinds of record, and the tolerances.
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
@@ -50,13 +50,13 @@ INLINE void post(OUTBOX, const Record record) {
     if (index < tally->capacity) records[index] = record;
 }
 
-INLINE float2 figure(const float value, const float slack) { return (float2)(value, value * slack); }
+INLINE float2 figure(const float value, const float tolerance) { return (float2)(value, value * tolerance); }
 INLINE float upper(const float2 figure) { return figure.x + figure.y; }
 INLINE float lower(const float2 figure) { return figure.x - figure.y; }
 
 // The relative error allowed in a bin of this mean power.
-INLINE float slack_of(const float mean, const float typical_power) {
-    return fmin(BASE_SLACK + SPREAD_SLACK * sqrt(typical_power / fmax(mean, FLT_MIN)), MAX_SLACK);
+INLINE float tolerance_of(const float mean, const float typical_power) {
+    return fmin(BASE_TOLERANCE + SPREAD_TOLERANCE * sqrt(typical_power / fmax(mean, FLT_MIN)), MAX_TOLERANCE);
 }
 
 INLINE uint lowest_bit(const uint bits) { return 31 - clz(bits & -bits); }

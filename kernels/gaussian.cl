@@ -88,12 +88,12 @@ INLINE float2 misfits(__local const float *curve, __local const float2 *beam, co
 }
 
 INLINE void fit(__local const float *curve, __local const float2 *beam, const uint center, const float total,
-                const float slack, const Rules rules, __global const Job *job, const uint column, OUTBOX) {
+                const float tolerance, const Rules rules, __global const Job *job, const uint column, OUTBOX) {
     const float2 shape = shape_at(curve, beam, center, total, rules.gain);
-    const float tallest = shape.y + (shape.y + 1) * slack;
+    const float tallest = shape.y + (shape.y + 1) * tolerance;
     if (center < rules.first_center || center > rules.last_center || !(tallest >= rules.gate)) return;
     const float2 chisqrs = misfits(curve, beam, center, shape) * rules.spectra_per_point / CURVE_POINTS;
-    const float2 chisqr = figure(chisqrs.x, slack), null_chisqr = figure(chisqrs.y, slack);
+    const float2 chisqr = figure(chisqrs.x, tolerance), null_chisqr = figure(chisqrs.y, tolerance);
     if (lower(chisqr) <= rules.chisqr_thresh && upper(null_chisqr) >= rules.null_floor
         && sqrt(upper(null_chisqr)) - sqrt(lower(chisqr)) >= rules.contrast_floor) {
         const Record found = {.kind = FIT, .pair = job->pair, .place = column, .peak = center,
@@ -132,18 +132,18 @@ KERNEL gaussian(SLICE,
 
     EACH_POINT(point) total += curve[point], highest = fmax(highest, curve[point]);
     const float mean_power = total / (CURVE_POINTS * rules.spectra_per_point);
-    const float slack = slack_of(mean_power, rules.typical_power) * CHISQR_GAIN + CHISQR_SLACK;
-    const bool has_high_point = highest * (1 + slack) * CURVE_POINTS > rules.power_thresh * total;
+    const float tolerance = tolerance_of(mean_power, rules.typical_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
+    const bool has_high_point = highest * (1 + tolerance) * CURVE_POINTS > rules.power_thresh * total;
     if (column == 0 || column >= length || !has_high_point) return;
     __global const Job *job = jobs + first_job + JOB;
     if (rules.opening) post(tally, records, (Record){.kind = OPENING, .pair = job->pair, .place = column});
 
     uint centers[CENTER_WORDS] = {0};
-    find_tall(centers, curve, beam, total, (rules.gate + 1) / (rules.gain * (1 + 2 * slack)));
+    find_tall(centers, curve, beam, total, (rules.gate + 1) / (rules.gain * (1 + 2 * tolerance)));
     uint center = take_center(centers);
     if (center == CURVE_POINTS) return;
     EACH_POINT(point) curves[point * THREADS + THREAD] = curve[point];
     for (; center < CURVE_POINTS; center = take_center(centers)) {
-        fit(curves + THREAD, beam, center, total, slack, rules, job, column, tally, records);
+        fit(curves + THREAD, beam, center, total, tolerance, rules, job, column, tally, records);
     }
 }

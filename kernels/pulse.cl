@@ -15,8 +15,8 @@ INLINE float4 higher(const float4 a, const float4 b) {
     return (float4)(upper(b.xy) > upper(a.xy) ? b.xy : a.xy, upper(b.zw) > upper(a.zw) ? b.zw : a.zw);
 }
 
-INLINE float4 measure(const float top, const float adds, const float level, const float slack) {
-    return (float4)((float2)(top - adds, top * slack) / (level - adds), (float2)(top - level, top * slack) / adds);
+INLINE float4 measure(const float top, const float adds, const float level, const float tolerance) {
+    return (float4)((float2)(top - adds, top * tolerance) / (level - adds), (float2)(top - level, top * tolerance) / adds);
 }
 
 KERNEL pulse(SLICE,
@@ -34,7 +34,7 @@ KERNEL pulse(SLICE,
         const Period period = period_at(periods, at.period);
         __global const float *window = window_of(power, windows, at.job, at.window, at.column);
         const float mean = means[(at.job * windows.count + at.window) * windows.fft_length + at.column];
-        const float slack = slack_of(mean, windows.typical_power);
+        const float tolerance = tolerance_of(mean, windows.typical_power);
 
         float4 own = (float4)(-FLT_MAX, 0, -FLT_MAX, 0);
         for (uint halving = 0; halving <= periods.halvings; halving++) {
@@ -52,7 +52,7 @@ KERNEL pulse(SLICE,
                 top = fmax(top, sum);
             }
             const float level = levels[(period.slices - 3) * 2 * level_row + (level_row >> halving) + length];
-            own = higher(own, measure(top / mean, period.slices << halving, level, slack));
+            own = higher(own, measure(top / mean, period.slices << halving, level, tolerance));
             barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
         }
         highest[THREAD] = own;

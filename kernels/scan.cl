@@ -48,9 +48,9 @@ INLINE uint hot_bits(const float4 *samples, const float4 hot) {
     return all;
 }
 
-INLINE float4 slacks_of(const float4 means, const float typical_power) {
-    return (float4)(slack_of(means.x, typical_power), slack_of(means.y, typical_power),
-                    slack_of(means.z, typical_power), slack_of(means.w, typical_power));
+INLINE float4 tolerances_of(const float4 means, const float typical_power) {
+    return (float4)(tolerance_of(means.x, typical_power), tolerance_of(means.y, typical_power),
+                    tolerance_of(means.z, typical_power), tolerance_of(means.w, typical_power));
 }
 
 KERNEL scan(SLICE,
@@ -78,11 +78,11 @@ KERNEL scan(SLICE,
     peaks[THREAD] = highest;
     join_quads(sums, peaks, width);
     const float4 mean = sums[quad] / windows.length;
-    const float4 slack = slacks_of(mean, windows.typical_power);
+    const float4 tolerance = tolerances_of(mean, windows.typical_power);
     const int4 searched = mean > 0 & (int4)(column > 0 ? -1 : 0, -1, -1, -1);
-    const float4 hot = select((float4)INFINITY, hot_power * mean * (1 - slack), searched);
+    const float4 hot = select((float4)INFINITY, hot_power * mean * (1 - tolerance), searched);
     const int4 folded = searched & (peaks[quad] < ceiling * mean);
-    const float4 scale = select((float4)0, sieve_unit * (1 + slack) / mean, folded);
+    const float4 scale = select((float4)0, sieve_unit * (1 + tolerance) / mean, folded);
     const bool rounds = sieve_unit > 0, has_hot = any(highest >= hot);
 
     const uint all_windows = JOB * windows.count + index;
@@ -104,7 +104,7 @@ KERNEL scan(SLICE,
     for (uint own = THREAD; own < 4 * width; own += THREADS) {
         if (!is_marked(&list, own)) continue;
         const float own_mean = column_sums[own] / windows.length;
-        const float2 peak = figure(column_peaks[own] / own_mean, slack_of(own_mean, windows.typical_power));
+        const float2 peak = figure(column_peaks[own] / own_mean, tolerance_of(own_mean, windows.typical_power));
         const Record triplet = {.kind = TRIPLET, .pair = jobs[first_job + JOB].pair, .window = index,
                                 .place = first_column + own, .first = peak};
         post(tally, records, triplet);

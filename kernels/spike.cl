@@ -15,9 +15,9 @@ INLINE void finish_spectrum(const float2 *values, const uint column, const bool 
         if (keep) power[j * LANES] = powers[j];
         if (j > 0 || column > 0) highest = fmax(highest, powers[j]);
     }
-    if (!(highest * (1 + BASE_SLACK) > spike_floor * mean)) return;
+    if (!(highest * (1 + BASE_TOLERANCE) > spike_floor * mean)) return;
     if (leader != 0 && atomic_max(leader, as_uint(highest)) > as_uint(highest)) return;
-    Record spike = {.kind = SPIKE, .pair = job->pair, .place = spectrum, .first = figure(highest / mean, BASE_SLACK)};
+    Record spike = {.kind = SPIKE, .pair = job->pair, .place = spectrum, .first = figure(highest / mean, BASE_TOLERANCE)};
     EACH_POINT(j) if (powers[j] == highest) spike.peak = column + j * LANES;
     post(tally, records, spike);
 }

@@ -47,7 +47,7 @@ INLINE void mark_triplets(__local HotList *list, __global const float *window, c
         const uint column = one % GROUP_COLUMNS, first = one / GROUP_COLUMNS, last = other / GROUP_COLUMNS;
         if (first >= last || other % GROUP_COLUMNS != column) continue;
         const float mean = sums[column] / windows.length;
-        const float2 level = figure(hot_power * mean, slack_of(mean, windows.typical_power));
+        const float2 level = figure(hot_power * mean, tolerance_of(mean, windows.typical_power));
         const uint middle = (first + last) / 2;
         __global const float *own = window + column;
         if (fmax(own[middle * stride], own[(first + last + 1) / 2 * stride]) >= lower(level)

@@ -49,12 +49,12 @@ pub enum Error {
 
 /// What is wrong with an input, before it is known which file that came from.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct InputError {
     pub field: String,
     pub cause: String,
 }
 
-impl Fault {
+impl InputError {
     pub fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
         Self { field: field.into(), cause: cause.into() }
     }

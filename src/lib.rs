@@ -69,42 +69,27 @@
 //!
 //! The library never prints. It tells of retries and the like through the [`log`] crate.
 
-mod audit;
-mod backend;
-mod checkpoint;
+mod band;
 // Only our own binary and tools may call this. It is no part of the library's promise.
 #[doc(hidden)]
 pub mod cli;
-mod confirm;
-mod detect;
+mod compute;
 mod error;
-mod file;
+mod formats;
 #[cfg(all(unix, any(test, fuzzing)))]
 pub mod fuzzing;
-mod ledger;
-mod noise;
-mod plan;
-mod profile;
-mod recording;
 mod report;
-mod result;
-mod search;
-mod signal;
 mod split;
-mod survey;
 mod synth;
-mod task;
-mod threads;
-mod time;
-mod workunit;
-mod xml;
+mod v8;
 
-pub use backend::opencl::{DeviceChoice, OpenClOptions};
+pub use compute::opencl::{DeviceChoice, OpenClOptions};
 pub use error::Error;
-pub use recording::{Hints, IqFormat, Recording};
-pub use result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare};
-pub use search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
-pub use signal::{Detail, Kind, Signal};
+pub use formats::recording::{Hints, IqFormat, Recording};
+pub use formats::result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare};
+pub use formats::signal::{Detail, Kind, Signal};
+pub use formats::survey::Survey;
+pub use formats::workunit::Workunit;
 pub use split::{Split, SplitOptions};
-pub use task::{Survey, Task};
-pub use workunit::Workunit;
+pub use v8::search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
+pub use v8::task::Task;

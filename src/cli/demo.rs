@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::search_args::SearchArgs;
 use super::{Status, Usage, run};
-use crate::file;
+use crate::formats::file;
 
 const WORKUNIT: &[u8] = include_bytes!("../../workunits/demo.wu");
 

@@ -8,9 +8,9 @@ use super::monitor::Monitor;
 use super::output::{self, table};
 use super::search_args::SearchArgs;
 use super::{Status, stages};
-use crate::audit::StageCheck;
-use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
+use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::synth::Recipe;
+use crate::v8::audit::StageCheck;
 use crate::{Backend, DeviceChoice, Options, Searcher, Task};
 
 /// The beam widths of a drift scan and of a stare, which between them use every kernel.

@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use super::output::{self, list, table};
 use super::recording_args::RecordingArgs;
 use super::{Status, signals, values};
-use crate::plan::{LengthSummary, PlanSummary};
-use crate::recording::{Recording, Summary};
-use crate::{SearchResult, Workunit, file, result};
+use crate::formats::file;
+use crate::formats::recording::{Recording, Summary};
+use crate::formats::result;
+use crate::v8::plan::{LengthSummary, PlanSummary};
+use crate::{SearchResult, Workunit};
 
 #[derive(Args)]
 pub struct Arguments {

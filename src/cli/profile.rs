@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::output::table;
 use crate::Kind;
-use crate::profile::{self, Profile, StageTime};
+use crate::compute::profile::{self, Profile, StageTime};
 
 /// A profile as `--json` gives it. `bench` reads it back from the processes that it times.
 #[derive(Serialize, Deserialize)]
@@ -41,7 +41,8 @@ impl Summary {
             longest_seconds,
         };
         let confirmations = |kind: Kind| {
-            let profile::Confirmations { candidates, confirmed, seconds, .. } = profile.confirmations(kind);
+            let profile::Confirmations { candidates, confirmed, seconds, .. } =
+                profile.confirmations(kind.name());
             (kind.to_string(), Confirmations { candidates, confirmed, seconds })
         };
         Self {

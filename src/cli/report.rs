@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::monitor::{Bar, Monitor};
 use super::{Status, Usage, complain, output, paths, values};
+use crate::SearchResult;
+use crate::formats::file;
 use crate::report::{Report, Source};
-use crate::{SearchResult, file};
 
 #[derive(Args)]
 pub struct Arguments {

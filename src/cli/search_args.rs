@@ -10,8 +10,8 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::{Usage, cores, output, values};
-use crate::backend::cpu::InstructionSet;
-use crate::profile::Profiling;
+use crate::compute::cpu::InstructionSet;
+use crate::compute::profile::Profiling;
 use crate::{Backend, DeviceChoice, OpenClOptions, Options, Workunit};
 
 #[derive(Args, Default)]
@@ -31,7 +31,7 @@ pub struct SearchArgs {
     cpus: Option<values::Numbers>,
     /// Hold the CPU to this instruction set [default: the widest]
     #[arg(long, value_enum, value_name = "SET", env = "MULTIBEAM_SIMD")]
-    simd: Option<InstructionSet>,
+    simd: Option<SimdName>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::from_zero, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
@@ -70,6 +70,32 @@ pub enum BackendName {
     Cpu,
     /// The best GPU, and otherwise any OpenCL device
     Opencl,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SimdName {
+    /// x86 with AVX-512. Before Ice Lake only the long transforms use it, and the rest is AVX2
+    Avx512,
+    /// x86 with AVX2 and FMA
+    Avx2,
+    /// x86 with SSE4.2
+    Sse42,
+    /// Every 64-bit Arm processor
+    Neon,
+    /// Whatever the compiler may assume of the target: SSE2 on x86-64
+    Baseline,
+}
+
+impl From<SimdName> for InstructionSet {
+    fn from(name: SimdName) -> Self {
+        match name {
+            SimdName::Avx512 => Self::Avx512,
+            SimdName::Avx2 => Self::Avx2,
+            SimdName::Sse42 => Self::Sse42,
+            SimdName::Neon => Self::Neon,
+            SimdName::Baseline => Self::Baseline,
+        }
+    }
 }
 
 pub fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
@@ -113,7 +139,7 @@ impl SearchArgs {
             dump_kernels: self.dump_kernels.clone(),
             load_kernels: self.load_kernels.clone(),
         };
-        let (threads, instruction_set, max_pairs) = (self.threads, self.simd, self.max_icfft);
+        let (threads, instruction_set, max_pairs) = (self.threads, self.simd.map(Into::into), self.max_icfft);
         Ok(Options { backend, threads, instruction_set, max_pairs, checkpoints: None, profiling, opencl })
     }
 

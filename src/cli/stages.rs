@@ -1,7 +1,7 @@
 //! The stage checks of `validate` and `devices --test`, as text.
 
 use super::output::table;
-use crate::audit::StageCheck;
+use crate::v8::audit::StageCheck;
 
 /// Later stages read its output, so it is the one at fault.
 pub fn first_faulty(checks: &[StageCheck]) -> Option<&'static str> {

@@ -73,7 +73,7 @@ pub fn numbers(text: &str) -> Parsed<Numbers> {
 }
 
 pub fn time_jd(text: &str) -> Parsed<f64> {
-    crate::time::parse_jd(text).ok_or("give a time such as 2024-05-01T12:00:00Z")
+    crate::formats::time::parse_jd(text).ok_or("give a time such as 2024-05-01T12:00:00Z")
 }
 
 #[cfg(test)]

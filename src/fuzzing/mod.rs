@@ -9,12 +9,13 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::checkpoint::{self, Identity};
 use crate::cli::boinc::init_data::InitData;
-use crate::plan::Plan;
+use crate::formats::result;
+use crate::formats::workunit::compose;
 use crate::report::{Report, Source};
-use crate::workunit::compose;
-use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare, result};
+use crate::v8::checkpoint::{self, Identity};
+use crate::v8::plan::Plan;
+use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare};
 
 /// Larger inputs are read, but not searched or split.
 const MOST_SAMPLES: usize = 1 << 13;

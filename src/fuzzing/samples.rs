@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use crate::checkpoint::{self, Identity, Standing};
-use crate::noise::{noise, single};
+use crate::compute::complex::single;
+use crate::compute::noise::noise;
+use crate::formats::workunit::compose;
 use crate::synth::{Container, Recipe, RecordingRecipe};
-use crate::workunit::compose;
+use crate::v8::checkpoint::{self, Identity, SearchState};
 use crate::{SearchResult, Survey};
 
 pub const CHECKPOINT_PAIRS: usize = 1000;
@@ -24,7 +25,7 @@ pub fn workunits() -> Vec<Vec<u8>> {
 }
 
 pub fn results() -> Vec<Vec<u8>> {
-    let demo = crate::result::parse(include_bytes!("../../workunits/demo.result")).unwrap();
+    let demo = crate::formats::result::parse(include_bytes!("../../workunits/demo.result")).unwrap();
     let survey = Survey { masks_hz: vec![1.0..=2.0], min_drift_hz_per_s: 0.1 };
     let hits = demo.bests.iter().map(|best| crate::Signal { detections: Some(3), ..best.clone() }).collect();
     let survey = SearchResult { signals: hits, bests: Vec::new(), survey: Some(survey), ..demo.clone() };
@@ -40,7 +41,7 @@ pub fn checkpoints() -> Vec<Vec<u8>> {
     ];
     let json = |text: &str| text.lines().last().unwrap().to_owned();
     let ours = |text| {
-        let standing: Standing = serde_json::from_str(&json(text)).unwrap();
+        let standing: SearchState = serde_json::from_str(&json(text)).unwrap();
         json(&checkpoint::compose(&Identity::new(&[], CHECKPOINT_PAIRS), &standing)).into()
     };
     stored.map(ours).into()

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::{Hit, Source, pictures};
 use crate::error::Error;
-use crate::task::Task;
-use crate::workunit::Workunit;
-use crate::workunit::header::Header;
+use crate::formats::workunit::Workunit;
+use crate::formats::workunit::header::Header;
+use crate::v8::task::Task;
 
 /// A name alone may be used again, on another day or band.
 type Identity = (String, [u64; 2]);
@@ -32,7 +32,7 @@ impl<'a> Gallery<'a> {
     pub fn draw(
         mut self,
         hits: &[Hit],
-        heed: &dyn Fn(f64) -> Result<(), Error>,
+        check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<Vec<Vec<Markup>>, Error> {
         let mut by_result: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
         hits.iter()
@@ -41,14 +41,14 @@ impl<'a> Gallery<'a> {
         let (mut figures, mut done) = (vec![Vec::new(); hits.len()], 0);
         for indices in by_result.values() {
             let source = hits[indices[0]].source;
-            let task = self.find(source, &|| heed(done as f64 / hits.len() as f64))?;
+            let task = self.find(source, &|| check_cancel(done as f64 / hits.len() as f64))?;
             let task = task.map(|workunit| Task::prepare(&workunit, source.survey.as_ref())).transpose()?;
             for indices in indices.chunks(4 * rayon::current_num_threads()) {
                 let drawn: Vec<_> =
                     indices.par_iter().map(|&index| pictures::draw(&hits[index], task.as_ref())).collect();
                 indices.iter().zip(drawn).for_each(|(&index, drawn)| figures[index] = drawn);
                 done += indices.len();
-                heed(done as f64 / hits.len() as f64)?;
+                check_cancel(done as f64 / hits.len() as f64)?;
             }
         }
         Ok(figures)
@@ -57,13 +57,13 @@ impl<'a> Gallery<'a> {
     fn find(
         &mut self,
         source: &Source,
-        heed: &dyn Fn() -> Result<(), Error>,
+        check_cancel: &dyn Fn() -> Result<(), Error>,
     ) -> Result<Option<Workunit>, Error> {
         let wanted = identity(&source.header);
         let by_name = source.path.file_name().and_then(|name| self.by_file_name.get(Path::new(name)));
         let likely = self.by_identity.get(&wanted).or(by_name).copied();
         for path in likely.into_iter().chain(self.unread.by_ref().map(|(_, path)| path.as_path())) {
-            heed()?;
+            check_cancel()?;
             match Workunit::read(path) {
                 Ok(workunit) => {
                     self.by_identity.insert(identity(&workunit.header), path);

@@ -11,11 +11,11 @@ mod waterfall;
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::result::{Outcome, SearchResult};
-use crate::signal::{Detail, Signal};
-use crate::task::Survey;
-use crate::time::SECONDS_PER_DAY;
-use crate::workunit::header::Header;
+use crate::formats::result::{Outcome, SearchResult};
+use crate::formats::signal::{Detail, Signal};
+use crate::formats::survey::Survey;
+use crate::formats::time::SECONDS_PER_DAY;
+use crate::formats::workunit::header::Header;
 
 /// What a report needs of one result.
 pub(crate) struct Source {

@@ -1,9 +1,9 @@
 //! Marking the hits that were also seen with the antenna pointed elsewhere, and so are not from the sky.
 
 use super::{Hit, Report, Source};
-use crate::signal::Detail;
-use crate::survey::SAME_DELAY_S;
-use crate::time::SECONDS_PER_DAY;
+use crate::formats::signal::Detail;
+use crate::formats::time::SECONDS_PER_DAY;
+use crate::v8::survey::SAME_DELAY_S;
 
 /// A drift is followed for this long. Further apart, only a steady frequency counts.
 const MOST_FOLLOWED_S: f64 = 1800.0;

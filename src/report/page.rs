@@ -9,8 +9,8 @@ use super::plot::{Axis, Plot};
 use super::table::Row;
 use super::{Hit, Report};
 use crate::error::Error;
-use crate::result::Outcome;
-use crate::signal::Kind;
+use crate::formats::result::Outcome;
+use crate::formats::signal::Kind;
 
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -31,14 +31,15 @@ const HEADINGS: [&str; 12] = [
 
 impl Report<'_> {
     /// Draws the strongest `pictures` hits. Each workunit comes with the likely name of its result's
-    /// file. `heed` is given the fraction done.
+    /// file. `check_cancel` is given the fraction done.
     pub fn page(
         &self,
         workunits: &[(PathBuf, PathBuf)],
         pictures: usize,
-        heed: &dyn Fn(f64) -> Result<(), Error>,
+        check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<String, Error> {
-        let drawn = Gallery::new(workunits).draw(&self.hits[..pictures.min(self.hits.len())], heed)?;
+        let drawn =
+            Gallery::new(workunits).draw(&self.hits[..pictures.min(self.hits.len())], check_cancel)?;
         let page = html! {
             (DOCTYPE)
             html lang="en" {

@@ -6,11 +6,11 @@ use maud::{Markup, html};
 
 use super::Hit;
 use super::plot::{Axis, Plot};
-use crate::detect::power::Powers;
-use crate::detect::{mean, pulse};
-use crate::plan::LengthPlan;
-use crate::signal::Detail;
-use crate::task::Task;
+use crate::formats::signal::Detail;
+use crate::v8::detect::power::Powers;
+use crate::v8::detect::{mean, pulse};
+use crate::v8::plan::LengthPlan;
+use crate::v8::task::Task;
 
 pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
 const POWER_LABEL: &str = "power (× noise)";

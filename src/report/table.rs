@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{Hit, Report};
-use crate::signal::{Detail, Kind};
-use crate::time;
+use crate::formats::signal::{Detail, Kind};
+use crate::formats::time;
 
 /// Every row has every column, which is empty where a kind has no such figure.
 #[derive(Default, Serialize)]

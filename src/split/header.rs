@@ -2,12 +2,12 @@
 
 use super::SplitOptions;
 use super::schedule::{Cut, Schedule};
-use crate::error::Fault;
-use crate::plan::gamma::ln_q;
-use crate::recording::Recording;
-use crate::time::{self, SECONDS_PER_DAY};
-use crate::workunit::header::{Band, Pointing};
-use crate::workunit::outline::{Outline, Thresholds};
+use crate::error::InputError;
+use crate::formats::recording::Recording;
+use crate::formats::time::{self, SECONDS_PER_DAY};
+use crate::formats::workunit::header::{Band, Pointing};
+use crate::formats::workunit::outline::{HeaderTemplate, Thresholds};
+use crate::v8::plan::gamma::ln_q;
 
 const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
 /// How version 8 writes an angle range of 0.
@@ -28,11 +28,11 @@ pub(super) struct Sky {
 
 impl Sky {
     /// Also says what it had to assume.
-    pub fn new(recording: &Recording, options: &SplitOptions) -> Result<(Self, Vec<String>), Fault> {
+    pub fn new(recording: &Recording, options: &SplitOptions) -> Result<(Self, Vec<String>), InputError> {
         let pointing = options.pointing.or(recording.pointing);
         let beam = options.beam_width_degrees.or(recording.beam_width_degrees);
         if options.fixed_antenna && (pointing.is_none() || beam.is_none()) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 "--fixed-antenna",
                 "needs --pointing and --beam-width, which the recording lacks",
             ));
@@ -41,11 +41,11 @@ impl Sky {
         if !(0.0..=24.0).contains(&ra_hours) || !(-90.0..=90.0).contains(&decl_degrees) {
             let cause =
                 format!("is {ra_hours} h and {decl_degrees}°: give --pointing within 0 to 24 and −90 to 90");
-            return Err(Fault::new("pointing", cause));
+            return Err(InputError::new("pointing", cause));
         }
         let beam_width_degrees = beam.unwrap_or(ASSUMED_BEAM_DEGREES);
         if !(1e-6..=360.0).contains(&beam_width_degrees) {
-            return Err(Fault::new("--beam-width", "must be from 0.000001 to 360"));
+            return Err(InputError::new("--beam-width", "must be from 0.000001 to 360"));
         }
         let assumptions = [
             (
@@ -78,7 +78,7 @@ impl Sky {
 }
 
 /// `place` is how many widths the subband is above the channel's middle.
-pub(super) fn outline(schedule: &Schedule, cut: &Cut, place: i64) -> Outline {
+pub(super) fn outline(schedule: &Schedule, cut: &Cut, place: i64) -> HeaderTemplate {
     let (stretch, sky, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.sky, schedule.rate_hz);
     let (start_s, duration_s) =
         (stretch.run.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
@@ -93,7 +93,7 @@ pub(super) fn outline(schedule: &Schedule, cut: &Cut, place: i64) -> Outline {
     let subband = place.rem_euclid(schedule.subbands as i64) as usize;
     let ending = if angle_range_degrees < 2.4 * beam_degrees { ".vlar" } else { "" };
     let Cut { stretch: number, channel, polarisation, .. } = cut;
-    Outline {
+    HeaderTemplate {
         name: format!(
             "{}.t{number:03}.c{channel:03}.p{polarisation}.s{subband:03}{ending}",
             schedule.recording.stem

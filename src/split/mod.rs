@@ -6,7 +6,6 @@
 //!
 //! The [schedule] is plain data: which *stretches* of time, of which channels, give which subbands.
 
-mod bank;
 mod header;
 mod requantise;
 mod schedule;
@@ -16,7 +15,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 
 use crate::error::Error;
-use crate::recording::Recording;
+use crate::formats::recording::Recording;
 pub(crate) use header::longest_fft;
 use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
@@ -104,9 +103,9 @@ impl Split<'_> {
         let count = self.0.cuts().count() as f64;
         let mut cutter = stretch::Cutter::new(&self.0, folder)?;
         for (done, cut) in self.0.cuts().enumerate() {
-            let heed =
+            let check_cancel =
                 |share: f64| watch((done as f64 + share) / count).continue_value().ok_or(Error::Interrupted);
-            cutter.cut(&cut, &heed)?;
+            cutter.cut(&cut, &check_cancel)?;
         }
         Ok(())
     }

@@ -47,7 +47,7 @@ fn pack_with<const BITS: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workunit::payload::unpack;
+    use crate::formats::workunit::payload::unpack;
 
     #[test]
     fn the_search_reads_back_the_conjugates_at_their_levels() {

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::SplitOptions;
 use super::header::{self, Sky};
-use crate::error::Fault;
-use crate::plan::Plan;
-use crate::recording::{Recording, Run};
-use crate::workunit::header::Header;
+use crate::error::InputError;
+use crate::formats::recording::{Recording, Segment};
+use crate::formats::workunit::header::Header;
+use crate::v8::plan::Plan;
 
 /// Subbands are within a factor of √2 of this.
 const USUAL_RATE_HZ: f64 = 1e4;
@@ -34,7 +34,7 @@ pub(super) struct Schedule<'a> {
 
 /// The time that one workunit covers, in the filter bank's outputs.
 pub(super) struct Stretch<'a> {
-    pub run: &'a Run,
+    pub run: &'a Segment,
     pub center_hz: f64,
     pub first: u64,
     pub samples: usize,
@@ -54,15 +54,18 @@ pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, Fault> {
-        let unstated = |what, flag| Fault::new(what, format!("the recording does not say: give {flag}"));
+    pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, InputError> {
+        let unstated = |what, flag| InputError::new(what, format!("the recording does not say: give {flag}"));
         let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated("sample rate", "--rate"))?;
         let subbands = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
         if !subbands.is_power_of_two() || subbands > MAX_SUBBANDS {
-            return Err(Fault::new("--subbands", format!("must be a power of two up to {MAX_SUBBANDS}")));
+            return Err(InputError::new(
+                "--subbands",
+                format!("must be a power of two up to {MAX_SUBBANDS}"),
+            ));
         }
         if ![2, 4, 8].contains(&options.bits_per_sample) {
-            return Err(Fault::new("--bits", "must be 2, 4 or 8"));
+            return Err(InputError::new("--bits", "must be 2, 4 or 8"));
         }
         let (rate_hz, mut stretches) = (channel_hz / subbands as f64, Vec::new());
         for run in &recording.runs {
@@ -89,14 +92,17 @@ impl<'a> Schedule<'a> {
         Ok(schedule)
     }
 
-    fn check(&self) -> Result<(), Fault> {
+    fn check(&self) -> Result<(), InputError> {
         if self.stretches.is_empty() {
             return Err(self.too_short());
         }
         if self.stretches.len().saturating_mul(self.channels.len()) > MAX_WORKUNITS
             || self.workunits() > MAX_WORKUNITS
         {
-            return Err(Fault::new("workunits", format!("over the limit of {MAX_WORKUNITS}: choose a part")));
+            return Err(InputError::new(
+                "workunits",
+                format!("over the limit of {MAX_WORKUNITS}: choose a part"),
+            ));
         }
         let Some(cut) = self.cuts().next() else {
             let centers = self.stretches.iter().flat_map(|stretch| {
@@ -109,13 +115,13 @@ impl<'a> Schedule<'a> {
             let half_hz = self.rate_hz * self.subbands as f64 / 2.0;
             let cause =
                 format!("misses the chosen channels, which span {} to {} Hz", low - half_hz, high + half_hz);
-            return Err(Fault::new("--frequencies", cause));
+            return Err(InputError::new("--frequencies", cause));
         };
         Plan::new(&Header::parse(&header::outline(self, &cut, *cut.subbands.start()).element())?).map(drop)
     }
 
-    fn too_short(&self) -> Fault {
-        let samples = self.recording.runs.iter().map(Run::samples).max().unwrap_or(0);
+    fn too_short(&self) -> InputError {
+        let samples = self.recording.runs.iter().map(Segment::samples).max().unwrap_or(0);
         let needed = SAMPLE_COUNTS.start() * self.subbands;
         let cause = match self.recording.warnings.last() {
             Some(warning) if samples == 0 => format!("there are none: {warning}"),
@@ -127,7 +133,7 @@ impl<'a> Schedule<'a> {
                 self.subbands
             ),
         };
-        Fault::new("samples", cause)
+        InputError::new("samples", cause)
     }
 
     pub fn cuts(&self) -> impl Iterator<Item = Cut> {
@@ -182,7 +188,7 @@ impl Cut {
 
 /// The first output and the length of each stretch in a run. The last is moved back to fit.
 fn spans(
-    run: &Run,
+    run: &Segment,
     subbands: usize,
     rate_hz: f64,
     times_s: Option<&RangeInclusive<f64>>,
@@ -199,24 +205,26 @@ fn spans(
     (0..count).map(move |index| (start + (index * step as u64).min(spare), samples))
 }
 
-fn chosen(wanted: Option<Vec<usize>>, count: usize, flag: &str) -> Result<Vec<usize>, Fault> {
+fn chosen(wanted: Option<Vec<usize>>, count: usize, flag: &str) -> Result<Vec<usize>, InputError> {
     let mut wanted = wanted.unwrap_or_else(|| (0..count).collect());
     wanted.sort_unstable();
     wanted.dedup();
     match wanted.last() {
         Some(&last) if last < count => Ok(wanted),
-        _ => Err(Fault::new(flag, format!("the recording's are numbered 0 to {}", count - 1))),
+        _ => Err(InputError::new(flag, format!("the recording's are numbered 0 to {}", count - 1))),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::recording::Extent;
+    use crate::formats::recording::Extent;
 
     fn starts(samples: u64) -> Vec<(u64, usize)> {
-        let run =
-            Run { extents: vec![Extent { file: 0, byte: 0, first: 0, count: samples }], ..Run::default() };
+        let run = Segment {
+            extents: vec![Extent { file: 0, byte: 0, first: 0, count: samples }],
+            ..Segment::default()
+        };
         spans(&run, 256, 1e4, None).collect()
     }
 

@@ -9,14 +9,16 @@ use std::path::Path;
 
 use num_complex::{Complex32, Complex64};
 
-use super::bank::Bank;
 use super::header;
 use super::requantise::requantise;
 use super::schedule::{Cut, Schedule};
+use crate::band::bank::Bank;
+use crate::compute::complex::{double, single};
+use crate::compute::noise::noise;
 use crate::error::Error;
-use crate::noise::{noise, single};
-use crate::recording::reader::Reader;
-use crate::{file, workunit};
+use crate::formats::file;
+use crate::formats::recording::reader::Reader;
+use crate::formats::workunit;
 
 /// The bank is run on about this many samples at a time, which stay in cache.
 const STEP_SAMPLES: usize = 1 << 15;
@@ -48,15 +50,15 @@ impl<'a> Cutter<'a> {
         Ok(Self { schedule, folder, bank: Bank::new(schedule.subbands), spool })
     }
 
-    /// `heed` is given the share done.
-    pub fn cut(&mut self, cut: &Cut, heed: &dyn Fn(f64) -> Result<(), Error>) -> Result<(), Error> {
+    /// `check_cancel` is given the share done.
+    pub fn cut(&mut self, cut: &Cut, check_cancel: &dyn Fn(f64) -> Result<(), Error>) -> Result<(), Error> {
         let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
         let reader = Reader::new(schedule.recording, stretch.run, cut.channel, cut.polarisation);
         let mut source = Source { reader, first: stretch.first, samples: stretch.samples };
-        let mut middle = self.fill_spool(cut, &mut source, &|share| heed(0.8 * share))?;
+        let mut middle = self.fill_spool(cut, &mut source, &|share| check_cancel(0.8 * share))?;
         let mut payload = vec![0; stretch.samples * schedule.options.bits_per_sample / 8];
         for (index, place) in cut.subbands.clone().enumerate() {
-            heed(0.8 + 0.2 * index as f64 / cut.count() as f64)?;
+            check_cancel(0.8 + 0.2 * index as f64 / cut.count() as f64)?;
             let outline = header::outline(schedule, cut, place);
             if place == 0 {
                 payload = self.without_mean(&mut middle, &source, &outline.name);
@@ -75,7 +77,7 @@ impl<'a> Cutter<'a> {
         &mut self,
         cut: &Cut,
         source: &mut Source,
-        heed: &dyn Fn(f64) -> Result<(), Error>,
+        check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<Vec<Complex32>, Error> {
         let (width, bits) = (self.schedule.subbands, self.schedule.options.bits_per_sample);
         let deviations = self.deviations(source)?;
@@ -102,7 +104,7 @@ impl<'a> Cutter<'a> {
                 requantise(bits, &rows, &scales, words);
             }
             self.spool_batch(cut, &words, [batch, source.samples].map(|rows| rows * bits / 8))?;
-            heed((batch + batch_rows) as f64 / source.samples as f64)?;
+            check_cancel((batch + batch_rows) as f64 / source.samples as f64)?;
         }
         Ok(middle)
     }
@@ -200,8 +202,4 @@ impl Source<'_> {
 
 fn scale_of(deviation: f64) -> f32 {
     Some(deviation.recip() as f32).filter(|scale| scale.is_finite()).unwrap_or(0.0)
-}
-
-fn double(sample: Complex32) -> Complex64 {
-    Complex64::new(sample.re.into(), sample.im.into())
 }

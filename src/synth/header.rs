@@ -1,10 +1,10 @@
 //! The header of a synthetic workunit: Arecibo's band, and version 8's usual thresholds.
 
 use super::Recipe;
-use crate::time::SECONDS_PER_DAY;
-use crate::workunit::header::{Band, Pointing};
-use crate::workunit::outline::{Outline, Thresholds};
-use crate::xml::Element;
+use crate::formats::time::SECONDS_PER_DAY;
+use crate::formats::workunit::header::{Band, Pointing};
+use crate::formats::workunit::outline::{HeaderTemplate, Thresholds};
+use crate::formats::xml::Element;
 
 const SAMPLE_RATE_HZ: f64 = 9765.625;
 const BASE_HZ: f64 = 1420e6;
@@ -22,7 +22,7 @@ pub(super) fn element(recipe: &Recipe) -> Element {
     let ends =
         [(RECORDED_JD, RA_HOURS), (RECORDED_JD + days, (RA_HOURS + angle_range_degrees / 15.0) % 24.0)];
     let triplet = if recipe.beams < 2.4 { 9.74 } else { 9.1 };
-    let outline = Outline {
+    let outline = HeaderTemplate {
         name: recipe.name.clone(),
         samples: recipe.samples,
         bits_per_sample: recipe.bits_per_sample,

@@ -4,8 +4,9 @@ use std::fmt;
 
 use num_complex::Complex64;
 
-use crate::error::Fault;
-use crate::noise::{noise, turned};
+use crate::compute::complex::turned;
+use crate::compute::noise::noise;
+use crate::error::InputError;
 
 /// The first five are each meant for the search of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +88,7 @@ impl Injection {
         }
     }
 
-    pub(super) fn wave(&self, frame: &Frame) -> Result<Wave, Fault> {
+    pub(super) fn wave(&self, frame: &Frame) -> Result<Wave, InputError> {
         let (count, rate_hz, searched) = (frame.count as f64, frame.rate_hz, frame.workunit_samples);
         // The offset in eighths of a workunit's band, the time as a share of the whole, and the period in spectra.
         let (eighths, share, power, fft_len, spectra) = match self.shape {
@@ -130,7 +131,7 @@ impl Injection {
         ];
         match checks.into_iter().find(|(_, holds, _)| !holds) {
             Some((name, _, need)) => {
-                Err(Fault::new(format!("the {}'s {name}", self.shape), format!("must {need}")))
+                Err(InputError::new(format!("the {}'s {name}", self.shape), format!("must {need}")))
             }
             None => Ok(wave),
         }

@@ -6,11 +6,12 @@ mod recording;
 
 use std::path::Path;
 
-use crate::error::{Error, Fault};
-use crate::noise::{noise, single};
-use crate::plan::Plan;
-use crate::workunit::header::Header;
-use crate::workunit::{self, Workunit, payload};
+use crate::compute::complex::single;
+use crate::compute::noise::noise;
+use crate::error::{Error, InputError};
+use crate::formats::workunit::header::Header;
+use crate::formats::workunit::{self, Workunit, payload};
+use crate::v8::plan::Plan;
 use injection::Frame;
 pub(crate) use injection::{Injection, Shape};
 pub(crate) use recording::{Container, RecordingRecipe};
@@ -59,9 +60,9 @@ impl Recipe {
         self.make(path).map_err(|fault| fault.in_file(path))
     }
 
-    fn make(&self, path: &Path) -> Result<Workunit, Fault> {
+    fn make(&self, path: &Path) -> Result<Workunit, InputError> {
         if !self.samples.is_power_of_two() || !(1 << 12..=1 << 24).contains(&self.samples) {
-            return Err(Fault::new(
+            return Err(InputError::new(
                 "samples",
                 format!("{} is not a power of two from 4096 to 16777216", self.samples),
             ));

@@ -8,11 +8,12 @@ use serde_json::json;
 
 use super::header::RECORDED_JD;
 use super::injection::{Frame, Injection, Shape, Wave};
-use crate::error::{Error, Fault};
-use crate::noise::noise;
-use crate::recording::{Coding, IqFormat, RATES_HZ, name};
+use crate::compute::noise::noise;
+use crate::error::{Error, InputError};
+use crate::formats::file;
+use crate::formats::recording::{Coding, IqFormat, RATES_HZ, name};
+use crate::formats::time;
 use crate::split::{self, SAMPLE_COUNTS};
-use crate::{file, time};
 
 const BLOCK_SAMPLES: usize = 1 << 16;
 const MAX_SAMPLES: f64 = 1e11;
@@ -60,12 +61,12 @@ impl Container {
 }
 
 impl RecordingRecipe {
-    /// `heed` is called between blocks.
+    /// `check_cancel` is called between blocks.
     pub fn write(
         &self,
         path: &Path,
         container: Container,
-        heed: impl Fn() -> Result<(), Error>,
+        check_cancel: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (count, waves) = self.check(container).map_err(|fault| fault.in_file(path))?;
         let data = if container == Container::Sigmf { &path.with_extension("sigmf-data") } else { path };
@@ -75,7 +76,7 @@ impl RecordingRecipe {
                 out.write_all(&self.wav_header(count))?;
             }
             for first in (0..count).step_by(BLOCK_SAMPLES) {
-                heed().map_err(io::Error::other)?;
+                check_cancel().map_err(io::Error::other)?;
                 let mut samples: Vec<_> = noise.by_ref().take(BLOCK_SAMPLES.min(count - first)).collect();
                 waves.iter().for_each(|wave| wave.add_to(first, &mut samples));
                 bytes.clear();
@@ -87,7 +88,7 @@ impl RecordingRecipe {
             }
             Ok(())
         });
-        heed().and(written)?;
+        check_cancel().and(written)?;
         if container == Container::Sigmf {
             file::replace(&path.with_extension("sigmf-meta"), self.sigmf_meta().as_bytes())?;
         }
@@ -95,13 +96,13 @@ impl RecordingRecipe {
     }
 
     /// Gives the number of samples, and the signals.
-    fn check(&self, container: Container) -> Result<(usize, Vec<Wave>), Fault> {
+    fn check(&self, container: Container) -> Result<(usize, Vec<Wave>), InputError> {
         let is_wav = container == Container::Wav;
         if !RATES_HZ.contains(&self.rate_hz) || (is_wav && self.rate_hz.fract() != 0.0) {
-            return Err(Fault::new("--rate", "must be from 1 to 1e9, and for WAV a whole number"));
+            return Err(InputError::new("--rate", "must be from 1 to 1e9, and for WAV a whole number"));
         }
         if !(0.0..=if is_wav { u32::MAX.into() } else { 1e14 }).contains(&self.center_hz) {
-            return Err(Fault::new("--center", "must be from 0 to 1e14, or for WAV to 4.29e9"));
+            return Err(InputError::new("--center", "must be from 0 to 1e14, or for WAV to 4.29e9"));
         }
         let subbands = split::subbands_for(self.rate_hz);
         let [fewest, usual] =
@@ -110,10 +111,10 @@ impl RecordingRecipe {
         let most = if is_wav { MAX_WAV_SAMPLES as f64 } else { MAX_SAMPLES };
         if !(fewest..=most).contains(&count) {
             let [least, most] = [fewest, most].map(|count| count / self.rate_hz);
-            return Err(Fault::new("--seconds", format!("must be from {least} to {most}")));
+            return Err(InputError::new("--seconds", format!("must be from {least} to {most}")));
         }
         if self.injections.iter().any(|injection| injection.shape == Shape::Autocorr) {
-            return Err(Fault::new("--inject", "an autocorr can be put in a workunit only"));
+            return Err(InputError::new("--inject", "an autocorr can be put in a workunit only"));
         }
         let count =
             (count as usize).next_multiple_of(if container == Container::Guppi { BLOCK_SAMPLES } else { 1 });

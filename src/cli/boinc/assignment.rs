@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::flags::Flags;
 use super::init_data::InitData;
-use crate::backend::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::cli::Usage;
+use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::{Backend, DeviceChoice, Error, Options};
 
 /// A GPU is fed and checked by three threads that mostly sleep, so its share of a core does not count them.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::init_data::InitData;
 use super::os::{self, Channels};
 use crate::Progress;
-use crate::threads::lock;
+use crate::compute::threads::lock;
 
 const CONTROL: usize = 0;
 const HEARTBEAT: usize = 4;

@@ -30,7 +30,7 @@ pub struct InitData {
 impl InitData {
     /// A missing file says nothing.
     pub fn read(path: &Path) -> Self {
-        Self::parse(&String::from_utf8_lossy(&crate::file::read(path).unwrap_or_default()))
+        Self::parse(&String::from_utf8_lossy(&crate::formats::file::read(path).unwrap_or_default()))
     }
 
     pub fn parse(text: &str) -> Self {

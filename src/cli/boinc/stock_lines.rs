@@ -1,7 +1,7 @@
 //! The lines of the stock application's log, which servers and volunteers' scripts look for.
 
 use crate::cli::output::note;
-use crate::plan::PlanSummary;
+use crate::v8::plan::PlanSummary;
 use crate::{Kind, Outcome, Progress, SearchResult};
 
 pub fn greet(plan: &PlanSummary, progress: Progress) {

@@ -1,0 +1,3 @@
+//! Cuts a recording's channel into narrow subbands.
+
+pub(crate) mod bank;

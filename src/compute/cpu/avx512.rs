@@ -1,0 +1,98 @@
+//! A [`Width`] for every processor with AVX-512.
+
+use std::arch::x86_64::*;
+use std::ops::{Add, Mul, Sub};
+
+use super::width::Width;
+
+/// There is one only if the processor has AVX-512F.
+#[derive(Clone, Copy)]
+pub(crate) struct Avx512(());
+
+/// Only an [`Avx512`] makes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Floats(__m512);
+
+/// The result of one instruction.
+macro_rules! floats {
+    ($instruction:expr) => {
+        // SAFETY: every function here is given an `Avx512` or a `Floats`, and every pointer is to
+        // sixteen values.
+        Floats(unsafe { $instruction })
+    };
+}
+
+impl Avx512 {
+    pub fn detect() -> Option<Self> {
+        is_x86_feature_detected!("avx512f").then_some(Self(()))
+    }
+}
+
+impl Width for Avx512 {
+    type Floats = Floats;
+    const LANES: usize = 16;
+
+    #[inline(always)]
+    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512f")]
+        fn enabled<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: `self` shows that the processor has the feature.
+        unsafe { enabled(work) }
+    }
+    #[inline(always)]
+    fn splat(self, value: f32) -> Floats {
+        floats!(_mm512_set1_ps(value))
+    }
+    #[inline(always)]
+    fn load(self, values: &[f32]) -> Floats {
+        floats!(_mm512_loadu_ps(values[..16].as_ptr()))
+    }
+    #[inline(always)]
+    fn store(vector: Floats, values: &mut [f32]) {
+        // SAFETY: as above.
+        unsafe { _mm512_storeu_ps(values[..16].as_mut_ptr(), vector.0) };
+    }
+    #[inline(always)]
+    fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
+        floats!(_mm512_fmadd_ps(a.0, b.0, c.0))
+    }
+    #[inline(always)]
+    fn mul_sub(a: Floats, b: Floats, c: Floats) -> Floats {
+        floats!(_mm512_fmsub_ps(a.0, b.0, c.0))
+    }
+    #[inline(always)]
+    fn max(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_max_ps(a.0, b.0))
+    }
+    #[inline(always)]
+    fn pick(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
+        let sources: [i32; 16] = std::array::from_fn(|lane| source(lane) as i32);
+        floats!(_mm512_permutex2var_ps(a.0, _mm512_loadu_epi32(sources.as_ptr()), b.0))
+    }
+}
+
+impl Add for Floats {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        floats!(_mm512_add_ps(self.0, other.0))
+    }
+}
+
+impl Sub for Floats {
+    type Output = Self;
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        floats!(_mm512_sub_ps(self.0, other.0))
+    }
+}
+
+impl Mul for Floats {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        floats!(_mm512_mul_ps(self.0, other.0))
+    }
+}

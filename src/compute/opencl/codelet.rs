@@ -1,0 +1,108 @@
+//! Writes the butterflies and passes of one FFT as OpenCL C. `kernels/fft.cl` is their frame.
+
+use std::f64::consts::TAU;
+
+use crate::v8::screen::opencl::layout::Shape;
+
+/// The butterflies and twiddles that a shape needs, and its `transform`.
+pub(crate) fn transform(shape: &Shape) -> String {
+    let mut radices = Vec::new();
+    let mut passes = Vec::new();
+    let mut done = 1;
+    while done < shape.length {
+        let radix = shape.points.min(shape.length / done);
+        let count = shape.points / radix;
+        if done > 1 {
+            passes.push(format!("exchange(values, space, {});", done / shape.points));
+        }
+        for butterfly in 0..count {
+            if done > 1 {
+                let phase = format!("TWIDDLE_PHASE({butterfly}, {done}, {radix})");
+                passes.push(format!("twiddle_{radix}(values + {butterfly}, {count}, {phase});"));
+            }
+            passes.push(format!("butterfly_{radix}(values + {butterfly}, {count});"));
+        }
+        radices.push(radix);
+        done *= radix;
+    }
+    let mut twiddled = radices[1..].to_vec();
+    twiddled.dedup();
+    radices.dedup();
+    let whole = function("transform(float2 *values, __local Exchanged *space)", &passes);
+    let functions =
+        radices.into_iter().map(butterfly).chain(twiddled.into_iter().map(twiddle)).chain([whole]);
+    functions.collect::<Vec<_>>().join("\n")
+}
+
+fn function(signature: &str, lines: &[String]) -> String {
+    let body: String = lines.iter().map(|line| format!("    {line}\n")).collect();
+    format!("INLINE void {signature} {{\n{body}}}\n")
+}
+
+/// Multiplies value q by the qth power of a phasor. Each power is a fresh phasor or the product of
+/// two, so errors do not build up.
+fn twiddle(radix: usize) -> String {
+    let is_fresh = |power: &usize| *power < 4 || power.is_multiple_of(4);
+    let fresh = (1..radix)
+        .filter(is_fresh)
+        .map(|power| format!("const float2 turn_{power} = turn({power} * phase);"));
+    let products = (1..radix).map(|power| {
+        let factor = match is_fresh(&power) {
+            true => format!("turn_{power}"),
+            false => format!("multiply(turn_{}, turn_{})", power - power % 4, power % 4),
+        };
+        format!("values[{power} * stride] = multiply(values[{power} * stride], {factor});")
+    });
+    let signature = format!("twiddle_{radix}(float2 *values, const uint stride, const uint phase)");
+    function(&signature, &fresh.chain(products).collect::<Vec<_>>())
+}
+
+/// A whole transform of `radix` values in straight code, by decimation in time.
+fn butterfly(radix: usize) -> String {
+    let mut lines = Vec::new();
+    let outputs = decimate(0, 1, radix, &mut lines);
+    lines.extend(
+        outputs.iter().enumerate().map(|(bin, output)| format!("values[{bin} * stride] = {output};")),
+    );
+    function(&format!("butterfly_{radix}(float2 *values, const uint stride)"), &lines)
+}
+
+/// Transforms the `count` inputs from `first` on that are `step` apart, and gives the outputs' names.
+fn decimate(first: usize, step: usize, count: usize, lines: &mut Vec<String>) -> Vec<String> {
+    if count == 1 {
+        return vec![format!("values[{first} * stride]")];
+    }
+    let evens = decimate(first, 2 * step, count / 2, lines);
+    let odds = decimate(first + step, 2 * step, count / 2, lines);
+    let names: Vec<String> = (0..count).map(|bin| format!("of{count}_from{first}_bin{bin}")).collect();
+    for (bin, (even, odd)) in evens.iter().zip(&odds).enumerate() {
+        let turned = if bin == 0 {
+            odd.clone()
+        } else if 4 * bin == count {
+            format!("times_i({odd})")
+        } else {
+            // cos × (1 + i tan): both products then fuse with an addition.
+            let (sin, cos) = libm::sincos(TAU * bin as f64 / count as f64);
+            let slanted = format!("{}_slanted", names[bin]);
+            lines.push(format!(
+                "const float2 {slanted} = {odd} + {:?}f * times_i({odd});",
+                (sin / cos) as f32
+            ));
+            format!("{:?}f * {slanted}", cos as f32)
+        };
+        lines.push(format!("const float2 {} = {even} + {turned};", names[bin]));
+        lines.push(format!("const float2 {} = {even} - {turned};", names[bin + count / 2]));
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_two_pass_transform_reads_as_expected() {
+        let shape = Shape { length: 32, points: 8, batch: 1, across: false, split_exchange: false };
+        insta::assert_snapshot!(transform(&shape));
+    }
+}

@@ -1,0 +1,169 @@
+//! Finding the machine's OpenCL devices.
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device, SubDevice};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+use serde::Serialize;
+
+use super::failed;
+use crate::error::Error;
+
+const DRIVER_ADVICE: &str = "the OpenCL driver for your GPU (nvidia-opencl-icd, mesa-opencl-icd or \
+                             intel-opencl-icd on Debian and Ubuntu), or pocl-opencl-icd to run OpenCL on the CPU";
+
+/// What sort of processor a device is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DeviceKind {
+    /// A graphics processor.
+    Gpu,
+    /// The host's own processor.
+    Cpu,
+    /// Any other accelerator.
+    Other,
+}
+
+/// An OpenCL device.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct DeviceInfo {
+    /// Its place among the devices of all platforms.
+    pub index: usize,
+    /// Its name.
+    pub name: String,
+    /// What sort of processor it is.
+    pub kind: DeviceKind,
+    /// Who made it.
+    pub vendor: String,
+    /// The name of its platform.
+    pub platform: String,
+    /// Its platform's place among all. Two platforms may share a name.
+    pub platform_index: usize,
+    /// The version of its driver.
+    pub driver: String,
+    /// Its global memory.
+    pub memory_bytes: u64,
+    /// How many compute units it has.
+    pub compute_units: u32,
+    /// Whether this is the one that is taken when none is named.
+    pub preferred: bool,
+    #[serde(skip)]
+    pub(crate) handle: Device,
+}
+
+impl DeviceInfo {
+    /// Makes a CPU device that has more than `cores` compute units stand for a part of itself with that
+    /// many. The part must be kept for as long as it is used.
+    pub(crate) fn hold_to(&mut self, cores: usize) -> Option<SubDevice> {
+        const PARTITION_EQUALLY: isize = 0x1086;
+        if self.kind != DeviceKind::Cpu || self.compute_units as usize <= cores {
+            return None;
+        }
+        let parts = self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]);
+        let Some(part) = parts.unwrap_or_default().into_iter().next() else {
+            log::warn!(
+                "the driver cannot hold {} to {cores} threads; --cpus confines it in any case",
+                self.name
+            );
+            return None;
+        };
+        (self.handle, self.compute_units) = (Device::new(part.id()), cores as u32);
+        Some(part)
+    }
+}
+
+/// Which OpenCL devices to search on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceChoice {
+    /// The GPU that is likely the fastest, or any device if none is a GPU.
+    Best,
+    /// Every GPU, or every device if none is a GPU.
+    All,
+    /// These, by their numbers in `multibeam devices`.
+    Numbered(Vec<usize>),
+}
+
+impl DeviceChoice {
+    pub(crate) fn among(&self, mut devices: Vec<DeviceInfo>) -> Result<Vec<DeviceInfo>, Error> {
+        let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
+        match self {
+            Self::Best => devices.retain(|info| info.preferred),
+            Self::All => devices.retain(|info| info.kind == DeviceKind::Gpu || !has_gpu),
+            Self::Numbered(numbers) => {
+                if let Some(number) = numbers.iter().find(|number| **number >= devices.len()) {
+                    let last = devices.len() - 1;
+                    return Err(Error::NoDevice(format!(
+                        "there is no OpenCL device {number}: they are numbered 0 to {last}"
+                    )));
+                }
+                devices.retain(|info| numbers.contains(&info.index));
+            }
+        }
+        if devices.is_empty() {
+            Err(Error::NoDevice("no OpenCL device was chosen".to_owned()))
+        } else {
+            Ok(devices)
+        }
+    }
+}
+
+/// Every OpenCL device. If there is none, the error says what to install.
+pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
+    let platforms = match get_platforms() {
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            let advice =
+                format!("no OpenCL library was found: install ocl-icd-libopencl1 and {DRIVER_ADVICE}");
+            return Err(Error::NoDevice(advice));
+        }
+        Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
+        found => found.map_err(failed("listing the platforms"))?,
+    };
+    let mut devices = Vec::new();
+    for (platform_index, platform) in platforms.iter().enumerate() {
+        // A driver whose card has been removed answers with an error, and must not hide the others.
+        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+            devices.push(
+                describe(platform, platform_index, Device::new(id), devices.len())
+                    .map_err(failed("describing a device"))?,
+            );
+        }
+    }
+    let best = devices.iter_mut().rev().max_by_key(|info| rank(info));
+    best.ok_or_else(|| Error::NoDevice(format!("no OpenCL driver was found: install {DRIVER_ADVICE}")))?
+        .preferred = true;
+    Ok(devices)
+}
+
+fn describe(
+    platform: &Platform,
+    platform_index: usize,
+    handle: Device,
+    index: usize,
+) -> Result<DeviceInfo, ClError> {
+    let kind = match handle.dev_type()? {
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        _ => DeviceKind::Other,
+    };
+    Ok(DeviceInfo {
+        index,
+        name: handle.name()?.trim().to_owned(),
+        kind,
+        vendor: handle.vendor()?.trim().to_owned(),
+        platform: platform.name()?,
+        platform_index,
+        driver: handle.driver_version()?,
+        memory_bytes: handle.global_mem_size()?,
+        compute_units: handle.max_compute_units()?,
+        preferred: false,
+        handle,
+    })
+}
+
+/// GPUs first. Compute units differ in size between vendors, so a card with memory of its own goes
+/// before an integrated one whatever their counts.
+fn rank(info: &DeviceInfo) -> impl Ord + use<> {
+    let discrete = !info.handle.host_unified_memory().unwrap_or(true);
+    let clock_mhz = info.handle.max_clock_frequency().unwrap_or(1);
+    (info.kind == DeviceKind::Gpu, discrete, u64::from(info.compute_units) * u64::from(clock_mhz))
+}

@@ -1,0 +1,73 @@
+//! What a device can do, as far as the kernels care.
+
+use opencl3::error_codes::ClError;
+
+use super::{DeviceInfo, failed};
+use crate::error::Error;
+
+const NVIDIA: u32 = 0x10de;
+/// More local memory than this buys nothing.
+const USEFUL_LOCAL_BYTES: usize = 160 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub local_bytes: usize,
+    /// A power of two.
+    pub group_threads: usize,
+    pub buffer_bytes: usize,
+    pub memory_bytes: usize,
+    /// Whether `native_sin` and its kin are known to be good to 5·10⁻⁷.
+    pub native_math: bool,
+}
+
+impl Limits {
+    /// What every OpenCL 1.2 GPU of interest offers.
+    pub const PORTABLE: Self = Self {
+        local_bytes: 32 << 10,
+        group_threads: 256,
+        buffer_bytes: 256 << 20,
+        memory_bytes: 1 << 30,
+        native_math: false,
+    };
+
+    /// `builds` says whether the device's compiler accepts a source.
+    pub fn of(info: &DeviceInfo, portable: bool, builds: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let reported = Self::reported(info).map_err(failed("reading the device's limits"))?;
+        if portable {
+            return Ok(reported.within(Self::PORTABLE));
+        }
+        // NVIDIA reports 48 KiB on every card, yet takes static arrays as large as the hardware's.
+        let holds = |bytes: &usize| reported.native_math && builds(&local_memory_probe(*bytes));
+        let probed = [USEFUL_LOCAL_BYTES, 96 << 10, 64 << 10].into_iter().find(holds);
+        Ok(Self { local_bytes: probed.unwrap_or(reported.local_bytes), ..reported })
+    }
+
+    fn reported(info: &DeviceInfo) -> Result<Self, ClError> {
+        let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
+        let device = &info.handle;
+        let threads =
+            device.max_work_item_sizes()?.into_iter().take(1).fold(device.max_work_group_size()?, usize::min);
+        Ok(Self {
+            local_bytes: size(device.local_mem_size()?).min(USEFUL_LOCAL_BYTES),
+            group_threads: 1 << threads.clamp(1, 1024).ilog2(),
+            // Kernels index with 32 bits.
+            buffer_bytes: size(device.max_mem_alloc_size()?).min(u32::MAX as usize),
+            memory_bytes: size(info.memory_bytes),
+            native_math: device.vendor_id()? == NVIDIA,
+        })
+    }
+
+    fn within(self, other: Self) -> Self {
+        Self {
+            local_bytes: self.local_bytes.min(other.local_bytes),
+            group_threads: self.group_threads.min(other.group_threads),
+            buffer_bytes: self.buffer_bytes.min(other.buffer_bytes),
+            memory_bytes: self.memory_bytes.min(other.memory_bytes),
+            native_math: self.native_math && other.native_math,
+        }
+    }
+}
+
+fn local_memory_probe(bytes: usize) -> String {
+    format!("#define BYTES {bytes}\n{}", include_str!("../../../kernels/probe.cl"))
+}

@@ -1,0 +1,79 @@
+//! Reading and replacing whole files.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::error::{Error, InputError};
+use crate::formats::xml;
+
+/// The most that an input may hold, after inflating. The largest workunit that we search is 46 MiB.
+const MAX_BYTES: u64 = 128 << 20;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The content of a file.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let bytes = read_start(path, MAX_BYTES + 1)?;
+    let cause = match bytes.len() as u64 {
+        0 => "0: the file is empty".to_owned(),
+        1..=MAX_BYTES => return Ok(bytes),
+        _ => format!("over the limit of {} MiB", MAX_BYTES >> 20),
+    };
+    Err(InputError::new("file size", cause).in_file(path))
+}
+
+/// Whether it may be a workunit or a result. A pipe is not looked at, as that would use it up.
+pub(crate) fn starts_with_markup(path: &Path) -> Result<bool, Error> {
+    let is_ours = |name: String| name == "workunit" || name == "result";
+    let start = if path.is_file() { read_start(path, xml::START_BYTES as u64)? } else { Vec::new() };
+    Ok(start.is_empty() || xml::root_name(&start).is_some_and(is_ours))
+}
+
+/// BOINC servers gzip files without renaming them, so the name is no guide.
+fn read_start(path: &Path, most_bytes: u64) -> Result<Vec<u8>, Error> {
+    let content = || -> io::Result<Vec<u8>> {
+        let mut file = BufReader::new(File::open(path)?);
+        let reader: Box<dyn Read> = if file.fill_buf()?.starts_with(&GZIP_MAGIC) {
+            Box::new(MultiGzDecoder::new(file))
+        } else {
+            Box::new(file)
+        };
+        let mut bytes = Vec::new();
+        reader.take(most_bytes).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    content().map_err(|source| Error::Read { path: path.to_owned(), source })
+}
+
+/// Replaces a file in one step: a reader sees the old content or the new, never a part.
+pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), Error> {
+    replace_with(path, |file| file.write_all(content))
+}
+
+/// The same, with what `fill` writes.
+pub(crate) fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            // Renaming onto a pipe or /dev/null would destroy it.
+            return fill(&mut File::create(path)?);
+        }
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        // `File::create_new` gives the usual permissions, where `tempfile` would give 0600.
+        let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        fill(draft.as_file_mut())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().map_err(|source| Error::Write { path: path.to_owned(), source })
+}
+
+/// Like [`replace`], but makes its folder first if need be.
+pub(crate) fn replace_in_new_folder(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+    replace(path, content)
+}

@@ -1,0 +1,10 @@
+//! The files that we read and write, and the plain data in them. Nothing here searches.
+
+pub(crate) mod file;
+pub(crate) mod recording;
+pub(crate) mod result;
+pub(crate) mod signal;
+pub(crate) mod survey;
+pub(crate) mod time;
+pub(crate) mod workunit;
+pub(crate) mod xml;

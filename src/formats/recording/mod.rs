@@ -1,0 +1,266 @@
+//! Recordings of voltages, from a telescope or a software-defined radio.
+//!
+//! Each format's module reads only headers, and says where the samples lie. [`reader`] fetches them.
+
+mod coding;
+mod guppi;
+pub(crate) mod name;
+pub(crate) mod reader;
+mod sigmf;
+mod summary;
+mod wav;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, InputError};
+pub(crate) use coding::{Coding, Number};
+pub(crate) use summary::Summary;
+
+/// Over a billion samples a second, no filter bank of ours fits in memory.
+pub(crate) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
+
+/// How a file with no header stores each sample: I then Q, little-endian.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IqFormat {
+    /// Unsigned bytes, as from an RTL-SDR.
+    Cu8,
+    /// Signed bytes.
+    Cs8,
+    /// Signed 16-bit integers.
+    Cs16,
+    /// Single-precision floats.
+    Cf32,
+}
+
+impl IqFormat {
+    pub(crate) const NAMED: [(&str, Self); 4] =
+        [("cu8", Self::Cu8), ("cs8", Self::Cs8), ("cs16", Self::Cs16), ("cf32", Self::Cf32)];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::NAMED.into_iter().find(|(known, _)| *known == name).map(|(_, format)| format)
+    }
+}
+
+/// What a recording does not say about itself, or says wrongly.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Hints {
+    /// The file has no header, and holds this.
+    pub format: Option<IqFormat>,
+    /// The samples in a second, of one channel.
+    pub sample_rate_hz: Option<f64>,
+    /// The middle of the band.
+    pub center_hz: Option<f64>,
+    /// The time of the first sample.
+    pub start_jd: Option<f64>,
+    /// Q comes before I, which mirrors each channel.
+    pub mirrored: bool,
+    /// Two-bit GUPPI samples fill each byte from the high end.
+    pub high_bits_first: bool,
+}
+
+/// A recording whose headers have been read and checked.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub(crate) files: Vec<PathBuf>,
+    /// The start of its workunits' names.
+    pub(crate) stem: String,
+    pub(crate) format: &'static str,
+    pub(crate) layout: Layout,
+    pub(crate) sample_rate_hz: Option<f64>,
+    /// Each channel's middle, above that of the band.
+    pub(crate) channel_offsets_hz: Vec<f64>,
+    pub(crate) polarisations: usize,
+    /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
+    pub(crate) inverted: bool,
+    pub(crate) start_jd: Option<f64>,
+    pub(crate) runs: Vec<Segment>,
+    /// Right ascension in hours, and declination in degrees.
+    pub(crate) pointing: Option<[f64; 2]>,
+    pub(crate) beam_width_degrees: Option<f64>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// How far apart things are within an [`Extent`], in bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub coding: Coding,
+    pub time_bits: u64,
+    pub channel_bits: u64,
+}
+
+/// A span of time with one tuning and one clock. No workunit is cut across two.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Segment {
+    /// When it starts, after the recording does.
+    pub offset_s: f64,
+    pub center_hz: Option<f64>,
+    /// In order. Samples between two were lost.
+    pub extents: Vec<Extent>,
+}
+
+/// Samples that lie together in one file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub file: usize,
+    pub byte: u64,
+    /// Counted from the start of the run.
+    pub first: u64,
+    pub count: u64,
+}
+
+/// Why a format's module gave up.
+enum OpenError {
+    Io(io::Error),
+    InputError(InputError),
+}
+
+impl Recording {
+    /// Reads the headers of GUPPI raw, SigMF, IQ WAV or headerless IQ. The files of a GUPPI scan that
+    /// follow this one are taken too.
+    pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Self::open_if_known(path, hints)?.ok_or_else(|| Self::unknown_format("").in_file(path))
+    }
+
+    /// `others` are what else the file might have been.
+    pub(crate) fn unknown_format(others: &str) -> InputError {
+        let advice = "for headerless IQ give --format cu8, cs8, cs16 or cf32";
+        InputError::new("format", format!("not {others}GUPPI raw, SigMF or WAV; {advice}"))
+    }
+
+    /// `None` if the file is of no format that we know.
+    pub(crate) fn open_if_known(path: &Path, hints: &Hints) -> Result<Option<Self>, Error> {
+        let mut start = Vec::new();
+        if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+            // A pipe can be read only once, and not out of order.
+            return Ok(None);
+        }
+        let read = File::open(path).and_then(|file| file.take(160).read_to_end(&mut start));
+        let format = hints.format.or_else(|| name::iq_format(path));
+        let mut recording = match format {
+            _ if hints.format.is_none() && sigmf::is_named_so(path) => sigmf::open(path, hints)?,
+            _ if read.is_err() => {
+                return read.map(|_| None).map_err(|error| OpenError::Io(error).in_file(path));
+            }
+            _ if hints.format.is_none() && wav::starts_so(&start) => {
+                wav::open(path).map_err(|problem| problem.in_file(path))?
+            }
+            _ if hints.format.is_none() && guppi::starts_so(&start) => guppi::open(path, hints)?,
+            Some(format) => Self::headerless(path, format).map_err(|problem| problem.in_file(path))?,
+            None => return Ok(None),
+        };
+        recording.complete(&name::hints(path), hints).map_err(|fault| fault.in_file(path))?;
+        Ok(Some(recording))
+    }
+
+    /// One channel and polarisation in one file, with no samples yet.
+    fn plain(path: &Path, format: &'static str, coding: Coding) -> Self {
+        Self {
+            files: vec![path.to_owned()],
+            stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            format,
+            layout: Layout { coding, time_bits: coding.bits(), channel_bits: coding.bits() },
+            sample_rate_hz: None,
+            channel_offsets_hz: vec![0.0],
+            polarisations: 1,
+            inverted: false,
+            start_jd: None,
+            runs: vec![Segment::default()],
+            pointing: None,
+            beam_width_degrees: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn headerless(path: &Path, format: IqFormat) -> Result<Self, OpenError> {
+        let mut recording = Self::plain(path, "headerless IQ", format.into());
+        recording.append(0, path.metadata()?.len());
+        Ok(recording)
+    }
+
+    /// Adds some bytes of the first file to the last run.
+    fn append(&mut self, byte: u64, bytes: u64) {
+        let frame = self.layout.time_bits / 8;
+        if !bytes.is_multiple_of(frame) && self.warnings.is_empty() {
+            self.warnings.push("the last sample is cut short, and is left out".to_owned());
+        }
+        if let Some(run) = self.runs.last_mut().filter(|_| bytes >= frame) {
+            run.extents.push(Extent { file: 0, byte, first: run.samples(), count: bytes / frame });
+        }
+    }
+
+    /// The user's word goes before the file's, and the file's before its name's.
+    fn complete(&mut self, named: &Hints, given: &Hints) -> Result<(), InputError> {
+        self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
+        self.start_jd = given.start_jd.or(self.start_jd).or(named.start_jd);
+        self.inverted ^= given.mirrored;
+        // Retunes keep their distance from the first tuning.
+        let first_hz = self.runs.first().and_then(|run| run.center_hz);
+        for run in &mut self.runs {
+            let retune_hz = run.center_hz.zip(first_hz).map_or(0.0, |(own, first)| own - first);
+            run.center_hz = given.center_hz.map(|hz| hz + retune_hz).or(run.center_hz).or(named.center_hz);
+            if let Some(hz) = run.center_hz.filter(|hz| !(0.0..1e15).contains(hz)) {
+                return Err(InputError::new(
+                    "centre frequency",
+                    format!("is {hz} Hz, but must be from 0 to 1e15"),
+                ));
+            }
+        }
+        match self.sample_rate_hz.filter(|hz| !RATES_HZ.contains(hz)) {
+            Some(hz) => Err(InputError::new("sample rate", format!("is {hz} Hz, but must be from 1 to 1e9"))),
+            None => Ok(()),
+        }
+    }
+
+    /// What is wrong with it, short of making it unusable.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Segment {
+    /// Those that were lost count too.
+    pub fn samples(&self) -> u64 {
+        self.extents.last().map_or(0, Extent::end)
+    }
+
+    /// The extents that end after a sample.
+    pub fn extents_from(&self, sample: u64) -> &[Extent] {
+        &self.extents[self.extents.partition_point(|extent| extent.end() <= sample)..]
+    }
+
+    pub fn has(&self, sample: u64) -> bool {
+        self.extents_from(sample).first().is_some_and(|extent| extent.first <= sample)
+    }
+}
+
+impl Extent {
+    pub fn end(&self) -> u64 {
+        self.first + self.count
+    }
+}
+
+impl OpenError {
+    fn in_file(self, path: &Path) -> Error {
+        match self {
+            Self::Io(source) => Error::Read { path: path.to_owned(), source },
+            Self::InputError(fault) => fault.in_file(path),
+        }
+    }
+}
+
+impl From<io::Error> for OpenError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<InputError> for OpenError {
+    fn from(fault: InputError) -> Self {
+        Self::InputError(fault)
+    }
+}

@@ -1,0 +1,196 @@
+//! SigMF: a JSON file beside a file of samples, or both in a tar archive.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Coding, Hints, Number, OpenError, Recording, Segment};
+use crate::error::{Error, InputError};
+use crate::formats::time::{self, SECONDS_PER_DAY};
+
+const META: &str = "sigmf-meta";
+const DATA: &str = "sigmf-data";
+const ARCHIVE: &str = "sigmf";
+const MAX_META_BYTES: u64 = 32 << 20;
+const MAX_CHANNELS: u64 = 1 << 16;
+
+pub(super) fn is_named_so(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| [META, DATA, ARCHIVE].iter().any(|known| ending == *known))
+}
+
+pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
+    let is_archive = path.extension().is_some_and(|ending| ending == ARCHIVE);
+    let path = &if is_archive { path.to_owned() } else { path.with_extension(META) };
+    let open = || -> Result<Recording, OpenError> {
+        if is_archive {
+            let (meta, bytes) = unpack(path)?;
+            return Ok(describe(&meta, path, bytes, hints)?);
+        }
+        let meta = parse(File::open(path)?)?;
+        let data = match text(&meta["global"], "core:dataset")? {
+            Some(name) if Path::new(name).file_name() == Some(name.as_ref()) => path.with_file_name(name),
+            Some(_) => {
+                return Err(InputError::new("core:dataset", "must name a file in the same folder").into());
+            }
+            None => path.with_extension(DATA),
+        };
+        let missing =
+            |error| InputError::new("data file", format!("cannot read {}: {error}", data.display()));
+        Ok(describe(&meta, &data, 0..data.metadata().map_err(missing)?.len(), hints)?)
+    };
+    open().map_err(|problem| problem.in_file(path))
+}
+
+fn parse(reader: impl Read) -> Result<Value, OpenError> {
+    let mut text = String::new();
+    if reader.take(MAX_META_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_META_BYTES {
+        return Err(
+            InputError::new(META, format!("is over the limit of {} MiB", MAX_META_BYTES >> 20)).into()
+        );
+    }
+    let meta = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    Ok(meta.map_err(|error| InputError::new(META, format!("is not JSON: {error}")))?)
+}
+
+/// An archive's description, and where its samples lie in it.
+fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
+    let (mut metas, mut datas) = (Vec::new(), Vec::new());
+    for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
+        let entry = entry?;
+        let name = entry.path()?.into_owned();
+        // macOS adds a shadow of each file.
+        let is_shadow = name.file_name().is_some_and(|name| name.to_string_lossy().starts_with("._"));
+        match name.extension().filter(|_| !is_shadow).and_then(|ending| ending.to_str()) {
+            Some(META) if metas.len() < 2 => metas.push(parse(entry)?),
+            Some(DATA) => {
+                datas.push(entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size()))
+            }
+            _ => {}
+        }
+    }
+    match (&metas[..], &datas[..]) {
+        ([_], [bytes]) if bytes.end > path.metadata()?.len() => {
+            Err(InputError::new(DATA, "is cut short").into())
+        }
+        ([meta], [bytes]) => Ok((meta.clone(), bytes.clone())),
+        _ => {
+            Err(InputError::new("archive", "must hold one recording: unpack it with tar, and name one")
+                .into())
+        }
+    }
+}
+
+fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Result<Recording, InputError> {
+    let global = &meta["global"];
+    let datatype =
+        text(global, "core:datatype")?.ok_or_else(|| InputError::new("core:datatype", "missing"))?;
+    let unknown =
+        || InputError::new("core:datatype", format!("{datatype:?} is not a type such as cf32_le or cu8"));
+    let mut recording = Recording::plain(data, "SigMF", coding(datatype).ok_or_else(unknown)?);
+    let channels = count(global, "core:num_channels")?.unwrap_or(1);
+    if !(1..=MAX_CHANNELS).contains(&channels) {
+        return Err(InputError::new("core:num_channels", format!("must be from 1 to {MAX_CHANNELS}")));
+    }
+    recording.channel_offsets_hz = vec![0.0; channels as usize];
+    recording.layout.time_bits *= channels;
+    recording.sample_rate_hz = hints.sample_rate_hz.or(number(global, "core:sample_rate")?);
+    let end = bytes.end.saturating_sub(count(global, "core:trailing_bytes")?.unwrap_or(0));
+    let captures = meta["captures"].as_array().filter(|captures| !captures.is_empty());
+    let captures = captures.map_or(&[Value::Null][..], Vec::as_slice);
+    add_captures(&mut recording, captures, count(global, "core:offset")?.unwrap_or(0), bytes.start..end)?;
+    Ok(recording)
+}
+
+fn add_captures(
+    recording: &mut Recording,
+    captures: &[Value],
+    offset: u64,
+    bytes: Range<u64>,
+) -> Result<(), InputError> {
+    let start_of = |capture| {
+        Ok::<_, InputError>(count(capture, "core:sample_start")?.unwrap_or(0).saturating_sub(offset))
+    };
+    let (frame, rate_hz) =
+        (recording.layout.time_bits / 8, recording.sample_rate_hz.unwrap_or(f64::INFINITY));
+    // The bytes of the captures' headers so far, the samples lost so far, and the time of a known sample.
+    let (mut skipped, mut lost, mut clock) = (bytes.start, None, None);
+    let mut center_hz = None;
+    recording.runs.clear();
+    for (place, capture) in captures.iter().enumerate() {
+        let (start, next) = (start_of(capture)?, captures.get(place + 1).map(start_of).transpose()?);
+        skipped = skipped.saturating_add(count(capture, "core:header_bytes")?.unwrap_or(0));
+        let byte_of = |sample: u64| sample.saturating_mul(frame).saturating_add(skipped);
+        let own = byte_of(start)..next.map_or(bytes.end, byte_of);
+        if own.start > own.end || own.end > bytes.end {
+            return Err(InputError::new(
+                "core:sample_start",
+                "is out of order, or past the end of the data file",
+            ));
+        }
+        let now_lost = count(capture, "core:global_index")?.map(|index| index as f64 - start as f64).or(lost);
+        let (index, tuned_hz) = (start as f64 + now_lost.unwrap_or(0.0), number(capture, "core:frequency")?);
+        let stated_jd = datetime(capture)?;
+        let (origin_index, origin_s) = *clock.get_or_insert((index, 0.0));
+        let counted_s = origin_s + (index - origin_index) / rate_hz;
+        recording.start_jd = recording.start_jd.or(stated_jd.map(|jd| jd - counted_s / SECONDS_PER_DAY));
+        let offset_s =
+            stated_jd.zip(recording.start_jd).map_or(counted_s, |(jd, first)| (jd - first) * SECONDS_PER_DAY);
+        // Clocks jitter, but a second's difference is a pause in the recording.
+        let is_break = now_lost.unwrap_or(0.0) != lost.unwrap_or(0.0) || (offset_s - counted_s).abs() > 1.0;
+        if place == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
+            (center_hz, clock) = (tuned_hz.or(center_hz), Some((index, offset_s)));
+            recording.runs.push(Segment { offset_s, center_hz, extents: Vec::new() });
+        }
+        lost = now_lost;
+        recording.append(own.start, own.end - own.start);
+    }
+    Ok(())
+}
+
+fn coding(datatype: &str) -> Option<Coding> {
+    let (name, order) = datatype.split_once('_').unwrap_or((datatype, ""));
+    let complex = [("c", true), ("r", false)].into_iter().find(|(letter, _)| name.starts_with(letter))?.1;
+    let (number, part_bits) = match name[1..].split_at_checked(1)? {
+        ("f", bits @ ("32" | "64")) => (Number::Float, bits.parse().ok()?),
+        ("i", bits @ ("8" | "16" | "32")) => (Number::Signed, bits.parse().ok()?),
+        ("u", bits @ ("8" | "16" | "32")) => (Number::Unsigned, bits.parse().ok()?),
+        _ => return None,
+    };
+    let is_ordered = ["le", "be"].contains(&order) || (part_bits == 8 && order.is_empty());
+    is_ordered.then_some(Coding { number, part_bits, complex, big_endian: order == "be" })
+}
+
+/// The value of a key, if it has one, which `read` must understand.
+fn optional<'a, T>(
+    object: &'a Value,
+    key: &str,
+    what: &str,
+    read: impl Fn(&'a Value) -> Option<T>,
+) -> Result<Option<T>, InputError> {
+    let value = Some(&object[key]).filter(|value| !value.is_null());
+    value.map(|value| read(value).ok_or_else(|| InputError::new(key, format!("must be {what}")))).transpose()
+}
+
+fn text<'a>(object: &'a Value, key: &str) -> Result<Option<&'a str>, InputError> {
+    optional(object, key, "text", Value::as_str)
+}
+
+fn number(object: &Value, key: &str) -> Result<Option<f64>, InputError> {
+    optional(object, key, "a number", Value::as_f64)
+}
+
+fn count(object: &Value, key: &str) -> Result<Option<u64>, InputError> {
+    let whole = |value: &Value| value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0);
+    optional(object, key, "a whole number from 0 up", |value| {
+        value.as_u64().or(whole(value).map(|n| n as u64))
+    })
+}
+
+fn datetime(capture: &Value) -> Result<Option<f64>, InputError> {
+    optional(capture, "core:datetime", "a time such as 2024-05-01T12:00:00Z", |value| {
+        time::parse_jd(value.as_str()?)
+    })
+}

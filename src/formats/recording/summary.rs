@@ -1,0 +1,57 @@
+//! A recording, described for people.
+
+use serde::Serialize;
+
+use super::{Recording, Segment};
+use crate::formats::time;
+
+/// What is `None` is not stated.
+#[derive(Serialize)]
+pub(crate) struct Summary {
+    pub format: &'static str,
+    pub files: usize,
+    pub sample_type: String,
+    /// In one channel and polarisation, lost ones included.
+    pub samples: u64,
+    pub seconds: Option<f64>,
+    pub channels: usize,
+    pub polarisations: usize,
+    pub inverted: bool,
+    /// Of one channel.
+    pub sample_rate_hz: Option<f64>,
+    /// Of the whole band, before any retune.
+    pub center_hz: Option<f64>,
+    pub start_jd: Option<f64>,
+    pub start_utc: Option<String>,
+    pub ra_hours: Option<f64>,
+    pub decl_degrees: Option<f64>,
+    pub beam_width_degrees: Option<f64>,
+    /// The retunes and long gaps.
+    pub breaks: usize,
+    pub warnings: Vec<String>,
+}
+
+impl Recording {
+    pub(crate) fn summary(&self) -> Summary {
+        let samples = self.runs.iter().map(Segment::samples).fold(0, u64::saturating_add);
+        Summary {
+            format: self.format,
+            files: self.files.len(),
+            sample_type: self.layout.coding.to_string(),
+            samples,
+            seconds: self.sample_rate_hz.map(|rate_hz| samples as f64 / rate_hz),
+            channels: self.channel_offsets_hz.len(),
+            polarisations: self.polarisations,
+            inverted: self.inverted,
+            sample_rate_hz: self.sample_rate_hz,
+            center_hz: self.runs.first().and_then(|run| run.center_hz),
+            start_jd: self.start_jd,
+            start_utc: self.start_jd.map(time::utc),
+            ra_hours: self.pointing.map(|[ra_hours, _]| ra_hours),
+            decl_degrees: self.pointing.map(|[_, decl_degrees]| decl_degrees),
+            beam_width_degrees: self.beam_width_degrees,
+            breaks: self.runs.len().saturating_sub(1),
+            warnings: self.warnings.clone(),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! WAV with I on the left and Q on the right: plain, RF64, and KiwiSDR's with many `data` chunks.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
+
+use jiff::civil::DateTime;
+
+use super::{Coding, Number, OpenError, Recording};
+use crate::error::InputError;
+use crate::formats::time;
+
+/// A day of KiwiSDR has four million.
+const MAX_CHUNKS: usize = 1 << 23;
+/// More than we read of any chunk but `data`.
+const BODY_BYTES: u64 = 64;
+const WRAP: u64 = 1 << 32;
+
+pub(super) fn starts_so(start: &[u8]) -> bool {
+    start.starts_with(b"RIFF") || start.starts_with(b"RF64")
+}
+
+pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
+    let (length, mut file) = (path.metadata()?.len(), BufReader::new(File::open(path)?));
+    if take(&mut file, 12)?.get(8..) != Some(b"WAVE") {
+        return Err(InputError::new("RIFF", "is not followed by WAVE").into());
+    }
+    let (mut recording, mut auxi, mut long_size) = (None::<Recording>, None, None);
+    let mut is_kiwi = false;
+    for _ in 0..MAX_CHUNKS {
+        let (head, start) = (take(&mut file, 8)?, file.stream_position()?);
+        let (Some(name), Some(stated)) = (head.get(..4), field(&head, 4, 4)) else {
+            return finish(recording, auxi).map_err(OpenError::from);
+        };
+        let (left, mut size) = (length.saturating_sub(start), stated);
+        let fault =
+            |cause: &str| InputError::new(format!("{} chunk", name.trim_ascii().escape_ascii()), cause);
+        if name == b"data" {
+            let recording = recording.as_mut().ok_or_else(|| fault("comes before any fmt chunk"))?;
+            size =
+                data_size(stated, long_size.take(), left, !is_kiwi && recording.runs[0].extents.is_empty());
+            if size > left {
+                recording.warnings.push(format!("the last data chunk is cut short: {left} of {size} bytes"));
+            }
+            recording.append(start, size.min(left));
+        } else if size > left
+            && recording.as_ref().is_none_or(|recording| recording.runs[0].extents.is_empty())
+        {
+            return Err(fault("is cut short").into());
+        } else {
+            let body = take(&mut file, size.min(BODY_BYTES))?;
+            match name {
+                b"fmt " if recording.is_none() => {
+                    recording = Some(format(path, &body).map_err(|cause| fault(&cause))?)
+                }
+                b"ds64" => long_size = field(&body, 8, 8),
+                b"auxi" => auxi = Some(body),
+                b"kiwi" => is_kiwi = true,
+                _ => {}
+            }
+        }
+        let next = start + size.min(left).next_multiple_of(2);
+        // A short step stays within the buffer.
+        let here = file.stream_position()?;
+        file.seek_relative((next - here) as i64)?;
+    }
+    Err(InputError::new("RIFF", format!("has over {MAX_CHUNKS} chunks")).into())
+}
+
+/// A writer that was interrupted leaves a size of 0, and one that passed 4 GiB lets it wrap.
+fn data_size(stated: u64, long_size: Option<u64>, left: u64, is_only: bool) -> u64 {
+    match (stated, long_size) {
+        (_, Some(size)) if size > 0 => size,
+        (0 | 0xffff_ffff, _) if is_only => left,
+        _ if is_only => stated + left.saturating_sub(stated) / WRAP * WRAP,
+        _ => stated,
+    }
+}
+
+fn format(path: &Path, body: &[u8]) -> Result<Recording, String> {
+    const EXTENSIBLE: u64 = 0xfffe;
+    let number = |at, bytes| field(body, at, bytes).ok_or("is cut short");
+    let tag = number(if number(0, 2)? == EXTENSIBLE { 24 } else { 0 }, 2)?;
+    let (channels, rate_hz, frame, part_bits) =
+        (number(2, 2)?, number(4, 4)?, number(12, 2)?, number(14, 2)?);
+    let number = match (tag, part_bits) {
+        (1, 8) => Number::Unsigned,
+        (1, 16 | 24 | 32) => Number::Signed,
+        (3, 32 | 64) => Number::Float,
+        _ => return Err(format!("has the tag {tag} with {part_bits} bits, which is not plain samples")),
+    };
+    if channels != 2 {
+        return Err(format!("has {channels} channels, but IQ needs 2"));
+    }
+    if frame != part_bits / 4 {
+        return Err(format!("has frames of {frame} bytes, which contradicts 2 channels of {part_bits} bits"));
+    }
+    let recording = Recording::plain(path, "IQ WAV", Coding::complex(number, part_bits));
+    Ok(Recording { sample_rate_hz: Some(rate_hz as f64), ..recording })
+}
+
+fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recording, InputError> {
+    let mut recording = recording.ok_or_else(|| InputError::new("fmt chunk", "missing"))?;
+    if recording.runs[0].extents.is_empty() {
+        return Err(InputError::new("data chunk", "missing or empty"));
+    }
+    // Some programs put XML under this name, which gives no valid date.
+    if let Some((auxi, start_jd)) = auxi.and_then(|auxi| start_jd(&auxi).map(|jd| (auxi, jd))) {
+        let named = super::name::hints(&recording.files[0]);
+        // This time may be local, and this frequency wraps at 4.29 GHz. The name's do not.
+        recording.start_jd = named.start_jd.filter(|jd| (jd - start_jd).abs() > 0.01).or(Some(start_jd));
+        let center_hz = field(&auxi, 32, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
+        recording.runs[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
+    }
+    Ok(recording)
+}
+
+fn start_jd(auxi: &[u8]) -> Option<f64> {
+    let part = |place: usize| i16::try_from(field(auxi, 2 * place, 2)?).ok();
+    let small = |place: usize| i8::try_from(part(place)?).ok();
+    let nanoseconds = i32::from(part(7)?).checked_mul(1_000_000)?;
+    time::jd_of_utc(
+        DateTime::new(part(0)?, small(1)?, small(3)?, small(4)?, small(5)?, small(6)?, nanoseconds).ok()?,
+    )
+}
+
+/// Up to `count` bytes.
+fn take(file: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.take(count).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// A little-endian number.
+fn field(body: &[u8], at: usize, bytes: usize) -> Option<u64> {
+    Some(body.get(at..at + bytes)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_that_has_wrapped_goes_by_the_files_length() {
+        assert_eq!(data_size(1000, None, 2 * WRAP + 1040, true), 2 * WRAP + 1000);
+        assert_eq!(data_size(2048, None, 2 * WRAP, false), 2048);
+    }
+}

@@ -1,0 +1,108 @@
+//! Reading a result, ours or version 8's.
+
+use super::{Outcome, SearchResult, setting};
+use crate::error::InputError;
+use crate::formats::signal::{Detail, Kind, Signal};
+use crate::formats::survey::Survey;
+use crate::formats::workunit::header::MAX_SIGNALS;
+use crate::formats::xml::{self, Document, Element};
+
+pub(crate) fn is_result(bytes: &[u8]) -> bool {
+    xml::root_name(bytes).is_some_and(|name| name == "result")
+}
+
+pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
+    if !is_result(bytes) {
+        return Err(InputError::new("result", "missing: this is not a result, or is not saved as UTF-8"));
+    }
+    let text = String::from_utf8_lossy(bytes);
+    // Every signal and best has one of these, so most refusals need not wait for the tree.
+    check_count(text.matches("<peak_power").count().saturating_sub(Kind::ALL.len()))?;
+    let Document { root, closed } = xml::parse(&text)?;
+    let header = root.child("workunit_header")?.clone();
+    let (mut signals, mut bests) = (Vec::new(), Vec::new());
+    for element in &root.children {
+        let (name, list) = match element.name.strip_prefix("best_") {
+            Some(name) => (name, &mut bests),
+            None => (element.name.as_str(), &mut signals),
+        };
+        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) {
+            list.push(signal(kind, element)?);
+        }
+    }
+    check_count(signals.len().max(bests.len()))?;
+    // A best of all zeros stands for none.
+    bests.retain(|best| best.fft_len != 0);
+    let survey = root.optional("survey")?.map(survey).transpose()?;
+    let full = setting(&header, "max_signals").is_some_and(|most| signals.len() as f64 >= most);
+    let outcome = if root.optional("partial_icfft")?.is_some() {
+        Outcome::Partial { pairs: root.count("partial_icfft")? }
+    } else if full && bests.is_empty() && survey.is_none() {
+        // Version 8 leaves these unclosed.
+        Outcome::Overflow
+    } else if closed {
+        Outcome::Complete
+    } else {
+        return Err(InputError::new("result", "no </result>, yet no overflow: the file is cut short"));
+    };
+    Ok(SearchResult { header, signals, bests, outcome, survey })
+}
+
+fn check_count(signals: usize) -> Result<(), InputError> {
+    if signals > MAX_SIGNALS {
+        return Err(InputError::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
+    }
+    Ok(())
+}
+
+fn survey(element: &Element) -> Result<Survey, InputError> {
+    let mask = |mask: &Element| Ok(mask.number("low")?..=mask.number("high")?);
+    Ok(Survey {
+        masks_hz: element.all("mask").map(mask).collect::<Result<_, InputError>>()?,
+        min_drift_hz_per_s: element.number("min_drift")?,
+    })
+}
+
+fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {
+    let number = |name| element.number(name);
+    let detail = match kind {
+        Kind::Spike => Detail::Spike,
+        Kind::Autocorr => Detail::Autocorr { delay_s: number("delay")? },
+        Kind::Gaussian => Detail::Gaussian {
+            sigma: number("sigma")?,
+            chisqr: number("chisqr")?,
+            null_chisqr: number("null_chisqr")?,
+            max_power: number("max_power")?,
+            pot: pot(element)?,
+        },
+        Kind::Pulse => Detail::Pulse {
+            period_s: number("period")?,
+            snr: number("snr")?,
+            thresh: number("thresh")?,
+            len_prof: element.count("len_prof")?,
+            pot: pot(element)?,
+        },
+        Kind::Triplet => Detail::Triplet { period_s: number("period")? },
+    };
+    let detections = element.optional("detections")?.map(|_| number("detections")).transpose()?;
+    Ok(Signal {
+        detail,
+        peak_power: number("peak_power")?,
+        mean_power: number("mean_power")?,
+        time_jd: number("time")?,
+        ra_hours: number("ra")?,
+        decl_degrees: number("decl")?,
+        freq_hz: number("freq")?,
+        detection_freq_hz: number("detection_freq")?,
+        fft_len: element.count("fft_len")?,
+        chirp_hz_per_s: number("chirp_rate")?,
+        detections: detections.map(|count| count as u64),
+    })
+}
+
+fn pot(signal: &Element) -> Result<Vec<u8>, InputError> {
+    let text = signal.optional("pot")?.map_or("", |pot| &pot.text);
+    let values = text.split(',').map(str::trim).filter(|value| !value.is_empty());
+    let values: Result<_, _> = values.map(str::parse).collect();
+    values.map_err(|_| signal.fault("pot", "is not a list of values from 0 to 255"))
+}

@@ -1,0 +1,175 @@
+//! Compares a back end with the CPU stage by stage, at every FFT length.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::question::Question;
+use crate::compute::complex::single;
+use crate::compute::cpu::CpuFeatures;
+use crate::compute::noise::noise;
+use crate::compute::opencl::Device;
+use crate::compute::threads::CancelCheck;
+use crate::compute::threads::{lock, thread_pool};
+use crate::error::Error;
+use crate::formats::signal::Kind;
+use crate::formats::workunit::header::Header;
+use crate::v8::confirm::Examiner;
+use crate::v8::detect::mean;
+use crate::v8::plan::Plan;
+use crate::v8::screen::bounds::BASE_TOLERANCE;
+use crate::v8::screen::cpu;
+use crate::v8::screen::opencl::Session;
+use crate::v8::screen::{Deviation, Screener};
+use crate::v8::task::Task;
+
+/// Each stage reads the output of one before it, so the first that fails is the one at fault.
+const STAGES: [&str; 7] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"];
+/// Chooses the noise of the known-answer test.
+const SEED: u64 = 1420;
+/// Each holds two pairs' powers and a CPU worker's buffers.
+const MAX_THREADS: usize = 4;
+
+/// How far a back end is from the CPU in one stage.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct StageCheck {
+    /// `power`, `dct`, or the kind of signal whose highest figure was compared.
+    pub stage: &'static str,
+    /// At how many FFT lengths it was compared.
+    pub lengths: usize,
+    /// The length at which it came nearest to its bound, or furthest past it.
+    pub fft_len: usize,
+    /// The relative error there. It is 1 if the back end gave no figure.
+    pub error: f64,
+    /// The error that the search allows for.
+    pub bound: f64,
+}
+
+impl StageCheck {
+    /// Whether the error is within its bound.
+    pub fn passed(&self) -> bool {
+        self.error <= self.bound
+    }
+}
+
+/// Compares a device's own figures with the CPU's, on one pair of every FFT length. The checks come in
+/// the order in which data flow.
+pub(crate) fn check_stages(
+    device: &Device,
+    task: &Task,
+    features: CpuFeatures,
+    threads: usize,
+    check_cancel: &CancelCheck,
+) -> Result<Vec<StageCheck>, Error> {
+    let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
+    let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
+    compare(&Session::new(device, &task, threads, check_cancel)?, &lengths, features, threads, check_cancel)
+}
+
+/// Tests the kernels of a session that have not passed on this device and driver before. They search
+/// seeded noise, under the session's own header.
+pub(crate) fn known_answer_test(
+    session: &Session,
+    features: CpuFeatures,
+    threads: usize,
+    check_cancel: &CancelCheck,
+) -> Result<(), Error> {
+    let (lengths, header) = (session.unproven_lengths(), &session.task.plan.header);
+    if lengths.is_empty() {
+        return Ok(());
+    }
+    let task =
+        session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
+    let trial = Session::new(session.device, &task, 1, check_cancel)?;
+    let checks = compare(&trial, &lengths, features, threads, check_cancel)?;
+    if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
+    {
+        return Err(Error::WrongAnswer(format!(
+            "in the known-answer test, the stage {stage} at FFT length {fft_len} is off by {error:.1e}, \
+             past {bound:.1e}"
+        )));
+    }
+    log::debug!("the known-answer test passed at {} FFT lengths", lengths.len());
+    session.mark_proven();
+    Ok(())
+}
+
+/// The header, but with Gaussian rules under which noise gets fits at every length.
+fn lenient(header: &Header) -> Header {
+    let mut header = header.clone();
+    let rules = &mut header.gaussian;
+    (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
+    header
+}
+
+/// The worst of each stage, over some of the session's lengths. The CPU's side takes the time, so up to
+/// `threads` work on it.
+fn compare(
+    session: &Session,
+    length_indices: &[usize],
+    features: CpuFeatures,
+    threads: usize,
+    check_cancel: &CancelCheck,
+) -> Result<Vec<StageCheck>, Error> {
+    let (task, device) = (session.task, Mutex::new(session.screeners(1)?.remove(0)));
+    let check = |&length_index: &usize| match hardest_pair(&task.plan, length_index) {
+        Some(pair) => compare_pair(task, pair, features, &device, check_cancel),
+        None => Ok(Vec::new()),
+    };
+    let checks: Result<Vec<_>, _> =
+        thread_pool(threads.min(MAX_THREADS))?.install(|| length_indices.par_iter().map(check).collect());
+    let checks = checks?.concat();
+    let worst = |stage: &&str| {
+        let own = || checks.iter().filter(|check| check.stage == *stage);
+        let worst = own().max_by(|a, b| (a.error / a.bound).total_cmp(&(b.error / b.bound)))?;
+        Some(StageCheck { lengths: own().count(), ..worst.clone() })
+    };
+    Ok(STAGES.iter().filter_map(worst).collect())
+}
+
+fn compare_pair(
+    task: &Task,
+    pair: usize,
+    features: CpuFeatures,
+    device: &Mutex<Box<dyn Screener + '_>>,
+    check_cancel: &CancelCheck,
+) -> Result<Vec<StageCheck>, Error> {
+    let (plan, mut examiner) = (&task.plan, Examiner::new(task));
+    let (mut cpu, mut checks) = (cpu::screeners(task, features, 1).remove(0), Vec::new());
+    let fft_len = plan.length_of(pair).length;
+    let mut note = |stage, Deviation { error, bound }| {
+        let error = if error.is_finite() { error.into() } else { 1.0 };
+        checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
+    };
+    let (expected, found) = (cpu.stage_outputs(pair)?, lock(device).stage_outputs(pair)?);
+    note("power", worst_gap(&expected.power, &found.power, fft_len));
+    if !expected.lags.is_empty() {
+        note("dct", worst_gap(&expected.lags, &found.lags, fft_len / 2));
+    }
+    for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
+        check_cancel()?;
+        if let Some(question) = Question::set(plan, pair, kind, cpu.as_mut(), &mut examiner) {
+            let gap = question.put_to(lock(device).as_mut())?;
+            note(kind.name(), gap.unwrap_or(Deviation { error: 1.0, bound: BASE_TOLERANCE }));
+        }
+    }
+    Ok(checks)
+}
+
+/// The fastest chirp of a length that gets all of its searches. It is the hardest on the phase.
+fn hardest_pair(plan: &Plan, length_index: usize) -> Option<usize> {
+    let folded = plan.lengths[length_index].folds.is_some();
+    plan.pairs.iter().rposition(|pair| pair.length_index == length_index && pair.pulses == folded)
+}
+
+/// The worst difference, as a share of the value or of its spectrum's mean, whichever is higher.
+fn worst_gap(expected: &[f32], found: &[f32], per_spectrum: usize) -> Deviation {
+    let spectra = expected.chunks(per_spectrum).zip(found.chunks(per_spectrum));
+    let errors = spectra.flat_map(|(expected, found)| {
+        let scale = mean(expected).max(f32::MIN_POSITIVE);
+        let error = move |(expected, found): (&f32, &f32)| ((expected - found) / expected.max(scale)).abs();
+        expected.iter().zip(found).map(error)
+    });
+    Deviation { error: errors.max_by(f32::total_cmp).unwrap_or(0.0), bound: BASE_TOLERANCE }
+}

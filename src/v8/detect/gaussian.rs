@@ -1,0 +1,121 @@
+//! Gaussians: a bin whose power rises and falls as a source drifts through the beam.
+//!
+//! ```text
+//!                      peak
+//!                    .--+--.
+//!   ______________.-'   |   '-.______________   floor
+//!   [   floor   ]    [ peak ]    [  floor   ]
+//!              -2h  -h  c   h   2h
+//! ```
+
+use super::{RawSignal, highest, mean, sum};
+use crate::formats::signal::Detail;
+use crate::v8::plan::gaussian::GaussianPlan;
+
+/// The power of one bin over the whole workunit, summed down to the plan's points, with a mean of 1.
+pub(crate) struct Curve<'a> {
+    plan: &'a GaussianPlan,
+    values: Vec<f32>,
+    spectra_per_point: usize,
+}
+
+/// A beam-shaped rise on a flat floor.
+#[derive(Clone, Copy)]
+struct Shape {
+    center: usize,
+    floor: f32,
+    peak: f32,
+}
+
+impl<'a> Curve<'a> {
+    pub fn new(plan: &'a GaussianPlan, power: &[f32]) -> Self {
+        let spectra_per_point = power.len() / plan.points;
+        let runs = power.chunks(spectra_per_point).take(plan.points);
+        let mut values: Vec<f32> = runs.map(|run| sum(run) as f32).collect();
+        let mean = mean(&values);
+        values.iter_mut().for_each(|value| *value /= mean);
+        Self { plan, values, spectra_per_point }
+    }
+
+    /// The acceptable fits, by ascending centre.
+    ///
+    /// `gated` says whether the run has made a fit yet, and is set by the first one. Until then the
+    /// gate is 0, which is an oddity of version 8.
+    pub fn fits(&self, gated: &mut bool, bin: usize, duration_s: f64) -> Vec<RawSignal> {
+        let gate = |gated: bool| if gated { self.plan.gate } else { 0.0 };
+        let mut fits = Vec::new();
+        if !self.values.iter().any(|&value| value > self.plan.power_thresh) {
+            return fits;
+        }
+        let likeliest = self.shape_at(self.likeliest_center());
+        if gate(*gated) != 0.0 && likeliest.peak < likeliest.floor * gate(*gated) / 2.0 {
+            return fits;
+        }
+        for shape in self.plan.centers.clone().map(|center| self.shape_at(center)) {
+            if shape.peak >= shape.floor * gate(*gated) {
+                *gated = true;
+                fits.extend(self.fit(shape, bin, duration_s));
+            }
+        }
+        fits
+    }
+
+    /// `chisqr` and `null_chisqr` at every centre, whether or not a fit is made there.
+    pub fn all_chisqrs(&self) -> impl Iterator<Item = (f32, f32)> {
+        self.plan.centers.clone().map(|center| self.chisqrs(self.shape_at(center)))
+    }
+
+    /// The middle of the highest run of `half_width` points.
+    fn likeliest_center(&self) -> usize {
+        let width = self.plan.half_width;
+        let run = |end: usize| sum(&self.values[(end + 1).saturating_sub(width)..end + 1]);
+        let end = (1..self.values.len()).fold(0, |best, end| if run(end) > run(best) { end } else { best });
+        end.saturating_sub(width / 2).clamp(*self.plan.centers.start(), *self.plan.centers.end())
+    }
+
+    fn shape_at(&self, center: usize) -> Shape {
+        let width = self.plan.half_width;
+        let before = &self.values[..center.saturating_sub(2 * width)];
+        let after = self.values.get(center + 2 * width + 1..).unwrap_or_default();
+        let floor = ((sum(before) + sum(after)) / (before.len() + after.len()) as f64) as f32;
+        let rise = |point: usize| (self.values[point] - floor) * self.plan.weights[point.abs_diff(center)];
+        let peak = self.plan.gain * (center - width..=center + width).map(rise).sum::<f32>();
+        Shape { center, floor, peak }
+    }
+
+    /// The reduced χ² of the shape, and that of a flat floor.
+    fn chisqrs(&self, Shape { center, floor, peak }: Shape) -> (f32, f32) {
+        let (mut misfit, mut null_misfit) = (0.0, 0.0);
+        for (point, value) in self.values.iter().enumerate() {
+            // In this very form: the root magnifies its rounding, and equal forms move χ² by 2·10⁻⁴.
+            let expected = (floor + peak * self.plan.weights[point.abs_diff(center)]) / floor;
+            let variance = 2.0 * (expected.max(1.0) - 1.0).sqrt() + 1.0;
+            let seen = value / floor;
+            misfit += f64::from((seen - expected) * (seen - expected) / variance);
+            null_misfit += f64::from((seen - 1.0) * (seen - 1.0) / variance);
+        }
+        let scale = self.spectra_per_point as f64 / self.values.len() as f64;
+        ((scale * misfit) as f32, (scale * null_misfit) as f32)
+    }
+
+    fn fit(&self, shape: Shape, bin: usize, duration_s: f64) -> Option<RawSignal> {
+        let plan = self.plan;
+        let (chisqr, null_chisqr) = self.chisqrs(shape);
+        let max_power = highest(&self.values);
+        (chisqr <= plan.chisqr_thresh).then(|| RawSignal {
+            score: plan.score(chisqr, null_chisqr),
+            reported: shape.peak >= shape.floor * plan.peak_thresh && null_chisqr >= plan.null_chisqr_thresh,
+            peak_power: shape.peak,
+            mean_power: shape.floor,
+            time_s: (shape.center as f64 + 0.5) / plan.points as f64 * f64::from(duration_s as f32),
+            bin: Some(bin),
+            detail: Detail::Gaussian {
+                sigma: plan.sigma.into(),
+                chisqr: chisqr.into(),
+                null_chisqr: null_chisqr.into(),
+                max_power: max_power.into(),
+                pot: self.values.iter().map(|value| (value * 255.0 / max_power).round() as u8).collect(),
+            },
+        })
+    }
+}

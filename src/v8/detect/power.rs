@@ -1,0 +1,136 @@
+//! Dechirped power, one spectrum or one bin at a time, worked out in double precision.
+
+use std::ops::Range;
+
+use num_complex::{Complex32, Complex64};
+use rustfft::FftPlannerScalar;
+
+use crate::compute::complex::phasor;
+
+/// Samples are taken this many at a time, which every FFT length is a multiple of.
+const WIDTH: usize = 8;
+/// A recurrence is restarted after this many samples, by when it has strayed 10⁻¹⁰ of a turn.
+const RUN: usize = 1024 * WIDTH;
+
+/// Neighbouring complex values with their parts apart, so that the compiler can work on several at
+/// once. It never fuses or reorders these operations, so the bits are the same on every machine.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    re: [f64; WIDTH],
+    im: [f64; WIDTH],
+}
+
+impl Row {
+    #[inline(always)]
+    fn from_fn(value: impl Fn(usize) -> Complex64) -> Self {
+        let mut row = Self::default();
+        (0..WIDTH).for_each(|at| Complex64 { re: row.re[at], im: row.im[at] } = value(at));
+        row
+    }
+
+    #[inline(always)]
+    fn at(&self, at: usize) -> Complex64 {
+        Complex64::new(self.re[at], self.im[at])
+    }
+}
+
+/// Calls `take` with the samples in `range`, each turned by `chirp` × n² + `tone` × n.
+fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Row)) {
+    let phase = |n: usize| chirp.wrapping_mul(n as u64).wrapping_add(tone).wrapping_mul(n as u64);
+    let bend = phasor(chirp.wrapping_mul((2 * WIDTH * WIDTH) as u64));
+    for (start, run) in (range.start..).step_by(RUN).zip(samples[range].chunks(RUN)) {
+        let mut turn = Row::from_fn(|at| phasor(phase(start + at)));
+        let mut step = Row::from_fn(|at| phasor(phase(start + at + WIDTH).wrapping_sub(phase(start + at))));
+        for row in run.as_chunks::<WIDTH>().0 {
+            take(Row::from_fn(|at| Complex64::new(row[at].re.into(), row[at].im.into()) * turn.at(at)));
+            turn = Row::from_fn(|at| turn.at(at) * step.at(at));
+            step = Row::from_fn(|at| step.at(at) * bend);
+        }
+    }
+}
+
+/// Works out powers from the smoothed samples. `chirp` is [`crate::v8::plan::Plan::chirp_phase`].
+pub(crate) struct Powers<'a> {
+    samples: &'a [Complex32],
+    planner: FftPlannerScalar<f64>,
+}
+
+impl<'a> Powers<'a> {
+    pub fn new(samples: &'a [Complex32]) -> Self {
+        Self { samples, planner: FftPlannerScalar::new() }
+    }
+
+    /// Every bin of one spectrum.
+    pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
+        let mut bins = Vec::with_capacity(length);
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |row| {
+            bins.extend((0..WIDTH).map(|at| row.at(at)))
+        });
+        self.planner.plan_fft_inverse(length).process(&mut bins);
+        bins.iter().map(|bin| bin.norm_sqr() as f32).collect()
+    }
+
+    /// One bin of several spectra.
+    pub fn over_time(&self, chirp: u64, length: usize, bin: usize, spectra: Range<usize>) -> Vec<f32> {
+        let tone = (bin as u64) << (64 - length.ilog2());
+        let mut powers = Vec::with_capacity(spectra.len());
+        let (mut sums, mut terms) = (Row::default(), 0);
+        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |row| {
+            (sums, terms) = (Row::from_fn(|at| sums.at(at) + row.at(at)), terms + WIDTH);
+            if terms == length {
+                powers.push((0..WIDTH).map(|at| sums.at(at)).sum::<Complex64>().norm_sqr() as f32);
+                (sums, terms) = (Row::default(), 0);
+            }
+        });
+        powers
+    }
+
+    /// The squared first half of a spectrum's DCT-II.
+    ///
+    /// With even bins in order and odd bins reversed behind them, the DCT is one FFT and a rotation.
+    pub fn autocorrelation(&mut self, power: &[f32]) -> Vec<f32> {
+        let length = power.len();
+        let reordered = power.iter().step_by(2).chain(power.iter().rev().step_by(2));
+        let mut lags: Vec<Complex64> = reordered.map(|&power| f64::from(power).into()).collect();
+        self.planner.plan_fft_inverse(length).process(&mut lags);
+        let step = phasor(1 << (62 - length.ilog2()));
+        let rotations = std::iter::successors(Some(Complex64::ONE), |rotation| Some(rotation * step));
+        let dct = lags[..length / 2].iter().zip(rotations).map(|(lag, rotation)| (lag * rotation).re);
+        dct.map(|value| (value * value) as f32).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use super::*;
+
+    const CHIRP: u64 = 0x0000_0912_3456_789a;
+
+    fn drifting_tone(bin: f64, length: f64) -> Vec<Complex32> {
+        let turns = |n: f64| bin * n / length + CHIRP as f64 / 2f64.powi(64) * n * n;
+        (0..8192).map(|n| Complex32::cis(-(TAU * turns(f64::from(n)).fract()) as f32)).collect()
+    }
+
+    #[test]
+    fn a_conjugated_drifting_tone_lands_in_its_bin_by_both_routes() {
+        let samples = drifting_tone(5.0, 2048.0);
+        let mut powers = Powers::new(&samples);
+        let whole = 2048.0 * 2048.0;
+        assert!((powers.spectrum(CHIRP, 2048, 3)[5] / whole - 1.0).abs() < 1e-6);
+        assert!(
+            powers.over_time(CHIRP, 2048, 5, 1..4).iter().all(|power| (power / whole - 1.0).abs() < 1e-6)
+        );
+    }
+
+    #[test]
+    fn the_autocorrelation_is_the_squared_cosine_sum() {
+        let power: Vec<f32> = (0..16u8).map(|bin| f32::from(bin * 7 % 11)).collect();
+        for (lag, found) in Powers::new(&[]).autocorrelation(&power).into_iter().enumerate() {
+            let cosine = |bin: usize| (TAU / 32.0 * (bin as f64 + 0.5) * lag as f64).cos();
+            let sum: f64 = power.iter().enumerate().map(|(bin, &power)| f64::from(power) * cosine(bin)).sum();
+            assert!((f64::from(found) - sum * sum).abs() < 1e-6 * (1.0 + sum * sum));
+        }
+    }
+}

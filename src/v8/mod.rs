@@ -1,0 +1,18 @@
+//! The search of SETI@home version 8, from a workunit to a result.
+//!
+//! ```text
+//! workunit → plan → screen → candidates → confirm → ledger → result
+//! ```
+//!
+//! [`search`] drives these steps. `docs/architecture.md` explains them, and has a glossary.
+
+pub(crate) mod audit;
+pub(crate) mod checkpoint;
+mod confirm;
+pub(crate) mod detect;
+mod ledger;
+pub(crate) mod plan;
+pub(crate) mod screen;
+pub(crate) mod search;
+pub(crate) mod survey;
+pub(crate) mod task;

@@ -1,0 +1,67 @@
+//! The 16-bit sieve with which both back ends rule out nearly every period of the pulse search.
+//!
+//! Powers are scaled by their window's mean and rounded *up*, so an integer fold is never below the
+//! true one. A period whose folds all stay under the limits here is certain to score below the floor.
+//! The few others are folded again in single precision.
+//!
+//! Three things keep it cheap and within 16 bits:
+//!
+//! - A sample is capped at a value that passes the first limit on its own.
+//! - The first halving is held to the first fold's limit. Powers are not negative, so that covers
+//!   the first fold too, and noise alone still almost never passes.
+//! - After [`SUMMED_HALVINGS`], a halving takes the mean of its two halves, rounded up.
+
+use crate::v8::plan::folds::{Folds, SLICE_COUNTS};
+
+/// Ten capped samples, the most that are added before a check, still fit in 15 bits.
+pub(super) const CAP: u16 = 3276;
+pub(super) const SUMMED_HALVINGS: usize = 3;
+/// A window of 2²¹ samples, the longest there is, is halved 17 times.
+pub(super) const MAX_FOLDS: usize = 18;
+
+pub(super) struct Sieve {
+    /// What a window's mean is scaled to.
+    pub unit: f32,
+    /// `limits[slices - 3][halving]`: a period survives if an element reaches its limit.
+    pub limits: [[u16; MAX_FOLDS]; 3],
+}
+
+impl Sieve {
+    pub fn new(folds: &Folds, score_floor: f32) -> Self {
+        // Levels rise with the fold's length, so each row's ends bound it, to within the 10⁻⁴ by
+        // which levels miss their root.
+        let first_levels = SLICE_COUNTS.iter().filter_map(|&slices| folds.levels(slices, 0).last());
+        let unit = f32::from(CAP) / first_levels.fold(1.0, |top, &level| level.max(top));
+        let limit = |slices: usize, halving: usize| {
+            let halving = if halving == 1 { 0 } else { halving.min(folds.halvings) };
+            let level = folds.levels(slices, halving).first().map_or(f32::MAX, |level| level * 0.9997);
+            let adds = (slices << halving) as f32;
+            let averaged = (1 << halving.saturating_sub(SUMMED_HALVINGS)) as f32;
+            let sum = adds + score_floor * (level - adds);
+            (sum * unit / averaged).clamp(1.0, f32::from(i16::MAX)) as u16
+        };
+        let limits = SLICE_COUNTS.map(|slices| std::array::from_fn(|halving| limit(slices, halving)));
+        Self { unit, limits }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_limit_is_above_the_level_of_a_fold_that_it_stands_for() {
+        for (window, pulse_thresh) in [(19, 19.0), (128, 10.0), (1000, 3.0), (8192, 20.7)] {
+            let folds = Folds::new(window, pulse_thresh);
+            let sieve = Sieve::new(&folds, 1.0);
+            for period in folds.periods() {
+                let limits = sieve.limits[period.slices - 3];
+                assert!(limits[0] <= CAP);
+                for (halving, &limit) in limits.iter().enumerate().take(folds.halvings + 1) {
+                    let limit = u32::from(limit) << halving.saturating_sub(SUMMED_HALVINGS);
+                    assert!(limit as f32 <= folds.level(period, halving) * sieve.unit);
+                }
+            }
+        }
+    }
+}

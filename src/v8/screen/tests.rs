@@ -1,0 +1,113 @@
+//! Both sieves against pulses that only just pass, each in one element of one fold.
+
+use num_complex::Complex32;
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{RngCore, SeedableRng};
+
+use super::opencl::Session;
+use super::*;
+use crate::compute::cpu::InstructionSet;
+use crate::compute::opencl::{Device, OpenClOptions, unless_skipped};
+use crate::compute::profile::Profiling;
+use crate::synth::Recipe;
+use crate::v8::plan::folds::Folds;
+use crate::v8::task::Task;
+
+/// FFT lengths with the spectra in their one window: odd and even, and on both sides of each size at
+/// which a device changes its way of working.
+const SHAPES: [(usize, usize); 10] = [
+    (256, 19),
+    (256, 33),
+    (256, 128),
+    (256, 255),
+    (256, 301),
+    (256, 1024),
+    (64, 2077),
+    (64, 4096),
+    (16, 9001),
+    (8, 33333),
+];
+
+/// Flat power with a random pulse in it, and the place of that pulse's period.
+fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, usize) {
+    let mut below = |count: usize| random.next_u32() as usize % count;
+    loop {
+        let (period_index, halving) = (below(folds.period_count()), below(folds.halvings + 1));
+        let period = folds.periods().nth(period_index).unwrap();
+        let length = period.fold_length() >> halving;
+        // An odd fold's middle element is in no later one.
+        let element = [0, length / 2, length - 1, below(length)][below(4)];
+        let mut members: Vec<usize> =
+            (0..period.slices).map(|slice| period.offset(slice) + element).collect();
+        for step in (0..halving).map(|earlier| (period.fold_length() >> earlier).div_ceil(2)) {
+            members = members.iter().flat_map(|member| [*member, member + step]).collect();
+        }
+        // The pulse raises the mean that it is measured in.
+        let (sum, count, all) = (1.001 * folds.level(period, halving), members.len() as f32, window as f32);
+        if sum < 0.9 * all {
+            let mut power = vec![1.0; window];
+            members.iter().for_each(|&member| power[member] = sum / count * (all - count) / (all - sum));
+            return (power, period_index);
+        }
+    }
+}
+
+/// A stare whose first pair has a planted pulse in every bin but 0, and the period_indices of their periods.
+fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
+    let recipe = Recipe { samples: 1 << 12, beams: 0.0, ..Recipe::default() };
+    let usual = Task::new(&recipe.workunit().unwrap()).unwrap();
+    let mut header = usual.plan.header.clone();
+    (header.sample_count, header.lengths, header.autocorr) = (fft_length * window, vec![fft_length], None);
+    header.pulse.thresh = if window < 100 { 3.0 } else { header.pulse.thresh };
+    let (folds, mut random) =
+        (Folds::new(window, header.pulse.thresh), ChaCha8Rng::seed_from_u64(window as u64));
+    let (powers, period_indices): (Vec<_>, Vec<_>) =
+        (1..fft_length).map(|_| planted(&folds, window, &mut random)).unzip();
+    let (mut samples, fft) = (Vec::new(), rustfft::FftPlanner::new().plan_fft_forward(fft_length));
+    for spectrum in 0..window {
+        samples.push(Complex32::ZERO);
+        samples.extend(powers.iter().map(|power| Complex32::from(power[spectrum].sqrt())));
+    }
+    fft.process(&mut samples);
+    (usual.with(header, samples).unwrap(), period_indices)
+}
+
+fn assert_all_named(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
+    let (floors, mut profile) = (Floors::only(Kind::Pulse, 1.0), Profile::new(Profiling::Off));
+    let Screened::Candidates(named) = screener.screen(0..1, &floors, &|| Ok(()), &mut profile).unwrap()
+    else {
+        panic!("a single pair never floods");
+    };
+    for (bin, &period_index) in (1..).zip(period_indices) {
+        let is_it = |candidate: &Candidate| {
+            candidate.place.index == bin
+                && matches!(candidate.evidence, Evidence::Folds { period, .. } if period == period_index)
+        };
+        assert!(named.iter().any(is_it), "{what}: period {period_index} in bin {bin} is left out");
+    }
+}
+
+#[test]
+fn the_cpu_names_every_planted_pulse() {
+    for (fft_length, window) in SHAPES {
+        let (task, period_indices) = stare(fft_length, window);
+        for set in InstructionSet::available() {
+            let mut screener = cpu::screeners(&task, set.features().unwrap(), 1).remove(0);
+            assert_all_named(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
+        }
+    }
+}
+
+#[test]
+fn opencl_names_every_planted_pulse() {
+    for portable in [false, true] {
+        let options = OpenClOptions { portable, ..OpenClOptions::default() };
+        let Some(devices) = unless_skipped(Device::open(&options, 2)) else { return };
+        for (fft_length, window) in SHAPES {
+            let (task, period_indices) = stare(fft_length, window);
+            let session = Session::new(&devices[0], &task, 1, &|| Ok(())).unwrap();
+            let what = format!("portable {portable}, window {window}");
+            assert_all_named(session.screeners(1).unwrap()[0].as_mut(), &period_indices, &what);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! How a search is to be run. None of this changes what it finds in the pairs that it covers.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::compute::cpu::InstructionSet;
+use crate::compute::opencl::OpenClOptions;
+use crate::compute::profile::Profiling;
+
+/// Where the screening is done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The best GPU, and [`Self::Cpu`] if there is none or it keeps failing.
+    #[default]
+    Auto,
+    /// Our own SIMD code.
+    Cpu,
+    /// The best GPU, and otherwise any OpenCL device.
+    OpenCl,
+}
+
+/// Where and how often a search saves its state.
+///
+/// A search goes on from the file if that is whole and belongs to it, whatever back end wrote it. The
+/// file is left in place at the end: remove it once the result is safe.
+#[derive(Clone, Debug)]
+pub struct Checkpoints {
+    /// The file, which is replaced in one step each time.
+    pub path: PathBuf,
+    /// The least time between two.
+    pub period: Duration,
+}
+
+/// How a search is to be run. Start from the default and change what you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where the screening is done.
+    pub backend: Backend,
+    /// The most threads to use. By default, one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Hold the CPU back end to these instructions. By default it takes the widest.
+    pub(crate) instruction_set: Option<InstructionSet>,
+    /// Stop after this many pairs, and mark the result as partial.
+    pub max_pairs: Option<usize>,
+    /// Whether to save the search's state as it goes.
+    pub checkpoints: Option<Checkpoints>,
+    /// How much to record about where the time goes.
+    pub(crate) profiling: Profiling,
+    /// What only matters on an OpenCL device.
+    pub opencl: OpenClOptions,
+}
+
+impl Options {
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}

@@ -1,0 +1,91 @@
+//! A workunit made ready to search: what every back end and the confirm step read.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use num_complex::Complex32;
+use sha2::{Digest, Sha256};
+
+use crate::error::Error;
+use crate::formats::survey::Survey;
+use crate::formats::workunit::Workunit;
+use crate::formats::workunit::header::Header;
+use crate::formats::xml::Element;
+use crate::v8::detect::{baseline, mask};
+use crate::v8::plan::Plan;
+use crate::v8::plan::folds::Folds;
+
+/// A workunit that is planned and smoothed. Making one needs no back end, so the next can be made
+/// while one is searched.
+pub struct Task {
+    pub(crate) plan: Plan,
+    pub(crate) survey: Option<Survey>,
+    /// The workunit's header, for the result.
+    pub(crate) element: Element,
+    /// The SHA-256 of that header, the packed samples, and any survey options.
+    pub(crate) fingerprint: [u8; 32],
+    /// After baseline smoothing.
+    pub(crate) samples: Vec<Complex32>,
+    /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
+    /// energy of its samples, whatever the chirp.
+    pub(crate) spectrum_means: Vec<Vec<f32>>,
+    sample_power: f32,
+    /// When making it began, and how long that took.
+    pub(crate) preparation: (Instant, Duration),
+}
+
+impl Task {
+    /// Version 8's search. Fails if the workunit's header defines none.
+    pub fn new(workunit: &Workunit) -> Result<Self, Error> {
+        Self::prepare(workunit, None)
+    }
+
+    /// A search for data with interference: it never overflows, and gives one hit for each source.
+    pub fn survey(workunit: &Workunit, survey: &Survey) -> Result<Self, Error> {
+        Self::prepare(workunit, Some(survey))
+    }
+
+    pub(crate) fn prepare(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
+        let start = Instant::now();
+        let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
+        let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
+        if let Some(survey) = survey {
+            survey.check().map_err(|fault| fault.in_file(&workunit.path))?;
+            mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
+            hash.update(serde_json::json!(survey).to_string());
+        }
+        baseline::smooth(&mut samples, &plan.header.smoothing);
+        let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
+        Ok(Self { survey: survey.cloned(), ..task })
+    }
+
+    /// A variant to test back ends on.
+    pub(crate) fn with(&self, header: Header, samples: Vec<Complex32>) -> Result<Self, Error> {
+        let plan = Plan::new(&header).map_err(|fault| fault.in_file(Path::new(&header.name)))?;
+        Ok(Self::assemble(plan, samples, self.element.clone(), self.fingerprint, Instant::now()))
+    }
+
+    fn assemble(
+        plan: Plan,
+        samples: Vec<Complex32>,
+        element: Element,
+        fingerprint: [u8; 32],
+        start: Instant,
+    ) -> Self {
+        plan.lengths.iter().flat_map(|length| &length.folds).for_each(Folds::make_levels);
+        let mut energies: Vec<f64> = samples.iter().map(|sample| sample.norm_sqr().into()).collect();
+        let mut spectrum_means = Vec::new();
+        for length in &plan.lengths {
+            energies = energies.chunks(energies.len() / length.spectra).map(|run| run.iter().sum()).collect();
+            spectrum_means.push(energies.iter().map(|&energy| energy as f32).collect());
+        }
+        let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
+        let preparation = (start, start.elapsed());
+        Self { plan, survey: None, element, fingerprint, samples, spectrum_means, sample_power, preparation }
+    }
+
+    /// The mean power of all bins at this FFT length.
+    pub(crate) fn typical_power(&self, length: usize) -> f32 {
+        self.sample_power * length as f32
+    }
+}
