@@ -42,6 +42,9 @@ pub enum Error {
     /// A back end's figures are not the host's: its hardware or driver computes wrongly.
     #[error("the back end gave a wrong answer: {0}")]
     WrongAnswer(String),
+    /// The system would not start another thread.
+    #[error("cannot start a thread: {0}")]
+    Threads(String),
     /// The search was cancelled.
     #[error("interrupted")]
     Interrupted,

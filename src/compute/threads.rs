@@ -1,5 +1,6 @@
-//! What the parts that work on several threads share.
+//! What the code that runs on several threads has in common.
 
+use std::num::NonZeroUsize;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -10,13 +11,22 @@ use crate::error::Error;
 /// [`Error::Interrupted`] once the work is cancelled.
 pub(crate) type CancelCheck<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
 
-/// A panic in one thread is passed on when it is joined, so the others may go on until then.
+/// How many threads to use, if at most `most` are allowed. The default is one for each core.
+///
+/// Each thread has its own buffers, and threads beyond the cores gain nothing. So the count is held to
+/// twice the cores, or to 16 on a small machine.
+pub(crate) fn thread_count(most: Option<NonZeroUsize>) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    most.map_or(cores, |most| most.get().min((2 * cores).max(16)))
+}
+
+/// Locks a mutex even if another thread panicked while holding it. That panic is passed on when its
+/// thread is joined.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Rayon's global pool would take every core, whatever the options say.
+/// A pool of exactly this many threads. Rayon's global pool would take every core.
 pub(crate) fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|error| Error::Device(format!("cannot start threads: {error}")))
+    ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Threads(error.to_string()))
 }

@@ -12,10 +12,11 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Error;
 use crate::formats::result::{Outcome, SearchResult};
-use crate::formats::signal::{Detail, Signal};
+use crate::formats::signal::Signal;
 use crate::formats::survey::Survey;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::Header;
+use crate::v8::strength;
 
 /// What a report needs of one result.
 pub(crate) struct Source {
@@ -57,23 +58,9 @@ impl Source {
             source: self,
             signal,
             is_best,
-            strength: self.strength(signal),
+            strength: strength::of_signal(&self.header, signal),
             is_off_target: None,
         })
-    }
-
-    fn strength(&self, signal: &Signal) -> f64 {
-        let header = &self.header;
-        let (figure, thresh) = match signal.detail {
-            Detail::Spike => (signal.peak_power, header.spike.thresh),
-            Detail::Autocorr { .. } => {
-                (signal.peak_power, header.autocorr.map_or(0.0, |(_, rules)| rules.thresh))
-            }
-            Detail::Gaussian { null_chisqr, .. } => (null_chisqr, header.gaussian.null_chisqr_thresh),
-            Detail::Pulse { snr, thresh, .. } => (snr, thresh),
-            Detail::Triplet { .. } => (signal.peak_power, header.triplet.thresh),
-        };
-        Some(figure / thresh).filter(|strength| strength.is_finite()).unwrap_or(0.0)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Hit, Report, Source};
 use crate::formats::signal::Detail;
 use crate::formats::time::SECONDS_PER_DAY;
-use crate::v8::survey::SAME_DELAY_S;
+use crate::v8::survey::same_source::is_same_delay;
 
 /// A drift is followed for this long. Further apart, only a steady frequency counts.
 const MOST_FOLLOWED_S: f64 = 1800.0;
@@ -39,7 +39,7 @@ impl Hit<'_> {
         let apart_s = self.seconds_to(other.signal.time_jd);
         match (&self.signal.detail, &other.signal.detail) {
             (Detail::Autocorr { delay_s: own }, Detail::Autocorr { delay_s }) => {
-                (own - delay_s).abs() < SAME_DELAY_S && self.signal.freq_hz == other.signal.freq_hz
+                is_same_delay(*own, *delay_s) && self.signal.freq_hz == other.signal.freq_hz
             }
             (Detail::Autocorr { .. }, _) | (_, Detail::Autocorr { .. }) => false,
             _ => {

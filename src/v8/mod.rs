@@ -10,9 +10,12 @@ pub(crate) mod audit;
 pub(crate) mod checkpoint;
 mod confirm;
 pub(crate) mod detect;
+#[cfg(test)]
+mod fixtures;
 mod ledger;
 pub(crate) mod plan;
 pub(crate) mod screen;
 pub(crate) mod search;
+pub(crate) mod strength;
 pub(crate) mod survey;
 pub(crate) mod task;

@@ -55,6 +55,6 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn thread_count(&self) -> usize {
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        crate::compute::threads::thread_count(self.threads)
     }
 }

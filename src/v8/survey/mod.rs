@@ -5,6 +5,7 @@
 
 mod detection;
 mod hits;
+pub(crate) mod same_source;
 
 use crate::formats::signal::{Detail, Signal};
 use crate::formats::survey::Survey;
@@ -19,10 +20,6 @@ pub(crate) use hits::Hits;
 /// A window whose highest sample is this many means is not folded. That sample alone would pass at
 /// every period.
 const PULSE_CEILING: f32 = 20.0;
-/// Two delays this close are the same echo.
-pub(crate) const SAME_DELAY_S: f64 = 1e-3;
-/// A period is taken for a multiple of another if it is within this share of that one, and one spectrum.
-const SAME_PERIOD: f64 = 0.01;
 
 /// A survey has no bests, so its floors are the thresholds.
 pub(crate) fn floors(plan: &Plan) -> Floors {
@@ -44,7 +41,7 @@ pub(crate) fn conclude(survey: &Survey, task: &Task, hits: Hits) -> Vec<Signal> 
     let (mut examiner, mut signals) = (Examiner::new(task), Vec::<Signal>::new());
     let rate_hz = task.plan.header.band.sample_rate_hz;
     for signal in hits.finish(&task.plan).into_iter().filter_map(|hit| confirm(task, &mut examiner, hit)) {
-        match signals.iter_mut().find(|earlier| have_one_source(earlier, &signal, rate_hz)) {
+        match signals.iter_mut().find(|earlier| same_source::in_one_workunit(earlier, &signal, rate_hz)) {
             Some(earlier) => {
                 earlier.detections = earlier.detections.zip(signal.detections).map(|(a, b)| a + b)
             }
@@ -77,18 +74,4 @@ fn confirm(task: &Task, examiner: &mut Examiner, hit: Hit) -> Option<Signal> {
         strongest,
     );
     Some(Signal { detections: Some(hit.detections), ..signal })
-}
-
-/// Whether they are one echo, or one train of pulses that is wider than a bin. It is only now that
-/// delays and periods are known.
-fn have_one_source(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
-    match (&a.detail, &b.detail) {
-        (Detail::Autocorr { delay_s: a }, Detail::Autocorr { delay_s: b }) => (a - b).abs() < SAME_DELAY_S,
-        (&Detail::Pulse { period_s: first, .. }, &Detail::Pulse { period_s: second, .. }) => {
-            let (short_s, long_s) = (first.min(second), first.max(second));
-            let spectrum_s = a.fft_len.max(b.fft_len) as f64 / rate_hz;
-            (long_s - (long_s / short_s).round() * short_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
-        }
-        _ => false,
-    }
 }

@@ -1,0 +1,26 @@
+//! The rules by which two confirmed signals are taken to come from one source.
+
+use crate::formats::signal::{Detail, Signal};
+
+/// Two delays this close are the same echo.
+const SAME_DELAY_S: f64 = 1e-3;
+/// A period is taken for a multiple of another if it is within this share of that one, and one spectrum.
+const SAME_PERIOD: f64 = 0.01;
+
+/// Whether two autocorrelations are of the same echo.
+pub(crate) fn is_same_delay(a_s: f64, b_s: f64) -> bool {
+    (a_s - b_s).abs() < SAME_DELAY_S
+}
+
+/// Whether two hits of one workunit are one echo, or one train of pulses that is wider than a bin.
+pub(super) fn in_one_workunit(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
+    match (&a.detail, &b.detail) {
+        (&Detail::Autocorr { delay_s: a }, &Detail::Autocorr { delay_s: b }) => is_same_delay(a, b),
+        (&Detail::Pulse { period_s: first, .. }, &Detail::Pulse { period_s: second, .. }) => {
+            let (short_s, long_s) = (first.min(second), first.max(second));
+            let spectrum_s = a.fft_len.max(b.fft_len) as f64 / rate_hz;
+            (long_s - (long_s / short_s).round() * short_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
+        }
+        _ => false,
+    }
+}
