@@ -91,5 +91,6 @@ pub use formats::signal::{Detail, Kind, Signal};
 pub use formats::survey::Survey;
 pub use formats::workunit::Workunit;
 pub use split::{Split, SplitOptions};
-pub use v8::search::{Backend, Checkpoints, Finished, Options, Progress, Searcher};
+pub use v8::schedule::Progress;
+pub use v8::search::{Backend, Checkpoints, Finished, Options, Searcher};
 pub use v8::task::Task;

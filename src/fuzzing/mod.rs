@@ -86,11 +86,11 @@ fn result(bytes: &[u8]) -> bool {
 fn checkpoint(bytes: &[u8]) -> bool {
     let (json, identity) = (String::from_utf8_lossy(bytes), Identity::new(&[], samples::CHECKPOINT_PAIRS));
     assert!(checkpoint::parse(&json, &identity).is_err() || json.starts_with("multibeam"));
-    let Ok(standing) = checkpoint::parse(&checkpoint::sealed(&json), &identity) else { return false };
-    assert!(standing.pairs_done <= samples::CHECKPOINT_PAIRS);
-    let again = checkpoint::parse(&checkpoint::compose(&identity, &standing), &identity);
+    let Ok(content) = checkpoint::parse(&checkpoint::sealed(&json), &identity) else { return false };
+    assert!(content.pairs_done <= samples::CHECKPOINT_PAIRS);
+    let again = checkpoint::parse(&checkpoint::compose(&content), &identity);
     // JSON can hold a number that is too large for single precision, but not the infinity that it becomes.
-    assert!(again.as_ref() == Ok(&standing) || format!("{standing:?}").contains("inf"));
+    assert!(again.as_ref() == Ok(&content) || format!("{content:?}").contains("inf"));
     true
 }
 

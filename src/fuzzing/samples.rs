@@ -6,7 +6,7 @@ use crate::compute::complex::single;
 use crate::compute::noise::noise;
 use crate::formats::workunit::compose;
 use crate::synth::{Container, Recipe, RecordingRecipe};
-use crate::v8::checkpoint::{self, Identity, SearchState};
+use crate::v8::checkpoint::{self, Content, Identity};
 use crate::{SearchResult, Survey};
 
 pub const CHECKPOINT_PAIRS: usize = 1000;
@@ -41,8 +41,9 @@ pub fn checkpoints() -> Vec<Vec<u8>> {
     ];
     let json = |text: &str| text.lines().last().unwrap().to_owned();
     let ours = |text| {
-        let standing: SearchState = serde_json::from_str(&json(text)).unwrap();
-        json(&checkpoint::compose(&Identity::new(&[], CHECKPOINT_PAIRS), &standing)).into()
+        let content: Content = serde_json::from_str(&json(text)).unwrap();
+        json(&checkpoint::compose(&Content { identity: Identity::new(&[], CHECKPOINT_PAIRS), ..content }))
+            .into()
     };
     stored.map(ours).into()
 }

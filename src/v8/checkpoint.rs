@@ -11,44 +11,49 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::ledger::Entries;
+use super::schedule::SearchState;
+use super::survey::Hits;
 use crate::error::Error;
 use crate::formats::file;
-use crate::v8::ledger::Entries;
-use crate::v8::survey::Hits;
 
 const TITLE: &str = "multibeam checkpoint";
 const VERSION: &str = "1";
 
-/// All that the rest of a search depends on.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SearchState {
-    pub pairs_done: usize,
-    pub entries: Entries,
-    /// A survey has these in place of entries.
-    pub hits: Hits,
-}
-
-impl SearchState {
-    pub fn signal_count(&self) -> usize {
-        self.entries.reported_count() + self.hits.len()
-    }
-}
-
 /// Which search a checkpoint belongs to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Identity {
-    /// The SHA-256 of the header, whose chirp limits may have been replaced, and of the samples.
+    /// The task's fingerprint: the SHA-256 of the header, the samples and any survey options.
     workunit: String,
     /// How many pairs are searched in all.
     pairs: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Content {
+/// A checkpoint's line of JSON. A search leaves `hits` empty, and a survey `entries`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Content {
     #[serde(flatten)]
-    identity: Identity,
-    #[serde(flatten)]
-    standing: SearchState,
+    pub identity: Identity,
+    pub pairs_done: usize,
+    pub entries: Entries,
+    pub hits: Hits,
+}
+
+/// Findings that have a key in a checkpoint.
+pub(crate) trait Stored: Clone + Default {
+    fn key_in(content: &mut Content) -> &mut Self;
+}
+
+impl Stored for Entries {
+    fn key_in(content: &mut Content) -> &mut Self {
+        &mut content.entries
+    }
+}
+
+impl Stored for Hits {
+    fn key_in(content: &mut Content) -> &mut Self {
+        &mut content.hits
+    }
 }
 
 impl Identity {
@@ -57,25 +62,50 @@ impl Identity {
     }
 }
 
-pub(crate) fn write(path: &Path, identity: &Identity, standing: &SearchState) -> Result<(), Error> {
-    file::replace(path, compose(identity, standing).as_bytes())
+impl Content {
+    fn new<Findings: Stored>(identity: &Identity, state: &SearchState<Findings>) -> Self {
+        let (entries, hits) = Default::default();
+        let mut content = Self { identity: identity.clone(), pairs_done: state.pairs_done, entries, hits };
+        Findings::key_in(&mut content).clone_from(&state.findings);
+        content
+    }
 }
 
-/// The standing in a file, or else why it cannot be used.
-pub(crate) fn read(path: &Path, identity: &Identity) -> Result<SearchState, &'static str> {
-    parse(&String::from_utf8_lossy(&file::read(path).map_err(|_| "cannot be read")?), identity)
+pub(crate) fn write<Findings: Stored>(
+    path: &Path,
+    identity: &Identity,
+    state: &SearchState<Findings>,
+) -> Result<(), Error> {
+    file::replace(path, compose(&Content::new(identity, state)).as_bytes())
 }
 
-pub(crate) fn compose(identity: &Identity, standing: &SearchState) -> String {
-    let content = Content { identity: identity.clone(), standing: standing.clone() };
-    sealed(&serde_json::to_string(&content).expect("it holds no map"))
+/// The state in a checkpoint file. If there is none that can be used, it is the state before the first pair.
+pub(crate) fn resume<Findings: Stored>(path: &Path, identity: &Identity) -> SearchState<Findings> {
+    let read = || parse(&String::from_utf8_lossy(&file::read(path).map_err(|_| "cannot be read")?), identity);
+    match path.exists().then(read) {
+        Some(Ok(mut content)) => {
+            log::info!("resuming from pair {} of {}", content.pairs_done, identity.pairs);
+            let findings = std::mem::take(Findings::key_in(&mut content));
+            return SearchState { pairs_done: content.pairs_done, findings };
+        }
+        Some(Err(cause)) => log::warn!("starting from pair 0: the checkpoint {} {cause}", path.display()),
+        None => {}
+    }
+    SearchState::default()
 }
 
+/// The text of a checkpoint file.
+pub(crate) fn compose(content: &Content) -> String {
+    sealed(&serde_json::to_string(content).expect("it holds no map"))
+}
+
+/// A line of JSON, with the title and its checksum before it.
 pub(crate) fn sealed(json: &str) -> String {
     format!("{TITLE} {VERSION}\n{}\n{json}\n", hex(&Sha256::digest(json)))
 }
 
-pub(crate) fn parse(text: &str, identity: &Identity) -> Result<SearchState, &'static str> {
+/// The content of a checkpoint that belongs to this search, or else why the text cannot be used.
+pub(crate) fn parse(text: &str, identity: &Identity) -> Result<Content, &'static str> {
     const DAMAGED: &str = "is damaged";
     let mut lines = text.lines();
     let version = lines.next().and_then(|line| line.strip_prefix(TITLE)).ok_or("is not one of ours")?;
@@ -90,7 +120,7 @@ pub(crate) fn parse(text: &str, identity: &Identity) -> Result<SearchState, &'st
     if content.identity != *identity {
         return Err("belongs to another workunit, or to other options");
     }
-    Some(content.standing).filter(|standing| standing.pairs_done <= identity.pairs).ok_or(DAMAGED)
+    Some(content).filter(|content| content.pairs_done <= identity.pairs).ok_or(DAMAGED)
 }
 
 fn hex(bytes: &[u8]) -> String {
@@ -101,17 +131,17 @@ fn hex(bytes: &[u8]) -> String {
 mod tests {
     use super::*;
 
-    fn sample() -> (Identity, SearchState, String) {
-        let (identity, standing) =
-            (Identity::new(&[1, 2], 90), SearchState { pairs_done: 7, ..SearchState::default() });
-        let text = compose(&identity, &standing);
-        (identity, standing, text)
+    fn sample() -> (Identity, Content, String) {
+        let identity = Identity::new(&[1, 2], 90);
+        let content = Content::new(&identity, &SearchState { pairs_done: 7, findings: Entries::default() });
+        let text = compose(&content);
+        (identity, content, text)
     }
 
     #[test]
     fn no_cut_or_changed_byte_goes_unnoticed() {
-        let (identity, standing, text) = sample();
-        assert_eq!(parse(&text, &identity), Ok(standing));
+        let (identity, content, text) = sample();
+        assert_eq!(parse(&text, &identity), Ok(content));
         for at in 0..text.len() - 1 {
             assert!(parse(&text[..at], &identity).is_err(), "cut at {at}");
             let mut bytes = text.clone().into_bytes();

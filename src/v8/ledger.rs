@@ -1,4 +1,5 @@
-//! The ledger: the one place that knows about bests, overflow and the rules that depend on history.
+//! The ledger: the list of reported signals and of bests. It alone knows about overflow, and about the rules
+//! that depend on what was found earlier.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +25,9 @@ pub(crate) struct Entries {
     reported: Vec<Signal>,
     bests: [Option<Best>; 5],
     /// Whether a Gaussian fit has been made.
-    pub gaussian_gated: bool,
+    #[serde(rename = "gaussian_gated")]
+    pub has_fitted_gaussian: bool,
+    /// Where the first Gaussian was reported.
     first_gaussian: Option<Place>,
 }
 
@@ -47,16 +50,16 @@ impl<'a> Ledger<'a> {
         Self { plan, entries }
     }
 
-    /// Takes in what was found at one place, in the order found, until the run overflows.
-    pub fn enter(&mut self, place: Place, detections: impl IntoIterator<Item = RawSignal>) {
+    /// Takes in what was found at one place, in the order found, until the search overflows.
+    pub fn enter(&mut self, place: Place, found: impl IntoIterator<Item = RawSignal>) {
         let chirp_hz_per_s = self.plan.pairs[place.pair].chirp_hz_per_s;
         let fft_len = self.plan.length_of(place.pair).length;
-        for detection in detections {
+        for raw in found {
             if self.has_overflowed() {
                 return;
             }
-            let (score, reported) = (detection.score, detection.reported);
-            let signal = locate(&self.plan.header, fft_len, chirp_hz_per_s, detection);
+            let (score, reported) = (raw.score, raw.reported);
+            let signal = locate(&self.plan.header, fft_len, chirp_hz_per_s, raw);
             if reported {
                 self.entries.reported.push(signal.clone());
             }
@@ -94,26 +97,14 @@ impl<'a> Ledger<'a> {
         self.entries.reported.len() >= self.plan.header.max_signals
     }
 
-    /// For each kind, the lower of what is reported and what would be a best. `assured` gives a score
-    /// that some place is sure to reach, though it has not been entered yet.
+    /// The floors that follow from the bests so far. For each kind, `assured` gives a score that some place
+    /// is sure to reach, although it has not been entered yet.
     pub fn floors(&self, assured: impl Fn(Kind) -> f32) -> Floors {
-        let header = &self.plan.header;
-        let floor = |kind, thresh: f64| self.score_to_beat(kind).max(assured(kind)).min(thresh as f32);
-        let gaussian_score = match self.entries.first_gaussian {
-            Some(_) => f32::INFINITY,
-            None => self.score_to_beat(Kind::Gaussian),
+        let best_score = |kind| match (kind, self.entries.first_gaussian) {
+            (Kind::Gaussian, Some(_)) => f32::INFINITY,
+            _ => self.score_to_beat(kind).max(assured(kind)),
         };
-        let gaussian = self.plan.gaussian.as_ref();
-        Floors {
-            spike_power: floor(Kind::Spike, header.spike.thresh),
-            autocorr_power: header.autocorr.map_or(0.0, |(_, rules)| floor(Kind::Autocorr, rules.thresh)),
-            gaussian_null_chisqr: gaussian.map_or(0.0, |plan| plan.null_chisqr_floor(0.0, gaussian_score)),
-            gaussian_contrast: gaussian.map_or(0.0, |plan| plan.contrast_floor(gaussian_score)),
-            wants_first_fit: !self.entries.gaussian_gated,
-            triplet_power: header.triplet.thresh as f32,
-            pulse_score: floor(Kind::Pulse, 1.0),
-            pulse_ceiling: f32::INFINITY,
-        }
+        Floors { wants_first_fit: !self.entries.has_fitted_gaussian, ..Floors::new(self.plan, best_score) }
     }
 
     /// The reported signals, and the bests. An overflow has no bests.
@@ -128,18 +119,17 @@ impl<'a> Ledger<'a> {
 mod tests {
     use super::*;
     use crate::formats::signal::Detail;
-    use crate::synth::Recipe;
+    use crate::v8::fixtures::noise_workunit;
 
     fn plan() -> Plan {
-        Plan::of(&Recipe { samples: 1 << 16, ..Recipe::default() }.workunit().unwrap()).unwrap()
+        Plan::of(&noise_workunit(1, 1 << 16, 8.8)).unwrap()
     }
 
-    /// Enters a signal that can be told by its `peak_power`, which is its pair.
+    /// Enters a signal that can be recognised by its `peak_power`, which is its pair.
     fn enter(ledger: &mut Ledger, kind: Kind, pair: usize, score: f32, reported: bool) {
         let (peak_power, mean_power, detail) = (pair as f32, 1.0, Detail::Spike);
-        let detection =
-            RawSignal { score, reported, peak_power, mean_power, time_s: 0.0, bin: Some(1), detail };
-        ledger.enter(Place { pair, kind, index: 1, window: 0 }, [detection]);
+        let raw = RawSignal { score, reported, peak_power, mean_power, time_s: 0.0, bin: Some(1), detail };
+        ledger.enter(Place { pair, kind, index: 1, window: 0 }, [raw]);
     }
 
     #[test]

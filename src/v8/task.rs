@@ -1,4 +1,4 @@
-//! A workunit made ready to search: what every back end and the confirm step read.
+//! A workunit made ready to search. The back ends and the confirm step all read from it.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,8 +15,8 @@ use crate::v8::detect::{baseline, mask};
 use crate::v8::plan::Plan;
 use crate::v8::plan::folds::Folds;
 
-/// A workunit that is planned and smoothed. Making one needs no back end, so the next can be made
-/// while one is searched.
+/// A workunit whose search has been planned, and whose samples have been smoothed. Making a task needs no
+/// back end, so the next can be made while one is searched.
 pub struct Task {
     pub(crate) plan: Plan,
     pub(crate) survey: Option<Survey>,
@@ -24,13 +24,14 @@ pub struct Task {
     pub(crate) element: Element,
     /// The SHA-256 of that header, the packed samples, and any survey options.
     pub(crate) fingerprint: [u8; 32],
-    /// After baseline smoothing.
+    /// The samples, after baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
     /// energy of its samples, whatever the chirp.
     pub(crate) spectrum_means: Vec<Vec<f32>>,
+    /// The mean power of the samples.
     sample_power: f32,
-    /// When making it began, and how long that took.
+    /// When the making of this task began, and how long that took.
     pub(crate) preparation: (Instant, Duration),
 }
 
@@ -50,7 +51,7 @@ impl Task {
         let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
         let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
         if let Some(survey) = survey {
-            survey.check().map_err(|fault| fault.in_file(&workunit.path))?;
+            survey.check().map_err(|error| error.in_file(&workunit.path))?;
             mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
             hash.update(serde_json::json!(survey).to_string());
         }
@@ -59,9 +60,9 @@ impl Task {
         Ok(Self { survey: survey.cloned(), ..task })
     }
 
-    /// A variant to test back ends on.
+    /// This task with another header and other samples, to test back ends on.
     pub(crate) fn with(&self, header: Header, samples: Vec<Complex32>) -> Result<Self, Error> {
-        let plan = Plan::new(&header).map_err(|fault| fault.in_file(Path::new(&header.name)))?;
+        let plan = Plan::new(&header).map_err(|error| error.in_file(Path::new(&header.name)))?;
         Ok(Self::assemble(plan, samples, self.element.clone(), self.fingerprint, Instant::now()))
     }
 

@@ -1,10 +1,10 @@
-//! Catching a device that computes wrong answers.
+//! Catching a device that computes wrongly.
 //!
-//! Results alone would hide one: their numbers come from the host, and a dropped signal shows only if
-//! there was one to drop. So these checks put [questions](question) to the device, whose answers the
-//! host knows: [before it is trusted](stages), and [all through a search](spot).
+//! Results alone would hide such a device: their numbers come from the host, and a dropped signal shows only
+//! if there was one to drop. So the device is made to search places whose [answers](known_answer) the host
+//! knows: [before it is trusted](stages), and [all through a search](spot).
 
-mod question;
+mod known_answer;
 mod spot;
 mod stages;
 

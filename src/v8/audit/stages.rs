@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::question::Question;
+use super::known_answer::KnownAnswer;
 use crate::compute::complex::single;
 use crate::compute::cpu::CpuFeatures;
 use crate::compute::noise::noise;
@@ -15,7 +15,7 @@ use crate::compute::threads::{lock, thread_pool};
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::formats::workunit::header::Header;
-use crate::v8::confirm::Examiner;
+use crate::v8::confirm::Recomputer;
 use crate::v8::detect::mean;
 use crate::v8::plan::Plan;
 use crate::v8::screen::bounds::BASE_TOLERANCE;
@@ -28,19 +28,19 @@ use crate::v8::task::Task;
 const STAGES: [&str; 7] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"];
 /// Chooses the noise of the known-answer test.
 const SEED: u64 = 1420;
-/// Each holds two pairs' powers and a CPU worker's buffers.
+/// Each comparing thread holds two pairs' powers and a CPU worker's buffers.
 const MAX_THREADS: usize = 4;
 
 /// How far a back end is from the CPU in one stage.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct StageCheck {
-    /// `power`, `dct`, or the kind of signal whose highest figure was compared.
+    /// `power`, `dct`, or the kind of signal whose highest value was compared.
     pub stage: &'static str,
     /// At how many FFT lengths it was compared.
     pub lengths: usize,
     /// The length at which it came nearest to its bound, or furthest past it.
     pub fft_len: usize,
-    /// The relative error there. It is 1 if the back end gave no figure.
+    /// The relative error there. It is 1 if the back end gave no estimate.
     pub error: f64,
     /// The error that the search allows for.
     pub bound: f64,
@@ -53,7 +53,7 @@ impl StageCheck {
     }
 }
 
-/// Compares a device's own figures with the CPU's, on one pair of every FFT length. The checks come in
+/// Compares what a device computes with what the CPU does, on one pair of every FFT length. The checks come in
 /// the order in which data flow.
 pub(crate) fn check_stages(
     device: &Device,
@@ -81,8 +81,8 @@ pub(crate) fn known_answer_test(
     }
     let task =
         session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
-    let trial = Session::new(session.device, &task, 1, check_cancel)?;
-    let checks = compare(&trial, &lengths, features, threads, check_cancel)?;
+    let on_noise = Session::new(session.device, &task, 1, check_cancel)?;
+    let checks = compare(&on_noise, &lengths, features, threads, check_cancel)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
     {
         return Err(Error::WrongAnswer(format!(
@@ -95,7 +95,7 @@ pub(crate) fn known_answer_test(
     Ok(())
 }
 
-/// The header, but with Gaussian rules under which noise gets fits at every length.
+/// The same header, but with Gaussian rules under which noise gets fits at every length.
 fn lenient(header: &Header) -> Header {
     let mut header = header.clone();
     let rules = &mut header.gaussian;
@@ -103,7 +103,7 @@ fn lenient(header: &Header) -> Header {
     header
 }
 
-/// The worst of each stage, over some of the session's lengths. The CPU's side takes the time, so up to
+/// The worst deviation of each stage, over some of the session's lengths. The CPU's side takes the time, so up to
 /// `threads` work on it.
 fn compare(
     session: &Session,
@@ -135,7 +135,7 @@ fn compare_pair(
     device: &Mutex<Box<dyn Screener + '_>>,
     check_cancel: &CancelCheck,
 ) -> Result<Vec<StageCheck>, Error> {
-    let (plan, mut examiner) = (&task.plan, Examiner::new(task));
+    let (plan, mut recomputer) = (&task.plan, Recomputer::new(task));
     let (mut cpu, mut checks) = (cpu::screeners(task, features, 1).remove(0), Vec::new());
     let fft_len = plan.length_of(pair).length;
     let mut note = |stage, Deviation { error, bound }| {
@@ -143,28 +143,29 @@ fn compare_pair(
         checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
     };
     let (expected, found) = (cpu.stage_outputs(pair)?, lock(device).stage_outputs(pair)?);
-    note("power", worst_gap(&expected.power, &found.power, fft_len));
+    note("power", worst_deviation(&expected.power, &found.power, fft_len));
     if !expected.lags.is_empty() {
-        note("dct", worst_gap(&expected.lags, &found.lags, fft_len / 2));
+        note("dct", worst_deviation(&expected.lags, &found.lags, fft_len / 2));
     }
     for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
-        check_cancel()?;
-        if let Some(question) = Question::set(plan, pair, kind, cpu.as_mut(), &mut examiner) {
-            let gap = question.put_to(lock(device).as_mut())?;
-            note(kind.name(), gap.unwrap_or(Deviation { error: 1.0, bound: BASE_TOLERANCE }));
+        if let Some(answer) =
+            KnownAnswer::find(plan, pair, kind, cpu.as_mut(), &mut recomputer, check_cancel)?
+        {
+            let deviation = answer.test(lock(device).as_mut(), check_cancel)?;
+            note(kind.name(), deviation.unwrap_or(Deviation { error: 1.0, bound: BASE_TOLERANCE }));
         }
     }
     Ok(checks)
 }
 
-/// The fastest chirp of a length that gets all of its searches. It is the hardest on the phase.
+/// The fastest chirp of a length that gets all of its searches. Errors of phase are largest there.
 fn hardest_pair(plan: &Plan, length_index: usize) -> Option<usize> {
     let folded = plan.lengths[length_index].folds.is_some();
     plan.pairs.iter().rposition(|pair| pair.length_index == length_index && pair.pulses == folded)
 }
 
 /// The worst difference, as a share of the value or of its spectrum's mean, whichever is higher.
-fn worst_gap(expected: &[f32], found: &[f32], per_spectrum: usize) -> Deviation {
+fn worst_deviation(expected: &[f32], found: &[f32], per_spectrum: usize) -> Deviation {
     let spectra = expected.chunks(per_spectrum).zip(found.chunks(per_spectrum));
     let errors = spectra.flat_map(|(expected, found)| {
         let scale = mean(expected).max(f32::MIN_POSITIVE);

@@ -1,17 +1,18 @@
-//! Places that cannot be reported but may become a best, and that are not confirmed yet.
-//!
-//! Most of them are outrun by a later one, and so never need to be.
+//! *Contenders*: places that cannot be reported but may become the best of their kind. They wait
+//! unconfirmed, because most are beaten by a later one and so never need to be confirmed.
 
 use crate::formats::signal::Kind;
 use crate::v8::plan::gaussian::GaussianPlan;
 use crate::v8::screen::{Candidate, Evidence};
 
-/// The candidates of one place.
+/// The candidates of one place, and the highest score that they allow it.
+#[derive(Clone)]
 pub(crate) struct Contender {
     pub candidates: Vec<Candidate>,
     pub highest_score: f32,
 }
 
+#[derive(Clone)]
 pub(crate) struct Contenders {
     waiting: [Vec<Contender>; 5],
     /// For each kind, a score that one of those waiting is sure to reach.
@@ -44,8 +45,8 @@ impl Contenders {
         }
     }
 
-    /// Forgets those that another is sure to beat.
-    pub fn drop_outrun(&mut self) {
+    /// Forgets the contenders that another is sure to beat.
+    pub fn drop_beaten(&mut self) {
         for (waiting, assured) in self.waiting.iter_mut().zip(self.assured) {
             waiting.retain(|contender| contender.highest_score >= assured);
         }
@@ -55,10 +56,15 @@ impl Contenders {
         self.assured[kind as usize]
     }
 
-    /// Those of one kind, the most promising first.
-    pub fn take(&mut self, kind: Kind) -> Vec<Contender> {
-        let mut taken = std::mem::take(&mut self.waiting[kind as usize]);
-        taken.sort_by(|a, b| b.highest_score.total_cmp(&a.highest_score));
-        taken
+    /// Puts the contenders of one kind in the order for [`Self::pop`].
+    pub fn sort(&mut self, kind: Kind) {
+        let waiting = &mut self.waiting[kind as usize];
+        waiting.sort_by(|a, b| b.highest_score.total_cmp(&a.highest_score));
+        waiting.reverse();
+    }
+
+    /// Takes out the most promising contender of a kind that has been sorted.
+    pub fn pop(&mut self, kind: Kind) -> Option<Contender> {
+        self.waiting[kind as usize].pop()
     }
 }

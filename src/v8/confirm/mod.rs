@@ -1,108 +1,150 @@
-//! Confirming: works the places that a back end named out again, with the plain detectors, and gives
-//! what is really there to the ledger.
+//! Confirming: recomputes the places that a back end has listed, with the plain detectors, and gives what is
+//! really there to the ledger.
 //!
-//! A confirmation takes milliseconds, and a range may bring thousands of candidates. So only the
-//! places that may be reported are all confirmed. The rest can only become a best, and wait as
-//! [contenders].
+//! A confirmation takes milliseconds, and a range may bring thousands of candidates. So only the places that
+//! may be reported are confirmed at once. The rest can only become a best, and wait as [contenders].
 
 mod contenders;
-mod examine;
+mod estimates;
+mod recompute;
 
 use std::time::Instant;
 
+use super::ledger::{Entries, Ledger};
+use super::plan::Plan;
+use super::screen::{Candidate, Evidence, Floors, Place};
+use super::sink::CandidateSink;
+use super::strength::threshold;
+use super::task::Task;
 use crate::compute::profile::Profile;
+use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
-use crate::v8::ledger::{Entries, Ledger};
-use crate::v8::plan::Plan;
-use crate::v8::screen::{Candidate, Deviation, Estimate, Evidence, Floors, Place};
-use crate::v8::task::Task;
 use contenders::Contenders;
-pub(crate) use examine::{Examiner, Findings, Scope};
+pub(crate) use estimates::{check_bounds, leading_periods};
+pub(crate) use recompute::{Recomputed, Recomputer, Request};
 
-/// How many fold elements [`Confirmer::prime`] looks at. That takes about 2 ms.
-const PRIMING_ELEMENTS: usize = 1 << 19;
+/// How many fold elements [`Confirmer::find_first_pulse`] looks at. That takes about 2 ms.
+const FIRST_PULSE_ELEMENTS: usize = 1 << 19;
 
+/// The sink of a version 8 search: it confirms candidates, and enters them in the ledger.
 pub(crate) struct Confirmer<'a> {
     plan: &'a Plan,
-    examiner: Examiner<'a>,
+    recomputer: Recomputer<'a>,
     contenders: Contenders,
-    pub ledger: Ledger<'a>,
+    ledger: Ledger<'a>,
+}
+
+impl CandidateSink for Confirmer<'_> {
+    type Findings = Entries;
+
+    fn accept(
+        &mut self,
+        mut candidates: Vec<Candidate>,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<(), Error> {
+        if candidates.is_empty() {
+            return Ok(());
+        }
+        profile.time("sort candidates", 0, || candidates.sort_by_key(|candidate| candidate.place));
+        let before = (self.ledger.entries.clone(), self.contenders.clone());
+        self.accept_sorted(&candidates, check_cancel, profile)
+            .inspect_err(|_| (self.ledger.entries, self.contenders) = before)
+    }
+
+    fn floors(&self) -> Floors {
+        self.ledger.floors(|kind| self.contenders.assured_score(kind))
+    }
+
+    fn signal_count(&self) -> usize {
+        self.ledger.entries.reported_count()
+    }
+
+    fn has_overflowed(&self) -> bool {
+        self.ledger.has_overflowed()
+    }
+
+    fn findings(&mut self, check_cancel: &CancelCheck, profile: &mut Profile) -> Result<Entries, Error> {
+        Kind::ALL.into_iter().try_for_each(|kind| self.confirm_contenders(kind, check_cancel, profile))?;
+        Ok(self.ledger.entries.clone())
+    }
 }
 
 impl<'a> Confirmer<'a> {
-    pub fn new(task: &'a Task, entries: Entries) -> Self {
-        Self {
-            plan: &task.plan,
-            examiner: Examiner::new(task),
-            contenders: Contenders::default(),
-            ledger: Ledger::new(&task.plan, entries),
+    /// Goes on from `entries`, in a search of the plan's first `pair_count` pairs.
+    pub fn new(task: &'a Task, entries: Entries, pair_count: usize, profile: &mut Profile) -> Self {
+        let is_fresh = entries == Entries::default();
+        let (recomputer, ledger) = (Recomputer::new(task), Ledger::new(&task.plan, entries));
+        let mut confirmer = Self { plan: &task.plan, recomputer, contenders: Contenders::default(), ledger };
+        if is_fresh {
+            profile.time("prime", 0, || confirmer.find_first_pulse(pair_count));
         }
+        confirmer
     }
 
-    /// Finds a first best pulse among the first `pair_count` pairs, before any is screened. Without
-    /// one, a third of all periods would pass the floor.
-    pub fn prime(&mut self, pair_count: usize) {
+    /// Finds a first best pulse before any pair is screened. Without one, a third of all periods would pass
+    /// the floor.
+    fn find_first_pulse(&mut self, pair_count: usize) {
         let Some(pair) = self.plan.pairs[..pair_count].iter().position(|pair| pair.pulses) else { return };
         let place = Place { pair, kind: Kind::Pulse, index: 1, window: 0 };
         let periods: Vec<usize> =
-            (0..2 * PRIMING_ELEMENTS / self.plan.length_of(pair).windows.length).collect();
-        let detections = self.examine(place, &periods).detections;
-        self.ledger.enter(place, detections.into_iter().filter(|detection| !detection.reported));
+            (0..2 * FIRST_PULSE_ELEMENTS / self.plan.length_of(pair).windows.length).collect();
+        let found = self.recompute(place, &periods).signals;
+        self.ledger.enter(place, found.into_iter().filter(|signal| !signal.reported));
     }
 
-    /// Settles all the candidates of the next range of pairs. Fails if a figure is out of its bound.
-    pub fn settle(&mut self, mut candidates: Vec<Candidate>, profile: &mut Profile) -> Result<(), Error> {
-        profile.time("sort candidates", 0, || candidates.sort_by_key(|candidate| candidate.place));
+    fn accept_sorted(
+        &mut self,
+        candidates: &[Candidate],
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<(), Error> {
         for group in candidates.chunk_by(|a, b| a.place == b.place) {
             if self.ledger.has_overflowed() {
                 return Ok(());
             }
             profile.confirmations_mut(group[0].place.kind.name()).candidates += group.len() as u64;
             if group.iter().any(|candidate| self.cannot_wait(candidate)) {
+                check_cancel()?;
                 self.confirm(group, profile)?;
             } else if self.ledger.accepts_unreported(group[0].place) {
                 self.contenders.add(group, self.plan.gaussian.as_ref());
             }
         }
-        self.contenders.drop_outrun();
-        // A fit may yet be refused by a rule that the back ends leave out, so no figure of theirs can
-        // raise the Gaussian floor. Only a confirmed one does.
-        self.confirm_contenders(Kind::Gaussian, profile)
+        self.contenders.drop_beaten();
+        // The back ends leave out a rule that may refuse a fit, so no estimate of theirs can raise the
+        // Gaussian floor. Only a confirmed fit does.
+        self.confirm_contenders(Kind::Gaussian, check_cancel, profile)
     }
 
-    /// The ledger's entries, with the bests so far settled.
-    pub fn entries(&mut self, profile: &mut Profile) -> Result<Entries, Error> {
-        Kind::ALL.into_iter().try_for_each(|kind| self.confirm_contenders(kind, profile))?;
-        Ok(self.ledger.entries.clone())
-    }
-
-    pub fn floors(&self) -> Floors {
-        self.ledger.floors(|kind| self.contenders.assured_score(kind))
-    }
-
-    fn confirm_contenders(&mut self, kind: Kind, profile: &mut Profile) -> Result<(), Error> {
-        for contender in self.contenders.take(kind) {
+    /// Confirms those contenders of one kind that can still become its best. A cancel loses none.
+    fn confirm_contenders(
+        &mut self,
+        kind: Kind,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<(), Error> {
+        self.contenders.sort(kind);
+        while let Some(contender) = self.contenders.pop(kind) {
             let place = contender.candidates[0].place;
             if !self.ledger.has_overflowed() && self.ledger.would_lead(place, contender.highest_score) {
                 self.confirm(&contender.candidates, profile)?;
+                check_cancel()?;
             }
         }
         Ok(())
     }
 
-    /// Whether this may be reported, or may change how later places are searched.
+    /// Whether this candidate may be reported, or may change how later places are searched.
     fn cannot_wait(&self, candidate: &Candidate) -> bool {
-        let header = &self.plan.header;
+        let threshold = threshold(&self.plan.header, candidate.place.kind);
         match (candidate.evidence, candidate.place.kind) {
-            (Evidence::Peak(power), Kind::Spike) => f64::from(power.upper()) > header.spike.thresh,
-            (Evidence::Peak(power), Kind::Autocorr) => {
-                header.autocorr.is_some_and(|(_, rules)| f64::from(power.upper()) > rules.thresh)
-            }
-            (Evidence::Peak(_), _) => true,
-            (Evidence::FirstFit, _) => !self.ledger.entries.gaussian_gated,
+            (Evidence::Peak(_), Kind::Triplet) => true,
+            (Evidence::Peak(power), _) => f64::from(power.upper()) > threshold,
+            (Evidence::FirstFit, _) => !self.ledger.entries.has_fitted_gaussian,
             (Evidence::Fit { null_chisqr, tall, .. }, _) => {
-                tall && f64::from(null_chisqr.upper()) >= header.gaussian.null_chisqr_thresh
+                tall && f64::from(null_chisqr.upper()) >= threshold
             }
             (Evidence::Folds { excess, .. }, _) => excess.upper() > 0.0,
         }
@@ -111,11 +153,9 @@ impl<'a> Confirmer<'a> {
     /// Confirms the place that these candidates share.
     fn confirm(&mut self, group: &[Candidate], profile: &mut Profile) -> Result<(), Error> {
         let (place, start) = (group[0].place, Instant::now());
-        let Findings { detections, truths } = self.examine(place, &leading_periods(group));
-        if let Some(Deviation { error, bound }) = broken_bound(group, &truths) {
-            return Err(Error::WrongAnswer(format!("the {place} is off by {error:.1e}, past {bound:.1e}")));
-        }
-        self.ledger.enter(place, detections);
+        let Recomputed { signals, exact } = self.recompute(place, &leading_periods(group));
+        check_bounds(group, &exact)?;
+        self.ledger.enter(place, signals);
         let confirmations = profile.confirmations_mut(place.kind.name());
         confirmations.confirmed += 1;
         confirmations.seconds += start.elapsed().as_secs_f64();
@@ -123,45 +163,9 @@ impl<'a> Confirmer<'a> {
         Ok(())
     }
 
-    fn examine(&mut self, place: Place, periods: &[usize]) -> Findings {
-        let (triplet_thresh, entries) = (self.plan.header.triplet.thresh, &mut self.ledger.entries);
-        self.examiner
-            .examine(place, Scope { periods, triplet_thresh, gaussian_gated: &mut entries.gaussian_gated })
+    fn recompute(&mut self, place: Place, periods: &[usize]) -> Recomputed {
+        let triplet_thresh = self.plan.header.triplet.thresh;
+        let has_fitted_gaussian = &mut self.ledger.entries.has_fitted_gaussian;
+        self.recomputer.recompute(place, Request { periods, triplet_thresh, has_fitted_gaussian })
     }
-}
-
-/// The gap of a candidate whose figure is further from the host's than its bound, if there is one.
-fn broken_bound(group: &[Candidate], truths: &[Evidence]) -> Option<Deviation> {
-    let peak = |candidate: &Candidate| match candidate.evidence {
-        Evidence::Peak(figure) => figure.value,
-        _ => 0.0,
-    };
-    // A device names each part of a spectrum for itself, and only the highest stands for the whole.
-    let highest = group.iter().map(peak).fold(0.0, f32::max);
-    let gap = |candidate: &Candidate| {
-        Deviation::narrowest(truths.iter().filter_map(|truth| candidate.evidence.deviation_from(truth)))
-    };
-    group
-        .iter()
-        .filter(|candidate| peak(candidate) >= highest)
-        .filter_map(gap)
-        .find(|gap| !gap.is_within_bound())
-}
-
-/// The periods that may hold a window's best fold or its reported one, ascending. Under radar that is
-/// a handful out of thousands.
-fn leading_periods(group: &[Candidate]) -> Vec<usize> {
-    let figures = |candidate: &Candidate| match candidate.evidence {
-        Evidence::Folds { period, score, excess } => Some((period, [score, excess])),
-        _ => None,
-    };
-    let folds: Vec<(usize, [Estimate; 2])> = group.iter().filter_map(figures).collect();
-    let sure =
-        [0, 1].map(|which| folds.iter().map(|(_, figures)| figures[which].lower()).fold(0.0, f32::max));
-    let leading = folds
-        .iter()
-        .filter(|(_, figures)| figures.iter().zip(sure).any(|(figure, sure)| figure.upper() >= sure));
-    let mut periods: Vec<usize> = leading.map(|(period, _)| *period).collect();
-    periods.sort_unstable();
-    periods
 }

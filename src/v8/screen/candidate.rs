@@ -1,4 +1,4 @@
-//! What a back end says about a place.
+//! Candidates: the places that a back end lists, with its estimates of what is there.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,29 +8,30 @@ use serde::{Deserialize, Serialize};
 use super::bounds::LEAST_ERROR;
 use crate::formats::signal::Kind;
 
-/// A place that is confirmed as a whole. Places sort in the order in which version 8 visits them.
+/// The unit that is confirmed as a whole: one spectrum of a pair, or one of its bins over time. Places sort in the order in which version 8 visits them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Place {
     pub pair: usize,
     pub kind: Kind,
-    /// The spectrum of a spike or an autocorrelation, and otherwise the bin.
+    /// The spectrum, for a spike or an autocorrelation. For the other kinds it is the bin.
     #[serde(rename = "place")]
     pub index: usize,
-    /// For triplets and pulses. Otherwise 0.
+    /// The window of time, for a triplet or a pulse. For the other kinds it is 0.
     pub window: usize,
 }
 
 impl Ord for Place {
     fn cmp(&self, other: &Self) -> Ordering {
+        // Version 8 makes three passes over a pair, and in two of them takes two kinds in turn.
         let key = |place: &Self| {
-            let (sweep, turn) = match place.kind {
+            let (pass, order) = match place.kind {
                 Kind::Spike => (0, 0),
                 Kind::Autocorr => (0, 1),
                 Kind::Gaussian => (1, 0),
                 Kind::Triplet => (2, 0),
                 Kind::Pulse => (2, 1),
             };
-            (place.pair, sweep, place.index, place.window, turn)
+            (place.pair, pass, place.index, place.window, order)
         };
         key(self).cmp(&key(other))
     }
@@ -65,10 +66,10 @@ impl Estimate {
         Self { value, error: 0.0 }
     }
 
-    fn deviation_from(self, truth: Self) -> Deviation {
-        let scale = truth.value.abs().max(LEAST_ERROR);
+    fn deviation_from(self, exact: Self) -> Deviation {
+        let scale = exact.value.abs().max(LEAST_ERROR);
         Deviation {
-            error: (self.value - truth.value).abs() / scale,
+            error: (self.value - exact.value).abs() / scale,
             bound: self.error.max(LEAST_ERROR) / scale,
         }
     }
@@ -81,22 +82,23 @@ impl Estimate {
         self.value - self.error
     }
 
-    /// The one that could be higher.
+    /// Of two estimates, the one whose true value could be the higher.
     pub fn higher(self, other: Self) -> Self {
         if other.upper() > self.upper() { other } else { self }
     }
 }
 
+/// Why a back end has listed a place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Evidence {
     /// The `peak_power` of a spike or an autocorrelation, or the highest sample of a window that may
     /// hold a triplet.
     Peak(Estimate),
-    /// The bin has a high point, so the run's first Gaussian fit may be here.
+    /// The bin has a high point, so the search's first Gaussian fit may be here.
     FirstFit,
     /// One Gaussian fit. `tall` says that its peak may pass the reporting threshold.
     Fit { chisqr: Estimate, null_chisqr: Estimate, tall: bool },
-    /// The highest [`Fold::score`] and [`Fold::excess`] at one period, which is given by its place
+    /// The highest [`Fold::score`] and [`Fold::excess`] at one period, which is given by its index
     /// in the order of the search.
     ///
     /// [`Fold::score`]: crate::v8::detect::pulse::Fold::score
@@ -109,10 +111,11 @@ impl Evidence {
         Self::Fit { chisqr: Estimate::exact(chisqr), null_chisqr: Estimate::exact(null_chisqr), tall: false }
     }
 
-    /// How far its worst figure is from the truth. `None` if they are not about the same thing.
-    pub fn deviation_from(&self, truth: &Self) -> Option<Deviation> {
-        let gaps = match (*self, *truth) {
-            (Self::Peak(own), Self::Peak(truth)) => [own.deviation_from(truth); 2],
+    /// The deviation of its worst estimate from the exact evidence. It is `None` if the two are not about
+    /// the same thing.
+    pub fn deviation_from(&self, exact: &Self) -> Option<Deviation> {
+        let deviations = match (*self, *exact) {
+            (Self::Peak(own), Self::Peak(exact)) => [own.deviation_from(exact); 2],
             (Self::Fit { chisqr, null_chisqr, .. }, Self::Fit { chisqr: fit, null_chisqr: null, .. }) => {
                 [chisqr.deviation_from(fit), null_chisqr.deviation_from(null)]
             }
@@ -122,11 +125,11 @@ impl Evidence {
             ) if period == same => [score.deviation_from(top), excess.deviation_from(over)],
             _ => return None,
         };
-        gaps.into_iter().max_by(Deviation::compare)
+        deviations.into_iter().max_by(Deviation::compare)
     }
 }
 
-/// A figure's error and its bound, both relative to the truth.
+/// An estimate's actual error and its bound, both as shares of the exact value.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deviation {
     pub error: f32,
@@ -138,17 +141,17 @@ impl Deviation {
         self.error <= self.bound
     }
 
-    pub fn narrowest(gaps: impl Iterator<Item = Self>) -> Option<Self> {
-        gaps.min_by(Self::compare)
+    pub fn smallest(deviations: impl Iterator<Item = Self>) -> Option<Self> {
+        deviations.min_by(Self::compare)
     }
 
-    /// What is not a number counts as the widest.
+    /// Orders by the share of the bound that is used. What is not a number counts as the largest.
     fn compare(&self, other: &Self) -> Ordering {
         (self.error / self.bound).abs().total_cmp(&(other.error / other.bound).abs())
     }
 }
 
-/// One piece of evidence. A place may get several.
+/// A place with one piece of evidence. A place may be listed several times, as for each period of a pulse.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Candidate {
     pub place: Place,

@@ -9,7 +9,8 @@ use super::*;
 use crate::compute::cpu::InstructionSet;
 use crate::compute::opencl::{Device, OpenClOptions, unless_skipped};
 use crate::compute::profile::Profiling;
-use crate::synth::Recipe;
+use crate::formats::signal::Kind;
+use crate::v8::fixtures::noise_workunit;
 use crate::v8::plan::folds::Folds;
 use crate::v8::task::Task;
 
@@ -28,7 +29,7 @@ const SHAPES: [(usize, usize); 10] = [
     (8, 33333),
 ];
 
-/// Flat power with a random pulse in it, and the place of that pulse's period.
+/// Flat power with a random pulse in it, and the index of that pulse's period.
 fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, usize) {
     let mut below = |count: usize| random.next_u32() as usize % count;
     loop {
@@ -52,10 +53,9 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
     }
 }
 
-/// A stare whose first pair has a planted pulse in every bin but 0, and the period_indices of their periods.
+/// A stare whose first pair has a planted pulse in every bin but 0, and the indices of their periods.
 fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
-    let recipe = Recipe { samples: 1 << 12, beams: 0.0, ..Recipe::default() };
-    let usual = Task::new(&recipe.workunit().unwrap()).unwrap();
+    let usual = Task::new(&noise_workunit(1, 1 << 12, 0.0)).unwrap();
     let mut header = usual.plan.header.clone();
     (header.sample_count, header.lengths, header.autocorr) = (fft_length * window, vec![fft_length], None);
     header.pulse.thresh = if window < 100 { 3.0 } else { header.pulse.thresh };
@@ -72,9 +72,9 @@ fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
     (usual.with(header, samples).unwrap(), period_indices)
 }
 
-fn assert_all_named(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
+fn assert_all_listed(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
     let (floors, mut profile) = (Floors::only(Kind::Pulse, 1.0), Profile::new(Profiling::Off));
-    let Screened::Candidates(named) = screener.screen(0..1, &floors, &|| Ok(()), &mut profile).unwrap()
+    let Screened::Candidates(listed) = screener.screen(0..1, &floors, &|| Ok(()), &mut profile).unwrap()
     else {
         panic!("a single pair never floods");
     };
@@ -83,23 +83,23 @@ fn assert_all_named(screener: &mut dyn Screener, period_indices: &[usize], what:
             candidate.place.index == bin
                 && matches!(candidate.evidence, Evidence::Folds { period, .. } if period == period_index)
         };
-        assert!(named.iter().any(is_it), "{what}: period {period_index} in bin {bin} is left out");
+        assert!(listed.iter().any(is_it), "{what}: period {period_index} in bin {bin} is left out");
     }
 }
 
 #[test]
-fn the_cpu_names_every_planted_pulse() {
+fn the_cpu_lists_every_planted_pulse() {
     for (fft_length, window) in SHAPES {
         let (task, period_indices) = stare(fft_length, window);
         for set in InstructionSet::available() {
             let mut screener = cpu::screeners(&task, set.features().unwrap(), 1).remove(0);
-            assert_all_named(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
+            assert_all_listed(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
         }
     }
 }
 
 #[test]
-fn opencl_names_every_planted_pulse() {
+fn opencl_lists_every_planted_pulse() {
     for portable in [false, true] {
         let options = OpenClOptions { portable, ..OpenClOptions::default() };
         let Some(devices) = unless_skipped(Device::open(&options, 2)) else { return };
@@ -107,7 +107,7 @@ fn opencl_names_every_planted_pulse() {
             let (task, period_indices) = stare(fft_length, window);
             let session = Session::new(&devices[0], &task, 1, &|| Ok(())).unwrap();
             let what = format!("portable {portable}, window {window}");
-            assert_all_named(session.screeners(1).unwrap()[0].as_mut(), &period_indices, &what);
+            assert_all_listed(session.screeners(1).unwrap()[0].as_mut(), &period_indices, &what);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::compute::cpu::InstructionSet;
 use crate::compute::opencl::OpenClOptions;
 use crate::compute::profile::Profiling;
 
-/// Where the screening is done.
+/// Which processor does the bulk of the search.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
@@ -29,7 +29,7 @@ pub enum Backend {
 pub struct Checkpoints {
     /// The file, which is replaced in one step each time.
     pub path: PathBuf,
-    /// The least time between two.
+    /// The least time between two checkpoints.
     pub period: Duration,
 }
 
@@ -37,9 +37,10 @@ pub struct Checkpoints {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Where the screening is done.
+    /// Which processor does the bulk of the search.
     pub backend: Backend,
-    /// The most threads to use. By default, one for each core.
+    /// The most threads to use. The default is one for each core. No more than twice the cores are used, or 16
+    /// on a small machine.
     pub threads: Option<NonZeroUsize>,
     /// Hold the CPU back end to these instructions. By default it takes the widest.
     pub(crate) instruction_set: Option<InstructionSet>,
@@ -49,12 +50,6 @@ pub struct Options {
     pub checkpoints: Option<Checkpoints>,
     /// How much to record about where the time goes.
     pub(crate) profiling: Profiling,
-    /// What only matters on an OpenCL device.
+    /// The options that matter only on an OpenCL device.
     pub opencl: OpenClOptions,
-}
-
-impl Options {
-    pub(crate) fn thread_count(&self) -> usize {
-        crate::compute::threads::thread_count(self.threads)
-    }
 }

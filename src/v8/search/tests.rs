@@ -3,17 +3,19 @@
 use std::ops::Range;
 
 use super::*;
+use crate::compute::cpu::InstructionSet;
 use crate::compute::opencl::unless_skipped;
 use crate::compute::profile::Profiling;
-use crate::compute::threads::CancelCheck;
 use crate::formats::signal::{Kind, Signal};
+use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
-use crate::synth::Recipe;
+use crate::v8::fixtures::noise_workunit;
 use crate::v8::plan::Plan;
+use crate::v8::schedule;
 use crate::v8::screen::{Candidate, Estimate, Evidence, Floors, Place, Screened, Screener, StageOutputs};
 
-/// Names every place there is, as possibly reportable.
+/// Lists every place there is, as possibly reportable.
 struct Everything<'a>(&'a Plan);
 
 impl Screener for Everything<'_> {
@@ -28,22 +30,22 @@ impl Screener for Everything<'_> {
         let mut candidates = Vec::new();
         for pair in pairs {
             let length = self.0.length_of(pair);
-            let mut name = |kind, indices: Range<usize>, windows: usize, evidence| {
+            let mut list = |kind, indices: Range<usize>, windows: usize, evidence| {
                 let places = indices
                     .flat_map(|index| (0..windows).map(move |window| Place { pair, kind, index, window }));
                 candidates.extend(places.map(|place| Candidate { place, evidence, peak: 0 }));
             };
             let (spectra, bins, peak) = (0..length.spectra, 1..length.length, Evidence::Peak(unknown));
-            name(Kind::Spike, spectra.clone(), length.spikes.into(), peak);
-            name(Kind::Autocorr, spectra, length.autocorr.is_some().into(), peak);
+            list(Kind::Spike, spectra.clone(), length.spikes.into(), peak);
+            list(Kind::Autocorr, spectra, length.autocorr.is_some().into(), peak);
             let fit = Evidence::Fit { chisqr: unknown, null_chisqr: unknown, tall: true };
-            name(Kind::Gaussian, bins.clone(), length.gaussians.into(), fit);
+            list(Kind::Gaussian, bins.clone(), length.gaussians.into(), fit);
             if length.triplets {
-                name(Kind::Triplet, bins.clone(), length.windows.count(), peak);
+                list(Kind::Triplet, bins.clone(), length.windows.count(), peak);
             }
             for period in 0..length.folds_for(&self.0.pairs[pair]).map_or(0, |folds| folds.period_count()) {
                 let folds = Evidence::Folds { period, score: unknown, excess: unknown };
-                name(Kind::Pulse, bins.clone(), length.windows.count(), folds);
+                list(Kind::Pulse, bins.clone(), length.windows.count(), folds);
             }
         }
         Ok(Screened::Candidates(candidates))
@@ -58,16 +60,18 @@ fn exhaustive_search(workunit: &Workunit) -> (Vec<Signal>, Vec<Signal>) {
     let task = Task::new(workunit).unwrap();
     let plan = &task.plan;
     let (watch, mut profile) = (|_| ControlFlow::Continue(()), Profile::new(Profiling::Off));
-    let journal = Journal::open(&task, plan.pairs.len(), None, &watch);
-    schedule::run(&task, &mut [vec![Box::new(Everything(plan))]], &journal, None, 1, &mut profile).unwrap();
-    Ledger::new(plan, journal.rewind().entries).close()
+    let tracker = Tracker::new(plan.pairs.iter().map(|_| 1.0), SearchState::default(), None, &watch);
+    let sink = Confirmer::new(&task, Entries::default(), plan.pairs.len(), &mut profile);
+    schedule::run(sink, &mut [vec![Box::new(Everything(plan))]], &tracker, None, 1, &mut profile).unwrap();
+    Ledger::new(plan, tracker.verified().findings.clone()).close()
 }
 
 /// Noise, under thresholds that it often passes.
 fn noisy(seed: u64, beams: f64, change: impl Fn(&mut Header)) -> Workunit {
-    let recipe = Recipe { seed, beams, samples: 1 << 14, max_signals: 100_000, ..Recipe::default() };
-    let mut workunit = Recipe { chirp_limits_hz_per_s: [20.0, 300.0], ..recipe }.workunit().unwrap();
+    let mut workunit = noise_workunit(seed, 1 << 14, beams);
+    workunit.set_chirp_limits(&[20.0, 300.0]).unwrap();
     let header = &mut workunit.header;
+    header.max_signals = 100_000;
     (header.spike.thresh, header.triplet.thresh, header.pulse.thresh) = (10.0, 4.6, 8.0);
     (header.gaussian.null_chisqr_thresh, header.gaussian.peak_thresh) = (1.45, 1.8);
     header.autocorr.as_mut().unwrap().1.thresh = 6.0;
@@ -87,7 +91,7 @@ fn cases() -> Vec<Workunit> {
             (header.gaussian.points, header.spike.per_spectrum) = (50, 3);
             header.autocorr.as_mut().unwrap().0 = 64;
         }),
-        // Nothing is reported, so every best is settled lazily.
+        // Nothing is reported, so every best waits as a contender.
         noisy(5, 12.0, |header| {
             (header.spike.thresh, header.triplet.thresh, header.pulse.thresh) = (24.0, 9.0, 20.0);
             (header.gaussian.null_chisqr_thresh, header.gaussian.peak_thresh) = (2.2, 3.2);
@@ -97,6 +101,7 @@ fn cases() -> Vec<Workunit> {
 }
 
 fn assert_nothing_is_missed(searchers: &[Searcher]) {
+    assert!(!searchers.is_empty());
     let mut kinds = std::collections::BTreeSet::new();
     for (case, workunit) in cases().iter().enumerate() {
         let (task, (signals, bests)) = (Task::new(workunit).unwrap(), exhaustive_search(workunit));
@@ -125,4 +130,54 @@ fn opencl_finds_all_that_an_exhaustive_search_does() {
     if let Some(searcher) = unless_skipped(Searcher::new(&options)) {
         assert_nothing_is_missed(&[searcher]);
     }
+}
+
+/// Cancels at the watcher's first call, then at its second, and so on in growing steps. Each time the search
+/// must stop there, and its checkpoint must lead on to the undisturbed result.
+fn assert_every_cancel_is_heard(task: &Task, backend: Backend) {
+    let folder = tempfile::tempdir().unwrap();
+    let checkpoints = Checkpoints { path: folder.path().join("saved"), period: std::time::Duration::MAX };
+    let options = Options { backend, threads: 1.try_into().ok(), ..Options::default() };
+    let options = Options { checkpoints: Some(checkpoints.clone()), ..options };
+    let Some(searcher) = unless_skipped(Searcher::new(&options)) else { return };
+    let search = |calls_allowed: usize| {
+        let calls = Mutex::new(Vec::new());
+        let ending = searcher.search(task, |progress| {
+            let mut calls = lock(&calls);
+            calls.push(progress);
+            if calls.len() > calls_allowed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        (ending.map(|finished| finished.result), calls.into_inner().unwrap())
+    };
+    let (undisturbed, calls) = search(usize::MAX);
+    let undisturbed = undisturbed.unwrap();
+    assert!(
+        undisturbed.signals.len() >= 20 && calls.len() > undisturbed.signals.len(),
+        "each confirmation asks"
+    );
+    // The number of calls varies a little with the sizes of the ranges, so the last few are not tried.
+    let late = calls.len() - calls.iter().filter(|progress| progress.fraction_done == 1.0).count() / 2;
+    for calls_allowed in (0..12).map(|step| step * late / 12).chain([1, 2, late]) {
+        std::fs::remove_file(&checkpoints.path).ok();
+        let (ending, calls) = search(calls_allowed);
+        if calls.len() > calls_allowed {
+            assert!(matches!(ending, Err(Error::Interrupted)) && calls.len() <= calls_allowed + 2);
+            assert_eq!(search(usize::MAX).0.unwrap(), undisturbed, "cancelled at call {calls_allowed}");
+        } else {
+            assert!(calls_allowed > late / 2 && ending.unwrap() == undisturbed);
+        }
+    }
+}
+
+#[test]
+fn a_search_can_be_cancelled_between_any_two_confirmations() {
+    let task = Task::new(&noisy(1, 8.0, |_| {})).unwrap();
+    assert_every_cancel_is_heard(&task, Backend::Cpu);
+    assert_every_cancel_is_heard(&task, Backend::OpenCl);
+}
+
+#[test]
+fn a_survey_can_be_cancelled_while_it_concludes() {
+    let task = Task::survey(&noisy(1, 8.0, |_| {}), &Survey::default()).unwrap();
+    assert_every_cancel_is_heard(&task, Backend::Cpu);
 }

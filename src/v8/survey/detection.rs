@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
 use crate::v8::screen::{Candidate, Evidence, Place};
+use crate::v8::strength;
 
 /// How far an unresolved drift is followed away from where it was seen.
 const MOST_WANDER_HZ: f64 = 2.0;
@@ -32,17 +33,16 @@ impl Detection {
     /// `None` if the candidate cannot be reported.
     pub fn of(plan: &Plan, candidate: &Candidate) -> Option<Self> {
         let (header, place, length) = (&plan.header, candidate.place, plan.length_of(candidate.place.pair));
-        let (strength, period) = match (candidate.evidence, place.kind) {
-            (Evidence::Peak(power), Kind::Spike) => (f64::from(power.value) / header.spike.thresh, 0),
-            (Evidence::Peak(power), Kind::Autocorr) => (f64::from(power.value) / length.autocorr?.thresh, 0),
-            (Evidence::Peak(power), _) => (f64::from(power.value) / header.triplet.thresh, 0),
-            (Evidence::Fit { chisqr, null_chisqr, tall }, _) => {
+        let (value, period) = match candidate.evidence {
+            Evidence::Peak(power) => (power.value, 0),
+            Evidence::Fit { chisqr, null_chisqr, tall } => {
                 let fits = tall && f64::from(chisqr.value) <= header.gaussian.chisqr_thresh;
-                (fits.then_some(f64::from(null_chisqr.value) / header.gaussian.null_chisqr_thresh)?, 0)
+                (fits.then_some(null_chisqr.value)?, 0)
             }
-            (Evidence::Folds { period, score, .. }, _) => (score.value.into(), period),
-            (Evidence::FirstFit, _) => return None,
+            Evidence::Folds { period, score, .. } => (score.value, period),
+            Evidence::FirstFit => return None,
         };
+        let strength = strength::of_value(header, place.kind, value.into());
         let spectrum_s = length.length as f64 / header.band.sample_rate_hz;
         let (bin, spectra) = match place.kind {
             Kind::Spike | Kind::Autocorr => (candidate.peak, place.index..place.index + 1),

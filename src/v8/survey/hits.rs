@@ -55,7 +55,7 @@ impl Hits {
     }
 
     /// Takes in all the candidates of the next range of pairs, and of each place the strongest.
-    pub fn settle(&mut self, plan: &Plan, mut candidates: Vec<Candidate>) {
+    pub fn merge(&mut self, plan: &Plan, mut candidates: Vec<Candidate>) {
         candidates.sort_by_key(|candidate| (candidate.place, candidate.peak));
         for group in candidates.chunk_by(|a, b| a.place == b.place) {
             let detections = group.iter().filter_map(|candidate| Detection::of(plan, candidate));

@@ -1,4 +1,4 @@
-//! Works one place out with the plain detectors.
+//! Recomputes one place from the samples, with the plain detectors.
 
 use crate::formats::signal::Kind;
 use crate::v8::detect::power::Powers;
@@ -9,32 +9,33 @@ use crate::v8::task::Task;
 
 /// What is really at a place.
 #[derive(Default)]
-pub(crate) struct Findings {
-    pub detections: Vec<RawSignal>,
-    /// What a flawless back end could have said of it. Empty if it holds nothing but rounding errors.
-    pub truths: Vec<Evidence>,
+pub(crate) struct Recomputed {
+    pub signals: Vec<RawSignal>,
+    /// The evidence that a back end with no rounding errors could have given. It is empty if the place holds
+    /// nothing but rounding errors.
+    pub exact: Vec<Evidence>,
 }
 
-/// How to look at a place.
-pub(crate) struct Scope<'a> {
-    /// The periods to fold at, by their index in the order of the search, ascending.
+/// What to compute at a place, where the plan leaves a choice.
+pub(crate) struct Request<'a> {
+    /// The periods to fold at, by their ascending indices in the order of the search.
     pub periods: &'a [usize],
     pub triplet_thresh: f64,
-    /// Whether a Gaussian fit has been made. It is set by the first.
-    pub gaussian_gated: &'a mut bool,
+    /// Whether the search has made a Gaussian fit yet. The first fit sets it.
+    pub has_fitted_gaussian: &'a mut bool,
 }
 
-pub(crate) struct Examiner<'a> {
+pub(crate) struct Recomputer<'a> {
     task: &'a Task,
     powers: Powers<'a>,
 }
 
-impl<'a> Examiner<'a> {
+impl<'a> Recomputer<'a> {
     pub fn new(task: &'a Task) -> Self {
         Self { task, powers: Powers::new(&task.samples) }
     }
 
-    pub fn examine(&mut self, place: Place, scope: Scope) -> Findings {
+    pub fn recompute(&mut self, place: Place, request: Request) -> Recomputed {
         let (plan, length) = (&self.task.plan, self.task.plan.length_of(place.pair));
         let spectra = match place.kind {
             Kind::Spike | Kind::Autocorr => return self.peaks(place),
@@ -44,60 +45,60 @@ impl<'a> Examiner<'a> {
         let spectrum_s = length.length as f64 / plan.header.band.sample_rate_hz;
         let origin = Origin { bin: place.index, first_spectrum: spectra.start, spectrum_s };
         let power = self.powers.over_time(plan.chirp_phase(place.pair), length.length, place.index, spectra);
-        let mut findings = match place.kind {
-            Kind::Gaussian => self.gaussians(&power, place, scope.gaussian_gated),
-            Kind::Triplet => self.triplets(&power, origin, scope.triplet_thresh),
-            _ => self.pulses(&power, origin, place, scope.periods),
+        let mut recomputed = match place.kind {
+            Kind::Gaussian => self.gaussians(&power, place, request.has_fitted_gaussian),
+            Kind::Triplet => self.triplets(&power, origin, request.triplet_thresh),
+            _ => self.pulses(&power, origin, place, request.periods),
         };
         if is_lost_in_rounding(mean(&power), self.task.typical_power(length.length)) {
-            findings.truths.clear();
+            recomputed.exact.clear();
         }
-        findings
+        recomputed
     }
 
-    fn peaks(&mut self, place: Place) -> Findings {
+    fn peaks(&mut self, place: Place) -> Recomputed {
         let plan = &self.task.plan;
         let (header, length) = (&plan.header, plan.length_of(place.pair));
         let power = self.powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
-        let detections = match length.autocorr.filter(|_| place.kind == Kind::Autocorr) {
+        let signals = match length.autocorr.filter(|_| place.kind == Kind::Autocorr) {
             Some(rules) => {
                 peaks::autocorrs(&self.powers.autocorrelation(&power), place.index, rules, &header.band)
             }
             None => peaks::spikes(&power, place.index, header.spike, &header.band),
         };
-        let highest = detections.first().map_or(0.0, |peak| peak.peak_power);
-        Findings { detections, truths: vec![Evidence::Peak(Estimate::exact(highest))] }
+        let highest = signals.first().map_or(0.0, |peak| peak.peak_power);
+        Recomputed { signals, exact: vec![Evidence::Peak(Estimate::exact(highest))] }
     }
 
-    fn gaussians(&self, power: &[f32], place: Place, gated: &mut bool) -> Findings {
-        let Some(plan) = &self.task.plan.gaussian else { return Findings::default() };
+    fn gaussians(&self, power: &[f32], place: Place, has_fitted: &mut bool) -> Recomputed {
+        let Some(plan) = &self.task.plan.gaussian else { return Recomputed::default() };
         let curve = gaussian::Curve::new(plan, power);
-        Findings {
-            detections: curve.fits(gated, place.index, self.task.plan.header.duration_s()),
-            truths: curve.all_chisqrs().map(|(chisqr, null)| Evidence::exact_fit(chisqr, null)).collect(),
+        Recomputed {
+            signals: curve.fits(has_fitted, place.index, self.task.plan.header.duration_s()),
+            exact: curve.all_chisqrs().map(|(chisqr, null)| Evidence::exact_fit(chisqr, null)).collect(),
         }
     }
 
-    fn triplets(&self, window: &[f32], origin: Origin, thresh: f64) -> Findings {
+    fn triplets(&self, window: &[f32], origin: Origin, thresh: f64) -> Recomputed {
         let found = triplet::triplets(window, origin, thresh).take(self.task.plan.header.max_signals);
         let highest = crate::v8::detect::highest(window) / mean(window);
-        Findings { detections: found.collect(), truths: vec![Evidence::Peak(Estimate::exact(highest))] }
+        Recomputed { signals: found.collect(), exact: vec![Evidence::Peak(Estimate::exact(highest))] }
     }
 
-    fn pulses(&self, window: &[f32], origin: Origin, place: Place, wanted: &[usize]) -> Findings {
-        let Some(folds) = &self.task.plan.length_of(place.pair).folds else { return Findings::default() };
+    fn pulses(&self, window: &[f32], origin: Origin, place: Place, wanted: &[usize]) -> Recomputed {
+        let Some(folds) = &self.task.plan.length_of(place.pair).folds else { return Recomputed::default() };
         let periods = folds.periods().enumerate().filter(|(index, _)| wanted.binary_search(index).is_ok());
         let (mean, mut sums) = (mean(window), Vec::new());
-        let truth = |(index, period)| {
+        let evidence = |(index, period)| {
             let (mut score, mut excess) = (f32::MIN, f32::MIN);
             pulse::fold(window, mean, folds, period, &mut sums, |fold| {
                 (score, excess) = (score.max(fold.score()), excess.max(fold.excess()));
             });
             Evidence::Folds { period: index, score: Estimate::exact(score), excess: Estimate::exact(excess) }
         };
-        let truths = periods.clone().map(truth).collect();
+        let exact = periods.clone().map(evidence).collect();
         let (periods, rules) = (periods.map(|(_, period)| period), &self.task.plan.header.pulse);
-        let detections = pulse::pulses(window, origin, folds, periods, rules).into_iter().flatten().collect();
-        Findings { detections, truths }
+        let signals = pulse::pulses(window, origin, folds, periods, rules).into_iter().flatten().collect();
+        Recomputed { signals, exact }
     }
 }

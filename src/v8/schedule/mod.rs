@@ -1,0 +1,97 @@
+//! Shares the pairs out among workers, and passes what they list to a sink in plan order.
+//!
+//! Each worker takes the next range of pairs, screens it with the floors as they stand, and adds its
+//! candidates to a backlog. Whichever worker finds the next range in plan order there passes it to the sink,
+//! while the others go on screening. So no thread is set aside for confirming.
+//!
+//! Now and then the search's state is copied. The copy counts as *verified* once every device has passed a
+//! spot check after it was made. Only a verified state is saved, retried from, or made into a result.
+
+mod queue;
+pub(crate) mod retry;
+#[cfg(test)]
+mod tests;
+mod tracker;
+
+use std::thread::{Builder, Scope, ScopedJoinHandle};
+
+use super::screen::Screener;
+use super::sink::CandidateSink;
+use crate::compute::profile::Profile;
+use crate::error::Error;
+pub(crate) use queue::SpotCheck;
+use queue::WorkQueue;
+pub use tracker::Progress;
+pub(crate) use tracker::{Saving, SearchState, Tracker};
+
+/// The workers of one device, or of the CPU.
+pub(crate) type WorkerGroup<'a> = Vec<Box<dyn Screener + 'a>>;
+
+/// Searches from the tracker's verified state, which `sink` must hold, to the end. On success the tracker's
+/// verified state is the final one.
+///
+/// Each worker gets a thread, the first of them this one. If `threads` allows one more, that one prepares
+/// the spot checks, so that no device waits for them. The CPU has no spot checks: it cannot check itself.
+pub(crate) fn run<Sink: CandidateSink>(
+    sink: Sink,
+    groups: &mut [WorkerGroup],
+    tracker: &Tracker<Sink::Findings>,
+    spot_check: Option<&dyn SpotCheck>,
+    threads: usize,
+    profile: &mut Profile,
+) -> Result<(), Error> {
+    let queue = WorkQueue::new(sink, groups.len(), tracker, spot_check);
+    let preparer = spot_check.filter(|_| threads > groups.iter().map(Vec::len).sum());
+    for own in run_workers(&queue, groups, preparer, profile) {
+        profile.merge(own);
+    }
+    let ending =
+        queue.ending().and_then(|()| queue.verify_all(groups, &|| tracker.report_progress(), profile));
+    if matches!(ending, Err(Error::Interrupted)) && tracker.checkpoint_period().is_some() {
+        // The cancel has been heard, and must not stop what is needed to save the work.
+        queue.verify_all(groups, &|| Ok(()), profile)?;
+        tracker.save_on_cancel()?;
+    }
+    ending
+}
+
+/// Gives each worker's profile, once all have stopped.
+fn run_workers<Sink: CandidateSink>(
+    queue: &WorkQueue<Sink>,
+    groups: &mut [WorkerGroup],
+    preparer: Option<&dyn SpotCheck>,
+    profile: &Profile,
+) -> Vec<Profile> {
+    let work = |(number, (group, screener)): (usize, (usize, &mut Box<dyn Screener + '_>))| {
+        let mut profile = profile.for_worker(number);
+        queue.work(group, screener.as_mut(), &mut profile);
+        profile
+    };
+    let numbered = groups.iter_mut().enumerate();
+    let mut workers =
+        numbered.flat_map(|(group, own)| own.iter_mut().map(move |one| (group, one))).enumerate();
+    std::thread::scope(|scope| {
+        if let Some(checks) = preparer {
+            spawn(scope, queue, || checks.prepare(&|| queue.check_cancel()));
+        }
+        let first = workers.next();
+        let others: Vec<_> = workers.filter_map(|worker| spawn(scope, queue, || work(worker))).collect();
+        let first = first.map(work);
+        let join = |thread: ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        first.into_iter().chain(others.into_iter().map(join)).collect()
+    })
+}
+
+/// Starts a thread, or stops the search if the system refuses one.
+fn spawn<'scope, Sink: CandidateSink, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    queue: &WorkQueue<Sink>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Option<ScopedJoinHandle<'scope, T>> {
+    Builder::new()
+        .spawn_scoped(scope, work)
+        .map_err(|error| queue.stop(Error::Threads(error.to_string())))
+        .ok()
+}
