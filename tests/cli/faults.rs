@@ -1,8 +1,10 @@
 //! A faulty device ends in the right result or in a clear failure, never in a wrong result.
 
+use std::path::Path;
+
 use crate::support::{Folder, Ran, has_opencl, pairs_saved};
 
-/// The kinds of record, by their numbers in the kernels.
+/// The kinds of record that carry an estimate: their numbers in the kernels, and their names in messages.
 const KINDS: [(u32, &str); 5] =
     [(0, "spike"), (1, "autocorr"), (3, "gaussian"), (4, "triplet"), (5, "pulse")];
 
@@ -13,7 +15,7 @@ fn with_trusted_device(sample: &str) -> Option<Folder> {
     Some(folder)
 }
 
-/// Also checks that there is the right result or none.
+/// Searches a sample on a device with this fault, and checks that it leaves the right result or none.
 fn search(folder: &Folder, sample: &str, options: &str, fault: &str) -> Ran {
     let arguments = format!("run {sample}.wu -o found --kernel-cache cache {options}");
     let ran = Ran::of(&mut folder.command_on_gpu(&arguments, fault));
@@ -27,11 +29,14 @@ fn search(folder: &Folder, sample: &str, options: &str, fault: &str) -> Ran {
     ran
 }
 
-/// A device that has given a wrong answer is tested afresh, so its proofs are put back for each case.
+/// Runs a case for each kind of record. A wrong answer makes the program forget that the device's kernels
+/// have passed the known-answer test, so the cache is restored before each case.
 fn for_each_kind(sample: &str, case: impl Fn(&Folder, u32, &str)) {
     let Some(folder) = with_trusted_device(sample) else { return };
     let files = std::fs::read_dir(folder.path("cache")).unwrap().map(|file| file.unwrap().path());
     let cache: Vec<_> = files.map(|path| (std::fs::read(&path).unwrap(), path)).collect();
+    let is_pass_marker = |path: &Path| path.extension().is_some_and(|extension| extension == "passed");
+    assert!(cache.iter().any(|(_, path)| is_pass_marker(path)), "no kernel is marked as having passed");
     for (number, name) in KINDS {
         cache.iter().for_each(|(content, path)| std::fs::write(path, content).unwrap());
         case(&folder, number, name);
@@ -49,7 +54,7 @@ fn a_kind_that_is_always_dropped_is_caught_even_where_nothing_is_reported() {
 }
 
 #[test]
-fn distorted_figures_send_auto_to_the_cpu() {
+fn distorted_estimates_send_auto_to_the_cpu() {
     for_each_kind("quiet", |folder, number, name| {
         let ran = search(folder, "quiet", "", &format!("FAULT=distort FAULT_KIND={number}"));
         ran.exits(0).complains(&format!("{name} in")).complains("is off by").prints("on CPU");
@@ -57,12 +62,12 @@ fn distorted_figures_send_auto_to_the_cpu() {
 }
 
 #[test]
-fn a_fault_that_passes_costs_only_a_second_try() {
+fn a_transient_fault_costs_only_a_second_try() {
     let Some(folder) = with_trusted_device("quiet") else { return };
     let faults = [
         ("FAULT=launch FAULT_FROM=60", "CL_OUT_OF_RESOURCES"),
         ("FAULT=allocation FAULT_FROM=5", "CL_MEM_OBJECT_ALLOCATION_FAILURE"),
-        ("FAULT=name FAULT_KIND=0 FAULT_FROM=100", "makes no sense"),
+        ("FAULT=misplace FAULT_KIND=0 FAULT_FROM=100", "makes no sense"),
     ];
     for (fault, cause) in faults {
         let ran = search(&folder, "quiet", "--backend opencl", &format!("{fault} FAULT_TIMES=1"));
@@ -94,7 +99,7 @@ fn a_retry_starts_from_the_last_checked_state() {
 fn what_a_dropping_device_has_searched_is_never_saved() {
     let Some(folder) = with_trusted_device("quiet") else { return };
     let options = "--backend opencl --checkpoint saved --checkpoint-period 0";
-    search(&folder, "quiet", options, "FAULT=drop FAULT_KIND=4").exits(3);
+    search(&folder, "quiet", options, "FAULT=drop FAULT_KIND=4").exits(3).complains("was left out");
     assert!(!folder.path("saved").exists());
 }
 

@@ -1,10 +1,11 @@
 // An OpenCL library that passes every call on to the real one, but shows its devices as GPUs and has
 // the fault that $FAULT names:
 //
-//   launch, allocation    the call fails
-//   drop, distort, name   each record of kind $FAULT_KIND is dropped, is 1% too high, or names no place
+//   launch, allocation        the call fails
+//   drop, distort, misplace   each record of kind $FAULT_KIND is dropped, has an estimate that is 1% too high,
+//                             or refers to a place that does not exist
 //
-// The fault starts at its $FAULT_FROM-th chance, and strikes $FAULT_TIMES times, or for good.
+// The fault skips its first $FAULT_FROM chances to happen. Then it happens $FAULT_TIMES times, or for good.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -17,25 +18,30 @@
 
 enum { DEVICE_TYPE = 0x1000, TYPE_GPU = 4, ALLOCATION_FAILURE = -4, OUT_OF_RESOURCES = -5 };
 
-// As in kernels/common.cl.
+// The structures of kernels/v8/candidates.cl. A test in src/v8/screen/opencl/kernels.rs checks their fields.
+typedef uint32_t uint;
 typedef struct {
-    float first[2], second[2];
-    uint32_t kind, pair, place, window, extra, unused;
+    float value, error;
+} Estimate;
+typedef struct {
+    Estimate estimate, second_estimate;
+    uint kind, pair, index, window, detail, peak;
 } Record;
 typedef struct {
-    uint32_t capacity, records, survivors[19];
-} Tally;
+    uint capacity, records, survivors, most_survivors[18];
+} ListCounts;
 
-// Each queue's tally, and the buffer for its records, which is made straight after it.
+// Each worker's buffers. Its counts are known by their size, and its records are made straight after them.
 static struct {
-    void *tally, *records;
-} outboxes[256];
-static int outbox_count;
+    void *counts, *records;
+} workers[256];
+static int worker_count;
 
 int clEnqueueWriteBuffer(void *, void *, uint32_t, size_t, size_t, void *, uint32_t, void *, void *);
 
 static long setting(const char *name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
 
+// Whether this fault is to happen at this chance.
 static int strikes(const char *fault) {
     static atomic_long chances;
     if (!getenv("FAULT") || strcmp(getenv("FAULT"), fault) != 0) return 0;
@@ -55,8 +61,8 @@ void *clCreateBuffer(void *context, uint64_t flags, size_t size, void *host, int
         return NULL;
     }
     void *buffer = REAL(clCreateBuffer)(context, flags, size, host, status);
-    if (size == sizeof(Tally)) outboxes[outbox_count].tally = buffer;
-    else if (outboxes[outbox_count].tally) outboxes[outbox_count++].records = buffer;
+    if (size == sizeof(ListCounts)) workers[worker_count].counts = buffer;
+    else if (workers[worker_count].counts) workers[worker_count++].records = buffer;
     return buffer;
 }
 
@@ -66,31 +72,31 @@ int clEnqueueNDRangeKernel(void *queue, void *kernel, uint32_t dimensions, void 
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
 }
 
-// Gives how many are left.
+// Applies the fault to a list of records, and returns how many records are left.
 static uint32_t spoil(Record *records, uint32_t count) {
     uint32_t kept = 0;
     for (Record *record = records; record < records + count; record++) {
         const int is_chosen = record->kind == setting("FAULT_KIND", -1);
-        if (is_chosen && strikes("distort")) record->first[0] *= 1.01f;
-        if (is_chosen && strikes("name")) record->place = UINT32_MAX;
+        if (is_chosen && strikes("distort")) record->estimate.value *= 1.01f;
+        if (is_chosen && strikes("misplace")) record->index = UINT32_MAX;
         if (!is_chosen || !strikes("drop")) records[kept++] = *record;
     }
     return kept;
 }
 
-// The records are spoilt on the device, as their tally is read.
+// The records are spoilt on the device, when the host reads their count.
 int clEnqueueReadBuffer(void *queue, void *buffer, uint32_t blocking, size_t offset, size_t size, void *out,
                         uint32_t waits, void *wait_list, void *event) {
     const int status = REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, out, waits, wait_list, event);
-    Tally *tally = out;
-    if (size != sizeof(Tally) || tally->records == 0 || tally->records > tally->capacity) return status;
-    int own = outbox_count - 1;
-    while (outboxes[own].tally != buffer) own--;
-    const size_t bytes = tally->records * sizeof(Record);
+    ListCounts *counts = out;
+    if (size != sizeof(ListCounts) || counts->records == 0 || counts->records > counts->capacity) return status;
+    int own = worker_count - 1;
+    while (workers[own].counts != buffer) own--;
+    const size_t bytes = counts->records * sizeof(Record);
     Record *records = malloc(bytes);
-    REAL(clEnqueueReadBuffer)(queue, outboxes[own].records, 1, 0, bytes, records, 0, NULL, NULL);
-    tally->records = spoil(records, tally->records);
-    clEnqueueWriteBuffer(queue, outboxes[own].records, 1, 0, bytes, records, 0, NULL, NULL);
+    REAL(clEnqueueReadBuffer)(queue, workers[own].records, 1, 0, bytes, records, 0, NULL, NULL);
+    counts->records = spoil(records, counts->records);
+    clEnqueueWriteBuffer(queue, workers[own].records, 1, 0, bytes, records, 0, NULL, NULL);
     free(records);
     return status;
 }

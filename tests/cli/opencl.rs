@@ -7,6 +7,13 @@ use serde_json::Value;
 
 use crate::support::{Folder, Ran, corpus, has_opencl, skip, with_field};
 
+/// Checks a sample's result, and removes it so that a later run cannot pass by writing nothing.
+fn take_expected_result(folder: &Folder, name: &str) {
+    let result = format!("{name}.result");
+    assert_eq!(folder.read(&result), folder.read(&format!("{name}.expected")));
+    fs::remove_file(folder.path(&result)).unwrap();
+}
+
 #[test]
 fn a_device_gives_the_same_bytes_as_the_cpu() {
     if !has_opencl() {
@@ -16,9 +23,7 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
     let folder = Folder::with(&names);
     for options in ["", "--portable", "--threads 1", "--device-memory 16 --max-launch-ms 0.05"] {
         folder.run(&format!("run . --force --backend opencl {options}")).exits(0).prints("on OpenCL");
-        for name in names {
-            assert_eq!(folder.read(&format!("{name}.result")), folder.read(&format!("{name}.expected")));
-        }
+        names.iter().for_each(|name| take_expected_result(&folder, name));
     }
 }
 
@@ -38,7 +43,11 @@ fn a_tighter_limit_cuts_launches_into_more() {
         times.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>()
     };
     // The limits are so far apart that no device's speed decides this.
-    assert!(launches("0.000001") > 2 * launches("1000000"));
+    let (tight, loose) = (launches("0.000001"), launches("1000000"));
+    assert!(
+        loose > 0 && tight > 2 * loose,
+        "{tight} launches under a tight limit, and {loose} under a loose one"
+    );
 }
 
 #[test]
@@ -70,9 +79,10 @@ fn every_named_device_takes_a_share() {
     let transforms =
         trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["name"] == "spectra");
     assert_eq!(transforms.map(|event| event["tid"].as_u64()).collect::<BTreeSet<_>>().len(), 2);
+    take_expected_result(&folder, "demo");
     with_two("run demo.wu stare.wu --backend opencl --device all").exits(0);
     for name in ["demo", "stare"] {
-        assert_eq!(folder.read(&format!("{name}.result")), folder.read(&format!("{name}.expected")));
+        take_expected_result(&folder, name);
     }
 }
 
@@ -81,7 +91,7 @@ fn a_flood_of_candidates_drops_no_signal() {
     if !has_opencl() {
         return;
     }
-    // Every fold of every window passes, which is more than a lane has room for, even in one pair.
+    // Every fold of every window passes, which is more than a worker has room for, even in one pair.
     let folder = Folder::with(&[]);
     folder.run("synth -o flood.wu --samples 262144 --chirp-limits 0,0 --max-signals 100000").exits(0);
     let changes = [("analysis_fft_lengths", "1536"), ("pulse_thresh", "0.01")];
@@ -132,7 +142,7 @@ fn a_build_error_names_the_original_file() {
     let folder = Folder::with(&["quiet"]);
     folder.run("run quiet.wu --max-icfft 0 --dump-kernels kernels").exits(0);
     folder.write("kernels/scan.cl", folder.read("kernels/scan.cl").replace("1u << column % 32", "mistake"));
-    folder.run("run quiet.wu --load-kernels kernels").exits(3).complains("triplet.cl:");
+    folder.run("run quiet.wu --load-kernels kernels").exits(3).complains("v8/triplet.cl:");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `multibeam validate`
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Folder, has_opencl, with_field};
@@ -24,10 +25,10 @@ fn without_a_device_it_exits_3() {
 
 /// A dumped kernel, an edit that spoils it slightly, and the stage that it belongs to.
 const FAULTS: [(&str, &str, &str, &str); 13] = [
-    ("spectra_64", "step += bend;", "step += bend + 4096;", "power"),
-    ("spectra_512", "figure(highest / mean", "figure(1.001f * highest / mean", "spike"),
+    ("spectra_64", "step += step_change;", "step += step_change + 4096;", "power"),
+    ("spectra_512", "estimate(highest / mean", "estimate(1.001f * highest / mean", "spike"),
     ("columns_8192", "values[j], twiddle)", "values[j], twiddle * 1.001f)", "power"),
-    ("rows_8192", "= halfway[j * LANES];", "= halfway[j * LANES] * (j == 3 ? 1.01f : 1);", "power"),
+    ("rows_8192", "= halfway[j * ITEMS];", "= halfway[j * ITEMS] * (j == 3 ? 1.01f : 1);", "power"),
     ("cosine_rows_2048", "is_second ? -1 : 1", "is_second ? -1.001f : 1", "dct"),
     ("cosine_columns_2048", "0.5f * multiply", "0.5005f * multiply", "dct"),
     ("autocorr", "a.x + b.x", "a.x + b.x * 1.001f", "autocorr"),
@@ -51,10 +52,11 @@ fn a_fault_in_any_kernel_is_traced_to_its_stage() {
     folder.run(&format!("{validate} --dump-kernels sound")).exits(0).prints("Passed");
     let family =
         |label: &str| label.trim_end_matches(|character: char| "0123456789x_".contains(character)).to_owned();
-    for file in fs::read_dir(folder.path("sound")).unwrap() {
-        let kernel = family(file.unwrap().path().file_stem().unwrap().to_str().unwrap());
-        assert!(FAULTS.iter().any(|(label, ..)| family(label) == kernel), "no fault is tried in {kernel}");
-    }
+    let dumped = fs::read_dir(folder.path("sound")).unwrap().map(|file| file.unwrap().path());
+    let dumped: BTreeSet<_> =
+        dumped.map(|path| family(path.file_stem().unwrap().to_str().unwrap())).collect();
+    let spoilt: BTreeSet<_> = FAULTS.iter().map(|(label, ..)| family(label)).collect();
+    assert_eq!(dumped, spoilt, "a fault must be tried in every kernel");
     for (index, (label, sound, faulty, stage)) in FAULTS.into_iter().enumerate() {
         let source = folder.read(&format!("sound/{label}.cl"));
         assert!(source.contains(sound), "{label} has no {sound:?}");

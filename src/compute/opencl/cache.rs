@@ -1,4 +1,4 @@
-//! Compiled kernels on disk. Many processes may share the folder, and none depends on it.
+//! Compiled kernels on disk. Many processes may share the folder, and all of them work without it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,17 +7,17 @@ use sha2::{Digest, Sha256};
 
 use crate::formats::file;
 
-/// One kernel for one device and driver.
+/// The files of one kernel, for one device and driver.
 ///
 /// Its `.bin` file holds a SHA-256 of the key and the binary, then the binary. Drivers crash on damaged
-/// binaries, so none reaches them unchecked. An empty `.passed` file beside it says that it has passed
-/// the known-answer test.
-pub(crate) struct Entry {
+/// binaries, so none reaches them unchecked. An empty `.passed` file beside it says that the kernel has
+/// passed the known-answer test, in which its output on fixed data is compared with the host's.
+pub(super) struct CacheEntry {
     binary: PathBuf,
     key: Sha256,
 }
 
-impl Entry {
+impl CacheEntry {
     /// `key` is everything that the binary depends on.
     pub fn new(folder: &Path, label: &str, key: &str) -> Self {
         let key = Sha256::new_with_prefix(key);
@@ -25,6 +25,7 @@ impl Entry {
         Self { binary: folder.join(name), key }
     }
 
+    /// Returns the binary, or `None` if it is missing or damaged.
     pub fn read(&self) -> Option<Vec<u8>> {
         let content = fs::read(&self.binary).ok()?;
         let (stored, binary) = content.split_first_chunk()?;
@@ -36,22 +37,22 @@ impl Entry {
         store(&self.binary, &[&self.checksum(binary), binary].concat());
     }
 
-    pub fn is_proven(&self) -> bool {
-        self.proof().exists()
+    pub fn has_passed(&self) -> bool {
+        self.pass_marker().exists()
     }
 
-    pub fn mark_proven(&self) {
-        store(&self.proof(), &[]);
+    pub fn mark_passed(&self) {
+        store(&self.pass_marker(), &[]);
     }
 
     pub fn remove(&self) {
-        for path in [&self.proof(), &self.binary] {
-            // It may never have been written.
+        for path in [&self.pass_marker(), &self.binary] {
+            // The file may never have been written.
             fs::remove_file(path).ok();
         }
     }
 
-    fn proof(&self) -> PathBuf {
+    fn pass_marker(&self) -> PathBuf {
         self.binary.with_extension("passed")
     }
 

@@ -1,11 +1,11 @@
-//! Writes the butterflies and passes of one FFT as OpenCL C. `kernels/fft.cl` is their frame.
+//! Writes the butterflies and passes of one FFT as OpenCL C. They use the macros of `kernels/compute/fft.cl`.
 
 use std::f64::consts::TAU;
 
-use crate::v8::screen::opencl::layout::Shape;
+use super::fft::FftShape;
 
-/// The butterflies and twiddles that a shape needs, and its `transform`.
-pub(crate) fn transform(shape: &Shape) -> String {
+/// The source of the function `transform` for a shape, after the butterflies and twiddles that it calls.
+pub(super) fn transform(shape: &FftShape) -> String {
     let mut radices = Vec::new();
     let mut passes = Vec::new();
     let mut done = 1;
@@ -39,25 +39,25 @@ fn function(signature: &str, lines: &[String]) -> String {
     format!("INLINE void {signature} {{\n{body}}}\n")
 }
 
-/// Multiplies value q by the qth power of a phasor. Each power is a fresh phasor or the product of
-/// two, so errors do not build up.
+/// A function that multiplies value q by the qth power of a phasor. Each power is computed directly from
+/// its phase, or is the product of two that are, so errors do not build up.
 fn twiddle(radix: usize) -> String {
-    let is_fresh = |power: &usize| *power < 4 || power.is_multiple_of(4);
-    let fresh = (1..radix)
-        .filter(is_fresh)
-        .map(|power| format!("const float2 turn_{power} = turn({power} * phase);"));
+    let is_direct = |power: &usize| *power < 4 || power.is_multiple_of(4);
+    let direct = (1..radix)
+        .filter(is_direct)
+        .map(|power| format!("const float2 phasor_{power} = phasor({power} * phase);"));
     let products = (1..radix).map(|power| {
-        let factor = match is_fresh(&power) {
-            true => format!("turn_{power}"),
-            false => format!("multiply(turn_{}, turn_{})", power - power % 4, power % 4),
+        let factor = match is_direct(&power) {
+            true => format!("phasor_{power}"),
+            false => format!("multiply(phasor_{}, phasor_{})", power - power % 4, power % 4),
         };
         format!("values[{power} * stride] = multiply(values[{power} * stride], {factor});")
     });
     let signature = format!("twiddle_{radix}(float2 *values, const uint stride, const uint phase)");
-    function(&signature, &fresh.chain(products).collect::<Vec<_>>())
+    function(&signature, &direct.chain(products).collect::<Vec<_>>())
 }
 
-/// A whole transform of `radix` values in straight code, by decimation in time.
+/// A function that transforms `radix` values in straight-line code, by decimation in time.
 fn butterfly(radix: usize) -> String {
     let mut lines = Vec::new();
     let outputs = decimate(0, 1, radix, &mut lines);
@@ -67,7 +67,7 @@ fn butterfly(radix: usize) -> String {
     function(&format!("butterfly_{radix}(float2 *values, const uint stride)"), &lines)
 }
 
-/// Transforms the `count` inputs from `first` on that are `step` apart, and gives the outputs' names.
+/// Adds the lines that transform `count` inputs, `step` apart from `first` on. Returns the outputs' names.
 fn decimate(first: usize, step: usize, count: usize, lines: &mut Vec<String>) -> Vec<String> {
     if count == 1 {
         return vec![format!("values[{first} * stride]")];
@@ -76,22 +76,22 @@ fn decimate(first: usize, step: usize, count: usize, lines: &mut Vec<String>) ->
     let odds = decimate(first + step, 2 * step, count / 2, lines);
     let names: Vec<String> = (0..count).map(|bin| format!("of{count}_from{first}_bin{bin}")).collect();
     for (bin, (even, odd)) in evens.iter().zip(&odds).enumerate() {
-        let turned = if bin == 0 {
+        let twiddled_odd = if bin == 0 {
             odd.clone()
         } else if 4 * bin == count {
             format!("times_i({odd})")
         } else {
-            // cos × (1 + i tan): both products then fuse with an addition.
+            // With the twiddle written as cos × (1 + i tan), both products fuse with an addition.
             let (sin, cos) = libm::sincos(TAU * bin as f64 / count as f64);
-            let slanted = format!("{}_slanted", names[bin]);
+            let unscaled = format!("{}_unscaled", names[bin]);
             lines.push(format!(
-                "const float2 {slanted} = {odd} + {:?}f * times_i({odd});",
+                "const float2 {unscaled} = {odd} + {:?}f * times_i({odd});",
                 (sin / cos) as f32
             ));
-            format!("{:?}f * {slanted}", cos as f32)
+            format!("{:?}f * {unscaled}", cos as f32)
         };
-        lines.push(format!("const float2 {} = {even} + {turned};", names[bin]));
-        lines.push(format!("const float2 {} = {even} - {turned};", names[bin + count / 2]));
+        lines.push(format!("const float2 {} = {even} + {twiddled_odd};", names[bin]));
+        lines.push(format!("const float2 {} = {even} - {twiddled_odd};", names[bin + count / 2]));
     }
     names
 }
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_two_pass_transform_reads_as_expected() {
-        let shape = Shape { length: 32, points: 8, batch: 1, across: false, split_exchange: false };
+        let shape = FftShape { length: 32, points: 8, batch: 1, interleaved: false, split_exchange: false };
         insta::assert_snapshot!(transform(&shape));
     }
 }

@@ -1,4 +1,4 @@
-//! Builds kernels, once for each process, and keeps their binaries on disk for the next.
+//! Builds kernels, once for each process, and keeps their binaries on disk for later processes.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,42 +8,46 @@ use std::time::Instant;
 use opencl3::context::Context;
 use opencl3::program::Program;
 
-use super::cache::Entry;
-use super::{DeviceInfo, OpenClOptions};
+use super::cache::CacheEntry;
+use super::discovery::DeviceInfo;
+use super::options::OpenClOptions;
+use super::source::KernelSource;
 use crate::compute::threads::lock;
 use crate::error::Error;
 use crate::formats::file;
-use crate::v8::screen::opencl::source::Source;
 
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero -w";
 
 /// A kernel that is ready to be launched.
-pub(crate) struct Built {
+pub(crate) struct CompiledKernel {
     pub name: &'static str,
+    /// The work-items in each of its work-groups.
     pub threads: usize,
-    pub program: Program,
-    /// Whether it has passed the known-answer test.
-    proven: AtomicBool,
-    entry: Option<Entry>,
+    pub(super) program: Program,
+    passed: AtomicBool,
+    entry: Option<CacheEntry>,
 }
 
-impl Built {
-    pub fn is_proven(&self) -> bool {
-        self.proven.load(Ordering::Relaxed)
+impl CompiledKernel {
+    /// Whether the kernel has passed the known-answer test, in this process or in an earlier one.
+    pub fn has_passed(&self) -> bool {
+        self.passed.load(Ordering::Relaxed)
     }
 
-    pub fn mark_proven(&self) {
-        if !self.proven.swap(true, Ordering::Relaxed) {
-            self.entry.iter().for_each(Entry::mark_proven);
+    pub fn mark_passed(&self) {
+        if !self.passed.swap(true, Ordering::Relaxed) {
+            self.entry.iter().for_each(CacheEntry::mark_passed);
         }
     }
 }
 
-pub(crate) struct Compiler {
+/// Builds the kernels of one device.
+pub(super) struct Compiler {
     /// Everything but the source that a binary depends on.
     target: String,
     options: OpenClOptions,
-    built: Mutex<HashMap<String, Arc<Built>>>,
+    /// The kernels that have been built, by their source text.
+    built: Mutex<HashMap<String, Arc<CompiledKernel>>>,
 }
 
 impl Compiler {
@@ -52,35 +56,38 @@ impl Compiler {
         Self { target, options: options.clone(), built: Mutex::default() }
     }
 
-    pub fn builds(&self, context: &Context, text: &str) -> bool {
-        program(context, "probe", text, self.entry("probe", text).as_ref()).is_ok()
+    /// Whether the device's compiler accepts this source.
+    pub fn accepts(&self, context: &Context, text: &str) -> bool {
+        load_or_compile(context, "probe", text, self.entry("probe", text).as_ref()).is_ok()
     }
 
-    pub fn build(&self, context: &Context, source: &Source) -> Result<Arc<Built>, Error> {
+    pub fn build(&self, context: &Context, source: &KernelSource) -> Result<Arc<CompiledKernel>, Error> {
         if let Some(kernel) = lock(&self.built).get(&source.text) {
             return Ok(Arc::clone(kernel));
         }
         let text = self.final_text(source)?;
         let entry = self.entry(&source.label, &text);
-        let program = program(context, &source.label, &text, entry.as_ref())
+        let program = load_or_compile(context, &source.label, &text, entry.as_ref())
             .map_err(|log| Error::Device(format!("the kernel {} did not build: {log}", source.label)))?;
-        let proven = entry.as_ref().is_some_and(Entry::is_proven).into();
-        let kernel = Arc::new(Built { name: source.name, threads: source.threads, program, proven, entry });
+        let passed = entry.as_ref().is_some_and(CacheEntry::has_passed).into();
+        let kernel =
+            Arc::new(CompiledKernel { name: source.name, threads: source.threads, program, passed, entry });
         lock(&self.built).insert(source.text.clone(), Arc::clone(&kernel));
         Ok(kernel)
     }
 
     /// Drops every kernel that has been built, from memory and from the cache.
     pub fn forget(&self) {
-        lock(&self.built).drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(Entry::remove));
+        lock(&self.built).drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(CacheEntry::remove));
     }
 
-    fn entry(&self, label: &str, text: &str) -> Option<Entry> {
-        Some(Entry::new(self.options.cache.as_ref()?, label, &format!("{}{text}", self.target)))
+    fn entry(&self, label: &str, text: &str) -> Option<CacheEntry> {
+        Some(CacheEntry::new(self.options.cache.as_ref()?, label, &format!("{}{text}", self.target)))
     }
 
-    /// The source, or the user's edit of it. Either is dumped if that was asked for.
-    fn final_text(&self, source: &Source) -> Result<String, Error> {
+    /// The text to compile: the user's edited copy if there is one, and otherwise the built-in source. It is
+    /// also dumped if the options ask for that.
+    fn final_text(&self, source: &KernelSource) -> Result<String, Error> {
         let name = format!("{}.cl", source.label);
         let edited =
             self.options.load_kernels.as_ref().map(|folder| folder.join(&name)).filter(|path| path.exists());
@@ -95,10 +102,16 @@ impl Compiler {
     }
 }
 
-fn program(context: &Context, label: &str, text: &str, entry: Option<&Entry>) -> Result<Program, String> {
+/// Loads a program from the cache, or else compiles and caches it. An error is the compiler's log.
+fn load_or_compile(
+    context: &Context,
+    label: &str,
+    text: &str,
+    entry: Option<&CacheEntry>,
+) -> Result<Program, String> {
     let from_binary =
         |binary: Vec<u8>| Program::create_and_build_from_binary(context, &[&binary], BUILD_OPTIONS).ok();
-    if let Some(program) = entry.and_then(Entry::read).and_then(from_binary) {
+    if let Some(program) = entry.and_then(CacheEntry::read).and_then(from_binary) {
         return Ok(program);
     }
     let start = Instant::now();

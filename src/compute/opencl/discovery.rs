@@ -5,7 +5,7 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LO
 use opencl3::platform::{Platform, get_platforms};
 use serde::Serialize;
 
-use super::failed;
+use super::error::failed;
 use crate::error::Error;
 
 const DRIVER_ADVICE: &str = "the OpenCL driver for your GPU (nvidia-opencl-icd, mesa-opencl-icd or \
@@ -26,7 +26,7 @@ pub(crate) enum DeviceKind {
 /// An OpenCL device.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct DeviceInfo {
-    /// Its place among the devices of all platforms.
+    /// Its index among the devices of all platforms.
     pub index: usize,
     /// Its name.
     pub name: String,
@@ -36,7 +36,7 @@ pub(crate) struct DeviceInfo {
     pub vendor: String,
     /// The name of its platform.
     pub platform: String,
-    /// Its platform's place among all. Two platforms may share a name.
+    /// Its platform's index. Two platforms may share a name.
     pub platform_index: usize,
     /// The version of its driver.
     pub driver: String,
@@ -44,26 +44,23 @@ pub(crate) struct DeviceInfo {
     pub memory_bytes: u64,
     /// How many compute units it has.
     pub compute_units: u32,
-    /// Whether this is the one that is taken when none is named.
+    /// Whether this device is used when the user chooses none.
     pub preferred: bool,
     #[serde(skip)]
     pub(crate) handle: Device,
 }
 
 impl DeviceInfo {
-    /// Makes a CPU device that has more than `cores` compute units stand for a part of itself with that
-    /// many. The part must be kept for as long as it is used.
-    pub(crate) fn hold_to(&mut self, cores: usize) -> Option<SubDevice> {
+    /// If this is a CPU with more than `cores` compute units, makes it refer to a sub-device with that many.
+    /// The caller must keep the returned sub-device for as long as the device is used.
+    pub(super) fn restrict_to_cores(&mut self, cores: usize) -> Option<SubDevice> {
         const PARTITION_EQUALLY: isize = 0x1086;
         if self.kind != DeviceKind::Cpu || self.compute_units as usize <= cores {
             return None;
         }
         let parts = self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]);
         let Some(part) = parts.unwrap_or_default().into_iter().next() else {
-            log::warn!(
-                "the driver cannot hold {} to {cores} threads; --cpus confines it in any case",
-                self.name
-            );
+            log::warn!("the driver cannot hold {} to {cores} threads", self.name);
             return None;
         };
         (self.handle, self.compute_units) = (Device::new(part.id()), cores as u32);
@@ -79,11 +76,12 @@ pub enum DeviceChoice {
     Best,
     /// Every GPU, or every device if none is a GPU.
     All,
-    /// These, by their numbers in `multibeam devices`.
+    /// The devices with these numbers. The devices of all platforms are numbered together, from 0.
     Numbered(Vec<usize>),
 }
 
 impl DeviceChoice {
+    /// The chosen ones among all of the machine's devices.
     pub(crate) fn among(&self, mut devices: Vec<DeviceInfo>) -> Result<Vec<DeviceInfo>, Error> {
         let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
         match self {
@@ -160,8 +158,9 @@ fn describe(
     })
 }
 
-/// GPUs first. Compute units differ in size between vendors, so a card with memory of its own goes
-/// before an integrated one whatever their counts.
+/// A key that is highest for the device that is likely the fastest. GPUs rank first. Compute units differ
+/// in size between vendors, so a card with memory of its own ranks above an integrated one whatever their
+/// counts.
 fn rank(info: &DeviceInfo) -> impl Ord + use<> {
     let discrete = !info.handle.host_unified_memory().unwrap_or(true);
     let clock_mhz = info.handle.max_clock_frequency().unwrap_or(1);

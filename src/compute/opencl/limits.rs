@@ -2,21 +2,26 @@
 
 use opencl3::error_codes::ClError;
 
-use super::{DeviceInfo, failed};
+use super::discovery::DeviceInfo;
+use super::error::failed;
 use crate::error::Error;
 
-const NVIDIA: u32 = 0x10de;
+const NVIDIA_VENDOR_ID: u32 = 0x10de;
 /// More local memory than this buys nothing.
 const USEFUL_LOCAL_BYTES: usize = 160 << 10;
 
+/// The limits that work-groups and buffers are sized from.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
+    /// The local memory of one work-group.
     pub local_bytes: usize,
-    /// A power of two.
+    /// The most work-items in a work-group, rounded down to a power of two.
     pub group_threads: usize,
+    /// The largest single buffer.
     pub buffer_bytes: usize,
+    /// All of the device's global memory.
     pub memory_bytes: usize,
-    /// Whether `native_sin` and its kin are known to be good to 5·10⁻⁷.
+    /// Whether `native_sin` and the like are known to be accurate to 5·10⁻⁷.
     pub native_math: bool,
 }
 
@@ -30,14 +35,19 @@ impl Limits {
         native_math: false,
     };
 
-    /// `builds` says whether the device's compiler accepts a source.
-    pub fn of(info: &DeviceInfo, portable: bool, builds: impl Fn(&str) -> bool) -> Result<Self, Error> {
+    /// The limits of a device, held to [`Self::PORTABLE`] if `portable` is set.
+    /// `accepts` says whether the device's compiler accepts a source.
+    pub(super) fn of(
+        info: &DeviceInfo,
+        portable: bool,
+        accepts: impl Fn(&str) -> bool,
+    ) -> Result<Self, Error> {
         let reported = Self::reported(info).map_err(failed("reading the device's limits"))?;
         if portable {
             return Ok(reported.within(Self::PORTABLE));
         }
         // NVIDIA reports 48 KiB on every card, yet takes static arrays as large as the hardware's.
-        let holds = |bytes: &usize| reported.native_math && builds(&local_memory_probe(*bytes));
+        let holds = |bytes: &usize| reported.native_math && accepts(&local_memory_probe(*bytes));
         let probed = [USEFUL_LOCAL_BYTES, 96 << 10, 64 << 10].into_iter().find(holds);
         Ok(Self { local_bytes: probed.unwrap_or(reported.local_bytes), ..reported })
     }
@@ -53,7 +63,7 @@ impl Limits {
             // Kernels index with 32 bits.
             buffer_bytes: size(device.max_mem_alloc_size()?).min(u32::MAX as usize),
             memory_bytes: size(info.memory_bytes),
-            native_math: device.vendor_id()? == NVIDIA,
+            native_math: device.vendor_id()? == NVIDIA_VENDOR_ID,
         })
     }
 
@@ -69,5 +79,5 @@ impl Limits {
 }
 
 fn local_memory_probe(bytes: usize) -> String {
-    format!("#define BYTES {bytes}\n{}", include_str!("../../../kernels/probe.cl"))
+    format!("#define BYTES {bytes}\n{}", include_str!("../../../kernels/compute/probe.cl"))
 }

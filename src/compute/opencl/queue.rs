@@ -1,4 +1,4 @@
-//! The border with OpenCL: buffers, launches and waiting. All of the back end's `unsafe` is here.
+//! A queue on a device: launching kernels, copying buffers, and waiting.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
@@ -8,91 +8,46 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::context::Context;
 use opencl3::error_codes::{CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
-use opencl3::memory::{self, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
-use super::compiler::Built;
-use super::failed;
-use super::pace::{Pace, Stage};
+use super::arguments::{Argument, Arguments};
+use super::buffer::{Buffer, Input};
+use super::compiler::CompiledKernel;
+use super::device::Device;
+use super::error::failed;
+use super::pacing::{LaunchPacer, Stage};
 use crate::compute::profile::Profile;
 use crate::error::Error;
 
-/// A queue is marked after this many launches, and then waits until only two markers are left in it. A
-/// driver whose own queue is full spins on a lock that holds every other thread up.
+/// After this many launches a marker is queued, and the host waits until only two markers are pending. That
+/// bounds the queue: a driver whose own queue is full spins on a lock that holds every other thread up.
 const LAUNCHES_PER_MARKER: usize = 64;
-const SHORTEST_NAP: Duration = Duration::from_micros(100);
-const LONGEST_NAP: Duration = Duration::from_millis(8);
+/// The bounds on how long the host sleeps between two looks at a marker.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
+const LONGEST_SLEEP: Duration = Duration::from_millis(8);
 
-/// Memory on the device.
-pub(crate) struct Buffer {
-    memory: memory::Buffer<u8>,
-    bytes: usize,
-}
-
-impl Buffer {
-    pub fn new(context: &Context, bytes: usize) -> Result<Self, Error> {
-        let bytes = bytes.max(1);
-        // SAFETY: no host memory is passed.
-        let memory = unsafe { memory::Buffer::create(context, CL_MEM_READ_WRITE, bytes, ptr::null_mut()) };
-        Ok(Self { memory: memory.map_err(failed("allocating device memory"))?, bytes })
-    }
-
-    /// A copy of `values`, which kernels may only read.
-    pub fn constant<T: Pod>(context: &Context, values: &[T]) -> Result<Self, Error> {
-        let (bytes, flags) = (size_of_val(values), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR);
-        // SAFETY: the driver reads `bytes` bytes from the pointer before it returns, and never writes there.
-        let memory =
-            unsafe { memory::Buffer::create(context, flags, bytes, values.as_ptr().cast_mut().cast()) };
-        Ok(Self { memory: memory.map_err(failed("allocating device memory"))?, bytes })
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-}
-
-/// What can be passed to a kernel.
-pub(crate) trait Argument {
-    fn set(&self, kernel: &Kernel, index: u32) -> Result<(), ClError>;
-}
-
-impl<T: Pod> Argument for T {
-    fn set(&self, kernel: &Kernel, index: u32) -> Result<(), ClError> {
-        // SAFETY: the driver copies the value, and refuses it if its size is not the parameter's.
-        unsafe { kernel.set_arg(index, self) }
-    }
-}
-
-impl Argument for Buffer {
-    fn set(&self, kernel: &Kernel, index: u32) -> Result<(), ClError> {
-        // SAFETY: the handle is live, and the driver keeps the memory while a launch uses it.
-        unsafe { kernel.set_arg(index, &self.memory.get()) }
-    }
-}
-
-/// An in-order queue. It has kernel objects of its own, because their arguments are state.
+/// An in-order queue.
 pub(crate) struct Queue {
     queue: CommandQueue,
-    /// By the address of their program, which the session keeps alive.
-    kernels: HashMap<usize, Kernel>,
-    pub pace: Pace,
-    /// Whether to time every launch, or only what the pace needs.
+    /// A kernel object holds its arguments, so each queue has its own. The key is the address of the
+    /// compiled kernel, which is kept here so that the address cannot be reused.
+    kernels: HashMap<usize, (Kernel, Arc<CompiledKernel>)>,
+    pacer: LaunchPacer,
+    /// Whether to time every launch, for a profile, or only those that the pacer asks for.
     pub times_all: bool,
-    /// The launches since the last wait that are timed.
-    timed: Vec<Timed>,
-    /// The launches since the last marker.
-    unmarked: usize,
-    /// Those that have not been waited for.
+    /// The timed launches since the last wait.
+    timed: Vec<TimedLaunch>,
+    launches_since_marker: usize,
+    /// The markers that have been queued and not yet waited for, oldest first.
     markers: VecDeque<Event>,
     /// How long the last wait for a marker was.
     last_wait: Duration,
 }
 
-struct Timed {
+struct TimedLaunch {
     stage: Stage,
     groups: usize,
     queued: Instant,
@@ -100,50 +55,67 @@ struct Timed {
 }
 
 impl Queue {
-    pub fn new(context: &Context, pace: Pace) -> Result<Self, Error> {
+    pub fn new(device: &Device) -> Result<Self, Error> {
         #[allow(deprecated, reason = "its successor needs OpenCL 2.0")]
-        let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE)
+        let queue = CommandQueue::create_default(&device.context, CL_QUEUE_PROFILING_ENABLE)
             .map_err(failed("making a queue"))?;
         Ok(Self {
             queue,
             kernels: HashMap::new(),
-            pace,
+            pacer: LaunchPacer::new(device.options.max_launch_time, device.info.compute_units as usize),
             times_all: false,
             timed: Vec::new(),
-            unmarked: 0,
+            launches_since_marker: 0,
             markers: VecDeque::new(),
             last_wait: Duration::ZERO,
         })
     }
 
-    /// Queues a grid of work-groups by jobs, in as many slices as the pace asks for.
-    pub fn launch(
+    /// Queues a kernel on a grid of work-groups by jobs, cut into as many launches as keep each one short.
+    /// Its speed is learnt, and its time is profiled, separately for each `fft_len`.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must be those of this kernel, and each buffer among them must hold all that the kernel
+    /// reads or writes there on this grid. Nothing checks a kernel's accesses, and on a CPU device they go
+    /// to this process's own memory.
+    pub unsafe fn launch(
         &mut self,
-        built: &Arc<Built>,
+        compiled: &Arc<CompiledKernel>,
         fft_len: usize,
         grid: [usize; 2],
-        arguments: &[&dyn Argument],
+        arguments: &impl Arguments,
     ) -> Result<(), Error> {
-        let (stage, key) = ((built.name, fft_len), Arc::as_ptr(built).addr());
-        let fail = |code| failed(&format!("launching {}", built.name))(code);
-        let kernel = match self.kernels.entry(key) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Kernel::create(&built.program, built.name).map_err(fail)?),
-        };
-        (1..).zip(arguments).try_for_each(|(index, argument)| argument.set(kernel, index)).map_err(fail)?;
-        for [groups, jobs] in self.pace.slices(stage, grid) {
-            let (kernel, count) = (&self.kernels[&key], groups.len() * jobs.len());
+        let (stage, key) = ((compiled.name, fft_len), Arc::as_ptr(compiled).addr());
+        let fail = |code| failed(&format!("launching {}", compiled.name))(code);
+        if let Entry::Vacant(entry) = self.kernels.entry(key) {
+            let kernel = Kernel::create(&compiled.program, compiled.name).map_err(fail)?;
+            entry.insert((kernel, Arc::clone(compiled)));
+        }
+        // Parameter 0 is `grid_offset`, which differs from one launch to the next.
+        for (index, argument) in (1..).zip(arguments.in_order()) {
+            argument.set(&self.kernels[&key].0, index).map_err(fail)?;
+        }
+        for [groups, jobs] in self.pacer.launches(stage, grid) {
+            let (kernel, size) = (&self.kernels[&key].0, [groups.len(), jobs.len()]);
             [groups.start as u32, jobs.start as u32].set(kernel, 0).map_err(fail)?;
-            let is_timed = self.pace.wants_timed(stage, count) || self.times_all;
-            let event = enqueue(&self.queue, kernel, built.threads, [groups.len(), jobs.len()], is_timed);
-            let timed = |event| Timed { stage, groups: count, queued: Instant::now(), event };
+            let groups = size[0] * size[1];
+            let is_timed = self.pacer.should_time(stage, groups) || self.times_all;
+            // SAFETY: this launch is a part of the grid that the caller has vouched for.
+            let event = unsafe { enqueue(&self.queue, kernel, compiled.threads, size, is_timed) };
+            let timed = |event| TimedLaunch { stage, groups, queued: Instant::now(), event };
             self.timed.extend(event.map_err(fail)?.map(timed));
-            self.unmarked += 1;
-            if self.unmarked == LAUNCHES_PER_MARKER {
+            self.launches_since_marker += 1;
+            if self.launches_since_marker == LAUNCHES_PER_MARKER {
                 self.drain_to(2)?;
             }
         }
         Ok(())
+    }
+
+    /// How many of a kernel's work-groups fit in one launch at this FFT length, once that has been measured.
+    pub fn groups_per_launch(&self, kernel: &CompiledKernel, fft_len: usize) -> Option<f64> {
+        self.pacer.groups_per_launch((kernel.name, fft_len))
     }
 
     /// Sleeps until every launch has finished.
@@ -155,11 +127,11 @@ impl Queue {
     /// Marks the end of the queue, and sleeps until at most `left` markers are in it. The driver's own
     /// waits would spin a core.
     fn drain_to(&mut self, left: usize) -> Result<(), Error> {
-        // SAFETY: it waits for no events.
+        // SAFETY: the list of events to wait for is empty, so it holds no invalid one.
         let marker = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
         let marker = marker.and_then(|marker| self.queue.flush().map(|()| marker));
         self.markers.push_back(marker.map_err(failed("flushing the queue"))?);
-        self.unmarked = 0;
+        self.launches_since_marker = 0;
         let Some(marker) = self.markers.drain(..self.markers.len().saturating_sub(left)).next_back() else {
             return Ok(());
         };
@@ -169,7 +141,7 @@ impl Queue {
                 CL_COMPLETE => break,
                 code if code < 0 => return Err(failed("a kernel")(ClError(code))),
                 _ => std::thread::sleep(
-                    (start.elapsed().max(self.last_wait) / 8).clamp(SHORTEST_NAP, LONGEST_NAP),
+                    (start.elapsed().max(self.last_wait) / 8).clamp(SHORTEST_SLEEP, LONGEST_SLEEP),
                 ),
             }
         }
@@ -177,15 +149,15 @@ impl Queue {
         Ok(())
     }
 
-    /// Gives the device's own times to the pace and the profile.
+    /// Gives the device's own times to the pacer and the profile.
     fn read_times(&mut self, profile: &mut Profile) -> Result<(), ClError> {
         let timed = std::mem::take(&mut self.timed);
         let Some(first) = timed.first() else { return Ok(()) };
         let origin_ns = first.event.profiling_command_queued()?;
-        for Timed { stage, groups, event, .. } in &timed {
+        for TimedLaunch { stage, groups, event, .. } in &timed {
             let (start_ns, end_ns) = (event.profiling_command_start()?, event.profiling_command_end()?);
             let duration = Duration::from_nanos(end_ns.saturating_sub(start_ns));
-            self.pace.learn(*stage, *groups, duration);
+            self.pacer.learn(*stage, *groups, duration);
             profile.record(
                 stage.0,
                 stage.1,
@@ -196,7 +168,8 @@ impl Queue {
         Ok(())
     }
 
-    pub fn write<T: Pod>(&self, buffer: &mut Buffer, values: &[T]) -> Result<(), Error> {
+    /// Copies `values` to the start of a buffer, after all launches so far.
+    pub fn write<T: Pod>(&self, buffer: &mut Buffer<T>, values: &[T]) -> Result<(), Error> {
         // SAFETY: the copy blocks, and the driver refuses one that is longer than the buffer.
         let done = unsafe {
             self.queue.enqueue_write_buffer(
@@ -210,14 +183,14 @@ impl Queue {
         done.map(drop).map_err(failed("writing to the device"))
     }
 
-    /// The first `count` values of a buffer.
-    pub fn read<T: Pod>(&self, buffer: &Buffer, count: usize) -> Result<Vec<T>, Error> {
+    /// Copies the first `count` values from a buffer, after all launches so far.
+    pub fn read<T: Pod>(&self, buffer: Input<T>, count: usize) -> Result<Vec<T>, Error> {
         let mut values = vec![T::zeroed(); count];
         if count > 0 {
             // SAFETY: the copy blocks, and the driver refuses one that is longer than the buffer.
             let done = unsafe {
                 self.queue.enqueue_read_buffer(
-                    &buffer.memory,
+                    buffer.memory,
                     CL_BLOCKING,
                     0,
                     bytemuck::cast_slice_mut(&mut values),
@@ -239,8 +212,13 @@ impl Drop for Queue {
     }
 }
 
-/// `opencl3` makes an event for every launch. Going past it saves the host that cost.
-fn enqueue(
+/// Queues one launch. It calls the driver directly, because `opencl3` makes an event for every launch and
+/// that costs the host time.
+///
+/// # Safety
+///
+/// The kernel's arguments must be set, with buffers that hold all that it touches in this launch.
+unsafe fn enqueue(
     queue: &CommandQueue,
     kernel: &Kernel,
     threads: usize,
@@ -251,8 +229,8 @@ fn enqueue(
     let out = if with_event { &raw mut event } else { ptr::null_mut() };
     let (global, local) = (global.as_ptr(), local.as_ptr());
     let library = cl3::load_library().as_ref().ok();
-    // Both arrays have the two dimensions that are given, and `out` is null or valid. The kernels stay
-    // within buffers that were sized for them.
+    // `cl3` does not mark this call as unsafe, though the driver follows its pointers. Both arrays have the
+    // two dimensions that are given, `out` is null or valid, and all three outlive the call.
     let launch = |library: &cl3::OpenClRuntime| {
         library.clEnqueueNDRangeKernel(
             queue.get(),

@@ -1,12 +1,18 @@
-//! The launches that take pairs of one length through every stage.
+//! The launches that take pairs of one FFT length through every stage.
 
 use std::ops::Range;
 
-use super::layout::{self, Cosine, Fft, SieveLayout, SieveShape};
-use super::memory::{Regions, pulse_groups};
-use super::records::{self, Periods, Rules, Windows};
-use super::session::{Route, Session, level_row};
-use crate::compute::opencl::queue::{Argument, Buffer, Queue};
+use num_complex::Complex32;
+
+use super::kernels::{self, Kernel};
+use super::layout::{self, DctShape, SieveShape};
+use super::memory::{Lists, WorkBuffers, pulse_groups};
+use super::parameters::{GaussianRules, Periods, SieveBiases, SieveLayout, SurvivorRange, Windows};
+use super::setup::{LengthSetup, Setup};
+use crate::compute::opencl::arguments::{Arguments, Float2};
+use crate::compute::opencl::buffer::{Buffer, Input, Output};
+use crate::compute::opencl::fft::{FftPlan, FftShape};
+use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::plan::LengthPlan;
@@ -17,263 +23,392 @@ use crate::v8::screen::sieve::Sieve;
 /// Folding a survivor again costs up to this many times what its column and period cost in the sieve.
 const SURVIVOR_COST: f64 = 100.0;
 
-/// The buffers through which a lane's host and kernels talk.
-pub(super) struct Mailbox {
-    pub jobs: Buffer,
-    pub tally: Buffer,
-    pub records: Buffer,
-    pub survivors: Buffer,
-}
-
-/// Jobs that share a length and its searches.
-pub(super) struct Batch<'a> {
-    session: &'a Session<'a>,
-    mailbox: &'a Mailbox,
-    regions: &'a Regions,
+/// Queues the kernels for jobs that have the same FFT length and the same searches.
+pub(super) struct Launcher<'a> {
+    setup: &'a Setup<'a>,
+    lists: &'a Lists,
+    buffers: &'a WorkBuffers,
     queue: &'a mut Queue,
     length_index: usize,
     length: &'a LengthPlan,
-    route: &'a Route,
+    on_device: &'a LengthSetup,
+    /// Present if the jobs are searched for pulses.
     folds: Option<&'a Folds>,
     floors: &'a Floors,
+    /// Whether the powers are written to memory, for a later stage to read.
     keeps_power: bool,
-    /// Those that the next launches are for.
+    /// All the jobs, as indices into the list of jobs.
     jobs: Range<usize>,
+    /// The jobs that the next launches are for. There are never more than the work buffers hold.
+    batch: Range<usize>,
 }
 
-impl<'a> Batch<'a> {
-    /// `pair` is any of the batch's pairs.
-    pub fn new(
-        session: &'a Session,
-        mailbox: &'a Mailbox,
-        regions: &'a Regions,
+impl<'a> Launcher<'a> {
+    /// `pair` is the pair of any one of the jobs.
+    ///
+    /// # Safety
+    ///
+    /// `buffers` must have been made for `setup`. `jobs` must be a range within `lists.jobs`, and not empty.
+    /// The capacity in `lists.counts` must be no more than the lists of records and survivors hold.
+    pub unsafe fn new(
+        setup: &'a Setup,
+        lists: &'a Lists,
+        buffers: &'a WorkBuffers,
         queue: &'a mut Queue,
+        jobs: Range<usize>,
         pair: usize,
         floors: &'a Floors,
     ) -> Self {
-        let plan = &session.task.plan;
+        let plan = &setup.task.plan;
         let (length, pair) = (plan.length_of(pair), &plan.pairs[pair]);
-        let (length_index, folds) =
-            (pair.length_index, length.folds_for(pair).filter(|_| floors.wants(Kind::Pulse)));
-        let route = &session.routes[length_index];
         Self {
-            session,
-            mailbox,
-            regions,
+            setup,
+            lists,
+            buffers,
             queue,
-            length_index,
+            length_index: pair.length_index,
             length,
-            route,
-            folds,
+            on_device: &setup.lengths[pair.length_index],
+            folds: length.folds_for(pair).filter(|_| floors.wants(Kind::Pulse)),
             floors,
             keeps_power: length.is_searched_over_time(),
-            jobs: 0..1,
+            batch: jobs.start..jobs.start + 1,
+            jobs,
         }
     }
 
-    /// Launches every search, for as many of the jobs at a time as the regions hold. If they are
-    /// folded, it gives how many survivors of each sieve were provided for: at least `expected_survivors`.
-    pub fn search(&mut self, jobs: Range<usize>, expected_survivors: usize) -> Result<Option<usize>, Error> {
-        let (task, length, route) = (self.session.task, self.length, self.route);
-        let gaussians = task
-            .plan
-            .gaussian
-            .as_ref()
-            .zip(route.beam.as_ref())
-            .filter(|_| self.floors.wants(Kind::Gaussian));
-        let gaussians = gaussians.map(|(plan, beam)| {
-            (plan.points, Rules::new(plan, length, self.floors, task.typical_power(length.length)), beam)
+    /// Queues every search, in batches of as many jobs as the work buffers hold.
+    ///
+    /// The host does not wait to learn how many periods survive the sieve. It queues enough folding for at
+    /// least `expected_survivors` in each batch, and returns that number if the jobs are searched for pulses.
+    pub fn search(mut self, expected_survivors: usize) -> Result<Option<usize>, Error> {
+        let (task, length, on_device) = (self.setup.task, self.length, self.on_device);
+        let gaussians = task.plan.gaussian.as_ref().zip(on_device.beam.as_ref());
+        let gaussians = gaussians.filter(|_| self.floors.wants(Kind::Gaussian)).map(|(plan, beam)| {
+            let rules = GaussianRules::new(plan, length, self.floors, task.typical_power(length.length));
+            (plan.points, rules, beam)
         });
-        let folding = self.folds.zip(route.folding.as_ref());
-        let folding = folding.map(|(folds, (shape, levels))| {
-            (folds, Sieve::new(folds, self.floors.pulse_score), shape, levels)
-        });
-        let step = jobs.len().div_ceil(jobs.len().div_ceil(self.regions.jobs));
-        let mut folded = None;
-        for first in jobs.clone().step_by(step) {
-            self.jobs = first..jobs.end.min(first + step);
+        let pulses = self.folds.zip(on_device.levels.as_ref());
+        let pulses =
+            pulses.map(|(folds, levels)| (folds, Sieve::new(folds, self.floors.pulse_score), levels));
+        let batch_jobs = self.jobs.len().div_ceil(self.jobs.len().div_ceil(self.buffers.batch_jobs));
+        let mut foldable = None;
+        for first in self.jobs.clone().step_by(batch_jobs) {
+            self.batch = first..self.jobs.end.min(first + batch_jobs);
             self.transform()?;
-            if let Some(cosine) = &route.cosine {
-                self.autocorrelate(cosine, false)?;
+            if let Some(dct) = &on_device.dct {
+                self.autocorrelate(dct, false)?;
             }
-            if let Some((points, rules, beam)) = &gaussians {
-                self.fit_gaussians(*points, rules, beam)?;
+            if let Some((points, rules, beam)) = gaussians {
+                self.fit_gaussians(points, rules, beam)?;
             }
-            if let Some((folds, sieve, shape, levels)) = &folding {
-                let quota = self.sift(folds, sieve, shape)?;
-                folded = Some(self.fold_survivors(folds, levels, quota, expected_survivors)?);
+            if let Some((folds, sieve, levels)) = &pulses {
+                let layout = self.sift(folds, sieve)?;
+                let per_run = self.survivors_per_run(folds, &layout);
+                foldable = Some(self.fold_survivors(folds, levels, per_run, expected_survivors)?);
             } else if length.triplets {
                 self.scan(0.0, 2)?;
             }
         }
-        Ok(folded)
+        Ok(foldable)
     }
 
-    /// Leaves the first job's powers in their region, and its lags in the scratch region.
-    pub fn probe(&mut self) -> Result<(), Error> {
+    /// Queues only the transforms of the first job. They leave its powers in the power buffer, and its lags
+    /// in the scratch buffer.
+    pub fn keep_stage_outputs(mut self) -> Result<(), Error> {
         self.keeps_power = true;
         self.transform()?;
-        self.route.cosine.map_or(Ok(()), |cosine| self.autocorrelate(&cosine, true))
+        self.on_device.dct.map_or(Ok(()), |dct| self.autocorrelate(&dct, true))
     }
 
-    /// Launches a kernel with one work-item for each of `items`, in each job.
-    fn run(&mut self, name: &str, items: usize, arguments: &[&dyn Argument]) -> Result<(), Error> {
-        let kernel = self.route.kernel(name).expect("a route has the kernels of all its searches");
-        self.queue.launch(
-            kernel,
-            self.length.length,
-            [items.div_ceil(kernel.threads), self.jobs.len()],
-            arguments,
-        )
+    /// Queues the kernel that takes these arguments, with at least `items` work-items for each job of the
+    /// batch.
+    ///
+    /// # Safety
+    ///
+    /// The buffers must hold all that the kernel touches in those work-items. For the lists, the caller of
+    /// [`Self::new`] has vouched for that.
+    unsafe fn launch<A: Arguments<Kernel = Kernel>>(
+        &mut self,
+        items: usize,
+        arguments: A,
+    ) -> Result<(), Error> {
+        let kernel = &self.on_device.kernels[&A::KERNEL];
+        let grid = [items.div_ceil(kernel.threads), self.batch.len()];
+        // SAFETY: the arguments' type has chosen the kernel, and the caller vouches for the buffers.
+        unsafe { self.queue.launch(kernel, self.length.length, grid, &arguments) }
     }
 
-    fn threads(&self, name: &str) -> usize {
-        self.route.kernel(name).map_or(0, |kernel| kernel.threads)
+    fn threads(&self, kernel: Kernel) -> usize {
+        self.on_device.kernels[&kernel].threads
     }
 
-    fn cosine_halfway(&self) -> &'a Buffer {
-        if self.keeps_power { &self.regions.beside_power } else { &self.regions.power }
+    fn sample_count(&self) -> usize {
+        self.length.spectra * self.length.length
     }
 
-    fn first_job(&self) -> u32 {
-        self.jobs.start as u32
-    }
-
-    fn transform(&mut self) -> Result<(), Error> {
-        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, figures, .. }) =
-            (self.mailbox, self.regions);
-        let (samples, means) = (&self.session.samples, &self.route.spectrum_means);
-        let (first, spectra, keep) =
-            (self.first_job(), self.length.spectra as u32, u32::from(self.keeps_power));
-        let floor = if self.length.spikes { self.floors.spike_power } else { f32::INFINITY };
-        let sample_count = self.length.spectra * self.length.length;
-        let (name, points, input) = match self.route.fft {
-            Fft::Single(shape) => ("spectra", shape.points, samples),
-            Fft::Halves(columns, rows) => {
-                self.run(
-                    "columns",
-                    sample_count / columns.points,
-                    &[jobs, &first, &spectra, samples, scratch, figures],
-                )?;
-                ("rows", rows.points, scratch)
-            }
-        };
-        let mut arguments: Vec<&dyn Argument> =
-            vec![jobs, &first, &spectra, input, means, &floor, &keep, power, tally, records];
-        if name == "rows" {
-            arguments.push(figures);
-        }
-        if self.route.cosine.is_none() {
-            return self.run(name, sample_count / points, &arguments);
-        }
-        arguments.push(self.cosine_halfway());
-        self.run("cosine_rows", sample_count / points / 2, &arguments)
-    }
-
-    fn autocorrelate(&mut self, cosine: &Cosine, keep_lags: bool) -> Result<(), Error> {
-        let (Mailbox { jobs, tally, records, .. }, Regions { scratch, figures, .. }) =
-            (self.mailbox, self.regions);
-        let (count, keep) = (self.length.spectra, u32::from(keep_lags));
-        let [spectra, length, parts] = [count, self.length.length, cosine.parts()].map(|count| count as u32);
-        self.run(
-            "cosine_columns",
-            count * cosine.parts(),
-            &[&spectra, self.cosine_halfway(), figures, &keep, scratch],
-        )?;
-        let (items, first, floor) =
-            (count * self.threads("autocorr"), self.first_job(), self.floors.autocorr_power);
-        self.run(
-            "autocorr",
-            items,
-            &[jobs, &first, &spectra, &length, figures, &parts, &floor, tally, records],
-        )
-    }
-
-    fn fit_gaussians(&mut self, point_count: usize, rules: &Rules, beam: &Buffer) -> Result<(), Error> {
-        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, .. }) =
-            (self.mailbox, self.regions);
-        let (first, columns) = (self.first_job(), self.length.length);
-        let [spectra, length, points] = [self.length.spectra, columns, point_count].map(|count| count as u32);
-        let (input, rows) = if self.route.kernel("sum_down").is_some() {
-            self.run("sum_down", point_count * columns, &[&spectra, &length, &points, power, scratch])?;
-            (scratch, points)
-        } else {
-            (power, spectra)
-        };
-        self.run("gaussian", columns, &[jobs, &first, &rows, &length, input, beam, rules, tally, records])
+    fn spike_floor(&self) -> f32 {
+        if self.length.spikes { self.floors.spike_power } else { f32::INFINITY }
     }
 
     fn windows(&self) -> Windows {
-        Windows::new(self.length, self.session.task.typical_power(self.length.length))
+        Windows::new(self.length, self.setup.task.typical_power(self.length.length))
     }
 
-    /// `bundle` is how many columns the sieve wants side by side.
-    fn scan(&mut self, unit: f32, bundle: usize) -> Result<(), Error> {
-        let (Mailbox { jobs, tally, records, .. }, Regions { power, scratch, figures, .. }) =
-            (self.mailbox, self.regions);
-        let (length, first, windows) = (self.length, self.first_job(), self.windows());
-        let width = layout::scan_width(length.windows.length, length.length, &self.session.device.limits);
-        let items = length.windows.count() * (length.length / 4 / width) * self.threads("scan");
-        let hot = if length.triplets { self.floors.triplet_power } else { f32::INFINITY };
-        let (width, bundle, ceiling) = (width as u32, bundle as u32, self.floors.pulse_ceiling);
-        self.run(
-            "scan",
-            items,
-            &[
-                jobs, &first, &windows, &width, power, &hot, &unit, &ceiling, &bundle, figures, scratch,
-                tally, records,
-            ],
-        )
+    /// Where the half-done DCTs go: into the power buffer, unless the powers need that.
+    fn dct_halfway(&self) -> (Output<'a, Complex32>, Input<'a, Complex32>) {
+        let WorkBuffers { power, dct_halfway, .. } = self.buffers;
+        match self.keeps_power {
+            true => (dct_halfway.output(), dct_halfway.input()),
+            false => (power.output().cast(), power.input().cast()),
+        }
     }
 
-    /// Launches the sieve, and gives how many of its survivors one launch may fold.
-    fn sift(&mut self, folds: &Folds, sieve: &Sieve, shape: &SieveShape) -> Result<usize, Error> {
-        let (Mailbox { tally, survivors, .. }, length) = (self.mailbox, self.length);
-        let SieveLayout { row, stride, groups } = shape.layout(length.windows.length, length.length);
-        let bundle = 2 * row;
-        self.scan(sieve.unit, bundle)?;
+    /// Queues the dechirp, the FFT and the spike search.
+    fn transform(&mut self) -> Result<(), Error> {
+        match &self.on_device.fft {
+            FftPlan::Single(shape) => self.spectra(shape),
+            FftPlan::TwoStep { columns, rows } => {
+                self.columns(columns)?;
+                if self.on_device.dct.is_some() { self.cosine_rows(rows) } else { self.rows(rows) }
+            }
+        }
+    }
 
-        let items = length.windows.count() * (length.length / bundle) * groups * shape.threads;
-        let (windows, periods, biases) = (self.windows(), Periods::new(folds), records::biases(sieve));
-        let sizes = [row, stride, groups].map(|size| size as u32);
-        self.run(
-            "sieve",
-            items,
-            &[&windows, &periods, &biases, &sizes, &self.regions.scratch, survivors, tally],
-        )?;
+    fn spectra(&mut self, shape: &FftShape) -> Result<(), Error> {
+        let arguments = kernels::Spectra {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            spectrum_count: self.length.spectra as u32,
+            samples: self.setup.samples.input(),
+            means: self.on_device.spectrum_means.input(),
+            spike_floor: self.spike_floor(),
+            keep_power: self.keeps_power.into(),
+            power: self.buffers.power.output(),
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+        };
+        // SAFETY: `power` has a value for each sample of each job. Work-items past the last spectrum read
+        // that one again, and write nothing.
+        unsafe { self.launch(self.sample_count() / shape.points, arguments) }
+    }
 
-        let group_work = (folds.period_count() * bundle) as f64 / groups as f64;
-        let measured = self.queue.pace.groups_in_time(("sieve", length.length));
-        let quota = measured.map_or((1 << 25) / length.windows.length, |groups| {
-            (groups * group_work / SURVIVOR_COST) as usize
+    fn columns(&mut self, shape: &FftShape) -> Result<(), Error> {
+        let arguments = kernels::Columns {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            spectrum_count: self.length.spectra as u32,
+            samples: self.setup.samples.input(),
+            halfway: self.buffers.scratch.output().cast(),
+            highest_listed: self.buffers.summaries.output().cast(),
+        };
+        // SAFETY: the work-groups cover the samples exactly. For each job, `scratch` holds a complex value
+        // for each sample, and `summaries` a word for each spectrum.
+        unsafe { self.launch(self.sample_count() / shape.points, arguments) }
+    }
+
+    fn rows(&mut self, shape: &FftShape) -> Result<(), Error> {
+        let arguments = kernels::Rows {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            spectrum_count: self.length.spectra as u32,
+            halfway: self.buffers.scratch.input().cast(),
+            means: self.on_device.spectrum_means.input(),
+            spike_floor: self.spike_floor(),
+            keep_power: self.keeps_power.into(),
+            power: self.buffers.power.output(),
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+            highest_listed: self.buffers.summaries.output().cast(),
+        };
+        // SAFETY: the kernel touches what `columns` wrote, and one value of `power` for each sample of each
+        // job.
+        unsafe { self.launch(self.sample_count() / shape.points, arguments) }
+    }
+
+    fn cosine_rows(&mut self, shape: &FftShape) -> Result<(), Error> {
+        let arguments = kernels::CosineRows {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            spectrum_count: self.length.spectra as u32,
+            halfway: self.buffers.scratch.input().cast(),
+            means: self.on_device.spectrum_means.input(),
+            spike_floor: self.spike_floor(),
+            keep_power: self.keeps_power.into(),
+            power: self.buffers.power.output(),
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+            highest_listed: self.buffers.summaries.output().cast(),
+            cosine_halfway: self.dct_halfway().0,
+        };
+        // SAFETY: as for `rows`. The half-done DCTs take as many bytes as the powers. `dct_halfway` has those
+        // for a whole batch if the length is searched over time, and otherwise for the one job whose stage
+        // outputs are kept.
+        unsafe { self.launch(self.sample_count() / shape.points / 2, arguments) }
+    }
+
+    /// Queues the second step of the DCT, and the search for each spectrum's highest lag.
+    fn autocorrelate(&mut self, dct: &DctShape, keep_lags: bool) -> Result<(), Error> {
+        let spectra = self.length.spectra;
+        let arguments = kernels::CosineColumns {
+            spectrum_count: spectra as u32,
+            halfway: self.dct_halfway().1,
+            partials: self.buffers.summaries.output().cast(),
+            keep_lags: keep_lags.into(),
+            lags: self.buffers.scratch.output().cast(),
+        };
+        // SAFETY: the kernel reads what `cosine_rows` wrote. `summaries` holds a partial sum for each
+        // work-item, and the lags take a quarter of what `scratch` has for half-done FFTs.
+        unsafe { self.launch(spectra * dct.partials(), arguments) }?;
+        let arguments = kernels::Autocorr {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            spectrum_count: spectra as u32,
+            fft_length: self.length.length as u32,
+            partials: self.buffers.summaries.input().cast(),
+            partial_count: dct.partials() as u32,
+            autocorr_floor: self.floors.autocorr_power,
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+        };
+        // SAFETY: each work-group reads the partial sums that one spectrum has just left.
+        unsafe { self.launch(spectra * self.threads(Kernel::Autocorr), arguments) }
+    }
+
+    fn fit_gaussians(
+        &mut self,
+        points: usize,
+        rules: GaussianRules,
+        beam: &Buffer<Float2>,
+    ) -> Result<(), Error> {
+        let (power, row_count) = if self.on_device.kernels.contains_key(&Kernel::SumDown) {
+            let arguments = kernels::SumDown {
+                spectrum_count: self.length.spectra as u32,
+                fft_length: self.length.length as u32,
+                point_count: points as u32,
+                power: self.buffers.power.input(),
+                sums: self.buffers.scratch.output().cast(),
+            };
+            // SAFETY: there are fewer sums than samples, and work-items past the last sum do nothing.
+            unsafe { self.launch(points * self.length.length, arguments) }?;
+            (self.buffers.scratch.input().cast(), points)
+        } else {
+            (self.buffers.power.input(), self.length.spectra)
+        };
+        let arguments = kernels::Gaussian {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            row_count: row_count as u32,
+            fft_length: self.length.length as u32,
+            power,
+            global_beam: beam.input(),
+            rules,
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+        };
+        // SAFETY: `power` has `row_count` rows for each job, and work-items past the last column read that
+        // one again. The kernel and the beam's table were made for the same number of points.
+        unsafe { self.launch(self.length.length, arguments) }
+    }
+
+    /// Queues the triplet search. Unless `sieve_unit` is 0, the kernel also rounds the windows for the sieve,
+    /// with `bundle` columns side by side. That is only for a length that has the pulse search.
+    fn scan(&mut self, sieve_unit: f32, bundle: usize) -> Result<(), Error> {
+        let length = self.length;
+        let quads = layout::scan_quads(length.windows.length, length.length, &self.setup.device.limits);
+        let arguments = kernels::Scan {
+            jobs: self.lists.jobs.input(),
+            first_job: self.batch.start as u32,
+            windows: self.windows(),
+            group_quads: quads as u32,
+            power: self.buffers.power.input(),
+            hot_power: if length.triplets { self.floors.triplet_power } else { f32::INFINITY },
+            sieve_unit,
+            ceiling: self.floors.pulse_ceiling,
+            bundle: bundle as u32,
+            means: self.buffers.summaries.output().cast(),
+            rounded: self.buffers.scratch.output().cast(),
+            counts: self.lists.counts.output(),
+            records: self.lists.records.output(),
+        };
+        let groups = length.windows.count() * (length.length / 4 / quads);
+        // SAFETY: every window lies within the powers. At a length with the pulse search, `summaries` holds
+        // the mean of each window of each column, and `scratch` their rounded samples.
+        unsafe { self.launch(groups * self.threads(Kernel::Scan), arguments) }
+    }
+
+    /// Queues the scan and then the sieve, and returns how the sieve's work is laid out.
+    fn sift(&mut self, folds: &Folds, sieve: &Sieve) -> Result<SieveLayout, Error> {
+        let length = self.length;
+        let shape = SieveShape::new(length.windows.length, &self.setup.device.limits);
+        let layout = shape.layout(length.windows.length, length.length);
+        self.scan(sieve.unit, layout.bundle_columns())?;
+        let arguments = kernels::Sieve {
+            windows: self.windows(),
+            periods: Periods::new(folds),
+            biases: SieveBiases::new(sieve),
+            layout,
+            rounded: self.buffers.scratch.input().cast(),
+            survivors: self.lists.survivors.output(),
+            counts: self.lists.counts.output(),
+        };
+        let bundles = length.windows.count() * (length.length / layout.bundle_columns());
+        // SAFETY: the kernel reads what `scan` wrote and up to `OVERRUN` words more, which `scratch` has room
+        // for. It was compiled for this shape, so a bundle of this layout fits in its local memory.
+        unsafe { self.launch(bundles * layout.groups as usize * shape.threads, arguments) }?;
+        Ok(layout)
+    }
+
+    /// How many survivors one run of `pulse` can fold and still be short, going by the sieve's measured
+    /// speed.
+    fn survivors_per_run(&self, folds: &Folds, layout: &SieveLayout) -> usize {
+        let periods_per_group =
+            (folds.period_count() * layout.bundle_columns()) as f64 / f64::from(layout.groups);
+        let groups =
+            self.queue.groups_per_launch(&self.on_device.kernels[&Kernel::Sieve], self.length.length);
+        let survivors = groups.map_or((1 << 25) / self.length.windows.length, |groups| {
+            (groups * periods_per_group / SURVIVOR_COST) as usize
         });
-        Ok(quota.clamp(pulse_groups(self.session), u32::MAX as usize / 4))
+        survivors.clamp(pulse_groups(self.setup.device), u32::MAX as usize / 4)
     }
 
-    /// Folds survivors in launches of `quota`, and gives how many that provides for.
+    /// Queues enough runs of `pulse` for `expected` survivors, and returns how many those runs can fold.
     fn fold_survivors(
         &mut self,
         folds: &Folds,
-        levels: &Buffer,
-        quota: usize,
+        levels: &Buffer<f32>,
+        per_run: usize,
         expected: usize,
     ) -> Result<usize, Error> {
-        let (Mailbox { jobs, tally, records, survivors }, Regions { power, figures, fold_sums, .. }) =
-            (self.mailbox, self.regions);
-        let (first, windows, periods) = (self.first_job(), self.windows(), Periods::new(folds));
-        let (groups, row, floor) =
-            (pulse_groups(self.session), level_row(self.length) as u32, self.floors.pulse_score);
-        let provided = expected.max(1).next_multiple_of(quota);
-        // Survivors name their own jobs, so these launches have one for all.
-        self.jobs.end = self.jobs.start + 1;
-        for start in (0..provided).step_by(quota) {
-            let share = [start, start + quota, groups, self.length_index].map(|count| count as u32);
-            let arguments: [&dyn Argument; 14] = [
-                jobs, &first, &windows, &periods, power, figures, levels, &row, &floor, survivors, &share,
-                fold_sums, tally, records,
-            ];
-            self.run("pulse", groups * self.threads("pulse"), &arguments)?;
+        let (groups, foldable) = (pulse_groups(self.setup.device), expected.max(1).next_multiple_of(per_run));
+        // Each survivor says which job it belongs to, so the grid has a single job for the whole batch.
+        self.batch.end = self.batch.start + 1;
+        for first in (0..foldable).step_by(per_run) {
+            let arguments = kernels::Pulse {
+                jobs: self.lists.jobs.input(),
+                first_job: self.batch.start as u32,
+                windows: self.windows(),
+                periods: Periods::new(folds),
+                power: self.buffers.power.input(),
+                means: self.buffers.summaries.input().cast(),
+                levels: levels.input(),
+                fold_stride: layout::fold_stride(self.length) as u32,
+                score_floor: self.floors.pulse_score,
+                survivors: self.lists.survivors.input(),
+                range: SurvivorRange {
+                    first: first as u32,
+                    end: (first + per_run) as u32,
+                    group_count: groups as u32,
+                    length_index: self.length_index as u32,
+                },
+                sums: self.buffers.fold_sums.output(),
+                counts: self.lists.counts.output(),
+                records: self.lists.records.output(),
+            };
+            // SAFETY: the survivors are those that the sieve has just listed in this batch. `fold_sums` has a
+            // fold for each work-group, and `levels` was laid out with the same stride.
+            unsafe { self.launch(groups * self.threads(Kernel::Pulse), arguments) }?;
         }
-        Ok(provided)
+        Ok(foldable)
     }
 }

@@ -1,110 +1,160 @@
-//! How device memory is shared out among lanes, and what each keeps between its kernels.
+//! Each worker's buffers, and how a device's memory is shared out among the workers.
 
-use super::layout::{Fft, OVERRUN};
-use super::records::{Record, SURVIVOR_BYTES};
-use super::session::{Route, Session, level_row};
-use crate::compute::opencl::queue::Buffer;
+use num_complex::Complex32;
+
+use super::layout::{OVERRUN, fold_stride};
+use super::records::{ListCounts, PairJob, Record, Survivor};
+use super::setup::Setup;
+use crate::compute::opencl::Device;
+use crate::compute::opencl::buffer::Buffer;
+use crate::compute::opencl::fft::FftPlan;
 use crate::error::Error;
 
-/// With a driver's own share, this stays under 1 GiB.
-const DEFAULT_BUDGET: usize = 448 << 20;
-/// The records that a lane has room for, until a single pair needs more.
-pub(super) const FIRST_CAPACITY: usize = 1 << 17;
-/// A lane's records, survivors and table of jobs.
-const MAILBOX_BYTES: usize = FIRST_CAPACITY * (size_of::<Record>() + SURVIVOR_BYTES) + (1 << 20);
-/// The most samples in a batch, over all its jobs. Past this, launches cost nothing to speak of.
+/// With what a driver takes for itself, this keeps a search under 1 GiB.
+const DEFAULT_BUDGET_BYTES: usize = 448 << 20;
+/// The records, and the survivors, that a worker has room for until a single pair needs more.
+const INITIAL_CANDIDATES: usize = 1 << 17;
+/// The jobs that a worker has room for until a range has more pairs.
+const INITIAL_JOBS: usize = 8192;
+/// What a worker's [`Lists`] are expected to take, with 1 MiB for the jobs.
+const LISTS_BYTES: usize = INITIAL_CANDIDATES * (size_of::<Record>() + size_of::<Survivor>()) + (1 << 20);
+/// The most samples in a batch, over all its jobs. At this size, launches cost nothing to speak of.
 const MAX_BATCH_SAMPLES: usize = 32 << 20;
 const MAX_BATCH_JOBS: usize = 1024;
 
-/// A lane's working memory. These are whole buffers, as NVIDIA's driver crashes on releasing
-/// sub-buffers that overlap.
-pub(super) struct Regions {
-    /// How many jobs they have room for.
-    pub jobs: usize,
-    pub power: Buffer,
-    /// In turn: half-done FFTs, summed curves, and windows rounded for the sieve.
-    pub scratch: Buffer,
-    /// Half-done DCTs, where the powers are kept too. Otherwise they take the powers' place.
-    pub beside_power: Buffer,
-    /// In turn: each long spectrum's highest power, the DCT's partial sums, and the windows' means.
-    pub figures: Buffer,
-    pub fold_sums: Buffer,
+/// A worker's lists: the jobs that the host sends, and what the kernels find.
+pub(super) struct Lists {
+    pub jobs: Buffer<PairJob>,
+    pub counts: Buffer<ListCounts>,
+    /// `records` and `survivors` always have the same capacity.
+    pub records: Buffer<Record>,
+    pub survivors: Buffer<Survivor>,
 }
 
-impl Regions {
-    pub fn new(session: &Session, jobs: usize) -> Result<Self, Error> {
-        let buffer = |bytes| Buffer::new(&session.device.context, bytes);
-        let sizes = job_bytes(session);
-        // A probe keeps the powers of its one job at any length.
-        let spare = [0, 0, sizes[0], 0];
-        let [power, scratch, beside_power, figures] =
-            std::array::from_fn(|region| buffer(spare[region].max(jobs * sizes[region])));
+impl Lists {
+    pub fn new(device: &Device) -> Result<Self, Error> {
         Ok(Self {
-            jobs,
-            power: power?,
-            scratch: scratch?,
-            beside_power: beside_power?,
-            figures: figures?,
-            fold_sums: buffer(fold_bytes(session))?,
+            jobs: Buffer::new(device, INITIAL_JOBS)?,
+            // `tests/cli/faulty_opencl.c` knows the records as the buffer that is made after the counts.
+            counts: Buffer::new(device, 1)?,
+            records: Buffer::new(device, INITIAL_CANDIDATES)?,
+            survivors: Buffer::new(device, INITIAL_CANDIDATES)?,
+        })
+    }
+
+    /// Replaces the lists of records and survivors with ones of this capacity. If that fails, both are kept.
+    pub fn grow(&mut self, device: &Device, capacity: usize) -> Result<(), Error> {
+        (self.records, self.survivors) = (Buffer::new(device, capacity)?, Buffer::new(device, capacity)?);
+        Ok(())
+    }
+}
+
+/// What a worker's kernels pass on to each other. These are separate buffers and not parts of one, as
+/// NVIDIA's driver crashes on releasing sub-buffers that overlap.
+pub(super) struct WorkBuffers {
+    /// How many jobs the buffers have room for.
+    pub batch_jobs: usize,
+    /// `power[job][spectrum][column]`. At a length whose powers are not kept, it holds the half-done DCTs.
+    pub power: Buffer<f32>,
+    /// Holds, one after another: half-done FFTs, summed curves, and windows rounded for the sieve.
+    pub scratch: Buffer<u8>,
+    /// The half-done DCTs, at a length whose powers are kept too.
+    pub dct_halfway: Buffer<Complex32>,
+    /// Holds, one after another: each long spectrum's highest listed power, the DCT's partial sums, and the
+    /// windows' means.
+    pub summaries: Buffer<u8>,
+    /// `fold_sums[work-group][element]`, the folds that `pulse` is working on.
+    pub fold_sums: Buffer<f32>,
+}
+
+impl WorkBuffers {
+    pub fn new(setup: &Setup, batch_jobs: usize) -> Result<Self, Error> {
+        let (device, job) = (setup.device, JobBytes::of(setup));
+        // To give its stage outputs, a worker keeps the powers of one job at any length.
+        let dct_bytes = job.power.max(batch_jobs * job.dct_halfway);
+        Ok(Self {
+            batch_jobs,
+            power: Buffer::new(device, batch_jobs * job.power / size_of::<f32>())?,
+            scratch: Buffer::new(device, batch_jobs * job.scratch)?,
+            dct_halfway: Buffer::new(device, dct_bytes / size_of::<Complex32>())?,
+            summaries: Buffer::new(device, batch_jobs * job.summaries)?,
+            fold_sums: Buffer::new(device, fold_sum_count(setup))?,
         })
     }
 }
 
-/// What one job needs of each of the first four [`Regions`], at the length that needs most.
-fn job_bytes(session: &Session) -> [usize; 4] {
-    let plan = &session.task.plan;
-    let samples = plan.header.sample_count;
-    let (mut scratch, mut beside_power, mut figures) = (8 * samples, 0, 0);
-    for (length, route) in plan.lengths.iter().zip(&session.routes) {
-        if matches!(route.fft, Fft::Halves(..)) {
-            figures = figures.max(4 * length.spectra);
-        }
-        if let Some(cosine) = route.cosine {
-            figures = figures.max(8 * length.spectra * cosine.parts());
-            beside_power = if length.is_searched_over_time() { 4 * samples } else { 0 };
-        }
-        if route.folding.is_some() {
-            let windows = length.windows.count() * length.length;
-            scratch = scratch.max(2 * windows * length.windows.length + 4 * OVERRUN);
-            figures = figures.max(4 * windows);
-        }
-    }
-    [4 * samples, scratch, beside_power, figures]
+/// The bytes that one job needs in each of the [`WorkBuffers`], at the length that needs most.
+struct JobBytes {
+    power: usize,
+    scratch: usize,
+    dct_halfway: usize,
+    summaries: usize,
 }
 
-fn fold_bytes(session: &Session) -> usize {
-    let folded = session.task.plan.lengths.iter().filter(|length| length.folds.is_some());
-    4 * pulse_groups(session) * folded.map(level_row).max().unwrap_or(0)
+impl JobBytes {
+    fn of(setup: &Setup) -> Self {
+        let plan = &setup.task.plan;
+        let samples = plan.header.sample_count;
+        let (mut scratch, mut dct_halfway, mut summaries) = (8 * samples, 0, 0);
+        for (length, on_device) in plan.lengths.iter().zip(&setup.lengths) {
+            if matches!(on_device.fft, FftPlan::TwoStep { .. }) {
+                summaries = summaries.max(4 * length.spectra);
+            }
+            if let Some(dct) = on_device.dct {
+                summaries = summaries.max(8 * length.spectra * dct.partials());
+                dct_halfway = if length.is_searched_over_time() { 4 * samples } else { 0 };
+            }
+            if length.folds.is_some() {
+                let windows = length.windows.count() * length.length;
+                scratch = scratch.max(2 * windows * length.windows.length + 4 * OVERRUN);
+                summaries = summaries.max(4 * windows);
+            }
+        }
+        Self { power: 4 * samples, scratch, dct_halfway, summaries }
+    }
+
+    fn total(&self) -> usize {
+        self.power + self.scratch + self.dct_halfway + self.summaries
+    }
+
+    fn largest(&self) -> usize {
+        self.power.max(self.scratch).max(self.dct_halfway).max(self.summaries)
+    }
+}
+
+fn fold_sum_count(setup: &Setup) -> usize {
+    let folded = setup.task.plan.lengths.iter().filter(|length| length.folds.is_some());
+    pulse_groups(setup.device) * folded.map(fold_stride).max().unwrap_or(0)
 }
 
 /// The work-groups of `pulse`, each of which has its own fold in memory.
-pub(super) fn pulse_groups(session: &Session) -> usize {
-    2 * session.device.info.compute_units as usize
+pub(super) fn pulse_groups(device: &Device) -> usize {
+    2 * device.info.compute_units as usize
 }
 
-/// How many lanes there is memory for, up to `wanted`, and the jobs in each one's batches.
-pub(super) fn share_out(session: &Session, wanted: usize) -> Result<(usize, usize), Error> {
-    let (plan, limits) = (&session.task.plan, &session.device.limits);
-    let sizes = job_bytes(session);
-    let (job, piece) = (sizes.iter().sum::<usize>(), sizes.into_iter().fold(1, usize::max));
-    let tables = session.routes.iter().map(Route::table_bytes).sum::<usize>() + session.samples.bytes();
-    let lane = MAILBOX_BYTES + fold_bytes(session) + sizes[0] - sizes[2];
-    let needed = tables + lane + job;
-    let usual = DEFAULT_BUDGET.min(limits.memory_bytes / 2).max(needed);
-    let budget = session.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);
+/// Returns how many workers there is memory for, up to `wanted`, and how many jobs fit in each one's batches.
+pub(super) fn share_out(setup: &Setup, wanted: usize) -> Result<(usize, usize), Error> {
+    let (plan, limits) = (&setup.task.plan, &setup.device.limits);
+    let job = JobBytes::of(setup);
+    let (shared, per_job, piece) = (setup.bytes(), job.total(), job.largest());
+    let per_worker = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway;
+    let needed = shared + per_worker + per_job;
+    let usual = DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2).max(needed);
+    let budget = setup.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);
     if needed > budget || piece > limits.buffer_bytes {
         let [needed, piece, budget, most] =
             [needed, piece, budget, limits.buffer_bytes].map(|bytes| bytes.div_ceil(1 << 20));
         return Err(Error::NoDevice(format!(
             "this workunit needs {needed} MiB on the device, {piece} of them in one piece, \
-             but may take {budget} in pieces of up to {most}; try --backend cpu"
+             but may take {budget} in pieces of up to {most}"
         )));
     }
-    let lanes = wanted.min((budget - tables) / (lane + job));
+    let workers = wanted.min((budget - shared) / (per_worker + per_job));
     let useful =
         (MAX_BATCH_SAMPLES / plan.header.sample_count).min(MAX_BATCH_JOBS).min(plan.pairs.len().div_ceil(4));
-    let jobs = (((budget - tables) / lanes - lane) / job).min(limits.buffer_bytes / piece).min(useful);
-    let total = tables + lanes * (lane + jobs * job);
-    log::debug!("{} MiB of device memory, in {lanes} lanes of {jobs} jobs", total.div_ceil(1 << 20));
-    Ok((lanes, jobs))
+    let affordable = ((budget - shared) / workers - per_worker) / per_job;
+    let jobs = affordable.min(limits.buffer_bytes / piece).min(useful);
+    let total = shared + workers * (per_worker + jobs * per_job);
+    log::debug!("{} MiB of device memory, for {workers} workers of {jobs} jobs", total.div_ceil(1 << 20));
+    Ok((workers, jobs))
 }

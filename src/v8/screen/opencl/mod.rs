@@ -1,11 +1,21 @@
 //! Version 8's OpenCL back end.
+//!
+//! A [`Session`] puts one workunit on one device, and makes the workers that screen it. A worker sends a
+//! range of pairs to the device as *jobs*, one for each pair. It launches the kernels of `kernels/v8/` on
+//! batches of jobs that share an FFT length, and reads back only the *records* of their candidates.
+//!
+//! Powers are stored as `power[job][spectrum][column]`. A *column* is one bin's powers through time, but
+//! columns need not be in the order of their bins.
 
-mod lane;
+mod kernels;
 mod launches;
-pub(crate) mod layout;
+mod layout;
 mod memory;
+mod parameters;
 mod records;
 mod session;
-pub(crate) mod source;
+mod setup;
+mod source;
+mod worker;
 
 pub(crate) use session::Session;

@@ -1,148 +1,144 @@
-//! The structures that the host and the kernels share. Each has its twin in `kernels/`.
+//! The lists that the host and the kernels exchange: jobs go in, and records of candidates come out.
+//! `kernels/v8/candidates.cl` has the kernels' side.
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::compute::opencl::arguments::{built_in_types, shared_structs};
 use crate::formats::signal::Kind;
 use crate::v8::plan::LengthPlan;
-use crate::v8::plan::folds::Folds;
-use crate::v8::plan::gaussian::GaussianPlan;
-use crate::v8::screen::sieve::{MAX_FOLDS, Sieve};
-use crate::v8::screen::{Candidate, Estimate, Evidence, Floors, Place};
+use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
 
-/// The values of [`Record::kind`], in order, under their names in the kernels.
-pub(super) const RECORD_KINDS: [&str; 6] = ["SPIKE", "AUTOCORR", "OPENING", "FIT", "TRIPLET", "FOLDS"];
-pub(super) const SURVIVOR_BYTES: usize = 16;
-/// The powers of two from 8 to 2²⁰.
+/// The most FFT lengths that a plan can have: the powers of two from 8 to 2²⁰.
 pub(super) const MAX_LENGTHS: usize = 18;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Job {
-    pub chirp: u64,
-    pub pair: u32,
-    pub unused: u32,
+shared_structs! {
+    /// The pair that one job screens.
+    pub(super) struct PairJob {
+        /// The phase at sample n is this × n², in 2⁻⁶⁴ turn.
+        pub chirp_phase: u64,
+        pub pair: u32,
+        pub padding: u32,
+    }
+
+    /// The lengths of the lists that kernels append to. They count on past the capacity, which shows a flood.
+    pub(super) struct ListCounts {
+        /// The room in the list of records, and also in the list of survivors.
+        pub capacity: u32,
+        pub records: u32,
+        /// The survivors from the sieve's latest run.
+        pub survivors: u32,
+        /// For each FFT length, the most survivors from any one run of the sieve.
+        pub most_survivors: [u32; MAX_LENGTHS],
+    }
+
+    /// A period that the sieve could not rule out in one window of one column. Only kernels read these.
+    pub(super) struct Survivor {
+        job: u32,
+        window: u32,
+        column: u32,
+        period: u32,
+    }
+
+    /// A candidate as a kernel lists it. [`Record::evidence`] says what each kind keeps in the fields.
+    pub(super) struct Record {
+        estimate: DeviceEstimate,
+        second_estimate: DeviceEstimate,
+        /// A [`RecordKind`].
+        kind: u32,
+        pub pair: u32,
+        /// The spectrum of a spike or an autocorrelation, and otherwise the column.
+        index: u32,
+        window: u32,
+        detail: u32,
+        /// A spike's column, or a fit's centre.
+        peak: u32,
+    }
 }
 
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Tally {
-    pub capacity: u32,
-    pub records: u32,
-    pub survivors: u32,
-    pub most_survivors: [u32; MAX_LENGTHS],
-}
-
+/// An [`Estimate`] as the kernels store it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Record {
-    figures: [[f32; 2]; 2],
-    kind: u32,
-    pub pair: u32,
-    place: u32,
-    window: u32,
-    extra: u32,
-    peak: u32,
+struct DeviceEstimate {
+    value: f32,
+    error: f32,
+}
+
+built_in_types!(DeviceEstimate = "Estimate");
+
+impl DeviceEstimate {
+    /// Returns `None` if a number is not finite or the error is negative, which only a faulty device gives.
+    fn checked(self) -> Option<Estimate> {
+        let estimate = Estimate { value: self.value, error: self.error };
+        (estimate.upper().is_finite() && estimate.error >= 0.0).then_some(estimate)
+    }
+}
+
+/// What a [`Record`] is evidence of. `tests/cli/faults.rs` relies on these numbers.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum RecordKind {
+    Spike = 0,
+    Autocorr = 1,
+    FirstFit = 2,
+    Fit = 3,
+    Triplet = 4,
+    Folds = 5,
+}
+
+impl RecordKind {
+    pub const ALL: [Self; 6] =
+        [Self::Spike, Self::Autocorr, Self::FirstFit, Self::Fit, Self::Triplet, Self::Folds];
+
+    /// The constant that stands for this kind in the kernels.
+    pub fn constant(self) -> &'static str {
+        match self {
+            Self::Spike => "SPIKE",
+            Self::Autocorr => "AUTOCORR",
+            Self::FirstFit => "FIRST_FIT",
+            Self::Fit => "FIT",
+            Self::Triplet => "TRIPLET",
+            Self::Folds => "FOLDS",
+        }
+    }
 }
 
 impl Record {
-    /// `None` if the record names no place of this length, or has no usable figure. `bin_at` gives the bin in a column.
+    /// Checks the record and converts it. Returns `None` if its place is not one of this length, or if its
+    /// evidence is unusable. `bin_at` gives the bin that a column holds.
     pub fn candidate(&self, length: &LengthPlan, bin_at: impl Fn(usize) -> usize) -> Option<Candidate> {
-        let [first, second] = self.figures.map(|[value, error]| Estimate { value, error });
-        let (kind, evidence) = match *RECORD_KINDS.get(self.kind as usize)? {
-            "SPIKE" => (Kind::Spike, Evidence::Peak(first)),
-            "AUTOCORR" => (Kind::Autocorr, Evidence::Peak(first)),
-            "OPENING" => (Kind::Gaussian, Evidence::FirstFit),
-            "FIT" => {
-                (Kind::Gaussian, Evidence::Fit { chisqr: first, null_chisqr: second, tall: self.extra != 0 })
-            }
-            "TRIPLET" => (Kind::Triplet, Evidence::Peak(first)),
-            _ => (Kind::Pulse, Evidence::Folds { period: self.extra as usize, score: first, excess: second }),
-        };
-        let (index, window) = (self.place as usize, self.window as usize);
+        let (kind, evidence) = self.evidence()?;
+        let (index, window) = (self.index as usize, self.window as usize);
         let index = match kind {
             Kind::Spike | Kind::Autocorr => (index < length.spectra).then_some(index)?,
             _ => (1..length.length).contains(&index).then(|| bin_at(index))?,
         };
-        let is_in_plan = match kind {
-            Kind::Pulse => {
-                self.extra < length.folds.as_ref()?.period_count() as u32 && window < length.windows.count()
+        let is_in_plan = match (kind, evidence) {
+            (_, Evidence::Folds { period, .. }) => {
+                period < length.folds.as_ref()?.period_count() && window < length.windows.count()
             }
-            Kind::Triplet => length.triplets && window < length.windows.count(),
+            (Kind::Triplet, _) => length.triplets && window < length.windows.count(),
             _ => window == 0,
         };
         let peak = if kind == Kind::Spike { bin_at(self.peak as usize) } else { self.peak as usize };
-        let is_usable = |figure: Estimate| figure.upper().is_finite() && figure.error >= 0.0;
-        (is_in_plan && is_usable(first) && is_usable(second)).then_some(Candidate {
-            place: Place { pair: self.pair as usize, kind, index, window },
-            evidence,
-            peak,
+        let place = Place { pair: self.pair as usize, kind, index, window };
+        is_in_plan.then_some(Candidate { place, evidence, peak })
+    }
+
+    /// Reads the fields whose meaning depends on the kind of record.
+    fn evidence(&self) -> Option<(Kind, Evidence)> {
+        let (estimate, second_estimate) = (self.estimate.checked()?, self.second_estimate.checked()?);
+        Some(match RecordKind::ALL.into_iter().find(|&kind| kind as u32 == self.kind)? {
+            RecordKind::Spike => (Kind::Spike, Evidence::Peak(estimate)),
+            RecordKind::Autocorr => (Kind::Autocorr, Evidence::Peak(estimate)),
+            RecordKind::FirstFit => (Kind::Gaussian, Evidence::FirstFit),
+            RecordKind::Fit => {
+                let tall = self.detail != 0;
+                (Kind::Gaussian, Evidence::Fit { chisqr: estimate, null_chisqr: second_estimate, tall })
+            }
+            RecordKind::Triplet => (Kind::Triplet, Evidence::Peak(estimate)),
+            RecordKind::Folds => {
+                let period = self.detail as usize;
+                (Kind::Pulse, Evidence::Folds { period, score: estimate, excess: second_estimate })
+            }
         })
     }
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Rules {
-    counts: [u32; 4],
-    numbers: [f32; 8],
-}
-
-impl Rules {
-    pub fn new(plan: &GaussianPlan, length: &LengthPlan, floors: &Floors, typical_power: f32) -> Self {
-        let (first, last) = plan.centers.clone().into_inner();
-        let counts = [first, last, length.spectra / plan.points, floors.wants_first_fit.into()];
-        let &GaussianPlan { gain, power_thresh, peak_thresh, chisqr_thresh, .. } = plan;
-        let gate = plan.gate_for(floors.gaussian_contrast, length.spectra / plan.points);
-        Self {
-            counts: counts.map(|count| count as u32),
-            numbers: [
-                gain,
-                power_thresh,
-                gate,
-                peak_thresh,
-                chisqr_thresh,
-                floors.gaussian_null_chisqr,
-                floors.gaussian_contrast,
-                typical_power,
-            ],
-        }
-    }
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Windows {
-    counts: [u32; 5],
-    typical_power: f32,
-}
-
-impl Windows {
-    pub fn new(length: &LengthPlan, typical_power: f32) -> Self {
-        let windows = &length.windows;
-        let counts = [length.length, length.spectra, windows.length, windows.advance, windows.count()];
-        Self { counts: counts.map(|count| count as u32), typical_power }
-    }
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Periods {
-    counts: [u32; 3],
-    longest_spans: [u32; 3],
-    halvings: u32,
-}
-
-impl Periods {
-    pub fn new(folds: &Folds) -> Self {
-        Self {
-            counts: folds.spans.each_ref().map(|spans| spans.len() as u32),
-            longest_spans: folds.spans.each_ref().map(|spans| spans.end as u32 - 1),
-            halvings: folds.halvings as u32,
-        }
-    }
-}
-
-/// For both halves of a word, what carries a sum into the top bit when it reaches its limit.
-pub(super) fn biases(sieve: &Sieve) -> [[u32; MAX_FOLDS]; 3] {
-    sieve.limits.map(|limits| limits.map(|limit| (0x8000 - u32::from(limit)) * 0x0001_0001))
 }

@@ -1,163 +1,177 @@
-//! Puts each kernel's source together: constants, the files of `kernels/`, and a generated FFT.
+//! Which kernels an FFT length needs, and the constants and files that each is made of.
+//!
+//! Nearly all that varies between workunits is passed as arguments and not as constants, so that workunits
+//! share compiled kernels.
 
-use super::layout::{BANKS, Cosine, OVERRUN, Shape, SieveShape};
-use super::records::{MAX_LENGTHS, RECORD_KINDS};
-use crate::compute::opencl::codelet;
+use super::kernels::Kernel;
+use super::layout::{self, BANKS, DctShape, OVERRUN, SieveShape};
+use super::records::{MAX_LENGTHS, RecordKind};
+use crate::compute::opencl::fft::{FftPlan, FftShape};
 use crate::compute::opencl::limits::Limits;
+use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::v8::plan::folds::SLICE_COUNTS;
 use crate::v8::plan::gaussian::GaussianPlan;
+use crate::v8::plan::{LengthPlan, Plan};
 use crate::v8::screen::bounds::{BASE_TOLERANCE, MAX_TOLERANCE, SPREAD_TOLERANCE};
 use crate::v8::screen::bounds::{CHISQR_GAIN, CHISQR_TOLERANCE};
 use crate::v8::screen::sieve::{CAP, MAX_FOLDS};
 
-/// A file of `kernels/`, marked so that compiler messages name it.
-macro_rules! kernel_file {
-    ($name:literal) => {
-        concat!("\n#line 1 \"", $name, "\"\n", include_str!(concat!("../../../../kernels/", $name)))
-    };
+/// From this many spectra in each point of a curve, `sum_down` adds them up before `gaussian` runs.
+const SUM_DOWN_SPECTRA: usize = 8;
+
+/// Writes the kernels' sources for a device with these limits.
+pub(super) struct Sources<'a>(pub &'a Limits);
+
+impl Sources<'_> {
+    /// The kernels that one FFT length of a plan uses.
+    pub fn for_length(&self, plan: &Plan, length: &LengthPlan) -> Vec<(Kernel, KernelSource)> {
+        let mut sources = match &layout::transforms(length, self.0) {
+            (FftPlan::Single(shape), _) => vec![(Kernel::Spectra, self.spectra(shape))],
+            (FftPlan::TwoStep { columns, rows }, None) => {
+                vec![(Kernel::Columns, self.columns(columns, rows)), (Kernel::Rows, self.rows(columns, rows))]
+            }
+            (FftPlan::TwoStep { columns, rows }, Some(dct)) => vec![
+                (Kernel::Columns, self.columns(columns, rows)),
+                (Kernel::CosineRows, self.cosine_rows(columns, rows)),
+                (Kernel::CosineColumns, self.cosine_columns(dct)),
+                (Kernel::Autocorr, self.autocorr()),
+            ],
+        };
+        if let Some(gaussian) = plan.gaussian.as_ref().filter(|_| length.gaussians) {
+            if length.spectra / gaussian.points >= SUM_DOWN_SPECTRA {
+                sources.push((Kernel::SumDown, self.sum_down()));
+            }
+            sources.push((Kernel::Gaussian, self.gaussian(gaussian)));
+        }
+        if length.triplets || length.folds.is_some() {
+            sources.push((Kernel::Scan, self.scan()));
+        }
+        if length.folds.is_some() {
+            sources.push((Kernel::Sieve, self.sieve(length.windows.length)));
+            sources.push((Kernel::Pulse, self.pulse()));
+        }
+        sources
+    }
+
+    /// The kernels that some real workunits use and others do not, apart from the variants of `gaussian`.
+    pub fn occasional(&self) -> Vec<KernelSource> {
+        (4..16).map(|bits| self.sieve(1 << bits)).chain([self.sum_down()]).collect()
+    }
+
+    fn spectra(&self, shape: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::Spectra, shape, shape.length)
+            .code(kernel_file!("compute/dechirp.cl"))
+            .code(kernel_file!("v8/spike.cl"))
+            .code(kernel_file!("v8/spectra.cl"))
+            .finish()
+    }
+
+    fn columns(&self, columns: &FftShape, rows: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::Columns, columns, columns.length * rows.length)
+            .define("ROW_LENGTH", rows.length)
+            .code(kernel_file!("compute/dechirp.cl"))
+            .code(kernel_file!("v8/columns.cl"))
+            .finish()
+    }
+
+    fn rows(&self, columns: &FftShape, rows: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::Rows, rows, columns.length * rows.length)
+            .define("ROWS", columns.length)
+            .code(kernel_file!("v8/spike.cl"))
+            .code(kernel_file!("v8/rows.cl"))
+            .finish()
+    }
+
+    fn cosine_rows(&self, columns: &FftShape, rows: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::CosineRows, rows, columns.length * rows.length)
+            .define("ROWS", columns.length)
+            .code(kernel_file!("v8/spike.cl"))
+            .code(kernel_file!("v8/cosine_rows.cl"))
+            .finish()
+    }
+
+    fn cosine_columns(&self, DctShape { columns, row_length }: &DctShape) -> KernelSource {
+        self.start_with_fft(Kernel::CosineColumns, columns, columns.length * row_length)
+            .define("ROW_LENGTH", *row_length)
+            .code(kernel_file!("v8/cosine_columns.cl"))
+            .finish()
+    }
+
+    fn autocorr(&self) -> KernelSource {
+        self.start(Kernel::Autocorr, layout::default_threads(self.0))
+            .code(kernel_file!("v8/autocorr.cl"))
+            .finish()
+    }
+
+    fn sum_down(&self) -> KernelSource {
+        self.start(Kernel::SumDown, layout::default_threads(self.0))
+            .code(kernel_file!("v8/sum_down.cl"))
+            .finish()
+    }
+
+    fn gaussian(&self, plan: &GaussianPlan) -> KernelSource {
+        self.start(Kernel::Gaussian, layout::gaussian_threads(plan.points, self.0))
+            .variant(plan.half_width)
+            .define("CURVE_POINTS", plan.points)
+            .define("HALF_WIDTH", plan.half_width)
+            .define_float("CHISQR_TOLERANCE", CHISQR_TOLERANCE)
+            .define_float("CHISQR_GAIN", CHISQR_GAIN)
+            .code(kernel_file!("v8/gaussian.cl"))
+            .finish()
+    }
+
+    fn scan(&self) -> KernelSource {
+        self.start(Kernel::Scan, layout::default_threads(self.0))
+            .define_float("SIEVE_CAP", CAP.into())
+            .code(kernel_file!("v8/windows.cl"))
+            .code(kernel_file!("v8/triplet.cl"))
+            .code(kernel_file!("v8/scan.cl"))
+            .finish()
+    }
+
+    /// The variant of the sieve for windows of `window` samples.
+    fn sieve(&self, window: usize) -> KernelSource {
+        let SieveShape { local_words, threads } = SieveShape::new(window, self.0);
+        let most_halvings = (local_words / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |bits| bits as usize);
+        let sift = |slices: usize| kernel_file!("v8/sift.cl").replace("SLICES", &slices.to_string());
+        self.start(Kernel::Sieve, threads)
+            .variant(format!("{threads}x{local_words}"))
+            .define("LOCAL_WORDS", local_words)
+            .define("MAX_FOLDS", MAX_FOLDS)
+            .define("MOST_HALVINGS", most_halvings)
+            .define("BANKS", BANKS)
+            .define("OVERRUN", OVERRUN)
+            .code(kernel_file!("v8/windows.cl"))
+            .code(kernel_file!("v8/sieve.cl"))
+            .code(&SLICE_COUNTS.map(sift).concat())
+            .finish()
+    }
+
+    fn pulse(&self) -> KernelSource {
+        self.start(Kernel::Pulse, layout::default_threads(self.0))
+            .code(kernel_file!("v8/windows.cl"))
+            .code(kernel_file!("v8/pulse.cl"))
+            .finish()
+    }
+
+    fn start(&self, kernel: Kernel, threads: usize) -> SourceBuilder {
+        with_candidates(SourceBuilder::new(kernel.name(), threads, self.0))
+    }
+
+    /// `fft_length` is the length of the whole FFT, of which `shape` may be one step.
+    fn start_with_fft(&self, kernel: Kernel, shape: &FftShape, fft_length: usize) -> SourceBuilder {
+        with_candidates(SourceBuilder::with_fft(kernel.name(), shape, self.0).variant(fft_length))
+    }
 }
 
-/// One kernel, with everything that its code depends on. Nearly all that varies between workunits is
-/// passed as arguments instead, so that they share compiled kernels.
-#[derive(Clone, Debug)]
-pub(crate) struct Source {
-    /// The kernel function.
-    pub name: &'static str,
-    /// Tells the variants of a kernel apart in file names.
-    pub label: String,
-    pub threads: usize,
-    pub text: String,
-}
-
-/// Writes sources for one device.
-pub(super) struct Writer<'a>(pub &'a Limits);
-
-impl Writer<'_> {
-    pub fn spectra(&self, shape: &Shape) -> Source {
-        let files = [kernel_file!("dechirp.cl"), kernel_file!("spike.cl"), kernel_file!("spectra.cl")];
-        self.transforming("spectra", shape.length, shape, &[], &files)
-    }
-
-    pub fn columns(&self, columns: &Shape, rows: &Shape) -> Source {
-        let files = [kernel_file!("dechirp.cl"), kernel_file!("columns.cl")];
-        self.transforming(
-            "columns",
-            columns.length * rows.length,
-            columns,
-            &[("ROW_LENGTH", rows.length)],
-            &files,
-        )
-    }
-
-    pub fn rows(&self, columns: &Shape, rows: &Shape) -> Source {
-        let files = [kernel_file!("spike.cl"), kernel_file!("rows.cl")];
-        self.transforming("rows", columns.length * rows.length, rows, &[("ROWS", columns.length)], &files)
-    }
-
-    pub fn cosine_rows(&self, columns: &Shape, rows: &Shape) -> Source {
-        let files = [kernel_file!("spike.cl"), kernel_file!("cosine_rows.cl")];
-        self.transforming(
-            "cosine_rows",
-            columns.length * rows.length,
-            rows,
-            &[("ROWS", columns.length)],
-            &files,
-        )
-    }
-
-    pub fn cosine_columns(&self, Cosine { columns, row_length }: &Cosine) -> Source {
-        let files = [kernel_file!("cosine_columns.cl")];
-        self.transforming(
-            "cosine_columns",
-            columns.length * row_length,
-            columns,
-            &[("ROW_LENGTH", *row_length)],
-            &files,
-        )
-    }
-
-    pub fn autocorr(&self, threads: usize) -> Source {
-        self.assemble("autocorr", "", threads, &[], &[kernel_file!("autocorr.cl")])
-    }
-
-    pub fn sum_down(&self, threads: usize) -> Source {
-        self.assemble("sum_down", "", threads, &[], &[kernel_file!("sum_down.cl")])
-    }
-
-    pub fn gaussian(&self, plan: &GaussianPlan, threads: usize) -> Source {
-        let constants = [("CURVE_POINTS", plan.points), ("HALF_WIDTH", plan.half_width)];
-        let variant = format!("_{}", plan.half_width);
-        self.assemble("gaussian", &variant, threads, &constants, &[kernel_file!("gaussian.cl")])
-    }
-
-    pub fn scan(&self, threads: usize) -> Source {
-        let files = [kernel_file!("windows.cl"), kernel_file!("triplet.cl"), kernel_file!("scan.cl")];
-        self.assemble("scan", "", threads, &[], &files)
-    }
-
-    pub fn sieve(&self, shape: &SieveShape) -> Source {
-        let most_halvings =
-            (shape.local_words / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |bits| bits as usize);
-        let constants = [
-            ("LOCAL_WORDS", shape.local_words),
-            ("MAX_FOLDS", MAX_FOLDS),
-            ("MOST_HALVINGS", most_halvings),
-            ("BANKS", BANKS),
-            ("OVERRUN", OVERRUN),
-        ];
-        let sifts = SLICE_COUNTS.map(|slices| kernel_file!("sift.cl").replace("SLICES", &slices.to_string()));
-        let files = [kernel_file!("windows.cl"), kernel_file!("sieve.cl"), &sifts.concat()];
-        let variant = format!("_{}x{}", shape.threads, shape.local_words);
-        self.assemble("sieve", &variant, shape.threads, &constants, &files)
-    }
-
-    pub fn pulse(&self, threads: usize) -> Source {
-        self.assemble("pulse", "", threads, &[], &[kernel_file!("windows.cl"), kernel_file!("pulse.cl")])
-    }
-
-    fn transforming(
-        &self,
-        name: &'static str,
-        whole_length: usize,
-        shape: &Shape,
-        constants: &[(&str, usize)],
-        files: &[&str],
-    ) -> Source {
-        let own = [
-            ("LENGTH", shape.length),
-            ("POINTS", shape.points),
-            ("BATCH", shape.batch),
-            ("ACROSS", shape.across.into()),
-            ("SPLIT_EXCHANGE", shape.split_exchange.into()),
-        ];
-        let generated = format!("\n#line 1 \"generated\"\n{}", codelet::transform(shape));
-        let files = [&[kernel_file!("fft.cl"), &generated], files].concat();
-        self.assemble(name, &format!("_{whole_length}"), shape.threads(), &[&own, constants].concat(), &files)
-    }
-
-    fn assemble(
-        &self,
-        name: &'static str,
-        variant: &str,
-        threads: usize,
-        constants: &[(&str, usize)],
-        files: &[&str],
-    ) -> Source {
-        let shared =
-            [("THREADS", threads), ("MAX_LENGTHS", MAX_LENGTHS), ("NATIVE_MATH", self.0.native_math.into())];
-        let kinds = RECORD_KINDS.into_iter().zip(0..);
-        let counts = constants.iter().copied().chain(shared).chain(kinds);
-        let numbers = [
-            ("BASE_TOLERANCE", BASE_TOLERANCE),
-            ("SPREAD_TOLERANCE", SPREAD_TOLERANCE),
-            ("MAX_TOLERANCE", MAX_TOLERANCE),
-            ("CHISQR_TOLERANCE", CHISQR_TOLERANCE),
-            ("CHISQR_GAIN", CHISQR_GAIN),
-            ("SIEVE_CAP", CAP.into()),
-        ];
-        let mut text: String = counts.map(|(name, count)| format!("#define {name} {count}\n")).collect();
-        text.extend(numbers.map(|(name, number)| format!("#define {name} {number:?}f\n")));
-        text.extend([kernel_file!("common.cl")].iter().chain(files).copied());
-        Source { name, label: format!("{name}{variant}"), threads, text }
-    }
+/// Adds `candidates.cl` and the constants that it expects.
+fn with_candidates(source: SourceBuilder) -> SourceBuilder {
+    RecordKind::ALL
+        .into_iter()
+        .fold(source, |source, kind| source.define(kind.constant(), kind as usize))
+        .define("MAX_LENGTHS", MAX_LENGTHS)
+        .define_float("BASE_TOLERANCE", BASE_TOLERANCE)
+        .define_float("SPREAD_TOLERANCE", SPREAD_TOLERANCE)
+        .define_float("MAX_TOLERANCE", MAX_TOLERANCE)
+        .code(kernel_file!("v8/candidates.cl"))
 }

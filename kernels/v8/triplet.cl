@@ -1,12 +1,14 @@
-// Finding out which of a work-group's windows may hold a triplet, from a list of their hot samples.
+// The part of scan.cl that decides which of a work-group's columns may hold a triplet: three evenly spaced
+// hot samples, with cooler ones between them.
 
 #define HOT_CAPACITY 1024
 #define GROUP_COLUMNS (4 * THREADS)
 
+// The hot samples that a work-group has found.
 typedef struct {
     uint count;
-    uint entries[HOT_CAPACITY];       // place * GROUP_COLUMNS + column
-    uint marks[GROUP_COLUMNS / 32];  // a bit for each column that goes to the host
+    uint entries[HOT_CAPACITY];      // sample * GROUP_COLUMNS + column
+    uint marks[GROUP_COLUMNS / 32];  // a bit for each column that is to be listed as a candidate
 } HotList;
 
 INLINE void clear_hot_list(__local HotList *list) {
@@ -22,23 +24,24 @@ INLINE bool is_marked(__local const HotList *list, const uint column) {
     return list->marks[column / 32] >> column % 32 & 1;
 }
 
-// A column with a hot sample that the list has no room for goes to the host as it is.
-INLINE void list_hot(__local HotList *list, const uint place, const uint column) {
+// If the list is full, the column is marked without a test, and the host decides.
+INLINE void add_hot_sample(__local HotList *list, const uint sample, const uint column) {
     const uint index = atomic_inc(&list->count);
-    if (index < HOT_CAPACITY) list->entries[index] = place * GROUP_COLUMNS + column;
+    if (index < HOT_CAPACITY) list->entries[index] = sample * GROUP_COLUMNS + column;
     else mark(list, column);
 }
 
+// Whether any sample strictly between `from` and `to` is below `cool`.
 INLINE bool may_cool_between(__global const float *window, const uint stride, const uint from, const uint to,
                              const float cool) {
-    for (uint place = from + 1; place < to; place++) {
-        if (window[place * stride] < cool) return true;
+    for (uint sample = from + 1; sample < to; sample++) {
+        if (window[sample * stride] < cool) return true;
     }
     return false;
 }
 
-// Tries every two entries of one column as a triplet's ends. `window` is the group's first column, and
-// `sums` are the sums of its columns.
+// Tries every two hot samples of one column as a triplet's ends. `window` is the window in the work-group's
+// first column, and `sums` has the window's sum in each of the work-group's columns.
 INLINE void mark_triplets(__local HotList *list, __global const float *window, const Windows windows,
                           __local const float *sums, const float hot_power) {
     const uint count = min(list->count, (uint)HOT_CAPACITY), stride = windows.fft_length;
@@ -47,7 +50,7 @@ INLINE void mark_triplets(__local HotList *list, __global const float *window, c
         const uint column = one % GROUP_COLUMNS, first = one / GROUP_COLUMNS, last = other / GROUP_COLUMNS;
         if (first >= last || other % GROUP_COLUMNS != column) continue;
         const float mean = sums[column] / windows.length;
-        const float2 level = figure(hot_power * mean, tolerance_of(mean, windows.typical_power));
+        const Estimate level = estimate(hot_power * mean, tolerance_of(mean, windows.typical_power));
         const uint middle = (first + last) / 2;
         __global const float *own = window + column;
         if (fmax(own[middle * stride], own[(first + last + 1) / 2 * stride]) >= lower(level)

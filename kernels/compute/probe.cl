@@ -1,8 +1,8 @@
 // Builds only on a device that has BYTES of local memory. It is never run.
 
-__kernel void probe(__global uint *places) {
+__kernel void probe(__global uint *indices) {
     __local uchar space[BYTES];
-    space[places[get_local_id(0)]] = 1;
+    space[indices[get_local_id(0)]] = 1;
     barrier(CLK_LOCAL_MEM_FENCE);
-    places[get_local_id(0)] = space[places[0]];
+    indices[get_local_id(0)] = space[indices[0]];
 }

@@ -1,0 +1,17 @@
+// Loads a work-item's POINTS samples, `stride` apart from `first` on, and dechirps them. It follows fft.cl.
+//
+// Sample n is rotated by chirp * n^2, in units of 2^-64 turn. The first phase is exact in 64 bits. The rest
+// follow by differences in 32 bits, which stray by about 1e-7 turn over 32 points.
+
+INLINE void dechirp(float2 *values, __global const float2 *samples, const ulong chirp, const uint first,
+                    const uint stride) {
+    uint phase = (chirp * first * first) >> 32;
+    uint step = (chirp * stride * (2 * first + stride)) >> 32;
+    const uint step_change = (chirp * stride * (2 * stride)) >> 32;
+    samples += first;
+    EACH_POINT(j) {
+        values[j] = multiply(samples[j * stride], phasor(phase));
+        phase += step;
+        step += step_change;
+    }
+}

@@ -1,0 +1,139 @@
+//! The structures that kernels take by value: parts of the plan and the floors, in 32-bit fields.
+
+use crate::compute::opencl::arguments::shared_structs;
+use crate::v8::plan::LengthPlan;
+use crate::v8::plan::folds::Folds;
+use crate::v8::plan::gaussian::GaussianPlan;
+use crate::v8::screen::Floors;
+use crate::v8::screen::sieve::{MAX_FOLDS, Sieve};
+
+shared_structs! {
+    /// The thresholds and floors of the Gaussian search at one FFT length.
+    pub(super) struct GaussianRules {
+        /// The first and the last point at which a fit is centred.
+        first_center: u32,
+        last_center: u32,
+        spectra_per_point: u32,
+        /// Whether to list every bin that has a point over `power_thresh`.
+        wants_first_fit: u32,
+        /// One over the sum of the beam's weights within its half width.
+        gain: f32,
+        /// A curve is fitted only if it has a point this many times its mean.
+        power_thresh: f32,
+        /// The lowest peak, in units of the background, with which a fit can reach the floors.
+        gate: f32,
+        /// The lowest peak that is reported.
+        peak_thresh: f32,
+        /// The highest χ² that a fit may have.
+        chisqr_thresh: f32,
+        null_chisqr_floor: f32,
+        /// The floor for √`null_chisqr` − √`chisqr`.
+        contrast_floor: f32,
+        /// The mean power of all bins, from which a bin's tolerance follows.
+        typical_power: f32,
+    }
+
+    /// The overlapping windows of one FFT length, in which triplets and pulses are sought.
+    pub(super) struct Windows {
+        fft_length: u32,
+        spectrum_count: u32,
+        /// The spectra in a window.
+        length: u32,
+        /// The spectra from the start of one window to the start of the next.
+        advance: u32,
+        count: u32,
+        /// The mean power of all bins, from which a bin's tolerance follows.
+        typical_power: f32,
+    }
+
+    /// The periods at which a window is folded. Each array is for 3, 4 and 5 slices.
+    pub(super) struct Periods {
+        counts: [u32; 3],
+        longest_spans: [u32; 3],
+        halvings: u32,
+    }
+
+    /// The sieve's limits, as numbers to add to a word of two 16-bit sums. Each carries a sum into its top
+    /// bit just when the sum reaches the limit.
+    pub(super) struct SieveBiases {
+        /// `of[slices - 3][halving]`
+        of: [[u32; MAX_FOLDS]; 3],
+    }
+
+    /// How the sieve cuts one length's windows into bundles. A bundle is one window of several neighbouring
+    /// words, and a word holds two columns.
+    pub(super) struct SieveLayout {
+        /// The words side by side in a bundle.
+        pub width: u32,
+        /// The distance from one word's samples to the next one's, in local memory.
+        pub stride: u32,
+        /// The work-groups that share a bundle.
+        pub groups: u32,
+    }
+
+    /// The survivors that one run of the `pulse` kernel folds.
+    pub(super) struct SurvivorRange {
+        pub first: u32,
+        pub end: u32,
+        /// The work-groups that share them.
+        pub group_count: u32,
+        /// The FFT length's index in the plan.
+        pub length_index: u32,
+    }
+}
+
+impl GaussianRules {
+    pub fn new(plan: &GaussianPlan, length: &LengthPlan, floors: &Floors, typical_power: f32) -> Self {
+        let spectra_per_point = length.spectra / plan.points;
+        Self {
+            first_center: *plan.centers.start() as u32,
+            last_center: *plan.centers.end() as u32,
+            spectra_per_point: spectra_per_point as u32,
+            wants_first_fit: floors.wants_first_fit.into(),
+            gain: plan.gain,
+            power_thresh: plan.power_thresh,
+            gate: plan.gate_for(floors.gaussian_contrast, spectra_per_point),
+            peak_thresh: plan.peak_thresh,
+            chisqr_thresh: plan.chisqr_thresh,
+            null_chisqr_floor: floors.gaussian_null_chisqr,
+            contrast_floor: floors.gaussian_contrast,
+            typical_power,
+        }
+    }
+}
+
+impl Windows {
+    pub fn new(length: &LengthPlan, typical_power: f32) -> Self {
+        Self {
+            fft_length: length.length as u32,
+            spectrum_count: length.spectra as u32,
+            length: length.windows.length as u32,
+            advance: length.windows.advance as u32,
+            count: length.windows.count() as u32,
+            typical_power,
+        }
+    }
+}
+
+impl Periods {
+    pub fn new(folds: &Folds) -> Self {
+        Self {
+            counts: folds.spans.each_ref().map(|spans| spans.len() as u32),
+            longest_spans: folds.spans.each_ref().map(|spans| spans.end as u32 - 1),
+            halvings: folds.halvings as u32,
+        }
+    }
+}
+
+impl SieveBiases {
+    pub fn new(sieve: &Sieve) -> Self {
+        Self { of: sieve.limits.map(|limits| limits.map(|limit| (0x8000 - u32::from(limit)) * 0x0001_0001)) }
+    }
+}
+
+impl SieveLayout {
+    /// The columns side by side in a bundle.
+    pub fn bundle_columns(&self) -> usize {
+        2 * self.width as usize
+    }
+}
