@@ -1,4 +1,4 @@
-//! Where a search's time went.
+//! Records how long each stage of a search takes, for a table of totals or for a trace.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,52 +12,55 @@ use crate::formats::file;
 /// How much a search records about its own time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Profiling {
-    /// Nothing.
+    /// Nothing is recorded.
     #[default]
     Off,
-    /// Totals for each stage and FFT length.
+    /// Totals are kept for each stage and FFT length.
     Totals,
-    /// Totals, and every interval for [`Profile::write_trace`].
+    /// Totals are kept, and so is every interval, for [`Profile::write_trace`].
     Trace,
 }
 
 /// The time that one stage took at one FFT length, added over all threads or queues.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StageTime {
-    /// A step on the host, or the name of a kernel.
+    /// The name of a step on the host, or of a kernel.
     pub stage: &'static str,
     /// The FFT length, or 0 for work that has none.
     pub fft_len: usize,
-    /// How often it ran.
+    /// How many times the stage ran.
     pub calls: u64,
-    /// How long it took in all.
+    /// How long all those calls took together.
     pub seconds: f64,
-    /// How long its longest call took.
+    /// How long the longest call took.
     pub longest_seconds: f64,
 }
 
-/// What the host had to do about one kind of signal.
+/// The host's work in confirming the candidates for one kind of signal.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Confirmations {
-    /// How many candidates the back end named.
+    /// How many candidates the back end listed.
     pub candidates: u64,
-    /// How many places were then worked out again.
+    /// How many places the host then recomputed.
     pub confirmed: u64,
-    /// How long that took.
+    /// How long the recomputing took.
     pub seconds: f64,
 }
 
-/// The record of one search.
+/// The timings and counts of one search, or of one worker's part in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     profiling: Profiling,
+    /// The moment that is time 0 in the trace.
     origin: Instant,
+    /// The worker whose track in the trace gets the intervals that are recorded here.
     worker: usize,
     totals: BTreeMap<(&'static str, usize), StageTime>,
     intervals: Vec<Interval>,
     confirmations: BTreeMap<&'static str, Confirmations>,
 }
 
+/// One call of a stage, as it appears in a trace.
 #[derive(Clone, Copy, Debug)]
 struct Interval {
     stage: &'static str,
@@ -72,13 +75,13 @@ impl Profile {
         Self::since(Instant::now(), profiling)
     }
 
-    /// A record whose trace starts at `origin`.
+    /// An empty profile whose trace starts at `origin`.
     pub(crate) fn since(origin: Instant, profiling: Profiling) -> Self {
         let (totals, intervals, confirmations) = Default::default();
         Self { profiling, origin, worker: 0, totals, intervals, confirmations }
     }
 
-    /// An empty record for one worker to fill, and [`Self::merge`] back.
+    /// An empty profile for one worker to fill. [`Self::merge`] adds it back to this one.
     pub(crate) fn for_worker(&self, worker: usize) -> Self {
         Self { worker, ..Self::new(self.profiling) }
     }
@@ -87,6 +90,7 @@ impl Profile {
         self.profiling != Profiling::Off
     }
 
+    /// Records one call of a stage, unless profiling is off.
     pub(crate) fn record(&mut self, stage: &'static str, fft_len: usize, start: Instant, duration: Duration) {
         if self.is_on() {
             let seconds = duration.as_secs_f64();
@@ -97,6 +101,7 @@ impl Profile {
         }
     }
 
+    /// Runs `work`, and records it as one call of a stage.
     pub(crate) fn time<T>(&mut self, stage: &'static str, fft_len: usize, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let outcome = work();
@@ -116,6 +121,7 @@ impl Profile {
         total.longest_seconds = total.longest_seconds.max(time.longest_seconds);
     }
 
+    /// Adds everything that `other` has recorded to this profile.
     pub(crate) fn merge(&mut self, other: Self) {
         other.totals.into_values().for_each(|time| self.add(time));
         self.intervals.extend(other.intervals);
@@ -127,12 +133,12 @@ impl Profile {
         }
     }
 
-    /// The totals, by stage and then by FFT length.
+    /// The totals, sorted by stage and then by FFT length.
     pub fn stages(&self) -> Vec<StageTime> {
         self.totals.values().copied().collect()
     }
 
-    /// The candidates and confirmations of one kind.
+    /// The counts of candidates and confirmations for one kind of signal.
     pub fn confirmations(&self, kind: &str) -> Confirmations {
         self.confirmations.get(kind).copied().unwrap_or_default()
     }

@@ -56,7 +56,7 @@ fn a_missing_or_doubled_field_is_refused() {
 fn a_beam_too_wide_for_a_gaussian_is_refused() {
     let folder = Folder::with(&["quiet"]);
     let wide = with_field(&folder.read("quiet.wu"), "beam_width", "0.05");
-    assert_refused(&folder, wide, "gauss_pot_length", "no floor");
+    assert_refused(&folder, wide, "gauss_pot_length", "no background");
 }
 
 #[test]

@@ -3,13 +3,15 @@
 use std::fmt;
 
 #[cfg(target_arch = "x86_64")]
-use super::avx512::Avx512;
+use super::simd::Avx512;
 
-/// Proof that this machine has an [`InstructionSet`].
+/// The tokens that SIMD code needs in order to use an [`InstructionSet`]. Holding one proves that this
+/// machine has that set.
 #[derive(Clone, Copy)]
 pub(crate) struct CpuFeatures {
+    /// The level that `fearless_simd` dispatches on.
     pub(crate) simd: fearless_simd::Level,
-    /// For the long transforms.
+    /// Present if the long transforms are to use AVX-512, whatever the level above is.
     #[cfg(target_arch = "x86_64")]
     pub(crate) avx512: Option<Avx512>,
 }
@@ -31,7 +33,7 @@ pub(crate) enum InstructionSet {
 }
 
 impl InstructionSet {
-    /// Those that this machine runs, the widest first.
+    /// The instruction sets that this machine runs, the widest first. The baseline is always among them.
     pub fn available() -> Vec<Self> {
         [Self::Avx512, Self::Avx2, Self::Sse42, Self::Neon, Self::Baseline]
             .into_iter()
@@ -43,6 +45,7 @@ impl InstructionSet {
         Self::available()[0]
     }
 
+    /// The tokens for this instruction set, or `None` if this machine does not run it.
     pub(crate) fn features(self) -> Option<CpuFeatures> {
         use fearless_simd::Level as Simd;
         let simd = match self {

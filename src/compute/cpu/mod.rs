@@ -1,13 +1,15 @@
-//! SIMD vectors, and the dechirping and FFTs that are written on them.
+//! What any search needs on a CPU: SIMD vectors, dechirping, FFTs and DCTs, and a timer for stages.
+//!
+//! Nothing here knows what is searched for. The transforms work in single precision, and their last bits
+//! differ between instruction sets.
 
-pub(crate) mod aligned;
-#[cfg(target_arch = "x86_64")]
-pub(crate) mod avx512;
 pub(crate) mod dechirp;
-pub(crate) mod fused;
+pub(crate) mod fft;
 mod instruction_set;
-pub(crate) mod lanes;
-pub(crate) mod lanewise;
-pub(crate) mod width;
+mod maximum;
+pub(crate) mod simd;
+mod stage_timer;
 
 pub(crate) use instruction_set::{CpuFeatures, InstructionSet};
+pub(crate) use maximum::{highest, index_of_highest};
+pub(crate) use stage_timer::StageTimer;

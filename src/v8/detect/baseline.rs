@@ -5,7 +5,8 @@ use rustfft::FftPlannerScalar;
 
 use crate::formats::workunit::header::Smoothing;
 
-/// Divides each chunk's spectrum by its own running mean. A remainder is left as it is.
+/// Divides each chunk's spectrum by its own running mean. Samples after the last whole chunk are left
+/// as they are.
 pub(crate) fn smooth(samples: &mut [Complex32], smoothing: &Smoothing) {
     let size = smoothing.chunk;
     if size > samples.len() {
@@ -30,14 +31,15 @@ pub(crate) fn smooth(samples: &mut [Complex32], smoothing: &Smoothing) {
     }
 }
 
-/// Scales bins, given in frequency order, to a local mean power of 2.
+/// Scales bins, given in frequency order, so that the mean power of the `boxcar` bins around each is 2.
 fn flatten(bins: &mut [Complex64], boxcar: usize) {
     let mut power_below = vec![0.0; bins.len() + 1];
     for (position, bin) in bins.iter().enumerate() {
         power_below[position + 1] = power_below[position] + bin.norm_sqr();
     }
     let last_start = bins.len() - boxcar;
-    // A band this far below the rest holds only rounding errors, as with constant samples.
+    // A stretch of bins this far below the total holds only rounding errors, as when the samples are
+    // constant.
     let empty = power_below[bins.len()] * 1e-14;
     for (position, bin) in bins.iter_mut().enumerate() {
         let start = (position + 1).saturating_sub(boxcar / 2).min(last_start);

@@ -3,10 +3,12 @@
 //! ```text
 //!                      peak
 //!                    .--+--.
-//!   ______________.-'   |   '-.______________   floor
-//!   [   floor   ]    [ peak ]    [  floor   ]
+//!   ______________.-'   |   '-.______________   background
+//!   [background ]    [ peak ]    [background]
 //!              -2h  -h  c   h   2h
 //! ```
+//!
+//! The brackets show the points from which each is measured, for a centre c and a half width h.
 
 use super::{RawSignal, highest, mean, sum};
 use crate::formats::signal::Detail;
@@ -19,11 +21,11 @@ pub(crate) struct Curve<'a> {
     spectra_per_point: usize,
 }
 
-/// A beam-shaped rise on a flat floor.
+/// A beam-shaped rise on a flat background.
 #[derive(Clone, Copy)]
 struct Shape {
     center: usize,
-    floor: f32,
+    background: f32,
     peak: f32,
 }
 
@@ -37,10 +39,10 @@ impl<'a> Curve<'a> {
         Self { plan, values, spectra_per_point }
     }
 
-    /// The acceptable fits, by ascending centre.
+    /// The acceptable fits, in order of their centres.
     ///
-    /// `gated` says whether the run has made a fit yet, and is set by the first one. Until then the
-    /// gate is 0, which is an oddity of version 8.
+    /// A fit is made only where the peak reaches the plan's gate. `gated` says whether the search has made
+    /// any fit yet, and the first fit sets it. Until then the gate is 0, which is an oddity of version 8.
     pub fn fits(&self, gated: &mut bool, bin: usize, duration_s: f64) -> Vec<RawSignal> {
         let gate = |gated: bool| if gated { self.plan.gate } else { 0.0 };
         let mut fits = Vec::new();
@@ -48,11 +50,11 @@ impl<'a> Curve<'a> {
             return fits;
         }
         let likeliest = self.shape_at(self.likeliest_center());
-        if gate(*gated) != 0.0 && likeliest.peak < likeliest.floor * gate(*gated) / 2.0 {
+        if gate(*gated) != 0.0 && likeliest.peak < likeliest.background * gate(*gated) / 2.0 {
             return fits;
         }
         for shape in self.plan.centers.clone().map(|center| self.shape_at(center)) {
-            if shape.peak >= shape.floor * gate(*gated) {
+            if shape.peak >= shape.background * gate(*gated) {
                 *gated = true;
                 fits.extend(self.fit(shape, bin, duration_s));
             }
@@ -73,24 +75,27 @@ impl<'a> Curve<'a> {
         end.saturating_sub(width / 2).clamp(*self.plan.centers.start(), *self.plan.centers.end())
     }
 
+    /// Measures the background and the peak for one centre.
     fn shape_at(&self, center: usize) -> Shape {
         let width = self.plan.half_width;
         let before = &self.values[..center.saturating_sub(2 * width)];
         let after = self.values.get(center + 2 * width + 1..).unwrap_or_default();
-        let floor = ((sum(before) + sum(after)) / (before.len() + after.len()) as f64) as f32;
-        let rise = |point: usize| (self.values[point] - floor) * self.plan.weights[point.abs_diff(center)];
+        let background = ((sum(before) + sum(after)) / (before.len() + after.len()) as f64) as f32;
+        let rise =
+            |point: usize| (self.values[point] - background) * self.plan.weights[point.abs_diff(center)];
         let peak = self.plan.gain * (center - width..=center + width).map(rise).sum::<f32>();
-        Shape { center, floor, peak }
+        Shape { center, background, peak }
     }
 
-    /// The reduced χ² of the shape, and that of a flat floor.
-    fn chisqrs(&self, Shape { center, floor, peak }: Shape) -> (f32, f32) {
+    /// The reduced χ² of the shape, and that of the flat background alone.
+    fn chisqrs(&self, Shape { center, background, peak }: Shape) -> (f32, f32) {
         let (mut misfit, mut null_misfit) = (0.0, 0.0);
         for (point, value) in self.values.iter().enumerate() {
-            // In this very form: the root magnifies its rounding, and equal forms move χ² by 2·10⁻⁴.
-            let expected = (floor + peak * self.plan.weights[point.abs_diff(center)]) / floor;
+            // Keep this expression as it is. The square root below magnifies its rounding error, so forms
+            // that are algebraically equal move χ² by 2·10⁻⁴.
+            let expected = (background + peak * self.plan.weights[point.abs_diff(center)]) / background;
             let variance = 2.0 * (expected.max(1.0) - 1.0).sqrt() + 1.0;
-            let seen = value / floor;
+            let seen = value / background;
             misfit += f64::from((seen - expected) * (seen - expected) / variance);
             null_misfit += f64::from((seen - 1.0) * (seen - 1.0) / variance);
         }
@@ -98,15 +103,17 @@ impl<'a> Curve<'a> {
         ((scale * misfit) as f32, (scale * null_misfit) as f32)
     }
 
+    /// The signal for a shape, or `None` if its `chisqr` is too high to accept.
     fn fit(&self, shape: Shape, bin: usize, duration_s: f64) -> Option<RawSignal> {
         let plan = self.plan;
         let (chisqr, null_chisqr) = self.chisqrs(shape);
         let max_power = highest(&self.values);
         (chisqr <= plan.chisqr_thresh).then(|| RawSignal {
             score: plan.score(chisqr, null_chisqr),
-            reported: shape.peak >= shape.floor * plan.peak_thresh && null_chisqr >= plan.null_chisqr_thresh,
+            reported: shape.peak >= shape.background * plan.peak_thresh
+                && null_chisqr >= plan.null_chisqr_thresh,
             peak_power: shape.peak,
-            mean_power: shape.floor,
+            mean_power: shape.background,
             time_s: (shape.center as f64 + 0.5) / plan.points as f64 * f64::from(duration_s as f32),
             bin: Some(bin),
             detail: Detail::Gaussian {

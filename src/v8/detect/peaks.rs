@@ -4,44 +4,47 @@ use super::{RawSignal, mean};
 use crate::formats::signal::Detail;
 use crate::formats::workunit::header::{Band, PeakRules};
 
+/// The highest bins of one spectrum, whether or not they pass the threshold.
 pub(crate) fn spikes(power: &[f32], spectrum: usize, rules: PeakRules, band: &Band) -> Vec<RawSignal> {
     let time_s = middle_s(spectrum, power.len(), band);
-    let spike = |(bin, peak)| detection(peak, rules, time_s, Some(bin), Detail::Spike);
+    let spike = |(bin, peak)| raw_signal(peak, rules, time_s, Some(bin), Detail::Spike);
     peaks(power, mean(power), rules).map(spike).collect()
 }
 
-/// `lags` is [`super::power::Powers::autocorrelation`], half as long as the spectrum.
+/// The highest lags of one spectrum. `lags` comes from [`super::power::Powers::autocorrelation`], and is half
+/// as long as the spectrum.
 pub(crate) fn autocorrs(lags: &[f32], spectrum: usize, rules: PeakRules, band: &Band) -> Vec<RawSignal> {
     let time_s = middle_s(spectrum, 2 * lags.len(), band);
     let autocorr = |(lag, peak): (usize, f32)| {
-        detection(peak, rules, time_s, None, Detail::Autocorr { delay_s: lag as f64 / band.sample_rate_hz })
+        raw_signal(peak, rules, time_s, None, Detail::Autocorr { delay_s: lag as f64 / band.sample_rate_hz })
     };
-    // Version 8 divides by the whole length, though it sums only half.
+    // Version 8's mean divides by the spectrum's whole length, though there are only half as many lags.
     peaks(lags, mean(lags) / 2.0, rules).map(autocorr).collect()
 }
 
-/// The places of the highest distinct values, highest first, with each value in means. Place 0 is
-/// never searched.
+/// The highest distinct values, highest first, each as its index and its ratio to `mean`. Index 0 is never
+/// searched.
 fn peaks(values: &[f32], mean: f32, rules: PeakRules) -> impl Iterator<Item = (usize, f32)> {
     let mut ceiling = f32::INFINITY;
     let next = move || {
-        let (mut top_place, mut top) = (0, 0.0);
-        for (place, &value) in values.iter().enumerate().skip(1) {
+        let (mut top_index, mut top) = (0, 0.0);
+        for (index, &value) in values.iter().enumerate().skip(1) {
             if value > top && value < ceiling {
-                (top_place, top) = (place, value);
+                (top_index, top) = (index, value);
             }
         }
         ceiling = top;
-        (top > 0.0 && mean > 0.0).then(|| (top_place, top / mean))
+        (top > 0.0 && mean > 0.0).then(|| (top_index, top / mean))
     };
     std::iter::from_fn(next).take(rules.per_spectrum)
 }
 
+/// The time of the middle of a spectrum.
 fn middle_s(spectrum: usize, length: usize, band: &Band) -> f64 {
     (spectrum as f64 + 0.5) * length as f64 / band.sample_rate_hz
 }
 
-fn detection(
+fn raw_signal(
     peak_power: f32,
     rules: PeakRules,
     time_s: f64,
@@ -57,7 +60,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn peaks_skip_place_0_and_take_the_first_of_equals_once() {
+    fn peaks_skip_index_0_and_take_the_first_of_equals_once() {
         let rules = PeakRules { thresh: 1.0, per_spectrum: 2 };
         let found: Vec<_> = peaks(&[99.0, 4.0, 8.0, 8.0, 2.0], 2.0, rules).collect();
         assert_eq!(found, [(2, 4.0), (1, 2.0)]);

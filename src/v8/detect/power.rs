@@ -1,4 +1,4 @@
-//! Dechirped power, one spectrum or one bin at a time, worked out in double precision.
+//! Dechirped power, one spectrum or one bin at a time, computed in double precision.
 
 use std::ops::Range;
 
@@ -7,25 +7,27 @@ use rustfft::FftPlannerScalar;
 
 use crate::compute::complex::phasor;
 
-/// Samples are taken this many at a time, which every FFT length is a multiple of.
-const WIDTH: usize = 8;
-/// A recurrence is restarted after this many samples, by when it has strayed 10⁻¹⁰ of a turn.
-const RUN: usize = 1024 * WIDTH;
+/// How many samples are processed together. Every FFT length is a multiple of this.
+const BLOCK_LENGTH: usize = 8;
+/// The recurrence that makes the phasors is restarted from exact values after this many samples, by which
+/// time its phase has strayed by 10⁻¹⁰ of a turn.
+const RESTART_INTERVAL: usize = 1024 * BLOCK_LENGTH;
 
-/// Neighbouring complex values with their parts apart, so that the compiler can work on several at
-/// once. It never fuses or reorders these operations, so the bits are the same on every machine.
+/// Neighbouring complex values with their real and imaginary parts stored separately, so that the compiler
+/// can vectorise work on them. It never fuses or reorders the operations, so the bits are the same on every
+/// machine.
 #[derive(Clone, Copy, Default)]
-struct Row {
-    re: [f64; WIDTH],
-    im: [f64; WIDTH],
+struct Block {
+    re: [f64; BLOCK_LENGTH],
+    im: [f64; BLOCK_LENGTH],
 }
 
-impl Row {
+impl Block {
     #[inline(always)]
     fn from_fn(value: impl Fn(usize) -> Complex64) -> Self {
-        let mut row = Self::default();
-        (0..WIDTH).for_each(|at| Complex64 { re: row.re[at], im: row.im[at] } = value(at));
-        row
+        let mut block = Self::default();
+        (0..BLOCK_LENGTH).for_each(|at| Complex64 { re: block.re[at], im: block.im[at] } = value(at));
+        block
     }
 
     #[inline(always)]
@@ -34,22 +36,28 @@ impl Row {
     }
 }
 
-/// Calls `take` with the samples in `range`, each turned by `chirp` × n² + `tone` × n.
-fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Row)) {
+/// Multiplies each sample n in `range` by the phasor of `chirp` × n² + `tone` × n, and passes the products to
+/// `take` a block at a time.
+fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Block)) {
     let phase = |n: usize| chirp.wrapping_mul(n as u64).wrapping_add(tone).wrapping_mul(n as u64);
-    let bend = phasor(chirp.wrapping_mul((2 * WIDTH * WIDTH) as u64));
-    for (start, run) in (range.start..).step_by(RUN).zip(samples[range].chunks(RUN)) {
-        let mut turn = Row::from_fn(|at| phasor(phase(start + at)));
-        let mut step = Row::from_fn(|at| phasor(phase(start + at + WIDTH).wrapping_sub(phase(start + at))));
-        for row in run.as_chunks::<WIDTH>().0 {
-            take(Row::from_fn(|at| Complex64::new(row[at].re.into(), row[at].im.into()) * turn.at(at)));
-            turn = Row::from_fn(|at| turn.at(at) * step.at(at));
-            step = Row::from_fn(|at| step.at(at) * bend);
+    let step_change = phasor(chirp.wrapping_mul((2 * BLOCK_LENGTH * BLOCK_LENGTH) as u64));
+    for (start, run) in (range.start..).step_by(RESTART_INTERVAL).zip(samples[range].chunks(RESTART_INTERVAL))
+    {
+        let mut phasors = Block::from_fn(|at| phasor(phase(start + at)));
+        let mut step =
+            Block::from_fn(|at| phasor(phase(start + at + BLOCK_LENGTH).wrapping_sub(phase(start + at))));
+        for block in run.as_chunks::<BLOCK_LENGTH>().0 {
+            take(Block::from_fn(|at| {
+                Complex64::new(block[at].re.into(), block[at].im.into()) * phasors.at(at)
+            }));
+            phasors = Block::from_fn(|at| phasors.at(at) * step.at(at));
+            step = Block::from_fn(|at| step.at(at) * step_change);
         }
     }
 }
 
-/// Works out powers from the smoothed samples. `chirp` is [`crate::v8::plan::Plan::chirp_phase`].
+/// Computes powers from the smoothed samples. In its methods, `chirp` is a
+/// [`crate::v8::plan::Plan::chirp_phase`].
 pub(crate) struct Powers<'a> {
     samples: &'a [Complex32],
     planner: FftPlannerScalar<f64>,
@@ -60,26 +68,26 @@ impl<'a> Powers<'a> {
         Self { samples, planner: FftPlannerScalar::new() }
     }
 
-    /// Every bin of one spectrum.
+    /// The power in every bin of one spectrum.
     pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
         let mut bins = Vec::with_capacity(length);
-        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |row| {
-            bins.extend((0..WIDTH).map(|at| row.at(at)))
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |block| {
+            bins.extend((0..BLOCK_LENGTH).map(|at| block.at(at)))
         });
         self.planner.plan_fft_inverse(length).process(&mut bins);
         bins.iter().map(|bin| bin.norm_sqr() as f32).collect()
     }
 
-    /// One bin of several spectra.
+    /// The power in one bin of each of several spectra.
     pub fn over_time(&self, chirp: u64, length: usize, bin: usize, spectra: Range<usize>) -> Vec<f32> {
         let tone = (bin as u64) << (64 - length.ilog2());
         let mut powers = Vec::with_capacity(spectra.len());
-        let (mut sums, mut terms) = (Row::default(), 0);
-        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |row| {
-            (sums, terms) = (Row::from_fn(|at| sums.at(at) + row.at(at)), terms + WIDTH);
+        let (mut sums, mut terms) = (Block::default(), 0);
+        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |block| {
+            (sums, terms) = (Block::from_fn(|at| sums.at(at) + block.at(at)), terms + BLOCK_LENGTH);
             if terms == length {
-                powers.push((0..WIDTH).map(|at| sums.at(at)).sum::<Complex64>().norm_sqr() as f32);
-                (sums, terms) = (Row::default(), 0);
+                powers.push((0..BLOCK_LENGTH).map(|at| sums.at(at)).sum::<Complex64>().norm_sqr() as f32);
+                (sums, terms) = (Block::default(), 0);
             }
         });
         powers
@@ -87,7 +95,7 @@ impl<'a> Powers<'a> {
 
     /// The squared first half of a spectrum's DCT-II.
     ///
-    /// With even bins in order and odd bins reversed behind them, the DCT is one FFT and a rotation.
+    /// With even bins in order and odd bins reversed behind them, the DCT is one FFT and a phase rotation.
     pub fn autocorrelation(&mut self, power: &[f32]) -> Vec<f32> {
         let length = power.len();
         let reordered = power.iter().step_by(2).chain(power.iter().rev().step_by(2));
@@ -119,15 +127,17 @@ mod tests {
         let mut powers = Powers::new(&samples);
         let whole = 2048.0 * 2048.0;
         assert!((powers.spectrum(CHIRP, 2048, 3)[5] / whole - 1.0).abs() < 1e-6);
-        assert!(
-            powers.over_time(CHIRP, 2048, 5, 1..4).iter().all(|power| (power / whole - 1.0).abs() < 1e-6)
-        );
+        let over_time = powers.over_time(CHIRP, 2048, 5, 1..4);
+        assert_eq!(over_time.len(), 3);
+        assert!(over_time.iter().all(|power| (power / whole - 1.0).abs() < 1e-6));
     }
 
     #[test]
     fn the_autocorrelation_is_the_squared_cosine_sum() {
         let power: Vec<f32> = (0..16u8).map(|bin| f32::from(bin * 7 % 11)).collect();
-        for (lag, found) in Powers::new(&[]).autocorrelation(&power).into_iter().enumerate() {
+        let lags = Powers::new(&[]).autocorrelation(&power);
+        assert_eq!(lags.len(), 8);
+        for (lag, found) in lags.into_iter().enumerate() {
             let cosine = |bin: usize| (TAU / 32.0 * (bin as f64 + 0.5) * lag as f64).cos();
             let sum: f64 = power.iter().enumerate().map(|(bin, &power)| f64::from(power) * cosine(bin)).sum();
             assert!((f64::from(found) - sum * sum).abs() < 1e-6 * (1.0 + sum * sum));

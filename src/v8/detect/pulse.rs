@@ -12,31 +12,33 @@ use crate::formats::signal::Detail;
 use crate::formats::workunit::header::PulseRules;
 use crate::v8::plan::folds::{Folds, Period};
 
-/// One fold of a window, measured.
+/// One fold of a window, with the values by which it is judged.
 pub(crate) struct Fold<'a> {
     pub sums: &'a [f32],
     pub period_samples: f64,
     /// How many samples each sum holds.
     pub adds: f32,
-    /// The highest sum, in means of the window.
+    /// The highest sum, in multiples of the window's mean.
     pub top: f32,
-    /// What `top` must pass to be reported.
+    /// The value that `top` must exceed for the fold to be reported.
     pub level: f32,
 }
 
 impl Fold<'_> {
-    /// `snr` over `thresh`: 0 for a flat fold, and 1 at the level.
+    /// The result's `snr` divided by its `thresh`. It is 0 for a flat fold, and 1 for a fold that just
+    /// reaches its level.
     pub fn score(&self) -> f32 {
         (self.top - self.adds) / (self.level - self.adds)
     }
 
-    /// How far the fold's average at its peak is over the level.
+    /// How far the highest sum is above the level, for each sample that was added.
     pub fn excess(&self) -> f32 {
         (self.top - self.level) / self.adds
     }
 }
 
-/// Shows `visit` the first fold at a period, then each of its halvings. `sums` is scratch space.
+/// Calls `visit` with the first fold at a period, and then with each of its halvings. `sums` is scratch
+/// space.
 pub(crate) fn fold(
     window: &[f32],
     mean: f32,
@@ -58,7 +60,7 @@ pub(crate) fn fold(
             top: highest(sums) / mean,
             level: folds.level(period, halving),
         });
-        // An odd fold drops its middle element.
+        // Halving a fold of odd length drops its middle element.
         let length = sums.len();
         let (front, back) = sums.split_at_mut(length.div_ceil(2));
         add(front, back);
@@ -70,8 +72,9 @@ fn add(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
-/// Of the folds at `periods`: the one that scores highest, if it may compete for best, and the one
-/// furthest over its level, which is reported.
+/// Folds a window at each of `periods`, and returns up to two pulses. The first is the fold with the highest
+/// score, if that is enough to compete for best. The second is the fold furthest above its level, if any is
+/// above, and is the one to report.
 pub(crate) fn pulses(
     window: &[f32],
     origin: Origin,
@@ -111,6 +114,7 @@ pub(crate) fn pulses(
     [best, reported]
 }
 
+/// The shape of a fold as a result stores it, scaled so that its lowest sum is 0 and its highest 255.
 fn profile(sums: &[f32]) -> Vec<u8> {
     let bottom = f64::from(sums.iter().copied().fold(f32::INFINITY, f32::min));
     let range = f64::from(highest(sums)) - bottom;

@@ -1,4 +1,5 @@
-//! Triplets: three hot samples, evenly spaced, with something cooler between each two.
+//! Triplets: three hot samples, evenly spaced, with a cooler sample between each two. A sample is *hot*
+//! if it reaches the threshold.
 //!
 //! ```text
 //!        |       |       |
@@ -10,12 +11,12 @@
 use super::{Origin, RawSignal, mean};
 use crate::formats::signal::Detail;
 
-/// The triplets of one window, in order. Interference can make millions, so they come lazily.
+/// The triplets of one window, in order. Interference can make millions, so they are made lazily.
 pub(crate) fn triplets(window: &[f32], origin: Origin, thresh: f64) -> impl Iterator<Item = RawSignal> {
     let mean = mean(window);
     let level = thresh as f32 * mean;
-    spaced(window, level, level).map(move |[first, middle, last]| {
-        // Where two middles are possible, the second is reported with the higher of both.
+    triplet_indices(window, level, level).map(move |[first, middle, last]| {
+        // An odd span has two possible middles. The second is reported with the higher power of the two.
         let middles = window[(first + last) / 2..=middle].iter();
         let peak = middles.fold(window[first].max(window[last]), |peak, &power| peak.max(power));
         let period_s = ((last - first) as f64 / 2.0 * origin.spectrum_s) as f32;
@@ -31,18 +32,21 @@ pub(crate) fn triplets(window: &[f32], origin: Origin, thresh: f64) -> impl Iter
     })
 }
 
-/// The places of every triplet, where a sample counts as hot from `hot` up and as cool below `cool`.
-/// The search sets both to its level. A back end moves them apart by its error, and so misses none.
-pub(crate) fn spaced(window: &[f32], hot: f32, cool: f32) -> impl Iterator<Item = [usize; 3]> {
-    let is_hot = move |place: usize| window[place] >= hot && hot > 0.0;
-    let hot_places: Vec<usize> = (0..window.len()).filter(|&place| is_hot(place)).collect();
+/// The indices of the three samples of every triplet. A sample counts as hot if it is at least `hot`, and as
+/// cool if it is below `cool`.
+///
+/// The plain detector sets both to its threshold. A back end lowers `hot` and raises `cool` by its error
+/// bound, and so misses no triplet.
+pub(crate) fn triplet_indices(window: &[f32], hot: f32, cool: f32) -> impl Iterator<Item = [usize; 3]> {
+    let is_hot = move |index: usize| window[index] >= hot && hot > 0.0;
+    let hot_indices: Vec<usize> = (0..window.len()).filter(|&index| is_hot(index)).collect();
     let mut next_cool = vec![window.len(); window.len()];
-    for place in (1..window.len()).rev() {
-        next_cool[place - 1] = if window[place] < cool { place } else { next_cool[place] };
+    for index in (1..window.len()).rev() {
+        next_cool[index - 1] = if window[index] < cool { index } else { next_cool[index] };
     }
-    let count = hot_places.len();
+    let count = hot_indices.len();
     let ends = (0..count).flat_map(move |first| (first + 1..count).map(move |last| (first, last)));
-    ends.map(move |(first, last)| (hot_places[first], hot_places[last]))
+    ends.map(move |(first, last)| (hot_indices[first], hot_indices[last]))
         .filter(move |&(first, last)| {
             let middle = (first + last) / 2;
             next_cool[first] < middle && next_cool[middle] < last
@@ -57,20 +61,20 @@ pub(crate) fn spaced(window: &[f32], hot: f32, cool: f32) -> impl Iterator<Item 
 mod tests {
     use super::*;
 
-    fn places(picture: &str) -> Vec<[usize; 3]> {
+    fn indices(picture: &str) -> Vec<[usize; 3]> {
         let window: Vec<f32> = picture.chars().map(|mark| f32::from(mark == '|')).collect();
-        spaced(&window, 0.5, 0.5).collect()
+        triplet_indices(&window, 0.5, 0.5).collect()
     }
 
     #[test]
     fn bursts_must_be_evenly_spaced_and_apart() {
-        assert_eq!(places(".|..|..|."), [[1, 4, 7]]);
-        assert!(places("|.|....|").is_empty());
-        assert!(places(".|||||||.").is_empty());
+        assert_eq!(indices(".|..|..|."), [[1, 4, 7]]);
+        assert!(indices("|.|....|").is_empty());
+        assert!(indices(".|||||||.").is_empty());
     }
 
     #[test]
     fn an_odd_span_can_give_two_triplets() {
-        assert_eq!(places("|..||..|"), [[0, 3, 7], [0, 4, 7]]);
+        assert_eq!(indices("|..||..|"), [[0, 3, 7], [0, 4, 7]]);
     }
 }

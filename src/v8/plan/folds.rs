@@ -1,4 +1,7 @@
 //! The periods at which a window is folded, and the level that each fold must pass.
+//!
+//! A *first fold* adds 3, 4 or 5 slices of the window, each one period long. A *halving* adds the two halves
+//! of a fold, which tests half the period. A fold's *level* is the sum above which it is reported as a pulse.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,16 +14,19 @@ pub(crate) const SLICE_COUNTS: [usize; 3] = [3, 4, 5];
 /// The fold plan for windows of one length.
 #[derive(Debug)]
 pub(crate) struct Folds {
-    /// How often each first fold is halved.
+    /// How many times each first fold is halved.
     pub halvings: usize,
-    /// For each of [`SLICE_COUNTS`], the spans that are tried, from the top down.
+    /// For each of [`SLICE_COUNTS`], the values of [`Period::span`] that are tried. The search takes the
+    /// longest first.
     pub spans: [Range<usize>; 3],
     pulse_thresh: f64,
-    /// `levels[slices - 3][halving][fold length - the shortest]`. Made on first use, as it takes a while.
+    /// `levels[slices - 3][halving][fold length - the shortest fold length]`. The table is slow to compute,
+    /// so it is made on first use.
     levels: OnceLock<[Vec<Vec<f32>>; 3]>,
 }
 
-/// A first fold: `slices` slices of the window, the first and last of them `span` samples apart.
+/// The period of a first fold, which adds `slices` slices of the window. The first and the last slice start
+/// `span` samples apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Period {
     pub slices: usize,
@@ -28,15 +34,17 @@ pub(crate) struct Period {
 }
 
 impl Period {
+    /// The period in samples, which need not be a whole number.
     pub fn samples(self) -> f64 {
         self.span as f64 / (self.slices - 1) as f64
     }
 
+    /// How many elements the first fold has: the period, rounded down.
     pub fn fold_length(self) -> usize {
         self.span / (self.slices - 1)
     }
 
-    /// Where a slice starts: its multiple of the period, rounded.
+    /// The sample at which a slice starts: its multiple of the period, rounded to the nearest.
     #[inline(always)]
     pub fn offset(self, slice: usize) -> usize {
         (2 * slice * self.span + self.slices - 1) / (2 * (self.slices - 1))
@@ -61,15 +69,15 @@ impl Folds {
         self.spans.iter().map(ExactSizeIterator::len).sum()
     }
 
-    /// In the order of the search.
+    /// Every period, in the order of the search.
     pub fn periods(&self) -> impl Iterator<Item = Period> + Clone {
-        let family =
+        let with_slices =
             |(slices, spans): (usize, Range<usize>)| spans.rev().map(move |span| Period { slices, span });
-        SLICE_COUNTS.into_iter().zip(self.spans.clone()).flat_map(family)
+        SLICE_COUNTS.into_iter().zip(self.spans.clone()).flat_map(with_slices)
     }
 
-    /// A period's place in [`Self::periods`], if it is searched.
-    pub fn place_of(&self, Period { slices, span }: Period) -> Option<usize> {
+    /// A period's index in [`Self::periods`], or `None` if that period is not searched.
+    pub fn index_of(&self, Period { slices, span }: Period) -> Option<usize> {
         let earlier: usize = self.spans[..slices - 3].iter().map(ExactSizeIterator::len).sum();
         let spans = &self.spans[slices - 3];
         spans.contains(&span).then(|| earlier + spans.end - 1 - span)
@@ -81,7 +89,7 @@ impl Folds {
         self.levels(period.slices, halving)[(period.fold_length() >> halving) - shortest]
     }
 
-    /// The levels of all folds with these slices and halvings, from the shortest fold up.
+    /// The levels of all folds with this many slices and halvings, from the shortest fold to the longest.
     pub fn levels(&self, slices: usize, halving: usize) -> &[f32] {
         let row = |slices: usize, halving: usize| {
             let lengths = self.fold_lengths(slices, halving);
@@ -91,11 +99,12 @@ impl Folds {
         &self.levels.get_or_init(|| SLICE_COUNTS.map(table))[slices - 3][halving]
     }
 
-    /// Makes the levels now, so that no search waits for them.
+    /// Computes the table of levels ahead of time, so that no worker has to wait for it.
     pub fn make_levels(&self) {
         self.levels(SLICE_COUNTS[0], 0);
     }
 
+    /// The lengths of all folds with this many slices and halvings.
     pub fn fold_lengths(&self, slices: usize, halving: usize) -> Range<usize> {
         let spans = &self.spans[slices - 3];
         let length = |span| Period { slices, span }.fold_length() >> halving;
@@ -103,32 +112,32 @@ impl Folds {
     }
 }
 
-/// The sum of `adds` noise powers that one of a fold's `length` elements passes with a chance of
-/// exp(−`pulse_thresh`).
+/// The level for a fold of `length` elements, each the sum of `adds` noise powers. The chance that noise puts
+/// some element above it is exp(−`pulse_thresh`).
 ///
-/// Version 8 stops up to 10⁻⁴ short of the root, and that decides borderline pulses. So this is its
-/// search, step for step: Newton's method in single precision, with bisection as a safeguard.
+/// Version 8 stops its root search up to 10⁻⁴ short of the exact value, and that decides borderline pulses.
+/// So this function takes the same steps: Newton's method in single precision, with bisection as a safeguard.
 pub(super) fn level(adds: usize, length: usize, pulse_thresh: f64) -> f32 {
     const MAX_STEPS: usize = 100;
     let adds = adds as f32;
     let target = (-pulse_thresh - libm::log(length as f64)) as f32;
     let (mut low, mut high) = (adds + 1.5, adds - 2.0 * target * adds.sqrt());
     let mut x = 0.5 * (low + high);
-    let mut miss = ln_q(adds, x) - target;
+    let mut residual = ln_q(adds, x) - target;
     let (mut last_step, mut step_before) = (high - low, high - low);
     for _ in 0..MAX_STEPS {
         let slope = (ln_q(adds, x + 0.1) - ln_q(adds, x - 0.1)) / 0.2;
-        let newton = miss / slope;
+        let newton = residual / slope;
         let safe = (low..=high).contains(&(x - newton)) && 2.0 * newton.abs() <= step_before.abs();
         let half = 0.5 * (high - low);
         let (next, step) = if safe { (x - newton, newton) } else { (low + half, half) };
         (step_before, last_step) = (last_step, step);
-        miss = ln_q(adds, next) - target;
-        if miss.abs() < 1e-4 * target.abs() || next == x {
+        residual = ln_q(adds, next) - target;
+        if residual.abs() < 1e-4 * target.abs() || next == x {
             return next;
         }
         x = next;
-        *(if miss < 0.0 { &mut high } else { &mut low }) = x;
+        *(if residual < 0.0 { &mut high } else { &mut low }) = x;
     }
     x
 }
@@ -141,6 +150,7 @@ mod tests {
     fn every_fold_stays_inside_its_window_and_has_a_level() {
         for window in 0..300 {
             let folds = Folds::new(window, 20.0);
+            assert!(window < 6 || folds.periods().next().is_some());
             for period in folds.periods() {
                 assert!(period.offset(period.slices - 1) + period.fold_length() <= window);
                 assert!(period.fold_length() >> folds.halvings >= 1);

@@ -1,7 +1,7 @@
-//! The tail of a sum of exponential noise samples.
+//! The chance that a sum of noise powers exceeds a value. Each power is exponentially distributed.
 
-/// The log of the regularised upper incomplete gamma function, for `x ≥ a + 1`: how unlikely it is
-/// that `a` noise powers of mean 1 add up to more than `x`. It stays finite where Q itself underflows.
+/// The log of Q(a, x), the regularised upper incomplete gamma function, for `x ≥ a + 1`. Q is the chance that
+/// `a` noise powers of mean 1 add up to more than `x`. The log stays finite where Q itself underflows.
 pub(crate) fn ln_q(a: f32, x: f32) -> f32 {
     const MAX_TERMS: u32 = 10_000;
     let (a, x) = (f64::from(a), f64::from(x));

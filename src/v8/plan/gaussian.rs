@@ -1,4 +1,7 @@
 //! The shape that a source traces as it drifts through the beam, and how a fit to it is scored.
+//!
+//! The shape is a Gaussian *peak* on a flat *background*. A fit has two reduced χ² values: `chisqr` measures
+//! the data against that shape, and `null_chisqr` measures them against the background alone.
 
 use std::ops::RangeInclusive;
 
@@ -9,26 +12,34 @@ use crate::formats::workunit::header::Header;
 /// The width at half height of a Gaussian, in σ.
 const HALF_POWER_WIDTH: f64 = 2.35482;
 
+/// The beam's shape and the thresholds for the Gaussian search. They are the same at every FFT length.
 #[derive(Debug)]
 pub(crate) struct GaussianPlan {
-    /// How many values the power of a bin over time is summed down to.
+    /// How many points a bin's power over time is summed down to.
     pub points: usize,
+    /// The beam's width σ, in points.
     pub sigma: f32,
-    /// σ, rounded. The peak is measured within this of the centre, and the floor beyond twice this.
+    /// σ, rounded. The peak is measured within this distance of the centre, and the background beyond twice
+    /// this distance.
     pub half_width: usize,
-    /// Where fits are centred.
+    /// The points at which fits are centred.
     pub centers: RangeInclusive<usize>,
     /// The beam's response, by distance from the centre.
     pub weights: Vec<f32>,
-    /// One over the sum of the weights within the half width.
+    /// One over the sum of the weights within the half width. It turns a weighted sum into a peak height.
     pub gain: f32,
+    /// A bin is fitted only if one of its points is above this many times their mean.
     pub power_thresh: f32,
-    /// The peak, in floors, below which no fit is made.
+    /// The least peak at which a fit is made, in multiples of the background.
     pub gate: f32,
+    /// The least peak at which a fit is reported, in multiples of the background.
     pub peak_thresh: f32,
+    /// The highest `chisqr` of an acceptable fit.
     pub chisqr_thresh: f32,
+    /// The least `null_chisqr` at which a fit is reported.
     pub null_chisqr_thresh: f32,
-    thresh_tails: [f32; 2],
+    /// [`ln_tail_chances`] at those two thresholds.
+    thresh_tail_chances: [f32; 2],
 }
 
 impl GaussianPlan {
@@ -39,7 +50,7 @@ impl GaussianPlan {
         let half_width = (f64::from(sigma) + 0.5) as usize;
         let first = (rules.margin_sigmas * f64::from(sigma) + 0.5) as usize;
         if !sigma.is_normal() || half_width >= (rules.points - 1).div_ceil(4) {
-            let cause = format!("{} points leave no floor beside a beam of σ = {sigma}", rules.points);
+            let cause = format!("{} points leave no background beside a beam of σ = {sigma}", rules.points);
             return Err(InputError::new("analysis_cfg/gauss_pot_length", cause));
         }
         if first < half_width || first >= rules.points.div_ceil(2) {
@@ -61,23 +72,29 @@ impl GaussianPlan {
             peak_thresh: rules.peak_thresh as f32,
             chisqr_thresh: rules.chisqr_thresh as f32,
             null_chisqr_thresh: rules.null_chisqr_thresh as f32,
-            thresh_tails: tails(rules.points, rules.chisqr_thresh as f32, rules.null_chisqr_thresh as f32),
+            thresh_tail_chances: ln_tail_chances(
+                rules.points,
+                rules.chisqr_thresh as f32,
+                rules.null_chisqr_thresh as f32,
+            ),
         })
     }
 
-    /// How much likelier the data are under the fit than as noise, beyond what the thresholds ask.
-    /// It falls with `chisqr` and rises with `null_chisqr`.
+    /// The score by which fits compete for best: the log of how much likelier the data are under the fit than
+    /// as noise, less its value at the thresholds. It falls as `chisqr` rises, and rises with `null_chisqr`.
     pub fn score(&self, chisqr: f32, null_chisqr: f32) -> f32 {
-        let [fit, null] = tails(self.points, chisqr, null_chisqr);
-        fit - self.thresh_tails[0] - null + self.thresh_tails[1]
+        let [fit, null] = ln_tail_chances(self.points, chisqr, null_chisqr);
+        fit - self.thresh_tail_chances[0] - null + self.thresh_tail_chances[1]
     }
 
-    /// A `null_chisqr` below which no fit with at least this `chisqr` is reportable or reaches `score`.
+    /// A floor for `null_chisqr`. Below it, no fit with at least this `chisqr` can be reported or reach
+    /// `score`.
     pub fn null_chisqr_floor(&self, chisqr: f32, score: f32) -> f32 {
         last_below(self.null_chisqr_thresh, |null_chisqr| self.score(chisqr, null_chisqr) < score)
     }
 
-    /// A √`null_chisqr` − √`chisqr` below which no fit is reportable or reaches `score`.
+    /// A floor for a fit's *contrast*, √`null_chisqr` − √`chisqr`. Below it, no fit can be reported or reach
+    /// `score`.
     pub fn contrast_floor(&self, score: f32) -> f32 {
         const STEPS: u8 = 32;
         let chisqr = |step: u8| self.chisqr_thresh * f32::from(step) / f32::from(STEPS);
@@ -85,11 +102,12 @@ impl GaussianPlan {
         (0..STEPS).map(lowest_in).fold(f32::INFINITY, f32::min)
     }
 
-    /// A peak, in floors, below which no fit is made or none has this contrast.
+    /// The least peak that a back end need fit, in multiples of the background. Below it, either no fit is
+    /// made or none can have this contrast.
     ///
-    /// Both χ² are squared distances from the data, in one norm: to the fitted shape, and to the flat
-    /// floor. By the triangle inequality their roots differ by at most the distance between those two,
-    /// and that depends on the peak alone.
+    /// Both χ² are squared distances from the data, in the same norm: one to the fitted shape, and one to the
+    /// flat background. By the triangle inequality their roots differ by at most the distance between the
+    /// shape and the background, and that distance depends on the peak alone.
     pub fn gate_for(&self, contrast: f32, spectra_per_point: usize) -> f32 {
         let distance = |peak: f32| {
             let term = |weight: &f32| (peak * weight).powi(2) / (1.0 + 2.0 * (peak * weight).sqrt());
@@ -101,14 +119,14 @@ impl GaussianPlan {
     }
 }
 
-/// The log of the chance of each χ² or a worse one.
-fn tails(points: usize, chisqr: f32, null_chisqr: f32) -> [f32; 2] {
+/// For `chisqr` and for `null_chisqr`, the log of the chance of that value or a higher one.
+fn ln_tail_chances(points: usize, chisqr: f32, null_chisqr: f32) -> [f32; 2] {
     let half = points as f32 / 2.0;
     let tail = |freedom: f32, chisqr: f32| ln_q(freedom, (chisqr * half).max(freedom + 1.0));
     [tail(half - 1.0, chisqr), tail(half - 0.5, null_chisqr)]
 }
 
-/// By bisection, a value just under where `is_below` stops holding, from 0 to `high`.
+/// Finds by bisection, between 0 and `high`, a value just under the one at which `is_below` stops holding.
 fn last_below(mut high: f32, is_below: impl Fn(f32) -> bool) -> f32 {
     let mut low = 0.0;
     for _ in 0..14 {
@@ -121,13 +139,11 @@ fn last_below(mut high: f32, is_below: impl Fn(f32) -> bool) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::synth::Recipe;
+    use crate::v8::fixtures::noise_workunit;
 
     #[test]
     fn no_fit_that_matters_is_below_the_contrast_floor() {
-        let plan =
-            GaussianPlan::new(&Recipe { samples: 1 << 12, ..Recipe::default() }.workunit().unwrap().header)
-                .unwrap();
+        let plan = GaussianPlan::new(&noise_workunit(1, 1 << 12, 8.8).header).unwrap();
         for best in [-12.0, -3.0, 0.0, 2.5, f32::INFINITY] {
             let floor = plan.contrast_floor(best);
             let grid = (0..=142u8).flat_map(|chisqr| {

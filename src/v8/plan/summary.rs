@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Plan;
+use super::search_plan::Plan;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::formats::workunit::Workunit;
@@ -12,9 +12,9 @@ use crate::formats::workunit::Workunit;
 pub(crate) struct PlanSummary {
     /// The name in the header.
     pub name: String,
-    /// How many complex samples it holds.
+    /// How many complex samples the workunit holds.
     pub samples: usize,
-    /// The bits in each, both parts together.
+    /// The bits in each sample, counting its real and imaginary parts together.
     pub bits_per_sample: usize,
     /// The sample rate, which is also the bandwidth.
     pub sample_rate_hz: f64,
@@ -41,20 +41,20 @@ pub(crate) struct PlanSummary {
 pub(crate) struct LengthSummary {
     /// The FFT length.
     pub fft_len: usize,
-    /// How many chirp rates it is tried at.
+    /// How many chirp rates are tried at this length.
     pub pairs: usize,
-    /// What it is searched for.
+    /// The kinds of signal that are sought at this length.
     pub searches: Vec<Kind>,
-    /// How many windows each bin is cut into for triplets and pulses, or 0.
+    /// How many windows each bin is cut into for triplets and pulses, or 0 if neither is sought.
     pub windows: usize,
-    /// The spectra in a window, or 0.
+    /// How many spectra a window holds, or 0 if there are no windows.
     pub window_length: usize,
-    /// The periods at which a window is folded, or 0.
+    /// How many periods a window is folded at, or 0 if pulses are not sought.
     pub periods: usize,
 }
 
 impl Workunit {
-    /// Plans the search without running it. Fails if the header defines none.
+    /// Plans the search without running it. Fails if the header defines no usable search.
     pub(crate) fn plan(&self) -> Result<PlanSummary, Error> {
         let plan = Plan::of(self)?;
         let header = &plan.header;

@@ -1,4 +1,5 @@
-//! The stretches of time in which triplets and pulses are sought, each about one beam crossing.
+//! The stretches of time in which triplets and pulses are sought, each about as long as a source takes to
+//! cross the beam.
 
 use std::ops::Range;
 
@@ -17,8 +18,11 @@ use crate::formats::workunit::header::Header;
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Windows {
+    /// How many spectra each window holds.
     pub length: usize,
+    /// How many spectra lie between the starts of neighbouring windows.
     pub advance: usize,
+    /// How many spectra there are in all.
     pub spectra: usize,
 }
 
@@ -38,6 +42,7 @@ impl Windows {
         Self { length, advance: length.saturating_sub(overlap), spectra }
     }
 
+    /// Refuses windows that overlap so much that they never advance.
     pub(super) fn check(&self, fft_length: usize) -> Result<(), InputError> {
         if self.advance == 0 {
             let cause = format!("is so large that the windows of FFT length {fft_length} never advance");

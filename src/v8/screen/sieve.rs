@@ -1,35 +1,42 @@
-//! The 16-bit sieve with which both back ends rule out nearly every period of the pulse search.
+//! The *sieve*: a quick fold in 16-bit integers, with which both back ends rule out nearly every period of
+//! the pulse search.
 //!
-//! Powers are scaled by their window's mean and rounded *up*, so an integer fold is never below the
-//! true one. A period whose folds all stay under the limits here is certain to score below the floor.
-//! The few others are folded again in single precision.
+//! Powers are scaled by their window's mean and rounded *up*, so an integer fold is never below the true one.
+//! A period whose folds all stay under the limits here is therefore certain to score below the floor. The few
+//! other periods *survive*, and are folded again in single precision.
 //!
-//! Three things keep it cheap and within 16 bits:
+//! Three things keep the sieve cheap and within 16 bits:
 //!
-//! - A sample is capped at a value that passes the first limit on its own.
-//! - The first halving is held to the first fold's limit. Powers are not negative, so that covers
-//!   the first fold too, and noise alone still almost never passes.
-//! - After [`SUMMED_HALVINGS`], a halving takes the mean of its two halves, rounded up.
+//! - Each sample is capped, at a value that is enough to reach the first limit on its own.
+//! - The first fold is not tested itself. Instead, its first halving is tested against the first fold's
+//!   limit. Powers are not negative, so that test covers both, and noise alone still almost never passes it.
+//! - After [`SUMMED_HALVINGS`] halvings, each further one takes the mean of its two halves, rounded up, in
+//!   place of their sum.
 
 use crate::v8::plan::folds::{Folds, SLICE_COUNTS};
 
-/// Ten capped samples, the most that are added before a check, still fit in 15 bits.
+/// The highest value of a quantised sample. At most ten samples are added before a sum is tested, and ten of
+/// these still fit in 15 bits.
 pub(super) const CAP: u16 = 3276;
+/// How many halvings add their two halves. Later ones average them.
 pub(super) const SUMMED_HALVINGS: usize = 3;
-/// A window of 2²¹ samples, the longest there is, is halved 17 times.
+/// The most folds that one period has: the first, and the 17 halvings of the longest window, of 2²¹ samples.
 pub(super) const MAX_FOLDS: usize = 18;
 
+/// The scale and the limits of the sieve, for one window length and one floor.
 pub(super) struct Sieve {
-    /// What a window's mean is scaled to.
+    /// The integer value that stands for a window's mean power.
     pub unit: f32,
-    /// `limits[slices - 3][halving]`: a period survives if an element reaches its limit.
+    /// `limits[slices - 3][halving]`: a period survives if any element of one of its folds reaches that
+    /// fold's limit.
     pub limits: [[u16; MAX_FOLDS]; 3],
 }
 
 impl Sieve {
+    /// Makes a sieve that every period survives if it scores at least `score_floor`.
     pub fn new(folds: &Folds, score_floor: f32) -> Self {
-        // Levels rise with the fold's length, so each row's ends bound it, to within the 10⁻⁴ by
-        // which levels miss their root.
+        // A level rises with the length of its fold, so the shortest and longest folds have the lowest and
+        // highest levels. That holds to within the 10⁻⁴ by which a level may miss its exact value.
         let first_levels = SLICE_COUNTS.iter().filter_map(|&slices| folds.levels(slices, 0).last());
         let unit = f32::from(CAP) / first_levels.fold(1.0, |top, &level| level.max(top));
         let limit = |slices: usize, halving: usize| {
@@ -54,6 +61,7 @@ mod tests {
         for (window, pulse_thresh) in [(19, 19.0), (128, 10.0), (1000, 3.0), (8192, 20.7)] {
             let folds = Folds::new(window, pulse_thresh);
             let sieve = Sieve::new(&folds, 1.0);
+            assert!(folds.period_count() > 0);
             for period in folds.periods() {
                 let limits = sieve.limits[period.slices - 3];
                 assert!(limits[0] <= CAP);

@@ -1,87 +1,98 @@
-//! Screening for pulses: the [sieve](crate::v8::screen::sieve) on 16 bins at once, then the plain
-//! detector on what survives.
+//! Screening for pulses. The [sieve](crate::v8::screen::sieve) folds 16 bins at once in 16-bit integers. The
+//! few periods that survive it are folded again by the plain detector.
 //!
-//! With s slices, s − 1 neighbouring periods share a fold length, and their slices start within three
-//! samples of each other. They are sifted together, from one pass over the samples.
+//! Among the periods with s slices, s − 1 neighbours share each fold length, and their slices start within
+//! three samples of each other. They are sieved together, in one pass over the samples.
 
 use fearless_simd::{Simd, f32x16, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 
-use super::Found;
-use super::strips::{LANES, Window, lanes};
-use crate::compute::cpu::aligned::align_spills;
+use super::candidate_buffer::CandidateBuffer;
+use super::strips::lanes_in;
+use super::window::Window;
+use crate::compute::cpu::simd::{LANES, align_spills};
 use crate::formats::signal::Kind;
 use crate::v8::detect::pulse::fold;
 use crate::v8::plan::folds::{Folds, Period};
 use crate::v8::screen::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS, Sieve};
 use crate::v8::screen::{Estimate, Evidence};
 
+/// One sample or sum for each bin of a strip, in the sieve's integer units.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-struct Row([u16; LANES]);
+struct QuantisedRow([u16; LANES]);
 
-impl Row {
+impl QuantisedRow {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S) -> u16x16<S> {
         u16x16::load_array_ref(simd, &self.0)
     }
 }
 
-/// A fold length at the top of its family may have periods that are not searched, and that reach this far
-/// past the window.
+/// How many rows of zeros follow the samples. The longest fold length may include periods that are not
+/// searched but are sieved with the rest, and those read this far past the window.
 const OVERRUN: usize = 4;
 
-/// Scratch space.
+/// One thread's scratch space for folding.
 #[derive(Default)]
-pub(super) struct Folder {
-    samples: Vec<Row>,
-    sums: Vec<Row>,
-    /// The window's bins in single precision, each filled when it first has a survivor.
-    columns: [Vec<f32>; LANES],
-    exact_sums: Vec<f32>,
+pub(super) struct FoldBuffers {
+    /// The quantised window: `samples[spectrum]`.
+    samples: Vec<QuantisedRow>,
+    /// The halved folds of the periods that are being sieved: `sums[element][period]`.
+    sums: Vec<QuantisedRow>,
+    /// `bin_powers[lane][spectrum]`: the window in single precision. A bin is copied here when a period first
+    /// survives in it.
+    bin_powers: [Vec<f32>; LANES],
+    /// The sums of the plain detector's fold.
+    float_sums: Vec<f32>,
 }
 
-/// What a pair's pulses must reach. It rises with every one that is found: under the first floors, a
-/// long window would otherwise have thousands of survivors.
-pub(super) struct Bar<'a> {
+/// The score that a pair's pulses must reach, and the sieve's limits for that score. It rises as pulses are
+/// found. Otherwise a long window would have thousands of survivors under the low floors with which a search
+/// starts.
+pub(super) struct PulseFloor<'a> {
     folds: &'a Folds,
     score_floor: f32,
+    /// A bin is not folded if its highest sample is this many times its mean.
     ceiling: f32,
     sieve: Sieve,
 }
 
-impl<'a> Bar<'a> {
+impl<'a> PulseFloor<'a> {
     pub fn new(folds: &'a Folds, score_floor: f32, ceiling: f32) -> Self {
         Self { folds, score_floor, ceiling, sieve: Sieve::new(folds, score_floor) }
     }
 }
 
+/// Lists each period, in each bin of a window, whose folds may reach the floor.
 #[simd]
 pub(super) fn screen<S: Simd>(
     simd: S,
-    folder: &mut Folder,
+    fold_buffers: &mut FoldBuffers,
     window: &Window<S>,
-    bar: &mut Bar,
-    found: &mut Found,
+    pulse_floor: &mut PulseFloor,
+    candidates: &mut CandidateBuffer,
 ) {
     align_spills();
-    quantise(simd, window, bar, &mut folder.samples);
-    folder.sums.resize(folder.samples.len() / 2, Row::default());
-    folder.columns.iter_mut().for_each(Vec::clear);
-    sift_family::<S, 3, 2>(simd, folder, window, bar, found);
-    sift_family::<S, 4, 3>(simd, folder, window, bar, found);
-    sift_family::<S, 5, 4>(simd, folder, window, bar, found);
+    quantise(simd, window, pulse_floor, &mut fold_buffers.samples);
+    fold_buffers.sums.resize(fold_buffers.samples.len() / 2, QuantisedRow::default());
+    fold_buffers.bin_powers.iter_mut().for_each(Vec::clear);
+    sieve_periods::<S, 3, 2>(simd, fold_buffers, window, pulse_floor, candidates);
+    sieve_periods::<S, 4, 3>(simd, fold_buffers, window, pulse_floor, candidates);
+    sieve_periods::<S, 5, 4>(simd, fold_buffers, window, pulse_floor, candidates);
 }
 
+/// Scales the window to the sieve's units, rounding up and allowing for the tolerance. A bin that reaches the
+/// ceiling becomes all zeros.
 #[inline(always)]
-fn quantise<S: Simd>(simd: S, window: &Window<S>, bar: &Bar, samples: &mut Vec<Row>) {
+fn quantise<S: Simd>(simd: S, window: &Window<S>, pulse_floor: &PulseFloor, samples: &mut Vec<QuantisedRow>) {
     /// Adding this leaves a float's nearest whole number in its low bits.
     const ROUNDER: f32 = (1 << 23) as f32;
-    let is_folded = window.highest.simd_lt(window.mean * bar.ceiling);
-    let scale =
-        is_folded.select((window.tolerance + 1.0) * bar.sieve.unit / window.mean, f32x16::splat(simd, 0.0));
-    samples.resize(window.strip.rows.len() + OVERRUN, Row::default());
-    samples[window.strip.rows.len()..].fill(Row::default());
+    let is_folded = window.highest.simd_lt(window.mean * pulse_floor.ceiling);
+    let scale = is_folded
+        .select((window.tolerance + 1.0) * pulse_floor.sieve.unit / window.mean, f32x16::splat(simd, 0.0));
+    samples.resize(window.strip.rows.len() + OVERRUN, QuantisedRow::default());
+    samples[window.strip.rows.len()..].fill(QuantisedRow::default());
     for (sample, row) in samples.iter_mut().zip(window.strip.rows) {
         let rounded_up = row.load(simd).mul_add(scale, 0.5).min(f32::from(CAP)) + ROUNDER;
         for (sample, value) in sample.0.iter_mut().zip(rounded_up.to_array()) {
@@ -90,66 +101,69 @@ fn quantise<S: Simd>(simd: S, window: &Window<S>, bar: &Bar, samples: &mut Vec<R
     }
 }
 
-/// Sifts all periods with `SLICES` slices. `PERIODS` is one less.
+/// Sieves all periods whose first fold adds `SLICES` slices. `PERIODS` must be `SLICES - 1`.
 #[simd]
-fn sift_family<S: Simd, const SLICES: usize, const PERIODS: usize>(
+fn sieve_periods<S: Simd, const SLICES: usize, const PERIODS: usize>(
     simd: S,
-    folder: &mut Folder,
+    fold_buffers: &mut FoldBuffers,
     window: &Window<S>,
-    bar: &mut Bar,
-    found: &mut Found,
+    pulse_floor: &mut PulseFloor,
+    candidates: &mut CandidateBuffer,
 ) {
-    let folds = bar.folds;
+    let folds = pulse_floor.folds;
     for length in folds.fold_lengths(SLICES, 0) {
         let (limits, halved) =
-            (&bar.sieve.limits[SLICES - 3], if folds.halvings > 0 { length / 2 } else { 0 });
-        let sums = &mut folder.sums[..halved * PERIODS];
-        let top = first_halving::<S, SLICES, PERIODS>(simd, &folder.samples, length, sums.as_chunks_mut().0);
+            (&pulse_floor.sieve.limits[SLICES - 3], if folds.halvings > 0 { length / 2 } else { 0 });
+        let sums = &mut fold_buffers.sums[..halved * PERIODS];
+        let top =
+            first_halving::<S, SLICES, PERIODS>(simd, &fold_buffers.samples, length, sums.as_chunks_mut().0);
         let over = top.saturating_sub(limits[0] - 1)
             | later_halvings::<S, PERIODS>(simd, sums, folds.halvings, limits);
-        for lane in lanes(over.simd_gt(0).to_bitmask() & window.searched) {
+        for lane in lanes_in(over.simd_gt(0).to_bitmask() & window.searched_lanes) {
             for span in length * PERIODS..(length + 1) * PERIODS {
-                measure(folder, window, lane, Period { slices: SLICES, span }, bar, found);
+                refold(fold_buffers, window, lane, Period { slices: SLICES, span }, pulse_floor, candidates);
             }
         }
     }
 }
 
-/// Fills `sums[element][period]` straight from the samples, without storing the first folds. Gives the
-/// highest of those sums, and of the first folds' elements that have no partner.
+/// Fills `sums[element][period]` with the once-halved folds, straight from the samples and without storing
+/// the first folds. Returns the highest of those sums, and of the elements of the first folds that halving
+/// leaves out.
 #[inline(always)]
 fn first_halving<S: Simd, const SLICES: usize, const PERIODS: usize>(
     simd: S,
-    samples: &[Row],
+    samples: &[QuantisedRow],
     length: usize,
-    sums: &mut [[Row; PERIODS]],
+    sums: &mut [[QuantisedRow; PERIODS]],
 ) -> u16x16<S> {
-    // How far a period's slice starts after that of the shortest period.
-    let lag = |slice: usize, period: usize| Period { slices: SLICES, span: period }.offset(slice);
+    // A slice of each period starts this many samples after the same slice of the shortest period.
+    let delay = |slice: usize, period: usize| Period { slices: SLICES, span: period }.offset(slice);
     let (zero, count) = (u16x16::splat(simd, 0), sums.len());
     let mut top = zero;
-    // `recent[slice][lag]` slides along, so each sample is loaded once for all the periods.
+    // `recent[slice][delay]` slides along, so each sample is loaded once for all the periods.
     let mut recent = [[zero; PERIODS]; SLICES];
     let mut ahead = [[samples; 2]; SLICES];
     for slice in 0..SLICES {
-        let (most, front, back) = (lag(slice, PERIODS - 1), slice * length, (slice + 1) * length - count);
-        for at in 0..most {
+        let (max_delay, front, back) =
+            (delay(slice, PERIODS - 1), slice * length, (slice + 1) * length - count);
+        for at in 0..max_delay {
             recent[slice][at + 1] = samples[front + at].load(simd) + samples[back + at].load(simd);
         }
-        ahead[slice] = [&samples[front + most..][..count], &samples[back + most..][..count]];
+        ahead[slice] = [&samples[front + max_delay..][..count], &samples[back + max_delay..][..count]];
     }
     for at in 0..count {
         for slice in 0..SLICES {
-            let most = lag(slice, PERIODS - 1);
-            for older in 0..most {
+            let max_delay = delay(slice, PERIODS - 1);
+            for older in 0..max_delay {
                 recent[slice][older] = recent[slice][older + 1];
             }
-            recent[slice][most] = ahead[slice][0][at].load(simd) + ahead[slice][1][at].load(simd);
+            recent[slice][max_delay] = ahead[slice][0][at].load(simd) + ahead[slice][1][at].load(simd);
         }
         for (period, out) in sums[at].iter_mut().enumerate() {
             let mut sum = zero;
             for (slice, recent) in recent.iter().enumerate() {
-                sum += recent[lag(slice, period)];
+                sum += recent[delay(slice, period)];
             }
             top = top.max(sum);
             sum.store_array(&mut out.0);
@@ -159,7 +173,7 @@ fn first_halving<S: Simd, const SLICES: usize, const PERIODS: usize>(
         for period in 0..PERIODS {
             let mut sum = zero;
             for slice in 0..SLICES {
-                sum += samples[slice * length + lag(slice, period) + at].load(simd);
+                sum += samples[slice * length + delay(slice, period) + at].load(simd);
             }
             top = top.max(sum);
         }
@@ -167,11 +181,12 @@ fn first_halving<S: Simd, const SLICES: usize, const PERIODS: usize>(
     top
 }
 
-/// Halves `sums[element][period]` in place. A lane of the answer is above 0 if a sum reached its limit.
+/// Halves `sums[element][period]` in place, again and again. A lane of the result is above 0 if a sum in that
+/// bin reached its limit.
 #[inline(always)]
 fn later_halvings<S: Simd, const PERIODS: usize>(
     simd: S,
-    sums: &mut [Row],
+    sums: &mut [QuantisedRow],
     halvings: usize,
     limits: &[u16; MAX_FOLDS],
 ) -> u16x16<S> {
@@ -194,33 +209,34 @@ fn later_halvings<S: Simd, const PERIODS: usize>(
     over
 }
 
-/// Folds one bin in single precision, at a period that survived in it.
+/// Folds one bin in single precision, at a period that survived the sieve. Lists it if it may reach the
+/// floor, and raises the floor if it is certainly above.
 #[cold]
-fn measure<S: Simd>(
-    folder: &mut Folder,
+fn refold<S: Simd>(
+    fold_buffers: &mut FoldBuffers,
     window: &Window<S>,
     lane: usize,
     period: Period,
-    bar: &mut Bar,
-    found: &mut Found,
+    pulse_floor: &mut PulseFloor,
+    candidates: &mut CandidateBuffer,
 ) {
-    const NOTHING: Estimate = Estimate { value: f32::MIN, error: 0.0 };
-    let Some(place) = bar.folds.place_of(period) else { return };
-    let column = &mut folder.columns[lane];
-    if column.is_empty() {
-        column.extend(window.strip.column(lane));
+    const LOWEST: Estimate = Estimate { value: f32::MIN, error: 0.0 };
+    let Some(period_index) = pulse_floor.folds.index_of(period) else { return };
+    let bin_powers = &mut fold_buffers.bin_powers[lane];
+    if bin_powers.is_empty() {
+        bin_powers.extend(window.strip.bin_powers(lane));
     }
-    let (mut score, mut excess) = (NOTHING, NOTHING);
-    fold(column, window.mean[lane], bar.folds, period, &mut folder.exact_sums, |fold| {
+    let (mut score, mut excess) = (LOWEST, LOWEST);
+    fold(bin_powers, window.mean[lane], pulse_floor.folds, period, &mut fold_buffers.float_sums, |fold| {
         let error = fold.top * window.tolerance[lane];
         score = score.higher(Estimate { value: fold.score(), error: error / (fold.level - fold.adds) });
         excess = excess.higher(Estimate { value: fold.excess(), error: error / fold.adds });
     });
-    if score.upper() >= bar.score_floor {
-        let evidence = Evidence::Folds { period: place, score, excess };
-        found.push(Kind::Pulse, window.strip.first_bin + lane, window.index, evidence);
+    if score.upper() >= pulse_floor.score_floor {
+        let evidence = Evidence::Folds { period: period_index, score, excess };
+        candidates.push(Kind::Pulse, window.strip.first_bin + lane, window.index, evidence);
     }
-    if score.lower().min(1.0) > bar.score_floor {
-        *bar = Bar::new(bar.folds, score.lower().min(1.0), bar.ceiling);
+    if score.lower().min(1.0) > pulse_floor.score_floor {
+        *pulse_floor = PulseFloor::new(pulse_floor.folds, score.lower().min(1.0), pulse_floor.ceiling);
     }
 }

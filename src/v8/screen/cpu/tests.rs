@@ -1,14 +1,20 @@
-//! Every instruction set's transforms against the plain ones in double precision.
+//! Every instruction set's spectra and spikes against those of the plain detectors in double precision.
 
-use super::*;
-use crate::compute::cpu::{InstructionSet, lanes};
-use crate::synth::Recipe;
-use crate::v8::detect::{highest, mean, power::Powers};
+use super::screeners;
+use crate::compute::complex::root_of_unity;
+use crate::compute::cpu::{InstructionSet, highest};
+use crate::compute::profile::{Profile, Profiling};
+use crate::formats::signal::Kind;
+use crate::v8::detect::{mean, power::Powers};
+use crate::v8::fixtures::noise_workunit;
+use crate::v8::screen::{Evidence, Floors, Screened};
+use crate::v8::task::Task;
 
 /// Single precision loses about 10⁻⁷ in each of some twenty steps, and the worst of 10⁵ values is taken.
 const BOUND: f32 = 2e-5;
 
 fn assert_close(expected: &[f32], found: &[f32], what: &str) {
+    assert!(!expected.is_empty() && expected.len() == found.len(), "{what}: {} values", found.len());
     let scale = mean(expected);
     for (at, (expected, found)) in expected.iter().zip(found).enumerate() {
         assert!(
@@ -18,33 +24,42 @@ fn assert_close(expected: &[f32], found: &[f32], what: &str) {
     }
 }
 
-/// A stare with every FFT length.
-fn noise(seed: u64, autocorr_length: usize) -> Task {
-    let recipe = Recipe { seed, samples: 1 << 18, beams: 0.0, ..Recipe::default() };
-    let mut workunit = recipe.workunit().unwrap();
+/// Noise from a telescope that does not move, searched at every FFT length from 8 to 131,072.
+fn noise_task(seed: u64, autocorr_length: usize) -> Task {
+    let mut workunit = noise_workunit(seed, 1 << 18, 0.0);
     workunit.header.lengths.extend([65536, 131072]);
     workunit.header.chirps[0].lengths = usize::MAX;
     workunit.header.autocorr.as_mut().unwrap().0 = autocorr_length;
-    Task::new(&workunit).unwrap()
+    let task = Task::new(&workunit).unwrap();
+    let lengths = || task.plan.lengths.iter();
+    assert!(lengths().map(|plan| plan.length).eq((3..=17).map(|bits| 1 << bits)));
+    assert!(lengths().filter(|plan| plan.autocorr.is_some()).map(|plan| plan.length).eq([autocorr_length]));
+    task
+}
+
+fn instruction_sets() -> Vec<InstructionSet> {
+    let sets = InstructionSet::available();
+    assert!(sets.contains(&InstructionSet::Baseline));
+    sets
 }
 
 #[test]
 fn powers_and_lags_match_the_plain_ones_at_every_length() {
     for (seed, autocorr_length) in [(1, 8), (2, 8192), (3, 16384), (4, 131072)] {
-        let task = noise(seed, autocorr_length);
+        let task = noise_task(seed, autocorr_length);
         let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
-        for set in InstructionSet::available() {
+        for set in instruction_sets() {
             let mut screener = screeners(&task, set.features().unwrap(), 1).remove(0);
             for (index, length) in plan.lengths.iter().enumerate() {
                 let pair = plan.pairs.iter().rposition(|pair| pair.length_index == index).unwrap();
-                let (probe, last) = (screener.stage_outputs(pair).unwrap(), length.spectra - 1);
+                let (outputs, last) = (screener.stage_outputs(pair).unwrap(), length.spectra - 1);
                 let power = plain.spectrum(plan.chirp_phase(pair), length.length, last);
                 let what = format!("{set}, length {}", length.length);
-                assert_close(&power, &probe.power[last * length.length..], &what);
+                assert_close(&power, &outputs.power[last * length.length..], &what);
                 if length.autocorr.is_some() {
                     assert_close(
                         &plain.autocorrelation(&power),
-                        &probe.lags[last * length.length / 2..],
+                        &outputs.lags[last * length.length / 2..],
                         &what,
                     );
                 }
@@ -55,26 +70,27 @@ fn powers_and_lags_match_the_plain_ones_at_every_length() {
 
 #[test]
 fn a_spike_is_the_highest_bin_but_bin_0() {
-    let usual = noise(5, 131072);
-    // Bin 0 is the highest throughout. In the first half the next is a close neighbour, then it is noise.
+    let usual = noise_task(5, 131072);
+    // A constant makes bin 0 the highest in every spectrum. In the first half of the samples the second
+    // highest is a tone close to bin 0, and in the second half it is noise.
     let (mut samples, level) = (usual.samples.clone(), usual.typical_power(1).sqrt());
     for (at, sample) in samples.iter_mut().enumerate() {
-        *sample += level + lanes::root(at, 8192).conj() * if at < 1 << 17 { level / 2.0 } else { 0.0 };
+        *sample += level + root_of_unity(at, 8192).conj() * if at < 1 << 17 { level / 2.0 } else { 0.0 };
     }
     let task = usual.with(usual.plan.header.clone(), samples).unwrap();
     let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
     let (floors, mut profile) = (Floors::only(Kind::Spike, 0.0), Profile::new(Profiling::Off));
-    for set in InstructionSet::available() {
+    for set in instruction_sets() {
         let mut screener = screeners(&task, set.features().unwrap(), 1).remove(0);
         for (index, length) in plan.lengths.iter().enumerate().filter(|(_, length)| length.length >= 1024) {
             let pair = plan.pairs.iter().position(|pair| pair.length_index == index).unwrap();
-            let Ok(Screened::Candidates(named)) =
+            let Ok(Screened::Candidates(listed)) =
                 screener.screen(pair..pair + 1, &floors, &|| Ok(()), &mut profile)
             else {
                 panic!("a single pair never floods");
             };
-            assert_eq!(named.len(), length.spectra);
-            for (spectrum, candidate) in named.iter().enumerate() {
+            assert_eq!(listed.len(), length.spectra);
+            for (spectrum, candidate) in listed.iter().enumerate() {
                 let power = plain.spectrum(plan.chirp_phase(pair), length.length, spectrum);
                 let top = highest(&power[1..]);
                 assert!(power[0] > top);
@@ -83,9 +99,10 @@ fn a_spike_is_the_highest_bin_but_bin_0() {
                     "{set}, length {}, spectrum {spectrum}",
                     length.length
                 );
-                let Evidence::Peak(figure) = candidate.evidence else { panic!("a spike is a peak") };
+                let Evidence::Peak(estimate) = candidate.evidence else { panic!("a spike is a peak") };
                 assert!(
-                    (figure.lower()..=figure.upper()).contains(&(top / task.spectrum_means[index][spectrum]))
+                    (estimate.lower()..=estimate.upper())
+                        .contains(&(top / task.spectrum_means[index][spectrum]))
                 );
             }
         }

@@ -1,23 +1,24 @@
-//! A [`Width`] for every processor with AVX-512.
+//! [`VectorOps`] for every processor with AVX-512.
 
 use std::arch::x86_64::*;
 use std::ops::{Add, Mul, Sub};
 
-use super::width::Width;
+use super::ops::VectorOps;
 
-/// There is one only if the processor has AVX-512F.
+/// A token that can be made only if the processor has AVX-512F.
 #[derive(Clone, Copy)]
 pub(crate) struct Avx512(());
 
-/// Only an [`Avx512`] makes one.
+/// A vector of sixteen floats. Making one takes an [`Avx512`], so it too proves that the processor has
+/// AVX-512F.
 #[derive(Clone, Copy)]
 pub(crate) struct Floats(__m512);
 
-/// The result of one instruction.
+/// Runs one intrinsic, and wraps its result as [`Floats`].
 macro_rules! floats {
     ($instruction:expr) => {
-        // SAFETY: every function here is given an `Avx512` or a `Floats`, and every pointer is to
-        // sixteen values.
+        // SAFETY: every function here is given an `Avx512` or a `Floats`, which shows that the processor
+        // has the feature, and every pointer is to sixteen values.
         Floats(unsafe { $instruction })
     };
 }
@@ -28,12 +29,12 @@ impl Avx512 {
     }
 }
 
-impl Width for Avx512 {
+impl VectorOps for Avx512 {
     type Floats = Floats;
     const LANES: usize = 16;
 
     #[inline(always)]
-    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+    fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx512f")]
         fn enabled<T>(work: impl FnOnce() -> T) -> T {
             work()
@@ -51,7 +52,7 @@ impl Width for Avx512 {
     }
     #[inline(always)]
     fn store(vector: Floats, values: &mut [f32]) {
-        // SAFETY: as above.
+        // SAFETY: a `Floats` shows that the processor has the feature, and the slice holds sixteen values.
         unsafe { _mm512_storeu_ps(values[..16].as_mut_ptr(), vector.0) };
     }
     #[inline(always)]
@@ -67,7 +68,7 @@ impl Width for Avx512 {
         floats!(_mm512_max_ps(a.0, b.0))
     }
     #[inline(always)]
-    fn pick(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
+    fn shuffle(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
         let sources: [i32; 16] = std::array::from_fn(|lane| source(lane) as i32);
         floats!(_mm512_permutex2var_ps(a.0, _mm512_loadu_epi32(sources.as_ptr()), b.0))
     }

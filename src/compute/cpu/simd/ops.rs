@@ -1,7 +1,8 @@
-//! The vectors that the long transforms are written on.
+//! The vector operations that the long transforms are written with.
 //!
-//! They are `fearless_simd`'s widest, except for AVX-512. That crate takes it only from Ice Lake on,
-//! while the transforms need no more of it than every Skylake server has.
+//! For most instruction sets they are those of `fearless_simd`'s widest vectors. AVX-512 has an
+//! implementation of its own, because that crate uses it only from Ice Lake on, while the transforms need
+//! no more of it than every Skylake server has.
 
 use std::ops::{Add, Mul, Sub};
 
@@ -9,8 +10,10 @@ use fearless_simd::{Simd, prelude::*};
 
 use super::aligned::align_spills;
 
-/// Proof that the machine has an instruction set, and the operations on its vectors of floats.
-pub(crate) trait Width: Copy + Send + Sync + 'static {
+/// The operations on one instruction set's vectors of floats. A value of the type proves that the machine has
+/// that set.
+pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
+    /// One register of floats.
     type Floats: Copy
         + Send
         + Sync
@@ -19,24 +22,29 @@ pub(crate) trait Width: Copy + Send + Sync + 'static {
         + Mul<Output = Self::Floats>;
     const LANES: usize;
 
-    /// Runs `work` with these instructions. It, and all that it calls, must be `#[inline(always)]`.
-    fn run<T>(self, work: impl FnOnce() -> T) -> T;
+    /// Runs `work` with this instruction set enabled. `work` and all that it calls must be
+    /// `#[inline(always)]`, or they are compiled without the set.
+    fn vectorize<T>(self, work: impl FnOnce() -> T) -> T;
     fn splat(self, value: f32) -> Self::Floats;
-    /// These two take the start of a slice.
+    /// Reads a vector from the start of a slice.
     fn load(self, values: &[f32]) -> Self::Floats;
+    /// Writes a vector to the start of a slice.
     fn store(vector: Self::Floats, values: &mut [f32]);
-    /// a × b + c, and a × b − c.
+    /// a × b + c
     fn mul_add(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    /// a × b − c
     fn mul_sub(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
     fn max(a: Self::Floats, b: Self::Floats) -> Self::Floats;
-    /// Lane n of the answer is lane `source(n)` of `a` followed by `b`. The compiler finds the shuffle.
-    fn pick(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
+    /// Lane n of the result is lane `source(n)` of `a` and `b` laid end to end. The compiler chooses the
+    /// instructions that do it.
+    fn shuffle(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
 
-    fn make(self, value: impl Fn(usize) -> f32) -> Self::Floats {
+    /// The vector whose lane n is `value(n)`. It allocates, so it is only for making tables.
+    fn vector_from_fn(self, value: impl Fn(usize) -> f32) -> Self::Floats {
         self.load(&(0..Self::LANES).map(value).collect::<Vec<_>>())
     }
 
-    /// The lanes, followed by zeros.
+    /// The vector's lanes, followed by zeros.
     #[inline(always)]
     fn to_array(vector: Self::Floats) -> [f32; MAX_LANES] {
         let mut values = [0.0; MAX_LANES];
@@ -45,18 +53,30 @@ pub(crate) trait Width: Copy + Send + Sync + 'static {
     }
 }
 
+/// Evaluates an expression inside [`VectorOps::vectorize`], in a closure that is marked for inlining.
+macro_rules! vectorized {
+    ($ops:expr, $work:expr) => {
+        $ops.vectorize(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use vectorized;
+
 /// The most lanes that any instruction set has.
 pub(crate) const MAX_LANES: usize = 16;
 
+/// [`VectorOps`] for any instruction set that `fearless_simd` supports.
 #[derive(Clone, Copy)]
-pub(crate) struct Native<S>(pub S);
+pub(crate) struct PortableOps<S>(pub S);
 
-impl<S: Simd> Width for Native<S> {
+impl<S: Simd> VectorOps for PortableOps<S> {
     type Floats = S::f32s;
     const LANES: usize = S::f32s::LEN;
 
     #[inline(always)]
-    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+    fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         self.0.vectorize(
             #[inline(always)]
             || {
@@ -90,7 +110,7 @@ impl<S: Simd> Width for Native<S> {
         a.max(b)
     }
     #[inline(always)]
-    fn pick(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {
+    fn shuffle(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {
         let bytes = S::u8s::from_fn(a.token(), |byte| (4 * source(byte / 4) + byte % 4) as u8);
         a.concat_swizzle_dyn(b, bytes)
     }

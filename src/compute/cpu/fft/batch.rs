@@ -1,0 +1,144 @@
+//! A batch of FFTs of one length, with one transform in each SIMD lane, so that no shuffles are needed.
+//!
+//! Every pass that has twiddle factors is of radix 4. Passes of radix 8 overflow sixteen registers, and gain
+//! little with thirty-two.
+
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use num_complex::Complex32;
+
+use crate::compute::complex::root_of_unity;
+use crate::compute::cpu::simd::{ComplexVector, VectorOps};
+
+const L1_CACHE_BYTES: usize = 32 << 10;
+
+/// The tables for a transform with kernel exp(+2πi·fn/length). It works in place, by decimation in frequency,
+/// and so leaves its bins out of order.
+pub(super) struct BatchFft {
+    /// The twiddle factors of each pass but the last: `passes[pass][index in the block][output − 1]`.
+    passes: Vec<Vec<[Complex32; 3]>>,
+    /// `positions[bin]` is the index at which the transform leaves that bin.
+    pub positions: Vec<u16>,
+    /// `bins[position]` is the bin that the transform leaves at that index.
+    pub bins: Vec<u16>,
+}
+
+impl BatchFft {
+    /// `length` must be a power of two, and at least 16.
+    pub fn new(length: usize) -> Self {
+        let blocks = std::iter::successors(Some(length), |block| Some(block / 4));
+        let twiddles = |block: usize| {
+            (0..block / 4)
+                .map(|at| std::array::from_fn(|output| root_of_unity(at * (output + 1), block)))
+                .collect()
+        };
+        let passes: Vec<_> = blocks.take_while(|&block| block > 8).map(twiddles).collect();
+        let position = |bin: usize| {
+            let (rest, position) = passes.iter().fold((bin, 0), |(rest, position), pass: &Vec<_>| {
+                (rest / 4, position + rest % 4 * pass.len())
+            });
+            (position + rest) as u16
+        };
+        let positions: Vec<_> = (0..length).map(position).collect();
+        let mut bins: Vec<_> = (0..length as u16).collect();
+        bins.sort_by_key(|&bin| positions[usize::from(bin)]);
+        Self { passes, positions, bins }
+    }
+
+    /// The radix of the last pass, which is 4 or 8.
+    fn last_radix(&self) -> usize {
+        self.positions.len() >> (2 * self.passes.len())
+    }
+}
+
+/// Transforms `values` in place. Bin b is left at index `fft.positions[b]`.
+pub(super) fn transform<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [ComplexVector<V>]) {
+    ops.vectorize(
+        #[inline(always)]
+        || {
+            transform_with_last_pass(
+                ops,
+                fft,
+                values,
+                #[inline(always)]
+                |_, part| last_pass(ops, fft, part),
+            );
+        },
+    );
+}
+
+/// Like [`transform`], but the caller supplies the last pass, so that it can use the outputs while they are
+/// in registers.
+///
+/// `finish` is called for each part of `values`, with the index at which that part starts. It must apply a
+/// butterfly to each 4 or 8 neighbouring values.
+#[inline(always)]
+pub(super) fn transform_with_last_pass<V: VectorOps>(
+    ops: V,
+    fft: &BatchFft,
+    values: &mut [ComplexVector<V>],
+    mut finish: impl FnMut(usize, &mut [ComplexVector<V>]),
+) {
+    twiddled_pass(ops, values, &fft.passes[0]);
+    // From here on the quarters are independent, so each can be finished while it is in the cache.
+    let size = if size_of_val(values) >= L1_CACHE_BYTES { values.len() / 4 } else { values.len() };
+    for (index, part) in values.chunks_exact_mut(size).enumerate() {
+        for twiddles in &fft.passes[1..] {
+            twiddled_pass(ops, part, twiddles);
+        }
+        finish(index * size, part);
+    }
+}
+
+#[inline(always)]
+fn last_pass<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [ComplexVector<V>]) {
+    if fft.last_radix() == 4 {
+        for four in values.as_chunks_mut().0 {
+            *four = butterfly_4(*four);
+        }
+    } else {
+        for eight in values.as_chunks_mut().0 {
+            *eight = butterfly_8(ops, eight);
+        }
+    }
+}
+
+/// One pass of radix 4, over blocks that are four times as long as `twiddles`.
+#[inline(always)]
+fn twiddled_pass<V: VectorOps>(ops: V, values: &mut [ComplexVector<V>], twiddles: &[[Complex32; 3]]) {
+    let stride = twiddles.len();
+    for block in values.chunks_exact_mut(4 * stride) {
+        // Slices of one known length let the compiler drop the bounds checks from the loop.
+        let (a, rest) = block.split_at_mut(stride);
+        let (b, rest) = rest.split_at_mut(stride);
+        let (c, rest) = rest.split_at_mut(stride);
+        let d = &mut rest[..stride];
+        for at in 0..stride {
+            let [zero, one, two, three] = butterfly_4([a[at], b[at], c[at], d[at]]);
+            a[at] = zero;
+            c[at] = two * ComplexVector::splat(ops, twiddles[at][1]);
+            b[at] = one * ComplexVector::splat(ops, twiddles[at][0]);
+            d[at] = three * ComplexVector::splat(ops, twiddles[at][2]);
+        }
+    }
+}
+
+#[inline(always)]
+fn butterfly_4<V: VectorOps>([a, b, c, d]: [ComplexVector<V>; 4]) -> [ComplexVector<V>; 4] {
+    let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.add_sub(c), b.add_sub(d));
+    let ([zero, two], [one, three]) = (even_sum.add_sub(odd_sum), even_difference.add_sub_i(odd_difference));
+    [zero, one, two, three]
+}
+
+#[inline(always)]
+pub(super) fn butterfly_8<V: VectorOps>(ops: V, values: &[ComplexVector<V>; 8]) -> [ComplexVector<V>; 8] {
+    let (plus, minus) = (ops.splat(FRAC_1_SQRT_2), ops.splat(-FRAC_1_SQRT_2));
+    let even = butterfly_4([values[0], values[2], values[4], values[6]]);
+    let odd = butterfly_4([values[1], values[3], values[5], values[7]]);
+    let ([zero, four], [two, six]) = (even[0].add_sub(odd[0]), even[2].add_sub_i(odd[2]));
+    // The eighth roots of unity that are needed are (1 + i) / √2 and −(1 − i) / √2.
+    let ([odd_one, _], [_, odd_three]) = (odd[1].add_sub_i(odd[1]), odd[3].add_sub_i(odd[3]));
+    let (one, five) = (even[1].add_scaled(odd_one, plus), even[1].add_scaled(odd_one, minus));
+    let (three, seven) = (even[3].add_scaled(odd_three, minus), even[3].add_scaled(odd_three, plus));
+    [zero, one, two, three, four, five, six, seven]
+}

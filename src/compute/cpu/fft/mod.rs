@@ -1,0 +1,20 @@
+//! Fast transforms in single precision.
+//!
+//! - [`long`] makes a long power spectrum from samples, dechirping them on the way. It is built from the
+//!   FFTs of [`batch`], and hands over its powers one [`PowerBlock`] at a time. Short FFTs are left to
+//!   rustfft.
+//! - [`long_dct`] takes those blocks, and makes the spectrum's discrete cosine transform (DCT-II).
+//!   [`short_dct`] does the same for a spectrum that is stored whole.
+
+mod batch;
+mod dct_summary;
+pub(crate) mod long;
+pub(crate) mod long_dct;
+mod power_block;
+pub(crate) mod short_dct;
+#[cfg(test)]
+mod tests;
+mod twiddles;
+
+pub(crate) use dct_summary::DctSummary;
+pub(crate) use power_block::{BlockBins, PowerBlock};
