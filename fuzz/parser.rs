@@ -12,12 +12,12 @@ static PARSER: LazyLock<&Parser> = LazyLock::new(|| {
     found.unwrap_or_else(|| panic!("the parsers are {:?}", PARSERS.map(|parser| parser.name)))
 });
 
-fn plant_samples() {
+fn write_samples() {
     for (number, sample) in (PARSER.samples)().into_iter().enumerate() {
         std::fs::write(format!("fuzz/corpus/{}/sample-{number}", PARSER.name), sample).unwrap();
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: plant_samples(), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: write_samples(), |bytes: &[u8]| {
     (PARSER.check)(bytes);
 });

@@ -66,3 +66,55 @@ impl InputError {
         Error::Invalid { path: path.to_owned(), field: self.field, cause: self.cause }
     }
 }
+
+/// A value that the caller chooses, such as a field of `Hints` or `SplitOptions`.
+///
+/// An error about a setting has the setting's plain name as its field. The library knows no command-line
+/// flags, so the command line finds the setting by that name and adds the flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Setting {
+    Format,
+    SampleRate,
+    CenterFrequency,
+    StartTime,
+    Duration,
+    FrequencyRange,
+    TimeRange,
+    Channels,
+    Polarisation,
+    Subbands,
+    BitsPerSample,
+    Pointing,
+    BeamWidth,
+    PointingAndBeamWidth,
+    FixedAntenna,
+    Injection,
+}
+
+impl Setting {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Format => "format",
+            Self::SampleRate => "sample rate",
+            Self::CenterFrequency => "centre frequency",
+            Self::StartTime => "start time",
+            Self::Duration => "duration",
+            Self::FrequencyRange => "frequency range",
+            Self::TimeRange => "time range",
+            Self::Channels => "channels",
+            Self::Polarisation => "polarisation",
+            Self::Subbands => "subbands",
+            Self::BitsPerSample => "bits per sample",
+            Self::Pointing => "pointing",
+            Self::BeamWidth => "beam width",
+            Self::PointingAndBeamWidth => "pointing and beam width",
+            Self::FixedAntenna => "fixed antenna",
+            Self::Injection => "injected signal",
+        }
+    }
+
+    /// The error that says why this setting's value cannot be used.
+    pub fn error(self, cause: impl Into<String>) -> InputError {
+        InputError::new(self.name(), cause)
+    }
+}

@@ -67,19 +67,71 @@
 //! # Ok::<(), multibeam::Error>(())
 //! ```
 //!
-//! The library never prints. It tells of retries and the like through the [`log`] crate.
+//! # From samples in memory to signals
+//!
+//! Nothing here touches a file. [`Workunit`] and [`SearchResult`] also have `from_bytes` and `to_bytes`.
+//!
+//! ```
+//! use std::f64::consts::TAU;
+//! use std::ops::ControlFlow;
+//!
+//! use multibeam::{Backend, Complex32, Options, Recording, Searcher, SplitOptions, Survey, Task};
+//!
+//! # use rand_chacha::rand_core::{RngCore, SeedableRng};
+//! # let mut generator = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+//! # let mut random = || generator.next_u32() as f32 / u32::MAX as f32 - 0.5;
+//! // A weak tone in noise. It starts 1 kHz above the centre, and rises by 2 Hz each second.
+//! let (rate_hz, center_hz, offset_hz, drift_hz_per_s) = (8e3, 1420e6, 1e3, 2.0);
+//! let samples: Vec<Complex32> = (0..1 << 15)
+//!     .map(|index| {
+//!         let time_s = f64::from(index) / rate_hz;
+//!         let turns = (offset_hz + 0.5 * drift_hz_per_s * time_s) * time_s;
+//!         Complex32::new(random(), random()) + Complex32::from_polar(0.04, (TAU * turns.fract()) as f32)
+//!     })
+//!     .collect();
+//!
+//! let recording = Recording::from_samples(samples, rate_hz, center_hz)?;
+//! let workunits = recording.split(&SplitOptions::default())?.to_workunits(|_| ControlFlow::Continue(()))?;
+//!
+//! let mut options = Options::default();
+//! options.backend = Backend::Cpu;
+//! let (searcher, mut signals) = (Searcher::new(&options)?, Vec::new());
+//! for mut workunit in workunits {
+//!     workunit.set_chirp_limits(&[2.5, 2.5])?;
+//!     // A survey gives one signal for each source, the strongest first.
+//!     let task = Task::survey(&workunit, &Survey::default())?;
+//!     signals.extend_from_slice(searcher.search(&task, |_| ControlFlow::Continue(()))?.result.signals());
+//! }
+//!
+//! assert!((signals[0].freq_hz - (center_hz + offset_hz)).abs() < 0.5);
+//! assert!((signals[0].chirp_hz_per_s - drift_hz_per_s).abs() < 0.2);
+//! # Ok::<(), multibeam::Error>(())
+//! ```
+//!
+//! # Logging and features
+//!
+//! The library never prints. It reports retries and warnings through the [`log`] crate.
+//!
+//! The default features, `cli` and `report`, build the `multibeam` command. The library needs neither, so
+//! depend on it with `default-features = false`.
+
+// Some internals serve only the command. The build with every feature is the one that finds unused code.
+#![cfg_attr(not(feature = "report"), allow(dead_code, unused_imports))]
 
 mod band;
-// Only our own binary and tools may call this. It is no part of the library's promise.
+// Only our own binary and tools may call this module. It is not part of the library's stable API.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod compute;
 mod error;
 mod formats;
-#[cfg(all(unix, any(test, fuzzing)))]
+#[cfg(all(unix, feature = "report", any(test, fuzzing)))]
 pub mod fuzzing;
+#[cfg(feature = "report")]
 mod report;
 mod split;
+#[cfg(any(feature = "cli", test))]
 mod synth;
 mod v8;
 
@@ -90,6 +142,7 @@ pub use formats::result::{Comparison, Outcome, SearchResult, Unmatched, Verdict,
 pub use formats::signal::{Detail, Kind, Signal};
 pub use formats::survey::Survey;
 pub use formats::workunit::Workunit;
+pub use num_complex::Complex32;
 pub use split::{Split, SplitOptions};
 pub use v8::schedule::Progress;
 pub use v8::search::{Backend, Checkpoints, Finished, Options, Searcher};

@@ -15,11 +15,11 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::monitor::Monitor;
+use super::interrupt::Interrupt;
 use super::output::{self, table};
 use super::paths::workunit_files;
 use super::search_args::SearchArgs;
-use super::{Status, Usage, profile};
+use super::{Status, UsageError, profile};
 use crate::synth::Recipe;
 use crate::{SearchResult, Verdict, Workunit, compare};
 
@@ -76,14 +76,14 @@ struct PeerTiming {
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let find = |peer: &PathBuf| {
-        peer.canonicalize().map_err(|error| Usage(format!("--peer {}: {error}", peer.display())))
+        peer.canonicalize().map_err(|error| UsageError(format!("--peer {}: {error}", peer.display())))
     };
     let peer = arguments.peer.as_ref().map(find).transpose()?;
     let workunits = workunits(arguments)?;
     arguments.search.apply()?;
-    let monitor = Monitor::install()?;
+    let interrupt = Interrupt::install()?;
     let time = |(name, workunit): (String, Workunit)| {
-        time_workunit(name, &workunit, arguments, peer.as_deref(), &monitor)
+        time_workunit(name, &workunit, arguments, peer.as_deref(), &interrupt)
     };
     let timings: Vec<Timing> = workunits.into_iter().map(time).collect::<Result<_>>()?;
     let peers = || timings.iter().filter_map(|timing| timing.peer.as_ref());
@@ -126,14 +126,14 @@ fn time_workunit(
     workunit: &Workunit,
     arguments: &Arguments,
     peer: Option<&Path>,
-    monitor: &Monitor,
+    interrupt: &Interrupt,
 ) -> Result<Timing> {
     let pairs = workunit.plan()?.pairs.min(arguments.search.max_icfft.unwrap_or(usize::MAX));
     let (mut own_times, mut peer_times, mut comparison) = (Vec::new(), Vec::new(), None);
     let mut own = OwnReport::default();
     for run in 1..=arguments.runs.get() {
         output::note(&format!("{name}: run {run} of {}", arguments.runs));
-        let (seconds, result, printed) = time_process(workunit, monitor, |slot| {
+        let (seconds, result, printed) = time_process(workunit, interrupt, |slot| {
             let mut command = Command::new(std::env::current_exe()?);
             command.args(["run", "--json"]).arg(slot.join(INPUT)).arg("-o").arg(slot.join(OUTPUT));
             command.args(arguments.search.to_arguments());
@@ -142,7 +142,7 @@ fn time_workunit(
         own = serde_json::from_slice(&printed)?;
         own_times.push(seconds);
         let Some(peer) = peer else { continue };
-        let (seconds, peer_result, _) = time_process(workunit, monitor, |slot| {
+        let (seconds, peer_result, _) = time_process(workunit, interrupt, |slot| {
             let mut command = Command::new(peer);
             command.args(&arguments.peer_arg).current_dir(slot).stdout(Stdio::null());
             Ok(command)
@@ -170,7 +170,7 @@ fn time_workunit(
 /// time, its result and its standard output.
 fn time_process(
     workunit: &Workunit,
-    monitor: &Monitor,
+    interrupt: &Interrupt,
     command: impl FnOnce(&Path) -> Result<Command>,
 ) -> Result<(f64, SearchResult, Vec<u8>)> {
     let slot = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -180,9 +180,9 @@ fn time_process(
     let (program, start) = (command.get_program().display().to_string(), Instant::now());
     let finished = command.output().with_context(|| format!("cannot run {program}"))?;
     let seconds = start.elapsed().as_secs_f64();
-    monitor.check()?;
-    let complaint = String::from_utf8_lossy(&finished.stderr);
-    ensure!(finished.status.success(), "{program} failed with {}: {}", finished.status, complaint.trim());
+    interrupt.check()?;
+    let stderr = String::from_utf8_lossy(&finished.stderr);
+    ensure!(finished.status.success(), "{program} failed with {}: {}", finished.status, stderr.trim());
     let result = SearchResult::read(slot.path().join(OUTPUT));
     Ok((
         seconds,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::signals::signal_table;
+use super::result_display::signal_table;
 use super::{Status, output};
 use crate::{Comparison, SearchResult, Unmatched, Verdict, compare};
 

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::Usage;
+use super::UsageError;
 
 /// Holds this thread, and all that start from now on, to `wanted`. That includes a driver's threads.
 #[cfg(target_os = "linux")]
-pub fn confine(wanted: &[usize]) -> Result<()> {
+pub fn restrict_to(wanted: &[usize]) -> Result<()> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     let (own, mut set) = (sched_getaffinity(None)?, CpuSet::new());
@@ -16,13 +16,13 @@ pub fn confine(wanted: &[usize]) -> Result<()> {
             "--cpus: core {core} is not among those that we may use, {}",
             super::output::list(&allowed)
         );
-        anyhow::ensure!(allowed.contains(&core), Usage(cause));
+        anyhow::ensure!(allowed.contains(&core), UsageError(cause));
         set.set(core);
     }
     Ok(sched_setaffinity(None, &set)?)
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn confine(_: &[usize]) -> Result<()> {
-    anyhow::bail!(Usage("--cpus works only on Linux".into()))
+pub fn restrict_to(_: &[usize]) -> Result<()> {
+    anyhow::bail!(UsageError("--cpus works only on Linux".into()))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::search_args::SearchArgs;
-use super::{Status, Usage, run};
+use super::{Status, UsageError, run};
 use crate::formats::file;
 
 const WORKUNIT: &[u8] = include_bytes!("../../workunits/demo.wu");
@@ -14,8 +14,8 @@ pub fn main(search: SearchArgs, json: bool) -> Result<Status> {
     let path = Path::new("demo.wu");
     ensure!(
         !path.exists() || file::read(path)? == WORKUNIT,
-        Usage("demo.wu is here already, and is not ours: move it, or go to another folder".into())
+        UsageError("demo.wu is here already, and is not ours: move it, or go to another folder".into())
     );
     file::replace(path, WORKUNIT)?;
-    run::main(&run::Arguments::plain(path, search), json)
+    run::main(&run::Arguments::for_one(path, search), json)
 }

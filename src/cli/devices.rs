@@ -4,10 +4,10 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::monitor::Monitor;
+use super::interrupt::Interrupt;
 use super::output::{self, table};
 use super::search_args::SearchArgs;
-use super::{Status, stages};
+use super::{Status, stage_checks};
 use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::synth::Recipe;
 use crate::v8::audit::StageCheck;
@@ -35,12 +35,12 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
         DeviceChoice::Numbered(numbers) => numbers.clone(),
         _ => opencl_devices()?.iter().map(|device| device.index).collect(),
     };
-    let (monitor, mut all_passed) = (Monitor::install()?, true);
+    let (interrupt, mut all_passed) = (Interrupt::install()?, true);
     for number in numbers {
         (options.backend, options.opencl.devices) = (Backend::OpenCl, DeviceChoice::Numbered(vec![number]));
         let searcher = Searcher::new(&options)?;
-        let checks = known_answers(&searcher, &monitor)?;
-        let (faulty, backend) = (stages::first_faulty(&checks), searcher.description());
+        let checks = known_answers(&searcher, &interrupt)?;
+        let (faulty, backend) = (stage_checks::first_faulty(&checks), searcher.description());
         let value = || {
             json!({
                 "device": number, "backend": backend, "passed": faulty.is_none(), "faulty_stage": faulty,
@@ -48,8 +48,8 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
             })
         };
         output::report(json, value, || {
-            let conclusion = faulty.map_or("Passed.".to_owned(), stages::failure);
-            format!("device {number}: {backend}\n{}{conclusion}", stages::text(&checks))
+            let conclusion = faulty.map_or("Passed.".to_owned(), stage_checks::failure);
+            format!("device {number}: {backend}\n{}{conclusion}", stage_checks::text(&checks))
         })?;
         all_passed &= faulty.is_none();
     }
@@ -57,11 +57,13 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
 }
 
 /// Each stage's worst, over all the test's workunits.
-fn known_answers(searcher: &Searcher, monitor: &Monitor) -> Result<Vec<StageCheck>> {
+fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<StageCheck>> {
     let mut worst: Vec<StageCheck> = Vec::new();
     for beams in TEST_BEAMS {
         let recipe = Recipe { beams, ..Recipe::default() };
-        for mut check in searcher.check_stages(&Task::new(&recipe.workunit()?)?, || monitor.flow())? {
+        for mut check in
+            searcher.check_stages(&Task::new(&recipe.workunit()?)?, || interrupt.control_flow())?
+        {
             let Some(kept) = worst.iter_mut().find(|kept| kept.stage == check.stage) else {
                 worst.push(check);
                 continue;

@@ -6,7 +6,7 @@
 /// # Safety
 ///
 /// No other thread may have started.
-pub unsafe fn ask_for_two_channels() {
+pub unsafe fn limit_cuda_connections() {
     const CHANNELS: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
     if std::env::var_os(CHANNELS).is_none() {
         // SAFETY: nothing else is using the environment.

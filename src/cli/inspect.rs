@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::output::{self, list, table};
 use super::recording_args::RecordingArgs;
-use super::{Status, signals, values};
+use super::{Status, advice, result_display, values};
+use crate::error::Setting;
 use crate::formats::file;
 use crate::formats::recording::{Recording, Summary};
 use crate::formats::result;
@@ -20,7 +21,7 @@ pub struct Arguments {
     /// A workunit, a result or a recording
     file: PathBuf,
     /// Show a workunit's plan under these chirp limits, in Hz/s
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::from_zero, action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::non_negative, action = clap::ArgAction::Set)]
     chirp_limits: Vec<f64>,
     #[command(flatten)]
     recording: RecordingArgs,
@@ -32,20 +33,25 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         value
     };
     let (path, hints) = (&arguments.file, arguments.recording.hints());
-    if let Some(recording) = Recording::open_if_known(path, &hints)? {
+    if let Some(recording) = Recording::open_if_known(path, &hints).map_err(advice::error_with_flag)? {
         let summary = recording.summary();
         output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?;
         return Ok(Status::Success);
     }
-    if !file::starts_with_markup(path)? {
-        return Err(Recording::unknown_format("a workunit or result in UTF-8, ").in_file(path).into());
+    if !file::may_be_workunit_or_result(path)? {
+        let unknown = Recording::unknown_format("a workunit or result in UTF-8, ").in_file(path);
+        return Err(advice::error_with_flag(unknown).into());
     }
     let bytes = file::read(path)?;
     if result::is_result(&bytes) {
-        let result = result::parse(&bytes).map_err(|fault| fault.in_file(path))?;
-        output::report(json, || typed("result", signals::result_json(&result)), || result_text(&result))?;
+        let result = result::parse(&bytes).map_err(|error| error.in_file(path))?;
+        output::report(
+            json,
+            || typed("result", result_display::result_json(&result)),
+            || result_text(&result),
+        )?;
     } else {
-        let mut workunit = Workunit::parse(&bytes, path).map_err(|fault| fault.in_file(path))?;
+        let mut workunit = Workunit::parse(&bytes, path).map_err(|error| error.in_file(path))?;
         if !arguments.chirp_limits.is_empty() {
             workunit.set_chirp_limits(&arguments.chirp_limits)?;
         }
@@ -56,7 +62,9 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
 }
 
 fn recording_text(summary: &Summary) -> String {
-    let or_ask = |known: Option<String>, flag: &str| known.unwrap_or_else(|| format!("not stated ({flag})"));
+    let or_flag = |known: Option<String>, setting| {
+        known.unwrap_or_else(|| advice::text_with_flag("not stated", setting))
+    };
     let samples = format!("{} in each channel, {}", summary.samples, summary.sample_type);
     let order = if summary.inverted { ", inverted" } else { "" };
     let facts = [
@@ -70,17 +78,20 @@ fn recording_text(summary: &Summary) -> String {
                 output::counted(summary.polarisations, "polarisation")
             ),
         ),
-        ("rate", or_ask(summary.sample_rate_hz.map(|hz| format!("{hz} Hz")), "--rate")),
-        ("centre", or_ask(summary.center_hz.map(|hz| format!("{hz} Hz")), "--center")),
-        ("start", or_ask(summary.start_utc.clone(), "--start")),
+        ("rate", or_flag(summary.sample_rate_hz.map(|hz| format!("{hz} Hz")), Setting::SampleRate)),
+        ("centre", or_flag(summary.center_hz.map(|hz| format!("{hz} Hz")), Setting::CenterFrequency)),
+        ("start", or_flag(summary.start_utc.clone(), Setting::StartTime)),
         (
             "pointing",
-            or_ask(
+            or_flag(
                 summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°")),
-                "--pointing",
+                Setting::Pointing,
             ),
         ),
-        ("beam", or_ask(summary.beam_width_degrees.map(|degrees| format!("{degrees}°")), "--beam-width")),
+        (
+            "beam",
+            or_flag(summary.beam_width_degrees.map(|degrees| format!("{degrees}°")), Setting::BeamWidth),
+        ),
     ];
     let breaks = (summary.breaks > 0).then(|| ("breaks", format!("{} retunes or gaps", summary.breaks)));
     let warnings = summary.warnings.iter().map(|warning| ("warning", warning.clone()));
@@ -129,8 +140,8 @@ fn result_text(result: &SearchResult) -> String {
     format!(
         "result of {}: {}, with chirp limits {} Hz/s\n\n{}",
         result.name(),
-        signals::outcome_text(result),
+        result_display::outcome_text(result),
         list(&result.chirp_limits_hz_per_s()),
-        signals::result_table(result)
+        result_display::result_table(result)
     )
 }

@@ -1,5 +1,6 @@
 //! The command line: arguments in, text and an exit status out.
 
+mod advice;
 mod bench;
 #[cfg(unix)]
 pub(crate) mod boinc;
@@ -9,17 +10,19 @@ mod demo;
 mod devices;
 mod driver;
 mod inspect;
-mod monitor;
+mod interrupt;
 mod output;
 mod paths;
 mod profile;
+mod progress;
 mod recording_args;
+#[cfg(feature = "report")]
 mod report;
+mod result_display;
 mod run;
 mod search_args;
-mod signals;
 mod split;
-mod stages;
+mod stage_checks;
 mod synth;
 mod validate;
 mod values;
@@ -67,6 +70,7 @@ enum Command {
     /// Cut a recording into workunits
     Split(split::Arguments),
     /// Tabulate and plot what was found
+    #[cfg(feature = "report")]
     Report(report::Arguments),
 }
 
@@ -90,7 +94,7 @@ enum Status {
 /// Arguments that parse, but make no sense.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Usage(String);
+struct UsageError(String);
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
@@ -99,14 +103,14 @@ pub fn main() -> ExitCode {
     // A peer that `bench` starts must not inherit our choice.
     if !matches!(parsed, Some(Arguments { command: Command::Bench(_), .. })) {
         // SAFETY: only the arguments have been read so far.
-        unsafe { driver::ask_for_two_channels() };
+        unsafe { driver::limit_cuda_connections() };
     }
     let outcome = match parsed {
         #[cfg(unix)]
         None => boinc::main(&arguments),
         parsed => command(parsed.unwrap_or_else(Arguments::parse)),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| complain(&error)) as u8)
+    ExitCode::from(outcome.unwrap_or_else(|error| print_error(&error)) as u8)
 }
 
 /// Every command and flag, for the man pages and shell completions.
@@ -135,6 +139,7 @@ fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<St
         Command::Devices(arguments) => devices::main(&arguments, json),
         Command::Synth(arguments) => synth::main(arguments, json),
         Command::Split(arguments) => split::main(&arguments, json),
+        #[cfg(feature = "report")]
         Command::Report(arguments) => report::main(&arguments, json),
     }
 }
@@ -149,20 +154,28 @@ fn start_logging(verbose: bool) {
                 out,
                 "[{:7.3} s] {}",
                 start.elapsed().as_secs_f64(),
-                output::harmless(&record.args().to_string())
+                output::sanitise(&record.args().to_string())
             )
         })
         .init();
 }
 
 /// Prints an error, and gives the status that it calls for.
-fn complain(error: &anyhow::Error) -> Status {
-    output::note(&format!("multibeam: {error:#}"));
+fn print_error(error: &anyhow::Error) -> Status {
+    output::note(&error_message(error));
     match error.downcast_ref() {
         Some(Error::Read { .. } | Error::Invalid { .. }) => Status::BadInput,
         Some(Error::Interrupted) => Status::Interrupted,
-        None if error.is::<Usage>() => Status::BadInput,
+        None if error.is::<UsageError>() => Status::BadInput,
         _ => Status::Failure,
+    }
+}
+
+/// An error with its causes, and any advice on a line of its own.
+fn error_message(error: &anyhow::Error) -> String {
+    match error.downcast_ref().and_then(advice::for_missing_device) {
+        Some(advice) => format!("multibeam: {error:#}\n{advice}"),
+        None => format!("multibeam: {error:#}"),
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// Prints one line of JSON, or else the text.
 pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
-    let line = if json { value().to_string() } else { harmless(text().trim_end()) };
+    let line = if json { value().to_string() } else { sanitise(text().trim_end()) };
     print(&(line + "\n"))
 }
 
@@ -22,11 +22,11 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Prints a line to standard error. If that fails, there is nowhere to say so.
 pub fn note(text: &str) {
-    writeln!(io::stderr(), "{}", harmless(text)).ok();
+    writeln!(io::stderr(), "{}", sanitise(text)).ok();
 }
 
 /// Names come from files, and must not steer the terminal.
-pub fn harmless(text: &str) -> String {
+pub fn sanitise(text: &str) -> String {
     text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Usage;
+use super::UsageError;
 use crate::Error;
 
 /// Each workunit with the path of its result. Mistakes in those show now, not after a long search.
@@ -30,7 +30,9 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
     for (input, output) in inputs.iter().zip(&outputs) {
         if let Some(other) = taken.insert(resolved(output), input) {
             let (input, output, other) = (input.display(), output.display(), other.display());
-            bail!(Usage(format!("the result of {input} cannot go to {output}: that is taken by {other}")));
+            bail!(UsageError(format!(
+                "the result of {input} cannot go to {output}: that is taken by {other}"
+            )));
         }
     }
     Ok(inputs.into_iter().zip(outputs).collect())
@@ -38,10 +40,12 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
 
 /// A checkpoint is replaced and then removed, so it must not be a file that matters.
 pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Result<()> {
-    let [(input, output)] = jobs else { bail!(Usage("--checkpoint goes with one workunit only".into())) };
+    let [(input, output)] = jobs else {
+        bail!(UsageError("--checkpoint goes with one workunit only".into()))
+    };
     ensure!(
         !checkpoint.is_dir() && [input, output].iter().all(|other| resolved(other) != resolved(checkpoint)),
-        Usage(format!("--checkpoint needs a file of its own, not {}", checkpoint.display()))
+        UsageError(format!("--checkpoint needs a file of its own, not {}", checkpoint.display()))
     );
     check_folder_of(checkpoint)
 }
@@ -53,14 +57,17 @@ pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path
         !output.is_dir() && (!output.exists() || inputs.into_iter().all(|input| resolved(input) != target));
     ensure!(
         is_free,
-        Usage(format!("cannot write {}: it is a folder, or one of the inputs", output.display()))
+        UsageError(format!("cannot write {}: it is a folder, or one of the inputs", output.display()))
     );
     check_folder_of(output)
 }
 
 pub fn check_folder_of(file: &Path) -> Result<()> {
     let folder = std::path::absolute(file)?.with_file_name("");
-    ensure!(folder.is_dir(), Usage(format!("cannot write {}: its folder does not exist", file.display())));
+    ensure!(
+        folder.is_dir(),
+        UsageError(format!("cannot write {}: its folder does not exist", file.display()))
+    );
     Ok(())
 }
 
@@ -94,7 +101,7 @@ fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
         });
         ensure!(
             !found.is_empty(),
-            Usage(format!("{} holds no *{ending} or *{ending}.gz file", path.display()))
+            UsageError(format!("{} holds no *{ending} or *{ending}.gz file", path.display()))
         );
         found.sort();
         files.extend(found);

@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::monitor::{Bar, Monitor};
-use super::{Status, Usage, complain, output, paths, values};
+use super::interrupt::Interrupt;
+use super::progress::Bar;
+use super::{Status, UsageError, output, paths, print_error, values};
 use crate::SearchResult;
 use crate::formats::file;
-use crate::report::{Report, Source};
+use crate::report::{PageOptions, Report, ResultFile};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -55,7 +56,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let path = arguments.output.clone().or_else(|| (format == Format::Html).then(|| "report.html".into()));
     ensure!(
         !json || path.is_some() || format == Format::Json,
-        Usage("--json and a CSV table cannot both go to standard output: give -o".into())
+        UsageError("--json and a CSV table cannot both go to standard output: give -o".into())
     );
     let (on, off) = (paths::result_files(&arguments.results)?, paths::result_files(&arguments.off)?);
     let workunits = paths::workunit_files(&arguments.workunits)?;
@@ -63,34 +64,23 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         .map(|path| paths::check_output(path, on.iter().chain(&off).chain(&workunits)))
         .transpose()?;
 
-    let (monitor, mut status) = (Monitor::install()?, Status::Success);
-    let sources = read_all(&on, &monitor, &mut status)?;
-    if sources.is_empty() {
+    let (interrupt, mut status) = (Interrupt::install()?, Status::Success);
+    let results = read_all(&on, &interrupt, &mut status)?;
+    if results.is_empty() {
         return Ok(status);
     }
-    let mut report = Report::new(&sources, arguments.bests);
+    let mut report = Report::new(&results, arguments.bests);
     if !off.is_empty() {
-        report.mark_off_target(&read_all(&off, &monitor, &mut status)?, arguments.off_tolerance);
+        report.mark_off_target(&read_all(&off, &interrupt, &mut status)?, arguments.off_tolerance);
     }
     let text = match format {
         Format::Csv => report.csv(),
         Format::Json => report.json(),
-        Format::Html => {
-            let bar = Bar::new(1);
-            let likely = |workunit: &PathBuf| (paths::result_name(workunit), workunit.clone());
-            report.page(
-                &workunits.iter().map(likely).collect::<Vec<_>>(),
-                arguments.pictures,
-                &|fraction| {
-                    bar.show(fraction, "drawing");
-                    monitor.check()
-                },
-            )?
-        }
+        Format::Html => page(&report, &workunits, arguments.pictures, &interrupt)?,
     };
     let Some(path) = path else { return output::print(&text).map(|()| status) };
     file::replace(&path, text.as_bytes())?;
-    let (hits, results) = (report.len(), sources.len());
+    let (hits, results) = (report.len(), results.len());
     output::report(
         json,
         || json!({ "report": path.to_string_lossy(), "hits": hits, "results": results }),
@@ -106,15 +96,28 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     Ok(status)
 }
 
+/// Draws the page, with a progress bar.
+fn page(report: &Report, workunits: &[PathBuf], pictures: usize, interrupt: &Interrupt) -> Result<String> {
+    let with_result_name = |workunit: &PathBuf| (paths::result_name(workunit), workunit.clone());
+    let workunits = &workunits.iter().map(with_result_name).collect::<Vec<_>>();
+    let options =
+        PageOptions { workunits, pictures, survey_command: "run --survey", workunits_flag: "--workunits" };
+    let bar = Bar::new(1);
+    Ok(report.page(&options, &|fraction| {
+        bar.show(fraction, "drawing");
+        interrupt.check()
+    })?)
+}
+
 /// A damaged result is named and left out.
-fn read_all(paths: &[PathBuf], monitor: &Monitor, status: &mut Status) -> Result<Vec<Source>> {
-    let mut sources = Vec::new();
+fn read_all(paths: &[PathBuf], interrupt: &Interrupt, status: &mut Status) -> Result<Vec<ResultFile>> {
+    let mut results = Vec::new();
     for path in paths {
-        monitor.check()?;
-        match SearchResult::read(path).and_then(|result| Source::new(path, result)) {
-            Ok(source) => sources.push(source),
-            Err(error) => *status = complain(&error.into()),
+        interrupt.check()?;
+        match SearchResult::read(path).and_then(|result| ResultFile::new(path, result)) {
+            Ok(result) => results.push(result),
+            Err(error) => *status = print_error(&error.into()),
         }
     }
-    Ok(sources)
+    Ok(results)
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use super::{Usage, cores, output, values};
+use super::{UsageError, cores, output, values};
 use crate::compute::cpu::InstructionSet;
 use crate::compute::profile::Profiling;
 use crate::{Backend, DeviceChoice, OpenClOptions, Options, Workunit};
@@ -33,7 +33,7 @@ pub struct SearchArgs {
     #[arg(long, value_enum, value_name = "SET", env = "MULTIBEAM_SIMD")]
     simd: Option<SimdName>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::from_zero, action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::non_negative, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
     /// Search only the first N pairs, for profiling; the result is marked as partial
     #[arg(long, value_name = "N")]
@@ -110,14 +110,17 @@ pub fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
 impl SearchArgs {
     /// Checks the options, and moves the process to its cores. Call it before any thread starts.
     pub fn apply(&self) -> Result<Options> {
-        self.cpus.as_deref().map(cores::confine).transpose()?;
+        self.cpus.as_deref().map(cores::restrict_to).transpose()?;
         let on_cpu = self.backend == BackendName::Cpu;
         ensure!(
             !on_cpu || self.device.is_none(),
-            Usage("--device names an OpenCL device, so it cannot go with --backend cpu".into())
+            UsageError("--device names an OpenCL device, so it cannot go with --backend cpu".into())
         );
         if let Some(folder) = &self.load_kernels {
-            ensure!(folder.is_dir(), Usage(format!("--load-kernels: {} is not a folder", folder.display())));
+            ensure!(
+                folder.is_dir(),
+                UsageError(format!("--load-kernels: {} is not a folder", folder.display()))
+            );
         }
         let backend = match self.backend {
             // There are no kernels to dump or load on the CPU.

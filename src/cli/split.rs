@@ -8,9 +8,10 @@ use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::monitor::{Bar, Monitor};
+use super::interrupt::Interrupt;
+use super::progress::Bar;
 use super::recording_args::RecordingArgs;
-use super::{Status, output, values};
+use super::{Status, advice, output, values};
 use crate::{Recording, SplitOptions};
 
 #[derive(Args)]
@@ -42,10 +43,10 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = SplitOptions::default().bits_per_sample)]
     bits: usize,
     /// Right ascension in hours and declination in degrees, at the start
-    #[arg(long, value_name = "RA,DEC", value_parser = values::pair)]
+    #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
     pointing: Option<[f64; 2]>,
     /// The beam's half-power width, in the middle of the band
-    #[arg(long, value_name = "DEGREES", value_parser = values::from_zero)]
+    #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]
     beam_width: Option<f64>,
     /// The antenna stood still while the sky drifted past [default: it tracked one place]
     #[arg(long)]
@@ -66,27 +67,31 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         beam_width_degrees: arguments.beam_width,
         fixed_antenna: arguments.fixed_antenna,
     };
-    let recording = Recording::open(&arguments.recording, &arguments.hints.hints())?;
-    let split = recording.split(&options)?;
+    let recording =
+        Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
+    let split = recording.split(&options).map_err(advice::error_with_flag)?;
     recording.warnings().iter().for_each(|warning| log::warn!("{warning}"));
     let folder = arguments.output.as_ref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
-        let (monitor, bar) = (Monitor::install()?, Bar::new(1));
+        let (interrupt, bar) = (Interrupt::install()?, Bar::new(1));
         split.write(folder, |fraction| {
             bar.show(fraction, "splitting");
-            monitor.flow()
+            interrupt.control_flow()
         })?;
     }
     let (samples, rate_hz) = split.shape();
+    let assumed = split.assumptions().iter().zip(split.assumed_settings());
+    let assumptions: Vec<String> =
+        assumed.map(|(text, &setting)| advice::text_with_flag(text, setting)).collect();
     let value = || {
         json!({
             "workunits": split.workunits(), "bytes": split.bytes(), "samples": samples, "sample_rate_hz": rate_hz,
             "folder": folder.map(|folder| folder.to_string_lossy()),
-            "assumptions": split.assumptions(), "warnings": recording.warnings(),
+            "assumptions": assumptions, "warnings": recording.warnings(),
         })
     };
     output::report(json, value, || {
-        let assumed: String = split.assumptions().iter().map(|text| format!("Assumed {text}.\n")).collect();
+        let assumed: String = assumptions.iter().map(|text| format!("Assumed {text}.\n")).collect();
         let what = format!(
             "{}, {} in all, each {rate_hz} Hz wide and up to {:.2} s long",
             output::counted(split.workunits(), "workunit"),

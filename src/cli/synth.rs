@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::monitor::Monitor;
-use super::{Status, Usage, output, paths, values};
-use crate::synth::{Container, Injection, Recipe, RecordingRecipe, Shape};
+use super::interrupt::Interrupt;
+use super::{Status, UsageError, advice, output, paths, values};
+use crate::synth::{Injection, Recipe, RecordingFormat, RecordingRecipe, Shape};
 
 const INJECT_HELP: &str = "\
 Add a signal; may be given many times
@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = Recipe::default().seed)]
     seed: u64,
     /// Beam widths that the telescope moves: 0 is a stare, 4.6 to 22.5 a drift scan [default: 8.8, or 0 in a recording]
-    #[arg(long, value_name = "N", value_parser = values::from_zero)]
+    #[arg(long, value_name = "N", value_parser = values::non_negative)]
     beams: Option<f64>,
     #[command(flatten)]
     workunit: WorkunitArgs,
@@ -54,7 +54,7 @@ struct WorkunitArgs {
     #[arg(long, value_name = "N")]
     bits: Option<usize>,
     /// The header's chirp limits, in Hz/s [default: 30,100]
-    #[arg(long, value_name = "A,B", value_parser = values::pair)]
+    #[arg(long, value_name = "A,B", value_parser = values::two_numbers)]
     chirp_limits: Option<[f64; 2]>,
     /// The number of signals at which a search overflows [default: 30, or 1000 with --inject]
     #[arg(long, value_name = "N")]
@@ -74,25 +74,24 @@ struct RecordingArgs {
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     center: Option<f64>,
     /// How long it is [default: one full workunit, about 100]
-    #[arg(long, value_name = "SECONDS", value_parser = values::from_zero)]
+    #[arg(long, value_name = "SECONDS", value_parser = values::non_negative)]
     seconds: Option<f64>,
 }
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
     paths::check_folder_of(&path)?;
-    let misplaced =
-        |flags: &str, what: &str| Usage(format!("{flags} are not for {}, which is {what}", path.display()));
-    let sort = if let Some(container) = Container::of(&path) {
+    let misplaced = |flags: &str, what: &str| {
+        UsageError(format!("{flags} are not for {}, which is {what}", path.display()))
+    };
+    let json_key = if let Some(format) = RecordingFormat::of(&path) {
         let flags = "--samples, --bits, --chirp-limits, --max-signals and --name";
         ensure!(workunit == WorkunitArgs::default(), misplaced(flags, "a recording"));
         let (rate_hz, center_hz) = (recording.rate.unwrap_or(4e4), recording.center.unwrap_or(1420e6));
-        let (seconds, beams, monitor) = (recording.seconds, beams.unwrap_or(0.0), Monitor::install()?);
-        RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections }.write(
-            &path,
-            container,
-            || monitor.check(),
-        )?;
+        let (seconds, beams, interrupt) = (recording.seconds, beams.unwrap_or(0.0), Interrupt::install()?);
+        RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections }
+            .write(&path, format, || interrupt.check())
+            .map_err(advice::error_with_flag)?;
         "recording"
     } else {
         ensure!(
@@ -118,7 +117,11 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
         recipe.workunit()?.write(&path)?;
         "workunit"
     };
-    output::report(json, || json!({ sort: path.to_string_lossy() }), || format!("Wrote {}", path.display()))?;
+    output::report(
+        json,
+        || json!({ json_key: path.to_string_lossy() }),
+        || format!("Wrote {}", path.display()),
+    )?;
     Ok(Status::Success)
 }
 

@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::monitor::Monitor;
+use super::interrupt::Interrupt;
+use super::progress::Bar;
 use super::search_args::{BackendName, SearchArgs};
-use super::{Status, Usage, compare, output, profile, stages};
+use super::{Status, UsageError, compare, output, profile, stage_checks};
 use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
 
 #[derive(Args)]
@@ -22,28 +23,30 @@ pub struct Arguments {
 pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<Status> {
     ensure!(
         search.backend != BackendName::Cpu,
-        Usage("validate needs an OpenCL device: leave out --backend cpu".into())
+        UsageError("validate needs an OpenCL device: leave out --backend cpu".into())
     );
     let (workunit, mut options) = (search.workunit(workunit)?, search.apply()?);
     let task = Task::new(&workunit)?;
     let is_one = options.opencl.devices == DeviceChoice::Best
         || matches!(&options.opencl.devices, DeviceChoice::Numbered(numbers) if numbers.len() == 1);
-    ensure!(is_one, Usage("validate checks one device at a time".into()));
-    let monitor = Monitor::install()?;
+    ensure!(is_one, UsageError("validate checks one device at a time".into()));
+    let interrupt = Interrupt::install()?;
     options.backend = Backend::OpenCl;
     let device = Searcher::new(&options)?;
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?;
 
-    let checks = device.check_stages(&task, || monitor.flow())?;
-    if let Some(stage) = stages::first_faulty(&checks) {
+    let checks = device.check_stages(&task, || interrupt.control_flow())?;
+    if let Some(stage) = stage_checks::first_faulty(&checks) {
         let value = || json!({ "passed": false, "faulty_stage": stage, "stages": checks });
-        output::report(json, value, || format!("{}\n{}", stages::text(&checks), stages::failure(stage)))?;
+        output::report(json, value, || {
+            format!("{}\n{}", stage_checks::text(&checks), stage_checks::failure(stage))
+        })?;
         return Ok(Status::Disagreement);
     }
     let timed = |searcher| {
         let start = std::time::Instant::now();
-        anyhow::Ok((monitor.search(searcher, &task)?, start.elapsed().as_secs_f64()))
+        anyhow::Ok((Bar::new(1).search(searcher, &task, &interrupt)?, start.elapsed().as_secs_f64()))
     };
     let ((on_cpu, cpu_s), (on_device, device_s)) = (timed(&cpu)?, timed(&device)?);
     search.trace_path().map(|path| on_device.profile.write_trace(path)).transpose()?;
@@ -73,7 +76,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         format!(
             "{}{cpu}: {cpu_s:.2} s\n{device}: {device_s:.2} s\n\n{}\n{}\n{conclusion}",
             profile.as_ref().map_or(String::new(), profile::Summary::text),
-            stages::text(&checks),
+            stage_checks::text(&checks),
             compare::text(
                 &comparison,
                 &format!("The results are {}", comparison.verdict),

@@ -19,17 +19,17 @@ pub fn finite(text: &str) -> Parsed<f64> {
         .ok_or("give a number, with a point for decimals")
 }
 
-pub fn from_zero(text: &str) -> Parsed<f64> {
+pub fn non_negative(text: &str) -> Parsed<f64> {
     finite(text).ok().filter(|number| *number >= 0.0).ok_or("give a number from 0 up")
 }
 
-pub fn pair(text: &str) -> Parsed<[f64; 2]> {
+pub fn two_numbers(text: &str) -> Parsed<[f64; 2]> {
     let (first, second) = text.split_once(',').ok_or("give two numbers, with a comma between them")?;
     Ok([finite(first)?, finite(second)?])
 }
 
 pub fn seconds(text: &str) -> Parsed<Duration> {
-    Duration::try_from_secs_f64(from_zero(text)?).map_err(|_| "that is too long")
+    Duration::try_from_secs_f64(non_negative(text)?).map_err(|_| "that is too long")
 }
 
 pub fn milliseconds(text: &str) -> Parsed<Duration> {
@@ -42,7 +42,7 @@ pub fn hertz(text: &str) -> Parsed<f64> {
     // An exponent keeps 1420.4M the nearest number to 1420400000, where a product would not.
     let scaled = |(prefix, exponent)| Some(format!("{}e{exponent}", text.strip_suffix(prefix)?.trim()));
     let plain = [('k', 3), ('M', 6), ('G', 9)].into_iter().find_map(scaled);
-    from_zero(plain.as_deref().unwrap_or(text))
+    non_negative(plain.as_deref().unwrap_or(text))
         .map_err(|_| "give a frequency such as 77500, 77.5k or 1420.4M")
 }
 
@@ -51,7 +51,7 @@ pub fn hertz_range(text: &str) -> Parsed<RangeInclusive<f64>> {
 }
 
 pub fn seconds_range(text: &str) -> Parsed<RangeInclusive<f64>> {
-    range(text, from_zero)
+    range(text, non_negative)
 }
 
 fn range(text: &str, end: fn(&str) -> Parsed<f64>) -> Parsed<RangeInclusive<f64>> {

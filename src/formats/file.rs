@@ -12,39 +12,53 @@ use crate::formats::xml;
 /// The most that an input may hold, after inflating. The largest workunit that we search is 46 MiB.
 const MAX_BYTES: u64 = 128 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// What errors give as the path of an input that came from memory.
+pub(crate) const IN_MEMORY: &str = "<memory>";
 
-/// The content of a file.
+/// The content of a file, inflated if it is gzipped. Fails if that is empty or over the size limit.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let bytes = read_start(path, MAX_BYTES + 1)?;
-    let cause = match bytes.len() as u64 {
+    check_size(read_start(path, MAX_BYTES + 1)?, path)
+}
+
+/// Like [`read`], for a file's bytes that are already in memory.
+pub(crate) fn read_from_memory(bytes: &[u8]) -> Result<Vec<u8>, Error> {
+    let path = Path::new(IN_MEMORY);
+    let content =
+        inflate(bytes, MAX_BYTES + 1).map_err(|source| Error::Read { path: path.to_owned(), source })?;
+    check_size(content, path)
+}
+
+fn check_size(content: Vec<u8>, path: &Path) -> Result<Vec<u8>, Error> {
+    let cause = match content.len() as u64 {
         0 => "0: the file is empty".to_owned(),
-        1..=MAX_BYTES => return Ok(bytes),
+        1..=MAX_BYTES => return Ok(content),
         _ => format!("over the limit of {} MiB", MAX_BYTES >> 20),
     };
     Err(InputError::new("file size", cause).in_file(path))
 }
 
-/// Whether it may be a workunit or a result. A pipe is not looked at, as that would use it up.
-pub(crate) fn starts_with_markup(path: &Path) -> Result<bool, Error> {
+/// Whether a file may be a workunit or a result. A pipe always may, because a look would use up its content.
+pub(crate) fn may_be_workunit_or_result(path: &Path) -> Result<bool, Error> {
     let is_ours = |name: String| name == "workunit" || name == "result";
     let start = if path.is_file() { read_start(path, xml::START_BYTES as u64)? } else { Vec::new() };
     Ok(start.is_empty() || xml::root_name(&start).is_some_and(is_ours))
 }
 
-/// BOINC servers gzip files without renaming them, so the name is no guide.
-fn read_start(path: &Path, most_bytes: u64) -> Result<Vec<u8>, Error> {
-    let content = || -> io::Result<Vec<u8>> {
-        let mut file = BufReader::new(File::open(path)?);
-        let reader: Box<dyn Read> = if file.fill_buf()?.starts_with(&GZIP_MAGIC) {
-            Box::new(MultiGzDecoder::new(file))
-        } else {
-            Box::new(file)
-        };
-        let mut bytes = Vec::new();
-        reader.take(most_bytes).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    content().map_err(|source| Error::Read { path: path.to_owned(), source })
+fn read_start(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    let content = File::open(path).and_then(|file| inflate(BufReader::new(file), max_bytes));
+    content.map_err(|source| Error::Read { path: path.to_owned(), source })
+}
+
+/// Up to `max_bytes` of the input, inflated if it starts as gzip does. BOINC servers gzip files without
+/// renaming them, so a file's name is no guide.
+fn inflate(mut input: impl BufRead, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        MultiGzDecoder::new(input).take(max_bytes).read_to_end(&mut bytes)?;
+    } else {
+        input.take(max_bytes).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// Replaces a file in one step: a reader sees the old content or the new, never a part.

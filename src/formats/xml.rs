@@ -179,13 +179,13 @@ impl Element {
         let mut found = self.children.iter().filter(|child| child.name == name);
         let first = found.next();
         if found.any(|other| Some(other) != first) {
-            return Err(self.fault(name, "given twice, with different content"));
+            return Err(self.child_error(name, "given twice, with different content"));
         }
         Ok(first)
     }
 
     pub fn child(&self, name: &str) -> Result<&Element, InputError> {
-        self.optional(name)?.ok_or_else(|| self.fault(name, "missing"))
+        self.optional(name)?.ok_or_else(|| self.child_error(name, "missing"))
     }
 
     /// Every element at the end of a path of names.
@@ -202,7 +202,7 @@ impl Element {
         let text = self.child(name)?.text.trim();
         f64::from_str(text).ok().filter(|value| value.is_finite()).ok_or_else(|| {
             let hint = if text.contains(',') { " (use a decimal point, and no commas)" } else { "" };
-            self.fault(name, format!("{} is not a finite number{hint}", quoted(text)))
+            self.child_error(name, format!("{} is not a finite number{hint}", quoted(text)))
         })
     }
 
@@ -210,13 +210,13 @@ impl Element {
     pub fn count(&self, name: &str) -> Result<usize, InputError> {
         let value = self.number(name)?;
         if value.fract() != 0.0 || !(0.0..=f64::from(u32::MAX)).contains(&value) {
-            return Err(self.fault(name, format!("{value} is not a whole number from 0 to 2^32")));
+            return Err(self.child_error(name, format!("{value} is not a whole number from 0 to 2^32")));
         }
         Ok(value as usize)
     }
 
     /// A fault in the child of this name.
-    pub fn fault(&self, name: &str, cause: impl Into<String>) -> InputError {
+    pub fn child_error(&self, name: &str, cause: impl Into<String>) -> InputError {
         InputError::new(format!("{}/{name}", self.name), cause)
     }
 

@@ -12,14 +12,14 @@ use std::path::Path;
 use crate::cli::boinc::init_data::InitData;
 use crate::formats::result;
 use crate::formats::workunit::compose;
-use crate::report::{Report, Source};
+use crate::report::{PageOptions, Report, ResultFile};
 use crate::v8::checkpoint::{self, Identity};
 use crate::v8::plan::Plan;
 use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare};
 
 /// Larger inputs are read, but not searched or split.
-const MOST_SAMPLES: usize = 1 << 13;
-const MOST_BYTES: u64 = 1 << 16;
+const MAX_SAMPLES: usize = 1 << 13;
+const MAX_BYTES: u64 = 1 << 16;
 
 /// One kind of file.
 pub struct Parser {
@@ -51,7 +51,7 @@ fn workunit(bytes: &[u8]) -> bool {
     let again = Workunit::parse(text.as_bytes(), Path::new("")).expect("what we write can be read");
     assert_eq!(compose(&again.element, &again.payload), text);
     let Ok(plan) = Plan::of(&workunit) else { return false };
-    if plan.header.sample_count <= MOST_SAMPLES {
+    if plan.header.sample_count <= MAX_SAMPLES {
         let options = Options {
             backend: Backend::Cpu,
             threads: 1.try_into().ok(),
@@ -72,12 +72,12 @@ fn result(bytes: &[u8]) -> bool {
     let again = result::parse(read.text().as_bytes()).expect("what we write can be read");
     assert_eq!((again.text(), again.signals.len()), (read.text(), read.signals.len()));
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
-    if let Ok(source) = Source::new(Path::new(""), read) {
-        let sources = [source];
-        let mut report = Report::new(&sources, true);
-        report.mark_off_target(&sources, 2.0);
+    if let Ok(result) = ResultFile::new(Path::new(""), read) {
+        let results = [result];
+        let mut report = Report::new(&results, true);
+        report.mark_off_target(&results, 2.0);
         assert_eq!(csv::Reader::from_reader(report.csv().as_bytes()).records().count(), report.len());
-        report.page(&[], usize::MAX, &|_| Ok(())).unwrap();
+        report.page(&PageOptions { pictures: usize::MAX, ..PageOptions::default() }, &|_| Ok(())).unwrap();
     }
     true
 }
@@ -119,7 +119,7 @@ fn recording(name: &str, bytes: &[u8]) -> bool {
     serde_json::to_string(&recording.summary()).unwrap();
     let options = SplitOptions::default();
     let Ok(split) = recording.split(&options) else { return false };
-    if split.bytes() > MOST_BYTES {
+    if split.bytes() > MAX_BYTES {
         return true;
     }
     match split.write(&out, |_| ControlFlow::Continue(())) {

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::compute::complex::single;
 use crate::compute::noise::noise;
 use crate::formats::workunit::compose;
-use crate::synth::{Container, Recipe, RecordingRecipe};
+use crate::synth::{Recipe, RecordingFormat, RecordingRecipe};
 use crate::v8::checkpoint::{self, Content, Identity};
 use crate::{SearchResult, Survey};
 
@@ -109,7 +109,7 @@ pub fn wav() -> Vec<Vec<u8>> {
         beams: 0.0,
         injections: vec![],
     };
-    recipe.write(file.path(), Container::Wav, || Ok(())).unwrap();
+    recipe.write(file.path(), RecordingFormat::Wav, || Ok(())).unwrap();
     let plain = std::fs::read(file.path()).unwrap();
     let ds64 = [b"ds64\x10\0\0\0", &[0; 8][..], &4400u64.to_le_bytes()].concat();
     let long = [b"RF64", &plain[4..12], &ds64, &plain[12..]].concat();

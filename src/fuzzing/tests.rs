@@ -18,10 +18,10 @@ fn numbers(sample: &[u8]) -> Vec<std::ops::Range<usize>> {
 }
 
 /// The sample with one number replaced. It keeps its length where spaces after the number allow.
-fn with_number(sample: &[u8], place: &std::ops::Range<usize>, number: &str) -> Vec<u8> {
-    let spaces = sample[place.end..].iter().take_while(|&&byte| byte == b' ').count();
-    let padded = format!("{number:0$}", place.len() + spaces);
-    [&sample[..place.start], padded.as_bytes(), &sample[place.end + spaces..]].concat()
+fn with_number(sample: &[u8], span: &std::ops::Range<usize>, number: &str) -> Vec<u8> {
+    let spaces = sample[span.end..].iter().take_while(|&&byte| byte == b' ').count();
+    let padded = format!("{number:0$}", span.len() + spaces);
+    [&sample[..span.start], padded.as_bytes(), &sample[span.end + spaces..]].concat()
 }
 
 fn damaged(sample: &[u8], seed: u64) -> Vec<u8> {
@@ -49,9 +49,11 @@ fn accepts(check: fn(&[u8]) -> bool, bytes: &[u8], what: impl Fn() -> String) ->
 }
 
 #[test]
-fn random_damage_is_refused_or_harmless() {
+fn random_damage_is_refused_or_handled() {
     for parser in PARSERS {
-        for sample in (parser.samples)() {
+        let samples = (parser.samples)();
+        assert!(!samples.is_empty(), "{} has no samples", parser.name);
+        for sample in samples {
             assert!((parser.check)(&sample), "a sound {} is refused", parser.name);
             let check = |seed: &u64| {
                 accepts(parser.check, &damaged(&sample, *seed), || format!("{}, seed {seed}", parser.name))
@@ -63,17 +65,24 @@ fn random_damage_is_refused_or_harmless() {
 }
 
 #[test]
-fn every_awkward_number_in_every_place_is_refused_or_harmless() {
+fn every_awkward_number_in_every_position_is_refused_or_handled() {
     let mut failures = Vec::new();
     for parser in PARSERS {
-        for sample in (parser.samples)() {
-            for place in numbers(&sample) {
+        let samples = (parser.samples)();
+        let is_binary = ["wav", "iq"].contains(&parser.name);
+        assert!(
+            is_binary || samples.iter().any(|sample| !numbers(sample).is_empty()),
+            "{} has no numbers",
+            parser.name
+        );
+        for sample in samples {
+            for span in numbers(&sample) {
                 for number in AWKWARD_NUMBERS.split(' ') {
-                    if std::panic::catch_unwind(|| (parser.check)(&with_number(&sample, &place, number)))
+                    if std::panic::catch_unwind(|| (parser.check)(&with_number(&sample, &span, number)))
                         .is_err()
                     {
                         let before =
-                            String::from_utf8_lossy(&sample[place.start.saturating_sub(24)..place.start]);
+                            String::from_utf8_lossy(&sample[span.start.saturating_sub(24)..span.start]);
                         failures.push(format!("{}: {number} after {before:?}", parser.name));
                     }
                 }

@@ -1,12 +1,13 @@
 //! Reports: the hits of many results, as a table or as a page with pictures.
 
-mod gallery;
+mod hit_samples;
 mod off_target;
 mod page;
 mod pictures;
 mod plot;
 mod table;
 mod waterfall;
+mod workunits;
 
 use std::path::{Path, PathBuf};
 
@@ -17,9 +18,10 @@ use crate::formats::survey::Survey;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::Header;
 use crate::v8::strength;
+pub(crate) use page::PageOptions;
 
 /// What a report needs of one result.
-pub(crate) struct Source {
+pub(crate) struct ResultFile {
     path: PathBuf,
     header: Header,
     outcome: Outcome,
@@ -29,13 +31,13 @@ pub(crate) struct Source {
 }
 
 pub(crate) struct Report<'a> {
-    sources: &'a [Source],
+    results: &'a [ResultFile],
     /// The strongest first.
     hits: Vec<Hit<'a>>,
 }
 
 struct Hit<'a> {
-    source: &'a Source,
+    result: &'a ResultFile,
     signal: &'a Signal,
     is_best: bool,
     /// Its figure over the threshold of its kind.
@@ -44,10 +46,10 @@ struct Hit<'a> {
     is_off_target: Option<bool>,
 }
 
-impl Source {
+impl ResultFile {
     pub fn new(path: &Path, result: SearchResult) -> Result<Self, Error> {
         let SearchResult { header, signals, bests, outcome, survey } = result;
-        let header = Header::parse(&header).map_err(|fault| fault.in_file(path))?;
+        let header = Header::parse(&header).map_err(|error| error.in_file(path))?;
         Ok(Self { path: path.to_owned(), header, outcome, survey, signals, bests })
     }
 
@@ -55,7 +57,7 @@ impl Source {
         let bests = self.bests.iter().filter(move |best| with_bests && !self.signals.contains(best));
         let signals = self.signals.iter().map(|signal| (signal, false)).chain(bests.map(|best| (best, true)));
         signals.map(|(signal, is_best)| Hit {
-            source: self,
+            result: self,
             signal,
             is_best,
             strength: strength::of_signal(&self.header, signal),
@@ -65,10 +67,10 @@ impl Source {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(sources: &'a [Source], with_bests: bool) -> Self {
-        let mut hits: Vec<Hit> = sources.iter().flat_map(|source| source.hits(with_bests)).collect();
+    pub fn new(results: &'a [ResultFile], with_bests: bool) -> Self {
+        let mut hits: Vec<Hit> = results.iter().flat_map(|result| result.hits(with_bests)).collect();
         hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        Self { sources, hits }
+        Self { results, hits }
     }
 
     pub fn len(&self) -> usize {
@@ -79,10 +81,10 @@ impl<'a> Report<'a> {
 impl Hit<'_> {
     /// Counted from its workunit's first sample.
     fn time_s(&self) -> f64 {
-        (self.signal.time_jd - self.source.header.recorded_jd) * SECONDS_PER_DAY
+        (self.signal.time_jd - self.result.header.recorded_jd) * SECONDS_PER_DAY
     }
 
     fn bin_width_hz(&self) -> f64 {
-        self.source.header.band.sample_rate_hz / self.signal.fft_len.max(1) as f64
+        self.result.header.band.sample_rate_hz / self.signal.fft_len.max(1) as f64
     }
 }

@@ -1,25 +1,27 @@
 //! Marking the hits that were also seen with the antenna pointed elsewhere, and so are not from the sky.
 
-use super::{Hit, Report, Source};
+use super::{Hit, Report, ResultFile};
 use crate::formats::signal::Detail;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::v8::survey::same_source::is_same_delay;
 
 /// A drift is followed for this long. Further apart, only a steady frequency counts.
-const MOST_FOLLOWED_S: f64 = 1800.0;
+const MAX_EXTRAPOLATION_S: f64 = 1800.0;
 
 impl Report<'_> {
-    pub fn mark_off_target(&mut self, off: &[Source], tolerance_hz: f64) {
-        let mut others: Vec<Hit> = off.iter().flat_map(|source| source.hits(false)).collect();
+    pub fn mark_off_target(&mut self, off: &[ResultFile], tolerance_hz: f64) {
+        let mut others: Vec<Hit> = off.iter().flat_map(|result| result.hits(false)).collect();
         others.sort_by(|a, b| a.signal.detection_freq_hz.total_cmp(&b.signal.detection_freq_hz));
         let widest_hz = others.iter().map(Hit::bin_width_hz).fold(0.0, f64::max);
         let times_jd = || others.iter().map(|other| other.signal.time_jd);
         let span_jd = [times_jd().fold(f64::MAX, f64::min), times_jd().fold(f64::MIN, f64::max)];
         for hit in &mut self.hits {
             let [early_hz, late_hz] = span_jd.map(|time_jd| {
-                hit.signal.chirp_hz_per_s * hit.seconds_to(time_jd).clamp(-MOST_FOLLOWED_S, MOST_FOLLOWED_S)
+                hit.signal.chirp_hz_per_s
+                    * hit.seconds_to(time_jd).clamp(-MAX_EXTRAPOLATION_S, MAX_EXTRAPOLATION_S)
             });
-            let reach_hz = tolerance_hz + hit.bin_width_hz() + widest_hz + hit.wander_hz(MOST_FOLLOWED_S);
+            let reach_hz =
+                tolerance_hz + hit.bin_width_hz() + widest_hz + hit.drift_error_hz(MAX_EXTRAPOLATION_S);
             let above_hz = |other: &Hit| other.signal.detection_freq_hz - hit.signal.detection_freq_hz;
             let start =
                 others.partition_point(|other| above_hz(other) < early_hz.min(late_hz).min(0.0) - reach_hz);
@@ -43,10 +45,10 @@ impl Hit<'_> {
             }
             (Detail::Autocorr { .. }, _) | (_, Detail::Autocorr { .. }) => false,
             _ => {
-                let astray_hz = above_hz - self.signal.chirp_hz_per_s * apart_s;
+                let off_track_hz = above_hz - self.signal.chirp_hz_per_s * apart_s;
                 above_hz.abs() <= reach_hz
-                    || (apart_s.abs() <= MOST_FOLLOWED_S
-                        && astray_hz.abs() <= reach_hz + self.wander_hz(apart_s))
+                    || (apart_s.abs() <= MAX_EXTRAPOLATION_S
+                        && off_track_hz.abs() <= reach_hz + self.drift_error_hz(apart_s))
             }
         }
     }
@@ -56,8 +58,8 @@ impl Hit<'_> {
     }
 
     /// How far its drift's own error leads in that time. It is a bin in each spectrum, where that says anything.
-    fn wander_hz(&self, seconds: f64) -> f64 {
-        const MOST_HZ_PER_S: f64 = 0.05;
-        self.bin_width_hz().powi(2).min(MOST_HZ_PER_S) * seconds.abs()
+    fn drift_error_hz(&self, seconds: f64) -> f64 {
+        const MAX_HZ_PER_S: f64 = 0.05;
+        self.bin_width_hz().powi(2).min(MAX_HZ_PER_S) * seconds.abs()
     }
 }

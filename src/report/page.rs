@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::gallery::Gallery;
 use super::plot::{Axis, Plot};
 use super::table::Row;
+use super::workunits::draw_hits;
 use super::{Hit, Report};
 use crate::error::Error;
 use crate::formats::result::Outcome;
@@ -29,17 +29,28 @@ const HEADINGS: [&str; 12] = [
     "workunit",
 ];
 
+/// What to draw on a page, and how the page should tell its reader to get more.
+#[derive(Default)]
+pub(crate) struct PageOptions<'a> {
+    /// For each workunit that may be read, the likely name of its result's file and its own path.
+    pub workunits: &'a [(PathBuf, PathBuf)],
+    /// How many of the strongest hits get pictures.
+    pub pictures: usize,
+    /// What the reader types to run a survey.
+    pub survey_command: &'a str,
+    /// What the reader types to supply workunits.
+    pub workunits_flag: &'a str,
+}
+
 impl Report<'_> {
-    /// Draws the strongest `pictures` hits. Each workunit comes with the likely name of its result's
-    /// file. `check_cancel` is given the fraction done.
+    /// The page's HTML. `check_cancel` is given the fraction done.
     pub fn page(
         &self,
-        workunits: &[(PathBuf, PathBuf)],
-        pictures: usize,
+        options: &PageOptions,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<String, Error> {
-        let drawn =
-            Gallery::new(workunits).draw(&self.hits[..pictures.min(self.hits.len())], check_cancel)?;
+        let strongest = &self.hits[..options.pictures.min(self.hits.len())];
+        let drawn = draw_hits(strongest, options.workunits, check_cancel)?;
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -52,10 +63,10 @@ impl Report<'_> {
                 }
                 body {
                     h1 { "multibeam report" }
-                    (self.summary(drawn.len()))
+                    (self.summary(drawn.len(), options))
                     @if !self.hits.is_empty() { (self.overview(drawn.len())) (self.table(drawn.len())) }
                     @for (index, (hit, figures)) in self.hits.iter().zip(&drawn).enumerate() {
-                        (card(index + 1, hit, figures))
+                        (hit_section(index + 1, hit, figures, options))
                     }
                     script { (PreEscaped(include_str!("page.js"))) }
                 }
@@ -64,18 +75,18 @@ impl Report<'_> {
         Ok(page.into_string())
     }
 
-    fn summary(&self, drawn: usize) -> Markup {
-        let cut_short = self.sources.iter().filter(|source| source.outcome != Outcome::Complete).count();
+    fn summary(&self, drawn: usize, options: &PageOptions) -> Markup {
+        let cut_short = self.results.iter().filter(|result| result.outcome != Outcome::Complete).count();
         let off_target =
             self.hits.iter().filter_map(|hit| hit.is_off_target.map(usize::from)).reduce(|a, b| a + b);
         html! {
             p {
-                "Results: " (self.sources.len()) ". Hits: " (self.hits.len()) ". "
+                "Results: " (self.results.len()) ". Hits: " (self.hits.len()) ". "
                 @if let Some(count) = off_target { "Also seen off target, and shown hollow: " (count) ". " }
                 @if drawn < self.hits.len() { "The strongest " (drawn) " are drawn below. " }
                 @if cut_short > 0 {
                     strong { "Results that overflowed or are partial: " (cut_short) ". " }
-                    "They miss whatever came later; " code { "run --survey" } " searches to the end."
+                    "They miss whatever came later; " code { (options.survey_command) } " searches to the end."
                 }
             }
         }
@@ -85,17 +96,17 @@ impl Report<'_> {
     fn overview(&self, drawn: usize) -> Markup {
         let highest_hz = self.hits.iter().map(|hit| hit.signal.detection_freq_hz).fold(0.0, f64::max);
         let (unit, per_unit) = if highest_hz >= 1e6 { ("MHz", 1e6) } else { ("kHz", 1e3) };
-        let place = |hit: &Hit| [hit.signal.detection_freq_hz / per_unit, hit.signal.chirp_hz_per_s];
+        let position = |hit: &Hit| [hit.signal.detection_freq_hz / per_unit, hit.signal.chirp_hz_per_s];
         let x = Axis::around(
             format!("frequency ({unit})"),
-            self.hits.iter().map(|hit| place(hit)[0]),
+            self.hits.iter().map(|hit| position(hit)[0]),
             10.0 / per_unit,
         );
-        let y = Axis::around("drift (Hz/s)", self.hits.iter().map(|hit| place(hit)[1]), 1.0);
+        let y = Axis::around("drift (Hz/s)", self.hits.iter().map(|hit| position(hit)[1]), 1.0);
         let plot = Plot::new(x, y).sized([1220.0, 240.0]);
         let dots = html! {
             @for (index, hit) in self.hits.iter().enumerate() {
-                @let [x, y] = plot.at(place(hit));
+                @let [x, y] = plot.at(position(hit));
                 @let radius = (4.0 + hit.strength.max(1.0).log2()).min(10.0).round();
                 @let dot = html! { circle.(hit.signal.kind()).off[hit.is_off_target == Some(true)] cx=(x) cy=(y) r=(radius) {} };
                 @if index < drawn { a href={ "#hit-" (index + 1) } { title { "hit " (index + 1) } (dot) } } @else { (dot) }
@@ -132,12 +143,12 @@ fn row(row: &Row, hit: &Hit, drawn: usize) -> Markup {
             td { @if let Some(seconds) = row.period_s.or(row.delay_s) { (format!("{seconds:.4}")) } }
             td { @if let Some(count) = signal.detections { (count) } }
             td { @if let Some(is_off) = hit.is_off_target { @if is_off { "yes" } @else { "no" } } }
-            td { (hit.source.header.name) }
+            td { (hit.result.header.name) }
         }
     }
 }
 
-fn card(number: usize, hit: &Hit, figures: &[Markup]) -> Markup {
+fn hit_section(number: usize, hit: &Hit, figures: &[Markup], options: &PageOptions) -> Markup {
     let signal = hit.signal;
     html! {
         section id={ "hit-" (number) } {
@@ -146,8 +157,8 @@ fn card(number: usize, hit: &Hit, figures: &[Markup]) -> Markup {
                 (format!(" at {:.2} Hz, drifting {:.4} Hz/s", signal.detection_freq_hz, signal.chirp_hz_per_s))
                 @if hit.is_off_target == Some(true) { " — also off target" }
             }
-            p { (format!("{:.2}", hit.strength)) " × threshold, in " (hit.source.header.name) }
-            @if figures.is_empty() { p { "To see this one, give its workunit with " code { "--workunits" } "." } }
+            p { (format!("{:.2}", hit.strength)) " × threshold, in " (hit.result.header.name) }
+            @if figures.is_empty() { p { "To see this one, give its workunit with " code { (options.workunits_flag) } "." } }
             div.figures { @for figure in figures { (figure) } }
         }
     }

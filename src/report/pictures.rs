@@ -5,44 +5,34 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::Hit;
-use super::plot::{Axis, Plot};
+use super::hit_samples::HitSamples;
+use super::plot::{Axis, Plot, TIME_LABEL};
 use crate::formats::signal::Detail;
-use crate::v8::detect::power::Powers;
 use crate::v8::detect::{mean, pulse};
-use crate::v8::plan::LengthPlan;
 use crate::v8::task::Task;
 
-pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
 const POWER_LABEL: &str = "power (× noise)";
-/// A longer series is drawn by the highest of each run.
-const MOST_POINTS: usize = 600;
-
-/// A hit with the samples that it was found in.
-pub(super) struct Closeup<'a> {
-    pub hit: &'a Hit<'a>,
-    pub task: &'a Task,
-    pub length: &'a LengthPlan,
-    pub powers: Powers<'a>,
-}
+/// A longer series is drawn by the highest of each group.
+const MAX_POINTS: usize = 600;
 
 /// Without a task, there is only what the result itself holds.
 pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
-    let mut closeup = task.and_then(|task| Closeup::new(hit, task));
+    let mut in_workunit = task.and_then(|task| HitSamples::new(hit, task));
     let own = match &hit.signal.detail {
         Detail::Spike => None,
-        Detail::Autocorr { delay_s } => closeup.as_mut().map(|closeup| closeup.lags(*delay_s)),
+        Detail::Autocorr { delay_s } => in_workunit.as_mut().map(|in_workunit| in_workunit.lags(*delay_s)),
         Detail::Gaussian { sigma, max_power, pot, .. } => Some(gaussian(hit, *sigma, *max_power, pot)),
         Detail::Pulse { period_s, len_prof, pot, .. } => {
-            let folded = closeup.as_ref().and_then(|closeup| closeup.fold(*period_s, *len_prof));
+            let folded = in_workunit.as_ref().and_then(|in_workunit| in_workunit.fold(*period_s, *len_prof));
             folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(*period_s, pot)))
         }
-        Detail::Triplet { period_s } => closeup.as_ref().map(|closeup| closeup.bursts(*period_s)),
+        Detail::Triplet { period_s } => in_workunit.as_ref().map(|in_workunit| in_workunit.bursts(*period_s)),
     };
-    own.into_iter().chain(closeup.into_iter().flat_map(Closeup::waterfalls)).collect()
+    own.into_iter().chain(in_workunit.into_iter().flat_map(HitSamples::waterfalls)).collect()
 }
 
 fn gaussian(hit: &Hit, sigma: f64, max_power: f64, pot: &[u8]) -> Markup {
-    let (signal, point_s) = (hit.signal, hit.source.header.duration_s() / pot.len() as f64);
+    let (signal, point_s) = (hit.signal, hit.result.header.duration_s() / pot.len() as f64);
     let values: Vec<f64> =
         pot.iter().map(|&value| f64::from(value) / 255.0 * max_power / signal.mean_power).collect();
     let height = signal.peak_power / signal.mean_power;
@@ -76,26 +66,14 @@ fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Ma
 
 /// The outline of some values, each `width` wide.
 fn steps(values: &[f64], start: f64, width: f64) -> impl Iterator<Item = [f64; 2]> {
-    let run = values.len().div_ceil(MOST_POINTS).max(1);
-    (0..).step_by(run).zip(values.chunks(run)).flat_map(move |(first, run)| {
-        let highest = run.iter().copied().fold(f64::MIN, f64::max);
-        [first, first + run.len()].map(|edge| [start + edge as f64 * width, highest])
+    let group = values.len().div_ceil(MAX_POINTS).max(1);
+    (0..).step_by(group).zip(values.chunks(group)).flat_map(move |(first, group)| {
+        let highest = group.iter().copied().fold(f64::MIN, f64::max);
+        [first, first + group.len()].map(|edge| [start + edge as f64 * width, highest])
     })
 }
 
-impl<'a> Closeup<'a> {
-    /// `None` if the workunit's search cannot have found the hit.
-    fn new(hit: &'a Hit, task: &'a Task) -> Option<Self> {
-        let length = task.plan.lengths.iter().find(|length| length.length == hit.signal.fft_len)?;
-        let is_within = (0.0..=task.plan.header.duration_s()).contains(&hit.time_s());
-        (is_within && length.searches(hit.signal.kind())).then(|| Self {
-            hit,
-            task,
-            length,
-            powers: Powers::new(&task.samples),
-        })
-    }
-
+impl HitSamples<'_> {
     fn waterfalls(mut self) -> Vec<Markup> {
         match self.hit.signal.detail {
             Detail::Autocorr { .. } => Vec::new(),
@@ -113,7 +91,7 @@ impl<'a> Closeup<'a> {
         let spectrum = self.spectra_in(&(self.hit.time_s()..self.hit.time_s()), length).start;
         let power = self.powers.spectrum(self.chirp(), length, spectrum);
         let lags = self.powers.autocorrelation(&power);
-        let values = in_means(&lags[1..], mean(&lags) / 2.0);
+        let values = relative_to(&lags[1..], mean(&lags) / 2.0);
         let plot = Plot::new(
             Axis::new("delay (s)", 0.0, lags.len() as f64 * lag_s),
             Axis::around("power (× mean)", values.iter().copied().chain([0.0]), 1.0),
@@ -139,7 +117,7 @@ impl<'a> Closeup<'a> {
             pulse::fold(&window, mean, folds, period, &mut Vec::new(), |fold| {
                 let miss = (fold.top / fold.adds - 1.0 - self.hit.signal.peak_power as f32).abs();
                 if fold.sums.len() == fold_length && best.as_ref().is_none_or(|(least, ..)| miss < *least) {
-                    best = Some((miss, in_means(fold.sums, mean * fold.adds), fold.level / fold.adds));
+                    best = Some((miss, relative_to(fold.sums, mean * fold.adds), fold.level / fold.adds));
                 }
             });
         }
@@ -149,7 +127,7 @@ impl<'a> Closeup<'a> {
     fn bursts(&self, period_s: f64) -> Markup {
         let spectra = self.spectra_in(&self.around_bursts(period_s), self.length.length);
         let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.hit.bin_width_hz().recip());
-        let values = in_means(&self.over_time(spectra), self.hit.signal.mean_power as f32);
+        let values = relative_to(&self.over_time(spectra), self.hit.signal.mean_power as f32);
         let plot = Plot::new(
             Axis::new(TIME_LABEL, span_s.start, span_s.end),
             Axis::around(POWER_LABEL, values.iter().copied().chain([0.0]), 1.0),
@@ -163,7 +141,7 @@ impl<'a> Closeup<'a> {
         let marks = html! {
             (plot.line("data", steps(&values, span_s.start, spectrum_s)))
             (plot.level(self.task.plan.header.triplet.thresh))
-            @for place in [-1.0, 0.0, 1.0] { (burst(self.hit.time_s() + place * period_s)) }
+            @for periods in [-1.0, 0.0, 1.0] { (burst(self.hit.time_s() + periods * period_s)) }
         };
         plot.figure(marks, html! { "Power in the hit's bin, with the three bursts and the threshold." })
     }
@@ -172,46 +150,8 @@ impl<'a> Closeup<'a> {
         let reach_s = 2.0 * period_s.abs() + 8.0 / self.hit.bin_width_hz();
         self.hit.time_s() - reach_s..self.hit.time_s() + reach_s
     }
-
-    /// The spectra of the window that a pulse is dated by the middle of.
-    fn window(&self) -> Range<usize> {
-        let windows = self.length.windows;
-        let middle = (self.hit.time_s() * self.hit.bin_width_hz()) as usize;
-        let start = middle.saturating_sub(windows.length / 2).min(windows.spectra - windows.length);
-        start..start + windows.length
-    }
-
-    fn over_time(&self, spectra: Range<usize>) -> Vec<f32> {
-        let length = self.length.length;
-        let bin = (self.offset_hz() / self.hit.bin_width_hz()).round().rem_euclid(length as f64) as usize;
-        self.powers.over_time(self.chirp(), length, bin, spectra)
-    }
-
-    /// At least one.
-    pub fn spectra_in(&self, span_s: &Range<f64>, length: usize) -> Range<usize> {
-        let (count, per_s) = (self.task.samples.len() / length, self.rate_hz() / length as f64);
-        let start = ((span_s.start * per_s) as usize).min(count - 1);
-        start..((span_s.end * per_s).round() as usize).clamp(start + 1, count)
-    }
-
-    fn seconds_of(&self, spectra: Range<usize>) -> Range<f64> {
-        spectra.start as f64 / self.hit.bin_width_hz()..spectra.end as f64 / self.hit.bin_width_hz()
-    }
-
-    fn chirp(&self) -> u64 {
-        self.task.plan.phase_of(self.hit.signal.chirp_hz_per_s)
-    }
-
-    /// Above the base, at the first sample.
-    pub fn offset_hz(&self) -> f64 {
-        self.hit.signal.freq_hz - self.task.plan.header.band.base_hz
-    }
-
-    pub fn rate_hz(&self) -> f64 {
-        self.task.plan.header.band.sample_rate_hz
-    }
 }
 
-fn in_means(powers: &[f32], mean: f32) -> Vec<f64> {
+fn relative_to(powers: &[f32], mean: f32) -> Vec<f64> {
     powers.iter().map(|power| f64::from(power / mean)).collect()
 }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
 /// Room for the labels: left, top, right and bottom.
 const MARGINS: [f64; 4] = [64.0, 10.0, 30.0, 42.0];
 const USUAL_SIZE: [f64; 2] = [340.0, 210.0];
@@ -38,11 +39,11 @@ impl Axis {
         Self::new(label, low - spare, high + spare)
     }
 
-    fn share(&self, value: f64) -> f64 {
+    fn fraction(&self, value: f64) -> f64 {
         (value - self.low) / (self.high - self.low)
     }
 
-    /// Up to `most` round values, each as its share of the axis and its text.
+    /// Up to `most` round values, each as its fraction of the axis and its text.
     fn ticks(&self, most: f64) -> Vec<(f64, String)> {
         let rough = (self.high - self.low) / most;
         let decade = 10f64.powf(rough.log10().floor());
@@ -51,7 +52,10 @@ impl Axis {
         let values =
             (0..=most as u32).map(|count| ((self.low / step).ceil() + f64::from(count)) * step + 0.0);
         let text = |value: f64| format!("{value:.decimals$}").replace('-', "−");
-        values.take_while(|&value| value <= self.high).map(|value| (self.share(value), text(value))).collect()
+        values
+            .take_while(|&value| value <= self.high)
+            .map(|value| (self.fraction(value), text(value)))
+            .collect()
     }
 }
 
@@ -66,7 +70,7 @@ impl Plot {
 
     /// In pixels, to a tenth.
     pub fn at(&self, [x, y]: [f64; 2]) -> [f64; 2] {
-        [self.x.share(x) * self.size[0], (1.0 - self.y.share(y)) * self.size[1]].map(tenths)
+        [self.x.fraction(x) * self.size[0], (1.0 - self.y.fraction(y)) * self.size[1]].map(tenths)
     }
 
     pub fn line(&self, class: &str, points: impl IntoIterator<Item = [f64; 2]>) -> Markup {
@@ -95,13 +99,13 @@ impl Plot {
         html! {
             figure style={ "width:" (whole_width) "px" } {
                 svg viewBox={ (-left) " " (-top) " " (whole_width) " " (whole_height) } role="img" {
-                    @for (share, text) in self.x.ticks((width / 60.0).floor().min(8.0)) {
-                        @let x = tenths(share * width);
+                    @for (fraction, text) in self.x.ticks((width / 60.0).floor().min(8.0)) {
+                        @let x = tenths(fraction * width);
                         line x1=(x) x2=(x) y2=(height + 4.0) {}
                         text x=(x) y=(height + 17.0) { (text) }
                     }
-                    @for (share, text) in self.y.ticks(6.0) {
-                        @let y = tenths((1.0 - share) * height);
+                    @for (fraction, text) in self.y.ticks(6.0) {
+                        @let y = tenths((1.0 - fraction) * height);
                         line x1="-4" x2=(width) y1=(y) y2=(y) {}
                         text.left x="-7" y=(y + 4.0) { (text) }
                     }

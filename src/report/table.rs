@@ -57,8 +57,8 @@ impl Row {
             detections: signal.detections,
             best: hit.is_best,
             off_target: hit.is_off_target,
-            name: hit.source.header.name.clone(),
-            result: hit.source.path.display().to_string(),
+            name: hit.result.header.name.clone(),
+            result: hit.result.path.display().to_string(),
             ..Self::default()
         };
         match signal.detail {
@@ -89,7 +89,7 @@ impl Report<'_> {
         let rows = self.rows().chain(self.hits.is_empty().then(Row::default));
         let mut writer = csv::Writer::from_writer(Vec::new());
         for row in rows {
-            let row = Row { name: as_text(&row.name), result: as_text(&row.result), ..row };
+            let row = Row { name: escape_formula(&row.name), result: escape_formula(&row.result), ..row };
             writer.serialize(row).expect("a row is flat");
         }
         let text = String::from_utf8_lossy(&writer.into_inner().expect("it is in memory")).into_owned();
@@ -98,7 +98,7 @@ impl Report<'_> {
 }
 
 /// Keeps a spreadsheet from taking a cell for a formula.
-fn as_text(cell: &str) -> String {
+fn escape_formula(cell: &str) -> String {
     let is_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
 
-use super::pictures::{Closeup, TIME_LABEL};
-use super::plot::{Axis, Plot};
+use super::hit_samples::HitSamples;
+use super::plot::{Axis, Plot, TIME_LABEL};
 
 /// The most pixels each way. Beyond that, neighbours are averaged.
-const MOST_PIXELS: usize = 128;
-const FEWEST_COLUMNS: usize = 65;
-const FEWEST_ROWS: usize = 16;
+const MAX_PIXELS: usize = 128;
+const MIN_COLUMNS: usize = 65;
+const MIN_ROWS: usize = 16;
 /// From the weakest to the strongest. `page.css` has them too.
 const COLOURS: [[f64; 3]; 4] =
     [[12.0, 16.0, 44.0], [38.0, 92.0, 150.0], [70.0, 190.0, 160.0], [255.0, 244.0, 140.0]];
@@ -23,12 +23,12 @@ struct Pixels {
     columns: usize,
 }
 
-impl Closeup<'_> {
+impl HitSamples<'_> {
     /// The samples as they came, at a length at which the hit stays in about one bin for a spectrum.
     pub fn waterfall(&mut self, span_s: Range<f64>) -> Markup {
         let (rate_hz, drift) = (self.rate_hz(), self.hit.signal.chirp_hz_per_s);
         let longest =
-            (rate_hz / drift.abs().sqrt()).min((span_s.end - span_s.start) * rate_hz / FEWEST_ROWS as f64);
+            (rate_hz / drift.abs().sqrt()).min((span_s.end - span_s.start) * rate_hz / MIN_ROWS as f64);
         let length = self.length.length.min(1 << (longest as usize).max(8).ilog2());
         self.draw("As recorded.", length, 0.0, span_s)
     }
@@ -50,7 +50,7 @@ impl Closeup<'_> {
         let track_hz =
             times_s.map(|time_s| (signal.chirp_hz_per_s - removed_hz_per_s) * (time_s - self.hit.time_s()));
         let count =
-            ((1.3 * (track_hz[1] - track_hz[0]).abs() / bin_hz) as usize).max(FEWEST_COLUMNS).min(length);
+            ((1.3 * (track_hz[1] - track_hz[0]).abs() / bin_hz) as usize).max(MIN_COLUMNS).min(length);
         let first = ((origin_hz + 0.5 * (track_hz[0] + track_hz[1])) / bin_hz).round() - (count / 2) as f64;
         let pixels =
             self.pixels(length, removed_hz_per_s, spectra, first.rem_euclid(length as f64) as usize, count);
@@ -60,14 +60,14 @@ impl Closeup<'_> {
             Axis::new(TIME_LABEL, times_s[0], times_s[1]),
         );
         let gap_hz = (0.04 * (edges_hz[1] - edges_hz[0])).max(0.5 * bin_hz);
-        let rail =
+        let dashed_line =
             |side: f64| plot.line("drift", [0, 1].map(|end| [track_hz[end] + side * gap_hz, times_s[end]]));
         let (uri, [dark, bright]) = pixels.png();
         let caption = html! {
             (title) " The drift line is between the dashes. Bins of " (format!("{bin_hz:.3}")) " Hz; power "
             (format!("{dark:.1}")) " " span.scale {} " " (format!("{bright:.1}")) " × noise."
         };
-        plot.figure(html! { (plot.image(&uri)) (rail(-1.0)) (rail(1.0)) }, caption)
+        plot.figure(html! { (plot.image(&uri)) (dashed_line(-1.0)) (dashed_line(1.0)) }, caption)
     }
 
     /// `count` bins from `first` on, which wrap round the band.
@@ -79,7 +79,7 @@ impl Closeup<'_> {
         first: usize,
         count: usize,
     ) -> Pixels {
-        let (rows, columns) = (spectra.len().min(MOST_PIXELS), count.min(MOST_PIXELS));
+        let (rows, columns) = (spectra.len().min(MAX_PIXELS), count.min(MAX_PIXELS));
         let (chirp, typical) = (self.task.plan.phase_of(chirp_hz_per_s), self.task.typical_power(length));
         let mut sums = vec![(0.0, 0.0); rows * columns];
         for (index, spectrum) in spectra.clone().enumerate() {
@@ -120,7 +120,7 @@ impl Pixels {
 }
 
 fn colour(shade: usize) -> [u8; 3] {
-    let place = (shade as f64 + 0.5) / SHADES as f64 * (COLOURS.len() - 1) as f64;
-    let (below, above) = (COLOURS[place as usize], COLOURS[place as usize + 1]);
-    [0, 1, 2].map(|part| (below[part] + (above[part] - below[part]) * place.fract()) as u8)
+    let position = (shade as f64 + 0.5) / SHADES as f64 * (COLOURS.len() - 1) as f64;
+    let (below, above) = (COLOURS[position as usize], COLOURS[position as usize + 1]);
+    [0, 1, 2].map(|part| (below[part] + (above[part] - below[part]) * position.fract()) as u8)
 }

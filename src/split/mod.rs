@@ -7,58 +7,24 @@
 //! The [schedule] is plain data: which *stretches* of time, of which channels, give which subbands.
 
 mod header;
+mod options;
 mod requantise;
 mod schedule;
+mod sky;
 mod stretch;
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::io::{Cursor, Read, Seek, Write};
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::error::Error;
+use crate::error::{Error, Setting};
+use crate::formats::file;
 use crate::formats::recording::Recording;
-pub(crate) use header::longest_fft;
+use crate::formats::workunit::Workunit;
+pub use options::SplitOptions;
 use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
-
-/// What to cut from a recording, and how. Start from the default and change what you need.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SplitOptions {
-    /// Only the workunits that hold some of these frequencies.
-    pub frequencies_hz: Option<RangeInclusive<f64>>,
-    /// Only these channels, counted from 0.
-    pub channels: Option<Vec<usize>>,
-    /// Only this polarisation, 0 or 1.
-    pub polarisation: Option<usize>,
-    /// Only this time, counted from the recording's start.
-    pub times_s: Option<RangeInclusive<f64>>,
-    /// How many subbands a channel is cut into: a power of two. By default each is near 10 kHz wide.
-    pub subbands: Option<usize>,
-    /// The bits of a workunit's sample: 2, 4 or 8. By default 4.
-    pub bits_per_sample: usize,
-    /// Right ascension in hours and declination in degrees, at the recording's start.
-    pub pointing: Option<[f64; 2]>,
-    /// The beam's half-power width, in the middle of the band.
-    pub beam_width_degrees: Option<f64>,
-    /// The antenna stood still while the sky drifted past. By default it tracked one place.
-    pub fixed_antenna: bool,
-}
-
-impl Default for SplitOptions {
-    fn default() -> Self {
-        Self {
-            frequencies_hz: None,
-            channels: None,
-            polarisation: None,
-            times_s: None,
-            subbands: None,
-            bits_per_sample: 4,
-            pointing: None,
-            beam_width_degrees: None,
-            fixed_antenna: false,
-        }
-    }
-}
+use stretch::Cutter;
 
 /// The workunits that a recording will give. Nothing is written until [`Self::write`].
 pub struct Split<'a>(Schedule<'a>);
@@ -66,7 +32,10 @@ pub struct Split<'a>(Schedule<'a>);
 impl Recording {
     /// Plans the workunits. Fails if something that cannot be assumed is missing, or if there are none.
     pub fn split<'a>(&'a self, options: &'a SplitOptions) -> Result<Split<'a>, Error> {
-        Schedule::new(self, options).map(Split).map_err(|fault| fault.in_file(&self.files[0]))
+        let schedule = Schedule::new(self, options);
+        schedule
+            .and_then(|schedule| header::check_first(&schedule).map(|()| Split(schedule)))
+            .map_err(|error| error.in_file(&self.files[0]))
     }
 }
 
@@ -88,24 +57,53 @@ impl Split<'_> {
 
     /// What was assumed, for want of knowing.
     pub fn assumptions(&self) -> &[String] {
-        &self.0.assumptions
+        &self.0.sky.assumptions
+    }
+
+    /// The setting that would replace each of the assumptions.
+    pub(crate) fn assumed_settings(&self) -> &[Setting] {
+        &self.0.sky.assumed_settings
     }
 
     /// Writes each workunit into a folder, as `NAME.wu`. `watch` is given the fraction done, and cancels
-    /// by breaking.
+    /// by returning `Break`.
     pub fn write(
         &self,
         folder: impl AsRef<Path>,
         watch: impl Fn(f64) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let folder = folder.as_ref();
-        std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+        let spool = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        let spool = spool.map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+        self.cut_all(Cutter::new(&self.0, spool, folder), watch, |name, content| {
+            file::replace(&folder.join(name), content)
+        })
+    }
+
+    /// Makes the same workunits as [`Self::write`], but keeps them all in memory and writes no file, not even a
+    /// temporary one. `watch` is given the fraction done, and cancels by returning `Break`.
+    pub fn to_workunits(&self, watch: impl Fn(f64) -> ControlFlow<()>) -> Result<Vec<Workunit>, Error> {
+        let cutter = Cutter::new(&self.0, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY));
+        let mut workunits = Vec::new();
+        self.cut_all(cutter, watch, |name, content| {
+            workunits.push(Workunit::parse(content, name).map_err(|error| error.in_file(name))?);
+            Ok(())
+        })?;
+        Ok(workunits)
+    }
+
+    /// Makes every workunit, and gives its file's name and content to `store`.
+    fn cut_all(
+        &self,
+        mut cutter: Cutter<impl Read + Write + Seek>,
+        watch: impl Fn(f64) -> ControlFlow<()>,
+        mut store: impl FnMut(&Path, &[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let count = self.0.cuts().count() as f64;
-        let mut cutter = stretch::Cutter::new(&self.0, folder)?;
         for (done, cut) in self.0.cuts().enumerate() {
             let check_cancel =
                 |share: f64| watch((done as f64 + share) / count).continue_value().ok_or(Error::Interrupted);
-            cutter.cut(&cut, &check_cancel)?;
+            cutter.cut(&cut, &check_cancel, &mut store)?;
         }
         Ok(())
     }

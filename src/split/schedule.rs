@@ -2,12 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::SplitOptions;
-use super::header::{self, Sky};
-use crate::error::InputError;
+use super::options::SplitOptions;
+use super::sky::Sky;
+use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
-use crate::formats::workunit::header::Header;
-use crate::v8::plan::Plan;
 
 /// Subbands are within a factor of √2 of this.
 const USUAL_RATE_HZ: f64 = 1e4;
@@ -17,7 +15,7 @@ const MAX_WORKUNITS: usize = 10_000_000;
 /// The share of a stretch that the next one repeats.
 const OVERLAP: f64 = 0.2;
 /// A last stretch is cut only if at least this share of it is new.
-const LEAST_NEW: f64 = 0.05;
+const MIN_NEW: f64 = 0.05;
 
 pub(super) struct Schedule<'a> {
     pub recording: &'a Recording,
@@ -26,7 +24,6 @@ pub(super) struct Schedule<'a> {
     pub subbands: usize,
     pub rate_hz: f64,
     pub sky: Sky,
-    pub assumptions: Vec<String>,
     pub stretches: Vec<Stretch<'a>>,
     channels: Vec<usize>,
     polarisations: Vec<usize>,
@@ -34,7 +31,7 @@ pub(super) struct Schedule<'a> {
 
 /// The time that one workunit covers, in the filter bank's outputs.
 pub(super) struct Stretch<'a> {
-    pub run: &'a Segment,
+    pub segment: &'a Segment,
     pub center_hz: f64,
     pub first: u64,
     pub samples: usize,
@@ -55,39 +52,32 @@ pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
 
 impl<'a> Schedule<'a> {
     pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, InputError> {
-        let unstated = |what, flag| InputError::new(what, format!("the recording does not say: give {flag}"));
-        let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated("sample rate", "--rate"))?;
+        let unstated =
+            |setting: Setting| setting.error("the recording does not state it, so it must be given");
+        let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated(Setting::SampleRate))?;
         let subbands = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
         if !subbands.is_power_of_two() || subbands > MAX_SUBBANDS {
-            return Err(InputError::new(
-                "--subbands",
-                format!("must be a power of two up to {MAX_SUBBANDS}"),
-            ));
+            return Err(Setting::Subbands.error(format!("must be a power of two up to {MAX_SUBBANDS}")));
         }
         if ![2, 4, 8].contains(&options.bits_per_sample) {
-            return Err(InputError::new("--bits", "must be 2, 4 or 8"));
+            return Err(Setting::BitsPerSample.error("must be 2, 4 or 8"));
         }
         let (rate_hz, mut stretches) = (channel_hz / subbands as f64, Vec::new());
-        for run in &recording.runs {
-            let center_hz = run.center_hz.ok_or_else(|| unstated("centre frequency", "--center"))?;
-            let spans = spans(run, subbands, rate_hz, options.times_s.as_ref());
-            stretches.extend(spans.map(|(first, samples)| Stretch { run, center_hz, first, samples }));
+        for segment in &recording.segments {
+            let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
+            let spans = spans(segment, subbands, rate_hz, options.times_s.as_ref());
+            stretches.extend(spans.map(|(first, samples)| Stretch { segment, center_hz, first, samples }));
         }
-        let (sky, assumptions) = Sky::new(recording, options)?;
-        let channels = chosen(options.channels.clone(), recording.channel_offsets_hz.len(), "--channels")?;
-        let polarisations =
-            chosen(options.polarisation.map(|only| vec![only]), recording.polarisations, "--polarisation")?;
-        let schedule = Self {
-            recording,
-            options,
-            subbands,
-            rate_hz,
-            sky,
-            assumptions,
-            stretches,
-            channels,
-            polarisations,
-        };
+        let sky = Sky::new(recording, options)?;
+        let channels =
+            chosen(options.channels.clone(), recording.channel_offsets_hz.len(), Setting::Channels)?;
+        let polarisations = chosen(
+            options.polarisation.map(|only| vec![only]),
+            recording.polarisations,
+            Setting::Polarisation,
+        )?;
+        let schedule =
+            Self { recording, options, subbands, rate_hz, sky, stretches, channels, polarisations };
         schedule.check()?;
         Ok(schedule)
     }
@@ -104,7 +94,7 @@ impl<'a> Schedule<'a> {
                 format!("over the limit of {MAX_WORKUNITS}: choose a part"),
             ));
         }
-        let Some(cut) = self.cuts().next() else {
+        if self.cuts().next().is_none() {
             let centers = self.stretches.iter().flat_map(|stretch| {
                 self.channels
                     .iter()
@@ -115,25 +105,26 @@ impl<'a> Schedule<'a> {
             let half_hz = self.rate_hz * self.subbands as f64 / 2.0;
             let cause =
                 format!("misses the chosen channels, which span {} to {} Hz", low - half_hz, high + half_hz);
-            return Err(InputError::new("--frequencies", cause));
-        };
-        Plan::new(&Header::parse(&header::outline(self, &cut, *cut.subbands.start()).element())?).map(drop)
+            return Err(Setting::FrequencyRange.error(cause));
+        }
+        Ok(())
     }
 
     fn too_short(&self) -> InputError {
-        let samples = self.recording.runs.iter().map(Segment::samples).max().unwrap_or(0);
+        let samples = self.recording.segments.iter().map(Segment::samples).max().unwrap_or(0);
         let needed = SAMPLE_COUNTS.start() * self.subbands;
-        let cause = match self.recording.warnings.last() {
-            Some(warning) if samples == 0 => format!("there are none: {warning}"),
-            _ if samples as usize >= needed => {
-                format!("--times leaves fewer than the {needed} that a workunit needs")
+        match self.recording.warnings.last() {
+            Some(warning) if samples == 0 => InputError::new("samples", format!("there are none: {warning}")),
+            _ if samples >= needed as u64 => Setting::TimeRange
+                .error(format!("leaves fewer than the {needed} samples that a workunit needs")),
+            _ if samples < *SAMPLE_COUNTS.start() as u64 => {
+                InputError::new("samples", format!("there are {samples}, but a workunit needs {needed}"))
             }
-            _ => format!(
-                "there are {samples}, but {} subbands need {needed}; try fewer with --subbands",
+            _ => Setting::Subbands.error(format!(
+                "{} of them need {needed} samples, but there are {samples}; try fewer",
                 self.subbands
-            ),
-        };
-        InputError::new("samples", cause)
+            )),
+        }
     }
 
     pub fn cuts(&self) -> impl Iterator<Item = Cut> {
@@ -155,7 +146,7 @@ impl<'a> Schedule<'a> {
     fn subbands_kept(&self, stretch: &Stretch, channel: usize) -> RangeInclusive<i64> {
         let (count, middle_hz) = (self.subbands as i64, self.channel_hz(stretch, channel));
         // Real samples have nothing below the middle but a mirror image.
-        let lowest = if self.recording.layout.coding.complex { -count / 2 } else { 0 };
+        let lowest = if self.recording.layout.encoding.complex { -count / 2 } else { 0 };
         let highest = (lowest + count - 1).min(count / 2);
         let wanted = self.options.frequencies_hz.clone().unwrap_or(0.0..=f64::MAX);
         let nearest = |hz: f64| ((hz - middle_hz) / self.rate_hz).round() as i64;
@@ -186,32 +177,32 @@ impl Cut {
     }
 }
 
-/// The first output and the length of each stretch in a run. The last is moved back to fit.
+/// The first output and the length of each stretch in a segment. The last is moved back to fit.
 fn spans(
-    run: &Segment,
+    segment: &Segment,
     subbands: usize,
     rate_hz: f64,
     times_s: Option<&RangeInclusive<f64>>,
 ) -> impl Iterator<Item = (u64, usize)> + use<> {
-    let outputs = run.samples() / subbands as u64;
-    let output_at = |time_s: &f64| (((time_s - run.offset_s) * rate_hz).round() as u64).min(outputs);
+    let outputs = segment.samples() / subbands as u64;
+    let output_at = |time_s: &f64| (((time_s - segment.offset_s) * rate_hz).round() as u64).min(outputs);
     let (start, end) =
         times_s.map_or((0, outputs), |times| (output_at(times.start()), output_at(times.end())));
     let available = end.saturating_sub(start);
     let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
     let (step, spare) = ((samples as f64 * (1.0 - OVERLAP)).round(), available - samples as u64);
-    let later = ((spare as f64 - LEAST_NEW * samples as f64) / step).ceil().max(0.0) as u64;
+    let later = ((spare as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
     let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
     (0..count).map(move |index| (start + (index * step as u64).min(spare), samples))
 }
 
-fn chosen(wanted: Option<Vec<usize>>, count: usize, flag: &str) -> Result<Vec<usize>, InputError> {
+fn chosen(wanted: Option<Vec<usize>>, count: usize, setting: Setting) -> Result<Vec<usize>, InputError> {
     let mut wanted = wanted.unwrap_or_else(|| (0..count).collect());
     wanted.sort_unstable();
     wanted.dedup();
     match wanted.last() {
         Some(&last) if last < count => Ok(wanted),
-        _ => Err(InputError::new(flag, format!("the recording's are numbered 0 to {}", count - 1))),
+        _ => Err(setting.error(format!("the recording's are numbered 0 to {}", count - 1))),
     }
 }
 
@@ -221,11 +212,11 @@ mod tests {
     use crate::formats::recording::Extent;
 
     fn starts(samples: u64) -> Vec<(u64, usize)> {
-        let run = Segment {
+        let segment = Segment {
             extents: vec![Extent { file: 0, byte: 0, first: 0, count: samples }],
             ..Segment::default()
         };
-        spans(&run, 256, 1e4, None).collect()
+        spans(&segment, 256, 1e4, None).collect()
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! Takes one stretch of one channel through the filter bank, and writes its workunits.
+//! Takes one stretch of one channel through the filter bank, and makes its workunits.
 //!
 //! The bank gives all subbands at one time, and a workunit is all times of one subband. They are
-//! turned in a temporary file, the *spool*, so that memory does not grow with the number of subbands.
+//! transposed in the *spool*. When workunits go to files, the spool is a temporary file, so that memory
+//! does not grow with the number of subbands.
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -16,24 +16,24 @@ use crate::band::bank::Bank;
 use crate::compute::complex::{double, single};
 use crate::compute::noise::noise;
 use crate::error::Error;
-use crate::formats::file;
 use crate::formats::recording::reader::Reader;
 use crate::formats::workunit;
 
 /// The bank is run on about this many samples at a time, which stay in cache.
 const STEP_SAMPLES: usize = 1 << 15;
-const FEWEST_STEP_ROWS: usize = 64;
+const MIN_STEP_ROWS: usize = 64;
 /// This many words are gathered before they go to the spool.
 const BATCH_WORDS: usize = 1 << 24;
 /// Each subband's noise is the median of this many slices, spread over the stretch.
 const SLICES: usize = 31;
 
-pub(super) struct Cutter<'a> {
+pub(super) struct Cutter<'a, Spool> {
     schedule: &'a Schedule<'a>,
-    folder: &'a Path,
+    /// Where the spool is, for errors to name.
+    spool_folder: &'a Path,
     bank: Bank,
     /// `[subband that is kept][word]`
-    spool: File,
+    spool: Spool,
 }
 
 /// The stretch that is being cut.
@@ -43,31 +43,34 @@ struct Source<'a> {
     samples: usize,
 }
 
-impl<'a> Cutter<'a> {
-    pub fn new(schedule: &'a Schedule, folder: &'a Path) -> Result<Self, Error> {
-        let spool = tempfile::tempfile_in(folder)
-            .map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-        Ok(Self { schedule, folder, bank: Bank::new(schedule.subbands), spool })
+impl<'a, Spool: Read + Write + Seek> Cutter<'a, Spool> {
+    pub fn new(schedule: &'a Schedule, spool: Spool, spool_folder: &'a Path) -> Self {
+        Self { schedule, spool_folder, bank: Bank::new(schedule.subbands), spool }
     }
 
-    /// `check_cancel` is given the share done.
-    pub fn cut(&mut self, cut: &Cut, check_cancel: &dyn Fn(f64) -> Result<(), Error>) -> Result<(), Error> {
+    /// Gives each workunit's file name and content to `store`. `check_cancel` is given the fraction done.
+    pub fn cut(
+        &mut self,
+        cut: &Cut,
+        check_cancel: &dyn Fn(f64) -> Result<(), Error>,
+        store: &mut impl FnMut(&Path, &[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
-        let reader = Reader::new(schedule.recording, stretch.run, cut.channel, cut.polarisation);
+        let reader = Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
         let mut source = Source { reader, first: stretch.first, samples: stretch.samples };
         let mut middle = self.fill_spool(cut, &mut source, &|share| check_cancel(0.8 * share))?;
         let mut payload = vec![0; stretch.samples * schedule.options.bits_per_sample / 8];
-        for (index, place) in cut.subbands.clone().enumerate() {
+        for (index, offset) in cut.subbands.clone().enumerate() {
             check_cancel(0.8 + 0.2 * index as f64 / cut.count() as f64)?;
-            let outline = header::outline(schedule, cut, place);
-            if place == 0 {
-                payload = self.without_mean(&mut middle, &source, &outline.name);
+            let template = header::template(schedule, cut, offset);
+            if offset == 0 {
+                payload = self.without_mean(&mut middle, &source, &template.name);
             } else {
                 let start = SeekFrom::Start((index * payload.len()) as u64);
                 self.with_spool(|spool| spool.seek(start).and_then(|_| spool.read_exact(&mut payload)))?;
             }
-            let text = workunit::compose(&outline.element(), &payload);
-            file::replace(&self.folder.join(format!("{}.wu", outline.name)), text.as_bytes())?;
+            let text = workunit::compose(&template.element(), &payload);
+            store(Path::new(&format!("{}.wu", template.name)), text.as_bytes())?;
         }
         Ok(())
     }
@@ -82,7 +85,7 @@ impl<'a> Cutter<'a> {
         let (width, bits) = (self.schedule.subbands, self.schedule.options.bits_per_sample);
         let deviations = self.deviations(source)?;
         let scales: Vec<f32> = deviations.iter().map(|&deviation| scale_of(deviation)).collect();
-        let step_rows = (STEP_SAMPLES / width).max(FEWEST_STEP_ROWS).min(source.samples);
+        let step_rows = (STEP_SAMPLES / width).max(MIN_STEP_ROWS).min(source.samples);
         let batch_rows = (BATCH_WORDS * 16 / bits / width).clamp(step_rows, source.samples);
         let (mut rows, mut words) =
             (vec![Complex32::ZERO; step_rows * width], vec![0; batch_rows * width * bits / 16]);
@@ -115,7 +118,7 @@ impl<'a> Cutter<'a> {
         const GROUP: usize = 32;
         let (width, mut turned) = (self.schedule.subbands, Vec::new());
         let columns: Vec<usize> =
-            cut.subbands.clone().map(|place| place.rem_euclid(width as i64) as usize).collect();
+            cut.subbands.clone().map(|subband| subband.rem_euclid(width as i64) as usize).collect();
         // A spare cache line keeps the subbands in different cache sets.
         let (count, stride) = (words.len() / width, words.len() / width + 32);
         for (first, columns) in (0..).step_by(GROUP).zip(columns.chunks(GROUP)) {
@@ -189,14 +192,14 @@ impl<'a> Cutter<'a> {
         words.into_iter().flat_map(u16::to_be_bytes).collect()
     }
 
-    fn with_spool(&mut self, action: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
-        action(&mut self.spool).map_err(|source| Error::Write { path: self.folder.to_owned(), source })
+    fn with_spool(&mut self, action: impl FnOnce(&mut Spool) -> io::Result<()>) -> Result<(), Error> {
+        action(&mut self.spool).map_err(|source| Error::Write { path: self.spool_folder.to_owned(), source })
     }
 }
 
 impl Source<'_> {
     fn is_lost(&self, row: usize, width: usize) -> bool {
-        !self.reader.run.has((self.first + row as u64) * width as u64)
+        !self.reader.segment.has_sample((self.first + row as u64) * width as u64)
     }
 }
 

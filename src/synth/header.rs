@@ -3,7 +3,7 @@
 use super::Recipe;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::{Band, Pointing};
-use crate::formats::workunit::outline::{HeaderTemplate, Thresholds};
+use crate::formats::workunit::template::{HeaderTemplate, Thresholds};
 use crate::formats::xml::Element;
 
 const SAMPLE_RATE_HZ: f64 = 9765.625;
@@ -22,7 +22,7 @@ pub(super) fn element(recipe: &Recipe) -> Element {
     let ends =
         [(RECORDED_JD, RA_HOURS), (RECORDED_JD + days, (RA_HOURS + angle_range_degrees / 15.0) % 24.0)];
     let triplet = if recipe.beams < 2.4 { 9.74 } else { 9.1 };
-    let outline = HeaderTemplate {
+    let template = HeaderTemplate {
         name: recipe.name.clone(),
         samples: recipe.samples,
         bits_per_sample: recipe.bits_per_sample,
@@ -39,5 +39,5 @@ pub(super) fn element(recipe: &Recipe) -> Element {
         chirp_limits_hz_per_s: recipe.chirp_limits_hz_per_s,
         max_signals: recipe.max_signals,
     };
-    outline.element()
+    template.element()
 }

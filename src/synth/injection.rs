@@ -40,7 +40,7 @@ pub(crate) struct Injection {
 }
 
 /// The samples that signals are added to.
-pub(super) struct Frame {
+pub(super) struct Backdrop {
     pub count: usize,
     pub rate_hz: f64,
     /// How many of them make one sample of a workunit.
@@ -49,11 +49,11 @@ pub(super) struct Frame {
     pub workunit_samples: usize,
     pub longest_fft: usize,
     /// How long a source stays in the beam, as a share of the whole.
-    pub beam_share: f64,
+    pub beam_fraction: f64,
 }
 
 /// An injection with every value chosen, and its times in samples.
-pub(super) struct Wave {
+pub(super) struct Waveform {
     shape: Shape,
     turns_per_sample: f64,
     turns_per_sample_squared: f64,
@@ -88,29 +88,31 @@ impl Injection {
         }
     }
 
-    pub(super) fn wave(&self, frame: &Frame) -> Result<Wave, InputError> {
-        let (count, rate_hz, searched) = (frame.count as f64, frame.rate_hz, frame.workunit_samples);
+    pub(super) fn waveform(&self, backdrop: &Backdrop) -> Result<Waveform, InputError> {
+        let (count, rate_hz, searched) = (backdrop.count as f64, backdrop.rate_hz, backdrop.workunit_samples);
         // The offset in eighths of a workunit's band, the time as a share of the whole, and the period in spectra.
         let (eighths, share, power, fft_len, spectra) = match self.shape {
-            Shape::Spike => (1.0, 0.2, 42.0, frame.longest_fft, 1.0),
-            Shape::Autocorr => (0.0, 0.8, 42.0, frame.longest_fft, 0.125),
+            Shape::Spike => (1.0, 0.2, 42.0, backdrop.longest_fft, 1.0),
+            Shape::Autocorr => (0.0, 0.8, 42.0, backdrop.longest_fft, 0.125),
             Shape::Gaussian => (2.0, 0.5, 12.0, searched / 64, 1.0),
             Shape::Pulse => (3.0, 0.35, 6.0, searched / 2048, 12.0),
             Shape::Triplet => (5.0, 0.65, 25.0, searched / 2048, 20.0),
-            Shape::Tone => (1.5, 0.5, 100.0, frame.longest_fft, 1.0),
+            Shape::Tone => (1.5, 0.5, 100.0, backdrop.longest_fft, 1.0),
             Shape::Radar => (0.0, 0.5, 30.0, 8, 123.4),
         };
         let fft_len = self.fft_len.unwrap_or(fft_len.max(8));
-        let length = fft_len as f64 * frame.subbands as f64;
-        let wave = Wave {
+        let length = fft_len as f64 * backdrop.subbands as f64;
+        let wave = Waveform {
             shape: self.shape,
-            turns_per_sample: self.offset_hz.map_or(eighths / 8.0 / frame.subbands as f64, |hz| hz / rate_hz),
+            turns_per_sample: self
+                .offset_hz
+                .map_or(eighths / 8.0 / backdrop.subbands as f64, |hz| hz / rate_hz),
             turns_per_sample_squared: 0.5 * self.drift_hz_per_s.unwrap_or(0.0) / (rate_hz * rate_hz),
             middle: self.time_s.map_or(share * count, |seconds| seconds * rate_hz),
             power: self.power.unwrap_or(power),
             length,
             period: self.period_s.map_or(spectra * length, |seconds| seconds * rate_hz),
-            beam: count * frame.beam_share,
+            beam: count * backdrop.beam_fraction,
         };
         let periods = if self.shape == Shape::Autocorr { 1.0..=length / 4.0 - 1.0 } else { length..=count };
         let checks = [
@@ -120,8 +122,8 @@ impl Injection {
             ("power", (0.0..=1e12).contains(&wave.power), "be from 0 to 1e12".to_owned()),
             (
                 "fft",
-                fft_len.is_power_of_two() && (8..=frame.longest_fft).contains(&fft_len),
-                format!("be a power of two from 8 to {}", frame.longest_fft),
+                fft_len.is_power_of_two() && (8..=backdrop.longest_fft).contains(&fft_len),
+                format!("be a power of two from 8 to {}", backdrop.longest_fft),
             ),
             (
                 "period",
@@ -138,7 +140,7 @@ impl Injection {
     }
 }
 
-impl Wave {
+impl Waveform {
     /// Adds itself to the samples from `first` on, which are conjugated, as a workunit's are. An echo
     /// needs all the samples at once.
     pub fn add_to(&self, first: usize, samples: &mut [Complex64]) {

@@ -12,9 +12,9 @@ use crate::error::{Error, InputError};
 use crate::formats::workunit::header::Header;
 use crate::formats::workunit::{self, Workunit, payload};
 use crate::v8::plan::Plan;
-use injection::Frame;
+use injection::Backdrop;
 pub(crate) use injection::{Injection, Shape};
-pub(crate) use recording::{Container, RecordingRecipe};
+pub(crate) use recording::{RecordingFormat, RecordingRecipe};
 
 /// What a synthetic workunit is to hold. The same recipe gives the same bytes on every machine.
 #[derive(Clone, Debug)]
@@ -57,7 +57,7 @@ impl Recipe {
     /// Makes the workunit.
     pub fn workunit(&self) -> Result<Workunit, Error> {
         let path = Path::new(&self.name);
-        self.make(path).map_err(|fault| fault.in_file(path))
+        self.make(path).map_err(|error| error.in_file(path))
     }
 
     fn make(&self, path: &Path) -> Result<Workunit, InputError> {
@@ -69,17 +69,17 @@ impl Recipe {
         }
         let element = header::element(self);
         let plan = Plan::new(&Header::parse(&element)?)?;
-        let frame = Frame {
+        let backdrop = Backdrop {
             count: self.samples,
             rate_hz: plan.header.band.sample_rate_hz,
             subbands: 1,
             workunit_samples: self.samples,
             longest_fft: plan.header.lengths.last().copied().unwrap_or(0),
-            beam_share: (plan.header.beam_width_degrees / plan.header.angle_range_degrees).min(1.0),
+            beam_fraction: (plan.header.beam_width_degrees / plan.header.angle_range_degrees).min(1.0),
         };
         let mut samples: Vec<_> = noise(self.seed).take(self.samples).collect();
         for injection in &self.injections {
-            injection.wave(&frame)?.add_to(0, &mut samples);
+            injection.waveform(&backdrop)?.add_to(0, &mut samples);
         }
         // What a part's standard deviation is scaled to, for each width's levels to suit it.
         let deviation = match plan.header.bits_per_sample {

@@ -7,20 +7,21 @@ use num_complex::Complex64;
 use serde_json::json;
 
 use super::header::RECORDED_JD;
-use super::injection::{Frame, Injection, Shape, Wave};
+use super::injection::{Backdrop, Injection, Shape, Waveform};
 use crate::compute::noise::noise;
-use crate::error::{Error, InputError};
+use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
-use crate::formats::recording::{Coding, IqFormat, RATES_HZ, name};
+use crate::formats::recording::{Encoding, IqFormat, RATES_HZ, name};
 use crate::formats::time;
 use crate::split::{self, SAMPLE_COUNTS};
+use crate::v8::settings;
 
 const BLOCK_SAMPLES: usize = 1 << 16;
 const MAX_SAMPLES: f64 = 1e11;
 const MAX_WAV_SAMPLES: usize = (1 << 30) - 16;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Container {
+pub(crate) enum RecordingFormat {
     Guppi,
     Sigmf,
     Wav,
@@ -38,7 +39,7 @@ pub(crate) struct RecordingRecipe {
     pub injections: Vec<Injection>,
 }
 
-impl Container {
+impl RecordingFormat {
     /// `None` if the name is not a recording's.
     pub fn of(path: &Path) -> Option<Self> {
         name::iq_format(path).map(Self::Headerless).or_else(|| {
@@ -51,7 +52,7 @@ impl Container {
         })
     }
 
-    fn format(self) -> IqFormat {
+    fn sample_type(self) -> IqFormat {
         match self {
             Self::Guppi => IqFormat::Cs8,
             Self::Sigmf | Self::Wav => IqFormat::Cs16,
@@ -65,14 +66,14 @@ impl RecordingRecipe {
     pub fn write(
         &self,
         path: &Path,
-        container: Container,
+        format: RecordingFormat,
         check_cancel: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (count, waves) = self.check(container).map_err(|fault| fault.in_file(path))?;
-        let data = if container == Container::Sigmf { &path.with_extension("sigmf-data") } else { path };
+        let (count, waves) = self.check(format).map_err(|error| error.in_file(path))?;
+        let data = if format == RecordingFormat::Sigmf { &path.with_extension("sigmf-data") } else { path };
         let (mut noise, mut bytes) = (noise(self.seed), Vec::new());
         let written = file::replace_with(data, |out| {
-            if container == Container::Wav {
+            if format == RecordingFormat::Wav {
                 out.write_all(&self.wav_header(count))?;
             }
             for first in (0..count).step_by(BLOCK_SAMPLES) {
@@ -80,8 +81,8 @@ impl RecordingRecipe {
                 let mut samples: Vec<_> = noise.by_ref().take(BLOCK_SAMPLES.min(count - first)).collect();
                 waves.iter().for_each(|wave| wave.add_to(first, &mut samples));
                 bytes.clear();
-                samples.iter().for_each(|sample| encode(sample.conj(), container.format(), &mut bytes));
-                if container == Container::Guppi {
+                samples.iter().for_each(|sample| encode(sample.conj(), format.sample_type(), &mut bytes));
+                if format == RecordingFormat::Guppi {
                     out.write_all(self.guppi_header(first).as_bytes())?;
                 }
                 out.write_all(&bytes)?;
@@ -89,20 +90,20 @@ impl RecordingRecipe {
             Ok(())
         });
         check_cancel().and(written)?;
-        if container == Container::Sigmf {
+        if format == RecordingFormat::Sigmf {
             file::replace(&path.with_extension("sigmf-meta"), self.sigmf_meta().as_bytes())?;
         }
         Ok(())
     }
 
     /// Gives the number of samples, and the signals.
-    fn check(&self, container: Container) -> Result<(usize, Vec<Wave>), InputError> {
-        let is_wav = container == Container::Wav;
+    fn check(&self, format: RecordingFormat) -> Result<(usize, Vec<Waveform>), InputError> {
+        let is_wav = format == RecordingFormat::Wav;
         if !RATES_HZ.contains(&self.rate_hz) || (is_wav && self.rate_hz.fract() != 0.0) {
-            return Err(InputError::new("--rate", "must be from 1 to 1e9, and for WAV a whole number"));
+            return Err(Setting::SampleRate.error("must be from 1 to 1e9, and for WAV a whole number"));
         }
         if !(0.0..=if is_wav { u32::MAX.into() } else { 1e14 }).contains(&self.center_hz) {
-            return Err(InputError::new("--center", "must be from 0 to 1e14, or for WAV to 4.29e9"));
+            return Err(Setting::CenterFrequency.error("must be from 0 to 1e14, or for WAV to 4.29e9"));
         }
         let subbands = split::subbands_for(self.rate_hz);
         let [fewest, usual] =
@@ -111,23 +112,32 @@ impl RecordingRecipe {
         let most = if is_wav { MAX_WAV_SAMPLES as f64 } else { MAX_SAMPLES };
         if !(fewest..=most).contains(&count) {
             let [least, most] = [fewest, most].map(|count| count / self.rate_hz);
-            return Err(InputError::new("--seconds", format!("must be from {least} to {most}")));
+            return Err(Setting::Duration.error(format!("must be from {least} to {most} s")));
         }
         if self.injections.iter().any(|injection| injection.shape == Shape::Autocorr) {
-            return Err(InputError::new("--inject", "an autocorr can be put in a workunit only"));
+            return Err(Setting::Injection.error("an autocorr can be put in a workunit only"));
         }
-        let count =
-            (count as usize).next_multiple_of(if container == Container::Guppi { BLOCK_SAMPLES } else { 1 });
+        let count = (count as usize).next_multiple_of(if format == RecordingFormat::Guppi {
+            BLOCK_SAMPLES
+        } else {
+            1
+        });
         let workunit_samples = (1 << (count / subbands).ilog2()).min(*SAMPLE_COUNTS.end());
-        let frame = Frame {
+        let backdrop = Backdrop {
             count,
             rate_hz: self.rate_hz,
             subbands,
             workunit_samples,
-            longest_fft: split::longest_fft(workunit_samples),
-            beam_share: self.beams.max(1.0).recip(),
+            longest_fft: settings::longest_fft(workunit_samples),
+            beam_fraction: self.beams.max(1.0).recip(),
         };
-        Ok((count, self.injections.iter().map(|injection| injection.wave(&frame)).collect::<Result<_, _>>()?))
+        Ok((
+            count,
+            self.injections
+                .iter()
+                .map(|injection| injection.waveform(&backdrop))
+                .collect::<Result<_, _>>()?,
+        ))
     }
 
     fn sigmf_meta(&self) -> String {
@@ -143,7 +153,7 @@ impl RecordingRecipe {
 
     fn guppi_header(&self, first: usize) -> String {
         let cards = [
-            ("BLOCSIZE", (BLOCK_SAMPLES as u64 * Coding::from(IqFormat::Cs8).bits() / 8) as f64),
+            ("BLOCSIZE", (BLOCK_SAMPLES as u64 * Encoding::from(IqFormat::Cs8).bits() / 8) as f64),
             ("OBSNCHAN", 1.0),
             ("NPOL", 1.0),
             ("NBITS", 8.0),

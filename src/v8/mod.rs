@@ -19,5 +19,6 @@ pub(crate) mod screen;
 pub(crate) mod search;
 mod sink;
 pub(crate) mod strength;
+pub(crate) mod settings;
 pub(crate) mod survey;
 pub(crate) mod task;

@@ -51,6 +51,9 @@ fn assert_is_result_of(workunit: &Path, folder: &Folder, name: &str) {
 fn assert_edge_cases_give_the_same_bytes(options: &str) {
     static ON_ONE_THREAD: LazyLock<Vec<String>> =
         LazyLock::new(|| assert_agrees("edge", "--backend cpu --threads 1"));
+    if corpus().is_none() {
+        return skip("MULTIBEAM_CORPUS is not set");
+    }
     assert!(assert_agrees("edge", options) == *ON_ONE_THREAD, "{options} changes a result");
 }
 
@@ -61,8 +64,20 @@ fn edge_cases_on_one_thread_and_on_two() {
 
 #[test]
 fn edge_cases_on_every_narrower_instruction_set() {
-    let is_here = |set: &&str| Folder::with(&[]).run(&format!("devices --simd {set}")).status == 0;
-    for set in ["avx512", "avx2", "sse42", "neon", "baseline"].into_iter().filter(is_here).skip(1) {
+    let is_here = |set: &&str| {
+        let ran = Folder::with(&[]).run(&format!("devices --simd {set}"));
+        // The only reason to leave a set out is that the processor lacks it.
+        assert!(ran.status == 0 || ran.stderr.contains("this processor has no"), "{set}: {}", ran.stderr);
+        ran.status == 0
+    };
+    let sets: Vec<&str> =
+        ["avx512", "avx2", "sse42", "neon", "baseline"].into_iter().filter(is_here).collect();
+    assert_eq!(sets.last(), Some(&"baseline"), "every processor has the baseline");
+    if sets.len() == 1 {
+        assert!(corpus().is_none(), "a full run needs a processor with more than the baseline");
+        return skip("this processor has only the baseline instruction set");
+    }
+    for set in &sets[1..] {
         assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set}"));
     }
 }

@@ -42,6 +42,7 @@ fn auto_takes_a_device_only_if_it_is_a_gpu() {
     let folder = Folder::with(&["quiet"]);
     let listing = folder.run("devices --json").exits(0).json();
     let devices = listing["devices"].as_array().unwrap();
+    assert!(!devices.is_empty());
     assert!(
         devices
             .iter()

@@ -1,5 +1,6 @@
 //! Tests through the real binary.
 
+mod advice;
 mod bad_input;
 mod batch;
 mod bench;

@@ -81,7 +81,7 @@ fn csv_and_json_hold_the_same_table_and_no_formula() {
     let mut table = csv::Reader::from_path(folder.path("hits.csv")).unwrap();
     let cells: Vec<std::collections::HashMap<String, String>> =
         table.deserialize().map(Result::unwrap).collect();
-    assert_eq!(cells.len(), 5);
+    assert_eq!((cells.len(), rows.as_array().unwrap().len()), (5, 5));
     for (cells, row) in cells.iter().zip(rows.as_array().unwrap()) {
         assert_eq!(cells["name"], format!("'{}", row["name"].as_str().unwrap()));
         assert_eq!(cells["chirp_hz_per_s"].parse::<f64>().unwrap(), number(&row["chirp_hz_per_s"]));

@@ -43,6 +43,16 @@ fn samples_give_the_same_bytes_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_huge_number_of_threads_gives_the_same_bytes() {
+    let folder = Folder::with(&["demo"]);
+    for threads in [100_000, usize::MAX] {
+        let ran = folder.run(&format!("run demo.wu -o {threads} --backend cpu --threads {threads}")).exits(0);
+        assert!(!ran.stderr.contains("panicked"), "{}", ran.stderr);
+        assert_eq!(folder.read(&threads.to_string()), folder.read("demo.expected"));
+    }
+}
+
+#[test]
 fn the_demos_result_has_the_same_hash_on_every_machine() {
     let folder = Folder::with(&["demo"]);
     folder.run("run demo.wu").exits(0);
@@ -60,13 +70,15 @@ fn a_result_is_well_formed_with_short_lines_whatever_the_name() {
     let text = folder.read("odd.result");
     assert!(text.contains("<name>R&amp;D &lt;é&gt;</name>") && text.lines().all(|line| line.len() < 250));
     let mut reader = quick_xml::Reader::from_str(&text);
+    let mut attributes = 0;
     loop {
         match reader.read_event().unwrap() {
-            Event::Start(tag) => assert!(tag.attributes().all(|attribute| attribute.is_ok())),
+            Event::Start(tag) => attributes += tag.attributes().collect::<Result<Vec<_>, _>>().unwrap().len(),
             Event::Eof => break,
             _ => {}
         }
     }
+    assert!(attributes > 0);
 }
 
 #[test]

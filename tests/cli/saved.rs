@@ -23,6 +23,8 @@ fn forms(clean: &str) -> Vec<Vec<u8>> {
         clean.replace("\"x-setiathome\"", "x-setiathome").replace("\"x-csv\"", "x-csv"),
         clean.replace("\"x-setiathome\"", "'x-setiathome'").replace("\"x-csv\"", "'x-csv'"),
     ];
+    // The last three edits each apply to only some files, but the others must change every file.
+    assert!(texts[..8].iter().all(|text| text != clean));
     texts.into_iter().map(Vec::from).chain([gzipped.finish().unwrap()]).collect()
 }
 

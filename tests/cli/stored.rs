@@ -8,7 +8,9 @@ const RUNS: [(&str, &str); 2] = [("search", ""), ("survey", "--survey --mask 142
 
 #[test]
 fn a_stored_checkpoint_leads_to_the_stored_result() {
-    for release in in_repository("tests/stored").read_dir().unwrap() {
+    let releases: Vec<_> = in_repository("tests/stored").read_dir().unwrap().collect();
+    assert!(!releases.is_empty(), "tests/stored holds no release");
+    for release in releases {
         let folder = Folder::with(&[]);
         for file in release.unwrap().path().read_dir().unwrap().map(Result::unwrap) {
             fs::copy(file.path(), folder.path("").join(file.file_name())).unwrap();

@@ -63,7 +63,9 @@ fn each_of_five_sources_is_one_hit_that_the_search_reports_too() {
         let mut kinds: Vec<&str> = hits.iter().map(|hit| hit["kind"].as_str().unwrap()).collect();
         kinds.sort_unstable();
         assert_eq!(kinds, ["autocorr", "gaussian", "pulse", "spike", "triplet"], "{backend}");
-        for hit in folder.run("inspect demo.result --json").json()["signals"].as_array_mut().unwrap() {
+        let mut written = folder.run("inspect demo.result --json").json()["signals"].take();
+        assert_eq!(written.as_array().unwrap().len(), 5, "{backend}");
+        for hit in written.as_array_mut().unwrap() {
             hit.as_object_mut().unwrap().remove("detections");
             assert!(signals.as_array().unwrap().contains(hit), "{backend}: {hit}");
         }
@@ -86,5 +88,7 @@ fn a_survey_is_marked_and_never_passes_for_a_search() {
 #[test]
 fn threads_do_not_change_a_survey() {
     let folder = with_interference(1 << 18);
-    assert_eq!(hits(&folder, "--backend cpu --threads 1"), hits(&folder, "--backend cpu --threads 3"));
+    let on_one_thread = hits(&folder, "--backend cpu --threads 1");
+    assert!(!on_one_thread.is_empty());
+    assert_eq!(on_one_thread, hits(&folder, "--backend cpu --threads 3"));
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::flags::Flags;
 use super::init_data::InitData;
-use crate::cli::Usage;
+use crate::cli::UsageError;
 use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::{Backend, DeviceChoice, Error, Options};
 
@@ -18,7 +18,7 @@ pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Opt
     let search = &flags.search;
     ensure!(
         !under_client || (search.max_icfft.is_none() && search.chirp_limits.is_empty()),
-        Usage(
+        UsageError(
             "--max-icfft and --chirp-limits cut the search short, so they are refused under a client".into()
         )
     );
@@ -63,13 +63,13 @@ fn assigned_gpu(
 ) -> Result<usize, Error> {
     let cards: Vec<&DeviceInfo> = devices.iter().filter(|device| is_card(device)).collect();
     let is_vendors = |device: &&DeviceInfo| vendor_name(&device.vendor) == vendor;
-    let Some(place) = init.gpu_in_platform else {
+    let Some(number) = init.gpu_in_platform else {
         let number = init.gpu_of_vendor.or(flagged).unwrap_or(0);
         return nth(cards.into_iter().filter(is_vendors), number, &format!("{vendor} GPU"));
     };
     let platforms = cards.chunk_by(|a, b| a.platform_index == b.platform_index);
-    let found = platforms.filter_map(|cards| cards.get(place).copied()).find(is_vendors);
-    found.map(|device| device.index).ok_or_else(|| missing(&format!("{vendor} GPU"), place))
+    let found = platforms.filter_map(|cards| cards.get(number).copied()).find(is_vendors);
+    found.map(|device| device.index).ok_or_else(|| missing(&format!("{vendor} GPU"), number))
 }
 
 /// The client counts accelerators among the GPUs.

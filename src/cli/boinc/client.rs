@@ -17,30 +17,30 @@ const STATUS: usize = 5;
 const TICK: Duration = Duration::from_millis(50);
 const STATUS_TICKS: u32 = 20;
 const SILENCE_TICKS: u32 = 600;
-const FAREWELL_TICKS: u32 = 40;
+const FINAL_STATUS_TICKS: u32 = 40;
 
 /// Why the client no longer wants us to run.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dismissal {
+pub enum StopReason {
     Quit,
     Abort,
     Dead,
 }
 
 /// With no client, it gives no orders.
-pub struct Client(Arc<Link>);
+pub struct Client(Arc<Connection>);
 
-struct Link {
+struct Connection {
     channels: Option<Channels>,
     init: InitData,
     state: Mutex<State>,
-    ordered: Condvar,
+    message_arrived: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     suspended: bool,
-    dismissal: Option<Dismissal>,
+    stop_reason: Option<StopReason>,
     progress: Progress,
     /// The client learns of a checkpoint only from a change in this.
     checkpoint_cpu_s: f64,
@@ -49,12 +49,13 @@ struct State {
 impl Client {
     pub fn connect(channels: Option<Channels>, init: &InitData) -> Self {
         let state = Mutex::new(State { checkpoint_cpu_s: init.earlier_cpu_s, ..State::default() });
-        let link = Arc::new(Link { channels, init: init.clone(), state, ordered: Condvar::new() });
-        if link.channels.is_some() {
-            let link = Arc::clone(&link);
-            std::thread::spawn(move || link.poll());
+        let connection =
+            Arc::new(Connection { channels, init: init.clone(), state, message_arrived: Condvar::new() });
+        if connection.channels.is_some() {
+            let connection = Arc::clone(&connection);
+            std::thread::spawn(move || connection.poll());
         }
-        Self(link)
+        Self(connection)
     }
 
     pub fn report(&self, progress: Progress) {
@@ -76,24 +77,29 @@ impl Client {
         self.0.state().progress
     }
 
-    /// Blocks while we are suspended and `stays` holds. Breaks once we are dismissed.
-    pub fn obey(&self, stays: impl Fn() -> bool) -> ControlFlow<()> {
+    /// Blocks while we are suspended and `keep_waiting` holds. Breaks once we are dismissed.
+    pub fn wait_while_suspended(&self, keep_waiting: impl Fn() -> bool) -> ControlFlow<()> {
         let mut state = self.0.state();
-        while state.suspended && state.dismissal.is_none() && stays() {
-            state = self.0.ordered.wait_timeout(state, 4 * TICK).unwrap_or_else(PoisonError::into_inner).0;
+        while state.suspended && state.stop_reason.is_none() && keep_waiting() {
+            state = self
+                .0
+                .message_arrived
+                .wait_timeout(state, 4 * TICK)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         }
-        if state.dismissal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if state.stop_reason.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    pub fn dismissal(&self) -> Option<Dismissal> {
-        self.0.state().dismissal
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        self.0.state().stop_reason
     }
 
     /// Sends the last status, which gives the client the task's CPU time. A client that has dismissed
     /// us is not waited for.
-    pub fn say_farewell(&self) {
-        for _ in 0..FAREWELL_TICKS {
-            if self.0.send_status() || self.dismissal().is_some() {
+    pub fn send_final_status(&self) {
+        for _ in 0..FINAL_STATUS_TICKS {
+            if self.0.send_status() || self.stop_reason().is_some() {
                 return;
             }
             std::thread::sleep(TICK);
@@ -101,14 +107,15 @@ impl Client {
     }
 }
 
-impl Link {
+impl Connection {
     fn poll(&self) {
         let Some(channels) = &self.channels else { return };
         let (mut since_status, mut silence) = (0, 0);
         loop {
             silence = if channels.receive(HEARTBEAT).is_some() { 0 } else { silence + 1 };
             let is_alive = self.init.client_pid.map_or(silence < SILENCE_TICKS, os::is_alive);
-            let suspended = self.take_orders(&channels.receive(CONTROL).unwrap_or_default(), is_alive);
+            let suspended =
+                self.apply_control_message(&channels.receive(CONTROL).unwrap_or_default(), is_alive);
             since_status += 1;
             if since_status >= STATUS_TICKS && !suspended && self.send_status() {
                 since_status = 0;
@@ -118,23 +125,23 @@ impl Link {
     }
 
     /// Gives whether we are suspended now.
-    fn take_orders(&self, message: &str, is_alive: bool) -> bool {
+    fn apply_control_message(&self, message: &str, is_alive: bool) -> bool {
         let says = |order: &str| message.contains(&format!("<{order}/>"));
         let mut state = self.state();
         state.suspended = (state.suspended || says("suspend")) && !says("resume");
-        let dismissals = [
-            (says("abort"), Dismissal::Abort),
-            (says("quit"), Dismissal::Quit),
-            (!is_alive, Dismissal::Dead),
+        let stop_reasons = [
+            (says("abort"), StopReason::Abort),
+            (says("quit"), StopReason::Quit),
+            (!is_alive, StopReason::Dead),
         ];
-        if let Some((_, dismissal)) =
-            dismissals.into_iter().find(|(holds, _)| *holds && state.dismissal.is_none())
+        if let Some((_, stop_reason)) =
+            stop_reasons.into_iter().find(|(holds, _)| *holds && state.stop_reason.is_none())
         {
-            log::info!("stopping: {}", dismissal.reason());
-            state.dismissal = Some(dismissal);
+            log::info!("stopping: {}", stop_reason.reason());
+            state.stop_reason = Some(stop_reason);
         }
         if !message.is_empty() {
-            self.ordered.notify_all();
+            self.message_arrived.notify_all();
         }
         state.suspended
     }
@@ -163,7 +170,7 @@ impl Link {
     }
 }
 
-impl Dismissal {
+impl StopReason {
     fn reason(self) -> &'static str {
         match self {
             Self::Quit => "the client asked us to quit",

@@ -8,7 +8,7 @@ mod flags;
 pub(crate) mod init_data;
 mod os;
 mod slot;
-mod stock_lines;
+mod stock_log;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -17,10 +17,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::monitor::Monitor;
-use super::{Status, Usage, complain, output, profile, start_logging};
+use super::interrupt::Interrupt;
+use super::{Status, UsageError, error_message, output, print_error, profile, start_logging};
 use crate::{Checkpoints, Error, Outcome, Searcher, Task};
-use client::{Client, Dismissal};
+use client::{Client, StopReason};
 use flags::Flags;
 use init_data::InitData;
 
@@ -31,8 +31,11 @@ const LOCKED_DELAY: Duration = Duration::from_secs(600);
 pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
     let flags = Flags::read(arguments);
     ensure!(
-        slot::is_here(),
-        Usage(format!("there is no {} here to work on as a BOINC application; try --help", slot::WORKUNIT))
+        slot::is_current_folder(),
+        UsageError(format!(
+            "there is no {} here to work on as a BOINC application; try --help",
+            slot::WORKUNIT
+        ))
     );
     let init = InitData::read(Path::new(slot::INIT_DATA));
     let channels = init.shm_key.filter(|_| !flags.standalone).and_then(os::Channels::attach);
@@ -42,7 +45,7 @@ pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
     work_in_slot(&flags, &init, channels).inspect_err(|error| {
         // Someone who runs us by hand should not have to look in a file.
         if !under_client {
-            writeln!(terminal, "{}", output::harmless(&format!("multibeam: {error:#}"))).ok();
+            writeln!(terminal, "{}", output::sanitise(&error_message(error))).ok();
         }
     })
 }
@@ -50,34 +53,34 @@ pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
 fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) -> Result<Status> {
     let under_client = channels.is_some();
     let options = assignment::options(flags, init, under_client);
-    let (monitor, client) = (Monitor::install()?, Client::connect(channels, init));
-    let put_off = |delay, error: anyhow::Error| {
+    let (interrupt, client) = (Interrupt::install()?, Client::connect(channels, init));
+    let retry_later = |delay, error: anyhow::Error| {
         if !under_client {
             return Err(error);
         }
-        complain(&error);
-        slot::exit_for_now(delay, &format!("{error:#}"));
+        print_error(&error);
+        slot::request_temporary_exit(delay, &format!("{error:#}"));
         Ok(Status::Success)
     };
-    let _lock = match slot::Lock::take(|| client.dismissal().is_none() && monitor.check().is_ok()) {
+    let _lock = match slot::Lock::take(|| client.stop_reason().is_none() && interrupt.check().is_ok()) {
         Ok(lock) => lock,
-        Err(error) => return put_off(LOCKED_DELAY, error),
+        Err(error) => return retry_later(LOCKED_DELAY, error),
     };
-    let ending = options.and_then(|options| search(flags, init, options, &client, &monitor));
-    client.say_farewell();
-    let error = match ending {
+    let outcome = options.and_then(|options| search(flags, init, options, &client, &interrupt));
+    client.send_final_status();
+    let error = match outcome {
         Ok(Outcome::Partial { .. }) => return Ok(Status::Success),
         Ok(_) => {
-            return slot::finish().map(|()| Status::Success).or_else(|error| put_off(RETRY_DELAY, error));
+            return slot::finish().map(|()| Status::Success).or_else(|error| retry_later(RETRY_DELAY, error));
         }
         Err(error) => error,
     };
-    match (error.downcast_ref(), client.dismissal()) {
-        (_, Some(Dismissal::Abort)) => Ok(Status::Aborted),
+    match (error.downcast_ref(), client.stop_reason()) {
+        (_, Some(StopReason::Abort)) => Ok(Status::Aborted),
         // Any other status would fail the task for good.
         (Some(Error::Interrupted), _) if under_client => Ok(Status::Success),
         (Some(Error::NoDevice(_) | Error::Device(_) | Error::WrongAnswer(_) | Error::Write { .. }), _) => {
-            put_off(RETRY_DELAY, error)
+            retry_later(RETRY_DELAY, error)
         }
         _ => Err(error),
     }
@@ -89,26 +92,26 @@ fn search(
     init: &InitData,
     mut options: crate::Options,
     client: &Client,
-    monitor: &Monitor,
+    interrupt: &Interrupt,
 ) -> Result<Outcome> {
     options.checkpoints = Some(Checkpoints { path: slot::CHECKPOINT.into(), period: init.checkpoint_period });
     let workunit = flags.search.workunit(&slot::resolve(slot::WORKUNIT))?;
     let (plan, task) = (workunit.plan()?, Task::new(&workunit)?);
     let searcher = Searcher::new(&options)?;
     output::note(&format!("multibeam {} on {}", env!("CARGO_PKG_VERSION"), searcher.description()));
-    let greeting = std::sync::Once::new();
+    let first_report = std::sync::Once::new();
     let finished = searcher.search(&task, |progress| {
-        greeting.call_once(|| stock_lines::greet(&plan, progress));
+        first_report.call_once(|| stock_log::log_start(&plan, progress));
         client.report(progress);
-        client.obey(|| monitor.check().is_ok())?;
-        monitor.flow()
+        client.wait_while_suspended(|| interrupt.check().is_ok())?;
+        interrupt.control_flow()
     })?;
     finished.result.write(slot::resolve(slot::RESULT))?;
     flags.search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
     if flags.search.profile.is_some() {
         output::note(&profile::Summary::of(&finished.profile).text());
     }
-    stock_lines::sum_up(&finished.result, client.progress());
+    stock_log::log_end(&finished.result, client.progress());
     client.report_done();
     Ok(finished.result.outcome())
 }

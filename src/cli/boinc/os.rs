@@ -14,7 +14,7 @@ const NO_KEY: i32 = -1;
 const MAPPED_FILE: &str = "boinc_mmap_file";
 
 /// The memory that is shared with the client: eight channels, each a flag that is set while a message
-/// is unread, then the message and a NUL. It stays mapped until the process ends.
+/// is unread, then the message and a NUL. It keep_waiting mapped until the process ends.
 pub struct Channels(&'static [AtomicU8; SEGMENT_BYTES]);
 
 impl Channels {
@@ -40,7 +40,7 @@ impl Channels {
         let is_free = flag.load(Ordering::Acquire) == 0;
         if is_free {
             let bytes = message.bytes().take(text.len() - 1).chain([0]);
-            text.iter().zip(bytes).for_each(|(place, byte)| place.store(byte, Ordering::Relaxed));
+            text.iter().zip(bytes).for_each(|(cell, byte)| cell.store(byte, Ordering::Relaxed));
             flag.store(1, Ordering::Release);
         }
         is_free
@@ -99,7 +99,7 @@ pub fn cpu_time() -> Duration {
 /// Sends standard error to a file, a driver's too. Gives where it went before.
 pub fn redirect_stderr(to: &File) -> io::Result<File> {
     let before = io::stderr().as_fd().try_clone_to_owned()?;
-    // SAFETY: both descriptors are open, and standard error stays so.
+    // SAFETY: both descriptors are open, and standard error keep_waiting so.
     let replaced = unsafe { libc::dup2(to.as_raw_fd(), libc::STDERR_FILENO) };
     if replaced < 0 { Err(io::Error::last_os_error()) } else { Ok(before.into()) }
 }

@@ -21,11 +21,11 @@ const FINISHED: &str = "boinc_finish_called";
 const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
 
 /// An earlier run of this task may take this long to notice that its client is gone.
-const LOCK_PATIENCE: Duration = Duration::from_secs(35);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(35);
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
 /// Whether the current folder is a slot.
-pub fn is_here() -> bool {
+pub fn is_current_folder() -> bool {
     [WORKUNIT, INIT_DATA].iter().any(|name| Path::new(name).exists())
 }
 
@@ -58,10 +58,10 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Waits a while for it, for as long as `stays` holds. Then clears away how an earlier run ended.
-    pub fn take(stays: impl Fn() -> bool) -> Result<Self> {
-        for _ in
-            (0..LOCK_PATIENCE.as_millis() / LOCK_POLL.as_millis()).take_while(|&tried| tried == 0 || stays())
+    /// Waits a while for it, for as long as `keep_waiting` holds. Then clears away how an earlier run ended.
+    pub fn take(keep_waiting: impl Fn() -> bool) -> Result<Self> {
+        for _ in (0..LOCK_TIMEOUT.as_millis() / LOCK_POLL.as_millis())
+            .take_while(|&tried| tried == 0 || keep_waiting())
         {
             // The holder removes the file as it ends, so it is opened afresh each time.
             let file = File::create(LOCK).with_context(|| format!("cannot write {LOCK}"))?;
@@ -91,7 +91,7 @@ pub fn finish() -> Result<()> {
 
 /// Asks the client to start us again after a delay, and to show the reason to the volunteer. If even
 /// this cannot be written, the client starts us again at once.
-pub fn exit_for_now(delay: Duration, reason: &str) {
+pub fn request_temporary_exit(delay: Duration, reason: &str) {
     let reason = reason.lines().next().unwrap_or_default();
     if let Err(error) = fs::write(TEMPORARY_EXIT, format!("{}\n{reason}\nnotice\n", delay.as_secs())) {
         log::warn!("cannot write {TEMPORARY_EXIT}: {error}");

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Arguments;
-use crate::cli::{output, profile, signals};
+use crate::cli::{output, profile, result_display};
 use crate::{Finished, Outcome, SearchResult, Task, Workunit};
 
 pub struct Job {
@@ -43,7 +43,7 @@ impl Job {
     }
 
     /// `search` is how the result was made and how many seconds that took, unless it was there already.
-    pub fn tell(
+    pub fn print_summary(
         &self,
         result: &SearchResult,
         search: Option<(&Finished, f64)>,
@@ -53,7 +53,7 @@ impl Job {
         let profiled = search.filter(|_| arguments.search.profile.is_some());
         let profile = profiled.map(|(finished, _)| profile::Summary::of(&finished.profile));
         let value = || {
-            let mut value = signals::result_json(result);
+            let mut value = result_display::result_json(result);
             value["workunit"] = json!(self.input.to_string_lossy());
             value["result"] = json!(self.output.to_string_lossy());
             value["skipped"] = json!(search.is_none());
@@ -67,9 +67,13 @@ impl Job {
             format!(
                 "{}{}{}: {}, in {seconds:.2} s on {}. Wrote {}",
                 profile.as_ref().map_or(String::new(), profile::Summary::text),
-                if arguments.is_batch() { String::new() } else { signals::result_table(result) + "\n" },
+                if arguments.is_batch() {
+                    String::new()
+                } else {
+                    result_display::result_table(result) + "\n"
+                },
                 self.input.display(),
-                signals::outcome_text(result),
+                result_display::outcome_text(result),
                 finished.backend,
                 self.output.display()
             )

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::monitor::{Bar, Monitor};
+use super::interrupt::Interrupt;
+use super::progress::Bar;
 use super::search_args::SearchArgs;
-use super::{Status, Usage, complain, output, paths, values};
+use super::{Status, UsageError, output, paths, print_error, values};
 use crate::{Checkpoints, Options, Searcher, Survey, Task};
 use job::{Job, Prepared};
 
@@ -31,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range, requires = "survey")]
     mask: Vec<RangeInclusive<f64>>,
     /// Drop hits that drift more slowly than this, up or down, in Hz/s
-    #[arg(long, value_name = "RATE", value_parser = values::from_zero, requires = "survey")]
+    #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
     min_drift: Option<f64>,
     /// Take every Nth workunit, from the Ith on; I counts from 0 or from 1, as you like
     #[arg(long, value_name = "I/N", value_parser = shard)]
@@ -50,7 +51,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn plain(workunit: &Path, search: SearchArgs) -> Self {
+    pub fn for_one(workunit: &Path, search: SearchArgs) -> Self {
         Self { workunits: vec![workunit.to_owned()], search, ..Self::default() }
     }
 
@@ -78,7 +79,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         (paths::with_results(&arguments.workunits, arguments.output.as_ref())?, &arguments.search);
     ensure!(
         all.len() == 1 || search.trace_path().is_none(),
-        Usage("--profile=FILE traces one workunit only".into())
+        UsageError("--profile=FILE traces one workunit only".into())
     );
     let mut options = search.apply()?;
     if let Some(path) = &arguments.checkpoint {
@@ -108,19 +109,19 @@ fn run_all(
     options: &Options,
     json: bool,
 ) -> Result<Status> {
-    let monitor = Monitor::install()?;
+    let interrupt = Interrupt::install()?;
     let mut runner =
-        Runner { searcher: Searcher::new(options)?, monitor, bar: Bar::new(jobs.len()), arguments, json };
+        Runner { searcher: Searcher::new(options)?, interrupt, bar: Bar::new(jobs.len()), arguments, json };
     let (mut searched, mut skipped, mut bad, mut status) = (0, 0, Vec::new(), Status::Success);
     for (job, prepared) in jobs.iter().zip(prepared) {
         let step = prepared.and_then(|prepared| match prepared {
             Prepared::ToSearch(task) => runner.search(job, &task).map(|()| searched += 1),
             Prepared::Done(result) => {
-                runner.skip(|| job.tell(&result, None, arguments, json)).map(|()| skipped += 1)
+                runner.skip(|| job.print_summary(&result, None, arguments, json)).map(|()| skipped += 1)
             }
         });
         if let Err(error) = step {
-            status = runner.bar.above(|| complain(&error));
+            status = runner.bar.hide_while(|| print_error(&error));
             // A bad workunit does not hold up the others. Any other failure would only repeat.
             if status != Status::BadInput {
                 break;
@@ -147,7 +148,7 @@ fn run_all(
 
 struct Runner<'a> {
     searcher: Searcher,
-    monitor: Monitor,
+    interrupt: Interrupt,
     bar: Bar,
     arguments: &'a Arguments,
     json: bool,
@@ -156,7 +157,7 @@ struct Runner<'a> {
 impl Runner<'_> {
     fn search(&mut self, job: &Job, task: &Task) -> Result<()> {
         let (start, arguments) = (Instant::now(), self.arguments);
-        let finished = self.monitor.search_on(&self.bar, &self.searcher, task)?;
+        let finished = self.bar.search(&self.searcher, task, &self.interrupt)?;
         finished.result.write(&job.output)?;
         if let Some(path) = arguments.checkpoint.as_ref().filter(|path| path.is_file()) {
             std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
@@ -164,12 +165,12 @@ impl Runner<'_> {
         let search = Some((&finished, start.elapsed().as_secs_f64()));
         arguments.search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
         self.bar.end_job();
-        self.bar.above(|| job.tell(&finished.result, search, arguments, self.json))
+        self.bar.hide_while(|| job.print_summary(&finished.result, search, arguments, self.json))
     }
 
-    fn skip(&mut self, tell: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.monitor.check()?;
+    fn skip(&mut self, print_summary: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.interrupt.check()?;
         self.bar.drop_job();
-        self.bar.above(tell)
+        self.bar.hide_while(print_summary)
     }
 }

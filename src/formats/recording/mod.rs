@@ -2,7 +2,7 @@
 //!
 //! Each format's module reads only headers, and says where the samples lie. [`reader`] fetches them.
 
-mod coding;
+mod encoding;
 mod guppi;
 pub(crate) mod name;
 pub(crate) mod reader;
@@ -13,9 +13,13 @@ mod wav;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::error::{Error, InputError};
-pub(crate) use coding::{Coding, Number};
+use num_complex::Complex32;
+
+use crate::error::{Error, InputError, Setting};
+use crate::formats::file;
+pub(crate) use encoding::{Encoding, NumberType};
 pub(crate) use summary::Summary;
 
 /// Over a billion samples a second, no filter bank of ours fits in memory.
@@ -65,7 +69,10 @@ pub struct Hints {
 /// A recording whose headers have been read and checked.
 #[derive(Clone, Debug)]
 pub struct Recording {
+    /// The files that hold the samples, in order. There is always one, for errors to name.
     pub(crate) files: Vec<PathBuf>,
+    /// The samples, if they are in memory and not in files.
+    pub(crate) in_memory: Option<Arc<Vec<Complex32>>>,
     /// The start of its workunits' names.
     pub(crate) stem: String,
     pub(crate) format: &'static str,
@@ -77,7 +84,7 @@ pub struct Recording {
     /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
     pub(crate) inverted: bool,
     pub(crate) start_jd: Option<f64>,
-    pub(crate) runs: Vec<Segment>,
+    pub(crate) segments: Vec<Segment>,
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
     pub(crate) beam_width_degrees: Option<f64>,
@@ -87,7 +94,7 @@ pub struct Recording {
 /// How far apart things are within an [`Extent`], in bits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
-    pub coding: Coding,
+    pub encoding: Encoding,
     pub time_bits: u64,
     pub channel_bits: u64,
 }
@@ -107,7 +114,7 @@ pub(crate) struct Segment {
 pub(crate) struct Extent {
     pub file: usize,
     pub byte: u64,
-    /// Counted from the start of the run.
+    /// Counted from the start of the segment.
     pub first: u64,
     pub count: u64,
 }
@@ -115,7 +122,7 @@ pub(crate) struct Extent {
 /// Why a format's module gave up.
 enum OpenError {
     Io(io::Error),
-    InputError(InputError),
+    Invalid(InputError),
 }
 
 impl Recording {
@@ -126,10 +133,25 @@ impl Recording {
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unknown_format("").in_file(path))
     }
 
+    /// Makes a recording of one channel from complex samples in memory. A rising phase means a frequency above
+    /// `center_hz`. Its workunits' names start with `samples`.
+    ///
+    /// Fails unless the rate is from 1 Hz to 1 GHz and the centre from 0 to 10¹⁵ Hz. As in a file, a sample that
+    /// is not finite gives an error when the workunits are made.
+    pub fn from_samples(samples: Vec<Complex32>, sample_rate_hz: f64, center_hz: f64) -> Result<Self, Error> {
+        let path = Path::new(file::IN_MEMORY);
+        let mut recording = Self::single_channel(path, "samples in memory", IqFormat::Cf32.into());
+        recording.append(0, size_of_val(samples.as_slice()) as u64);
+        let hints =
+            Hints { sample_rate_hz: Some(sample_rate_hz), center_hz: Some(center_hz), ..Hints::default() };
+        recording.apply_hints(&Hints::default(), &hints).map_err(|error| error.in_file(path))?;
+        Ok(Self { stem: "samples".to_owned(), in_memory: Some(Arc::new(samples)), ..recording })
+    }
+
     /// `others` are what else the file might have been.
     pub(crate) fn unknown_format(others: &str) -> InputError {
-        let advice = "for headerless IQ give --format cu8, cs8, cs16 or cf32";
-        InputError::new("format", format!("not {others}GUPPI raw, SigMF or WAV; {advice}"))
+        Setting::Format
+            .error(format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type"))
     }
 
     /// `None` if the file is of no format that we know.
@@ -142,34 +164,35 @@ impl Recording {
         let read = File::open(path).and_then(|file| file.take(160).read_to_end(&mut start));
         let format = hints.format.or_else(|| name::iq_format(path));
         let mut recording = match format {
-            _ if hints.format.is_none() && sigmf::is_named_so(path) => sigmf::open(path, hints)?,
+            _ if hints.format.is_none() && sigmf::has_extension(path) => sigmf::open(path, hints)?,
             _ if read.is_err() => {
                 return read.map(|_| None).map_err(|error| OpenError::Io(error).in_file(path));
             }
-            _ if hints.format.is_none() && wav::starts_so(&start) => {
-                wav::open(path).map_err(|problem| problem.in_file(path))?
+            _ if hints.format.is_none() && wav::has_signature(&start) => {
+                wav::open(path).map_err(|error| error.in_file(path))?
             }
-            _ if hints.format.is_none() && guppi::starts_so(&start) => guppi::open(path, hints)?,
-            Some(format) => Self::headerless(path, format).map_err(|problem| problem.in_file(path))?,
+            _ if hints.format.is_none() && guppi::has_signature(&start) => guppi::open(path, hints)?,
+            Some(format) => Self::headerless(path, format).map_err(|error| error.in_file(path))?,
             None => return Ok(None),
         };
-        recording.complete(&name::hints(path), hints).map_err(|fault| fault.in_file(path))?;
+        recording.apply_hints(&name::hints(path), hints).map_err(|error| error.in_file(path))?;
         Ok(Some(recording))
     }
 
     /// One channel and polarisation in one file, with no samples yet.
-    fn plain(path: &Path, format: &'static str, coding: Coding) -> Self {
+    fn single_channel(path: &Path, format: &'static str, encoding: Encoding) -> Self {
         Self {
             files: vec![path.to_owned()],
+            in_memory: None,
             stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             format,
-            layout: Layout { coding, time_bits: coding.bits(), channel_bits: coding.bits() },
+            layout: Layout { encoding, time_bits: encoding.bits(), channel_bits: encoding.bits() },
             sample_rate_hz: None,
             channel_offsets_hz: vec![0.0],
             polarisations: 1,
             inverted: false,
             start_jd: None,
-            runs: vec![Segment::default()],
+            segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
             warnings: Vec::new(),
@@ -177,41 +200,39 @@ impl Recording {
     }
 
     fn headerless(path: &Path, format: IqFormat) -> Result<Self, OpenError> {
-        let mut recording = Self::plain(path, "headerless IQ", format.into());
+        let mut recording = Self::single_channel(path, "headerless IQ", format.into());
         recording.append(0, path.metadata()?.len());
         Ok(recording)
     }
 
-    /// Adds some bytes of the first file to the last run.
+    /// Adds some bytes of the first file to the last segment.
     fn append(&mut self, byte: u64, bytes: u64) {
         let frame = self.layout.time_bits / 8;
         if !bytes.is_multiple_of(frame) && self.warnings.is_empty() {
             self.warnings.push("the last sample is cut short, and is left out".to_owned());
         }
-        if let Some(run) = self.runs.last_mut().filter(|_| bytes >= frame) {
-            run.extents.push(Extent { file: 0, byte, first: run.samples(), count: bytes / frame });
+        if let Some(segment) = self.segments.last_mut().filter(|_| bytes >= frame) {
+            segment.extents.push(Extent { file: 0, byte, first: segment.samples(), count: bytes / frame });
         }
     }
 
     /// The user's word goes before the file's, and the file's before its name's.
-    fn complete(&mut self, named: &Hints, given: &Hints) -> Result<(), InputError> {
+    fn apply_hints(&mut self, named: &Hints, given: &Hints) -> Result<(), InputError> {
         self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
         self.start_jd = given.start_jd.or(self.start_jd).or(named.start_jd);
         self.inverted ^= given.mirrored;
         // Retunes keep their distance from the first tuning.
-        let first_hz = self.runs.first().and_then(|run| run.center_hz);
-        for run in &mut self.runs {
-            let retune_hz = run.center_hz.zip(first_hz).map_or(0.0, |(own, first)| own - first);
-            run.center_hz = given.center_hz.map(|hz| hz + retune_hz).or(run.center_hz).or(named.center_hz);
-            if let Some(hz) = run.center_hz.filter(|hz| !(0.0..1e15).contains(hz)) {
-                return Err(InputError::new(
-                    "centre frequency",
-                    format!("is {hz} Hz, but must be from 0 to 1e15"),
-                ));
+        let first_hz = self.segments.first().and_then(|segment| segment.center_hz);
+        for segment in &mut self.segments {
+            let retune_hz = segment.center_hz.zip(first_hz).map_or(0.0, |(own, first)| own - first);
+            segment.center_hz =
+                given.center_hz.map(|hz| hz + retune_hz).or(segment.center_hz).or(named.center_hz);
+            if let Some(hz) = segment.center_hz.filter(|hz| !(0.0..1e15).contains(hz)) {
+                return Err(Setting::CenterFrequency.error(format!("is {hz} Hz, but must be from 0 to 1e15")));
             }
         }
         match self.sample_rate_hz.filter(|hz| !RATES_HZ.contains(hz)) {
-            Some(hz) => Err(InputError::new("sample rate", format!("is {hz} Hz, but must be from 1 to 1e9"))),
+            Some(hz) => Err(Setting::SampleRate.error(format!("is {hz} Hz, but must be from 1 to 1e9"))),
             None => Ok(()),
         }
     }
@@ -233,7 +254,7 @@ impl Segment {
         &self.extents[self.extents.partition_point(|extent| extent.end() <= sample)..]
     }
 
-    pub fn has(&self, sample: u64) -> bool {
+    pub fn has_sample(&self, sample: u64) -> bool {
         self.extents_from(sample).first().is_some_and(|extent| extent.first <= sample)
     }
 }
@@ -248,7 +269,7 @@ impl OpenError {
     fn in_file(self, path: &Path) -> Error {
         match self {
             Self::Io(source) => Error::Read { path: path.to_owned(), source },
-            Self::InputError(fault) => fault.in_file(path),
+            Self::Invalid(error) => error.in_file(path),
         }
     }
 }
@@ -260,7 +281,7 @@ impl From<io::Error> for OpenError {
 }
 
 impl From<InputError> for OpenError {
-    fn from(fault: InputError) -> Self {
-        Self::InputError(fault)
+    fn from(error: InputError) -> Self {
+        Self::Invalid(error)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use num_complex::Complex32;
 
-use super::{Extent, Number, Recording, Segment};
+use super::{Extent, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
 /// The most that is read at once.
@@ -15,7 +15,7 @@ const LARGEST_VALUE: f32 = 1e25;
 
 pub(crate) struct Reader<'a> {
     recording: &'a Recording,
-    pub run: &'a Segment,
+    pub segment: &'a Segment,
     /// Where this channel and polarisation start in an extent.
     first_bit: u64,
     /// The latest file, and its index.
@@ -24,23 +24,23 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(recording: &'a Recording, run: &'a Segment, channel: usize, polarisation: usize) -> Self {
+    pub fn new(recording: &'a Recording, segment: &'a Segment, channel: usize, polarisation: usize) -> Self {
         let layout = recording.layout;
-        let first_bit = channel as u64 * layout.channel_bits + polarisation as u64 * layout.coding.bits();
-        Self { recording, run, first_bit, open: None, bytes: Vec::new() }
+        let first_bit = channel as u64 * layout.channel_bits + polarisation as u64 * layout.encoding.bits();
+        Self { recording, segment, first_bit, open: None, bytes: Vec::new() }
     }
 
-    /// Fills `out` with upright samples, from `start` on. Those that the run does not have are 0.
+    /// Fills `out` with upright samples, from `start` on. Those that the segment does not have are 0.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let (from, to) = (start.max(0) as u64, (start + out.len() as i64).max(0) as u64);
         let (step, mut filled) = ((8 * PIECE_BYTES / self.recording.layout.time_bits).max(1), 0);
-        for extent in self.run.extents_from(from).iter().take_while(|extent| extent.first < to) {
+        for extent in self.segment.extents_from(from).iter().take_while(|extent| extent.first < to) {
             let end = to.min(extent.end());
             for first in (from.max(extent.first)..end).step_by(step as usize) {
-                let place = (first as i64 - start) as usize;
-                out[filled..place].fill(Complex32::ZERO);
-                filled = place + step.min(end - first) as usize;
-                self.read_piece(extent, first, &mut out[place..filled])?;
+                let offset = (first as i64 - start) as usize;
+                out[filled..offset].fill(Complex32::ZERO);
+                filled = offset + step.min(end - first) as usize;
+                self.read_piece(extent, first, &mut out[offset..filled])?;
             }
         }
         out[filled..].fill(Complex32::ZERO);
@@ -50,29 +50,38 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Fills `out` from sample `first` of the segment on. All of those samples lie in `extent`.
     fn read_piece(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> Result<(), Error> {
-        let (layout, path) = (self.recording.layout, &self.recording.files[extent.file]);
-        let first_bit = self.first_bit + (first - extent.first) * layout.time_bits;
-        let bits = first_bit % 8 + (out.len() as u64 - 1) * layout.time_bits + layout.coding.bits();
-        self.bytes.resize(bits.div_ceil(8) as usize, 0);
-        let mut fetch = || -> io::Result<()> {
-            let file = match &mut self.open {
-                Some((index, file)) if *index == extent.file => file,
-                other => &mut other.insert((extent.file, File::open(path)?)).1,
-            };
-            file.seek(SeekFrom::Start(extent.byte + first_bit / 8))?;
-            file.read_exact(&mut self.bytes)
-        };
-        fetch().map_err(|source| Error::Read { path: path.clone(), source })?;
-        layout.coding.decode(&self.bytes, [first_bit % 8, layout.time_bits].map(|bits| bits as usize), out);
+        let path = &self.recording.files[extent.file];
+        match &self.recording.in_memory {
+            Some(samples) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
+            None => self
+                .read_from_file(extent, first, out)
+                .map_err(|source| Error::Read { path: path.clone(), source })?,
+        }
         let is_sane = |sample: &Complex32| sample.l1_norm() < LARGEST_VALUE;
-        if layout.coding.number == Number::Float
+        if self.recording.layout.encoding.number == NumberType::Float
             && !out.iter().fold(true, |all, sample| all & is_sane(sample))
         {
-            let place = first + out.iter().take_while(|sample| is_sane(sample)).count() as u64;
+            let index = first + out.iter().take_while(|sample| is_sane(sample)).count() as u64;
             let cause = format!("is not a finite number under {LARGEST_VALUE:e}: is the format right?");
-            return Err(InputError::new(format!("sample {place}"), cause).in_file(path));
+            return Err(InputError::new(format!("sample {index}"), cause).in_file(path));
         }
+        Ok(())
+    }
+
+    fn read_from_file(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> io::Result<()> {
+        let layout = self.recording.layout;
+        let first_bit = self.first_bit + (first - extent.first) * layout.time_bits;
+        let bits = first_bit % 8 + (out.len() as u64 - 1) * layout.time_bits + layout.encoding.bits();
+        self.bytes.resize(bits.div_ceil(8) as usize, 0);
+        let file = match &mut self.open {
+            Some((index, file)) if *index == extent.file => file,
+            other => &mut other.insert((extent.file, File::open(&self.recording.files[extent.file])?)).1,
+        };
+        file.seek(SeekFrom::Start(extent.byte + first_bit / 8))?;
+        file.read_exact(&mut self.bytes)?;
+        layout.encoding.decode(&self.bytes, [first_bit % 8, layout.time_bits].map(|bits| bits as usize), out);
         Ok(())
     }
 }

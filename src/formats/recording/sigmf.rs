@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Coding, Hints, Number, OpenError, Recording, Segment};
+use super::{Encoding, Hints, NumberType, OpenError, Recording, Segment};
 use crate::error::{Error, InputError};
 use crate::formats::time::{self, SECONDS_PER_DAY};
 
@@ -17,7 +17,7 @@ const ARCHIVE: &str = "sigmf";
 const MAX_META_BYTES: u64 = 32 << 20;
 const MAX_CHANNELS: u64 = 1 << 16;
 
-pub(super) fn is_named_so(path: &Path) -> bool {
+pub(super) fn has_extension(path: &Path) -> bool {
     path.extension().is_some_and(|ending| [META, DATA, ARCHIVE].iter().any(|known| ending == *known))
 }
 
@@ -41,7 +41,7 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
             |error| InputError::new("data file", format!("cannot read {}: {error}", data.display()));
         Ok(describe(&meta, &data, 0..data.metadata().map_err(missing)?.len(), hints)?)
     };
-    open().map_err(|problem| problem.in_file(path))
+    open().map_err(|error| error.in_file(path))
 }
 
 fn parse(reader: impl Read) -> Result<Value, OpenError> {
@@ -62,8 +62,8 @@ fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
         let entry = entry?;
         let name = entry.path()?.into_owned();
         // macOS adds a shadow of each file.
-        let is_shadow = name.file_name().is_some_and(|name| name.to_string_lossy().starts_with("._"));
-        match name.extension().filter(|_| !is_shadow).and_then(|ending| ending.to_str()) {
+        let is_sidecar = name.file_name().is_some_and(|name| name.to_string_lossy().starts_with("._"));
+        match name.extension().filter(|_| !is_sidecar).and_then(|ending| ending.to_str()) {
             Some(META) if metas.len() < 2 => metas.push(parse(entry)?),
             Some(DATA) => {
                 datas.push(entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size()))
@@ -89,7 +89,7 @@ fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Resu
         text(global, "core:datatype")?.ok_or_else(|| InputError::new("core:datatype", "missing"))?;
     let unknown =
         || InputError::new("core:datatype", format!("{datatype:?} is not a type such as cf32_le or cu8"));
-    let mut recording = Recording::plain(data, "SigMF", coding(datatype).ok_or_else(unknown)?);
+    let mut recording = Recording::single_channel(data, "SigMF", encoding(datatype).ok_or_else(unknown)?);
     let channels = count(global, "core:num_channels")?.unwrap_or(1);
     if !(1..=MAX_CHANNELS).contains(&channels) {
         return Err(InputError::new("core:num_channels", format!("must be from 1 to {MAX_CHANNELS}")));
@@ -118,9 +118,9 @@ fn add_captures(
     // The bytes of the captures' headers so far, the samples lost so far, and the time of a known sample.
     let (mut skipped, mut lost, mut clock) = (bytes.start, None, None);
     let mut center_hz = None;
-    recording.runs.clear();
-    for (place, capture) in captures.iter().enumerate() {
-        let (start, next) = (start_of(capture)?, captures.get(place + 1).map(start_of).transpose()?);
+    recording.segments.clear();
+    for (position, capture) in captures.iter().enumerate() {
+        let (start, next) = (start_of(capture)?, captures.get(position + 1).map(start_of).transpose()?);
         skipped = skipped.saturating_add(count(capture, "core:header_bytes")?.unwrap_or(0));
         let byte_of = |sample: u64| sample.saturating_mul(frame).saturating_add(skipped);
         let own = byte_of(start)..next.map_or(bytes.end, byte_of);
@@ -140,9 +140,9 @@ fn add_captures(
             stated_jd.zip(recording.start_jd).map_or(counted_s, |(jd, first)| (jd - first) * SECONDS_PER_DAY);
         // Clocks jitter, but a second's difference is a pause in the recording.
         let is_break = now_lost.unwrap_or(0.0) != lost.unwrap_or(0.0) || (offset_s - counted_s).abs() > 1.0;
-        if place == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
+        if position == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
             (center_hz, clock) = (tuned_hz.or(center_hz), Some((index, offset_s)));
-            recording.runs.push(Segment { offset_s, center_hz, extents: Vec::new() });
+            recording.segments.push(Segment { offset_s, center_hz, extents: Vec::new() });
         }
         lost = now_lost;
         recording.append(own.start, own.end - own.start);
@@ -150,17 +150,17 @@ fn add_captures(
     Ok(())
 }
 
-fn coding(datatype: &str) -> Option<Coding> {
+fn encoding(datatype: &str) -> Option<Encoding> {
     let (name, order) = datatype.split_once('_').unwrap_or((datatype, ""));
     let complex = [("c", true), ("r", false)].into_iter().find(|(letter, _)| name.starts_with(letter))?.1;
     let (number, part_bits) = match name[1..].split_at_checked(1)? {
-        ("f", bits @ ("32" | "64")) => (Number::Float, bits.parse().ok()?),
-        ("i", bits @ ("8" | "16" | "32")) => (Number::Signed, bits.parse().ok()?),
-        ("u", bits @ ("8" | "16" | "32")) => (Number::Unsigned, bits.parse().ok()?),
+        ("f", bits @ ("32" | "64")) => (NumberType::Float, bits.parse().ok()?),
+        ("i", bits @ ("8" | "16" | "32")) => (NumberType::Signed, bits.parse().ok()?),
+        ("u", bits @ ("8" | "16" | "32")) => (NumberType::Unsigned, bits.parse().ok()?),
         _ => return None,
     };
     let is_ordered = ["le", "be"].contains(&order) || (part_bits == 8 && order.is_empty());
-    is_ordered.then_some(Coding { number, part_bits, complex, big_endian: order == "be" })
+    is_ordered.then_some(Encoding { number, part_bits, complex, big_endian: order == "be" })
 }
 
 /// The value of a key, if it has one, which `read` must understand.

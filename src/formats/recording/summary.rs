@@ -33,24 +33,24 @@ pub(crate) struct Summary {
 
 impl Recording {
     pub(crate) fn summary(&self) -> Summary {
-        let samples = self.runs.iter().map(Segment::samples).fold(0, u64::saturating_add);
+        let samples = self.segments.iter().map(Segment::samples).fold(0, u64::saturating_add);
         Summary {
             format: self.format,
             files: self.files.len(),
-            sample_type: self.layout.coding.to_string(),
+            sample_type: self.layout.encoding.to_string(),
             samples,
             seconds: self.sample_rate_hz.map(|rate_hz| samples as f64 / rate_hz),
             channels: self.channel_offsets_hz.len(),
             polarisations: self.polarisations,
             inverted: self.inverted,
             sample_rate_hz: self.sample_rate_hz,
-            center_hz: self.runs.first().and_then(|run| run.center_hz),
+            center_hz: self.segments.first().and_then(|segment| segment.center_hz),
             start_jd: self.start_jd,
             start_utc: self.start_jd.map(time::utc),
             ra_hours: self.pointing.map(|[ra_hours, _]| ra_hours),
             decl_degrees: self.pointing.map(|[_, decl_degrees]| decl_degrees),
             beam_width_degrees: self.beam_width_degrees,
-            breaks: self.runs.len().saturating_sub(1),
+            breaks: self.segments.len().saturating_sub(1),
             warnings: self.warnings.clone(),
         }
     }

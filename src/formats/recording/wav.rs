@@ -6,7 +6,7 @@ use std::path::Path;
 
 use jiff::civil::DateTime;
 
-use super::{Coding, Number, OpenError, Recording};
+use super::{Encoding, NumberType, OpenError, Recording};
 use crate::error::InputError;
 use crate::formats::time;
 
@@ -16,7 +16,7 @@ const MAX_CHUNKS: usize = 1 << 23;
 const BODY_BYTES: u64 = 64;
 const WRAP: u64 = 1 << 32;
 
-pub(super) fn starts_so(start: &[u8]) -> bool {
+pub(super) fn has_signature(start: &[u8]) -> bool {
     start.starts_with(b"RIFF") || start.starts_with(b"RF64")
 }
 
@@ -33,25 +33,29 @@ pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
             return finish(recording, auxi).map_err(OpenError::from);
         };
         let (left, mut size) = (length.saturating_sub(start), stated);
-        let fault =
+        let invalid =
             |cause: &str| InputError::new(format!("{} chunk", name.trim_ascii().escape_ascii()), cause);
         if name == b"data" {
-            let recording = recording.as_mut().ok_or_else(|| fault("comes before any fmt chunk"))?;
-            size =
-                data_size(stated, long_size.take(), left, !is_kiwi && recording.runs[0].extents.is_empty());
+            let recording = recording.as_mut().ok_or_else(|| invalid("comes before any fmt chunk"))?;
+            size = data_size(
+                stated,
+                long_size.take(),
+                left,
+                !is_kiwi && recording.segments[0].extents.is_empty(),
+            );
             if size > left {
                 recording.warnings.push(format!("the last data chunk is cut short: {left} of {size} bytes"));
             }
             recording.append(start, size.min(left));
         } else if size > left
-            && recording.as_ref().is_none_or(|recording| recording.runs[0].extents.is_empty())
+            && recording.as_ref().is_none_or(|recording| recording.segments[0].extents.is_empty())
         {
-            return Err(fault("is cut short").into());
+            return Err(invalid("is cut short").into());
         } else {
             let body = take(&mut file, size.min(BODY_BYTES))?;
             match name {
                 b"fmt " if recording.is_none() => {
-                    recording = Some(format(path, &body).map_err(|cause| fault(&cause))?)
+                    recording = Some(format(path, &body).map_err(|cause| invalid(&cause))?)
                 }
                 b"ds64" => long_size = field(&body, 8, 8),
                 b"auxi" => auxi = Some(body),
@@ -84,9 +88,9 @@ fn format(path: &Path, body: &[u8]) -> Result<Recording, String> {
     let (channels, rate_hz, frame, part_bits) =
         (number(2, 2)?, number(4, 4)?, number(12, 2)?, number(14, 2)?);
     let number = match (tag, part_bits) {
-        (1, 8) => Number::Unsigned,
-        (1, 16 | 24 | 32) => Number::Signed,
-        (3, 32 | 64) => Number::Float,
+        (1, 8) => NumberType::Unsigned,
+        (1, 16 | 24 | 32) => NumberType::Signed,
+        (3, 32 | 64) => NumberType::Float,
         _ => return Err(format!("has the tag {tag} with {part_bits} bits, which is not plain samples")),
     };
     if channels != 2 {
@@ -95,13 +99,13 @@ fn format(path: &Path, body: &[u8]) -> Result<Recording, String> {
     if frame != part_bits / 4 {
         return Err(format!("has frames of {frame} bytes, which contradicts 2 channels of {part_bits} bits"));
     }
-    let recording = Recording::plain(path, "IQ WAV", Coding::complex(number, part_bits));
+    let recording = Recording::single_channel(path, "IQ WAV", Encoding::complex(number, part_bits));
     Ok(Recording { sample_rate_hz: Some(rate_hz as f64), ..recording })
 }
 
 fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recording, InputError> {
     let mut recording = recording.ok_or_else(|| InputError::new("fmt chunk", "missing"))?;
-    if recording.runs[0].extents.is_empty() {
+    if recording.segments[0].extents.is_empty() {
         return Err(InputError::new("data chunk", "missing or empty"));
     }
     // Some programs put XML under this name, which gives no valid date.
@@ -110,14 +114,14 @@ fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recordi
         // This time may be local, and this frequency wraps at 4.29 GHz. The name's do not.
         recording.start_jd = named.start_jd.filter(|jd| (jd - start_jd).abs() > 0.01).or(Some(start_jd));
         let center_hz = field(&auxi, 32, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
-        recording.runs[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
+        recording.segments[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
     }
     Ok(recording)
 }
 
 fn start_jd(auxi: &[u8]) -> Option<f64> {
-    let part = |place: usize| i16::try_from(field(auxi, 2 * place, 2)?).ok();
-    let small = |place: usize| i8::try_from(part(place)?).ok();
+    let part = |index: usize| i16::try_from(field(auxi, 2 * index, 2)?).ok();
+    let small = |index: usize| i8::try_from(part(index)?).ok();
     let nanoseconds = i32::from(part(7)?).checked_mul(1_000_000)?;
     time::jd_of_utc(
         DateTime::new(part(0)?, small(1)?, small(3)?, small(4)?, small(5)?, small(6)?, nanoseconds).ok()?,

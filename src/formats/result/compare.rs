@@ -60,7 +60,7 @@ pub struct Unmatched {
 
 /// Compares two results. Unlike a BOINC server, this checks `peak_power` for every kind.
 pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
-    let sides = [Side::of(first, second), Side::of(second, first)];
+    let sides = [Matches::of(first, second), Matches::of(second, first)];
     let is_partial = |result: &SearchResult| matches!(result.outcome, Outcome::Partial { .. });
     let verdict = if is_partial(first) || is_partial(second) {
         Verdict::Partial
@@ -86,13 +86,13 @@ pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
 
 /// How one result's signals fare in the other.
 #[derive(Default)]
-struct Side {
+struct Matches {
     /// For each matched signal, the distance to its closest match.
     distances: Vec<f64>,
     unmatched: Vec<Unmatched>,
 }
 
-impl Side {
+impl Matches {
     fn of(own: &SearchResult, other: &SearchResult) -> Self {
         let mut side = Self::default();
         for (best, signals, others) in
@@ -124,7 +124,7 @@ fn distance(a: &Signal, b: &Signal) -> f64 {
         return f64::INFINITY;
     }
     let percent = |a: f64, b: f64| if a == b { 0.0 } else { 100.0 * (a - b).abs() / a.abs().max(b.abs()) };
-    let particular = match (&a.detail, &b.detail) {
+    let of_this_kind = match (&a.detail, &b.detail) {
         (Detail::Autocorr { delay_s: a }, Detail::Autocorr { delay_s: b })
         | (Detail::Triplet { period_s: a }, Detail::Triplet { period_s: b }) => percent(*a, *b),
         (
@@ -151,7 +151,7 @@ fn distance(a: &Signal, b: &Signal) -> f64 {
         (a.freq_hz - b.freq_hz).abs() / 0.01,
         (a.chirp_hz_per_s - b.chirp_hz_per_s).abs() / CHIRP_TOLERANCE_HZ_PER_S,
     ];
-    shared.into_iter().fold(particular, f64::max)
+    shared.into_iter().fold(of_this_kind, f64::max)
 }
 
 /// The name of a threshold that the signal sits at.

@@ -47,12 +47,23 @@ impl SearchResult {
     /// Reads a result of ours or of version 8. It may be gzipped.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        read::parse(&file::read(path)?).map_err(|fault| fault.in_file(path))
+        read::parse(&file::read(path)?).map_err(|error| error.in_file(path))
+    }
+
+    /// Reads the bytes of a result file, which may be gzipped. The limits are the same as for [`Self::read`].
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        read::parse(&file::read_from_memory(bytes)?)
+            .map_err(|error| error.in_file(Path::new(file::IN_MEMORY)))
     }
 
     /// Writes the result, replacing any file in one step.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        file::replace(path.as_ref(), self.text().as_bytes())
+        file::replace(path.as_ref(), &self.to_bytes())
+    }
+
+    /// The bytes that [`Self::write`] puts in a file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.text().into_bytes()
     }
 
     pub(crate) fn text(&self) -> String {

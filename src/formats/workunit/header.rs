@@ -229,7 +229,7 @@ fn bits_per_sample(splitter: &Element) -> Result<usize, InputError> {
     let data_type = splitter.child("data_type")?.text.trim();
     if !["encoded", "sun_binary"].contains(&data_type) {
         let cause = format!("{data_type:?} is neither \"encoded\" nor \"sun_binary\"");
-        return Err(splitter.fault("data_type", cause));
+        return Err(splitter.child_error("data_type", cause));
     }
     let field = "wu_bits_per_sample";
     if !is_set(splitter, field)? {
@@ -237,7 +237,7 @@ fn bits_per_sample(splitter: &Element) -> Result<usize, InputError> {
     }
     match splitter.count(field)? {
         bits @ (2 | 4 | 8 | 16) => Ok(bits),
-        bits => Err(splitter.fault(field, format!("is {bits}, but must be 2, 4, 8 or 16"))),
+        bits => Err(splitter.child_error(field, format!("is {bits}, but must be 2, 4, 8 or 16"))),
     }
 }
 
@@ -251,7 +251,7 @@ fn track(coords: &Element) -> Result<Vec<Pointing>, InputError> {
     };
     let track: Vec<_> = coords.all("coordinate_t").map(pointing).collect::<Result<_, _>>()?;
     if track.len() < 2 {
-        return Err(coords.fault("coordinate_t", format!("found {}, need two or more", track.len())));
+        return Err(coords.child_error("coordinate_t", format!("found {}, need two or more", track.len())));
     }
     Ok(track)
 }
@@ -268,7 +268,7 @@ fn lengths(analysis: &Element, sample_count: usize) -> Result<Vec<usize>, InputE
         } else {
             continue;
         };
-        return Err(analysis.fault(field, format!("asks for an FFT of {length}, but {problem}")));
+        return Err(analysis.child_error(field, format!("asks for an FFT of {length}, but {problem}")));
     }
     Ok(lengths)
 }
@@ -299,22 +299,22 @@ fn is_set(parent: &Element, name: &str) -> Result<bool, InputError> {
 fn number(parent: &Element, name: &str) -> Result<f64, InputError> {
     match parent.number(name)? {
         value if value.abs() <= LARGEST => Ok(value),
-        value => Err(parent.fault(name, format!("is {value:e}, but the limit is {LARGEST:e}"))),
+        value => Err(parent.child_error(name, format!("is {value:e}, but the limit is {LARGEST:e}"))),
     }
 }
 
 fn positive(parent: &Element, name: &str) -> Result<f64, InputError> {
     match number(parent, name)? {
         value if value >= LARGEST.recip() => Ok(value),
-        value if value > 0.0 => Err(parent.fault(name, format!("is {value:e}, which is too small"))),
-        value => Err(parent.fault(name, format!("is {value}, but must be above 0"))),
+        value if value > 0.0 => Err(parent.child_error(name, format!("is {value:e}, which is too small"))),
+        value => Err(parent.child_error(name, format!("is {value}, but must be above 0"))),
     }
 }
 
 fn not_negative(parent: &Element, name: &str) -> Result<f64, InputError> {
     match number(parent, name)? {
         value if value >= 0.0 => Ok(value.abs()),
-        value => Err(parent.fault(name, format!("is {value}, but must not be negative"))),
+        value => Err(parent.child_error(name, format!("is {value}, but must not be negative"))),
     }
 }
 
@@ -323,7 +323,7 @@ fn count_in(parent: &Element, name: &str, range: RangeInclusive<usize>) -> Resul
         count if range.contains(&count) => Ok(count),
         count => {
             let cause = format!("is {count}, but must be from {} to {}", range.start(), range.end());
-            Err(parent.fault(name, cause))
+            Err(parent.child_error(name, cause))
         }
     }
 }

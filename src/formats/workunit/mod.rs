@@ -1,8 +1,8 @@
 //! Workunits: a header that defines a search, and the samples to search.
 
 pub(crate) mod header;
-pub(crate) mod outline;
 pub(crate) mod payload;
+pub(crate) mod template;
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,13 @@ impl Workunit {
     /// Reads a workunit file, which may be gzipped.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Self::parse(&file::read(path)?, path).map_err(|fault| fault.in_file(path))
+        Self::parse(&file::read(path)?, path).map_err(|error| error.in_file(path))
+    }
+
+    /// Reads the bytes of a workunit file, which may be gzipped. The limits are the same as for [`Self::read`].
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let path = Path::new(file::IN_MEMORY);
+        Self::parse(&file::read_from_memory(bytes)?, path).map_err(|error| error.in_file(path))
     }
 
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self, InputError> {
@@ -58,14 +64,19 @@ impl Workunit {
         for (limit, value) in limits.into_iter().zip(limits_hz_per_s) {
             limit.text = value.to_string();
         }
-        self.header = Header::parse(&element).map_err(|fault| fault.in_file(&self.path))?;
+        self.header = Header::parse(&element).map_err(|error| error.in_file(&self.path))?;
         self.element = element;
         Ok(())
     }
 
     /// Writes the workunit, with its samples as text.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        file::replace(path.as_ref(), compose(&self.element, &self.payload).as_bytes())
+        file::replace(path.as_ref(), &self.to_bytes())
+    }
+
+    /// The bytes that [`Self::write`] puts in a file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        compose(&self.element, &self.payload).into_bytes()
     }
 
     pub(crate) fn samples(&self) -> Vec<Complex32> {

@@ -22,34 +22,34 @@ pub(super) enum Data<'a> {
 
 /// Splits a workunit into its payload and the markup around it.
 pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), InputError> {
-    let fault = |cause: &str| InputError::new("data", cause);
+    let invalid = |cause: &str| InputError::new("data", cause);
     let too_long = || InputError::new("header", format!("over the limit of {} MiB", MAX_MARKUP_BYTES >> 20));
     let start = &file[..file.len().min(MAX_MARKUP_BYTES)];
     let missing = || match find(start, b"<workunit") {
         Some(_) if start.len() < file.len() => too_long(),
-        _ => fault("missing: this is not a workunit, or is not saved as UTF-8"),
+        _ => invalid("missing: this is not a workunit, or is not saved as UTF-8"),
     };
     let tag_start = opening_tag(start).ok_or_else(missing)?;
-    let tag_length = find(&start[tag_start..], b">").ok_or_else(|| fault("the tag is cut short"))? + 1;
+    let tag_length = find(&start[tag_start..], b">").ok_or_else(|| invalid("the tag is cut short"))? + 1;
     let (before, rest) = file.split_at(tag_start + tag_length);
     let tag = xml::parse(&String::from_utf8_lossy(&before[tag_start..]))?.root;
     let (data, after) = match tag.attribute("encoding") {
         Some("x-setiathome") => {
-            let end = find(rest, CLOSING_TAG).ok_or_else(|| fault("no </data>: the file is cut short"))?;
+            let end = find(rest, CLOSING_TAG).ok_or_else(|| invalid("no </data>: the file is cut short"))?;
             (Data::Text(&rest[..end]), &rest[end..])
         }
         Some("binary") => {
             let length = tag.attribute("length").and_then(|text| text.parse().ok());
-            let length = length.ok_or_else(|| fault("binary data need a whole number as length"))?;
+            let length = length.ok_or_else(|| invalid("binary data need a whole number as length"))?;
             let (bytes, after) = rest
                 .split_at_checked(length)
-                .ok_or_else(|| fault("shorter than its length: the file is cut short"))?;
+                .ok_or_else(|| invalid("shorter than its length: the file is cut short"))?;
             if !after.trim_ascii_start().starts_with(CLOSING_TAG) {
-                return Err(fault("</data> is not where length says: the binary data were altered"));
+                return Err(invalid("</data> is not where length says: the binary data were altered"));
             }
             (Data::Binary(bytes), after)
         }
-        _ => return Err(fault("the encoding must be \"x-setiathome\" or \"binary\"")),
+        _ => return Err(invalid("the encoding must be \"x-setiathome\" or \"binary\"")),
     };
     if before.len() + after.len() > MAX_MARKUP_BYTES {
         return Err(too_long());
@@ -211,7 +211,7 @@ mod tests {
     #[test]
     fn indents_are_not_data_and_stripped_spaces_are_noticed() {
         let bytes = [[7; 49].as_slice(), &[0; 2]].concat();
-        let decoded = |text: String| Data::Text(text.as_bytes()).decode(208, 2).map_err(|fault| fault.cause);
+        let decoded = |text: String| Data::Text(text.as_bytes()).decode(208, 2).map_err(|error| error.cause);
         let (text, expected) = (encode(&bytes), Ok([&bytes[..], &[0xDC]].concat()));
         assert_eq!(decoded(format!("  {text}    ")), expected);
         assert_eq!(decoded(text.replace('\n', "\r\n\t ")), expected);

@@ -109,9 +109,9 @@ impl Guppi {
         let tone = if self.descending { conjugated(&tone_in_noise()) } else { tone_in_noise() };
         let (noise, times) = (noise(2), Self::KEPT + self.overlap);
         let block = |block: usize| {
-            let both = |place: usize| {
+            let both = |index: usize| {
                 let (channel, time) =
-                    if self.time_major { (place % 3, place / 3) } else { (place / times, place % times) };
+                    if self.time_major { (index % 3, index / 3) } else { (index / times, index % times) };
                 // What overlaps is never used, so it need not be right.
                 let at = if time < Self::KEPT { block * Self::KEPT + time } else { 0 };
                 self.pack([noise[at], if channel == 2 { tone[at] } else { noise[SAMPLES - 1 - at] }])

@@ -7,16 +7,16 @@ use std::fs::File;
 use std::io::{BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::{Coding, Extent, Hints, Layout, Number, OpenError, Recording, Segment};
+use super::{Encoding, Extent, Hints, Layout, NumberType, OpenError, Recording, Segment};
 use crate::error::{Error, InputError};
 use crate::formats::time::{MJD_ZERO_JD, SECONDS_PER_DAY};
 use cards::{CARD_BYTES, Cards, is_card};
 
 /// These must be the same in every block.
-const STEADY: [&str; 9] =
+const CONSTANT_CARDS: [&str; 9] =
     ["BLOCSIZE", "NBITS", "OBSNCHAN", "NPOL", "NANTS", "OVERLAP", "OBSFREQ", "OBSBW", "TBIN"];
-/// A longer gap is not filled, but starts a new run.
-const MOST_LOST_BLOCKS: u64 = 128;
+/// A longer gap is not filled, but starts a new segment.
+const MAX_LOST_BLOCKS: u64 = 128;
 
 /// Where a whole block's samples are.
 struct Block {
@@ -33,16 +33,16 @@ struct Scan {
     warnings: Vec<String>,
 }
 
-pub(super) fn starts_so(start: &[u8]) -> bool {
+pub(super) fn has_signature(start: &[u8]) -> bool {
     start.get(..CARD_BYTES).is_some_and(|card| is_card(card) && card[0].is_ascii_uppercase())
 }
 
 pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
     let (files, mut scan) = (files_from(path), Scan::default());
     for (index, file) in files.iter().enumerate() {
-        scan.read(file, index).map_err(|problem| problem.in_file(file))?;
+        scan.read(file, index).map_err(|error| error.in_file(file))?;
     }
-    let recording = scan.describe(path, hints).map_err(|fault| fault.in_file(path))?;
+    let recording = scan.describe(path, hints).map_err(|error| error.in_file(path))?;
     Ok(Recording { files, ..recording })
 }
 
@@ -90,7 +90,7 @@ impl Scan {
         match &self.cards {
             // The requantiser lets one 8-bit block through before its 2-bit ones.
             Some(first) if self.blocks.len() > 1 || bits(first)? != 8 || bits(&cards)? != 2 => {
-                for key in STEADY {
+                for key in CONSTANT_CARDS {
                     if cards.number(key)? != first.number(key)? {
                         return Err(InputError::new(key, format!("changes in block {block}")));
                     }
@@ -120,14 +120,14 @@ impl Scan {
         let start_s = cards.number("STT_SMJD")?.unwrap_or(0.0)
             + cards.number("STT_OFFS")?.unwrap_or(0.0)
             + first_packet * samples_per_packet / band.rate_hz;
-        let plain = Recording::plain(path, "GUPPI raw", layout.coding);
+        let plain = Recording::single_channel(path, "GUPPI raw", layout.encoding);
         Ok(Recording {
             layout,
             sample_rate_hz: Some(band.rate_hz),
             polarisations: polarisations as usize,
             inverted: band.channel_hz < 0.0,
             start_jd: cards.number("STT_IMJD")?.map(|day| MJD_ZERO_JD + day + start_s / SECONDS_PER_DAY),
-            runs: self.runs(step, kept, &band)?,
+            segments: self.segments(step, kept, &band)?,
             channel_offsets_hz: (0..channels).map(|channel| band.offset_hz(channel)).collect(),
             pointing: pointing(&cards)?,
             beam_width_degrees: cards.number("BMAJ")?.filter(|&degrees| degrees > 0.0),
@@ -137,9 +137,9 @@ impl Scan {
     }
 
     /// `kept` is the samples that each block adds.
-    fn runs(&mut self, step: Option<u64>, kept: u64, band: &Band) -> Result<Vec<Segment>, InputError> {
-        let new_run = |offset_s| Segment { offset_s, center_hz: band.center_hz, extents: Vec::new() };
-        let (mut runs, mut run, mut lost) = (Vec::new(), new_run(0.0), 0);
+    fn segments(&mut self, step: Option<u64>, kept: u64, band: &Band) -> Result<Vec<Segment>, InputError> {
+        let new_segment = |offset_s| Segment { offset_s, center_hz: band.center_hz, extents: Vec::new() };
+        let (mut segments, mut segment, mut lost) = (Vec::new(), new_segment(0.0), 0);
         for (index, block) in self.blocks.iter().enumerate() {
             let before = index.checked_sub(1).and_then(|before| self.blocks[before].packet);
             let skipped = match (before.zip(block.packet), step) {
@@ -153,19 +153,19 @@ impl Scan {
                     return Err(InputError::new("PKTIDX", cause));
                 }
             };
-            let mut first = run.samples() + skipped.min(MOST_LOST_BLOCKS) * kept;
-            if skipped > MOST_LOST_BLOCKS {
-                let offset_s =
-                    run.offset_s + (run.samples() as f64 + skipped as f64 * kept as f64) / band.rate_hz;
-                runs.push(std::mem::replace(&mut run, new_run(offset_s)));
+            let mut first = segment.samples() + skipped.min(MAX_LOST_BLOCKS) * kept;
+            if skipped > MAX_LOST_BLOCKS {
+                let offset_s = segment.offset_s
+                    + (segment.samples() as f64 + skipped as f64 * kept as f64) / band.rate_hz;
+                segments.push(std::mem::replace(&mut segment, new_segment(offset_s)));
                 first = 0;
             }
-            run.extents.push(Extent { file: block.file, byte: block.byte, first, count: kept });
+            segment.extents.push(Extent { file: block.file, byte: block.byte, first, count: kept });
             lost += skipped;
         }
         self.warnings.extend((lost > 0).then(|| format!("PKTIDX shows lost blocks: {lost}")));
-        runs.push(run);
-        Ok(runs)
+        segments.push(segment);
+        Ok(segments)
     }
 }
 
@@ -181,9 +181,9 @@ fn layout(
         return Err(InputError::new("NBITS", format!("is {part_bits}, but must be 2, 4, 8 or 16")));
     }
     let big_endian = part_bits == 2 && hints.high_bits_first;
-    let coding = Coding { big_endian, ..Coding::complex(Number::Signed, part_bits) };
+    let encoding = Encoding { big_endian, ..Encoding::complex(NumberType::Signed, part_bits) };
     let (block_bits, own_bits) =
-        (8 * cards.count("BLOCSIZE", None, 1..=1 << 40)?, polarisations * coding.bits());
+        (8 * cards.count("BLOCSIZE", None, 1..=1 << 40)?, polarisations * encoding.bits());
     if !block_bits.is_multiple_of(channels * own_bits) {
         return Err(InputError::new(
             "BLOCSIZE",
@@ -191,8 +191,8 @@ fn layout(
         ));
     }
     let layout = match cards.text("PKTFMT") {
-        Some("SIMPLE") => Layout { coding, time_bits: channels * own_bits, channel_bits: own_bits },
-        _ => Layout { coding, time_bits: own_bits, channel_bits: block_bits / channels },
+        Some("SIMPLE") => Layout { encoding, time_bits: channels * own_bits, channel_bits: own_bits },
+        _ => Layout { encoding, time_bits: own_bits, channel_bits: block_bits / channels },
     };
     Ok((layout, block_bits / channels / own_bits))
 }

@@ -9,7 +9,7 @@ use super::IqFormat;
 const TWO_BIT_LEVELS: [f32; 4] = [3.335875, 1.0, -1.0, -3.335875];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Number {
+pub(crate) enum NumberType {
     Unsigned,
     Signed,
     Float,
@@ -17,8 +17,8 @@ pub(crate) enum Number {
 
 /// How one sample is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Coding {
-    pub number: Number,
+pub(crate) struct Encoding {
+    pub number: NumberType,
     /// The bits of a real or an imaginary part: 2, 4, 8, 16, 24, 32 or 64.
     pub part_bits: u64,
     pub complex: bool,
@@ -26,8 +26,8 @@ pub(crate) struct Coding {
     pub big_endian: bool,
 }
 
-impl Coding {
-    pub fn complex(number: Number, part_bits: u64) -> Self {
+impl Encoding {
+    pub fn complex(number: NumberType, part_bits: u64) -> Self {
         Self { number, part_bits, complex: true, big_endian: false }
     }
 
@@ -37,26 +37,28 @@ impl Coding {
 
     /// Fills `out` with the samples that start at `first_bit`, `step_bits` apart.
     pub fn decode(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
-        let place = [first_bit, step_bits];
+        let spacing = [first_bit, step_bits];
         match (self.number, self.part_bits) {
-            (_, 2 | 4) => self.decode_fields(bytes, place, out),
-            (Number::Unsigned, 8) => self.decode_parts(bytes, place, out, |[byte]| f32::from(byte) - 127.5),
-            (_, 8) => self.decode_parts(bytes, place, out, |[byte]| (byte as i8).into()),
-            (Number::Unsigned, 16) => {
-                self.decode_parts(bytes, place, out, |part| f32::from(u16::from_le_bytes(part)) - 32767.5)
+            (_, 2 | 4) => self.decode_fields(bytes, spacing, out),
+            (NumberType::Unsigned, 8) => {
+                self.decode_parts(bytes, spacing, out, |[byte]| f32::from(byte) - 127.5)
             }
-            (_, 16) => self.decode_parts(bytes, place, out, |part| i16::from_le_bytes(part).into()),
+            (_, 8) => self.decode_parts(bytes, spacing, out, |[byte]| (byte as i8).into()),
+            (NumberType::Unsigned, 16) => {
+                self.decode_parts(bytes, spacing, out, |part| f32::from(u16::from_le_bytes(part)) - 32767.5)
+            }
+            (_, 16) => self.decode_parts(bytes, spacing, out, |part| i16::from_le_bytes(part).into()),
             (_, 24) => {
-                self.decode_parts(bytes, place, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32)
+                self.decode_parts(bytes, spacing, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32)
             }
-            (Number::Unsigned, _) => self
-                .decode_parts(bytes, place, out, |part| (i32::from_le_bytes(part) ^ i32::MIN) as f32 + 0.5),
-            (Number::Signed, _) => {
-                self.decode_parts(bytes, place, out, |part| i32::from_le_bytes(part) as f32)
+            (NumberType::Unsigned, _) => self
+                .decode_parts(bytes, spacing, out, |part| (i32::from_le_bytes(part) ^ i32::MIN) as f32 + 0.5),
+            (NumberType::Signed, _) => {
+                self.decode_parts(bytes, spacing, out, |part| i32::from_le_bytes(part) as f32)
             }
-            (Number::Float, 32) => self.decode_parts(bytes, place, out, f32::from_le_bytes),
-            (Number::Float, _) => {
-                self.decode_parts(bytes, place, out, |part| f64::from_le_bytes(part) as f32)
+            (NumberType::Float, 32) => self.decode_parts(bytes, spacing, out, f32::from_le_bytes),
+            (NumberType::Float, _) => {
+                self.decode_parts(bytes, spacing, out, |part| f64::from_le_bytes(part) as f32)
             }
         }
     }
@@ -89,8 +91,8 @@ impl Coding {
     /// Samples of one byte or half a byte, through a table for each half.
     fn decode_fields(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
         let sample = |half: usize, byte: usize| {
-            let field = |place: usize| if self.big_endian { 3 - place } else { place };
-            let level = |place: usize| TWO_BIT_LEVELS[byte >> (2 * field(2 * half + place)) & 3];
+            let field = |index: usize| if self.big_endian { 3 - index } else { index };
+            let level = |index: usize| TWO_BIT_LEVELS[byte >> (2 * field(2 * half + index)) & 3];
             match self.part_bits {
                 2 => Complex32::new(level(0), level(1)),
                 _ => Complex32::new((byte as i8 >> 4).into(), ((byte << 4) as i8 >> 4).into()),
@@ -103,18 +105,18 @@ impl Coding {
     }
 }
 
-impl From<IqFormat> for Coding {
+impl From<IqFormat> for Encoding {
     fn from(format: IqFormat) -> Self {
         match format {
-            IqFormat::Cu8 => Self::complex(Number::Unsigned, 8),
-            IqFormat::Cs8 => Self::complex(Number::Signed, 8),
-            IqFormat::Cs16 => Self::complex(Number::Signed, 16),
-            IqFormat::Cf32 => Self::complex(Number::Float, 32),
+            IqFormat::Cu8 => Self::complex(NumberType::Unsigned, 8),
+            IqFormat::Cs8 => Self::complex(NumberType::Signed, 8),
+            IqFormat::Cs16 => Self::complex(NumberType::Signed, 16),
+            IqFormat::Cf32 => Self::complex(NumberType::Float, 32),
         }
     }
 }
 
-impl fmt::Display for Coding {
+impl fmt::Display for Encoding {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let number = format!("{:?}", self.number).to_lowercase();
         write!(out, "{} {}-bit {number}", if self.complex { "complex" } else { "real" }, self.part_bits)

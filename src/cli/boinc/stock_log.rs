@@ -4,7 +4,7 @@ use crate::cli::output::note;
 use crate::v8::plan::PlanSummary;
 use crate::{Kind, Outcome, Progress, SearchResult};
 
-pub fn greet(plan: &PlanSummary, progress: Progress) {
+pub fn log_start(plan: &PlanSummary, progress: Progress) {
     note("Work Unit Info:\n...............");
     match progress.pairs_done {
         0 => note(&format!("WU true angle range is :  {:.6}", plan.angle_range_degrees)),
@@ -12,7 +12,7 @@ pub fn greet(plan: &PlanSummary, progress: Progress) {
     }
 }
 
-pub fn sum_up(result: &SearchResult, progress: Progress) {
+pub fn log_end(result: &SearchResult, progress: Progress) {
     if result.outcome() == Outcome::Overflow {
         // The validator tells an overflow by this word.
         note("SETI@Home Informational message -9 result_overflow");

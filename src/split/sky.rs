@@ -1,0 +1,88 @@
+//! Where the antenna pointed during a recording, from what the recording states and what the caller adds.
+
+use super::options::SplitOptions;
+use crate::error::{InputError, Setting};
+use crate::formats::recording::Recording;
+use crate::formats::time::{self, SECONDS_PER_DAY};
+use crate::formats::workunit::header::Pointing;
+use crate::v8::settings::STARE_DEGREES;
+
+const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
+/// Any width will do, because in a stare the beam's width does not affect the search.
+const ASSUMED_BEAM_DEGREES: f64 = 1.0;
+const ASSUMED_START_JD: f64 = 2_451_544.5;
+
+/// When the recording starts, and where the antenna points.
+pub(super) struct Sky {
+    start: Pointing,
+    pub beam_width_degrees: f64,
+    is_drifting: bool,
+    /// What had to be assumed, in words.
+    pub assumptions: Vec<String>,
+    /// The setting that would replace each assumption.
+    pub assumed_settings: Vec<Setting>,
+}
+
+impl Sky {
+    pub fn new(recording: &Recording, options: &SplitOptions) -> Result<Self, InputError> {
+        let pointing = options.pointing.or(recording.pointing);
+        let beam = options.beam_width_degrees.or(recording.beam_width_degrees);
+        if options.fixed_antenna && (pointing.is_none() || beam.is_none()) {
+            let cause = "a fixed antenna needs both, and the recording does not state both";
+            return Err(Setting::PointingAndBeamWidth.error(cause));
+        }
+        let [ra_hours, decl_degrees] = pointing.unwrap_or_default();
+        if !(0.0..=24.0).contains(&ra_hours) || !(-90.0..=90.0).contains(&decl_degrees) {
+            let cause =
+                format!("is {ra_hours} h and {decl_degrees}°, but must be within 0 to 24 and −90 to 90");
+            return Err(Setting::Pointing.error(cause));
+        }
+        let beam_width_degrees = beam.unwrap_or(ASSUMED_BEAM_DEGREES);
+        if !(1e-6..=360.0).contains(&beam_width_degrees) {
+            return Err(Setting::BeamWidth.error("must be from 0.000001 to 360°"));
+        }
+        let possible = [
+            (
+                !options.fixed_antenna,
+                Setting::FixedAntenna,
+                "a stare, as if the antenna tracked one point in the sky".to_owned(),
+            ),
+            (pointing.is_none(), Setting::Pointing, "right ascension 0 and declination 0".to_owned()),
+            (beam.is_none(), Setting::BeamWidth, format!("a beam {ASSUMED_BEAM_DEGREES}° wide")),
+            (
+                recording.start_jd.is_none(),
+                Setting::StartTime,
+                format!("a start at {}", time::utc(ASSUMED_START_JD)),
+            ),
+        ];
+        let (assumed_settings, assumptions) = possible
+            .into_iter()
+            .filter_map(|(is_assumed, setting, text)| is_assumed.then_some((setting, text)))
+            .unzip();
+        let start =
+            Pointing { time_jd: recording.start_jd.unwrap_or(ASSUMED_START_JD), ra_hours, decl_degrees };
+        Ok(Self {
+            start,
+            beam_width_degrees,
+            is_drifting: options.fixed_antenna,
+            assumptions,
+            assumed_settings,
+        })
+    }
+
+    /// The pointing at this time after the recording's start.
+    pub fn at(&self, time_s: f64) -> Pointing {
+        let hours = if self.is_drifting { SIDEREAL_DEGREES_PER_S * time_s / 15.0 } else { 0.0 };
+        Pointing {
+            time_jd: self.start.time_jd + time_s / SECONDS_PER_DAY,
+            ra_hours: (self.start.ra_hours + hours).rem_euclid(24.0),
+            ..self.start
+        }
+    }
+
+    /// How far the beam moves across the sky in this time.
+    pub fn angle_range_degrees(&self, duration_s: f64) -> f64 {
+        let drift = SIDEREAL_DEGREES_PER_S * duration_s * libm::cos(self.start.decl_degrees.to_radians());
+        if self.is_drifting { drift.max(STARE_DEGREES) } else { STARE_DEGREES }
+    }
+}
