@@ -1,9 +1,9 @@
-//! What can go wrong.
+//! The library's errors.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Why an operation gave no answer.
+/// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -12,17 +12,17 @@ pub enum Error {
     Read {
         /// The file.
         path: PathBuf,
-        /// What the system said.
+        /// The underlying I/O error.
         source: io::Error,
     },
     /// An input is damaged, or asks for something that defines no search.
     #[error("{}: {field}: {cause}", path.display())]
     Invalid {
-        /// The file.
+        /// The file, or `<memory>` if the input came from memory.
         path: PathBuf,
-        /// The element or option at fault.
+        /// The element or setting that is wrong.
         field: String,
-        /// What was found there, and what was needed.
+        /// What was found in that field, and what was needed.
         cause: String,
     },
     /// An output file could not be written.
@@ -30,7 +30,7 @@ pub enum Error {
     Write {
         /// The file.
         path: PathBuf,
-        /// What the system said.
+        /// The underlying I/O error.
         source: io::Error,
     },
     /// A device or an instruction set was asked for, and this machine has none that will do.
@@ -50,7 +50,7 @@ pub enum Error {
     Interrupted,
 }
 
-/// What is wrong with an input, before it is known which file that came from.
+/// What is wrong with an input. Parsers do not know the file's name, so [`Self::in_file`] adds it later.
 #[derive(Debug)]
 pub(crate) struct InputError {
     pub field: String,

@@ -2,7 +2,8 @@
 //!
 //! # Searching a workunit
 //!
-//! A [`Task`] is a [`Workunit`] made ready, and a [`Searcher`] takes any number of them.
+//! A [`Workunit`] holds a narrow band of samples and the settings to search them with. A [`Task`] is a
+//! workunit that has been prepared for searching, and one [`Searcher`] runs any number of tasks.
 //!
 //! ```
 //! use std::ops::ControlFlow;

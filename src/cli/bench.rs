@@ -1,7 +1,8 @@
 //! `multibeam bench`
 //!
-//! Both sides are timed as whole processes, in turns, on the same file. This process never opens
-//! OpenCL: Khronos's loader cuts `OCL_ICD_FILENAMES` short in place, which would hide GPUs from them.
+//! multibeam and the *peer*, another application, are timed as whole processes, in turns, on the same file.
+//! This process never opens OpenCL: Khronos's loader truncates `OCL_ICD_FILENAMES` in the environment, which
+//! would hide GPUs from the child processes.
 
 use std::ffi::OsString;
 use std::fs;
@@ -40,7 +41,7 @@ pub struct Arguments {
     /// An argument for the peer; may be given many times
     #[arg(long, value_name = "ARG", requires = "peer", allow_hyphen_values = true)]
     peer_arg: Vec<OsString>,
-    /// Time each workunit this often, and take the median
+    /// Time each workunit this many times, and take the median
     #[arg(long, value_name = "N", default_value = "1")]
     runs: NonZeroUsize,
     #[command(flatten)]
@@ -58,7 +59,7 @@ struct Timing {
     peer: Option<PeerTiming>,
 }
 
-/// What our last run said about itself.
+/// The parts of `multibeam run --json` that are kept from the last run.
 #[derive(Default, Serialize, Deserialize)]
 struct OwnReport {
     backend: String,
@@ -68,7 +69,7 @@ struct OwnReport {
 #[derive(Serialize)]
 struct PeerTiming {
     peer_seconds: f64,
-    /// The peer's time over ours.
+    /// The peer's time divided by ours.
     ratio: f64,
     verdict: Verdict,
     quality_percent: Option<f64>,
@@ -148,7 +149,7 @@ fn time_workunit(
             Ok(command)
         })?;
         peer_times.push(seconds);
-        // One run that disagrees is not made good by a later one.
+        // If one run disagrees, that verdict stands even if a later run agrees.
         let disagreement =
             comparison.filter(|earlier: &crate::Comparison| earlier.verdict != Verdict::StronglySimilar);
         comparison = disagreement.or_else(|| Some(compare(&result, &peer_result)));
@@ -166,8 +167,8 @@ fn time_workunit(
     Ok(Timing { workunit: name, pairs, seconds, own, peer })
 }
 
-/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would. Gives its
-/// time, its result and its standard output.
+/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would. Returns its
+/// time in seconds, its result and its standard output.
 fn time_process(
     workunit: &Workunit,
     interrupt: &Interrupt,

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::UsageError;
 
-/// Holds this thread, and all that start from now on, to `wanted`. That includes a driver's threads.
+/// Restricts this thread, and all that start after it, to the `wanted` cores. That includes a driver's
+/// threads.
 #[cfg(target_os = "linux")]
 pub fn restrict_to(wanted: &[usize]) -> Result<()> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};

@@ -13,7 +13,8 @@ use crate::synth::Recipe;
 use crate::v8::audit::StageCheck;
 use crate::{Backend, DeviceChoice, Options, Searcher, Task};
 
-/// The beam widths of a drift scan and of a stare, which between them use every kernel.
+/// How many beam widths the test's two workunits move: a drift scan and a stare, which between them use every
+/// kernel.
 const TEST_BEAMS: [f64; 2] = [8.8, 0.0];
 
 #[derive(Args)]
@@ -56,7 +57,7 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
     Ok(Status::of_agreement(all_passed))
 }
 
-/// Each stage's worst, over all the test's workunits.
+/// The check with the worst error for each stage, over all the test's workunits.
 fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<StageCheck>> {
     let mut worst: Vec<StageCheck> = Vec::new();
     for beams in TEST_BEAMS {

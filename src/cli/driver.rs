@@ -1,7 +1,7 @@
-//! What a GPU driver is told through the environment.
+//! Environment variables that tune a GPU driver.
 
-/// NVIDIA's driver opens eight channels to a card unless it is told otherwise, and each takes 10 ms to
-/// open and close. We have two queues.
+/// Asks NVIDIA's driver for two connections to a card, one for each of our queues. By default it opens eight,
+/// and each takes 10 ms to open and close.
 ///
 /// # Safety
 ///

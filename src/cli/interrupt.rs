@@ -15,7 +15,7 @@ pub struct Interrupt {
 }
 
 impl Interrupt {
-    /// From now on, Ctrl-C asks the search to stop instead of ending the process.
+    /// Installs the signal handlers. After this, neither signal ends the process.
     pub fn install() -> Result<Self> {
         let interrupted = Arc::default();
         for signal in [SIGINT, SIGTERM] {
@@ -24,6 +24,7 @@ impl Interrupt {
         Ok(Self { interrupted })
     }
 
+    /// `Break` once a signal has arrived, for the library's progress callbacks to return.
     pub fn control_flow(&self) -> ControlFlow<()> {
         if self.interrupted.load(Ordering::Relaxed) {
             ControlFlow::Break(())
@@ -32,6 +33,7 @@ impl Interrupt {
         }
     }
 
+    /// Fails once a signal has arrived.
     pub fn check(&self) -> Result<(), Error> {
         self.control_flow().continue_value().ok_or(Error::Interrupted)
     }

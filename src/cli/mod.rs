@@ -91,7 +91,7 @@ enum Status {
     Aborted = 194,
 }
 
-/// Arguments that parse, but make no sense.
+/// An error in arguments that clap accepts, such as two that contradict each other.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct UsageError(String);
@@ -100,7 +100,7 @@ struct UsageError(String);
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let parsed = (!is_for_worker(&arguments)).then(Arguments::parse);
-    // A peer that `bench` starts must not inherit our choice.
+    // An application that `bench` times must not inherit our driver setting.
     if !matches!(parsed, Some(Arguments { command: Command::Bench(_), .. })) {
         // SAFETY: only the arguments have been read so far.
         unsafe { driver::limit_cuda_connections() };
@@ -118,7 +118,7 @@ pub fn definition() -> clap::Command {
     Arguments::command()
 }
 
-/// Whether a flag, or nothing, stands where the command would.
+/// Whether the arguments are for the BOINC worker: they have a flag, or nothing, where a command would be.
 fn is_for_worker(arguments: &[OsString]) -> bool {
     let is_among = |argument: &OsString, flags: &[&str]| flags.iter().any(|flag| argument == flag);
     let first = arguments.iter().find(|argument| !is_among(argument, &["--json", "-v", "--verbose"]));
@@ -160,7 +160,7 @@ fn start_logging(verbose: bool) {
         .init();
 }
 
-/// Prints an error, and gives the status that it calls for.
+/// Prints an error, and returns the exit status that it calls for.
 fn print_error(error: &anyhow::Error) -> Status {
     output::note(&error_message(error));
     match error.downcast_ref() {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-/// Prints one line of JSON, or else the text.
+/// Prints `value` as one line of JSON if `json` is set, and otherwise `text`.
 pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
     let line = if json { value().to_string() } else { sanitise(text().trim_end()) };
     print(&(line + "\n"))
@@ -14,7 +14,7 @@ pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> 
 /// Prints data for another program, as it is.
 pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
-        // A reader that has seen enough is no reason to drop the results that are still to be written.
+        // A closed pipe, as from `head`, must not stop the result files that are still to be written.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
@@ -25,12 +25,12 @@ pub fn note(text: &str) {
     writeln!(io::stderr(), "{}", sanitise(text)).ok();
 }
 
-/// Names come from files, and must not steer the terminal.
+/// Replaces control characters, so that a name from a file cannot send escape sequences to the terminal.
 pub fn sanitise(text: &str) -> String {
     text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 
-/// Lays rows out under headings. A heading that starts with `>` has its column set to the right.
+/// Lays rows out under headings. A heading that starts with `>` has its column right-aligned.
 pub fn table<const COLUMNS: usize>(
     headings: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
@@ -51,7 +51,7 @@ pub fn table<const COLUMNS: usize>(
     rows.iter().map(line).collect()
 }
 
-/// "1 file", "2 files".
+/// A count with its noun: "1 file", "2 files".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::UsageError;
 use crate::Error;
 
-/// Each workunit with the path of its result. Mistakes in those show now, not after a long search.
+/// Each workunit's path, with the path for its result. A bad output path fails here, and not after a long
+/// search.
 pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(PathBuf, PathBuf)>> {
     let inputs = workunit_files(named)?;
     let is_folder =
@@ -38,7 +39,8 @@ pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(
     Ok(inputs.into_iter().zip(outputs).collect())
 }
 
-/// A checkpoint is replaced and then removed, so it must not be a file that matters.
+/// Checks that the checkpoint is neither the workunit nor the result, because it is overwritten and then
+/// removed.
 pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Result<()> {
     let [(input, output)] = jobs else {
         bail!(UsageError("--checkpoint goes with one workunit only".into()))
@@ -50,7 +52,7 @@ pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Resul
     check_folder_of(checkpoint)
 }
 
-/// An output must not replace one of the inputs.
+/// Checks that an output can be written, and would not replace one of the inputs.
 pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let target = resolved(output);
     let is_free =
@@ -71,7 +73,7 @@ pub fn check_folder_of(file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// One name for a file, whether or not it exists yet.
+/// An absolute path by which to compare files, whether or not they exist yet.
 fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
@@ -84,7 +86,7 @@ pub fn result_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     files(paths, ".result")
 }
 
-/// The files that are named, with each folder replaced by those in it that end so, in order of name.
+/// The named files. A folder stands for its files that have this ending, in order of name.
 fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -95,7 +97,7 @@ fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut found: Vec<PathBuf> = entries.map_err(|source| Error::Read { path: path.clone(), source })?;
         found.retain(|file| {
-            // macOS leaves a shadow of each file on disks that are not its own.
+            // On disks that are not its own, macOS leaves a `._NAME` file of attributes beside each file.
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             name.trim_end_matches(".gz").ends_with(ending) && !name.starts_with("._")
         });
@@ -109,7 +111,8 @@ fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Real workunits' names are full of dots, so only the endings that we know are dropped.
+/// The default name of a workunit's result. Real workunits' names are full of dots, so only the endings that
+/// we know are dropped.
 pub fn result_name(workunit: &Path) -> PathBuf {
     let mut name = PathBuf::from(workunit.file_name().unwrap_or_default());
     for endings in [&["gz"][..], &["wu", "sah"]] {

@@ -51,7 +51,7 @@ impl Summary {
         }
     }
 
-    /// Two tables, and a blank line.
+    /// A table of stages and a table of confirmations, each followed by a blank line.
     pub fn text(&self) -> String {
         let milliseconds = |seconds: f64| format!("{:.2}", 1e3 * seconds);
         let seconds = |times: &[Stage]| times.iter().map(|time| time.seconds).sum::<f64>();

@@ -9,7 +9,7 @@ use crate::{Finished, Progress, Searcher, Task};
 /// The positions of the bar within one job.
 const STEPS: u64 = 1 << 20;
 
-/// One progress bar over some jobs. It shows only on a terminal, and goes when it is dropped.
+/// One progress bar for a series of jobs. It shows only on a terminal, and is cleared when it is dropped.
 pub struct Bar {
     bar: ProgressBar,
     done: u64,
@@ -35,7 +35,7 @@ impl Bar {
         })?)
     }
 
-    /// `fraction` is of the current job.
+    /// Shows a message, and the fraction of the current job that is done.
     pub fn show(&self, fraction: f64, message: &str) {
         self.bar.set_position(self.done * STEPS + (fraction * STEPS as f64) as u64);
         let prefix = if self.jobs > 1 {
@@ -50,7 +50,7 @@ impl Bar {
         self.done += 1;
     }
 
-    /// Takes out a job that needs no work, so that it does not skew the time left.
+    /// Removes a job that needs no work, so that it does not skew the estimate of the time left.
     pub fn drop_job(&mut self) {
         self.jobs -= 1;
         self.bar.set_length(STEPS * self.jobs);

@@ -7,15 +7,15 @@ use super::values;
 use crate::{Hints, IqFormat};
 
 #[derive(Args)]
-#[command(next_help_heading = "What a recording does not say, or says wrongly")]
+#[command(next_help_heading = "Facts that the recording lacks or states wrongly")]
 pub struct RecordingArgs {
-    /// It has no header, and holds I and Q of this type
+    /// Read the file as headerless I and Q samples of this type
     #[arg(long, value_parser = PossibleValuesParser::new(IqFormat::NAMED.map(|(name, _)| name)).try_map(format))]
     format: Option<IqFormat>,
-    /// Samples in a second, such as 2.4M
+    /// The sample rate, such as 2.4M
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     rate: Option<f64>,
-    /// The middle of the band, such as 1420.4M
+    /// The centre frequency, such as 1420.4M
     #[arg(long, alias = "centre", value_name = "HZ", value_parser = values::hertz)]
     center: Option<f64>,
     /// The time of the first sample, such as 2024-05-01T12:00:00Z

@@ -21,19 +21,19 @@ pub struct Arguments {
     /// The file to write [default: report.html, or standard output for a table]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// A page, or only its table [default: by the file's ending, or else html]
+    /// A page with pictures (html) or a table (csv, json) [default: by the file's ending, or else html]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// The workunits, or their folders, for waterfalls and time series
     #[arg(long, value_name = "WORKUNIT", num_args = 1..)]
     workunits: Vec<PathBuf>,
-    /// Results from off target: hits that are in these too are marked
+    /// Results recorded with the antenna off target; hits that are also in these are marked
     #[arg(long, value_name = "RESULT", num_args = 1..)]
     off: Vec<PathBuf>,
-    /// How far a source may wander between on and off, beyond its bins and its drift
+    /// How far a source's frequency may differ on and off target, beyond its bin width and its drift
     #[arg(long, value_name = "HZ", default_value = "2", value_parser = values::hertz, requires = "off")]
     off_tolerance: f64,
-    /// Also list each result's bests, which need not pass a threshold
+    /// Also list each result's best signal of each kind, even if it is under the threshold
     #[arg(long)]
     bests: bool,
     /// Draw this many of the strongest hits
@@ -109,7 +109,7 @@ fn page(report: &Report, workunits: &[PathBuf], pictures: usize, interrupt: &Int
     })?)
 }
 
-/// A damaged result is named and left out.
+/// Reads the results. A damaged one is reported and left out, and sets `status`.
 fn read_all(paths: &[PathBuf], interrupt: &Interrupt, status: &mut Status) -> Result<Vec<ResultFile>> {
     let mut results = Vec::new();
     for path in paths {

@@ -28,7 +28,7 @@ pub fn outcome_text(result: &SearchResult) -> String {
     }
 }
 
-/// The reported signals, then the bests.
+/// A table of the reported signals, followed by the bests.
 pub fn result_table(result: &SearchResult) -> String {
     let merged = |signal: &Signal| {
         signal.detections.map(|count| format!("({})", counted(count as usize, "detection")))
@@ -37,7 +37,7 @@ pub fn result_table(result: &SearchResult) -> String {
     signal_table(reported.chain(result.bests().iter().map(|signal| (signal, true, String::new()))))
 }
 
-/// Each signal comes with whether it is a best, and a remark to put after its details.
+/// A table of signals. Each comes with whether it is a best, and a remark to put after its details.
 pub fn signal_table<'a>(signals: impl Iterator<Item = (&'a Signal, bool, String)>) -> String {
     let row = |(signal, best, remark): (&Signal, bool, String)| {
         [

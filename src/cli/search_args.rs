@@ -29,25 +29,25 @@ pub struct SearchArgs {
     /// Run only on these cores
     #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
     cpus: Option<values::Numbers>,
-    /// Hold the CPU to this instruction set [default: the widest]
+    /// Limit the CPU code to this instruction set [default: the widest]
     #[arg(long, value_enum, value_name = "SET", env = "MULTIBEAM_SIMD")]
     simd: Option<SimdName>,
     /// Replace the workunit's chirp limits, in Hz/s; 3,10 is the usual benchmark
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::non_negative, action = clap::ArgAction::Set)]
     pub chirp_limits: Vec<f64>,
-    /// Search only the first N pairs, for profiling; the result is marked as partial
+    /// Search only the first N pairs of chirp rate and FFT length, for profiling; the result is marked as partial
     #[arg(long, value_name = "N")]
     pub max_icfft: Option<usize>,
     /// Print the time of each stage; with =FILE, also write a Chrome trace
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub profile: Option<Option<PathBuf>>,
-    /// Keep each launch on a device under this many milliseconds [default: 15]
+    /// Keep each kernel launch on a device under this many milliseconds [default: 15]
     #[arg(long, value_name = "MS", value_parser = values::milliseconds)]
     max_launch_ms: Option<Duration>,
     /// The most memory to allocate on a device, in MiB [default: 448, or what one pair needs]
     #[arg(long, value_name = "MIB")]
     device_memory: Option<NonZeroUsize>,
-    /// Use no more of a device than every OpenCL 1.2 GPU offers
+    /// Stay within the limits that every OpenCL 1.2 GPU guarantees
     #[arg(long)]
     portable: bool,
     /// Where compiled kernels are kept [default: ~/.cache/multibeam]
@@ -56,7 +56,7 @@ pub struct SearchArgs {
     /// Write the source of each kernel that is used
     #[arg(long, value_name = "DIR")]
     dump_kernels: Option<PathBuf>,
-    /// Use the kernels in DIR, as dumped and then edited, in place of the built-in ones
+    /// Use the kernels in DIR, as dumped and then edited, instead of the built-in ones
     #[arg(long, value_name = "DIR")]
     load_kernels: Option<PathBuf>,
 }

@@ -16,27 +16,27 @@ use crate::{Recording, SplitOptions};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// GUPPI raw, SigMF, IQ WAV or headerless IQ
+    /// The recording: GUPPI raw, SigMF, IQ WAV or headerless IQ
     recording: PathBuf,
     /// The folder for the workunits
     #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
-    /// Say how many workunits there would be, and how large
+    /// Write nothing, but say how many workunits there would be, and how large
     #[arg(long)]
     dry_run: bool,
-    /// Only the workunits that hold some of this range, such as 1420.3M-1420.5M
+    /// Make only the workunits that hold some of this range, such as 1420.3M-1420.5M
     #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
     frequencies: Option<RangeInclusive<f64>>,
-    /// Only these channels, counted from 0
+    /// Use only these channels, counted from 0
     #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
     channels: Option<values::Numbers>,
-    /// Only this polarisation, 0 or 1
+    /// Use only this polarisation, 0 or 1
     #[arg(long, alias = "polarization", value_name = "N")]
     polarisation: Option<usize>,
-    /// Only these seconds, counted from the start
+    /// Use only these seconds, counted from the start
     #[arg(long, value_name = "FROM-TO", value_parser = values::seconds_range)]
     times: Option<RangeInclusive<f64>>,
-    /// Cut each channel into this many, a power of two [default: each is near 10 kHz wide]
+    /// Cut each channel into this many subbands, a power of two [default: each is near 10 kHz wide]
     #[arg(long, value_name = "N")]
     subbands: Option<usize>,
     /// Bits in a workunit's sample: 2, 4 or 8
@@ -48,7 +48,7 @@ pub struct Arguments {
     /// The beam's half-power width, in the middle of the band
     #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]
     beam_width: Option<f64>,
-    /// The antenna stood still while the sky drifted past [default: it tracked one place]
+    /// The antenna stood still while the sky drifted past [default: it tracked one point in the sky]
     #[arg(long)]
     fixed_antenna: bool,
     #[command(flatten)]

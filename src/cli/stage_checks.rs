@@ -3,7 +3,8 @@
 use super::output::table;
 use crate::v8::audit::StageCheck;
 
-/// Later stages read its output, so it is the one at fault.
+/// The first stage that failed its check. Later stages read its output, so their failures may only follow
+/// from it.
 pub fn first_faulty(checks: &[StageCheck]) -> Option<&'static str> {
     checks.iter().find(|check| !check.passed()).map(|check| check.stage)
 }

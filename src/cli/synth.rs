@@ -18,7 +18,7 @@ Each value has a default at which the search usually reports it:
   offset  Hz above a workunit's base or a recording's centre, at the first sample
   drift   Hz/s
   time    seconds from the first sample to the signal's middle
-  power   in one bin, in means of the noise
+  power   in one bin, as a multiple of the mean noise power
   fft     the FFT length that power refers to; a burst lasts one spectrum
   period  seconds between bursts, or the delay of an echo
 
@@ -26,13 +26,13 @@ For example: --inject spike --inject pulse:offset=1200,period=0.8";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A recording if it ends in .sigmf-meta, .wav, .raw (GUPPI), .cu8, .cs8, .cs16 or .cf32; otherwise a workunit
+    /// The file to write: a recording if it ends in .sigmf-meta, .wav, .raw (GUPPI), .cu8, .cs8, .cs16 or .cf32; otherwise a workunit
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Add a signal; may be given many times
     #[arg(long, value_name = "KIND[:NAME=VALUE,...]", value_parser = injection, long_help = INJECT_HELP)]
     inject: Vec<Injection>,
-    /// Chooses the noise
+    /// The seed of the random noise
     #[arg(long, value_name = "N", default_value_t = Recipe::default().seed)]
     seed: u64,
     /// Beam widths that the telescope moves: 0 is a stare, 4.6 to 22.5 a drift scan [default: 8.8, or 0 in a recording]
@@ -47,7 +47,7 @@ pub struct Arguments {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "For a workunit")]
 struct WorkunitArgs {
-    /// A power of two from 4096 up [default: 1048576]
+    /// The number of samples, a power of two from 4096 up [default: 1048576]
     #[arg(long, value_name = "N")]
     samples: Option<usize>,
     /// Bits in a sample: 2, 4, 8 or 16 [default: 4]
@@ -67,13 +67,13 @@ struct WorkunitArgs {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "For a recording")]
 struct RecordingArgs {
-    /// Samples in a second [default: 40k]
+    /// The sample rate [default: 40k]
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     rate: Option<f64>,
-    /// The middle of the band [default: 1420M]
+    /// The centre frequency [default: 1420M]
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     center: Option<f64>,
-    /// How long it is [default: one full workunit, about 100]
+    /// The duration [default: one full workunit, about 100]
     #[arg(long, value_name = "SECONDS", value_parser = values::non_negative)]
     seconds: Option<f64>,
 }

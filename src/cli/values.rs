@@ -1,11 +1,11 @@
-//! The values of flags, from text.
+//! Parsers for the values of flags.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 type Parsed<T> = Result<T, &'static str>;
 
-/// By this name, clap takes the whole list for one value.
+/// The alias makes clap parse the whole list as one value, where a plain `Vec` would mean a repeated flag.
 pub type Numbers = Vec<usize>;
 
 /// The highest number in a list such as `0-3,8`.
@@ -36,10 +36,10 @@ pub fn milliseconds(text: &str) -> Parsed<Duration> {
     Some(seconds(text)? / 1000).filter(|duration| !duration.is_zero()).ok_or("give a number above 0")
 }
 
-/// `77500`, `77.5k` or `1420.4MHz`.
+/// A frequency such as `77500`, `77.5k` or `1420.4MHz`.
 pub fn hertz(text: &str) -> Parsed<f64> {
     let text = text.trim().trim_end_matches("Hz");
-    // An exponent keeps 1420.4M the nearest number to 1420400000, where a product would not.
+    // Parsing with an exponent gives the nearest float to 1420400000 for 1420.4M. Multiplying would not.
     let scaled = |(prefix, exponent)| Some(format!("{}e{exponent}", text.strip_suffix(prefix)?.trim()));
     let plain = [('k', 3), ('M', 6), ('G', 9)].into_iter().find_map(scaled);
     non_negative(plain.as_deref().unwrap_or(text))
@@ -59,7 +59,7 @@ fn range(text: &str, end: fn(&str) -> Parsed<f64>) -> Parsed<RangeInclusive<f64>
     Some(end(low)?..=end(high)?).filter(|range| range.start() < range.end()).ok_or("give the lower end first")
 }
 
-/// `0-3,8`, sorted and with each once.
+/// The numbers in a list such as `0-3,8`, sorted and without repeats.
 pub fn numbers(text: &str) -> Parsed<Numbers> {
     let number = |text: &str| text.trim().parse().ok().filter(|&number: &usize| number <= MAX_LISTED);
     let mut numbers = std::collections::BTreeSet::new();

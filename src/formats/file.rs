@@ -66,7 +66,7 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<(), Error> {
     replace_with(path, |file| file.write_all(content))
 }
 
-/// The same, with what `fill` writes.
+/// Like [`replace`], but `fill` writes the content.
 pub(crate) fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
     let write = || -> io::Result<()> {
         if path.metadata().is_ok_and(|found| !found.is_file()) {
@@ -85,7 +85,7 @@ pub(crate) fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Resu
     write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }
 
-/// Like [`replace`], but makes its folder first if need be.
+/// Like [`replace`], but first makes the file's folder if it is missing.
 pub(crate) fn replace_in_new_folder(path: &Path, content: &[u8]) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;

@@ -46,28 +46,28 @@ impl fmt::Display for Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Signal {
-    /// Its kind, and the fields that only this kind has.
+    /// The signal's kind, and the fields that only this kind has.
     #[serde(flatten)]
     pub detail: Detail,
-    /// Its strength, relative to the noise around it.
+    /// The signal's power, relative to the noise around it.
     pub peak_power: f64,
     /// The level of that noise.
     pub mean_power: f64,
-    /// When it was seen.
+    /// When the signal was seen, as a Julian date.
     pub time_jd: f64,
-    /// The beam's right ascension then.
+    /// The beam's right ascension at that time.
     pub ra_hours: f64,
-    /// The beam's declination then.
+    /// The beam's declination at that time.
     pub decl_degrees: f64,
-    /// Its frequency, traced back to the start of the workunit.
+    /// The signal's frequency, extrapolated along its drift to the start of the workunit.
     pub freq_hz: f64,
-    /// Its frequency when it was seen.
+    /// The signal's frequency at the time when it was seen.
     pub detection_freq_hz: f64,
-    /// The FFT length at which it was found.
+    /// The FFT length at which the signal was found.
     pub fft_len: usize,
-    /// The drift at which it was found.
+    /// The chirp rate, or frequency drift, at which the signal was found.
     pub chirp_hz_per_s: f64,
-    /// For a survey's hit, how many detections it stands for.
+    /// In a survey, how many detections of the same source were merged into this signal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detections: Option<u64>,
 }
@@ -87,11 +87,11 @@ pub enum Detail {
     Gaussian {
         /// The beam's width, in points of `pot`.
         sigma: f64,
-        /// How badly the beam's shape fits.
+        /// The reduced chi-square of a fit to the beam's shape. Lower is a better fit.
         chisqr: f64,
-        /// How badly flat noise fits.
+        /// The reduced chi-square of a fit to flat noise. Higher is less like noise.
         null_chisqr: f64,
-        /// The highest point, in means.
+        /// The highest point of `pot` before scaling, as a multiple of the mean power.
         max_power: f64,
         /// Power over time, scaled to 255.
         pot: Vec<u8>,
@@ -102,11 +102,11 @@ pub enum Detail {
         period_s: f64,
         /// The fold's peak, in standard deviations.
         snr: f64,
-        /// The `snr` that is reported.
+        /// The threshold that `snr` must pass for the pulse to be reported.
         thresh: f64,
-        /// The length of the fold.
+        /// The number of points in the folded profile.
         len_prof: usize,
-        /// The fold, scaled to 255. Empty if it is too long to write.
+        /// The folded profile, scaled to 255. Empty if it is too long to write.
         pot: Vec<u8>,
     },
     /// See [`Kind::Triplet`].
@@ -117,7 +117,7 @@ pub enum Detail {
 }
 
 impl Signal {
-    /// Which search found it.
+    /// The kind of signal that this is.
     pub fn kind(&self) -> Kind {
         match self.detail {
             Detail::Spike => Kind::Spike,

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::error::InputError;
 
-/// What a survey leaves out. Start from the default, which is nothing.
+/// The options of a *survey*: a search that never overflows, and gives one *hit* for each source. The default
+/// leaves nothing out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Survey {
@@ -31,7 +32,7 @@ impl Survey {
             return Err(InputError::new("mask", "must go from one finite frequency to a higher one"));
         }
         if !(0.0..=f64::MAX).contains(&self.min_drift_hz_per_s) {
-            return Err(InputError::new("least drift", "must be a finite number from 0 up"));
+            return Err(InputError::new("minimum drift", "must be a finite number from 0 up"));
         }
         Ok(())
     }

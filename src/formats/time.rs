@@ -1,4 +1,4 @@
-//! Julian dates, and UTC.
+//! Conversions between Julian dates and UTC.
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -8,7 +8,7 @@ pub(crate) const SECONDS_PER_DAY: f64 = 86400.0;
 pub(crate) const MJD_ZERO_JD: f64 = 2_400_000.5;
 const UNIX_EPOCH_JD: f64 = 2_440_587.5;
 
-/// A time in ISO 8601. One with no offset is taken as UTC.
+/// The Julian date of a time in ISO 8601. A time with no offset is taken as UTC.
 pub(crate) fn parse_jd(text: &str) -> Option<f64> {
     text.parse().map(jd_of).ok().or_else(|| jd_of_utc(text.parse().ok()?))
 }
@@ -21,7 +21,7 @@ fn jd_of(time: Timestamp) -> f64 {
     UNIX_EPOCH_JD + time.as_duration().as_secs_f64() / SECONDS_PER_DAY
 }
 
-/// ISO 8601, to the millisecond.
+/// A Julian date as UTC in ISO 8601, to the millisecond.
 pub(crate) fn utc(jd: f64) -> String {
     let milliseconds = ((jd - UNIX_EPOCH_JD) * SECONDS_PER_DAY * 1e3).round();
     let time = Timestamp::from_duration(SignedDuration::from_millis(milliseconds as i64));

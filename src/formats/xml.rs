@@ -1,7 +1,7 @@
-//! The almost-XML of workunits and results, as a tree.
+//! The loose XML of workunits and results, as a tree.
 //!
-//! We read unquoted attributes, remarks between elements and stray closing tags. We write well-formed XML with one
-//! element per line, because BOINC validators read line by line.
+//! The reader accepts unquoted attributes, text between elements and stray closing tags. The writer gives
+//! well-formed XML with one element per line, because BOINC validators read line by line.
 
 use std::fmt::{self, Display, Write};
 use std::str::FromStr;
@@ -15,9 +15,10 @@ use crate::error::InputError;
 /// Real headers nest six deep.
 const MAX_DEPTH: usize = 32;
 const MAX_ATTRIBUTES: usize = 32;
-/// Elements and attributes together. A result with the most signals allowed has up to 2.4 million.
+/// The limit on elements and attributes together. A result with the most signals allowed has up to 2.4
+/// million.
 const MAX_NODES: usize = 3_000_000;
-/// The root opens within this.
+/// The root element must open within this many bytes of the file's start.
 pub(crate) const START_BYTES: usize = 1 << 16;
 
 /// An element with either text or children.
@@ -29,7 +30,7 @@ pub(crate) struct Element {
     pub children: Vec<Element>,
 }
 
-/// The first element of a text.
+/// A parsed text, of which only the first element is read.
 pub(crate) struct Document {
     pub root: Element,
     /// Whether the root has its closing tag.
@@ -93,7 +94,7 @@ fn loose_reader(text: &str) -> Reader<&[u8]> {
     reader
 }
 
-/// Counts without building the tree, so that a refusal is quick and takes no memory.
+/// Counts the nodes without building the tree, so that refusing a huge input is quick and takes no memory.
 fn has_too_many_nodes(text: &str) -> bool {
     let (mut reader, mut nodes) = (loose_reader(text), 0);
     while nodes <= MAX_NODES {
@@ -106,7 +107,7 @@ fn has_too_many_nodes(text: &str) -> bool {
     true
 }
 
-/// The name of the first element, from no more of a file than its start.
+/// The name of the first element. Only the first [`START_BYTES`] are looked at.
 pub(crate) fn root_name(bytes: &[u8]) -> Option<String> {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(START_BYTES)]);
     let mut reader = Reader::from_str(&start);
@@ -119,28 +120,29 @@ pub(crate) fn root_name(bytes: &[u8]) -> Option<String> {
     }
 }
 
-/// The error itself only names its category.
+/// The message of an XML error's source, because the error itself names only a category.
 fn cause_of(error: &quick_xml::Error) -> String {
     std::error::Error::source(error).unwrap_or(error).to_string()
 }
 
-/// What we read is written again, so a name must be one that XML allows.
+/// Refuses a name that XML does not allow, because a header that we read is written again in the result.
 fn checked_name(name: &str) -> Result<String, String> {
     let is_name = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && name.chars().all(|character| character.is_alphanumeric() || "_-.:".contains(character));
     if is_name { Ok(name.to_owned()) } else { Err(format!("{} is not the name of a tag", quoted(name))) }
 }
 
-/// The start of a text that may be of any length.
+/// Quotes a text for an error message, and keeps only its start because it may be of any length.
 fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(40).collect::<String>())
 }
 
+/// An error in the innermost of the open elements.
 fn inside(open: &[Element], cause: impl Display) -> InputError {
     InputError::new(open.last().map_or("content", |element| &element.name), cause.to_string())
 }
 
-/// Version 8 escapes nothing, so what is no entity is plain text.
+/// Replaces XML entities. Version 8 escapes nothing, so an `&` that starts no entity is plain text.
 fn unescaped(text: &str) -> String {
     unescape(text).unwrap_or(text.into()).into_owned()
 }
@@ -174,7 +176,7 @@ impl Element {
         self.children.iter().filter(move |child| child.name == name)
     }
 
-    /// The child of this name, if any. Two that differ are ambiguous.
+    /// The child of this name, if any. Fails if there are two with different content.
     pub fn optional(&self, name: &str) -> Result<Option<&Element>, InputError> {
         let mut found = self.children.iter().filter(|child| child.name == name);
         let first = found.next();
@@ -215,7 +217,7 @@ impl Element {
         Ok(value as usize)
     }
 
-    /// A fault in the child of this name.
+    /// An error in the child of this name.
     pub fn child_error(&self, name: &str, cause: impl Into<String>) -> InputError {
         InputError::new(format!("{}/{name}", self.name), cause)
     }
@@ -227,7 +229,7 @@ impl Element {
             write!(out, " {key}=\"{}\"", escape(value.as_str()))?;
         }
         if self.children.is_empty() {
-            // A `length` counts the white space too.
+            // A `length` attribute counts white space too, so such a text is not trimmed.
             let counted = self.attribute("length").is_some();
             let text = if counted { &self.text } else { self.text.trim() };
             return writeln!(out, ">{}</{name}>", partial_escape(text));

@@ -1,5 +1,5 @@
-//! What must hold for any bytes at all, for each of our parsers. The property tests and the fuzzer both
-//! start from the same samples, and make the same checks.
+//! The properties that each parser must have, whatever bytes it is given. The property tests and the fuzzer
+//! both start from the same samples, and make the same checks.
 
 mod samples;
 #[cfg(test)]
@@ -21,17 +21,17 @@ use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Wo
 const MAX_SAMPLES: usize = 1 << 13;
 const MAX_BYTES: u64 = 1 << 16;
 
-/// One kind of file.
+/// The parser of one kind of file.
 pub struct Parser {
-    /// What the fuzzer calls it.
+    /// The name by which the fuzzer selects this parser.
     pub name: &'static str,
-    /// Makes some sound files.
+    /// Makes some valid files.
     pub samples: fn() -> Vec<Vec<u8>>,
-    /// Gives whether the bytes were accepted. It panics if what should follow from that does not.
+    /// Returns whether the parser accepts the bytes. Panics if it does, and one of its properties fails.
     pub check: fn(&[u8]) -> bool,
 }
 
-/// All of them.
+/// Every parser.
 pub const PARSERS: [Parser; 9] = [
     Parser { name: "workunit", samples: samples::workunits, check: workunit },
     Parser { name: "result", samples: samples::results, check: result },
@@ -82,7 +82,8 @@ fn result(bytes: &[u8]) -> bool {
     true
 }
 
-/// The bytes are its JSON. They are given a checksum, or nothing would get past that.
+/// A checkpoint survives being written. The bytes are its JSON, and are given a valid checksum, because
+/// otherwise the checksum would refuse them all.
 fn checkpoint(bytes: &[u8]) -> bool {
     let (json, identity) = (String::from_utf8_lossy(bytes), Identity::new(&[], samples::CHECKPOINT_PAIRS));
     assert!(checkpoint::parse(&json, &identity).is_err() || json.starts_with("multibeam"));
@@ -94,7 +95,7 @@ fn checkpoint(bytes: &[u8]) -> bool {
     true
 }
 
-/// Nothing is refused here, so this gives whether the GPU was understood.
+/// Every value is in range. This parser refuses nothing, so "accepted" means that it found the GPU's type.
 fn init_data(bytes: &[u8]) -> bool {
     let init = InitData::parse(&String::from_utf8_lossy(bytes));
     let numbers = [init.earlier_cpu_s, init.fraction_span.0, init.fraction_span.1, init.cpus.unwrap_or(1.0)];

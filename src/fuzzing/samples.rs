@@ -1,4 +1,4 @@
-//! Small sound files, which between them use most of what each format allows.
+//! Small valid files, which between them use most of what each format allows.
 
 use serde_json::json;
 
@@ -33,7 +33,7 @@ pub fn results() -> Vec<Vec<u8>> {
     vec![search.text().into(), survey.text().into()]
 }
 
-/// The JSON of each.
+/// The JSON line of each stored checkpoint.
 pub fn checkpoints() -> Vec<Vec<u8>> {
     let stored = [
         include_str!("../../tests/stored/1/search.checkpoint"),

@@ -1,4 +1,4 @@
-//! Seeded damage to each parser's samples.
+//! Gives each parser its samples with seeded damage.
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
@@ -9,7 +9,7 @@ use super::PARSERS;
 const CASES: u64 = 1500;
 const AWKWARD_NUMBERS: &str = "0 1 2 3 -1 0.5 63 4096 65537 4294967295 18446744073709551615 1e9 1e-9 1e38 1e-38 1e308 -1e308 1e-308 NaN inf 1,5";
 
-/// Where each number is, short of a workunit's payload.
+/// The byte range of each number in a sample, apart from a workunit's payload.
 fn numbers(sample: &[u8]) -> Vec<std::ops::Range<usize>> {
     let text: String = sample.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect();
     let pattern = Regex::new(r"[>=:] ?(-?[0-9][0-9.e]*)").unwrap();
@@ -28,7 +28,7 @@ fn damaged(sample: &[u8], seed: u64) -> Vec<u8> {
     let (mut random, mut bytes) = (ChaCha8Rng::seed_from_u64(seed), sample.to_vec());
     let mut below = |limit: usize| random.next_u32() as usize % limit.max(1);
     for _ in 0..=below(3) {
-        // Headers come first, so the start gets most of it.
+        // Headers come first, so most of the damage goes near the start.
         let reach = bytes.len() >> below(8);
         let start = below(reach);
         let span = start..bytes.len().min(start + (1 << below(6)));
@@ -54,7 +54,7 @@ fn random_damage_is_refused_or_handled() {
         let samples = (parser.samples)();
         assert!(!samples.is_empty(), "{} has no samples", parser.name);
         for sample in samples {
-            assert!((parser.check)(&sample), "a sound {} is refused", parser.name);
+            assert!((parser.check)(&sample), "a valid {} is refused", parser.name);
             let check = |seed: &u64| {
                 accepts(parser.check, &damaged(&sample, *seed), || format!("{}, seed {seed}", parser.name))
             };

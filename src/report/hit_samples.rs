@@ -16,7 +16,7 @@ pub(super) struct HitSamples<'a> {
 }
 
 impl<'a> HitSamples<'a> {
-    /// `None` if the workunit's search cannot have found the hit.
+    /// Pairs a hit with its workunit. `None` if the search of that workunit cannot have found the hit.
     pub fn new(hit: &'a Hit, task: &'a Task) -> Option<Self> {
         let length = task.plan.lengths.iter().find(|length| length.length == hit.signal.fft_len)?;
         let is_within = (0.0..=task.plan.header.duration_s()).contains(&hit.time_s());
@@ -28,7 +28,7 @@ impl<'a> HitSamples<'a> {
         })
     }
 
-    /// The spectra of the window that a pulse is dated by the middle of.
+    /// The spectra of the window in which a pulse was found. A pulse's time is the middle of its window.
     pub fn window(&self) -> Range<usize> {
         let windows = self.length.windows;
         let middle = (self.hit.time_s() * self.hit.bin_width_hz()) as usize;
@@ -36,13 +36,14 @@ impl<'a> HitSamples<'a> {
         start..start + windows.length
     }
 
+    /// The power in the hit's bin in each of these spectra.
     pub fn over_time(&self, spectra: Range<usize>) -> Vec<f32> {
         let length = self.length.length;
         let bin = (self.offset_hz() / self.hit.bin_width_hz()).round().rem_euclid(length as f64) as usize;
         self.powers.over_time(self.chirp(), length, bin, spectra)
     }
 
-    /// At least one.
+    /// The spectra of this FFT length that cover a span of time. There is always at least one.
     pub fn spectra_in(&self, span_s: &Range<f64>, length: usize) -> Range<usize> {
         let (count, per_s) = (self.task.samples.len() / length, self.rate_hz() / length as f64);
         let start = ((span_s.start * per_s) as usize).min(count - 1);
@@ -57,7 +58,7 @@ impl<'a> HitSamples<'a> {
         self.task.plan.phase_of(self.hit.signal.chirp_hz_per_s)
     }
 
-    /// Above the base, at the first sample.
+    /// The hit's frequency at the first sample, relative to bin 0.
     pub fn offset_hz(&self) -> f64 {
         self.hit.signal.freq_hz - self.task.plan.header.band.base_hz
     }

@@ -1,4 +1,5 @@
-//! Reports: the hits of many results, as a table or as a page with pictures.
+//! Reports: the signals of many results, as a table or as a page with pictures. A report calls each signal
+//! that it lists a *hit*.
 
 mod hit_samples;
 mod off_target;
@@ -32,7 +33,7 @@ pub(crate) struct ResultFile {
 
 pub(crate) struct Report<'a> {
     results: &'a [ResultFile],
-    /// The strongest first.
+    /// The hits of all the results, the strongest first.
     hits: Vec<Hit<'a>>,
 }
 
@@ -40,9 +41,10 @@ struct Hit<'a> {
     result: &'a ResultFile,
     signal: &'a Signal,
     is_best: bool,
-    /// Its figure over the threshold of its kind.
+    /// The signal's measure divided by the threshold of its kind, so 1 is just at the threshold.
     strength: f64,
-    /// `None` if there is nothing from off target to compare with.
+    /// Whether the signal was also seen off target. `None` if there are no off-target results to compare
+    /// with.
     is_off_target: Option<bool>,
 }
 
@@ -79,7 +81,7 @@ impl<'a> Report<'a> {
 }
 
 impl Hit<'_> {
-    /// Counted from its workunit's first sample.
+    /// The hit's time, counted from its workunit's first sample.
     fn time_s(&self) -> f64 {
         (self.signal.time_jd - self.result.header.recorded_jd) * SECONDS_PER_DAY
     }

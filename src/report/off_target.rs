@@ -1,11 +1,11 @@
-//! Marking the hits that were also seen with the antenna pointed elsewhere, and so are not from the sky.
+//! Marks the hits that were also seen with the antenna pointed elsewhere, and so are not from the sky.
 
 use super::{Hit, Report, ResultFile};
 use crate::formats::signal::Detail;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::v8::survey::same_source::is_same_delay;
 
-/// A drift is followed for this long. Further apart, only a steady frequency counts.
+/// A drift is extrapolated for at most this long. Hits further apart match only at the same frequency.
 const MAX_EXTRAPOLATION_S: f64 = 1800.0;
 
 impl Report<'_> {
@@ -34,7 +34,8 @@ impl Report<'_> {
 }
 
 impl Hit<'_> {
-    /// Whether the other is at the same frequency, or where this one's drift leads.
+    /// Whether the other hit is at this one's frequency, or at the frequency that this one would have drifted
+    /// to.
     fn is_seen_again_in(&self, other: &Hit, tolerance_hz: f64) -> bool {
         let above_hz = other.signal.detection_freq_hz - self.signal.detection_freq_hz;
         let reach_hz = tolerance_hz + 0.5 * (self.bin_width_hz() + other.bin_width_hz());
@@ -57,7 +58,8 @@ impl Hit<'_> {
         (time_jd - self.signal.time_jd) * SECONDS_PER_DAY
     }
 
-    /// How far its drift's own error leads in that time. It is a bin in each spectrum, where that says anything.
+    /// How far the uncertainty of the hit's drift rate can move its frequency in this time. That uncertainty
+    /// is one bin per spectrum, with a cap because wide bins say almost nothing about the drift.
     fn drift_error_hz(&self, seconds: f64) -> f64 {
         const MAX_HZ_PER_S: f64 = 0.05;
         self.bin_width_hz().powi(2).min(MAX_HZ_PER_S) * seconds.abs()

@@ -1,4 +1,4 @@
-//! The report as one page that needs nothing else. `maud` escapes every text that goes into it.
+//! The report as one self-contained HTML page. `maud` escapes every text that goes into it.
 
 use std::path::PathBuf;
 
@@ -92,7 +92,7 @@ impl Report<'_> {
         }
     }
 
-    /// Frequency against drift, for all hits.
+    /// A scatter plot of drift against frequency, for all hits.
     fn overview(&self, drawn: usize) -> Markup {
         let highest_hz = self.hits.iter().map(|hit| hit.signal.detection_freq_hz).fold(0.0, f64::max);
         let (unit, per_unit) = if highest_hz >= 1e6 { ("MHz", 1e6) } else { ("kHz", 1e3) };

@@ -12,10 +12,11 @@ use crate::v8::detect::{mean, pulse};
 use crate::v8::task::Task;
 
 const POWER_LABEL: &str = "power (× noise)";
-/// A longer series is drawn by the highest of each group.
+/// A series with more points is drawn by the highest of each group of neighbours.
 const MAX_POINTS: usize = 600;
 
-/// Without a task, there is only what the result itself holds.
+/// The pictures of one hit. Without the workunit's `task`, only the curves that the result holds can be
+/// drawn.
 pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
     let mut in_workunit = task.and_then(|task| HitSamples::new(hit, task));
     let own = match &hit.signal.detail {
@@ -64,7 +65,7 @@ fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Ma
     plot.figure(marks, html! { "The folded profile" @if level.is_some() { ", and the threshold" } "." })
 }
 
-/// The outline of some values, each `width` wide.
+/// The corners of a step plot of these values, in which each step is `width` wide.
 fn steps(values: &[f64], start: f64, width: f64) -> impl Iterator<Item = [f64; 2]> {
     let group = values.len().div_ceil(MAX_POINTS).max(1);
     (0..).step_by(group).zip(values.chunks(group)).flat_map(move |(first, group)| {
@@ -86,6 +87,7 @@ impl HitSamples<'_> {
         }
     }
 
+    /// Plots the autocorrelation against delay.
     fn lags(&mut self, delay_s: f64) -> Markup {
         let (length, lag_s) = (self.length.length, self.rate_hz().recip());
         let spectrum = self.spectra_in(&(self.hit.time_s()..self.hit.time_s()), length).start;
@@ -124,6 +126,7 @@ impl HitSamples<'_> {
         best.map(|(_, values, level)| profile(period_s, &values, POWER_LABEL, Some(level.into())))
     }
 
+    /// Plots a triplet's bin over time, and rings its three bursts.
     fn bursts(&self, period_s: f64) -> Markup {
         let spectra = self.spectra_in(&self.around_bursts(period_s), self.length.length);
         let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.hit.bin_width_hz().recip());
@@ -133,7 +136,7 @@ impl HitSamples<'_> {
             Axis::around(POWER_LABEL, values.iter().copied().chain([0.0]), 1.0),
         );
         let burst = |time_s: f64| {
-            // The middle one may fall between two spectra.
+            // The middle burst may fall between two spectra.
             let near = [-0.25, 0.25]
                 .map(|shift| values.get(((time_s - span_s.start) / spectrum_s + shift) as usize));
             plot.ring([time_s, near.into_iter().flatten().copied().fold(0.0, f64::max)])

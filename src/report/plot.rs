@@ -8,7 +8,7 @@ const MARGINS: [f64; 4] = [64.0, 10.0, 30.0, 42.0];
 const USUAL_SIZE: [f64; 2] = [340.0, 210.0];
 
 pub(super) struct Axis {
-    /// With its unit.
+    /// The quantity and its unit.
     label: String,
     low: f64,
     high: f64,
@@ -17,7 +17,7 @@ pub(super) struct Axis {
 pub(super) struct Plot {
     x: Axis,
     y: Axis,
-    /// Of the area between the axes.
+    /// The width and height of the area between the axes, in pixels.
     size: [f64; 2],
 }
 
@@ -31,7 +31,7 @@ impl Axis {
         }
     }
 
-    /// One that holds these values, with some room to spare and at least `least_span` in all.
+    /// An axis that covers these values with some room to spare, and spans at least `least_span`.
     pub fn around(label: impl Into<String>, values: impl IntoIterator<Item = f64>, least_span: f64) -> Self {
         let (low, high) =
             values.into_iter().fold((f64::MAX, f64::MIN), |(low, high), at| (low.min(at), high.max(at)));
@@ -43,7 +43,7 @@ impl Axis {
         (value - self.low) / (self.high - self.low)
     }
 
-    /// Up to `most` round values, each as its fraction of the axis and its text.
+    /// Up to `most` ticks at round values, each as a fraction of the axis and a label.
     fn ticks(&self, most: f64) -> Vec<(f64, String)> {
         let rough = (self.high - self.low) / most;
         let decade = 10f64.powf(rough.log10().floor());
@@ -68,7 +68,7 @@ impl Plot {
         Self { size, ..self }
     }
 
-    /// In pixels, to a tenth.
+    /// The position of a data point, to a tenth of a pixel.
     pub fn at(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         [self.x.fraction(x) * self.size[0], (1.0 - self.y.fraction(y)) * self.size[1]].map(tenths)
     }
@@ -78,7 +78,7 @@ impl Plot {
         html! { polyline class=(class) points=(points.collect::<String>()) {} }
     }
 
-    /// A line right across.
+    /// A horizontal line across the whole plot.
     pub fn level(&self, y: f64) -> Markup {
         self.line("level", [[self.x.low, y], [self.x.high, y]])
     }
@@ -88,7 +88,7 @@ impl Plot {
         html! { circle.ring cx=(x) cy=(y) r="5" {} }
     }
 
-    /// A picture that fills the area.
+    /// An image that fills the area between the axes.
     pub fn image(&self, uri: &str) -> Markup {
         html! { image href=(uri) width=(self.size[0]) height=(self.size[1]) preserveAspectRatio="none" {} }
     }

@@ -6,7 +6,7 @@ use super::{Hit, Report};
 use crate::formats::signal::{Detail, Kind};
 use crate::formats::time;
 
-/// Every row has every column, which is empty where a kind has no such figure.
+/// One hit. Every row has every column, and a cell is empty if the hit's kind has no such value.
 #[derive(Default, Serialize)]
 pub(super) struct Row {
     pub hit: usize,
@@ -85,7 +85,8 @@ impl Report<'_> {
     }
 
     pub fn csv(&self) -> String {
-        // The headings come with the first row, so a table with none is made from a blank one.
+        // The writer makes the headings from the first row, so an empty table is given a blank row, which is
+        // dropped below.
         let rows = self.rows().chain(self.hits.is_empty().then(Row::default));
         let mut writer = csv::Writer::from_writer(Vec::new());
         for row in rows {

@@ -8,23 +8,24 @@ use maud::{Markup, html};
 use super::hit_samples::HitSamples;
 use super::plot::{Axis, Plot, TIME_LABEL};
 
-/// The most pixels each way. Beyond that, neighbours are averaged.
+/// The most rows or columns in a waterfall. Beyond that, neighbours are averaged.
 const MAX_PIXELS: usize = 128;
 const MIN_COLUMNS: usize = 65;
 const MIN_ROWS: usize = 16;
-/// From the weakest to the strongest. `page.css` has them too.
+/// The colour scale, from the weakest power to the strongest. `page.css` repeats it.
 const COLOURS: [[f64; 3]; 4] =
     [[12.0, 16.0, 44.0], [38.0, 92.0, 150.0], [70.0, 190.0, 160.0], [255.0, 244.0, 140.0]];
 const SHADES: usize = 32;
 
-/// `power[row][column]`, in means of the noise, with the earliest row first.
+/// `power[row][column]`, as multiples of the mean noise power, with the earliest row first.
 struct Pixels {
     power: Vec<f32>,
     columns: usize,
 }
 
 impl HitSamples<'_> {
-    /// The samples as they came, at a length at which the hit stays in about one bin for a spectrum.
+    /// A waterfall of the samples as recorded, at an FFT length at which the hit drifts by about one bin at
+    /// most during a spectrum.
     pub fn waterfall(&mut self, span_s: Range<f64>) -> Markup {
         let (rate_hz, drift) = (self.rate_hz(), self.hit.signal.chirp_hz_per_s);
         let longest =
@@ -33,7 +34,8 @@ impl HitSamples<'_> {
         self.draw("As recorded.", length, 0.0, span_s)
     }
 
-    /// What the search saw, unless that is much the same.
+    /// A waterfall with the hit's drift removed, as the search saw it. `None` if the whole drift is within
+    /// one bin.
     pub fn dechirped_waterfall(&mut self) -> Option<Markup> {
         let (drift, duration_s) = (self.hit.signal.chirp_hz_per_s, self.task.plan.header.duration_s());
         let is_resolved = drift.abs() * duration_s > self.hit.bin_width_hz();
@@ -70,7 +72,7 @@ impl HitSamples<'_> {
         plot.figure(html! { (plot.image(&uri)) (dashed_line(-1.0)) (dashed_line(1.0)) }, caption)
     }
 
-    /// `count` bins from `first` on, which wrap round the band.
+    /// Averages `count` bins, from bin `first` on, into pixels. The bins wrap round at the band's edge.
     fn pixels(
         &mut self,
         length: usize,
@@ -94,13 +96,13 @@ impl HitSamples<'_> {
 }
 
 impl Pixels {
-    /// A `data:` URI, and the powers of its darkest and brightest shades.
+    /// The image as a `data:` URI, and the powers of its darkest and brightest shades.
     fn png(&self) -> (String, [f32; 2]) {
         let mut sorted = self.power.clone();
         sorted.sort_by(f32::total_cmp);
         let [dark, high, top] =
             [0.02, 0.98, 1.0].map(|share| sorted[(share * (sorted.len() - 1) as f32) as usize]);
-        // A strong carrier must not turn all else black.
+        // The scale is capped, so that a strong carrier does not turn everything else black.
         let bright = top.min(dark + 6.0 * (high - dark));
         let shade = |power: &f32| {
             ((power - dark) / (bright - dark) * SHADES as f32).clamp(0.0, SHADES as f32 - 1.0) as u8

@@ -1,4 +1,4 @@
-//! Finding each hit's workunit, and drawing the hits of one workunit together.
+//! Finds each hit's workunit, and draws the hits of one workunit together.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
 use crate::v8::task::Task;
 
-/// A name alone may be used again, on another day or band.
+/// A workunit's name, time and frequency. The name alone may be used again, on another day or band.
 type Identity = (String, [u64; 2]);
 
 /// The pictures of each hit. Each workunit is read and prepared once, for all of its hits.
@@ -83,7 +83,8 @@ impl<'a> WorkunitFinder<'a> {
     }
 }
 
-/// Version 8 rounds the numbers that it repeats, so they are taken to about a second and a hertz.
+/// Version 8 rounds the header's numbers when it copies them to a result, so they are compared to about a
+/// second and a hertz.
 fn identity(header: &Header) -> Identity {
     (
         header.name.clone(),

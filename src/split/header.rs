@@ -13,13 +13,15 @@ pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
     Plan::new(&Header::parse(&template(schedule, &cut, *cut.subbands.start()).element())?).map(drop)
 }
 
-/// `offset` is how many widths the subband is above the channel's middle.
+/// The header of one subband's workunit. `offset` is how many subband widths it is above the channel's
+/// centre.
 pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> HeaderTemplate {
     let (stretch, sky, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.sky, schedule.rate_hz);
     let (start_s, duration_s) =
         (stretch.segment.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
     let base_hz = schedule.channel_hz(stretch, cut.channel) + offset as f64 * rate_hz;
-    // The search divides by these, so they must be well above 0 even in a band that reaches down to it.
+    // The search divides by the band's and the receiver's centres, so they must be well above 0 Hz even in a
+    // band that reaches down to it.
     let lowest_hz = rate_hz / 4.0;
     let center_hz = base_hz.max(lowest_hz);
     let receiver_hz = if stretch.center_hz >= lowest_hz { stretch.center_hz } else { center_hz };

@@ -4,7 +4,9 @@
 //! recording → schedule → filter bank → requantiser → spool → workunits
 //! ```
 //!
-//! The [schedule] is plain data: which *stretches* of time, of which channels, give which subbands.
+//! The [schedule] is plain data that says which *stretches* of time, of which channels, give which subbands.
+//! The filter bank separates the subbands, the requantiser reduces each sample to a few bits, and the *spool*
+//! collects the samples of each subband.
 
 mod header;
 mod options;
@@ -26,11 +28,13 @@ use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
 use stretch::Cutter;
 
-/// The workunits that a recording will give. Nothing is written until [`Self::write`].
+/// The plan of the workunits that a recording will give. [`Self::write`] or [`Self::to_workunits`] makes
+/// them.
 pub struct Split<'a>(Schedule<'a>);
 
 impl Recording {
-    /// Plans the workunits. Fails if something that cannot be assumed is missing, or if there are none.
+    /// Plans the workunits. Fails if the sample rate or the centre frequency is unknown, if an option is
+    /// invalid, or if there would be no workunits.
     pub fn split<'a>(&'a self, options: &'a SplitOptions) -> Result<Split<'a>, Error> {
         let schedule = Schedule::new(self, options);
         schedule
@@ -45,17 +49,17 @@ impl Split<'_> {
         self.0.workunits()
     }
 
-    /// About how much they take on disk, together.
+    /// The approximate size of all the workunits' files together.
     pub fn bytes(&self) -> u64 {
         self.0.bytes()
     }
 
-    /// The samples in the longest workunit, and their rate.
+    /// The number of samples in the longest workunit, and the sample rate in Hz.
     pub fn shape(&self) -> (usize, f64) {
         (self.0.longest(), self.0.rate_hz)
     }
 
-    /// What was assumed, for want of knowing.
+    /// What was assumed because neither the recording nor the options state it, such as the pointing.
     pub fn assumptions(&self) -> &[String] {
         &self.0.sky.assumptions
     }

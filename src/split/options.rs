@@ -6,23 +6,23 @@ use std::ops::RangeInclusive;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SplitOptions {
-    /// Only the workunits that hold some of these frequencies.
+    /// Make only the workunits that hold some of these frequencies.
     pub frequencies_hz: Option<RangeInclusive<f64>>,
-    /// Only these channels, counted from 0.
+    /// Use only these channels, counted from 0.
     pub channels: Option<Vec<usize>>,
-    /// Only this polarisation, 0 or 1.
+    /// Use only this polarisation, 0 or 1.
     pub polarisation: Option<usize>,
-    /// Only this time, counted from the recording's start.
+    /// Use only this span of time, counted from the recording's start.
     pub times_s: Option<RangeInclusive<f64>>,
     /// How many subbands a channel is cut into: a power of two. By default each is near 10 kHz wide.
     pub subbands: Option<usize>,
-    /// The bits of a workunit's sample: 2, 4 or 8. By default 4.
+    /// The bits in each sample of a workunit: 2, 4 or 8. The default is 4.
     pub bits_per_sample: usize,
     /// Right ascension in hours and declination in degrees, at the recording's start.
     pub pointing: Option<[f64; 2]>,
     /// The beam's half-power width, in the middle of the band.
     pub beam_width_degrees: Option<f64>,
-    /// The antenna stood still while the sky drifted past. By default it tracked one place.
+    /// The antenna stood still while the sky drifted past. By default it tracked one point in the sky.
     pub fixed_antenna: bool,
 }
 

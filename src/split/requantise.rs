@@ -1,4 +1,4 @@
-//! From subbands to the 16-bit words of workunits, which hold the conjugates.
+//! Quantises subbands and packs them into the 16-bit words of workunits. Workunits hold conjugated samples.
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;

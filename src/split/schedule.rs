@@ -1,4 +1,4 @@
-//! Which workunits a recording gives.
+//! Decides which workunits a recording gives, without reading any samples.
 
 use std::ops::RangeInclusive;
 
@@ -7,21 +7,23 @@ use super::sky::Sky;
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
 
-/// Subbands are within a factor of √2 of this.
+/// By default, a subband's sample rate is within a factor of √2 of this.
 const USUAL_RATE_HZ: f64 = 1e4;
+/// The fewest and the most samples in a workunit that we cut.
 pub(crate) const SAMPLE_COUNTS: RangeInclusive<usize> = 1 << 10..=1 << 20;
 const MAX_SUBBANDS: usize = 1 << 17;
 const MAX_WORKUNITS: usize = 10_000_000;
-/// The share of a stretch that the next one repeats.
+/// The fraction of a stretch that the next one repeats.
 const OVERLAP: f64 = 0.2;
-/// A last stretch is cut only if at least this share of it is new.
+/// A last stretch is cut only if at least this fraction of it is new.
 const MIN_NEW: f64 = 0.05;
 
 pub(super) struct Schedule<'a> {
     pub recording: &'a Recording,
     pub options: &'a SplitOptions,
-    /// How many each channel is cut into, and their sample rate.
+    /// How many subbands each channel is cut into.
     pub subbands: usize,
+    /// The sample rate of a subband.
     pub rate_hz: f64,
     pub sky: Sky,
     pub stretches: Vec<Stretch<'a>>,
@@ -29,7 +31,7 @@ pub(super) struct Schedule<'a> {
     polarisations: Vec<usize>,
 }
 
-/// The time that one workunit covers, in the filter bank's outputs.
+/// The span of time that one workunit covers. `first` and `samples` count a subband's samples.
 pub(super) struct Stretch<'a> {
     pub segment: &'a Segment,
     pub center_hz: f64,
@@ -37,15 +39,16 @@ pub(super) struct Stretch<'a> {
     pub samples: usize,
 }
 
-/// One pass through the filter bank.
+/// One pass through the filter bank: one stretch of one channel and polarisation.
 pub(super) struct Cut {
     pub stretch: usize,
     pub channel: usize,
     pub polarisation: usize,
-    /// Those to keep, by how many widths they are above the channel's middle.
+    /// The subbands to keep, each by how many subband widths it is above the channel's centre.
     pub subbands: RangeInclusive<i64>,
 }
 
+/// The default number of subbands for a channel of this sample rate.
 pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
     1 << (sample_rate_hz / USUAL_RATE_HZ).log2().round().max(0.0) as u32
 }
@@ -177,7 +180,7 @@ impl Cut {
     }
 }
 
-/// The first output and the length of each stretch in a segment. The last is moved back to fit.
+/// The first sample and the length of each stretch in a segment. The last stretch is moved back to fit.
 fn spans(
     segment: &Segment,
     subbands: usize,
@@ -196,6 +199,7 @@ fn spans(
     (0..count).map(move |index| (start + (index * step as u64).min(spare), samples))
 }
 
+/// The wanted numbers in order, or by default all from 0 to `count - 1`.
 fn chosen(wanted: Option<Vec<usize>>, count: usize, setting: Setting) -> Result<Vec<usize>, InputError> {
     let mut wanted = wanted.unwrap_or_else(|| (0..count).collect());
     wanted.sort_unstable();

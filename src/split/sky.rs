@@ -12,7 +12,7 @@ const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
 const ASSUMED_BEAM_DEGREES: f64 = 1.0;
 const ASSUMED_START_JD: f64 = 2_451_544.5;
 
-/// When the recording starts, and where the antenna points.
+/// When the recording starts, and how the antenna's pointing changes from then on.
 pub(super) struct Sky {
     start: Pointing,
     pub beam_width_degrees: f64,

@@ -13,7 +13,7 @@ const RA_HOURS: f64 = 19.0;
 const FULL_SAMPLES: usize = 1 << 20;
 const FULL_BEAM_DEGREES: f64 = 0.05;
 
-/// The track is along the equator.
+/// The header for a recipe. The beam moves along the celestial equator.
 pub(super) fn element(recipe: &Recipe) -> Element {
     // A shorter workunit gets a narrower beam, so that the same number of beams is the same slew.
     let beam_width_degrees = FULL_BEAM_DEGREES * recipe.samples as f64 / FULL_SAMPLES as f64;

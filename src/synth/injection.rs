@@ -8,7 +8,7 @@ use crate::compute::complex::turned;
 use crate::compute::noise::noise;
 use crate::error::InputError;
 
-/// The first five are each meant for the search of that name.
+/// The form of an injected signal. Each of the first five is meant for the search of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     Spike,
@@ -22,16 +22,17 @@ pub(crate) enum Shape {
     Radar,
 }
 
-/// A signal to add. Whatever is left out gets a value at which the search usually reports it.
+/// A signal to add to noise. Each value that is left out gets a default at which the search usually reports
+/// the signal.
 #[derive(Clone, Debug)]
 pub(crate) struct Injection {
     pub shape: Shape,
-    /// Above a workunit's base or a recording's centre, at the first sample.
+    /// The frequency at the first sample, relative to a workunit's base or a recording's centre.
     pub offset_hz: Option<f64>,
     pub drift_hz_per_s: Option<f64>,
-    /// Its middle, counted from the first sample.
+    /// The time of the signal's middle, counted from the first sample.
     pub time_s: Option<f64>,
-    /// Its highest power in one bin, in means of the noise, before quantising.
+    /// The signal's highest power in one bin before quantising, as a multiple of the mean noise power.
     pub power: Option<f64>,
     /// The FFT length that `power` refers to. A burst lasts for one spectrum of it.
     pub fft_len: Option<usize>,
@@ -39,16 +40,17 @@ pub(crate) struct Injection {
     pub period_s: Option<f64>,
 }
 
-/// The samples that signals are added to.
+/// The dimensions of the noise that signals are added to.
 pub(super) struct Backdrop {
     pub count: usize,
     pub rate_hz: f64,
-    /// How many of them make one sample of a workunit.
+    /// How many of these samples make one sample of a workunit.
     pub subbands: usize,
-    /// The samples of that workunit, and its longest FFT.
+    /// The number of samples in that workunit.
     pub workunit_samples: usize,
+    /// That workunit's longest FFT.
     pub longest_fft: usize,
-    /// How long a source stays in the beam, as a share of the whole.
+    /// How long a source stays in the beam, as a fraction of the whole duration.
     pub beam_fraction: f64,
 }
 
@@ -90,7 +92,8 @@ impl Injection {
 
     pub(super) fn waveform(&self, backdrop: &Backdrop) -> Result<Waveform, InputError> {
         let (count, rate_hz, searched) = (backdrop.count as f64, backdrop.rate_hz, backdrop.workunit_samples);
-        // The offset in eighths of a workunit's band, the time as a share of the whole, and the period in spectra.
+        // The defaults. The offset is in eighths of a workunit's band, the time is a fraction of the whole
+        // duration, and the period is in spectra.
         let (eighths, share, power, fft_len, spectra) = match self.shape {
             Shape::Spike => (1.0, 0.2, 42.0, backdrop.longest_fft, 1.0),
             Shape::Autocorr => (0.0, 0.8, 42.0, backdrop.longest_fft, 0.125),
@@ -141,8 +144,8 @@ impl Injection {
 }
 
 impl Waveform {
-    /// Adds itself to the samples from `first` on, which are conjugated, as a workunit's are. An echo
-    /// needs all the samples at once.
+    /// Adds the signal to `samples`, the first of which has the index `first`. The samples are conjugated, as
+    /// a workunit's are. An echo needs all the samples in one call.
     pub fn add_to(&self, first: usize, samples: &mut [Complex64]) {
         match self.shape {
             Shape::Spike => self.add_tone(first, samples, |sample| self.bursts(0.0, sample)),
@@ -164,7 +167,8 @@ impl Waveform {
         }
     }
 
-    /// 1 within bursts a period apart, out to `reach` from the middle. Each fills one whole spectrum.
+    /// The envelope of a train of bursts: 1 within a burst, and otherwise 0. The bursts are a period apart,
+    /// out to `reach` samples from the middle, and each fills one whole spectrum.
     fn bursts(&self, reach: f64, sample: f64) -> f64 {
         let spectrum_middle = ((sample / self.length).floor() + 0.5) * self.length;
         let nearest = ((spectrum_middle - self.middle) / self.period).round() * self.period;
@@ -172,12 +176,12 @@ impl Waveform {
         f64::from(nearest.abs() <= reach && spectrum(self.middle + nearest) == spectrum(sample))
     }
 
-    /// Samples are conjugated, so a rising phase here is a falling one there.
+    /// The carrier at a sample. Its phase is negated, because the samples are conjugated.
     fn phasor(&self, sample: f64) -> Complex64 {
         turned(-(self.turns_per_sample + self.turns_per_sample_squared * sample) * sample)
     }
 
-    /// `envelope` gives the share of the full power at each sample. Except in a carrier, the phase jumps
+    /// `envelope` gives the fraction of full power at each sample. Except in a carrier, the phase jumps
     /// from one spectrum to the next, or longer FFTs would see a row of spikes.
     fn add_tone(&self, first: usize, samples: &mut [Complex64], envelope: impl Fn(f64) -> f64) {
         for (index, sample) in (first..).zip(samples) {

@@ -29,7 +29,7 @@ pub(crate) struct Recipe {
     pub bits_per_sample: usize,
     /// How many beam widths the telescope moves: 0 is a stare, and 4.6 to 22.5 a drift scan.
     pub beams: f64,
-    /// The limit for all FFT lengths, and the one for all but the longest two.
+    /// The chirp limit for all FFT lengths, and the limit for all but the longest two.
     pub chirp_limits_hz_per_s: [f64; 2],
     /// The number of signals at which the search overflows.
     pub max_signals: usize,
@@ -81,7 +81,7 @@ impl Recipe {
         for injection in &self.injections {
             injection.waveform(&backdrop)?.add_to(0, &mut samples);
         }
-        // What a part's standard deviation is scaled to, for each width's levels to suit it.
+        // Each part is scaled to the standard deviation that suits the quantiser's levels at this bit depth.
         let deviation = match plan.header.bits_per_sample {
             16 => 20.0,
             8 => 2.0,

@@ -28,11 +28,12 @@ pub(crate) enum RecordingFormat {
     Headerless(IqFormat),
 }
 
+/// What a synthetic recording is to hold.
 pub(crate) struct RecordingRecipe {
     pub seed: u64,
     pub rate_hz: f64,
     pub center_hz: f64,
-    /// By default, as long as one full workunit.
+    /// The duration. By default it is that of one full workunit.
     pub seconds: Option<f64>,
     /// How many beam widths the sky moves in that time.
     pub beams: f64,
@@ -40,7 +41,7 @@ pub(crate) struct RecordingRecipe {
 }
 
 impl RecordingFormat {
-    /// `None` if the name is not a recording's.
+    /// The format that a file's name calls for. `None` if the name is not a recording's.
     pub fn of(path: &Path) -> Option<Self> {
         name::iq_format(path).map(Self::Headerless).or_else(|| {
             match path.extension()?.to_str()?.to_lowercase().as_str() {
@@ -62,7 +63,7 @@ impl RecordingFormat {
 }
 
 impl RecordingRecipe {
-    /// `check_cancel` is called between blocks.
+    /// Writes the recording. `check_cancel` is called between blocks.
     pub fn write(
         &self,
         path: &Path,
@@ -96,7 +97,7 @@ impl RecordingRecipe {
         Ok(())
     }
 
-    /// Gives the number of samples, and the signals.
+    /// Checks the recipe. Returns the number of samples, and the signals to add.
     fn check(&self, format: RecordingFormat) -> Result<(usize, Vec<Waveform>), InputError> {
         let is_wav = format == RecordingFormat::Wav;
         if !RATES_HZ.contains(&self.rate_hz) || (is_wav && self.rate_hz.fract() != 0.0) {
@@ -187,7 +188,8 @@ impl RecordingRecipe {
     }
 }
 
-/// The noise fills a small part of each type's range, which leaves room for strong signals.
+/// Appends one sample. The noise fills a small part of each type's range, which leaves room for strong
+/// signals.
 fn encode(sample: Complex64, format: IqFormat, bytes: &mut Vec<u8>) {
     for part in [sample.re, sample.im] {
         match format {

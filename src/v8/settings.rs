@@ -29,14 +29,16 @@ pub(crate) fn longest_fft(samples: usize) -> usize {
     LONGEST_FFT.min(samples / 2)
 }
 
-/// Version 8's, unless spectra last longer than in any band of the usual width. The chirp step shrinks
-/// with the square of that time, and then the limits do too.
+/// The chirp limits, given how long the longest spectrum lasts. They are version 8's, unless that is longer
+/// than in any band of the usual width. The chirp step shrinks with the square of that time, and so the
+/// limits then do too.
 pub(crate) fn chirp_limits_hz_per_s(spectrum_s: f64) -> [f64; 2] {
     const LONGEST_USUAL_S: f64 = 20.0;
     [30.0, 100.0].map(|limit| limit * (LONGEST_USUAL_S / spectrum_s).min(1.0).powi(2))
 }
 
-/// Version 8's, which keep the false alarms of each kind the same as the number of trials changes.
+/// Version 8's thresholds. They keep the false-alarm rate of each kind the same as the angle range changes
+/// the number of trials.
 pub(crate) fn thresholds(angle_range_degrees: f64) -> Thresholds {
     let angle = angle_range_degrees.min(10.0);
     let tail = |chisqr: f64| f64::from(ln_q(32.0, 32.0 * chisqr as f32));
@@ -61,7 +63,7 @@ mod tests {
     fn thresholds_are_those_of_real_headers() {
         let (tracked, drifting) = (thresholds(STARE_DEGREES), thresholds(0.775));
         assert!((tracked.pulse - 20.73409).abs() < 2e-5 && (tracked.triplet - 9.73841).abs() < 2e-5);
-        // The constants are the trials at this angle range.
+        // The formulas' constants are the numbers of trials at an angle range of 0.775°.
         let found = [drifting.pulse, drifting.triplet, drifting.gaussian_null_chisqr];
         assert!(found.iter().zip([19.5, 8.5, 2.225]).all(|(found, wanted)| (found - wanted).abs() < 1e-3));
     }

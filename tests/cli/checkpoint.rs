@@ -116,22 +116,22 @@ fn a_hundred_kills_change_no_byte() {
     let saved = || pairs_saved(&folder.path("state.sah"));
     loop {
         let backend = backends[below(3) as usize];
-        let (start, mut life) =
+        let (start, mut worker) =
             (saved(), folder.command(&format!("--backend {backend} --threads {}", 1 + below(4))));
-        let (mut life, goal) = (life.spawn().unwrap(), start + below(pairs / 80));
-        // One life in six is cut short while it starts up.
+        let (mut worker, goal) = (worker.spawn().unwrap(), start + below(pairs / 80));
+        // One run in six is killed while it starts up.
         if below(6) == 0 {
             std::thread::sleep(Duration::from_millis(below(60)));
         } else {
-            eventually(|| (saved() > goal || life.try_wait().unwrap().is_some()).then_some(()));
+            eventually(|| (saved() > goal || worker.try_wait().unwrap().is_some()).then_some(()));
             std::thread::sleep(Duration::from_micros(below(4000)));
         }
-        life.kill().unwrap();
-        let ended = life.wait().unwrap();
+        worker.kill().unwrap();
+        let ended = worker.wait().unwrap();
         let is_over = fs::remove_file(folder.path("boinc_finish_called")).is_ok();
         assert!(ended.code().is_none() || is_over, "{}", folder.read("stderr.txt"));
         let end = if is_over { pairs } else { saved() };
-        assert!((start..start + pairs / 4).contains(&end), "a life went from {start} to {end} of {pairs}");
+        assert!((start..start + pairs / 4).contains(&end), "a run went from {start} to {end} of {pairs}");
         kills += usize::from(!is_over);
         if is_over {
             assert_is_undisturbed(&folder, "result.sah");

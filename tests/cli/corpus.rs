@@ -24,13 +24,13 @@ fn workunits(set: &str) -> Vec<PathBuf> {
     files
 }
 
-/// Gives each result.
+/// Searches each workunit of a set, and checks its result against the reference. Returns the results' texts.
 fn assert_agrees(set: &str, options: &str) -> Vec<String> {
     let search = |workunit: &PathBuf| {
         let folder = Folder::with(&[]);
         println!("{}", workunit.display());
         let ran = Ran::of(folder.command(&format!("run -o found {options}")).arg(workunit)).exits(0);
-        assert_eq!(ran.stderr, "", "a sound back end is never faulted");
+        assert_eq!(ran.stderr, "", "a correct back end causes no warning");
         assert_is_result_of(workunit, &folder, "found");
         folder.read("found")
     };

@@ -19,7 +19,7 @@ fn the_plan_of_a_full_stare_has_the_pairs_of_version_8() {
 }
 
 #[test]
-fn a_file_is_told_by_its_content() {
+fn a_file_is_recognised_by_its_content() {
     let folder = Folder::with(&["demo"]);
     folder.run("inspect demo.wu").exits(0).prints("a drift scan");
     folder.run("inspect demo.expected").exits(0).prints("result of demo").prints("best triplet");
@@ -28,7 +28,7 @@ fn a_file_is_told_by_its_content() {
 }
 
 #[test]
-fn a_name_cannot_steer_the_terminal() {
+fn a_name_cannot_send_escapes_to_the_terminal() {
     let folder = Folder::with(&["quiet"]);
     folder.write("named.wu", with_field(&folder.read("quiet.wu"), "name", "a\x1b[2Jb"));
     folder.run("inspect named.wu").exits(0).prints("a\u{fffd}[2Jb");

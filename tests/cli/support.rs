@@ -13,7 +13,7 @@ use tempfile::TempDir;
 /// An empty folder to run commands in.
 pub struct Folder(TempDir);
 
-/// How a command ended.
+/// The exit status and output of a command that has run.
 pub struct Ran {
     pub status: i32,
     pub stdout: String,
@@ -56,8 +56,8 @@ impl Folder {
         Ran::of(&mut self.command(arguments))
     }
 
-    /// The same, where OpenCL devices pass for GPUs and have the fault that these variables give them.
-    /// See `faulty_opencl.c`.
+    /// Like [`Self::command`], but OpenCL devices pose as GPUs, and have the fault that the environment
+    /// variables in `fault` describe. See `faulty_opencl.c`.
     pub fn command_on_gpu(&self, arguments: &str, fault: &str) -> Command {
         static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
         let library = LIBRARY.get_or_init(|| {
@@ -76,7 +76,8 @@ impl Folder {
         command
     }
 
-    /// Writes `name`: a sample, but with this many times its chirp rates.
+    /// Writes the workunit `name`: a copy of a sample with `times` as many chirp rates, so that its search
+    /// takes longer.
     pub fn lengthen(&self, sample: &str, times: u32, name: &str) {
         let resolution = (0.1665 / f64::from(times)).to_string();
         let text = with_field(&self.read(&format!("{sample}.wu")), "chirp_resolution", &resolution);
@@ -111,12 +112,14 @@ impl Ran {
         self
     }
 
+    /// Asserts that standard output holds this text.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "no {text:?} in:\n{}", self.stdout);
         self
     }
 
+    /// Asserts that standard error holds this text.
     #[track_caller]
     pub fn complains(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
@@ -172,7 +175,8 @@ pub fn has_opencl() -> bool {
     false
 }
 
-/// Says so past the test harness, which would hide the output of a test that passes.
+/// Prints that a test is skipped. It bypasses the test harness, which would hide the output of a test that
+/// passes.
 pub fn skip(cause: &str) {
     let line = format!("SKIPPED {}: {cause}\n", std::thread::current().name().unwrap_or("a test"));
     std::io::stderr().write_all(line.as_bytes()).unwrap();

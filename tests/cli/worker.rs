@@ -1,4 +1,4 @@
-//! `multibeam` with no subcommand, standalone and under a client that these tests play.
+//! `multibeam` with no subcommand, standalone and under a mock client.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -20,7 +20,7 @@ struct Slot {
 struct Running(Child);
 
 impl Slot {
-    /// `init` is added to `init_data.xml`.
+    /// A slot that holds a sample workunit. `init` is added to `init_data.xml`.
     fn new(sample: &str, times_longer: Option<u32>, init: &str) -> Self {
         let folder = Folder::with(&[sample]);
         fs::create_dir(folder.path("project")).unwrap();
@@ -36,7 +36,7 @@ impl Slot {
         Self { folder, shared }
     }
 
-    /// With a search that no test waits out.
+    /// A slot whose search takes far longer than any test waits.
     fn endless(init: &str) -> Self {
         Self::new("quiet", Some(20_000), init)
     }
@@ -46,8 +46,8 @@ impl Slot {
         Running(self.folder.command("").spawn().unwrap())
     }
 
-    /// Runs to the end, reading every status. Gives the exit status.
-    fn see_through(&self, command: &mut Command) -> i32 {
+    /// Runs the worker to its end, and reads each status message as a client would. Returns the exit status.
+    fn run_to_end(&self, command: &mut Command) -> i32 {
         let mut worker = Running(command.spawn().unwrap());
         eventually(|| {
             let ended = worker.0.try_wait().unwrap();
@@ -160,7 +160,7 @@ fn an_overflow_goes_through_the_soft_links_and_is_announced() {
         None,
         "<wu_cpu_time>500</wu_cpu_time><fraction_done_end>0.5</fraction_done_end>",
     );
-    assert_eq!(slot.see_through(&mut slot.folder.command("--nthreads 3")), 0);
+    assert_eq!(slot.run_to_end(&mut slot.folder.command("--nthreads 3")), 0);
     assert_eq!(slot.folder.read("project/out"), slot.folder.read("overflow.expected"));
     assert!(slot.folder.read("result.sah").starts_with("<soft_link>"));
     assert!(slot.log().contains("result_overflow") && slot.log().contains("3 threads"));
@@ -258,7 +258,7 @@ fn system_v_shared_memory_works_too() {
 fn flags_that_cut_the_search_short_are_refused_under_a_client() {
     let slot = Slot::new("quiet", None, "");
     for flags in ["--max-icfft 5", "--chirp-limits 1,1"] {
-        assert_eq!(slot.see_through(&mut slot.folder.command(flags)), 2);
+        assert_eq!(slot.run_to_end(&mut slot.folder.command(flags)), 2);
         slot.assert_is_unfinished();
     }
     slot.folder.run("-standalone --max-icfft 5").exits(0);
@@ -292,7 +292,7 @@ fn it_takes_the_gpu_that_it_is_given_and_no_other() {
     ];
     for (init, fault, expected) in cases {
         let slot = Slot::new("quiet", None, &init);
-        assert_eq!(slot.see_through(&mut slot.folder.command_on_gpu("", fault)), 0);
+        assert_eq!(slot.run_to_end(&mut slot.folder.command_on_gpu("", fault)), 0);
         match expected {
             Ok(backend) => {
                 assert!(slot.log().contains(backend), "{}", slot.log());

@@ -10,10 +10,12 @@ use crate::cli::UsageError;
 use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::{Backend, DeviceChoice, Error, Options};
 
-/// A GPU is fed and checked by three threads that mostly sleep, so its share of a core does not count them.
+/// A GPU task needs three threads, to feed the device and check its work. They mostly sleep, so the task gets
+/// them even if the client gave it only a fraction of a core.
 const GPU_THREADS: usize = 3;
 
-/// The flags' options, held to what the client has assigned. Call it before any thread starts.
+/// The search options from the flags, limited to what the client has assigned. Call it before any thread
+/// starts.
 pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Options> {
     let search = &flags.search;
     ensure!(
@@ -72,12 +74,12 @@ fn assigned_gpu(
     found.map(|device| device.index).ok_or_else(|| missing(&format!("{vendor} GPU"), number))
 }
 
-/// The client counts accelerators among the GPUs.
+/// Whether the client counts this device as a GPU. It counts accelerators too.
 fn is_card(device: &DeviceInfo) -> bool {
     device.kind != DeviceKind::Cpu
 }
 
-/// A vendor as the client names it.
+/// The client's name for an OpenCL vendor.
 fn vendor_name(vendor: &str) -> &str {
     let known = [
         ("nvidia", "NVIDIA"),

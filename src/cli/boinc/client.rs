@@ -1,4 +1,4 @@
-//! Talking to the BOINC client: status goes out, and orders come in.
+//! Talks to the BOINC client: sends it our status, and receives its orders to suspend, resume, quit or abort.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -9,17 +9,22 @@ use super::os::{self, Channels};
 use crate::Progress;
 use crate::compute::threads::lock;
 
+/// The numbers of the shared-memory channels that we use.
 const CONTROL: usize = 0;
 const HEARTBEAT: usize = 4;
 const STATUS: usize = 5;
 
-/// Times are counted in ticks, which stand still while the machine hibernates.
+/// The polling interval. Times are counted in these ticks, so that they stand still while the machine
+/// hibernates.
 const TICK: Duration = Duration::from_millis(50);
+/// The time between two status messages.
 const STATUS_TICKS: u32 = 20;
+/// A client whose process ID is unknown is taken as dead after this long without a heartbeat.
 const SILENCE_TICKS: u32 = 600;
+/// How long to keep trying to send the final status.
 const FINAL_STATUS_TICKS: u32 = 40;
 
-/// Why the client no longer wants us to run.
+/// Why the worker must stop before the search ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StopReason {
     Quit,
@@ -27,9 +32,10 @@ pub enum StopReason {
     Dead,
 }
 
-/// With no client, it gives no orders.
+/// The worker's view of the BOINC client. When the worker runs standalone, this never suspends or stops it.
 pub struct Client(Arc<Connection>);
 
+/// What the searching threads share with the thread that polls the client.
 struct Connection {
     channels: Option<Channels>,
     init: InitData,
@@ -42,7 +48,7 @@ struct State {
     suspended: bool,
     stop_reason: Option<StopReason>,
     progress: Progress,
-    /// The client learns of a checkpoint only from a change in this.
+    /// The CPU time at the last checkpoint. The client learns of a checkpoint only from a change in this.
     checkpoint_cpu_s: f64,
 }
 
@@ -63,7 +69,7 @@ impl Client {
         if progress.checkpoints > state.progress.checkpoints {
             state.checkpoint_cpu_s = self.0.cpu_s();
         }
-        // Threads may overtake each other with their reports.
+        // Reports from different threads may arrive out of order.
         if progress.checkpoints >= state.progress.checkpoints {
             state.progress = progress;
         }
@@ -77,7 +83,8 @@ impl Client {
         self.0.state().progress
     }
 
-    /// Blocks while we are suspended and `keep_waiting` holds. Breaks once we are dismissed.
+    /// Blocks while the task is suspended and `keep_waiting` returns true. Returns `Break` once the worker
+    /// must stop.
     pub fn wait_while_suspended(&self, keep_waiting: impl Fn() -> bool) -> ControlFlow<()> {
         let mut state = self.0.state();
         while state.suspended && state.stop_reason.is_none() && keep_waiting() {
@@ -95,8 +102,8 @@ impl Client {
         self.0.state().stop_reason
     }
 
-    /// Sends the last status, which gives the client the task's CPU time. A client that has dismissed
-    /// us is not waited for.
+    /// Sends the final status, which gives the client the task's CPU time. Once there is a reason to stop, it
+    /// tries only once.
     pub fn send_final_status(&self) {
         for _ in 0..FINAL_STATUS_TICKS {
             if self.0.send_status() || self.stop_reason().is_some() {
@@ -124,7 +131,7 @@ impl Connection {
         }
     }
 
-    /// Gives whether we are suspended now.
+    /// Applies the orders in a message from the client. Returns whether the task is then suspended.
     fn apply_control_message(&self, message: &str, is_alive: bool) -> bool {
         let says = |order: &str| message.contains(&format!("<{order}/>"));
         let mut state = self.state();
@@ -146,7 +153,8 @@ impl Connection {
         state.suspended
     }
 
-    /// Gives false if the client has not read the one before.
+    /// Sends the CPU time and the fraction done. Returns false if the client has not read the previous
+    /// status.
     fn send_status(&self) -> bool {
         // Holding the state also keeps two threads from writing the channel at once.
         let state = self.state();

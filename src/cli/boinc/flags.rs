@@ -1,4 +1,5 @@
-//! The worker's command line: our search options, among those of the applications that it replaces.
+//! The worker's command line. It takes our search options, and the flags of the applications that it
+//! replaces.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -7,8 +8,8 @@ use clap::Parser;
 
 use crate::cli::search_args::SearchArgs;
 
-/// The stock application's flags, with the shortest start that stands for each, and ours if it has an
-/// effect. They take any number of dashes.
+/// The flags of the *stock application*, SETI@home's own program. Each comes with its shortest abbreviation,
+/// and with our equivalent if it has an effect. They take any number of dashes.
 const STOCK: [(&str, &str, Option<&str>); 6] = [
     ("version", "vers", Some("--version")),
     ("verbose", "verb", Some("--verbose")),
@@ -57,7 +58,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Ends the process if they are not understood.
+    /// Parses the arguments, and ends the process if they are not understood.
     pub fn read(arguments: &[OsString]) -> Self {
         let (ours, ignored) = translate(arguments);
         Self { ignored, ..Self::parse_from([OsString::from("multibeam")].into_iter().chain(ours)) }
@@ -70,7 +71,7 @@ impl Flags {
     }
 }
 
-/// The arguments in our own words, and the tuning flags that were left out.
+/// Rewrites the older applications' flags as ours. Also returns the tuning flags that were dropped.
 fn translate(arguments: &[OsString]) -> (Vec<OsString>, Vec<String>) {
     let (mut ours, mut ignored, mut rest) = (Vec::new(), Vec::new(), arguments.iter().peekable());
     while let Some(argument) = rest.next() {

@@ -6,29 +6,32 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const DEFAULT_PERIOD: Duration = Duration::from_secs(300);
-/// These may hold tags with the same names as ours.
+/// These elements are skipped, because they may hold tags with the same names as those that we read.
 const FOREIGN: [&str; 3] = ["project_preferences", "host_info", "global_preferences"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct InitData {
+    /// The key of the memory that is shared with the client.
     pub shm_key: Option<i32>,
     pub client_pid: Option<i32>,
-    /// Up to the checkpoint that this run goes on from.
+    /// The CPU time of earlier runs of this task, up to the checkpoint that this run resumes from.
     pub earlier_cpu_s: f64,
     pub checkpoint_period: Duration,
-    /// The fractions done that stand for our start and our end.
+    /// The fractions done that the client expects at the search's start and at its end.
     pub fraction_span: (f64, f64),
-    /// The vendor of the GPU that is ours, in the client's words.
+    /// The vendor of the assigned GPU, as the client names it.
     pub gpu_type: Option<String>,
-    /// That GPU's place among those of its platform, and among those of its vendor.
+    /// That GPU's index among the GPUs of its OpenCL platform.
     pub gpu_in_platform: Option<usize>,
+    /// That GPU's index among the GPUs of its vendor.
     pub gpu_of_vendor: Option<usize>,
+    /// The number of cores that the client has assigned, which may be a fraction.
     pub cpus: Option<f64>,
     pub project_dir: Option<PathBuf>,
 }
 
 impl InitData {
-    /// A missing file says nothing.
+    /// Reads the file. If it is missing, every field has its default.
     pub fn read(path: &Path) -> Self {
         Self::parse(&String::from_utf8_lossy(&crate::formats::file::read(path).unwrap_or_default()))
     }
@@ -61,6 +64,7 @@ impl InitData {
     }
 }
 
+/// The text with the element of this name removed.
 fn without(text: &str, name: &str) -> String {
     let around = text
         .split_once(&format!("<{name}>"))

@@ -1,6 +1,7 @@
 //! `multibeam` with no subcommand: a BOINC science application.
 //!
-//! It works in the current folder, which under a client is a *slot*. With no client it runs standalone.
+//! The worker runs in the current folder. A client gives each task its own folder, called a *slot*. With no
+//! client, the worker runs standalone.
 
 mod assignment;
 mod client;
@@ -24,8 +25,9 @@ use client::{Client, StopReason};
 use flags::Flags;
 use init_data::InitData;
 
-/// How long the client is asked to wait, after a failure that may pass.
+/// How long the client is asked to wait before it restarts us, after a failure that may be temporary.
 const RETRY_DELAY: Duration = Duration::from_secs(300);
+/// The same delay, for when another process holds the slot.
 const LOCKED_DELAY: Duration = Duration::from_secs(600);
 
 pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
@@ -77,7 +79,7 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) 
     };
     match (error.downcast_ref(), client.stop_reason()) {
         (_, Some(StopReason::Abort)) => Ok(Status::Aborted),
-        // Any other status would fail the task for good.
+        // Any other exit status would make the client fail the task permanently.
         (Some(Error::Interrupted), _) if under_client => Ok(Status::Success),
         (Some(Error::NoDevice(_) | Error::Device(_) | Error::WrongAnswer(_) | Error::Write { .. }), _) => {
             retry_later(RETRY_DELAY, error)

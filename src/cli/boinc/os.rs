@@ -1,4 +1,4 @@
-//! All that the worker needs of the operating system, and all of its `unsafe`. This is POSIX.
+//! The worker's POSIX calls, which are all of its `unsafe` code.
 
 use std::fs::File;
 use std::io;
@@ -24,6 +24,7 @@ impl Channels {
         (address != libc::MAP_FAILED).then(|| Self(unsafe { &*address.cast() }))
     }
 
+    /// Takes the unread message from a channel, if there is one.
     pub fn receive(&self, channel: usize) -> Option<String> {
         let (flag, text) = self.channel(channel);
         (flag.load(Ordering::Acquire) != 0).then(|| {
@@ -34,7 +35,7 @@ impl Channels {
         })
     }
 
-    /// Gives false if the last message is still unread.
+    /// Puts a message in a channel. Returns false, and sends nothing, if the last message is still unread.
     pub fn send(&self, channel: usize, message: &str) -> bool {
         let (flag, text) = self.channel(channel);
         let is_free = flag.load(Ordering::Acquire) == 0;
@@ -62,7 +63,7 @@ fn map_file() -> Option<*mut libc::c_void> {
     (file.metadata().ok()?.len() >= SEGMENT_BYTES as u64).then(map)
 }
 
-/// Key 0 would make a private segment.
+/// Attaches System V shared memory. Key 0 is refused, because it would make a private segment.
 fn attach_segment(key: i32) -> Option<*mut libc::c_void> {
     // SAFETY: it takes no pointer, and fails if the segment is shorter.
     let id = (key != 0).then(|| unsafe { libc::shmget(key, SEGMENT_BYTES, 0) })?;
@@ -70,8 +71,8 @@ fn attach_segment(key: i32) -> Option<*mut libc::c_void> {
     (id >= 0).then(|| unsafe { libc::shmat(id, ptr::null(), 0) })
 }
 
-/// Takes the kind of lock that BOINC's own library does, which `flock` would not exclude. A file
-/// system without locks counts as a success.
+/// Tries to take an `fcntl` lock, as BOINC's own library does. A `flock` lock would not exclude that library.
+/// On a file system without locks this succeeds.
 pub fn try_lock(file: &File) -> bool {
     // SAFETY: all zeros is a valid `flock`, and means the whole file.
     let mut lock: libc::flock = unsafe { mem::zeroed() };
@@ -81,14 +82,14 @@ pub fn try_lock(file: &File) -> bool {
     locked || io::Error::last_os_error().raw_os_error() == Some(libc::ENOSYS)
 }
 
-/// A process of another user is alive too.
+/// Whether a process exists, even if it belongs to another user.
 pub fn is_alive(pid: i32) -> bool {
     // SAFETY: signal 0 is never delivered.
     let found = unsafe { libc::kill(pid, 0) } == 0;
     found || io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
 }
 
-/// User and system time, of all threads.
+/// The user and system CPU time of all this process's threads.
 pub fn cpu_time() -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a `timespec`.
@@ -96,7 +97,7 @@ pub fn cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-/// Sends standard error to a file, a driver's too. Gives where it went before.
+/// Redirects standard error to a file, including what a driver writes. Returns its previous destination.
 pub fn redirect_stderr(to: &File) -> io::Result<File> {
     let before = io::stderr().as_fd().try_clone_to_owned()?;
     // SAFETY: both descriptors are open, and standard error keep_waiting so.

@@ -1,4 +1,4 @@
-//! The files of a slot.
+//! The files in a *slot*, the folder in which a BOINC client runs one task.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -12,7 +12,7 @@ use crate::cli::output;
 
 pub const WORKUNIT: &str = "work_unit.sah";
 pub const RESULT: &str = "result.sah";
-/// The stock application's name for it, which benchMT knows to clear away.
+/// The stock application's name for its checkpoint, which the benchmark tool benchMT knows to delete.
 pub const CHECKPOINT: &str = "state.sah";
 pub const INIT_DATA: &str = "init_data.xml";
 const STDERR: &str = "stderr.txt";
@@ -29,7 +29,8 @@ pub fn is_current_folder() -> bool {
     [WORKUNIT, INIT_DATA].iter().any(|name| Path::new(name).exists())
 }
 
-/// Where a logical name leads. The client's "soft links" are small text files.
+/// The file that a name in the slot stands for. The client's "soft links" are small text files that hold a
+/// path.
 pub fn resolve(name: &str) -> PathBuf {
     let target = || {
         let mut start = Vec::new();
@@ -46,7 +47,7 @@ pub fn resolve(name: &str) -> PathBuf {
     target().unwrap_or_else(|| name.into())
 }
 
-/// Sends standard error to the slot's log. Gives where it went before.
+/// Redirects standard error to the slot's log. Returns its previous destination.
 pub fn redirect_stderr() -> Result<File> {
     let log = File::options().create(true).append(true).open(STDERR);
     log.and_then(|log| os::redirect_stderr(&log)).with_context(|| format!("cannot write {STDERR}"))
@@ -58,7 +59,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Waits a while for it, for as long as `keep_waiting` holds. Then clears away how an earlier run ended.
+    /// Waits for the lock until the timeout, or until `keep_waiting` returns false. Then removes the files
+    /// that told the client how an earlier run ended.
     pub fn take(keep_waiting: impl Fn() -> bool) -> Result<Self> {
         for _ in (0..LOCK_TIMEOUT.as_millis() / LOCK_POLL.as_millis())
             .take_while(|&tried| tried == 0 || keep_waiting())
@@ -81,7 +83,8 @@ impl Drop for Lock {
     }
 }
 
-/// A client that finds this file takes the task as over, so nothing is written after it.
+/// Tells the client that the task is finished. The client acts as soon as it finds the finish file, so
+/// nothing is written after it.
 pub fn finish() -> Result<()> {
     output::note("called boinc_finish(0)");
     fs::write(FINISHED, "0\n").with_context(|| format!("cannot write {FINISHED}"))?;
@@ -98,7 +101,7 @@ pub fn request_temporary_exit(delay: Duration, reason: &str) {
     }
 }
 
-/// It may not be there.
+/// Removes a file, if it exists.
 fn remove(name: &str) {
     fs::remove_file(name).ok();
 }

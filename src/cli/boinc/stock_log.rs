@@ -14,7 +14,7 @@ pub fn log_start(plan: &PlanSummary, progress: Progress) {
 
 pub fn log_end(result: &SearchResult, progress: Progress) {
     if result.outcome() == Outcome::Overflow {
-        // The validator tells an overflow by this word.
+        // The validator recognises an overflow by the word `result_overflow`.
         note("SETI@Home Informational message -9 result_overflow");
         note("NOTE: The result holds as many signals as it has room for.");
     }

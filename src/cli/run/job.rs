@@ -1,4 +1,4 @@
-//! One workunit of a `run`: whether it needs searching, and what is said of it afterwards.
+//! One workunit of a `run`: whether it needs searching, and what is printed about it afterwards.
 
 use std::path::{Path, PathBuf};
 
@@ -34,7 +34,8 @@ impl Job {
         })
     }
 
-    /// A result repeats the header, with its chirp limits, but not the samples. Only its age speaks for those.
+    /// The result file that is already there, if it belongs to this workunit. A result repeats the header,
+    /// with its chirp limits, but not the samples. So it must also be no older than the workunit.
     fn earlier_result(&self, workunit: &Workunit) -> Option<SearchResult> {
         let modified = |path: &Path| path.metadata().ok().filter(|found| found.is_file())?.modified().ok();
         let result =
@@ -42,7 +43,8 @@ impl Job {
         result.ok().filter(|result| result.header.to_string() == workunit.element.to_string())
     }
 
-    /// `search` is how the result was made and how many seconds that took, unless it was there already.
+    /// Prints the result. `search` is the finished search with its time in seconds, or `None` if the result
+    /// was there already.
     pub fn print_summary(
         &self,
         result: &SearchResult,

@@ -25,7 +25,7 @@ pub struct Arguments {
     /// The result file, or with several workunits a folder [default: NAME.result, in the current folder]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Search to the end whatever the interference, and merge the detections of each source into one hit
+    /// Search to the end without overflowing, and merge the detections of each source into one hit
     #[arg(long)]
     survey: bool,
     /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
@@ -34,16 +34,16 @@ pub struct Arguments {
     /// Drop hits that drift more slowly than this, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
     min_drift: Option<f64>,
-    /// Take every Nth workunit, from the Ith on; I counts from 0 or from 1, as you like
+    /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
-    /// Of several workunits, also search those that have a result
+    /// With several workunits, do not skip those that already have a result
     #[arg(long)]
     force: bool,
-    /// Save the search's state in this file as it goes, and go on from it if it is there
+    /// Save the search's state in this file at intervals, and resume from the file if it exists
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
-    /// The least time between two checkpoints
+    /// The minimum time between two checkpoints
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = values::seconds, requires = "checkpoint")]
     checkpoint_period: Duration,
     #[command(flatten)]
@@ -67,7 +67,8 @@ impl Arguments {
     }
 }
 
-/// Shard N is shard 0, so that job arrays from 0 and from 1 both cover everything.
+/// Parses `I/N`. Shard N is the same as shard 0, so that job arrays numbered from 0 and from 1 both cover
+/// everything.
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
@@ -90,7 +91,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let jobs: Vec<Job> =
         all.into_iter().skip(first).step_by(step).map(|(input, output)| Job { input, output }).collect();
     let prepared = jobs.iter().map(|job| job.prepare(arguments));
-    // Preparing ahead takes one more thread, which a cap has no room for.
+    // Preparing the next workunit in advance takes one more thread, which would exceed `--threads`.
     if options.threads.is_some() {
         return run_all(&jobs, prepared, arguments, &options, json);
     }

@@ -1,4 +1,4 @@
-//! From a recording's bits to samples.
+//! Decodes a recording's bits into samples.
 
 use std::fmt;
 
@@ -63,7 +63,7 @@ impl Encoding {
         }
     }
 
-    /// Parts of whole bytes. `value` takes them little-endian.
+    /// Decodes samples whose parts are whole bytes. `value` converts one part from little-endian bytes.
     fn decode_parts<const BYTES: usize>(
         self,
         bytes: &[u8],
@@ -88,7 +88,7 @@ impl Encoding {
         }
     }
 
-    /// Samples of one byte or half a byte, through a table for each half.
+    /// Decodes samples of one byte or half a byte, through a look-up table for each half.
     fn decode_fields(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
         let sample = |half: usize, byte: usize| {
             let field = |index: usize| if self.big_endian { 3 - index } else { index };

@@ -1,6 +1,7 @@
 //! Recordings of voltages, from a telescope or a software-defined radio.
 //!
-//! Each format's module reads only headers, and says where the samples lie. [`reader`] fetches them.
+//! Each format's module reads only headers, and records where in the files the samples are. [`reader`]
+//! fetches the samples.
 
 mod encoding;
 mod guppi;
@@ -22,7 +23,7 @@ use crate::formats::file;
 pub(crate) use encoding::{Encoding, NumberType};
 pub(crate) use summary::Summary;
 
-/// Over a billion samples a second, no filter bank of ours fits in memory.
+/// The sample rates that we accept. Above them, the filter bank would not fit in memory.
 pub(crate) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 
 /// How a file with no header stores each sample: I then Q, little-endian.
@@ -48,17 +49,17 @@ impl IqFormat {
     }
 }
 
-/// What a recording does not say about itself, or says wrongly.
+/// Facts that a recording does not state, or states wrongly. Each overrides what the file says.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Hints {
-    /// The file has no header, and holds this.
+    /// The file has no header, and holds samples of this type.
     pub format: Option<IqFormat>,
-    /// The samples in a second, of one channel.
+    /// The sample rate of one channel.
     pub sample_rate_hz: Option<f64>,
-    /// The middle of the band.
+    /// The centre frequency of the whole band.
     pub center_hz: Option<f64>,
-    /// The time of the first sample.
+    /// The time of the first sample, as a Julian date.
     pub start_jd: Option<f64>,
     /// Q comes before I, which mirrors each channel.
     pub mirrored: bool,
@@ -78,7 +79,7 @@ pub struct Recording {
     pub(crate) format: &'static str,
     pub(crate) layout: Layout,
     pub(crate) sample_rate_hz: Option<f64>,
-    /// Each channel's middle, above that of the band.
+    /// Each channel's centre frequency, relative to the band's.
     pub(crate) channel_offsets_hz: Vec<f64>,
     pub(crate) polarisations: usize,
     /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
@@ -91,43 +92,47 @@ pub struct Recording {
     pub(crate) warnings: Vec<String>,
 }
 
-/// How far apart things are within an [`Extent`], in bits.
+/// How samples are arranged within an [`Extent`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     pub encoding: Encoding,
+    /// The bits from one sample of a channel to its next.
     pub time_bits: u64,
+    /// The bits from a sample of one channel to the same sample of the next channel.
     pub channel_bits: u64,
 }
 
-/// A span of time with one tuning and one clock. No workunit is cut across two.
+/// A span of time with one centre frequency and an unbroken clock. No workunit spans two segments.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Segment {
-    /// When it starts, after the recording does.
+    /// The segment's start, counted from the recording's.
     pub offset_s: f64,
     pub center_hz: Option<f64>,
-    /// In order. Samples between two were lost.
+    /// The segment's samples, in order of time. Any samples between two extents were lost.
     pub extents: Vec<Extent>,
 }
 
 /// Samples that lie together in one file.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
+    /// An index into the recording's files.
     pub file: usize,
+    /// The offset in that file at which the samples start.
     pub byte: u64,
-    /// Counted from the start of the segment.
+    /// The index of the first sample, counted from the start of the segment.
     pub first: u64,
     pub count: u64,
 }
 
-/// Why a format's module gave up.
+/// Why a recording could not be opened, before the file's name is added.
 enum OpenError {
     Io(io::Error),
     Invalid(InputError),
 }
 
 impl Recording {
-    /// Reads the headers of GUPPI raw, SigMF, IQ WAV or headerless IQ. The files of a GUPPI scan that
-    /// follow this one are taken too.
+    /// Reads the headers of GUPPI raw, SigMF, IQ WAV or headerless IQ. If the file is part of a GUPPI scan,
+    /// the scan's later files are included.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unknown_format("").in_file(path))
@@ -148,13 +153,13 @@ impl Recording {
         Ok(Self { stem: "samples".to_owned(), in_memory: Some(Arc::new(samples)), ..recording })
     }
 
-    /// `others` are what else the file might have been.
+    /// The error for a file of no known format. `others` lists any further formats that the caller tried.
     pub(crate) fn unknown_format(others: &str) -> InputError {
         Setting::Format
             .error(format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type"))
     }
 
-    /// `None` if the file is of no format that we know.
+    /// Like [`Self::open`], but gives `None` if the file is of no format that we know.
     pub(crate) fn open_if_known(path: &Path, hints: &Hints) -> Result<Option<Self>, Error> {
         let mut start = Vec::new();
         if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
@@ -179,7 +184,7 @@ impl Recording {
         Ok(Some(recording))
     }
 
-    /// One channel and polarisation in one file, with no samples yet.
+    /// A recording of one channel and one polarisation in one file, with no samples yet.
     fn single_channel(path: &Path, format: &'static str, encoding: Encoding) -> Self {
         Self {
             files: vec![path.to_owned()],
@@ -205,7 +210,7 @@ impl Recording {
         Ok(recording)
     }
 
-    /// Adds some bytes of the first file to the last segment.
+    /// Adds the samples in `bytes` bytes of the first file, from offset `byte` on, to the last segment.
     fn append(&mut self, byte: u64, bytes: u64) {
         let frame = self.layout.time_bits / 8;
         if !bytes.is_multiple_of(frame) && self.warnings.is_empty() {
@@ -216,12 +221,13 @@ impl Recording {
         }
     }
 
-    /// The user's word goes before the file's, and the file's before its name's.
+    /// Fills in the rate, centre and start, and checks them. The `given` hints override the file's content,
+    /// which overrides the hints in the file's name.
     fn apply_hints(&mut self, named: &Hints, given: &Hints) -> Result<(), InputError> {
         self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
         self.start_jd = given.start_jd.or(self.start_jd).or(named.start_jd);
         self.inverted ^= given.mirrored;
-        // Retunes keep their distance from the first tuning.
+        // A given centre replaces the first segment's, and later segments keep their offsets from it.
         let first_hz = self.segments.first().and_then(|segment| segment.center_hz);
         for segment in &mut self.segments {
             let retune_hz = segment.center_hz.zip(first_hz).map_or(0.0, |(own, first)| own - first);
@@ -237,23 +243,24 @@ impl Recording {
         }
     }
 
-    /// What is wrong with it, short of making it unusable.
+    /// Defects of the recording that do not make it unusable, such as lost blocks.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 }
 
 impl Segment {
-    /// Those that were lost count too.
+    /// The segment's length in samples, including any that were lost.
     pub fn samples(&self) -> u64 {
         self.extents.last().map_or(0, Extent::end)
     }
 
-    /// The extents that end after a sample.
+    /// The extents that hold this sample or later ones.
     pub fn extents_from(&self, sample: u64) -> &[Extent] {
         &self.extents[self.extents.partition_point(|extent| extent.end() <= sample)..]
     }
 
+    /// Whether this sample was recorded, and not lost.
     pub fn has_sample(&self, sample: u64) -> bool {
         self.extents_from(sample).first().is_some_and(|extent| extent.first <= sample)
     }

@@ -1,4 +1,4 @@
-//! What recording programs put in a file's name.
+//! Reads the facts that recording programs put in a file's name.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub(crate) fn iq_format(path: &Path) -> Option<IqFormat> {
     }
 }
 
-/// The forms of Gqrx, SDR#, HDSDR and KiwiSDR.
+/// The rate, centre and start time in a name that Gqrx, SDR#, HDSDR or KiwiSDR made.
 pub(super) fn hints(path: &Path) -> Hints {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let find = |pattern: &str| Regex::new(pattern).expect("the patterns are valid").captures(&name);

@@ -8,9 +8,9 @@ use num_complex::Complex32;
 use super::{Extent, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
-/// The most that is read at once.
+/// The most bytes to read at once.
 const PIECE_BYTES: u64 = 1 << 18;
-/// A float past this would overflow in the filter bank. It is more likely of another format.
+/// A larger float would overflow in the filter bank, and probably means that the format is wrong.
 const LARGEST_VALUE: f32 = 1e25;
 
 pub(crate) struct Reader<'a> {
@@ -18,7 +18,7 @@ pub(crate) struct Reader<'a> {
     pub segment: &'a Segment,
     /// Where this channel and polarisation start in an extent.
     first_bit: u64,
-    /// The latest file, and its index.
+    /// The file that was read last, with its index.
     open: Option<(usize, File)>,
     bytes: Vec<u8>,
 }
@@ -30,7 +30,8 @@ impl<'a> Reader<'a> {
         Self { recording, segment, first_bit, open: None, bytes: Vec::new() }
     }
 
-    /// Fills `out` with upright samples, from `start` on. Those that the segment does not have are 0.
+    /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
+    /// Samples that are lost or outside the segment are 0.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let (from, to) = (start.max(0) as u64, (start + out.len() as i64).max(0) as u64);
         let (step, mut filled) = ((8 * PIECE_BYTES / self.recording.layout.time_bits).max(1), 0);

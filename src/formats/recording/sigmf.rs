@@ -55,13 +55,13 @@ fn parse(reader: impl Read) -> Result<Value, OpenError> {
     Ok(meta.map_err(|error| InputError::new(META, format!("is not JSON: {error}")))?)
 }
 
-/// An archive's description, and where its samples lie in it.
+/// An archive's metadata, and the range of its bytes that holds the samples.
 fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
     let (mut metas, mut datas) = (Vec::new(), Vec::new());
     for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
         let entry = entry?;
         let name = entry.path()?.into_owned();
-        // macOS adds a shadow of each file.
+        // macOS adds a `._NAME` file of attributes beside each file.
         let is_sidecar = name.file_name().is_some_and(|name| name.to_string_lossy().starts_with("._"));
         match name.extension().filter(|_| !is_sidecar).and_then(|ending| ending.to_str()) {
             Some(META) if metas.len() < 2 => metas.push(parse(entry)?),
@@ -104,6 +104,7 @@ fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Resu
     Ok(recording)
 }
 
+/// Adds the samples of each SigMF *capture*. A retune, lost samples or a pause starts a new segment.
 fn add_captures(
     recording: &mut Recording,
     captures: &[Value],
@@ -163,7 +164,7 @@ fn encoding(datatype: &str) -> Option<Encoding> {
     is_ordered.then_some(Encoding { number, part_bits, complex, big_endian: order == "be" })
 }
 
-/// The value of a key, if it has one, which `read` must understand.
+/// The value of a key, if it is present. Fails if `read` cannot convert it, saying that it must be `what`.
 fn optional<'a, T>(
     object: &'a Value,
     key: &str,

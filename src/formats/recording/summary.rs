@@ -5,28 +5,28 @@ use serde::Serialize;
 use super::{Recording, Segment};
 use crate::formats::time;
 
-/// What is `None` is not stated.
+/// What `inspect` shows of a recording. A field is `None` if the recording does not state it.
 #[derive(Serialize)]
 pub(crate) struct Summary {
     pub format: &'static str,
     pub files: usize,
     pub sample_type: String,
-    /// In one channel and polarisation, lost ones included.
+    /// The number of samples in one channel and polarisation, including lost ones.
     pub samples: u64,
     pub seconds: Option<f64>,
     pub channels: usize,
     pub polarisations: usize,
     pub inverted: bool,
-    /// Of one channel.
+    /// The sample rate of one channel.
     pub sample_rate_hz: Option<f64>,
-    /// Of the whole band, before any retune.
+    /// The centre of the whole band, before any retune.
     pub center_hz: Option<f64>,
     pub start_jd: Option<f64>,
     pub start_utc: Option<String>,
     pub ra_hours: Option<f64>,
     pub decl_degrees: Option<f64>,
     pub beam_width_degrees: Option<f64>,
-    /// The retunes and long gaps.
+    /// The number of retunes and long gaps.
     pub breaks: usize,
     pub warnings: Vec<String>,
 }

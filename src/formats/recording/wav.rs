@@ -10,10 +10,11 @@ use super::{Encoding, NumberType, OpenError, Recording};
 use crate::error::InputError;
 use crate::formats::time;
 
-/// A day of KiwiSDR has four million.
+/// A day's recording from a KiwiSDR has four million chunks.
 const MAX_CHUNKS: usize = 1 << 23;
-/// More than we read of any chunk but `data`.
+/// How much to read of each chunk other than `data`. It covers every field that we use.
 const BODY_BYTES: u64 = 64;
+/// Where a 32-bit size or frequency wraps round.
 const WRAP: u64 = 1 << 32;
 
 pub(super) fn has_signature(start: &[u8]) -> bool {
@@ -71,7 +72,9 @@ pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
     Err(InputError::new("RIFF", format!("has over {MAX_CHUNKS} chunks")).into())
 }
 
-/// A writer that was interrupted leaves a size of 0, and one that passed 4 GiB lets it wrap.
+/// The true size of a `data` chunk. A writer that was interrupted leaves a size of 0, and one that passed 4
+/// GiB lets it wrap. `left` is the bytes left in the file, and `is_only` is whether this can be taken as the
+/// only `data` chunk.
 fn data_size(stated: u64, long_size: Option<u64>, left: u64, is_only: bool) -> u64 {
     match (stated, long_size) {
         (_, Some(size)) if size > 0 => size,
@@ -108,10 +111,11 @@ fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recordi
     if recording.segments[0].extents.is_empty() {
         return Err(InputError::new("data chunk", "missing or empty"));
     }
-    // Some programs put XML under this name, which gives no valid date.
+    // Some programs put XML in the `auxi` chunk. That gives no valid date, and so is ignored.
     if let Some((auxi, start_jd)) = auxi.and_then(|auxi| start_jd(&auxi).map(|jd| (auxi, jd))) {
         let named = super::name::hints(&recording.files[0]);
-        // This time may be local, and this frequency wraps at 4.29 GHz. The name's do not.
+        // The chunk's time may be local, and its frequency wraps at 4.29 GHz. The file's name has neither
+        // problem.
         recording.start_jd = named.start_jd.filter(|jd| (jd - start_jd).abs() > 0.01).or(Some(start_jd));
         let center_hz = field(&auxi, 32, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
         recording.segments[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
@@ -128,13 +132,13 @@ fn start_jd(auxi: &[u8]) -> Option<f64> {
     )
 }
 
-/// Up to `count` bytes.
+/// Reads `count` bytes, or fewer if the file ends.
 fn take(file: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(count).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// A little-endian number.
+/// The little-endian number of `bytes` bytes at offset `at`, if the chunk is that long.
 fn field(body: &[u8], at: usize, bytes: usize) -> Option<u64> {
     Some(body.get(at..at + bytes)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
 }

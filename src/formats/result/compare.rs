@@ -1,4 +1,5 @@
-//! Whether two results agree, by the rules of SETI@home's validator and the volunteers' quality figure.
+//! Compares two results by the rules of SETI@home's validator, and gives the quality score Q that volunteers
+//! use.
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use super::{Outcome, SearchResult, setting};
 use crate::formats::signal::{Detail, Signal};
 use crate::formats::time::SECONDS_PER_DAY;
 
-/// A signal this close to a threshold, as a share of it, may be reported by one program and not another.
+/// A signal within this fraction of a threshold may be reported by one program and not by another.
 const BORDERLINE: f64 = 1e-3;
 const CHIRP_TOLERANCE_HZ_PER_S: f64 = 0.01;
 
@@ -17,17 +18,17 @@ const CHIRP_TOLERANCE_HZ_PER_S: f64 = 0.01;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Every signal of each has a match in the other. Only this counts as agreement.
+    /// Every signal of each result has a match in the other. Only this verdict counts as agreement.
     StronglySimilar,
-    /// At least half of the signals of each have a match.
+    /// At least half of each result's signals have a match.
     WeaklySimilar,
-    /// Fewer do.
+    /// In one of the results, fewer than half of the signals have a match.
     Different,
     /// One of the searches was stopped early.
     Partial,
     /// The searches covered different chirp rates.
     DifferentChirpLimits,
-    /// Only one of them is a survey, or the two surveys left different things out.
+    /// Only one of the results is a survey, or the two surveys had different options.
     DifferentSurveys,
 }
 
@@ -37,12 +38,12 @@ pub enum Verdict {
 pub struct Comparison {
     /// How far the results agree.
     pub verdict: Verdict,
-    /// Q: 100 less the largest difference in a matched field, in percent of its tolerance. `None` if
-    /// nothing matched.
+    /// The quality score Q: 100 minus the largest difference in any matched field, as a percentage of that
+    /// field's tolerance. `None` if nothing matched.
     pub quality_percent: Option<f64>,
     /// How many signals and bests each result holds.
     pub signals: [usize; 2],
-    /// Those of each result that have no match in the other.
+    /// For each result, its signals that have no match in the other.
     pub unmatched: [Vec<Unmatched>; 2],
 }
 
@@ -52,9 +53,9 @@ pub struct Comparison {
 pub struct Unmatched {
     /// The signal.
     pub signal: Signal,
-    /// Whether it is a best, and not a reported signal.
+    /// Whether the signal is one of the result's bests, and not a reported signal.
     pub best: bool,
-    /// The threshold that it only just passed, if any. Rounding may explain such a difference.
+    /// The threshold that the signal only just passed, if any. Rounding may explain why it has no match.
     pub at_threshold: Option<&'static str>,
 }
 
@@ -84,7 +85,7 @@ pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
     }
 }
 
-/// How one result's signals fare in the other.
+/// Which of one result's signals have a match in the other result.
 #[derive(Default)]
 struct Matches {
     /// For each matched signal, the distance to its closest match.
@@ -118,7 +119,7 @@ impl Matches {
     }
 }
 
-/// The largest difference between two signals' fields, as a share of that field's tolerance.
+/// The largest difference between two signals' fields, as a fraction of that field's tolerance.
 fn distance(a: &Signal, b: &Signal) -> f64 {
     if a.kind() != b.kind() || a.fft_len != b.fft_len {
         return f64::INFINITY;
@@ -154,7 +155,7 @@ fn distance(a: &Signal, b: &Signal) -> f64 {
     shared.into_iter().fold(of_this_kind, f64::max)
 }
 
-/// The name of a threshold that the signal sits at.
+/// The name of a threshold that the signal is within [`BORDERLINE`] of, if there is one.
 fn at_threshold(result: &SearchResult, signal: &Signal) -> Option<&'static str> {
     let near = |value: f64, thresh: f64| (value / thresh - 1.0).abs() <= BORDERLINE;
     let at = |name, value| near(value, setting(&result.header, name)?).then_some(name);

@@ -1,4 +1,4 @@
-//! Results: what a search found, as a file and in comparison with another.
+//! Search results: reading, writing and comparing them.
 
 mod compare;
 mod read;
@@ -32,19 +32,19 @@ pub struct SearchResult {
 #[serde(tag = "outcome", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Outcome {
-    /// Every pair was searched.
+    /// Every pair of a chirp rate and an FFT length was searched.
     Complete,
-    /// It stopped on reaching the header's `max_signals`. This is a success.
+    /// The search stopped when it had found the header's `max_signals` signals. This counts as a success.
     Overflow,
-    /// It was told to stop early, so the result is not valid for the workunit.
+    /// The search was limited to its first pairs, so the result is not valid for the workunit.
     Partial {
-        /// How many pairs it was allowed.
+        /// How many pairs the search was limited to.
         pairs: usize,
     },
 }
 
 impl SearchResult {
-    /// Reads a result of ours or of version 8. It may be gzipped.
+    /// Reads a result file, written by multibeam or by SETI@home version 8. The file may be gzipped.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         read::parse(&file::read(path)?).map_err(|error| error.in_file(path))
@@ -75,13 +75,14 @@ impl SearchResult {
         self.header.all("name").next().map_or("", |name| name.text.trim())
     }
 
-    /// The signals that passed their thresholds, in the order found. A survey has its hits, the
+    /// The signals that passed their thresholds, in the order found. For a survey they are its hits, the
     /// strongest first.
     pub fn signals(&self) -> &[Signal] {
         &self.signals
     }
 
-    /// The best of each kind that has one, reported or not. An overflow or a survey has none.
+    /// The *bests*: the highest-scoring signal of each kind, whether or not it passed its threshold. A kind
+    /// may have no best, and an overflow or a survey has none at all.
     pub fn bests(&self) -> &[Signal] {
         &self.bests
     }
@@ -91,7 +92,7 @@ impl SearchResult {
         self.outcome
     }
 
-    /// If it is a survey's, what that left out.
+    /// The survey's options, if this is the result of a survey.
     pub fn survey(&self) -> Option<&Survey> {
         self.survey.as_ref()
     }

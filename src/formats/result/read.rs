@@ -1,4 +1,4 @@
-//! Reading a result, ours or version 8's.
+//! Parses a result, written by us or by version 8.
 
 use super::{Outcome, SearchResult, setting};
 use crate::error::InputError;
@@ -16,7 +16,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
         return Err(InputError::new("result", "missing: this is not a result, or is not saved as UTF-8"));
     }
     let text = String::from_utf8_lossy(bytes);
-    // Every signal and best has one of these, so most refusals need not wait for the tree.
+    // Every signal and best has one `<peak_power>`, so counting them refuses most oversized results before
+    // the tree is built.
     check_count(text.matches("<peak_power").count().saturating_sub(Kind::ALL.len()))?;
     let Document { root, closed } = xml::parse(&text)?;
     let header = root.child("workunit_header")?.clone();
@@ -31,14 +32,14 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
         }
     }
     check_count(signals.len().max(bests.len()))?;
-    // A best of all zeros stands for none.
+    // A best whose fields are all zero means that there is no best of that kind.
     bests.retain(|best| best.fft_len != 0);
     let survey = root.optional("survey")?.map(survey).transpose()?;
     let full = setting(&header, "max_signals").is_some_and(|most| signals.len() as f64 >= most);
     let outcome = if root.optional("partial_icfft")?.is_some() {
         Outcome::Partial { pairs: root.count("partial_icfft")? }
     } else if full && bests.is_empty() && survey.is_none() {
-        // Version 8 leaves these unclosed.
+        // Version 8 writes no `</result>` after an overflow.
         Outcome::Overflow
     } else if closed {
         Outcome::Complete
@@ -100,6 +101,7 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {
     })
 }
 
+/// A signal's *pot*, version 8's name for its power over time. It is empty if the signal has none.
 fn pot(signal: &Element) -> Result<Vec<u8>, InputError> {
     let text = signal.optional("pot")?.map_or("", |pot| &pot.text);
     let values = text.split(',').map(str::trim).filter(|value| !value.is_empty());

@@ -1,4 +1,4 @@
-//! A result as the elements that BOINC's validators expect.
+//! Turns a result into the XML elements that BOINC's validators expect.
 
 use std::ops::RangeInclusive;
 
@@ -7,7 +7,7 @@ use crate::formats::signal::{Detail, Kind, Signal};
 use crate::formats::survey::Survey;
 use crate::formats::xml::Element;
 
-/// The version of the search, which servers check. It is not this program's.
+/// The version of the SETI@home search, which servers check. It is not this program's version.
 const SEARCH_VERSION: &str = "8.00";
 const POT_VALUES_PER_LINE: usize = 16;
 

@@ -1,6 +1,6 @@
 //! The header fields that the search reads, each checked against its range.
 //!
-//! Whether they define a search *together* is for [`crate::v8::plan`] to say.
+//! Planning the search makes the remaining checks, of whether the fields make sense together.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +12,7 @@ const FFT_LENGTHS: RangeInclusive<usize> = 8..=1 << 20;
 const GAUSSIAN_POINTS: RangeInclusive<usize> = 4..=256;
 pub(crate) const MAX_SIGNALS: usize = 100_000;
 const AT_LEAST_ONE: RangeInclusive<usize> = 1..=u32::MAX as usize;
-/// Within this, no product or ratio of a few fields overflows.
+/// The limit on a field's magnitude. Within it, no product or ratio of a few fields overflows.
 const LARGEST: f64 = 1e30;
 
 #[derive(Clone, Debug)]
@@ -24,12 +24,14 @@ pub(crate) struct Header {
     pub recorded_jd: f64,
     /// Where the telescope pointed. At least two entries.
     pub track: Vec<Pointing>,
+    /// How far the beam moved across the sky during the workunit.
     pub angle_range_degrees: f64,
-    /// At this band's frequency.
+    /// The beam's half-power width at this band's frequency.
     pub beam_width_degrees: f64,
-    /// Ascending powers of two.
+    /// The FFT lengths to search: powers of two, in ascending order.
     pub lengths: Vec<usize>,
     pub chirps: Vec<ChirpRange>,
+    /// Scales the step from one chirp rate to the next.
     pub chirp_resolution: f64,
     pub smoothing: Smoothing,
     pub spike: PeakRules,
@@ -38,9 +40,11 @@ pub(crate) struct Header {
     pub gaussian: GaussianRules,
     pub triplet: TripletRules,
     pub pulse: PulseRules,
+    /// The fraction by which successive windows of the pulse and triplet searches overlap.
     pub window_overlap: f64,
-    /// The slew rates of a drift scan.
+    /// The slew rates at which the workunit counts as a drift scan.
     pub drift_degrees_per_s: RangeInclusive<f64>,
+    /// The number of signals at which the search overflows, and stops.
     pub max_signals: usize,
 }
 
@@ -61,19 +65,22 @@ pub(crate) struct Pointing {
     pub decl_degrees: f64,
 }
 
+/// How far, up and down, the chirp rates of some FFT lengths go.
 #[derive(Clone, Debug)]
 pub(crate) struct ChirpRange {
     pub limit_hz_per_s: f64,
-    /// The FFT lengths that it covers, or-ed together.
+    /// The FFT lengths that the limit applies to, as a bit mask.
     pub lengths: usize,
 }
 
+/// Baseline smoothing flattens the spectrum of each `chunk` samples, by a moving average of `boxcar` bins.
 #[derive(Clone, Debug)]
 pub(crate) struct Smoothing {
     pub chunk: usize,
     pub boxcar: usize,
 }
 
+/// The threshold for spikes or autocorrelations, and the most to report from one spectrum.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PeakRules {
     pub thresh: f64,
@@ -87,7 +94,7 @@ pub(crate) struct GaussianRules {
     pub peak_thresh: f64,
     pub chisqr_thresh: f64,
     pub null_chisqr_thresh: f64,
-    /// How far from either end the first fit is centred.
+    /// How far from either end of the power over time the first fit is centred.
     pub margin_sigmas: f64,
 }
 
@@ -105,7 +112,7 @@ pub(crate) struct PulseRules {
     pub min_window: usize,
     pub max_window: usize,
     pub max_length: usize,
-    /// A profile this long or longer is left out of the result.
+    /// A folded profile this long or longer is left out of the result.
     pub pot_length: usize,
     /// The length of a window, in beam crossings.
     pub beams: f64,
@@ -291,7 +298,7 @@ fn autocorr(analysis: &Element) -> Result<Option<(usize, PeakRules)>, InputError
     Ok(Some((analysis.count("autocorr_fftlen")?, rules)))
 }
 
-/// In optional fields, 0 means the same as absent.
+/// Whether an optional field is given. A value of 0 means the same as an absent field.
 fn is_set(parent: &Element, name: &str) -> Result<bool, InputError> {
     Ok(parent.optional(name)?.is_some() && parent.number(name)? != 0.0)
 }

@@ -13,7 +13,8 @@ use crate::formats::file;
 use crate::formats::xml::{self, Element};
 use header::Header;
 
-/// A checked workunit.
+/// A narrow band of samples, with a header that says how to search them. Each header field has been checked
+/// against its range.
 #[derive(Clone, Debug)]
 pub struct Workunit {
     pub(crate) path: PathBuf,

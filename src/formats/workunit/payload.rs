@@ -1,4 +1,4 @@
-//! The `<data>` element: from text to bytes to samples, and back.
+//! A workunit's *payload*, the content of its `<data>` element: from text to bytes to samples, and back.
 
 use num_complex::Complex32;
 
@@ -6,12 +6,13 @@ use crate::error::InputError;
 use crate::formats::xml;
 
 const CLOSING_TAG: &[u8] = b"</data>";
-/// What version 8 reads when a payload is short, as most real ones are: its own closing tag.
+/// Most real payloads are up to two bytes short. Version 8 then decodes its own closing tag as data, which
+/// gives these bytes.
 const CLOSING_TAG_AS_DATA: [u8; 2] = [0xDC, 0x43];
 /// The character that stands for six zero bits.
 const ZERO: u8 = b' ';
 const LINE_CHARACTERS: usize = 64;
-/// All but the payload. Real workunits have up to 21 kB.
+/// The limit on everything in a workunit but the payload. Real workunits have up to 21 kB.
 const MAX_MARKUP_BYTES: usize = 1 << 20;
 
 /// The content of `<data>`.
@@ -57,7 +58,7 @@ pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), InputError> {
     Ok((data, [before, after].concat()))
 }
 
-/// Where `<data ...>` starts, passing over `<data_desc>` and comments.
+/// The offset of the `<data ...>` tag. `<data_desc>` and comments are skipped.
 fn opening_tag(file: &[u8]) -> Option<usize> {
     let mut at = 0;
     loop {
@@ -77,7 +78,7 @@ fn find(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
 }
 
 impl Data<'_> {
-    /// Exactly the bytes that hold the samples.
+    /// Decodes the payload, and keeps exactly the bytes that hold the samples.
     pub fn decode(&self, sample_count: usize, bits_per_sample: usize) -> Result<Vec<u8>, InputError> {
         let needed = (sample_count * bits_per_sample).div_ceil(16) * 2;
         let (mut bytes, padding): (_, &[u8]) = match self {
@@ -130,7 +131,7 @@ fn decode_text(text: &[u8]) -> Result<Vec<u8>, InputError> {
     Ok(characters.chunks_exact(4).flat_map(bytes_of).collect())
 }
 
-/// Bytes as `x-setiathome` text.
+/// Encodes bytes as `x-setiathome` text.
 pub(super) fn encode(bytes: &[u8]) -> String {
     let characters = |group: &[u8; 3]| {
         let bits = u32::from_le_bytes([group[0], group[1], group[2], 0]);
@@ -153,13 +154,13 @@ fn levels(bits_per_sample: usize) -> Vec<f32> {
     }
 }
 
-/// Puts a pair of bytes in the order in which their parts are used, and back again. The second byte
-/// is read first, so it holds the earlier samples, or at 16 bits the real part.
+/// Converts two bytes from file order to the order of their parts, or back. The second byte is read first, so
+/// it holds the earlier samples, or at 16 bits the real part.
 fn reorder([first, second]: [u8; 2], bits_per_sample: usize) -> [u8; 2] {
     if bits_per_sample == 16 { [first, second] } else { [second, first] }
 }
 
-/// Parts fill each byte from the low end, the imaginary before the real.
+/// Unpacks the samples. Their parts fill each byte from the low end, the imaginary before the real.
 pub(crate) fn unpack(bytes: &[u8], sample_count: usize, bits_per_sample: usize) -> Vec<Complex32> {
     let levels = levels(bits_per_sample);
     let part_bits = bits_per_sample / 2;

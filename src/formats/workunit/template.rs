@@ -1,17 +1,17 @@
-//! Writing a header from scratch, with version 8's fixed settings.
+//! Builds a new workunit header from version 8's fixed settings and the values that vary.
 
 use std::ops::RangeInclusive;
 
 use super::header::{Band, Pointing};
 use crate::formats::xml::Element;
 
-/// What varies between the headers that we write.
+/// The values that differ between the headers that we write.
 pub(crate) struct HeaderTemplate {
     pub name: String,
     pub samples: usize,
     pub bits_per_sample: usize,
     pub band: Band,
-    /// The band's number among those that the splitter's FFT, of `splitter_length`, made.
+    /// The band's number among the outputs of the splitter's FFT, which has `splitter_length` points.
     pub subband: usize,
     pub splitter_length: usize,
     /// Where the beam pointed at the first sample, and at the last.
@@ -23,12 +23,12 @@ pub(crate) struct HeaderTemplate {
     pub drift_degrees_per_s: RangeInclusive<f64>,
     pub thresholds: Thresholds,
     pub longest_fft: usize,
-    /// The limit for all FFT lengths, and the one for all but the longest two.
+    /// The chirp limit for all FFT lengths, and the limit for all but the longest two.
     pub chirp_limits_hz_per_s: [f64; 2],
     pub max_signals: usize,
 }
 
-/// Those that depend on how far the beam moved.
+/// The thresholds that depend on how far the beam moved.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Thresholds {
     pub pulse: f64,

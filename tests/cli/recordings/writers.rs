@@ -19,14 +19,14 @@ pub const OFFSET_HZ: f64 = -6543.21;
 pub const DRIFT_HZ_PER_S: f64 = 1.3;
 pub const ON_S: std::ops::Range<f64> = 8.192..12.288;
 
-/// Each part has a standard deviation of 1.
+/// Gaussian noise in which the real and imaginary parts each have a standard deviation of 1.
 pub fn noise(seed: u64) -> Vec<Complex64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut uniform = || (f64::from(random.next_u32()) + 0.5) / 2f64.powi(32);
     (0..SAMPLES).map(|_| Complex64::from_polar((-2.0 * uniform().ln()).sqrt(), TAU * uniform())).collect()
 }
 
-/// Upright: a rising phase is a frequency above the middle.
+/// The drifting tone in noise. A rising phase is a frequency above the centre.
 pub fn tone_in_noise() -> Vec<Complex64> {
     let tone = |time_s: f64| {
         let turns = (OFFSET_HZ + 0.5 * DRIFT_HZ_PER_S * time_s) * time_s;
@@ -39,7 +39,7 @@ pub fn conjugated(samples: &[Complex64]) -> Vec<Complex64> {
     samples.iter().map(Complex64::conj).collect()
 }
 
-/// I then Q, in a type as SigMF names it.
+/// The samples as bytes, I then Q, in a number type as SigMF names it.
 pub fn iq(samples: &[Complex64], number: &str) -> Vec<u8> {
     let part = |value: f64| {
         let mut bytes = match number.split('_').next().unwrap() {
@@ -88,7 +88,7 @@ pub fn riff(chunks: &[Vec<u8>]) -> Vec<u8> {
     chunk("RIFF", &[b"WAVE", &chunks.concat()[..]].concat())
 }
 
-/// Three channels and two polarisations. The tone is in the last of each.
+/// A GUPPI scan of three channels and two polarisations. The tone is in the last of each.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Guppi {
     pub bits: usize,

@@ -1,4 +1,5 @@
-//! The header of one GUPPI block: cards of 80 characters, up to one that says `END`.
+//! The header of one GUPPI block. As in FITS, it is a series of *cards*: `KEY = value` in 80 characters. The
+//! last card says `END`.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -14,7 +15,7 @@ const DIRECT_IO_BYTES: u64 = 512;
 
 pub(super) struct Cards {
     values: HashMap<String, String>,
-    /// With `END`.
+    /// The number of cards, including `END`.
     count: usize,
 }
 
@@ -23,7 +24,7 @@ pub(super) fn is_card(card: &[u8]) -> bool {
 }
 
 impl Cards {
-    /// `None` if the file ends first.
+    /// Reads the header of block number `block`. `None` if the file ends before the header does.
     pub fn read(file: &mut impl Read, block: usize) -> Result<Option<Self>, OpenError> {
         let mut values = HashMap::new();
         for count in 1..=MAX_CARDS {
@@ -42,7 +43,7 @@ impl Cards {
                 values.insert(key, value.unwrap_or_default().trim_matches([' ', '\0']).to_owned());
             } else if count == 1 {
                 let cause =
-                    format!("puts block {block} where no header is: are it, NBITS and DIRECTIO right?");
+                    format!("puts block {block} where no header is: are BLOCSIZE, NBITS and DIRECTIO right?");
                 return Err(InputError::new("BLOCSIZE", cause).into());
             }
         }
@@ -50,7 +51,7 @@ impl Cards {
             .into())
     }
 
-    /// With any padding.
+    /// The header's size in the file, including any padding.
     pub fn bytes(&self) -> Result<u64, InputError> {
         let is_padded = self.number("DIRECTIO")?.is_some_and(|flag| flag != 0.0);
         Ok(((self.count * CARD_BYTES) as u64).next_multiple_of(if is_padded { DIRECT_IO_BYTES } else { 1 }))
@@ -68,7 +69,7 @@ impl Cards {
         self.text(key).map(parse).transpose()
     }
 
-    /// A whole number, which must be there unless it has a default.
+    /// The whole number in a card. The card must be present unless there is a default.
     pub fn count(
         &self,
         key: &str,
@@ -91,7 +92,7 @@ impl Cards {
         }
     }
 
-    /// An angle in sixtieths, such as `-00:30:00`.
+    /// An angle with minutes and seconds, such as `-00:30:00`.
     pub fn sexagesimal(&self, key: &str) -> Option<f64> {
         let text = self.text(key)?;
         let parts: Option<Vec<f64>> = text.split(':').map(|part| part.trim().parse().ok()).collect();

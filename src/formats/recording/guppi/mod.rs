@@ -1,4 +1,4 @@
-//! GUPPI raw: blocks of a header and samples, over one file or several.
+//! GUPPI raw: a series of blocks, each a header followed by samples, in one file or several.
 
 mod cards;
 
@@ -12,22 +12,23 @@ use crate::error::{Error, InputError};
 use crate::formats::time::{MJD_ZERO_JD, SECONDS_PER_DAY};
 use cards::{CARD_BYTES, Cards, is_card};
 
-/// These must be the same in every block.
+/// These cards must have the same values in every block.
 const CONSTANT_CARDS: [&str; 9] =
     ["BLOCSIZE", "NBITS", "OBSNCHAN", "NPOL", "NANTS", "OVERLAP", "OBSFREQ", "OBSBW", "TBIN"];
-/// A longer gap is not filled, but starts a new segment.
+/// A gap of more blocks than this is not filled with noise, but starts a new segment.
 const MAX_LOST_BLOCKS: u64 = 128;
 
-/// Where a whole block's samples are.
+/// Where the samples of one complete block are.
 struct Block {
     file: usize,
     byte: u64,
     packet: Option<u64>,
 }
 
+/// What has been read so far of one observation's files.
 #[derive(Default)]
 struct Scan {
-    /// The first header that counts.
+    /// The header of the first block that is used.
     cards: Option<Cards>,
     blocks: Vec<Block>,
     warnings: Vec<String>,
@@ -46,7 +47,7 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
     Ok(Recording { files, ..recording })
 }
 
-/// `stem.0003.raw`, and those after it for as long as they exist.
+/// The files of a scan from `path` on: `stem.0003.raw`, then `stem.0004.raw`, for as long as they exist.
 fn files_from(path: &Path) -> Vec<PathBuf> {
     let next = |path: &PathBuf| {
         let (stem, number) = path.file_name()?.to_str()?.strip_suffix(".raw")?.rsplit_once('.')?;
@@ -88,7 +89,8 @@ impl Scan {
     fn check(&mut self, cards: Cards, block: usize) -> Result<(), InputError> {
         let bits = |cards: &Cards| cards.count("NBITS", Some(8), 2..=16);
         match &self.cards {
-            // The requantiser lets one 8-bit block through before its 2-bit ones.
+            // Breakthrough Listen's requantiser lets one 8-bit block through before its 2-bit ones. The other
+            // arm drops that block.
             Some(first) if self.blocks.len() > 1 || bits(first)? != 8 || bits(&cards)? != 2 => {
                 for key in CONSTANT_CARDS {
                     if cards.number(key)? != first.number(key)? {
@@ -136,7 +138,8 @@ impl Scan {
         })
     }
 
-    /// `kept` is the samples that each block adds.
+    /// Groups the blocks into segments. `step` is the usual rise of `PKTIDX`, and `kept` is the number of
+    /// samples that each block adds.
     fn segments(&mut self, step: Option<u64>, kept: u64, band: &Band) -> Result<Vec<Segment>, InputError> {
         let new_segment = |offset_s| Segment { offset_s, center_hz: band.center_hz, extents: Vec::new() };
         let (mut segments, mut segment, mut lost) = (Vec::new(), new_segment(0.0), 0);
@@ -169,7 +172,7 @@ impl Scan {
     }
 }
 
-/// Also gives the samples of one channel in a block.
+/// The layout of a block, and the number of samples that it holds of each channel.
 fn layout(
     cards: &Cards,
     channels: u64,
@@ -197,7 +200,7 @@ fn layout(
     Ok((layout, block_bits / channels / own_bits))
 }
 
-/// The commonest rise of `PKTIDX` from one block to the next, and of those the smallest.
+/// The commonest rise of `PKTIDX` from one block to the next. In a tie it is the smallest.
 fn packet_step(blocks: &[Block]) -> Option<u64> {
     let mut counts = BTreeMap::new();
     let rises = blocks.windows(2).filter_map(|two| two[1].packet?.checked_sub(two[0].packet?));
@@ -213,9 +216,10 @@ fn pointing(cards: &Cards) -> Result<Option<[f64; 2]>, InputError> {
 
 struct Band {
     center_hz: Option<f64>,
-    /// From one channel to the next. It is negative if they descend.
+    /// The step in frequency from one channel to the next. It is negative if the channels descend.
     channel_hz: f64,
     rate_hz: f64,
+    /// The number of channels of each antenna.
     per_antenna: u64,
 }
 
