@@ -39,7 +39,7 @@ pub enum Error {
     /// The OpenCL device or its driver failed.
     #[error("OpenCL: {0}")]
     Device(String),
-    /// A back end's figures are not the host's: its hardware or driver computes wrongly.
+    /// A back end's estimates disagree with the host's values, so its hardware or driver computes wrongly.
     #[error("the back end gave a wrong answer: {0}")]
     WrongAnswer(String),
     /// The system would not start another thread.

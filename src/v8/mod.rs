@@ -18,7 +18,7 @@ pub(crate) mod schedule;
 pub(crate) mod screen;
 pub(crate) mod search;
 mod sink;
-pub(crate) mod strength;
 pub(crate) mod settings;
+pub(crate) mod strength;
 pub(crate) mod survey;
 pub(crate) mod task;

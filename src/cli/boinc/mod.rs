@@ -81,9 +81,16 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) 
         (_, Some(StopReason::Abort)) => Ok(Status::Aborted),
         // Any other exit status would make the client fail the task permanently.
         (Some(Error::Interrupted), _) if under_client => Ok(Status::Success),
-        (Some(Error::NoDevice(_) | Error::Device(_) | Error::WrongAnswer(_) | Error::Write { .. }), _) => {
-            retry_later(RETRY_DELAY, error)
-        }
+        (
+            Some(
+                Error::NoDevice(_)
+                | Error::Device(_)
+                | Error::WrongAnswer(_)
+                | Error::Threads(_)
+                | Error::Write { .. },
+            ),
+            _,
+        ) => retry_later(RETRY_DELAY, error),
         _ => Err(error),
     }
 }
