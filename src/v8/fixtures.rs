@@ -6,7 +6,7 @@ use crate::compute::complex::single;
 use crate::compute::noise::noise;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::{Band, Pointing};
-use crate::formats::workunit::outline::{HeaderTemplate, Thresholds};
+use crate::formats::workunit::template::{HeaderTemplate, Thresholds};
 use crate::formats::workunit::{Workunit, compose, payload};
 
 /// Seeded noise in Arecibo's band, during which the telescope moves by this many beam widths.

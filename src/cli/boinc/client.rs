@@ -144,7 +144,7 @@ impl Connection {
         if let Some((_, stop_reason)) =
             stop_reasons.into_iter().find(|(holds, _)| *holds && state.stop_reason.is_none())
         {
-            log::info!("stopping: {}", stop_reason.reason());
+            log::info!("stopping: {}", stop_reason.description());
             state.stop_reason = Some(stop_reason);
         }
         if !message.is_empty() {
@@ -179,7 +179,7 @@ impl Connection {
 }
 
 impl StopReason {
-    fn reason(self) -> &'static str {
+    fn description(self) -> &'static str {
         match self {
             Self::Quit => "the client asked us to quit",
             Self::Abort => "the task was aborted",
