@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::bounds::LEAST_ERROR;
 use crate::formats::signal::Kind;
 
-/// The unit that is confirmed as a whole: one spectrum of a pair, or one of its bins over time. Places sort in the order in which version 8 visits them.
+/// The unit that is confirmed as a whole: one spectrum of a pair, or one of its bins over time. Places sort in
+/// the order in which version 8 visits them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Place {
     pub pair: usize,

@@ -8,7 +8,7 @@ use crate::v8::screen::{Candidate, Evidence, Place};
 use crate::v8::strength;
 
 /// How far an unresolved drift is followed away from where it was seen.
-const MOST_WANDER_HZ: f64 = 2.0;
+const MAX_WANDER_HZ: f64 = 2.0;
 /// Noise seldom adds more than this to an amplitude, in its own standard deviations.
 const NOISE_AMPLITUDE: f64 = 3.5;
 /// A power can be this many times what the rules here expect, as bins and spectra fall differently.
@@ -18,9 +18,9 @@ const LEEWAY: f64 = 4.0;
 pub(crate) struct Detection {
     #[serde(rename = "site")]
     pub place: Place,
-    /// A pulse's, by its place in the order of the search.
+    /// A pulse's period, by its index in the order of the search.
     pub period: usize,
-    /// Its figure over the threshold of its kind.
+    /// Its value over the threshold of its kind.
     pub strength: f64,
     /// The track: its frequency above the base at time 0, its drift, and the time that it covers.
     offset_hz: f64,
@@ -87,7 +87,7 @@ impl Detection {
         let power = self.strength * plan.header.spike.thresh * (other.spectrum_s / self.spectrum_s).min(1.0);
         let sidelobes = if self.place.kind == Kind::Spike { power.sqrt() / 6.0 } else { 0.0 };
         let away_s = (other.span_s[1] - middle_s).abs().max((other.span_s[0] - middle_s).abs());
-        let wander_hz = (away_s / (self.spectrum_s * self.spectrum_s)).min(MOST_WANDER_HZ);
+        let wander_hz = (away_s / (self.spectrum_s * self.spectrum_s)).min(MAX_WANDER_HZ);
         let reach_hz = 1.0 / self.spectrum_s + (1.0 + sidelobes) / other.spectrum_s + wander_hz + extra_hz;
         let meets = |drift_hz_per_s: f64| {
             let own_hz = |time_s: f64| self.hz_at(middle_s) + drift_hz_per_s * (time_s - middle_s);

@@ -9,9 +9,10 @@ use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
 use crate::v8::screen::Candidate;
 
-/// The most hits that are kept of pulses and triplets, and of the other kinds. Past that, the weakest go.
-const MOST_REPEATING: usize = 64;
-const MOST_OTHERS: usize = 1000;
+/// How many pulses and triplets are kept apart. Any more are counted with the strongest.
+const MAX_REPEATING: usize = 64;
+/// How many hits of the other kinds are kept. Past that, the weakest are dropped.
+const MAX_OTHERS: usize = 1000;
 /// More hits than this are taken for one source, if they all repeat, as a radar's do, or if they are all
 /// beside one strong hit, as a modulated carrier's are.
 const CROWD: usize = 16;
@@ -24,9 +25,9 @@ const SIDEBANDS_HZ: f64 = 20.0;
 pub(crate) struct Hit {
     #[serde(rename = "sighting")]
     pub detection: Detection,
-    /// How many it stands for, itself included.
+    /// How many detections it stands for, itself included.
     pub detections: u64,
-    /// It has drawn a crowd, so all that is beside it is taken for its sidebands.
+    /// Whether many hits were found beside it. If so, whatever else is there is taken for a sideband.
     is_modulated: bool,
 }
 
@@ -84,34 +85,34 @@ impl Hits {
         }
         let hits = if detection.repeats() { &mut self.repeating } else { &mut self.others };
         hits.insert(hits.partition_point(|other| other.detection.strength >= detection.strength), hit);
-        if self.repeating.len() > MOST_REPEATING {
+        if self.repeating.len() > MAX_REPEATING {
             // So many are a crowd, and will be merged in any case.
-            let merged = detections(self.repeating.drain(MOST_REPEATING..));
+            let merged = detections(self.repeating.drain(MAX_REPEATING..));
             self.repeating[0].detections += merged;
         }
         // Thinning is slow, so it waits until there is much to do.
-        if self.others.len() > MOST_OTHERS * 5 / 4 {
+        if self.others.len() > MAX_OTHERS * 5 / 4 {
             self.thin(plan);
         }
     }
 
     /// Merges each crowd of sidebands into its carrier, and drops what there is still no room for.
     fn thin(&mut self, plan: &Plan) {
-        let mut place = 0;
+        let mut rank = 0;
         while let Some(carrier) =
-            self.others.get(place).filter(|hit| hit.detection.strength >= CARRIER_STRENGTH)
+            self.others.get(rank).filter(|hit| hit.detection.strength >= CARRIER_STRENGTH)
         {
             let carrier = carrier.clone();
             let is_sideband = |hit: &Hit| carrier.is_beside(&hit.detection, plan);
-            let sidebands = self.others[place + 1..].iter().filter(|hit| is_sideband(hit)).count();
+            let sidebands = self.others[rank + 1..].iter().filter(|hit| is_sideband(hit)).count();
             if carrier.detection.place.kind == Kind::Spike && (carrier.is_modulated || sidebands > CROWD) {
-                let merged = detections(self.others.extract_if(place + 1.., |hit| is_sideband(hit)));
-                self.others[place] =
+                let merged = detections(self.others.extract_if(rank + 1.., |hit| is_sideband(hit)));
+                self.others[rank] =
                     Hit { detections: carrier.detections + merged, is_modulated: true, ..carrier };
             }
-            place += 1;
+            rank += 1;
         }
-        self.dropped += detections(self.others.drain(MOST_OTHERS.min(self.others.len())..));
+        self.dropped += detections(self.others.drain(MAX_OTHERS.min(self.others.len())..));
     }
 
     /// All hits, the strongest first.
@@ -119,7 +120,7 @@ impl Hits {
         self.thin(plan);
         if self.dropped > 0 {
             log::warn!(
-                "only the {MOST_OTHERS} strongest hits are kept, and {} detections were dropped",
+                "only the {MAX_OTHERS} strongest hits are kept, and {} detections were dropped",
                 self.dropped
             );
         }
