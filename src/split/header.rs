@@ -38,7 +38,7 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> HeaderTem
         ),
         samples: stretch.samples,
         bits_per_sample: schedule.options.bits_per_sample,
-        band: Band { center_hz, base_hz, sample_rate_hz: rate_hz, channels: 1 },
+        band: Band { center_hz, base_hz, sample_rate_hz: rate_hz, channels: 1, own_hz: None },
         subband,
         splitter_length: schedule.subbands,
         track: [sky.at(start_s), sky.at(start_s + duration_s)],

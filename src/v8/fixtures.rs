@@ -11,7 +11,8 @@ use crate::formats::workunit::{Workunit, compose, payload};
 
 /// Seeded noise in Arecibo's band, during which the telescope moves by this many beam widths.
 pub(crate) fn noise_workunit(seed: u64, samples: usize, beams: f64) -> Workunit {
-    let band = Band { center_hz: 1420e6, base_hz: 1420e6, sample_rate_hz: 9765.625, channels: 8 };
+    let band =
+        Band { center_hz: 1420e6, base_hz: 1420e6, sample_rate_hz: 9765.625, channels: 8, own_hz: None };
     let beam_width_degrees = 0.05 * samples as f64 / f64::from(1 << 20);
     let pointing = |share: f64| Pointing {
         time_jd: 2_460_000.5 + share * samples as f64 / band.sample_rate_hz / SECONDS_PER_DAY,

@@ -56,6 +56,8 @@ pub(crate) struct Band {
     pub sample_rate_hz: f64,
     /// How many of the splitter's channels make up this band.
     pub channels: usize,
+    /// Where subbands overlap, the part of this one that it answers for. The rest is its neighbours'.
+    pub own_hz: Option<RangeInclusive<f64>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -174,6 +176,7 @@ impl Band {
             base_hz: number(subband, "base")?,
             sample_rate_hz: positive(subband, "sample_rate")?,
             channels: count_in(splitter, "ifft_len", AT_LEAST_ONE)?,
+            own_hz: own_range(subband)?,
         })
     }
 }
@@ -229,6 +232,16 @@ impl PulseRules {
             pot_length: analysis.count("pulse_pot_length")?,
             beams: positive(analysis, "pulse_beams")?,
         })
+    }
+}
+
+fn own_range(subband: &Element) -> Result<Option<RangeInclusive<f64>>, InputError> {
+    if subband.optional("own_low")?.or(subband.optional("own_high")?).is_none() {
+        return Ok(None);
+    }
+    match (number(subband, "own_low")?, number(subband, "own_high")?) {
+        (low, high) if low <= high => Ok(Some(low..=high)),
+        (low, high) => Err(subband.child_error("own_high", format!("is {high}, but own_low is {low}"))),
     }
 }
 

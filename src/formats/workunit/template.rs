@@ -48,12 +48,14 @@ impl HeaderTemplate {
         splitter.children.push(Element::leaf("data_type", "encoded"));
         let receiver = [("beam_width", self.beam_width_degrees), ("center_freq", self.receiver_hz / 1e6)];
         let group = [self.data(), numbers("receiver_cfg", &receiver), splitter, self.analysis()];
-        let subband = [
+        let mut subband = vec![
             ("number", self.subband as f64),
             ("center", band.center_hz),
             ("base", band.base_hz),
             ("sample_rate", band.sample_rate_hz),
         ];
+        subband
+            .extend(band.own_hz.iter().flat_map(|own| [("own_low", *own.start()), ("own_high", *own.end())]));
         Element::parent(
             "workunit_header",
             [
