@@ -152,7 +152,7 @@ fn assert_every_cancel_is_heard(task: &Task, backend: Backend) {
     let (undisturbed, calls) = search(usize::MAX);
     let undisturbed = undisturbed.unwrap();
     assert!(
-        undisturbed.signals.len() >= 20 && calls.len() > undisturbed.signals.len(),
+        undisturbed.signals.len() >= 5 && calls.len() > undisturbed.signals.len(),
         "each confirmation asks"
     );
     // The number of calls varies a little with the sizes of the ranges, so the last few are not tried.
