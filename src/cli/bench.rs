@@ -18,6 +18,7 @@ use serde_json::json;
 
 use super::interrupt::Interrupt;
 use super::output::{self, table};
+use super::output_check::OutputCheck;
 use super::paths::workunit_files;
 use super::search_args::SearchArgs;
 use super::{Status, UsageError, profile};
@@ -80,7 +81,9 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         peer.canonicalize().map_err(|error| UsageError(format!("--peer {}: {error}", peer.display())))
     };
     let peer = arguments.peer.as_ref().map(find).transpose()?;
-    let workunits = workunits(arguments)?;
+    let files = workunit_files(&arguments.workunits)?;
+    arguments.search.check_outputs(&mut OutputCheck::with_inputs(files.iter().chain(&peer)))?;
+    let workunits = workunits(&files, &arguments.search)?;
     arguments.search.apply()?;
     let interrupt = Interrupt::install()?;
     let time = |(name, workunit): (String, Workunit)| {
@@ -101,8 +104,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     Ok(Status::of_agreement(peers().all(|peer| peer.verdict == Verdict::StronglySimilar)))
 }
 
-fn workunits(arguments: &Arguments) -> Result<Vec<(String, Workunit)>> {
-    let search = &arguments.search;
+fn workunits(files: &[PathBuf], search: &SearchArgs) -> Result<Vec<(String, Workunit)>> {
     let read = |path: &PathBuf| {
         Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), search.workunit(path)?))
     };
@@ -116,9 +118,9 @@ fn workunits(arguments: &Arguments) -> Result<Vec<(String, Workunit)>> {
         })?;
         Ok((recipe.name, workunit))
     };
-    match arguments.workunits.is_empty() {
+    match files.is_empty() {
         true => [("synthetic-drift", 8.8), ("synthetic-stare", 0.2)].into_iter().map(synthetic).collect(),
-        false => workunit_files(&arguments.workunits)?.iter().map(read).collect(),
+        false => files.iter().map(read).collect(),
     }
 }
 

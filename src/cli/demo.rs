@@ -16,6 +16,8 @@ pub fn main(search: SearchArgs, json: bool) -> Result<Status> {
         !path.exists() || file::read(path)? == WORKUNIT,
         UsageError("demo.wu is here already, and is not ours: move it, or go to another folder".into())
     );
-    file::replace(path, WORKUNIT)?;
-    run::main(&run::Arguments::for_one(path, search), json)
+    if !path.exists() {
+        file::replace(path, WORKUNIT)?;
+    }
+    run::main(run::Arguments::for_one(path, search), json)
 }

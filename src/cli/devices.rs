@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::interrupt::Interrupt;
 use super::output::{self, table};
+use super::output_check::OutputCheck;
 use super::search_args::SearchArgs;
 use super::{Status, stage_checks};
 use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
@@ -28,7 +29,11 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let options = arguments.search.apply()?;
-    if arguments.test { test(options, json) } else { list(options, json) }
+    if arguments.test {
+        arguments.search.check_outputs(&mut OutputCheck::default())?;
+        return test(options, json);
+    }
+    list(options, json)
 }
 
 fn test(mut options: Options, json: bool) -> Result<Status> {

@@ -38,11 +38,10 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?;
         return Ok(Status::Success);
     }
-    if !file::may_be_workunit_or_result(path)? {
-        let unknown = Recording::unknown_format("a workunit or result in UTF-8, ").in_file(path);
+    let Some(bytes) = file::read_workunit_or_result(path)? else {
+        let unknown = Recording::unrecognised(path, "a workunit or result in UTF-8, ");
         return Err(advice::error_with_flag(unknown).into());
-    }
-    let bytes = file::read(path)?;
+    };
     if result::is_result(&bytes) {
         let result = result::parse(&bytes).map_err(|error| error.in_file(path))?;
         output::report(

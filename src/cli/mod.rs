@@ -12,6 +12,7 @@ mod driver;
 mod inspect;
 mod interrupt;
 mod output;
+mod output_check;
 mod paths;
 mod profile;
 mod progress;
@@ -130,7 +131,7 @@ fn is_for_worker(arguments: &[OsString]) -> bool {
 fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<Status> {
     start_logging(verbose);
     match command {
-        Command::Run(arguments) => run::main(&arguments, json),
+        Command::Run(arguments) => run::main(arguments, json),
         Command::Demo(search) => demo::main(search, json),
         Command::Compare(arguments) => compare::main(&arguments, json),
         Command::Validate(arguments) => validate::main(&arguments, json),

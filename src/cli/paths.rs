@@ -1,82 +1,12 @@
-//! Which workunits a command is to read, and where their results go.
+//! Which files a command is to read, and what their results are called.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::UsageError;
 use crate::Error;
-
-/// Each workunit's path, with the path for its result. A bad output path fails here, and not after a long
-/// search.
-pub fn with_results(named: &[PathBuf], output: Option<&PathBuf>) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let inputs = workunit_files(named)?;
-    let is_folder =
-        |path: &Path| path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
-    let outputs: Vec<PathBuf> = match output {
-        Some(file) if named == inputs && inputs.len() == 1 && !is_folder(file) => {
-            check_folder_of(file)?;
-            vec![file.clone()]
-        }
-        Some(folder) => {
-            fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            inputs.iter().map(|input| folder.join(result_name(input))).collect()
-        }
-        None => inputs.iter().map(|input| result_name(input)).collect(),
-    };
-    let mut taken: HashMap<PathBuf, &PathBuf> = inputs.iter().map(|input| (resolved(input), input)).collect();
-    for (input, output) in inputs.iter().zip(&outputs) {
-        if let Some(other) = taken.insert(resolved(output), input) {
-            let (input, output, other) = (input.display(), output.display(), other.display());
-            bail!(UsageError(format!(
-                "the result of {input} cannot go to {output}: that is taken by {other}"
-            )));
-        }
-    }
-    Ok(inputs.into_iter().zip(outputs).collect())
-}
-
-/// Checks that the checkpoint is neither the workunit nor the result, because it is overwritten and then
-/// removed.
-pub fn check_checkpoint(checkpoint: &Path, jobs: &[(PathBuf, PathBuf)]) -> Result<()> {
-    let [(input, output)] = jobs else {
-        bail!(UsageError("--checkpoint goes with one workunit only".into()))
-    };
-    ensure!(
-        !checkpoint.is_dir() && [input, output].iter().all(|other| resolved(other) != resolved(checkpoint)),
-        UsageError(format!("--checkpoint needs a file of its own, not {}", checkpoint.display()))
-    );
-    check_folder_of(checkpoint)
-}
-
-/// Checks that an output can be written, and would not replace one of the inputs.
-pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    let target = resolved(output);
-    let is_free =
-        !output.is_dir() && (!output.exists() || inputs.into_iter().all(|input| resolved(input) != target));
-    ensure!(
-        is_free,
-        UsageError(format!("cannot write {}: it is a folder, or one of the inputs", output.display()))
-    );
-    check_folder_of(output)
-}
-
-pub fn check_folder_of(file: &Path) -> Result<()> {
-    let folder = std::path::absolute(file)?.with_file_name("");
-    ensure!(
-        folder.is_dir(),
-        UsageError(format!("cannot write {}: its folder does not exist", file.display()))
-    );
-    Ok(())
-}
-
-/// An absolute path by which to compare files, whether or not they exist yet.
-fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
-}
 
 pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     files(paths, ".wu")

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::interrupt::Interrupt;
+use super::output_check::OutputCheck;
 use super::progress::Bar;
 use super::{Status, UsageError, output, paths, print_error, values};
 use crate::SearchResult;
@@ -60,9 +61,13 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     );
     let (on, off) = (paths::result_files(&arguments.results)?, paths::result_files(&arguments.off)?);
     let workunits = paths::workunit_files(&arguments.workunits)?;
-    path.as_ref()
-        .map(|path| paths::check_output(path, on.iter().chain(&off).chain(&workunits)))
-        .transpose()?;
+    if let Some(path) = &path {
+        OutputCheck::with_inputs(on.iter().chain(&off).chain(&workunits)).add_output(
+            path,
+            "the report",
+            None,
+        )?;
+    }
 
     let (interrupt, mut status) = (Interrupt::install()?, Status::Success);
     let results = read_all(&on, &interrupt, &mut status)?;
@@ -76,10 +81,12 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let text = match format {
         Format::Csv => report.csv(),
         Format::Json => report.json(),
-        Format::Html => page(&report, &workunits, arguments.pictures, &interrupt)?,
+        Format::Html => {
+            interrupt.wait_on(&workunits, || page(&report, &workunits, arguments.pictures, &interrupt))?
+        }
     };
     let Some(path) = path else { return output::print(&text).map(|()| status) };
-    file::replace(&path, text.as_bytes())?;
+    interrupt.wait_on(&[&path], || file::replace(&path, text.as_bytes()))?;
     let (hits, results) = (report.len(), results.len());
     output::report(
         json,
@@ -114,7 +121,10 @@ fn read_all(paths: &[PathBuf], interrupt: &Interrupt, status: &mut Status) -> Re
     let mut results = Vec::new();
     for path in paths {
         interrupt.check()?;
-        match SearchResult::read(path).and_then(|result| ResultFile::new(path, result)) {
+        match interrupt
+            .wait_on(&[path], || SearchResult::read(path))
+            .and_then(|result| ResultFile::new(path, result))
+        {
             Ok(result) => results.push(result),
             Err(error) => *status = print_error(&error.into()),
         }

@@ -9,10 +9,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
+use super::interrupt::Interrupt;
+use super::output_check::{self, OutputCheck};
 use super::{UsageError, cores, output, values};
 use crate::compute::cpu::InstructionSet;
-use crate::compute::profile::Profiling;
-use crate::{Backend, DeviceChoice, OpenClOptions, Options, Workunit};
+use crate::compute::profile::{Profile, Profiling};
+use crate::formats::file;
+use crate::{Backend, DeviceChoice, Error, OpenClOptions, Options, Workunit};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Search options")]
@@ -146,6 +149,26 @@ impl SearchArgs {
         Ok(Options { backend, threads, instruction_set, max_pairs, checkpoints: None, profiling, opencl })
     }
 
+    /// Checks the outputs that these options name. Call it before the command's own outputs are added.
+    pub fn check_outputs(&self, check: &mut OutputCheck) -> Result<()> {
+        if let Some(folder) = self.dump_kernels.as_ref().filter(|_| self.backend != BackendName::Cpu) {
+            output_check::make_folder(folder)?;
+            file::check_writable(&folder.join("kernel.cl"))?;
+            kernel_files(folder).try_for_each(|path| check.add_output(&path, "a dumped kernel", None))?;
+        }
+        // These come second, because a kernel that is loaded and dumped in one folder is written as it was.
+        self.load_kernels
+            .iter()
+            .flat_map(|folder| kernel_files(folder))
+            .for_each(|path| check.add_input(&path));
+        self.trace_path().map_or(Ok(()), |path| check.add_output(path, "the trace", None))
+    }
+
+    /// Writes the trace, if one was asked for.
+    pub fn write_trace(&self, profile: &Profile, interrupt: &Interrupt) -> Result<(), Error> {
+        self.trace_path().map_or(Ok(()), |path| interrupt.wait_on(&[path], || profile.write_trace(path)))
+    }
+
     /// Reads a workunit, with the chirp limits that were asked for.
     pub fn workunit(&self, path: &Path) -> Result<Workunit> {
         let mut workunit = Workunit::read(path)?;
@@ -194,6 +217,11 @@ impl SearchArgs {
             .filter_map(|(flag, value)| Some(OsString::from_iter([flag.into(), value?])))
             .collect()
     }
+}
+
+fn kernel_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|ending| ending == "cl"))
 }
 
 fn default_cache() -> Option<PathBuf> {

@@ -7,7 +7,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::interrupt::Interrupt;
-use super::{Status, UsageError, advice, output, paths, values};
+use super::output_check::OutputCheck;
+use super::{Status, UsageError, advice, output, values};
+use crate::formats::file::DataKind;
 use crate::synth::{Injection, Recipe, RecordingFormat, RecordingRecipe, Shape};
 
 const INJECT_HELP: &str = "\
@@ -80,17 +82,23 @@ struct RecordingArgs {
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
-    paths::check_folder_of(&path)?;
+    let mut check = OutputCheck::default();
     let misplaced = |flags: &str, what: &str| {
         UsageError(format!("{flags} are not for {}, which is {what}", path.display()))
     };
     let json_key = if let Some(format) = RecordingFormat::of(&path) {
         let flags = "--samples, --bits, --chirp-limits, --max-signals and --name";
         ensure!(workunit == WorkunitArgs::default(), misplaced(flags, "a recording"));
+        let (data, description) = format.files(&path);
+        let files: Vec<PathBuf> = [data].into_iter().chain(description).collect();
+        files
+            .iter()
+            .try_for_each(|file| check.add_output(file, "the recording", Some(DataKind::Recording)))?;
         let (rate_hz, center_hz) = (recording.rate.unwrap_or(4e4), recording.center.unwrap_or(1420e6));
         let (seconds, beams, interrupt) = (recording.seconds, beams.unwrap_or(0.0), Interrupt::install()?);
-        RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections }
-            .write(&path, format, || interrupt.check())
+        let recipe = RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections };
+        interrupt
+            .wait_on(&files, || recipe.write(&path, format, || interrupt.check()))
             .map_err(advice::error_with_flag)?;
         "recording"
     } else {
@@ -98,6 +106,7 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
             recording == RecordingArgs::default(),
             misplaced("--rate, --center and --seconds", "a workunit")
         );
+        check.add_output(&path, "the workunit", Some(DataKind::Workunit))?;
         let usual = Recipe::default();
         let recipe = Recipe {
             name: workunit.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),

@@ -1,7 +1,7 @@
 //! Synthetic recordings of one channel, made a block at a time.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use num_complex::Complex64;
 use serde_json::json;
@@ -10,7 +10,7 @@ use super::header::RECORDED_JD;
 use super::injection::{Backdrop, Injection, Shape, Waveform};
 use crate::compute::noise::noise;
 use crate::error::{Error, InputError, Setting};
-use crate::formats::file;
+use crate::formats::file::{self, DataKind};
 use crate::formats::recording::{Encoding, IqFormat, RATES_HZ, name};
 use crate::formats::time;
 use crate::split::{self, SAMPLE_COUNTS};
@@ -53,6 +53,14 @@ impl RecordingFormat {
         })
     }
 
+    /// The file for the samples of a recording of this name, and any separate file that describes them.
+    pub fn files(self, path: &Path) -> (PathBuf, Option<PathBuf>) {
+        match self {
+            Self::Sigmf => (path.with_extension("sigmf-data"), Some(path.with_extension("sigmf-meta"))),
+            _ => (path.to_owned(), None),
+        }
+    }
+
     fn sample_type(self) -> IqFormat {
         match self {
             Self::Guppi => IqFormat::Cs8,
@@ -71,9 +79,9 @@ impl RecordingRecipe {
         check_cancel: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (count, waves) = self.check(format).map_err(|error| error.in_file(path))?;
-        let data = if format == RecordingFormat::Sigmf { &path.with_extension("sigmf-data") } else { path };
+        let (data, description) = format.files(path);
         let (mut noise, mut bytes) = (noise(self.seed), Vec::new());
-        let written = file::replace_with(data, |out| {
+        let written = file::replace_with(&data, Some(DataKind::Recording), |out| {
             if format == RecordingFormat::Wav {
                 out.write_all(&self.wav_header(count))?;
             }
@@ -91,10 +99,7 @@ impl RecordingRecipe {
             Ok(())
         });
         check_cancel().and(written)?;
-        if format == RecordingFormat::Sigmf {
-            file::replace(&path.with_extension("sigmf-meta"), self.sigmf_meta().as_bytes())?;
-        }
-        Ok(())
+        description.map_or(Ok(()), |path| file::replace(&path, self.sigmf_meta().as_bytes()))
     }
 
     /// Checks the recipe. Returns the number of samples, and the signals to add.

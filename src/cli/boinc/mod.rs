@@ -19,7 +19,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::interrupt::Interrupt;
+use super::output_check::OutputCheck;
 use super::{Status, UsageError, error_message, output, print_error, profile, start_logging};
+use crate::formats::file::{self, DataKind};
 use crate::{Checkpoints, Error, Outcome, Searcher, Task};
 use client::{Client, StopReason};
 use flags::Flags;
@@ -104,7 +106,9 @@ fn search(
     interrupt: &Interrupt,
 ) -> Result<Outcome> {
     options.checkpoints = Some(Checkpoints { path: slot::CHECKPOINT.into(), period: init.checkpoint_period });
-    let workunit = flags.search.workunit(&slot::resolve(slot::WORKUNIT))?;
+    let (input, result) = (slot::resolve(slot::WORKUNIT), slot::resolve(slot::RESULT));
+    check_outputs(flags, &input, &result)?;
+    let workunit = interrupt.wait_on(&[&input], || flags.search.workunit(&input))?;
     let (plan, task) = (workunit.plan()?, Task::new(&workunit)?);
     let searcher = Searcher::new(&options)?;
     output::note(&format!("multibeam {} on {}", env!("CARGO_PKG_VERSION"), searcher.description()));
@@ -115,12 +119,25 @@ fn search(
         client.wait_while_suspended(|| interrupt.check().is_ok())?;
         interrupt.control_flow()
     })?;
-    finished.result.write(slot::resolve(slot::RESULT))?;
-    flags.search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
+    interrupt.wait_on(&[&result], || finished.result.write(&result))?;
+    flags.search.write_trace(&finished.profile, interrupt)?;
     if flags.search.profile.is_some() {
         output::note(&profile::Summary::of(&finished.profile).text());
     }
     stock_log::log_end(&finished.result, client.progress());
     client.report_done();
     Ok(finished.result.outcome())
+}
+
+/// Checks the outputs before the search. A power cut can leave any bytes in the slot's own files, so those are
+/// refused only if they are recognised as other data.
+fn check_outputs(flags: &Flags, input: &Path, result: &Path) -> Result<()> {
+    let mut check = OutputCheck::with_inputs([input, Path::new(slot::INIT_DATA)]);
+    flags.search.check_outputs(&mut check)?;
+    for (path, kind) in [(result, DataKind::Result), (Path::new(slot::CHECKPOINT), DataKind::Checkpoint)] {
+        check.reserve(path, &format!("the {kind}"))?;
+        file::check_kind(path, Some(kind))?;
+        file::check_writable(path)?;
+    }
+    Ok(())
 }

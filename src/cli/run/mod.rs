@@ -1,21 +1,25 @@
 //! `multibeam run`
 
 mod job;
+mod mark;
+mod plan;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::interrupt::Interrupt;
 use super::progress::Bar;
 use super::search_args::SearchArgs;
-use super::{Status, UsageError, output, paths, print_error, values};
+use super::{Status, output, print_error, values};
 use crate::{Checkpoints, Options, Searcher, Survey, Task};
 use job::{Job, Prepared};
+use mark::Samples;
 
 #[derive(Args, Default)]
 pub struct Arguments {
@@ -37,7 +41,7 @@ pub struct Arguments {
     /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
-    /// With several workunits, do not skip those that already have a result
+    /// Search workunits that already have a result, and replace any result of the same name
     #[arg(long)]
     force: bool,
     /// Save the search's state in this file at intervals, and resume from the file if it exists
@@ -75,37 +79,32 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
 }
 
-pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let (all, search) =
-        (paths::with_results(&arguments.workunits, arguments.output.as_ref())?, &arguments.search);
-    ensure!(
-        all.len() == 1 || search.trace_path().is_none(),
-        UsageError("--profile=FILE traces one workunit only".into())
-    );
-    let mut options = search.apply()?;
-    if let Some(path) = &arguments.checkpoint {
-        paths::check_checkpoint(path, &all)?;
-        options.checkpoints = Some(Checkpoints { path: path.clone(), period: arguments.checkpoint_period });
-    }
-    let (first, step) = arguments.shard.unwrap_or((0, 1));
-    let jobs: Vec<Job> =
-        all.into_iter().skip(first).step_by(step).map(|(input, output)| Job { input, output }).collect();
-    let prepared = jobs.iter().map(|job| job.prepare(arguments));
+pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
+    let mut options = arguments.search.apply()?;
+    let (jobs, period) = (plan::jobs(&arguments)?, arguments.checkpoint_period);
+    options.checkpoints = arguments.checkpoint.clone().map(|path| Checkpoints { path, period });
     // Preparing the next workunit in advance takes one more thread, which would exceed `--threads`.
     if options.threads.is_some() {
-        return run_all(&jobs, prepared, arguments, &options, json);
+        return run_all(&jobs, |job| job.prepare(&arguments), &arguments, &options, json);
     }
-    // Each workunit is prepared while the device opens, or while the one before it is searched.
-    std::thread::scope(|scope| {
-        let (sender, receiver) = sync_channel(0);
-        scope.spawn(move || prepared.into_iter().all(|one| sender.send(one).is_ok()));
-        run_all(&jobs, receiver.into_iter(), arguments, &options, json)
-    })
+    // Each workunit is prepared while the device opens, or while the one before it is searched. The thread is
+    // never joined, because it may be waiting on a pipe when the run ends.
+    let ((sender, receiver), arguments) = (sync_channel(0), Arc::new(arguments));
+    let (its_jobs, its_arguments) = (jobs.clone(), Arc::clone(&arguments));
+    std::thread::spawn(move || its_jobs.iter().all(|job| sender.send(job.prepare(&its_arguments)).is_ok()));
+    run_all(
+        &jobs,
+        |_| receiver.recv().context("a workunit could not be prepared")?,
+        &arguments,
+        &options,
+        json,
+    )
 }
 
+/// `prepare` is called for each job in turn.
 fn run_all(
     jobs: &[Job],
-    prepared: impl Iterator<Item = Result<Prepared>>,
+    prepare: impl Fn(&Job) -> Result<Prepared>,
     arguments: &Arguments,
     options: &Options,
     json: bool,
@@ -114,9 +113,10 @@ fn run_all(
     let mut runner =
         Runner { searcher: Searcher::new(options)?, interrupt, bar: Bar::new(jobs.len()), arguments, json };
     let (mut searched, mut skipped, mut bad, mut status) = (0, 0, Vec::new(), Status::Success);
-    for (job, prepared) in jobs.iter().zip(prepared) {
+    for job in jobs {
+        let prepared = runner.interrupt.wait_on(&[&job.input], || prepare(job));
         let step = prepared.and_then(|prepared| match prepared {
-            Prepared::ToSearch(task) => runner.search(job, &task).map(|()| searched += 1),
+            Prepared::ToSearch(task, samples) => runner.search(job, &task, &samples).map(|()| searched += 1),
             Prepared::Done(result) => {
                 runner.skip(|| job.print_summary(&result, None, arguments, json)).map(|()| skipped += 1)
             }
@@ -156,15 +156,18 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn search(&mut self, job: &Job, task: &Task) -> Result<()> {
+    fn search(&mut self, job: &Job, task: &Task, samples: &Samples) -> Result<()> {
         let (start, arguments) = (Instant::now(), self.arguments);
         let finished = self.bar.search(&self.searcher, task, &self.interrupt)?;
-        finished.result.write(&job.output)?;
+        let store = || job.store(&finished.result, samples, arguments.force);
+        if let Some(warning) = self.interrupt.wait_on(&[&job.output], store)? {
+            self.bar.hide_while(|| log::warn!("{warning}"));
+        }
         if let Some(path) = arguments.checkpoint.as_ref().filter(|path| path.is_file()) {
             std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         let search = Some((&finished, start.elapsed().as_secs_f64()));
-        arguments.search.trace_path().map(|path| finished.profile.write_trace(path)).transpose()?;
+        arguments.search.write_trace(&finished.profile, &self.interrupt)?;
         self.bar.end_job();
         self.bar.hide_while(|| job.print_summary(&finished.result, search, arguments, self.json))
     }

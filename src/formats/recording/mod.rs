@@ -135,7 +135,7 @@ impl Recording {
     /// the scan's later files are included.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
-        Self::open_if_known(path, hints)?.ok_or_else(|| Self::unknown_format("").in_file(path))
+        Self::open_if_known(path, hints)?.ok_or_else(|| Self::unrecognised(path, ""))
     }
 
     /// Makes a recording of one channel from complex samples in memory. A rising phase means a frequency above
@@ -153,17 +153,20 @@ impl Recording {
         Ok(Self { stem: "samples".to_owned(), in_memory: Some(Arc::new(samples)), ..recording })
     }
 
-    /// The error for a file of no known format. `others` lists any further formats that the caller tried.
-    pub(crate) fn unknown_format(others: &str) -> InputError {
-        Setting::Format
-            .error(format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type"))
+    /// The error for a path that [`Self::open_if_known`] did not know. `others` lists any further formats that
+    /// the caller tried.
+    pub(crate) fn unrecognised(path: &Path, others: &str) -> Error {
+        if file::is_stream(path) {
+            return not_a_file(path);
+        }
+        let cause = format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type");
+        Setting::Format.error(cause).in_file(path)
     }
 
     /// Like [`Self::open`], but gives `None` if the file is of no format that we know.
     pub(crate) fn open_if_known(path: &Path, hints: &Hints) -> Result<Option<Self>, Error> {
         let mut start = Vec::new();
-        if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-            // A pipe can be read only once, and not out of order.
+        if file::is_stream(path) {
             return Ok(None);
         }
         let read = File::open(path).and_then(|file| file.take(160).read_to_end(&mut start));
@@ -247,6 +250,23 @@ impl Recording {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+}
+
+/// Whether a file's name or first bytes are those of a recording.
+pub(crate) fn is_recognised(path: &Path, start: &[u8]) -> bool {
+    sigmf::has_extension(path)
+        || name::iq_format(path).is_some()
+        || wav::has_signature(start)
+        || guppi::has_signature(start)
+}
+
+/// A recording is read more than once and out of order, which a pipe does not allow.
+fn not_a_file(path: &Path) -> Error {
+    InputError::new(
+        "file type",
+        "is a pipe or a device, but a recording must be a regular file: save it first",
+    )
+    .in_file(path)
 }
 
 impl Segment {

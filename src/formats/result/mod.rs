@@ -56,7 +56,7 @@ impl SearchResult {
             .map_err(|error| error.in_file(Path::new(file::IN_MEMORY)))
     }
 
-    /// Writes the result, replacing any file in one step.
+    /// Writes the result, replacing any file in one step. Fails if that is a workunit, recording or checkpoint.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         file::replace(path.as_ref(), &self.to_bytes())
     }

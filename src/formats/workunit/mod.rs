@@ -70,7 +70,7 @@ impl Workunit {
         Ok(())
     }
 
-    /// Writes the workunit, with its samples as text.
+    /// Writes the workunit, with its samples as text. Fails if it would replace a result, recording or checkpoint.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         file::replace(path.as_ref(), &self.to_bytes())
     }
