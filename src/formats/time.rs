@@ -18,7 +18,12 @@ pub(crate) fn jd_of_utc(time: DateTime) -> Option<f64> {
 }
 
 fn jd_of(time: Timestamp) -> f64 {
-    UNIX_EPOCH_JD + time.as_duration().as_secs_f64() / SECONDS_PER_DAY
+    jd_of_unix(time.as_duration().as_secs_f64())
+}
+
+/// The Julian date of a time in seconds since 1970.
+pub(crate) fn jd_of_unix(seconds: f64) -> f64 {
+    UNIX_EPOCH_JD + seconds / SECONDS_PER_DAY
 }
 
 /// A Julian date as UTC in ISO 8601, to the millisecond.

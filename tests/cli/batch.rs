@@ -1,7 +1,5 @@
 //! `multibeam run` on a folder.
 
-use std::time::{Duration, SystemTime};
-
 use crate::support::Folder;
 
 fn with_workunits(count: usize) -> Folder {
@@ -24,15 +22,61 @@ fn only_a_whole_result_with_the_same_options_is_skipped() {
     assert_searches("--force", 3);
     folder.write("out/0.result", folder.read("out/0.result").replace("</result>", ""));
     assert_searches("", 1);
-    let newer = std::fs::File::options().write(true).open(folder.path("out/1.result")).unwrap();
-    newer.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
-    assert_searches("", 1);
+    // Copying a folder changes its files' ages, and nothing else.
+    folder.write("1.wu", folder.read("1.wu"));
+    assert_searches("", 0);
     for options in ["--chirp-limits 1,1", "--max-icfft 2", "--survey", "--survey --min-drift 1", ""] {
         assert_searches(options, 3);
         assert_searches(options, 0);
     }
     let lines = folder.run("run . -o out --json").exits(0).stdout;
     assert_eq!(lines.matches("\"skipped\":true").count(), 3);
+}
+
+/// Two nights' workunits, `a/x.wu` and `b/x.wu`, with one header and different samples, and their results.
+fn with_two_nights() -> (Folder, [String; 2]) {
+    let folder = Folder::with(&[]);
+    let results = [("a", 1), ("b", 2)].map(|(night, seed)| {
+        std::fs::create_dir(folder.path(night)).unwrap();
+        folder.run(&format!("synth -o {night}/x.wu --samples 4096 --seed {seed}")).exits(0);
+        folder.run(&format!("run {night}/x.wu -o {night}.result --backend cpu")).exits(0);
+        folder.read(&format!("{night}.result"))
+    });
+    assert!(results[0] != results[1]);
+    (folder, results)
+}
+
+#[test]
+fn other_samples_of_the_same_name_are_not_skipped_and_replace_nothing_unasked() {
+    let (folder, [first, second]) = with_two_nights();
+    folder.run("run a -o out --backend cpu").exits(0);
+    for command in ["run b -o out", "run b -o out --survey", "run b/x.wu -o out"] {
+        folder.run(command).exits(2).complains("out/x.result is the result of other samples");
+    }
+    assert_eq!(folder.read("out/x.result"), first);
+    folder.run("run b -o out --backend cpu --force").exits(0).complains("It is replaced");
+    assert_eq!(folder.read("out/x.result"), second);
+    folder.run("run b -o out").exits(0).complains("skipped 1");
+    folder.run("run b/x.wu -o a.result --backend cpu").exits(0).complains("It is replaced");
+}
+
+#[test]
+fn a_result_with_no_mark_of_its_own_is_searched_again_and_kept_if_it_differs() {
+    let (folder, [first, second]) = with_two_nights();
+    folder.write("x.result", &first);
+    folder.run("run a --backend cpu").exits(0).complains("searched 1");
+    folder.run("run a --backend cpu").exits(0).complains("skipped 1");
+    assert!(!folder.path("x.result.1").exists());
+    for kept in ["x.result.1", "x.result.2"] {
+        // The mark is still that of the first night's result.
+        folder.write("x.result", &second);
+        folder
+            .run("run a --backend cpu")
+            .exits(0)
+            .complains("searched 1")
+            .complains(&format!("kept as {kept}"));
+        assert_eq!([&folder.read("x.result"), &folder.read(kept)], [&first, &second]);
+    }
 }
 
 #[test]
@@ -56,7 +100,7 @@ fn shards_from_0_or_from_1_cover_each_workunit_once() {
             folder.run(&format!("run . -o {first} --shard {shard}/3")).exits(0).complains("skipped 0")
         };
         assert_eq!((first..first + 3).map(|shard| run(shard).stdout.lines().count()).sum::<usize>(), 5);
-        assert_eq!(folder.path(&first.to_string()).read_dir().unwrap().count(), 5);
+        assert!((0..5).all(|name| folder.path(&format!("{first}/{name}.result")).exists()));
     }
     folder.run("run . -o none --shard 7/9").exits(0).complains("Of 0 workunits");
     folder.run("run . --shard 4/3").exits(2).complains("I/N");

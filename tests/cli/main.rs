@@ -13,6 +13,10 @@ mod describe;
 #[cfg(target_os = "linux")]
 mod faults;
 mod opencl;
+#[cfg(target_os = "linux")]
+mod outputs;
+#[cfg(target_os = "linux")]
+mod pipes;
 mod recordings;
 mod report;
 mod run;

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -42,6 +43,21 @@ impl Folder {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The name and content of every regular file, hidden ones too.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let paths = self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.is_file()).map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+    }
+
+    /// Runs a shell script, in which `$0` is `multibeam`.
+    pub fn shell(&self, script: &str) -> Ran {
+        Ran::of(
+            Command::new("sh")
+                .args(["-c", script, env!("CARGO_BIN_EXE_multibeam")])
+                .current_dir(self.0.path()),
+        )
     }
 
     /// `multibeam` with these arguments, which are split at spaces.

@@ -47,6 +47,9 @@ impl Encoding {
             (NumberType::Unsigned, 16) => {
                 self.decode_parts(bytes, spacing, out, |part| f32::from(u16::from_le_bytes(part)) - 32767.5)
             }
+            (NumberType::Float, 16) => {
+                self.decode_parts(bytes, spacing, out, |part| half_float(u16::from_le_bytes(part)))
+            }
             (_, 16) => self.decode_parts(bytes, spacing, out, |part| i16::from_le_bytes(part).into()),
             (_, 24) => {
                 self.decode_parts(bytes, spacing, out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32)
@@ -103,6 +106,14 @@ impl Encoding {
             *out = tables[bit / 4 % 2][usize::from(bytes[bit / 8])];
         }
     }
+}
+
+/// The value of an IEEE half-precision float: a sign, five bits of exponent and ten of fraction.
+fn half_float(bits: u16) -> f32 {
+    const EXPONENT: u16 = 0x7c00;
+    // In the places of a single's fields, the value is too small by the difference of the biases, 127 − 15.
+    let shifted = f32::from_bits(u32::from(bits & 0x8000) << 16 | u32::from(bits & 0x7fff) << 13);
+    if bits & EXPONENT == EXPONENT { f32::NAN } else { shifted * (1u128 << 112) as f32 }
 }
 
 impl From<IqFormat> for Encoding {

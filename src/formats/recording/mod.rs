@@ -3,6 +3,7 @@
 //! Each format's module reads only headers, and records where in the files the samples are. [`reader`]
 //! fetches the samples.
 
+mod channel_cache;
 mod encoding;
 mod guppi;
 pub(crate) mod name;
@@ -14,17 +15,22 @@ mod wav;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use num_complex::Complex32;
 
 use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
+use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
+use name::NameFacts;
 pub(crate) use summary::Summary;
 
 /// The sample rates that we accept. Above them, the filter bank would not fit in memory.
 pub(crate) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
+
+/// A recording is read more than once and out of order, which a pipe does not allow.
+const NOT_A_FILE: &str = "is a pipe or a device, but a recording must be a regular file: save it first";
 
 /// How a file with no header stores each sample: I then Q, little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,11 +91,14 @@ pub struct Recording {
     /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
     pub(crate) inverted: bool,
     pub(crate) start_jd: Option<f64>,
+    /// Why the start may be wrong. It becomes a warning unless the caller gives the start.
+    start_doubt: Option<String>,
     pub(crate) segments: Vec<Segment>,
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
     pub(crate) beam_width_degrees: Option<f64>,
     pub(crate) warnings: Vec<String>,
+    channel_cache: Arc<Mutex<ChannelCache>>,
 }
 
 /// How samples are arranged within an [`Extent`].
@@ -142,14 +151,14 @@ impl Recording {
     /// `center_hz`. Its workunits' names start with `samples`.
     ///
     /// Fails unless the rate is from 1 Hz to 1 GHz and the centre from 0 to 10¹⁵ Hz. As in a file, a sample that
-    /// is not finite gives an error when the workunits are made.
+    /// is not finite counts as lost.
     pub fn from_samples(samples: Vec<Complex32>, sample_rate_hz: f64, center_hz: f64) -> Result<Self, Error> {
         let path = Path::new(file::IN_MEMORY);
         let mut recording = Self::single_channel(path, "samples in memory", IqFormat::Cf32.into());
         recording.append(0, size_of_val(samples.as_slice()) as u64);
         let hints =
             Hints { sample_rate_hz: Some(sample_rate_hz), center_hz: Some(center_hz), ..Hints::default() };
-        recording.apply_hints(&Hints::default(), &hints).map_err(|error| error.in_file(path))?;
+        recording.apply_hints(&NameFacts::default(), &hints).map_err(|error| error.in_file(path))?;
         Ok(Self { stem: "samples".to_owned(), in_memory: Some(Arc::new(samples)), ..recording })
     }
 
@@ -157,7 +166,7 @@ impl Recording {
     /// the caller tried.
     pub(crate) fn unrecognised(path: &Path, others: &str) -> Error {
         if file::is_stream(path) {
-            return not_a_file(path);
+            return InputError::new("file type", NOT_A_FILE).in_file(path);
         }
         let cause = format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type");
         Setting::Format.error(cause).in_file(path)
@@ -183,7 +192,7 @@ impl Recording {
             Some(format) => Self::headerless(path, format).map_err(|error| error.in_file(path))?,
             None => return Ok(None),
         };
-        recording.apply_hints(&name::hints(path), hints).map_err(|error| error.in_file(path))?;
+        recording.apply_hints(&NameFacts::of(path), hints).map_err(|error| error.in_file(path))?;
         Ok(Some(recording))
     }
 
@@ -200,10 +209,12 @@ impl Recording {
             polarisations: 1,
             inverted: false,
             start_jd: None,
+            start_doubt: None,
             segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
             warnings: Vec::new(),
+            channel_cache: Arc::default(),
         }
     }
 
@@ -216,19 +227,32 @@ impl Recording {
     /// Adds the samples in `bytes` bytes of the first file, from offset `byte` on, to the last segment.
     fn append(&mut self, byte: u64, bytes: u64) {
         let frame = self.layout.time_bits / 8;
-        if !bytes.is_multiple_of(frame) && self.warnings.is_empty() {
-            self.warnings.push("the last sample is cut short, and is left out".to_owned());
+        if !bytes.is_multiple_of(frame) {
+            self.warn("the last sample is cut short, and is left out");
         }
         if let Some(segment) = self.segments.last_mut().filter(|_| bytes >= frame) {
             segment.extents.push(Extent { file: 0, byte, first: segment.samples(), count: bytes / frame });
         }
     }
 
+    /// Adds a warning, unless it is there already.
+    fn warn(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|earlier| earlier == warning) {
+            self.warnings.push(warning.to_owned());
+        }
+    }
+
     /// Fills in the rate, centre and start, and checks them. The `given` hints override the file's content,
-    /// which overrides the hints in the file's name.
-    fn apply_hints(&mut self, named: &Hints, given: &Hints) -> Result<(), InputError> {
+    /// which overrides the facts in the file's name.
+    fn apply_hints(&mut self, named: &NameFacts, given: &Hints) -> Result<(), InputError> {
         self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
-        self.start_jd = given.start_jd.or(self.start_jd).or(named.start_jd);
+        if self.start_jd.is_none() {
+            self.start_jd = named.start_jd;
+            self.start_doubt = (!named.is_utc).then(|| maybe_local("the file's name"));
+        }
+        let doubt = self.start_doubt.take().filter(|_| given.start_jd.is_none() && self.start_jd.is_some());
+        self.warnings.splice(..0, doubt);
+        self.start_jd = given.start_jd.or(self.start_jd);
         self.inverted ^= given.mirrored;
         // A given centre replaces the first segment's, and later segments keep their offsets from it.
         let first_hz = self.segments.first().and_then(|segment| segment.center_hz);
@@ -246,7 +270,8 @@ impl Recording {
         }
     }
 
-    /// Defects of the recording that do not make it unusable, such as lost blocks.
+    /// What had to be assumed to read the recording, and defects that do not make it unusable, such as lost
+    /// blocks.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -260,13 +285,9 @@ pub(crate) fn is_recognised(path: &Path, start: &[u8]) -> bool {
         || guppi::has_signature(start)
 }
 
-/// A recording is read more than once and out of order, which a pipe does not allow.
-fn not_a_file(path: &Path) -> Error {
-    InputError::new(
-        "file type",
-        "is a pipe or a device, but a recording must be a regular file: save it first",
-    )
-    .in_file(path)
+/// The doubt about a time that comes with no zone.
+fn maybe_local(source: &str) -> String {
+    format!("the time in {source} may be local, but is taken as UTC: give the start time if that is wrong")
 }
 
 impl Segment {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex_lite::Regex;
 
-use super::{Hints, IqFormat};
+use super::IqFormat;
 use crate::formats::time;
 
 pub(crate) fn iq_format(path: &Path) -> Option<IqFormat> {
@@ -16,23 +16,52 @@ pub(crate) fn iq_format(path: &Path) -> Option<IqFormat> {
     }
 }
 
-/// The rate, centre and start time in a name that Gqrx, SDR#, HDSDR or KiwiSDR made.
-pub(super) fn hints(path: &Path) -> Hints {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let find = |pattern: &str| Regex::new(pattern).expect("the patterns are valid").captures(&name);
-    let number = |pattern: &str| find(pattern)?[1].parse::<f64>().ok();
-    let start = find(r"(\d{8})[_T](\d{6})Z?[_.]").map(|found| format!("{}T{}", &found[1], &found[2]));
-    let centers_hz = [
-        number(r"^gqrx_\d{8}_\d{6}_(\d+)_\d+_fc"),
-        number(r"Z_(\d+)Hz"),
-        number(r"Z_(\d+(?:\.\d+)?)kHz").map(|khz| 1e3 * khz),
-        number(r"^\d{8}T\d{6}Z_(\d+)_"),
-    ];
-    Hints {
-        sample_rate_hz: number(r"^gqrx_\d{8}_\d{6}_\d+_(\d+)_fc"),
-        center_hz: centers_hz.into_iter().flatten().next(),
-        start_jd: start.and_then(|text| time::parse_jd(&text)),
-        ..Hints::default()
+/// What is stated in a name that Gqrx, SDR#, HDSDR, KiwiSDR, SDRangel, SDR++ or rtl_433 made.
+#[derive(Default)]
+pub(super) struct NameFacts {
+    pub sample_rate_hz: Option<f64>,
+    pub center_hz: Option<f64>,
+    pub start_jd: Option<f64>,
+    /// Whether the start is known to be in UTC, and not local time.
+    pub is_utc: bool,
+}
+
+/// Patterns for a number, each with the power of ten that makes it hertz.
+const CENTERS: [(&str, i32); 6] = [
+    (r"^gqrx_\d{8}_\d{6}_(\d+)_\d+_fc", 0),
+    (r"Z_(\d+)Hz", 0),
+    (r"Z_(\d+(?:\.\d+)?)kHz", 3),
+    (r"^\d{8}T\d{6}Z_(\d+)_", 0),
+    (r"baseband_(\d+)Hz_", 0),
+    (r"_(\d+(?:\.\d+)?)M_\d+(?:\.\d+)?k[_.]", 6),
+];
+const RATES: [(&str, i32); 2] = [(r"^gqrx_\d{8}_\d{6}_\d+_(\d+)_fc", 0), (r"\dM_(\d+(?:\.\d+)?)k[_.]", 3)];
+/// Patterns for a time, each with the template that makes it ISO 8601, and whether it is in UTC.
+const STARTS: [(&str, &str, bool); 5] = [
+    (r"^gqrx_(\d{8})_(\d{6})_", "${1}T$2", true),
+    (r"(\d{8})[_T](\d{6})Z[_.]", "${1}T$2", true),
+    (r"(\d{4}-\d\d-\d\d)T(\d\d)_(\d\d)_(\d\d)_(\d{3})", "${1}T$2:$3:$4.$5", true),
+    (r"Hz_(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d{4})", "$6-$5-${4}T$1:$2:$3", false),
+    (r"(\d{8})[_T](\d{6})[_.]", "${1}T$2", false),
+];
+
+impl NameFacts {
+    pub fn of(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let find = |pattern: &str| Regex::new(pattern).expect("the patterns are valid").captures(&name);
+        // Parsing with an exponent gives the nearest float, and multiplying would not.
+        let hertz = |(pattern, exponent)| format!("{}e{exponent}", &find(pattern)?[1]).parse().ok();
+        let start = STARTS.into_iter().find_map(|(pattern, template, is_utc)| {
+            let mut text = String::new();
+            find(pattern)?.expand(template, &mut text);
+            Some((time::parse_jd(&text)?, is_utc))
+        });
+        Self {
+            sample_rate_hz: RATES.into_iter().find_map(hertz),
+            center_hz: CENTERS.into_iter().find_map(hertz),
+            start_jd: start.map(|(jd, _)| jd),
+            is_utc: start.is_some_and(|(_, is_utc)| is_utc),
+        }
     }
 }
 
@@ -48,9 +77,9 @@ mod tests {
             "HDSDR_20000101_120000Z_77.5kHz_RF.wav",
             "20000101T120000Z_77500_site_iq.wav",
         ];
-        for hints in names.map(|name| hints(name.as_ref())) {
-            assert_eq!((hints.center_hz, hints.start_jd), (Some(77500.0), Some(2_451_545.0)));
+        for facts in names.map(|name| NameFacts::of(name.as_ref())) {
+            assert_eq!((facts.center_hz, facts.start_jd), (Some(77500.0), Some(2_451_545.0)));
         }
-        assert_eq!(hints(names[0].as_ref()).sample_rate_hz, Some(48000.0));
+        assert_eq!(NameFacts::of(names[0].as_ref()).sample_rate_hz, Some(48000.0));
     }
 }

@@ -2,14 +2,18 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::PoisonError;
 
 use num_complex::Complex32;
 
+use super::channel_cache::{ChannelCache, TILE_SAMPLES};
 use super::{Extent, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
 /// The most bytes to read at once.
 const PIECE_BYTES: u64 = 1 << 18;
+/// Samples are checked this many at a time, while they are in cache.
+const PIECE_SAMPLES: u64 = 1 << 16;
 /// A larger float would overflow in the filter bank, and probably means that the format is wrong.
 const LARGEST_VALUE: f32 = 1e25;
 
@@ -31,10 +35,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
-    /// Samples that are lost or outside the segment are 0.
+    /// Samples that are lost or outside the segment are 0, and floats that are not finite are NaN.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let (from, to) = (start.max(0) as u64, (start + out.len() as i64).max(0) as u64);
-        let (step, mut filled) = ((8 * PIECE_BYTES / self.recording.layout.time_bits).max(1), 0);
+        let (step, mut filled) = (PIECE_SAMPLES, 0);
         for extent in self.segment.extents_from(from).iter().take_while(|extent| extent.first < to) {
             let end = to.min(extent.end());
             for first in (from.max(extent.first)..end).step_by(step as usize) {
@@ -60,29 +64,63 @@ impl<'a> Reader<'a> {
                 .read_from_file(extent, first, out)
                 .map_err(|source| Error::Read { path: path.clone(), source })?,
         }
-        let is_sane = |sample: &Complex32| sample.l1_norm() < LARGEST_VALUE;
-        if self.recording.layout.encoding.number == NumberType::Float
-            && !out.iter().fold(true, |all, sample| all & is_sane(sample))
-        {
-            let index = first + out.iter().take_while(|sample| is_sane(sample)).count() as u64;
-            let cause = format!("is not a finite number under {LARGEST_VALUE:e}: is the format right?");
-            return Err(InputError::new(format!("sample {index}"), cause).in_file(path));
+        if self.recording.layout.encoding.number == NumberType::Float {
+            check_floats(out, first).map_err(|error| error.in_file(path))?;
         }
         Ok(())
     }
 
     fn read_from_file(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> io::Result<()> {
-        let layout = self.recording.layout;
-        let first_bit = self.first_bit + (first - extent.first) * layout.time_bits;
-        let bits = first_bit % 8 + (out.len() as u64 - 1) * layout.time_bits + layout.encoding.bits();
-        self.bytes.resize(bits.div_ceil(8) as usize, 0);
+        let Recording { layout, files, channel_cache, .. } = self.recording;
         let file = match &mut self.open {
             Some((index, file)) if *index == extent.file => file,
-            other => &mut other.insert((extent.file, File::open(&self.recording.files[extent.file])?)).1,
+            other => &mut other.insert((extent.file, File::open(&files[extent.file])?)).1,
         };
-        file.seek(SeekFrom::Start(extent.byte + first_bit / 8))?;
-        file.read_exact(&mut self.bytes)?;
-        layout.encoding.decode(&self.bytes, [first_bit % 8, layout.time_bits].map(|bits| bits as usize), out);
+        let mut read =
+            |offset, out: &mut [u8]| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(out));
+        let (mut time, mut out) = (first - extent.first, out);
+        while ChannelCache::suits(*layout) && !out.is_empty() {
+            let mut cache = channel_cache.lock().unwrap_or_else(PoisonError::into_inner);
+            let place = [time / TILE_SAMPLES, self.first_bit / layout.channel_bits];
+            let Some(tile) = cache.tile(*layout, extent, place, &mut read)? else { break };
+            let count = out.len().min((TILE_SAMPLES - time % TILE_SAMPLES) as usize);
+            let first_bit = time % TILE_SAMPLES * layout.channel_bits + self.first_bit % layout.channel_bits;
+            layout.encoding.decode(
+                tile,
+                [first_bit, layout.channel_bits].map(|bits| bits as usize),
+                &mut out[..count],
+            );
+            (time, out) = (time + count as u64, &mut out[count..]);
+        }
+        for out in out.chunks_mut((8 * PIECE_BYTES / layout.time_bits).max(1) as usize) {
+            let first_bit = self.first_bit + time * layout.time_bits;
+            let bits = first_bit % 8 + (out.len() as u64 - 1) * layout.time_bits + layout.encoding.bits();
+            self.bytes.resize(bits.div_ceil(8) as usize, 0);
+            read(extent.byte + first_bit / 8, &mut self.bytes)?;
+            layout.encoding.decode(
+                &self.bytes,
+                [first_bit % 8, layout.time_bits].map(|bits| bits as usize),
+                out,
+            );
+            time += out.len() as u64;
+        }
         Ok(())
     }
+}
+
+/// Makes each sample that is not finite a NaN, and fails if one is finite but huge. `first` is the first one's index.
+fn check_floats(samples: &mut [Complex32], first: u64) -> Result<(), InputError> {
+    let is_usual = |sample: &Complex32| sample.l1_norm() < LARGEST_VALUE;
+    // The usual case, in a form that vectorises.
+    if samples.iter().fold(true, |all, sample| all & is_usual(sample)) {
+        return Ok(());
+    }
+    for (index, sample) in (first..).zip(samples).filter(|(_, sample)| !is_usual(sample)) {
+        if sample.is_finite() {
+            let cause = format!("is over {LARGEST_VALUE:e}: is the format right?");
+            return Err(InputError::new(format!("sample {index}"), cause));
+        }
+        *sample = Complex32::new(f32::NAN, f32::NAN);
+    }
+    Ok(())
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Encoding, Hints, NumberType, OpenError, Recording, Segment};
+use super::{Encoding, Hints, NOT_A_FILE, NumberType, OpenError, Recording, Segment};
 use crate::error::{Error, InputError};
+use crate::formats::file;
 use crate::formats::time::{self, SECONDS_PER_DAY};
 
 const META: &str = "sigmf-meta";
@@ -37,6 +38,9 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
             }
             None => path.with_extension(DATA),
         };
+        if file::is_stream(&data) {
+            return Err(InputError::new("data file", NOT_A_FILE).into());
+        }
         let missing =
             |error| InputError::new("data file", format!("cannot read {}: {error}", data.display()));
         Ok(describe(&meta, &data, 0..data.metadata().map_err(missing)?.len(), hints)?)
@@ -124,15 +128,25 @@ fn add_captures(
         let (start, next) = (start_of(capture)?, captures.get(position + 1).map(start_of).transpose()?);
         skipped = skipped.saturating_add(count(capture, "core:header_bytes")?.unwrap_or(0));
         let byte_of = |sample: u64| sample.saturating_mul(frame).saturating_add(skipped);
-        let own = byte_of(start)..next.map_or(bytes.end, byte_of);
-        if own.start > own.end || own.end > bytes.end {
-            return Err(InputError::new(
-                "core:sample_start",
-                "is out of order, or past the end of the data file",
+        if next.is_some_and(|next| next < start) {
+            return Err(InputError::new("core:sample_start", "is out of order"));
+        }
+        let own = byte_of(start)..next.map_or(bytes.end, byte_of).min(bytes.end);
+        // An empty recording still has the tuning and time of its first capture.
+        if own.start >= bytes.end && (position > 0 || start > 0) {
+            let count = captures.len() - position;
+            recording.warn(&format!(
+                "core:sample_start puts the last {count} of the captures past the end of the data"
             ));
+            break;
+        } else if position == 0 && start > 0 {
+            recording.warn(&format!("no capture describes the first {start} samples, so they are left out"));
         }
         let now_lost = count(capture, "core:global_index")?.map(|index| index as f64 - start as f64).or(lost);
         let (index, tuned_hz) = (start as f64 + now_lost.unwrap_or(0.0), number(capture, "core:frequency")?);
+        if tuned_hz.is_none() && center_hz.is_some() {
+            recording.warn("a capture has no core:frequency, and is taken to have that of the one before");
+        }
         let stated_jd = datetime(capture)?;
         let (origin_index, origin_s) = *clock.get_or_insert((index, 0.0));
         let counted_s = origin_s + (index - origin_index) / rate_hz;
@@ -146,7 +160,7 @@ fn add_captures(
             recording.segments.push(Segment { offset_s, center_hz, extents: Vec::new() });
         }
         lost = now_lost;
-        recording.append(own.start, own.end - own.start);
+        recording.append(own.start, own.end.saturating_sub(own.start));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod formats;
 mod real;
+mod stated;
 mod writers;
 
 use serde_json::json;
@@ -140,13 +141,7 @@ fn a_damaged_recording_is_refused_with_its_card_key_or_chunk() {
         blocks[block][80 * at..][..80].copy_from_slice(format!("{card:80}").as_bytes());
         blocks[..if block == 0 { 1 } else { 4 }].concat()
     };
-    for (block, card) in [
-        (0, "NBITS   = 3"),
-        (0, "TBIN    = 1"),
-        (0, "OBSNCHAN= many"),
-        (2, "OBSFREQ = 1"),
-        (3, "PKTIDX  = 7"),
-    ] {
+    for (block, card) in [(0, "NBITS   = 3"), (0, "TBIN    = 1"), (0, "OBSNCHAN= many"), (2, "OBSFREQ = 1")] {
         assert_refused("x.raw", with_card(block, card), card[..8].trim());
     }
     assert_refused("x.raw", with_card(0, "BLOCSIZE= 1200"), "BLOCSIZE");
@@ -158,8 +153,8 @@ fn a_damaged_recording_is_refused_with_its_card_key_or_chunk() {
     assert_refused("x.wav", riff(&[fmt_chunk(1, 16)])[..30].to_vec(), "fmt chunk: is cut short");
 
     assert_refused("x.sigmf-meta", sigmf_meta("cf32_le").to_string().into(), "x.sigmf-data");
-    folder.write("x.sigmf-data", f32::NAN.to_le_bytes().repeat(1 << 14));
-    assert_refused("x.sigmf-meta", sigmf_meta("cf32_le").to_string().into(), "sample 0: is not a finite");
+    folder.write("x.sigmf-data", 1e30f32.to_le_bytes().repeat(1 << 14));
+    assert_refused("x.sigmf-meta", sigmf_meta("cf32_le").to_string().into(), "sample 0: is over 1e25");
     assert_refused("x.sigmf-meta", sigmf_meta("cf32").to_string().into(), "core:datatype");
     assert_refused("x.sigmf-meta", "{\"global\": {".into(), "is not JSON");
     let mut meta = sigmf_meta("ci8");

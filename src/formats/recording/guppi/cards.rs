@@ -53,8 +53,13 @@ impl Cards {
 
     /// The header's size in the file, including any padding.
     pub fn bytes(&self) -> Result<u64, InputError> {
+        self.padded((self.count * CARD_BYTES) as u64)
+    }
+
+    /// The room that the header or the data take in the file, if they have this many bytes.
+    pub fn padded(&self, bytes: u64) -> Result<u64, InputError> {
         let is_padded = self.number("DIRECTIO")?.is_some_and(|flag| flag != 0.0);
-        Ok(((self.count * CARD_BYTES) as u64).next_multiple_of(if is_padded { DIRECT_IO_BYTES } else { 1 }))
+        Ok(bytes.next_multiple_of(if is_padded { DIRECT_IO_BYTES } else { 1 }))
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -90,6 +95,11 @@ impl Cards {
                 Err(InputError::new(key, cause))
             }
         }
+    }
+
+    /// The value of a packet counter. It may be too large for a float to hold exactly.
+    pub fn packets(&self, key: &str) -> Result<Option<u64>, InputError> {
+        self.text(key).map(|text| text.parse().or_else(|_| self.count(key, None, 0..=1 << 53))).transpose()
     }
 
     /// An angle with minutes and seconds, such as `-00:30:00`.

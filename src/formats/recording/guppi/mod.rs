@@ -1,29 +1,22 @@
 //! GUPPI raw: a series of blocks, each a header followed by samples, in one file or several.
 
 mod cards;
+mod timing;
 
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::{Encoding, Extent, Hints, Layout, NumberType, OpenError, Recording, Segment};
+use super::{Encoding, Hints, Layout, NumberType, OpenError, Recording};
 use crate::error::{Error, InputError};
-use crate::formats::time::{MJD_ZERO_JD, SECONDS_PER_DAY};
 use cards::{CARD_BYTES, Cards, is_card};
+use timing::{Block, Timing};
 
 /// These cards must have the same values in every block.
-const CONSTANT_CARDS: [&str; 9] =
-    ["BLOCSIZE", "NBITS", "OBSNCHAN", "NPOL", "NANTS", "OVERLAP", "OBSFREQ", "OBSBW", "TBIN"];
-/// A gap of more blocks than this is not filled with noise, but starts a new segment.
-const MAX_LOST_BLOCKS: u64 = 128;
-
-/// Where the samples of one complete block are.
-struct Block {
-    file: usize,
-    byte: u64,
-    packet: Option<u64>,
-}
+const CONSTANT_CARDS: [&str; 11] = [
+    "BLOCSIZE", "NBITS", "OBSNCHAN", "NPOL", "NANTS", "OVERLAP", "OBSFREQ", "OBSBW", "TBIN", "DATATYPE",
+    "PKTFMT",
+];
 
 /// What has been read so far of one observation's files.
 #[derive(Default)]
@@ -62,7 +55,7 @@ impl Scan {
         let (length, mut file, mut byte) = (path.metadata()?.len(), BufReader::new(File::open(path)?), 0);
         let name = path.file_name().unwrap_or_default().display();
         for block in 0.. {
-            if byte == length {
+            if byte >= length {
                 break;
             }
             file.seek(SeekFrom::Start(byte))?;
@@ -71,17 +64,18 @@ impl Scan {
                 break;
             };
             let (start, size) = (byte + cards.bytes()?, cards.count("BLOCSIZE", None, 1..=1 << 40)?);
-            let packet =
-                cards.text("PKTIDX").map(|_| cards.count("PKTIDX", None, 0..=1 << 53)).transpose()?;
+            let (packet, end, padded_end) =
+                (cards.packets("PKTIDX")?, start + size, start + cards.padded(size)?);
             self.check(cards, block)?;
-            byte = start + size;
-            if byte > length {
+            if end > length {
                 let left = length.saturating_sub(start);
                 self.warnings
                     .push(format!("the last block of {name} is cut short: {left} of BLOCSIZE {size} bytes"));
                 break;
             }
             self.blocks.push(Block { file: index, byte: start, packet });
+            // A program that rewrites a file may keep `DIRECTIO`, and yet pad only the headers.
+            byte = if padded_end > end && has_header_at(&mut file, end)? { end } else { padded_end };
         }
         Ok(())
     }
@@ -93,7 +87,10 @@ impl Scan {
             // arm drops that block.
             Some(first) if self.blocks.len() > 1 || bits(first)? != 8 || bits(&cards)? != 2 => {
                 for key in CONSTANT_CARDS {
-                    if cards.number(key)? != first.number(key)? {
+                    // One number can be written in several ways.
+                    let as_number = |cards: &Cards| cards.number(key).ok().flatten();
+                    let is_same_number = as_number(first).is_some() && as_number(first) == as_number(&cards);
+                    if cards.text(key) != first.text(key) && !is_same_number {
                         return Err(InputError::new(key, format!("changes in block {block}")));
                     }
                 }
@@ -113,63 +110,59 @@ impl Scan {
         let (layout, times) = layout(&cards, channels, polarisations, hints)?;
         let kept = times - cards.count("OVERLAP", Some(0), 0..=times - 1)?;
         let band = Band::new(&cards, channels)?;
-        let step = packet_step(&self.blocks);
-        let samples_per_packet = match step {
-            Some(step) => kept as f64 / step as f64,
-            None => cards.number("PKTSIZE")?.unwrap_or(0.0) / (2 * polarisations * channels) as f64,
-        };
-        let first_packet = cards.number("PKTIDX")?.unwrap_or(0.0);
-        let start_s = cards.number("STT_SMJD")?.unwrap_or(0.0)
-            + cards.number("STT_OFFS")?.unwrap_or(0.0)
-            + first_packet * samples_per_packet / band.rate_hz;
+        let timing = Timing::new(&cards, &self.blocks, kept, band.rate_hz, [channels, polarisations])?;
+        let mut warnings = assumptions(&cards, hints)?;
+        warnings.extend(timing.doubt.clone());
+        let segments = timing.segments(&self.blocks, band.center_hz, &mut warnings);
+        warnings.extend(self.warnings);
+        let (start_jd, start_doubt) = timing.start(&cards)?;
         let plain = Recording::single_channel(path, "GUPPI raw", layout.encoding);
         Ok(Recording {
             layout,
             sample_rate_hz: Some(band.rate_hz),
             polarisations: polarisations as usize,
             inverted: band.channel_hz < 0.0,
-            start_jd: cards.number("STT_IMJD")?.map(|day| MJD_ZERO_JD + day + start_s / SECONDS_PER_DAY),
-            segments: self.segments(step, kept, &band)?,
+            start_jd,
+            start_doubt,
+            segments,
             channel_offsets_hz: (0..channels).map(|channel| band.offset_hz(channel)).collect(),
             pointing: pointing(&cards)?,
             beam_width_degrees: cards.number("BMAJ")?.filter(|&degrees| degrees > 0.0),
-            warnings: self.warnings,
+            warnings,
             ..plain
         })
     }
+}
 
-    /// Groups the blocks into segments. `step` is the usual rise of `PKTIDX`, and `kept` is the number of
-    /// samples that each block adds.
-    fn segments(&mut self, step: Option<u64>, kept: u64, band: &Band) -> Result<Vec<Segment>, InputError> {
-        let new_segment = |offset_s| Segment { offset_s, center_hz: band.center_hz, extents: Vec::new() };
-        let (mut segments, mut segment, mut lost) = (Vec::new(), new_segment(0.0), 0);
-        for (index, block) in self.blocks.iter().enumerate() {
-            let before = index.checked_sub(1).and_then(|before| self.blocks[before].packet);
-            let skipped = match (before.zip(block.packet), step) {
-                (None, _) => 0,
-                (Some((before, own)), Some(step)) if own > before && (own - before).is_multiple_of(step) => {
-                    (own - before) / step - 1
-                }
-                (Some((before, own)), _) => {
-                    let cause =
-                        format!("goes from {before} to {own}, which is no whole number of blocks ahead");
-                    return Err(InputError::new("PKTIDX", cause));
-                }
-            };
-            let mut first = segment.samples() + skipped.min(MAX_LOST_BLOCKS) * kept;
-            if skipped > MAX_LOST_BLOCKS {
-                let offset_s = segment.offset_s
-                    + (segment.samples() as f64 + skipped as f64 * kept as f64) / band.rate_hz;
-                segments.push(std::mem::replace(&mut segment, new_segment(offset_s)));
-                first = 0;
-            }
-            segment.extents.push(Extent { file: block.file, byte: block.byte, first, count: kept });
-            lost += skipped;
-        }
-        self.warnings.extend((lost > 0).then(|| format!("PKTIDX shows lost blocks: {lost}")));
-        segments.push(segment);
-        Ok(segments)
-    }
+fn has_header_at(file: &mut (impl Read + Seek), byte: u64) -> io::Result<bool> {
+    let mut card = Vec::new();
+    file.seek(SeekFrom::Start(byte))?;
+    file.take(CARD_BYTES as u64).read_to_end(&mut card)?;
+    Ok(has_signature(&card))
+}
+
+/// What the header leaves open, where the other choice would give other signals.
+fn assumptions(cards: &Cards, hints: &Hints) -> Result<Vec<String>, InputError> {
+    let lacks = |key| cards.text(key).is_none();
+    let widths = cards.number("OBSBW")?.zip(cards.number("CHAN_BW")?);
+    let possible = [
+        (lacks("NBITS"), "there is no NBITS card, so samples are taken to have 8 bits"),
+        (lacks("NPOL"), "there is no NPOL card, so two polarisations are assumed"),
+        (
+            lacks("OBSBW") && lacks("CHAN_BW"),
+            "there is no OBSBW or CHAN_BW card, so the channels are taken to ascend, and not to be inverted",
+        ),
+        (
+            widths.is_some_and(|(band, channel)| band * channel < 0.0),
+            "OBSBW and CHAN_BW differ in sign, and OBSBW decides whether the channels are inverted",
+        ),
+        (
+            cards.number("NBITS")? == Some(2.0) && !hints.high_bits_first,
+            "no card gives the order of 2-bit samples, so the low bits are taken first; the other order would \
+             mirror each channel",
+        ),
+    ];
+    Ok(possible.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect())
 }
 
 /// The layout of a block, and the number of samples that it holds of each channel.
@@ -183,8 +176,16 @@ fn layout(
     if !part_bits.is_power_of_two() {
         return Err(InputError::new("NBITS", format!("is {part_bits}, but must be 2, 4, 8 or 16")));
     }
+    let number = match cards.text("DATATYPE").map(str::to_uppercase).as_deref() {
+        None | Some("" | "INTEGER") => NumberType::Signed,
+        Some("FLOAT") if part_bits == 16 => NumberType::Float,
+        Some(other) => {
+            let cause = format!("is {other:?} with NBITS {part_bits}, but must be INTEGER, or FLOAT with 16");
+            return Err(InputError::new("DATATYPE", cause));
+        }
+    };
     let big_endian = part_bits == 2 && hints.high_bits_first;
-    let encoding = Encoding { big_endian, ..Encoding::complex(NumberType::Signed, part_bits) };
+    let encoding = Encoding { big_endian, ..Encoding::complex(number, part_bits) };
     let (block_bits, own_bits) =
         (8 * cards.count("BLOCSIZE", None, 1..=1 << 40)?, polarisations * encoding.bits());
     if !block_bits.is_multiple_of(channels * own_bits) {
@@ -198,14 +199,6 @@ fn layout(
         _ => Layout { encoding, time_bits: own_bits, channel_bits: block_bits / channels },
     };
     Ok((layout, block_bits / channels / own_bits))
-}
-
-/// The commonest rise of `PKTIDX` from one block to the next. In a tie it is the smallest.
-fn packet_step(blocks: &[Block]) -> Option<u64> {
-    let mut counts = BTreeMap::new();
-    let rises = blocks.windows(2).filter_map(|two| two[1].packet?.checked_sub(two[0].packet?));
-    rises.filter(|&rise| rise > 0).for_each(|rise| *counts.entry(rise).or_insert(0) += 1);
-    counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(rise, _)| rise)
 }
 
 fn pointing(cards: &Cards) -> Result<Option<[f64; 2]>, InputError> {

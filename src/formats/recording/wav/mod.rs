@@ -1,19 +1,18 @@
 //! WAV with I on the left and Q on the right: plain, RF64, and KiwiSDR's with many `data` chunks.
 
+mod auxi;
+
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
-use jiff::civil::DateTime;
-
 use super::{Encoding, NumberType, OpenError, Recording};
 use crate::error::InputError;
-use crate::formats::time;
 
 /// A day's recording from a KiwiSDR has four million chunks.
 const MAX_CHUNKS: usize = 1 << 23;
 /// How much to read of each chunk other than `data`. It covers every field that we use.
-const BODY_BYTES: u64 = 64;
+const BODY_BYTES: u64 = 1 << 16;
 /// Where a 32-bit size or frequency wraps round.
 const WRAP: u64 = 1 << 32;
 
@@ -111,25 +110,10 @@ fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recordi
     if recording.segments[0].extents.is_empty() {
         return Err(InputError::new("data chunk", "missing or empty"));
     }
-    // Some programs put XML in the `auxi` chunk. That gives no valid date, and so is ignored.
-    if let Some((auxi, start_jd)) = auxi.and_then(|auxi| start_jd(&auxi).map(|jd| (auxi, jd))) {
-        let named = super::name::hints(&recording.files[0]);
-        // The chunk's time may be local, and its frequency wraps at 4.29 GHz. The file's name has neither
-        // problem.
-        recording.start_jd = named.start_jd.filter(|jd| (jd - start_jd).abs() > 0.01).or(Some(start_jd));
-        let center_hz = field(&auxi, 32, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
-        recording.segments[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
+    if let Some(body) = auxi {
+        auxi::apply(&body, &mut recording);
     }
     Ok(recording)
-}
-
-fn start_jd(auxi: &[u8]) -> Option<f64> {
-    let part = |index: usize| i16::try_from(field(auxi, 2 * index, 2)?).ok();
-    let small = |index: usize| i8::try_from(part(index)?).ok();
-    let nanoseconds = i32::from(part(7)?).checked_mul(1_000_000)?;
-    time::jd_of_utc(
-        DateTime::new(part(0)?, small(1)?, small(3)?, small(4)?, small(5)?, small(6)?, nanoseconds).ok()?,
-    )
 }
 
 /// Reads `count` bytes, or fewer if the file ends.
