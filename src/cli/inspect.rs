@@ -92,9 +92,16 @@ fn recording_text(summary: &Summary) -> String {
             or_flag(summary.beam_width_degrees.map(|degrees| format!("{degrees}°")), Setting::BeamWidth),
         ),
     ];
-    let breaks = (summary.breaks > 0).then(|| ("breaks", format!("{} retunes or gaps", summary.breaks)));
+    let site = summary.latitude_degrees.zip(summary.longitude_degrees);
+    let optional = [
+        ("target", summary.target.clone()),
+        ("telescope", summary.telescope.clone()),
+        ("site", site.map(|(north, east)| format!("{north}° north, {east}° east"))),
+        ("breaks", (summary.breaks > 0).then(|| format!("{} retunes or gaps", summary.breaks))),
+    ];
+    let stated = optional.into_iter().filter_map(|(name, text)| Some((name, text?)));
     let warnings = summary.warnings.iter().map(|warning| ("warning", warning.clone()));
-    facts.into_iter().chain(breaks).chain(warnings).map(|(name, text)| format!("{name:10}{text}\n")).collect()
+    facts.into_iter().chain(stated).chain(warnings).map(|(name, text)| format!("{name:10}{text}\n")).collect()
 }
 
 fn workunit_text(plan: &PlanSummary) -> String {

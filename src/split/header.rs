@@ -4,8 +4,21 @@ use super::schedule::{Cut, Schedule};
 use crate::error::InputError;
 use crate::formats::workunit::header::{Band, Header};
 use crate::formats::workunit::template::HeaderTemplate;
+use crate::formats::xml::Element;
 use crate::v8::plan::Plan;
 use crate::v8::settings;
+
+/// A workunit's header: the search's settings, and the recording's origin.
+pub(super) struct NewHeader {
+    pub name: String,
+    element: Element,
+}
+
+impl NewHeader {
+    pub fn element(&self) -> Element {
+        self.element.clone()
+    }
+}
 
 /// Checks that the first workunit's header defines a search, so that bad options fail before any filtering.
 pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
@@ -15,7 +28,7 @@ pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
 
 /// The header of one subband's workunit. `offset` is how many subband widths it is above the channel's
 /// centre.
-pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> HeaderTemplate {
+pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> NewHeader {
     let (stretch, sky, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.sky, schedule.rate_hz);
     let (start_s, duration_s) =
         (stretch.segment.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
@@ -31,7 +44,7 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> HeaderTem
     let subband = offset.rem_euclid(schedule.subbands as i64) as usize;
     let ending = if settings::is_vlar(angle_range_degrees, beam_degrees) { ".vlar" } else { "" };
     let Cut { stretch: number, channel, polarisation, .. } = cut;
-    HeaderTemplate {
+    let template = HeaderTemplate {
         name: format!(
             "{}.t{number:03}.c{channel:03}.p{polarisation}.s{subband:03}{ending}",
             schedule.recording.stem
@@ -50,5 +63,8 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> HeaderTem
         longest_fft,
         chirp_limits_hz_per_s: settings::chirp_limits_hz_per_s(longest_fft as f64 / rate_hz),
         max_signals: settings::MAX_SIGNALS,
-    }
+    };
+    let mut element = template.element();
+    schedule.recording.origin.add_to(&mut element, *polarisation);
+    NewHeader { name: template.name, element }
 }

@@ -21,6 +21,7 @@ use num_complex::Complex32;
 
 use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
+use crate::formats::origin::Origin;
 use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
 use name::NameFacts;
@@ -97,6 +98,7 @@ pub struct Recording {
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
     pub(crate) beam_width_degrees: Option<f64>,
+    pub(crate) origin: Origin,
     pub(crate) warnings: Vec<String>,
     channel_cache: Arc<Mutex<ChannelCache>>,
 }
@@ -213,6 +215,7 @@ impl Recording {
             segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
+            origin: Origin::default(),
             warnings: Vec::new(),
             channel_cache: Arc::default(),
         }

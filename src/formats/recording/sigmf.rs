@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Encoding, Hints, NOT_A_FILE, NumberType, OpenError, Recording, Segment};
 use crate::error::{Error, InputError};
 use crate::formats::file;
+use crate::formats::origin::Site;
 use crate::formats::time::{self, SECONDS_PER_DAY};
 
 const META: &str = "sigmf-meta";
@@ -104,6 +105,14 @@ fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Resu
     let end = bytes.end.saturating_sub(count(global, "core:trailing_bytes")?.unwrap_or(0));
     let captures = meta["captures"].as_array().filter(|captures| !captures.is_empty());
     let captures = captures.map_or(&[Value::Null][..], Vec::as_slice);
+    if let Some(point) =
+        [&captures[0], global].map(|own| &own["core:geolocation"]).iter().find(|point| !point.is_null())
+    {
+        recording.origin.site = site(point);
+        if recording.origin.site.is_none() {
+            recording.warn("core:geolocation is no point of longitude and latitude, and is ignored");
+        }
+    }
     add_captures(&mut recording, captures, count(global, "core:offset")?.unwrap_or(0), bytes.start..end)?;
     Ok(recording)
 }
@@ -163,6 +172,17 @@ fn add_captures(
         recording.append(own.start, own.end.saturating_sub(own.start));
     }
     Ok(())
+}
+
+/// The site at a GeoJSON point.
+fn site(point: &Value) -> Option<Site> {
+    let coordinate =
+        |index: usize, limit: f64| point["coordinates"][index].as_f64().filter(|value| value.abs() <= limit);
+    Some(Site {
+        longitude_degrees: coordinate(0, 180.0)?,
+        latitude_degrees: coordinate(1, 90.0)?,
+        height_m: coordinate(2, 1e9),
+    })
 }
 
 fn encoding(datatype: &str) -> Option<Encoding> {

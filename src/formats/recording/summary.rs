@@ -26,6 +26,12 @@ pub(crate) struct Summary {
     pub ra_hours: Option<f64>,
     pub decl_degrees: Option<f64>,
     pub beam_width_degrees: Option<f64>,
+    pub target: Option<String>,
+    pub telescope: Option<String>,
+    pub latitude_degrees: Option<f64>,
+    /// East is positive.
+    pub longitude_degrees: Option<f64>,
+    pub height_m: Option<f64>,
     /// The number of retunes and long gaps.
     pub breaks: usize,
     pub warnings: Vec<String>,
@@ -50,6 +56,11 @@ impl Recording {
             ra_hours: self.pointing.map(|[ra_hours, _]| ra_hours),
             decl_degrees: self.pointing.map(|[_, decl_degrees]| decl_degrees),
             beam_width_degrees: self.beam_width_degrees,
+            target: self.origin.target.clone(),
+            telescope: self.origin.telescope.clone(),
+            latitude_degrees: self.origin.site.map(|site| site.latitude_degrees),
+            longitude_degrees: self.origin.site.map(|site| site.longitude_degrees),
+            height_m: self.origin.site.and_then(|site| site.height_m),
             breaks: self.segments.len().saturating_sub(1),
             warnings: self.warnings.clone(),
         }

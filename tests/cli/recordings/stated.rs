@@ -194,3 +194,30 @@ fn the_tuning_that_each_program_states_is_read() {
         assert_eq!(facts["warnings"].as_array().unwrap().len(), warnings, "{facts}");
     }
 }
+
+#[test]
+fn the_target_site_and_polarisation_reach_the_result() {
+    let (folder, mut meta, data) = (Folder::with(&[]), sigmf_meta("ci8"), iq(&noise(1)[..8192], "i8"));
+    let cards = format!("{CARDS} NPOL=4 SRC_NAME='A&B<1>' TELESCOP='GBT' FD_POLN='CIRC'");
+    folder.write("x.raw", guppi(&cards, &[0], &data, [1, 1]));
+    meta["global"]["core:geolocation"] = json!({ "type": "Point", "coordinates": [6.4, 52.8, 25] });
+    folder.write("x.sigmf-meta", meta.to_string());
+    folder.write("x.sigmf-data", &data);
+    let cases = [
+        (
+            "x.raw --polarisation 1",
+            "target=A&amp;B&lt;1&gt; name=GBT glat=38.433129 glon=-79.83984 galt=824.363 polarization=circular pol_number=1",
+        ),
+        ("x.sigmf-meta", "glat=52.8 glon=6.4 galt=25 pol_number=0"),
+    ];
+    for (out, (recording, fields)) in cases.into_iter().enumerate() {
+        folder.run(&format!("split {recording} -o {out}")).exits(0);
+        let first =
+            folder.run(&format!("run {out} -o {out} --shard 0/99 --backend cpu --max-icfft 1 --json"));
+        let result = folder.read(first.exits(0).json()["result"].as_str().unwrap());
+        for (tag, value) in fields.split(' ').map(|field| field.split_once('=').unwrap()) {
+            assert!(result.contains(&format!("<{tag}>{value}</{tag}>")), "no {tag} in:\n{result}");
+        }
+    }
+    folder.run("inspect x.raw").exits(0).prints("A&B<1>").prints("38.433129° north");
+}

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Encoding, Hints, Layout, NumberType, OpenError, Recording};
 use crate::error::{Error, InputError};
+use crate::formats::origin::{Origin, Site};
 use cards::{CARD_BYTES, Cards, is_card};
 use timing::{Block, Timing};
 
@@ -128,6 +129,7 @@ impl Scan {
             channel_offsets_hz: (0..channels).map(|channel| band.offset_hz(channel)).collect(),
             pointing: pointing(&cards)?,
             beam_width_degrees: cards.number("BMAJ")?.filter(|&degrees| degrees > 0.0),
+            origin: origin(&cards),
             warnings,
             ..plain
         })
@@ -199,6 +201,26 @@ fn layout(
         _ => Layout { encoding, time_bits: own_bits, channel_bits: block_bits / channels },
     };
     Ok((layout, block_bits / channels / own_bits))
+}
+
+fn origin(cards: &Cards) -> Origin {
+    // XML cannot hold control characters.
+    let name = |key| {
+        Some(cards.text(key)?.replace(char::is_control, " ").trim().to_owned())
+            .filter(|name| !name.is_empty())
+    };
+    let feed = match cards.text("FD_POLN") {
+        Some("LIN") => Some("linear"),
+        Some("CIRC") => Some("circular"),
+        _ => None,
+    };
+    let telescope = name("TELESCOP");
+    Origin {
+        target: name("SRC_NAME"),
+        site: telescope.as_deref().and_then(Site::of_telescope),
+        telescope,
+        feed,
+    }
 }
 
 fn pointing(cards: &Cards) -> Result<Option<[f64; 2]>, InputError> {
