@@ -1,99 +1,220 @@
-//! The polyphase filter bank: one channel in, and M subbands out, each at 1/M of its rate.
-//!
-//! With the input as rows of M, an output row is a weighted sum of the [`TAPS`] rows around it, and
-//! then an FFT.
+//! The filter bank: blocks of one channel in, and the samples of its subbands out.
 
-use std::f64::consts::{PI, TAU};
+use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+pub(crate) use super::filter::Filter;
+use super::input::{Input, Losses};
+use super::noise_shape::NoiseShape;
+use super::{BLOCK, HOP, REACH, Subbands};
+use crate::compute::noise::QuickNoise;
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
-const TAPS: usize = 16;
-/// The passband, in subbands.
-const WIDTH: f64 = 1.05;
-const LANES: usize = 16;
-
+/// The transforms and buffers for one way of dividing a channel.
 pub(crate) struct Bank {
-    subbands: usize,
-    /// `[vector of a row][tap]`. Each weight is there twice, for both parts, and short rows repeat.
-    weights: Vec<[[f32; LANES]; TAPS]>,
-    fft: Arc<dyn Fft<f32>>,
-    input: Vec<Complex32>,
+    subbands: Subbands,
+    forward: Arc<dyn Fft<f32>>,
+    inverse: Arc<dyn Fft<f32>>,
+    block: Vec<Complex32>,
     scratch: Vec<Complex32>,
 }
 
+/// One span of one channel on its way through the bank.
+pub(crate) struct Pass<'a> {
+    bank: &'a mut Bank,
+    input: Input<'a>,
+    scale: f32,
+    outputs: Vec<Output>,
+    /// The subbands' samples that are still to come.
+    remaining: Range<u64>,
+    /// How many of the channel's samples have been replaced by noise so far.
+    pub lost_samples: u64,
+}
+
+/// The state of one subband.
+struct Output {
+    first_bin: i64,
+    filter: Filter,
+    /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
+    level: f32,
+    noise: QuickNoise,
+}
+
 impl Bank {
-    pub fn new(subbands: usize) -> Self {
-        let weight = |place: usize| {
-            let angle = PI * WIDTH * (place as f64 / subbands as f64 - TAPS as f64 / 2.0);
-            let window = 0.5 - 0.5 * libm::cos(TAU * place as f64 / (TAPS * subbands - 1) as f64);
-            (window * if angle == 0.0 { 1.0 } else { libm::sin(angle) / angle }) as f32
-        };
-        let vector = |first: usize| {
-            std::array::from_fn(|tap| {
-                std::array::from_fn(|lane| weight(tap * subbands + (first + lane) / 2 % subbands))
-            })
-        };
-        let fft = FftPlanner::new().plan_fft_forward(subbands);
-        Self {
-            subbands,
-            weights: (0..2 * subbands).step_by(LANES).map(vector).collect(),
-            scratch: vec![Complex32::ZERO; fft.get_inplace_scratch_len()],
-            input: Vec::new(),
-            fft,
-        }
+    pub fn new(subbands: Subbands) -> Self {
+        let mut planner = FftPlanner::new();
+        let (forward, inverse) =
+            (planner.plan_fft_forward(subbands.block_length()), planner.plan_fft_inverse(BLOCK));
+        let scratch =
+            vec![Complex32::ZERO; forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len())];
+        Self { subbands, block: vec![Complex32::ZERO; subbands.block_length()], scratch, forward, inverse }
     }
 
-    /// Fills `out[row][subband]` from row `first` on, for a multiple of 8 rows. Row r is centred on input
-    /// r × M, and subband k is k widths above the channel's middle.
-    pub fn filter(&mut self, reader: &mut Reader, first: u64, out: &mut [Complex32]) -> Result<(), Error> {
-        self.input.resize(out.len() + (TAPS - 1) * self.subbands, Complex32::ZERO);
-        reader.read((first as i64 - TAPS as i64 / 2) * self.subbands as i64, &mut self.input)?;
-        let (input, sums) = (bytemuck::cast_slice(&self.input), bytemuck::cast_slice_mut(out));
-        dispatch!(Level::new(), simd => weigh(simd, &self.weights, 2 * self.subbands, input, sums));
-        self.fft.process_with_scratch(out, &mut self.scratch);
-        Ok(())
+    /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's
+    /// samples, and starts at a multiple of [`super::ALIGNMENT`].
+    pub fn start<'a>(
+        &'a mut self,
+        reader: Reader<'a>,
+        span: Range<u64>,
+        wanted: Range<usize>,
+        check_cancel: &dyn Fn() -> Result<(), Error>,
+    ) -> Result<Pass<'a>, Error> {
+        let subbands = self.subbands;
+        let mut input = Input::new(reader, subbands, &span)?;
+        let buffers = [&mut self.block[..], &mut self.scratch[..]];
+        let shape = NoiseShape::measure(&mut input, &span, self.forward.as_ref(), buffers, check_cancel)?;
+        // Made-up noise that was the same in two recordings would give them the same false hits.
+        let seed = span.start ^ u64::from(shape.scale.to_bits()) << 32 ^ u64::from(shape.noise[0].to_bits());
+        let output = |subband: usize| Output {
+            first_bin: subbands.first_bin(subband),
+            filter: Filter::design(&subbands, subband, &shape, self.inverse.as_ref()),
+            level: 1.0,
+            noise: QuickNoise::new(seed, subband as u64),
+        };
+        let outputs: Vec<Output> = wanted.map(output).collect();
+        // A sample that is left out is a click of the whole channel's power, which is loudest where the noise is low.
+        let contrast = outputs.iter().map(|output| output.filter.contrast).fold(1.0, f32::max);
+        input.longest_unfaded = (input.longest_unfaded as f32 / contrast).round() as usize;
+        input.offset = shape.offset;
+        Ok(Pass { bank: self, input, scale: shape.scale, outputs, remaining: span, lost_samples: 0 })
     }
 }
 
-/// `row` is the length of one, in floats.
+impl Pass<'_> {
+    /// The filters of the wanted subbands.
+    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
+        self.outputs.iter().map(|output| &output.filter)
+    }
+
+    /// The power of the mean that is taken out of the samples, over that of the rest of one subband.
+    pub fn offset_power(&self) -> f32 {
+        (self.input.offset * self.scale).norm_sqr() * self.bank.subbands.count as f32
+    }
+
+    /// The share of ordinary samples that are at the extreme values.
+    pub fn clipped_share(&self) -> f64 {
+        self.input.rules.clipped_share
+    }
+
+    /// Filters the next block, and gives `take` the index and the new samples of each wanted subband. Returns how
+    /// many samples each got, which is 0 once the span has ended.
+    pub fn next_block(&mut self, mut take: impl FnMut(usize, &[Complex32])) -> Result<usize, Error> {
+        let count = (self.remaining.end - self.remaining.start).min(HOP as u64) as usize;
+        if count == 0 {
+            return Ok(0);
+        }
+        let first = self.remaining.start as i64 - REACH as i64;
+        let losses = self.input.read(first, &mut self.bank.block)?;
+        self.lost_samples += losses.as_ref().map_or(0, |losses| self.count_lost(losses, first, count));
+        let power_left = losses.map(|losses| losses.power_left());
+        let Bank { forward, inverse, block, scratch, .. } = self.bank;
+        forward.process_with_scratch(block, scratch);
+        let mut samples = [Complex32::ZERO; BLOCK];
+        for (index, output) in self.outputs.iter_mut().enumerate() {
+            let mut to_samples = |bins: &mut [Complex32]| inverse.process_with_scratch(bins, scratch);
+            output.cut_out(block, self.scale, power_left.as_deref(), &mut samples);
+            match &power_left {
+                None => {
+                    output.fill_bins(&mut samples);
+                    to_samples(&mut samples);
+                }
+                Some(power_left) => {
+                    let mut filling = [Complex32::ZERO; BLOCK];
+                    output.fill_bins(&mut filling);
+                    to_samples(&mut samples);
+                    to_samples(&mut filling);
+                    output.fill_losses(&mut samples, &filling, power_left);
+                }
+            }
+            take(index, &samples[REACH..][..count]);
+        }
+        self.remaining.start += count as u64;
+        Ok(count)
+    }
+
+    /// The lost samples in the part of a block that is used. What lies beyond the recording's ends is not a loss.
+    fn count_lost(&self, losses: &Losses, first: i64, count: usize) -> u64 {
+        let [start, end] =
+            [REACH, REACH + count].map(|at| (at as f64 * self.bank.subbands.decimation()) as i64);
+        let recorded = self.input.recorded(first);
+        let (start, end) = (start.max(recorded.start), end.min(recorded.end));
+        let overlap =
+            |lost: &Range<usize>| ((lost.end as i64).min(end) - (lost.start as i64).max(start)).max(0);
+        losses.ranges.iter().map(overlap).sum::<i64>() as u64
+    }
+}
+
+impl Output {
+    /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
+    fn cut_out(
+        &mut self,
+        spectrum: &[Complex32],
+        scale: f32,
+        power_left: Option<&[f32]>,
+        bins: &mut [Complex32; BLOCK],
+    ) {
+        let mut filled = 0;
+        while filled < BLOCK {
+            let from =
+                &spectrum[(self.first_bin + filled as i64).rem_euclid(spectrum.len() as i64) as usize..];
+            let count = from.len().min(BLOCK - filled);
+            bins[filled..][..count].copy_from_slice(&from[..count]);
+            filled += count;
+        }
+        let time_left = power_left.map_or(1.0, |shares| shares.iter().sum::<f32>() / BLOCK as f32);
+        let share = time_left * self.filter.recorded_share;
+        let power = dispatch!(Level::new(), simd => weigh(simd, bins, &self.filter.gains, scale, self.filter.recorded_share));
+        if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
+            self.level = power / share;
+        }
+    }
+
+    fn fill_bins(&mut self, bins: &mut [Complex32]) {
+        let amplitude = self.level.sqrt();
+        for &(bin, share) in &self.filter.fill {
+            bins[bin] += self.noise.sample() * (share * amplitude);
+        }
+    }
+
+    /// Adds the bins' `filling` where the recording is left, and white noise where it is lost.
+    fn fill_losses(&mut self, samples: &mut [Complex32], filling: &[Complex32], power_left: &[f32]) {
+        for ((sample, filling), &left) in samples.iter_mut().zip(filling).zip(power_left) {
+            *sample += filling * left.sqrt();
+            if left < 1.0 {
+                *sample += self.noise.sample() * ((1.0 - left) * self.level).sqrt();
+            }
+        }
+    }
+}
+
+/// Multiplies the bins by their gains. Gives the sum of their powers, without the few that carriers hold. `share`
+/// of the bins hold noise.
 #[simd]
-fn weigh<S: Simd>(
-    simd: S,
-    weights: &[[[f32; LANES]; TAPS]],
-    row: usize,
-    input: &[f32],
-    sums: &mut [[f32; LANES]],
-) {
-    // Going down a few rows before going across keeps their weights and inputs in the first cache.
-    const ROWS: usize = 32;
-    let (across, step) = (weights.len(), row.min(LANES));
-    let mut gathered = [[0.0; LANES]; ROWS + TAPS - 1];
-    for (tile, sums) in sums.chunks_mut(ROWS * across).enumerate() {
-        for (column, weights) in weights.iter().enumerate() {
-            let mut input = &input[(tile * ROWS * across + column) * LANES..];
-            if row > LANES {
-                // Rows are a power of two apart, so in place all the taps would fall in one cache set.
-                for (vector, row) in gathered.iter_mut().zip(input.chunks(row)) {
-                    vector.copy_from_slice(&row[..LANES]);
-                }
-                input = gathered.as_flattened();
-            }
-            for (place, sum) in sums[column..].iter_mut().step_by(across).enumerate() {
-                let input = &input[place * LANES..][..(TAPS - 1) * step + LANES];
-                let mut halves = [f32x16::splat(simd, 0.0); 2];
-                for (tap, weight) in weights.iter().enumerate() {
-                    let value = f32x16::from_slice(simd, &input[tap * step..][..LANES]);
-                    halves[tap % 2] = value.mul_add(f32x16::load_array_ref(simd, weight), halves[tap % 2]);
-                }
-                (halves[0] + halves[1]).store_array(sum);
-            }
+fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> f32 {
+    /// Noise has under 1% of its power above this many times its mean.
+    const CAP: f32 = 5.0;
+    let mut powers = [0.0; BLOCK];
+    for ((bin, power), gain) in bins.iter_mut().zip(&mut powers).zip(gains) {
+        *bin = *bin * scale * gain;
+        *power = bin.norm_sqr();
+    }
+    let mut total = f32::INFINITY;
+    loop {
+        let (cap, mut sums) = (CAP * total / (share * BLOCK as f32), [0.0; 16]);
+        for powers in powers.as_chunks::<16>().0 {
+            sums.iter_mut()
+                .zip(powers)
+                .for_each(|(sum, &power)| *sum += if power < cap { power } else { cap });
+        }
+        let earlier = std::mem::replace(&mut total, sums.iter().sum());
+        if total >= 0.9 * earlier || !total.is_normal() {
+            return total;
         }
     }
 }

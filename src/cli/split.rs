@@ -39,9 +39,9 @@ pub struct Arguments {
     /// Cut each channel into this many subbands, a power of two [default: each is near 10 kHz wide]
     #[arg(long, value_name = "N")]
     subbands: Option<usize>,
-    /// Bits in a workunit's sample: 2, 4 or 8
-    #[arg(long, value_name = "N", default_value_t = SplitOptions::default().bits_per_sample)]
-    bits: usize,
+    /// Bits in a workunit's sample: 2, 4 or 8 [default: 4, or 8 where there are strong carriers]
+    #[arg(long, value_name = "N")]
+    bits: Option<usize>,
     /// Right ascension in hours and declination in degrees, at the start
     #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
     pointing: Option<[f64; 2]>,
@@ -62,7 +62,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         polarisation: arguments.polarisation,
         times_s: arguments.times.clone(),
         subbands: arguments.subbands,
-        bits_per_sample: arguments.bits,
+        bits_per_sample: arguments.bits.unwrap_or(SplitOptions::default().bits_per_sample),
+        more_bits_for_carriers: arguments.bits.is_none(),
         pointing: arguments.pointing,
         beam_width_degrees: arguments.beam_width,
         fixed_antenna: arguments.fixed_antenna,
@@ -70,14 +71,18 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let recording =
         Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
     let split = recording.split(&options).map_err(advice::error_with_flag)?;
-    recording.warnings().iter().for_each(|warning| log::warn!("{warning}"));
+    let mut warnings = [recording.warnings(), split.warnings()].concat();
+    warnings.iter().for_each(|warning| log::warn!("{warning}"));
     let folder = arguments.output.as_ref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
         let (interrupt, bar) = (Interrupt::install()?, Bar::new(1));
-        split.write(folder, |fraction| {
+        let remarks = split.write_and_remark(folder, |fraction| {
             bar.show(fraction, "splitting");
             interrupt.control_flow()
         })?;
+        drop(bar);
+        remarks.iter().for_each(|warning| log::warn!("{warning}"));
+        warnings.extend(remarks);
     }
     let (samples, rate_hz) = split.shape();
     let assumed = split.assumptions().iter().zip(split.assumed_settings());
@@ -87,7 +92,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         json!({
             "workunits": split.workunits(), "bytes": split.bytes(), "samples": samples, "sample_rate_hz": rate_hz,
             "folder": folder.map(|folder| folder.to_string_lossy()),
-            "assumptions": assumptions, "warnings": recording.warnings(),
+            "assumptions": assumptions, "warnings": warnings,
         })
     };
     output::report(json, value, || {

@@ -1,6 +1,6 @@
 //! Random noise from a seed, which is the same on every machine.
 
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
@@ -11,4 +11,25 @@ pub(crate) fn noise(seed: u64) -> impl Iterator<Item = Complex64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut uniform = move || (f64::from(random.next_u32()) + 0.5) / (1u64 << 32) as f64;
     std::iter::repeat_with(move || (-libm::log(uniform())).sqrt() * turned(uniform()))
+}
+
+/// Complex noise with a mean power of 1, which is nearly Gaussian and many times quicker to make than [`noise`].
+/// Each part is the sum of four random bytes.
+pub(crate) struct QuickNoise(ChaCha8Rng);
+
+impl QuickNoise {
+    /// The streams of one seed are independent.
+    pub fn new(seed: u64, stream: u64) -> Self {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(stream);
+        Self(random)
+    }
+
+    pub fn sample(&mut self) -> Complex32 {
+        /// One over the root of the variance of eight bytes.
+        const SCALE: f32 = 1.0 / 209.021_53;
+        let mut part =
+            || (self.0.next_u32().to_le_bytes().into_iter().map(i32::from).sum::<i32>() - 510) as f32;
+        Complex32::new(part(), part()) * SCALE
+    }
 }

@@ -2,58 +2,73 @@
 
 use super::schedule::{Cut, Schedule};
 use crate::error::InputError;
+use crate::formats::workunit;
 use crate::formats::workunit::header::{Band, Header};
 use crate::formats::workunit::template::HeaderTemplate;
 use crate::formats::xml::Element;
 use crate::v8::plan::Plan;
 use crate::v8::settings;
 
+/// Version 8 puts the band's lower edge half of a splitter's channel below its base. With this many channels, the
+/// base and the bin 0 that is never searched are at that edge, outside the subband's own range.
+const SPLITTER_CHANNELS: usize = 2048;
+
 /// A workunit's header: the search's settings, and the recording's origin.
 pub(super) struct NewHeader {
-    pub name: String,
+    /// The workunit's name, in two parts, between which a tag can go.
+    name: [String; 2],
     element: Element,
 }
 
 impl NewHeader {
-    pub fn element(&self) -> Element {
-        self.element.clone()
+    /// The name and the text of the workunit's file. `tag` is added to the name.
+    pub fn file(&self, tag: &str, payload: &[u8]) -> (String, String) {
+        let (name, mut element) = (self.name.join(tag), self.element.clone());
+        element.descendants_mut(&["name"]).into_iter().for_each(|field| field.text.clone_from(&name));
+        (format!("{name}.wu"), workunit::compose(&element, payload))
     }
 }
 
 /// Checks that the first workunit's header defines a search, so that bad options fail before any filtering.
 pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
     let Some(cut) = schedule.cuts().next() else { return Ok(()) };
-    Plan::new(&Header::parse(&template(schedule, &cut, *cut.subbands.start()).element())?).map(drop)
+    let header = template(schedule, &cut, cut.subbands.start, schedule.options.bits_per_sample);
+    Plan::new(&Header::parse(&header.element)?).map(drop)
 }
 
-/// The header of one subband's workunit. `offset` is how many subband widths it is above the channel's
-/// centre.
-pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> NewHeader {
+/// The header of one subband's workunit.
+pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_sample: usize) -> NewHeader {
     let (stretch, sky, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.sky, schedule.rate_hz);
     let (start_s, duration_s) =
         (stretch.segment.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
-    let base_hz = schedule.channel_hz(stretch, cut.channel) + offset as f64 * rate_hz;
+    let (channel_hz, own) = (schedule.channel_hz(stretch, cut.channel), schedule.subbands.own_hz(subband));
+    let (base_hz, own_hz) =
+        (channel_hz + schedule.subbands.base_hz(subband), channel_hz + own.start..=channel_hz + own.end);
     // The search divides by the band's and the receiver's centres, so they must be well above 0 Hz even in a
     // band that reaches down to it.
     let lowest_hz = rate_hz / 4.0;
-    let center_hz = base_hz.max(lowest_hz);
+    let center_hz = (base_hz + rate_hz / 2.0).max(lowest_hz);
     let receiver_hz = if stretch.center_hz >= lowest_hz { stretch.center_hz } else { center_hz };
     let (angle_range_degrees, beam_degrees) =
         (sky.angle_range_degrees(duration_s), sky.beam_width_degrees * receiver_hz / center_hz);
     let longest_fft = settings::longest_fft(stretch.samples);
-    let subband = offset.rem_euclid(schedule.subbands as i64) as usize;
     let ending = if settings::is_vlar(angle_range_degrees, beam_degrees) { ".vlar" } else { "" };
     let Cut { stretch: number, channel, polarisation, .. } = cut;
+    let stem =
+        format!("{}.t{number:03}.c{channel:03}.p{polarisation}.s{subband:03}", schedule.recording.stem);
     let template = HeaderTemplate {
-        name: format!(
-            "{}.t{number:03}.c{channel:03}.p{polarisation}.s{subband:03}{ending}",
-            schedule.recording.stem
-        ),
+        name: format!("{stem}{ending}"),
         samples: stretch.samples,
-        bits_per_sample: schedule.options.bits_per_sample,
-        band: Band { center_hz, base_hz, sample_rate_hz: rate_hz, channels: 1, own_hz: None },
+        bits_per_sample,
+        band: Band {
+            center_hz,
+            base_hz,
+            sample_rate_hz: rate_hz,
+            channels: SPLITTER_CHANNELS,
+            own_hz: Some(own_hz),
+        },
         subband,
-        splitter_length: schedule.subbands,
+        splitter_length: schedule.subbands.count * SPLITTER_CHANNELS,
         track: [sky.at(start_s), sky.at(start_s + duration_s)],
         angle_range_degrees,
         beam_width_degrees: sky.beam_width_degrees,
@@ -66,5 +81,5 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, offset: i64) -> NewHeader
     };
     let mut element = template.element();
     schedule.recording.origin.add_to(&mut element, *polarisation);
-    NewHeader { name: template.name, element }
+    NewHeader { name: [stem, ending.to_owned()], element }
 }

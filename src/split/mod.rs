@@ -8,8 +8,10 @@
 //! The filter bank separates the subbands, the requantiser reduces each sample to a few bits, and the *spool*
 //! collects the samples of each subband.
 
+mod folder;
 mod header;
 mod options;
+mod remarks;
 mod requantise;
 mod schedule;
 mod sky;
@@ -23,6 +25,7 @@ use crate::error::{Error, Setting};
 use crate::formats::file;
 use crate::formats::recording::Recording;
 use crate::formats::workunit::Workunit;
+use header::NewHeader;
 pub use options::SplitOptions;
 use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
@@ -49,7 +52,7 @@ impl Split<'_> {
         self.0.workunits()
     }
 
-    /// The approximate size of all the workunits' files together.
+    /// The approximate size of all the workunits' files together, if none needs more bits for its carriers.
     pub fn bytes(&self) -> u64 {
         self.0.bytes()
     }
@@ -69,19 +72,39 @@ impl Split<'_> {
         &self.0.sky.assumed_settings
     }
 
+    /// The parts of the recording that no workunit will hold, in words.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
     /// Writes each workunit into a folder, as `NAME.wu`. `watch` is given the fraction done, and cancels
-    /// by returning `Break`.
+    /// by returning `Break`. Whatever had to be done to the samples, such as filling gaps, is logged as a warning.
     pub fn write(
         &self,
         folder: impl AsRef<Path>,
         watch: impl Fn(f64) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let folder = folder.as_ref();
+        self.write_and_remark(folder.as_ref(), watch).map(log_all)
+    }
+
+    /// Like [`Self::write`], but returns the warnings.
+    pub(crate) fn write_and_remark(
+        &self,
+        folder: &Path,
+        watch: impl Fn(f64) -> ControlFlow<()>,
+    ) -> Result<Vec<String>, Error> {
         let spool = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
         let spool = spool.map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-        self.cut_all(Cutter::new(&self.0, spool, folder), watch, |name, content| {
-            file::replace(&folder.join(name), content)
-        })
+        let mut tagged = 0;
+        let mut warnings = self.cut_all(Cutter::new(&self.0, spool, folder), watch, |header, payload| {
+            folder::store(folder, &header, payload).map(|is_tagged| tagged += usize::from(is_tagged))
+        })?;
+        if tagged > 0 {
+            warnings.push(format!(
+                "the names of {tagged} of the workunits belong to other samples in that folder, so each has a tag added"
+            ));
+        }
+        Ok(warnings)
     }
 
     /// Makes the same workunits as [`Self::write`], but keeps them all in memory and writes no file, not even a
@@ -89,26 +112,32 @@ impl Split<'_> {
     pub fn to_workunits(&self, watch: impl Fn(f64) -> ControlFlow<()>) -> Result<Vec<Workunit>, Error> {
         let cutter = Cutter::new(&self.0, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY));
         let mut workunits = Vec::new();
-        self.cut_all(cutter, watch, |name, content| {
-            workunits.push(Workunit::parse(content, name).map_err(|error| error.in_file(name))?);
+        log_all(self.cut_all(cutter, watch, |header, payload| {
+            let (name, text) = header.file("", payload);
+            let name = Path::new(&name);
+            workunits.push(Workunit::parse(text.as_bytes(), name).map_err(|error| error.in_file(name))?);
             Ok(())
-        })?;
+        })?);
         Ok(workunits)
     }
 
-    /// Makes every workunit, and gives its file's name and content to `store`.
+    /// Makes every workunit, and gives its header and payload to `store`. Returns the warnings.
     fn cut_all(
         &self,
         mut cutter: Cutter<impl Read + Write + Seek>,
         watch: impl Fn(f64) -> ControlFlow<()>,
-        mut store: impl FnMut(&Path, &[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        mut store: impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
+    ) -> Result<Vec<String>, Error> {
         let count = self.0.cuts().count() as f64;
         for (done, cut) in self.0.cuts().enumerate() {
             let check_cancel =
                 |share: f64| watch((done as f64 + share) / count).continue_value().ok_or(Error::Interrupted);
             cutter.cut(&cut, &check_cancel, &mut store)?;
         }
-        Ok(())
+        Ok(cutter.remarks.warnings())
     }
+}
+
+fn log_all(warnings: Vec<String>) {
+    warnings.iter().for_each(|warning| log::warn!("{warning}"));
 }

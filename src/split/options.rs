@@ -18,6 +18,8 @@ pub struct SplitOptions {
     pub subbands: Option<usize>,
     /// The bits in each sample of a workunit: 2, 4 or 8. The default is 4.
     pub bits_per_sample: usize,
+    /// Use 8 bits in place of 4 in a subband whose carriers would have harmonics. This is the default.
+    pub more_bits_for_carriers: bool,
     /// Right ascension in hours and declination in degrees, at the recording's start.
     pub pointing: Option<[f64; 2]>,
     /// The beam's half-power width, in the middle of the band.
@@ -35,6 +37,7 @@ impl Default for SplitOptions {
             times_s: None,
             subbands: None,
             bits_per_sample: 4,
+            more_bits_for_carriers: true,
             pointing: None,
             beam_width_degrees: None,
             fixed_antenna: false,

@@ -1,46 +1,73 @@
-//! Quantises subbands and packs them into the 16-bit words of workunits. Workunits hold conjugated samples.
+//! Reduces a subband's samples to a few bits, and packs them as a workunit does. Workunits hold conjugated samples.
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use crate::compute::noise::QuickNoise;
+
 /// With two bits in a part, the outer levels start at this many standard deviations.
 const OUTER: f32 = 0.981_598_83;
+/// With fewer than 8 bits, carriers of more than this share of the noise's power have harmonics that can be found.
+pub(super) const MAX_CARRIERS_IN_FEW_BITS: f32 = 0.05;
+/// With 8 bits, the steps make no harmonics while the noise has this share of all the power.
+const MIN_NOISE_SHARE: f32 = 0.075;
 
-/// Fills `words[row of words][subband]` from `rows[row][subband]`. `scales` are one over the standard
-/// deviation of each subband's parts.
-pub(super) fn requantise(bits_per_sample: usize, rows: &[Complex32], scales: &[f32], words: &mut [u16]) {
-    dispatch!(Level::new(), simd => pack(simd, bits_per_sample, rows, scales, words));
+/// The quantiser of one subband.
+pub(super) struct Requantiser {
+    pub bits_per_sample: usize,
+    /// One over the standard deviation of a part.
+    scale: f32,
+    /// The power of the noise that is added to smooth the steps over, in units of the subband's own.
+    pub dither_power: f32,
+    dither: QuickNoise,
+}
+
+impl Requantiser {
+    /// For samples whose noise has a power of 1, beside carriers of this power.
+    pub fn new(bits_per_sample: usize, carrier_power: f32, stream: u64) -> Self {
+        let needed = carrier_power * MIN_NOISE_SHARE / (1.0 - MIN_NOISE_SHARE);
+        let dither_power = if bits_per_sample == 8 { (needed - 1.0).max(0.0) } else { 0.0 };
+        let scale = (2.0 / (1.0 + dither_power + carrier_power)).sqrt();
+        Self {
+            bits_per_sample,
+            scale,
+            dither_power,
+            dither: QuickNoise::new(carrier_power.to_bits().into(), stream),
+        }
+    }
+
+    /// Appends the bytes of a multiple of 8 samples to a payload.
+    pub fn append(&mut self, samples: &[Complex32], payload: &mut Vec<u8>) {
+        let (start, amplitude) = (payload.len(), self.dither_power.sqrt());
+        payload.resize(start + samples.len() * self.bits_per_sample / 8, 0);
+        let dithered: Option<Vec<Complex32>> = (amplitude > 0.0)
+            .then(|| samples.iter().map(|sample| sample + self.dither.sample() * amplitude).collect());
+        let (samples, words) = (dithered.as_deref().unwrap_or(samples), payload[start..].as_chunks_mut().0);
+        dispatch!(Level::new(), simd => pack(simd, self.bits_per_sample, samples, self.scale, words));
+    }
 }
 
 #[simd]
-fn pack<S: Simd>(_simd: S, bits_per_sample: usize, rows: &[Complex32], scales: &[f32], words: &mut [u16]) {
+fn pack<S: Simd>(_simd: S, bits_per_sample: usize, samples: &[Complex32], scale: f32, words: &mut [[u8; 2]]) {
     match bits_per_sample {
-        2 => pack_with::<2>(rows, scales, words, |value| u32::from(value > 0.0)),
-        4 => pack_with::<4>(rows, scales, words, |value| {
-            u32::from(value >= -OUTER) + u32::from(value >= 0.0) + u32::from(value >= OUTER)
+        2 => pack_with::<8>(samples, words, |value| u32::from(value > 0.0)),
+        4 => pack_with::<4>(samples, words, |value| {
+            u32::from(value * scale >= -OUTER) + u32::from(value >= 0.0) + u32::from(value * scale >= OUTER)
         }),
         // Adding 2²³ leaves the nearest whole number in a float's low bits.
-        _ => pack_with::<8>(rows, scales, words, |value| {
-            ((2.0 * value + 7.5).clamp(0.0, 15.0) + 8388608.0).to_bits() & 15
+        _ => pack_with::<2>(samples, words, |value| {
+            ((2.0 * scale * value + 7.5).clamp(0.0, 15.0) + 8388608.0).to_bits() & 15
         }),
     }
 }
 
+/// Puts `COUNT` samples in each word, from its low end. `code` quantises one part.
 #[inline(always)]
-fn pack_with<const BITS: usize>(
-    rows: &[Complex32],
-    scales: &[f32],
-    words: &mut [u16],
-    code: impl Fn(f32) -> u32,
-) {
-    let width = scales.len();
-    words.fill(0);
-    for (index, row) in rows.chunks_exact(width).enumerate() {
-        let (words, shift) = (&mut words[index * BITS / 16 * width..][..width], index * BITS % 16);
-        for ((word, sample), scale) in words.iter_mut().zip(row).zip(scales) {
-            *word |= ((code(sample.re * scale) << (BITS / 2) | code(-sample.im * scale)) << shift) as u16;
-        }
+fn pack_with<const COUNT: usize>(samples: &[Complex32], words: &mut [[u8; 2]], code: impl Fn(f32) -> u32) {
+    for (word, samples) in words.iter_mut().zip(samples.as_chunks::<COUNT>().0) {
+        let codes = samples.iter().map(|sample| code(sample.re) << (8 / COUNT) | code(-sample.im));
+        *word = (codes.rev().fold(0, |word, code| word << (16 / COUNT) | code) as u16).to_be_bytes();
     }
 }
 
@@ -51,13 +78,12 @@ mod tests {
 
     #[test]
     fn the_search_reads_back_the_conjugates_at_their_levels() {
-        let rows = [Complex32::new(3.0, 0.5), Complex32::new(-0.2, -40.0)].repeat(4);
+        let samples = [Complex32::new(0.95, 0.16), Complex32::new(-0.06, -13.0)].repeat(4);
         let levels =
             [(2, [1.0, -1.0, -1.0, 1.0]), (4, [3.335875, -1.0, -1.0, 3.335875]), (8, [2.5, -0.5, -0.5, 7.5])];
         for (bits, expected) in levels {
-            let mut words = vec![0; bits / 2];
-            requantise(bits, &rows, &[0.45], &mut words);
-            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_be_bytes()).collect();
+            let mut bytes = Vec::new();
+            Requantiser::new(bits, 0.0, 0).append(&samples, &mut bytes);
             assert_eq!(bytemuck::cast_slice::<_, f32>(&unpack(&bytes, 8, bits)), expected.repeat(4));
         }
     }

@@ -1,14 +1,15 @@
 //! Decides which workunits a recording gives, without reading any samples.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::options::SplitOptions;
 use super::sky::Sky;
+use crate::band::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
 
-/// By default, a subband's sample rate is within a factor of √2 of this.
-const USUAL_RATE_HZ: f64 = 1e4;
+/// By default, a subband's own range is as wide as this, to within a factor of √2.
+const USUAL_WIDTH_HZ: f64 = 1e4;
 /// The fewest and the most samples in a workunit that we cut.
 pub(crate) const SAMPLE_COUNTS: RangeInclusive<usize> = 1 << 10..=1 << 20;
 const MAX_SUBBANDS: usize = 1 << 17;
@@ -21,12 +22,13 @@ const MIN_NEW: f64 = 0.05;
 pub(super) struct Schedule<'a> {
     pub recording: &'a Recording,
     pub options: &'a SplitOptions,
-    /// How many subbands each channel is cut into.
-    pub subbands: usize,
+    pub subbands: Subbands,
     /// The sample rate of a subband.
     pub rate_hz: f64,
     pub sky: Sky,
     pub stretches: Vec<Stretch<'a>>,
+    /// The parts of the recording that no stretch covers, in words.
+    pub warnings: Vec<String>,
     channels: Vec<usize>,
     polarisations: Vec<usize>,
 }
@@ -44,13 +46,13 @@ pub(super) struct Cut {
     pub stretch: usize,
     pub channel: usize,
     pub polarisation: usize,
-    /// The subbands to keep, each by how many subband widths it is above the channel's centre.
-    pub subbands: RangeInclusive<i64>,
+    /// The subbands to keep.
+    pub subbands: Range<usize>,
 }
 
 /// The default number of subbands for a channel of this sample rate.
 pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
-    1 << (sample_rate_hz / USUAL_RATE_HZ).log2().round().max(0.0) as u32
+    1 << (sample_rate_hz / USUAL_WIDTH_HZ).log2().round().max(0.0) as u32
 }
 
 impl<'a> Schedule<'a> {
@@ -58,19 +60,32 @@ impl<'a> Schedule<'a> {
         let unstated =
             |setting: Setting| setting.error("the recording does not state it, so it must be given");
         let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated(Setting::SampleRate))?;
-        let subbands = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
-        if !subbands.is_power_of_two() || subbands > MAX_SUBBANDS {
+        let count = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
+        if !count.is_power_of_two() || count > MAX_SUBBANDS {
             return Err(Setting::Subbands.error(format!("must be a power of two up to {MAX_SUBBANDS}")));
         }
         if ![2, 4, 8].contains(&options.bits_per_sample) {
             return Err(Setting::BitsPerSample.error("must be 2, 4 or 8"));
         }
-        let (rate_hz, mut stretches) = (channel_hz / subbands as f64, Vec::new());
+        let subbands =
+            Subbands { count, channel_rate_hz: channel_hz, is_complex: recording.layout.encoding.complex };
+        let (rate_hz, mut stretches, mut left_out) = (subbands.rate_hz(), Vec::new(), 0);
         for segment in &recording.segments {
             let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
-            let spans = spans(segment, subbands, rate_hz, options.times_s.as_ref());
-            stretches.extend(spans.map(|(first, samples)| Stretch { segment, center_hz, first, samples }));
+            let wanted = wanted_samples(segment, &subbands, options.times_s.as_ref());
+            let mut end = wanted.start;
+            for (first, samples) in spans(wanted.clone()) {
+                stretches.push(Stretch { segment, center_hz, first, samples });
+                end = first + samples as u64;
+            }
+            left_out += Some(wanted.end.saturating_sub(end)).filter(|&rest| rest >= ALIGNMENT).unwrap_or(0);
         }
+        let warnings = Vec::from_iter((left_out > 0).then(|| {
+            format!(
+                "{:.3} s are left out, at the end or before a gap or retune: too little for another workunit",
+                left_out as f64 / rate_hz
+            )
+        }));
         let sky = Sky::new(recording, options)?;
         let channels =
             chosen(options.channels.clone(), recording.channel_offsets_hz.len(), Setting::Channels)?;
@@ -80,7 +95,7 @@ impl<'a> Schedule<'a> {
             Setting::Polarisation,
         )?;
         let schedule =
-            Self { recording, options, subbands, rate_hz, sky, stretches, channels, polarisations };
+            Self { recording, options, subbands, rate_hz, sky, stretches, warnings, channels, polarisations };
         schedule.check()?;
         Ok(schedule)
     }
@@ -105,7 +120,7 @@ impl<'a> Schedule<'a> {
             });
             let (low, high) =
                 centers.fold((f64::MAX, f64::MIN), |(low, high), hz| (low.min(hz), high.max(hz)));
-            let half_hz = self.rate_hz * self.subbands as f64 / 2.0;
+            let half_hz = self.subbands.channel_rate_hz / 2.0;
             let cause =
                 format!("misses the chosen channels, which span {} to {} Hz", low - half_hz, high + half_hz);
             return Err(Setting::FrequencyRange.error(cause));
@@ -115,17 +130,17 @@ impl<'a> Schedule<'a> {
 
     fn too_short(&self) -> InputError {
         let samples = self.recording.segments.iter().map(Segment::samples).max().unwrap_or(0);
-        let needed = SAMPLE_COUNTS.start() * self.subbands;
+        let needed = (*SAMPLE_COUNTS.start() as f64 * self.subbands.decimation()) as usize;
         match self.recording.warnings.last() {
             Some(warning) if samples == 0 => InputError::new("samples", format!("there are none: {warning}")),
             _ if samples >= needed as u64 => Setting::TimeRange
                 .error(format!("leaves fewer than the {needed} samples that a workunit needs")),
-            _ if samples < *SAMPLE_COUNTS.start() as u64 => {
+            _ if samples < (needed / self.subbands.count) as u64 => {
                 InputError::new("samples", format!("there are {samples}, but a workunit needs {needed}"))
             }
             _ => Setting::Subbands.error(format!(
                 "{} of them need {needed} samples, but there are {samples}; try fewer",
-                self.subbands
+                self.subbands.count
             )),
         }
     }
@@ -146,18 +161,22 @@ impl<'a> Schedule<'a> {
         stretch.center_hz + self.recording.channel_offsets_hz[channel]
     }
 
-    fn subbands_kept(&self, stretch: &Stretch, channel: usize) -> RangeInclusive<i64> {
-        let (count, middle_hz) = (self.subbands as i64, self.channel_hz(stretch, channel));
-        // Real samples have nothing below the middle but a mirror image.
-        let lowest = if self.recording.layout.encoding.complex { -count / 2 } else { 0 };
-        let highest = (lowest + count - 1).min(count / 2);
+    /// The subbands whose own ranges hold some of the wanted frequencies.
+    fn subbands_kept(&self, stretch: &Stretch, channel: usize) -> Range<usize> {
+        let Subbands { count, channel_rate_hz, is_complex } = self.subbands;
         let wanted = self.options.frequencies_hz.clone().unwrap_or(0.0..=f64::MAX);
-        let nearest = |hz: f64| ((hz - middle_hz) / self.rate_hz).round() as i64;
-        lowest.max(nearest(wanted.start().max(0.0)))..=highest.min(nearest(*wanted.end()))
+        let middle_hz = self.channel_hz(stretch, channel);
+        let low_hz = wanted.start().max(if is_complex { 0.0 } else { middle_hz.max(0.0) });
+        let widths = |hz: f64| (hz - middle_hz + channel_rate_hz / 2.0) / self.subbands.width_hz();
+        let (low, high) = (widths(low_hz), widths(*wanted.end()));
+        if high < low.max(0.0) {
+            return 0..0;
+        }
+        low as usize..(high.ceil() as usize).max((low as usize).saturating_add(1)).min(count)
     }
 
     pub fn workunits(&self) -> usize {
-        self.cuts().map(|cut| cut.count()).sum()
+        self.cuts().map(|cut| cut.subbands.len()).sum()
     }
 
     pub fn longest(&self) -> usize {
@@ -170,33 +189,30 @@ impl<'a> Schedule<'a> {
         let each = |cut: &Cut| {
             HEADER_BYTES + self.stretches[cut.stretch].samples * self.options.bits_per_sample / 8 * 65 / 48
         };
-        self.cuts().map(|cut| cut.count() as u64 * each(&cut) as u64).sum()
+        self.cuts().map(|cut| cut.subbands.len() as u64 * each(&cut) as u64).sum()
     }
 }
 
-impl Cut {
-    pub fn count(&self) -> usize {
-        (self.subbands.end() - self.subbands.start() + 1) as usize
-    }
-}
-
-/// The first sample and the length of each stretch in a segment. The last stretch is moved back to fit.
-fn spans(
+/// The samples of a subband that lie in a segment and in the wanted times.
+fn wanted_samples(
     segment: &Segment,
-    subbands: usize,
-    rate_hz: f64,
+    subbands: &Subbands,
     times_s: Option<&RangeInclusive<f64>>,
-) -> impl Iterator<Item = (u64, usize)> + use<> {
-    let outputs = segment.samples() / subbands as u64;
-    let output_at = |time_s: &f64| (((time_s - segment.offset_s) * rate_hz).round() as u64).min(outputs);
-    let (start, end) =
-        times_s.map_or((0, outputs), |times| (output_at(times.start()), output_at(times.end())));
-    let available = end.saturating_sub(start);
+) -> Range<u64> {
+    let all = subbands.samples_in(segment.samples());
+    let at = |time_s: &f64| (((time_s - segment.offset_s) * subbands.rate_hz()).round() as u64).min(all);
+    times_s.map_or(0..all, |times| at(times.start()).next_multiple_of(ALIGNMENT)..at(times.end()))
+}
+
+/// The first sample and the length of each stretch. The last stretch is moved back to fit.
+fn spans(wanted: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
+    let available = wanted.end.saturating_sub(wanted.start);
     let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
     let (step, spare) = ((samples as f64 * (1.0 - OVERLAP)).round(), available - samples as u64);
     let later = ((spare as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
     let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
-    (0..count).map(move |index| (start + (index * step as u64).min(spare), samples))
+    (0..count)
+        .map(move |index| (wanted.start + (index * step as u64).min(spare) / ALIGNMENT * ALIGNMENT, samples))
 }
 
 /// The wanted numbers in order, or by default all from 0 to `count - 1`.
@@ -213,23 +229,15 @@ fn chosen(wanted: Option<Vec<usize>>, count: usize, setting: Setting) -> Result<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::recording::Extent;
-
-    fn starts(samples: u64) -> Vec<(u64, usize)> {
-        let segment = Segment {
-            extents: vec![Extent { file: 0, byte: 0, first: 0, count: samples }],
-            ..Segment::default()
-        };
-        spans(&segment, 256, 1e4, None).collect()
-    }
 
     #[test]
     fn stretches_overlap_by_a_fifth_and_the_last_is_moved_back() {
         const FULL: usize = 1 << 20;
-        assert_eq!(starts(1 << 28), [(0, FULL)]);
-        assert_eq!(starts((1 << 28) + 25600), [(0, FULL)]);
-        assert_eq!(starts(1 << 29), [(0, FULL), (838_861, FULL), (1 << 20, FULL)]);
-        assert_eq!(starts(3000 * 256), [(0, 2048), (952, 2048)]);
-        assert_eq!((starts(1023 * 256), starts(0)), (vec![], vec![]));
+        let starts = |samples: u64| spans(0..samples).collect::<Vec<_>>();
+        assert_eq!(starts(1 << 20), [(0, FULL)]);
+        assert_eq!(starts((1 << 20) + 100), [(0, FULL)]);
+        assert_eq!(starts(1 << 21), [(0, FULL), (838_848, FULL), (1 << 20, FULL)]);
+        assert_eq!(starts(3000), [(0, 2048), (944, 2048)]);
+        assert_eq!((starts(1023), starts(0)), (vec![], vec![]));
     }
 }

@@ -2,207 +2,124 @@
 //!
 //! The bank gives all subbands at one time, and a workunit is all times of one subband. They are
 //! transposed in the *spool*. When workunits go to files, the spool is a temporary file, so that memory
-//! does not grow with the number of subbands.
+//! does not grow with the recording.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use num_complex::{Complex32, Complex64};
-
-use super::header;
-use super::requantise::requantise;
+use super::header::{self, NewHeader};
+use super::remarks::Remarks;
+use super::requantise::{MAX_CARRIERS_IN_FEW_BITS, Requantiser};
 use super::schedule::{Cut, Schedule};
-use crate::band::bank::Bank;
-use crate::compute::complex::{double, single};
-use crate::compute::noise::noise;
+use crate::band::bank::{Bank, Filter};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
-use crate::formats::workunit;
 
-/// The bank is run on about this many samples at a time, which stay in cache.
-const STEP_SAMPLES: usize = 1 << 15;
-const MIN_STEP_ROWS: usize = 64;
-/// This many words are gathered before they go to the spool.
-const BATCH_WORDS: usize = 1 << 24;
-/// Each subband's noise is the median of this many slices, spread over the stretch.
-const SLICES: usize = 31;
+/// About this many bytes are gathered before they go to the spool.
+const BATCH_BYTES: usize = 1 << 25;
 
-pub(super) struct Cutter<'a, Spool> {
+pub(super) struct Cutter<'a, Storage> {
     schedule: &'a Schedule<'a>,
-    /// Where the spool is, for errors to name.
-    spool_folder: &'a Path,
     bank: Bank,
-    /// `[subband that is kept][word]`
-    spool: Spool,
+    spool: Spool<'a, Storage>,
+    pub remarks: Remarks,
 }
 
-/// The stretch that is being cut.
-struct Source<'a> {
-    reader: Reader<'a>,
-    first: u64,
-    samples: usize,
+/// `[subband that is kept][byte of its payload]`
+struct Spool<'a, Storage> {
+    storage: Storage,
+    /// Where it is, for errors to name.
+    folder: &'a Path,
 }
 
-impl<'a, Spool: Read + Write + Seek> Cutter<'a, Spool> {
-    pub fn new(schedule: &'a Schedule, spool: Spool, spool_folder: &'a Path) -> Self {
-        Self { schedule, spool_folder, bank: Bank::new(schedule.subbands), spool }
+/// The payload of one workunit, while it is being made.
+struct Payload {
+    requantiser: Requantiser,
+    /// Where in the spool the `pending` bytes go.
+    position: u64,
+    pending: Vec<u8>,
+}
+
+impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
+    pub fn new(schedule: &'a Schedule, storage: Storage, folder: &'a Path) -> Self {
+        let (bank, spool) = (Bank::new(schedule.subbands), Spool { storage, folder });
+        Self { schedule, bank, spool, remarks: Remarks::default() }
     }
 
-    /// Gives each workunit's file name and content to `store`. `check_cancel` is given the fraction done.
+    /// Gives each workunit's header and payload to `store`. `check_cancel` is given the fraction done.
     pub fn cut(
         &mut self,
         cut: &Cut,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
-        store: &mut impl FnMut(&Path, &[u8]) -> Result<(), Error>,
+        store: &mut impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
-        let reader = Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
-        let mut source = Source { reader, first: stretch.first, samples: stretch.samples };
-        let mut middle = self.fill_spool(cut, &mut source, &|share| check_cancel(0.8 * share))?;
-        let mut payload = vec![0; stretch.samples * schedule.options.bits_per_sample / 8];
-        for (index, offset) in cut.subbands.clone().enumerate() {
-            check_cancel(0.8 + 0.2 * index as f64 / cut.count() as f64)?;
-            let template = header::template(schedule, cut, offset);
-            if offset == 0 {
-                payload = self.without_mean(&mut middle, &source, &template.name);
-            } else {
-                let start = SeekFrom::Start((index * payload.len()) as u64);
-                self.with_spool(|spool| spool.seek(start).and_then(|_| spool.read_exact(&mut payload)))?;
-            }
-            let text = workunit::compose(&template.element(), &payload);
-            store(Path::new(&format!("{}.wu", template.name)), text.as_bytes())?;
+        let samples = self.schedule.stretches[cut.stretch].samples;
+        let payloads = self.fill_spool(cut, &|share| check_cancel(0.9 * share))?;
+        for (index, (subband, payload)) in cut.subbands.clone().zip(payloads).enumerate() {
+            check_cancel(0.9 + 0.1 * index as f64 / cut.subbands.len() as f64)?;
+            let bits = payload.requantiser.bits_per_sample;
+            let mut bytes = vec![0; samples * bits / 8];
+            self.spool.at(payload.position - bytes.len() as u64, |storage| storage.read_exact(&mut bytes))?;
+            store(header::template(self.schedule, cut, subband, bits), &bytes)?;
         }
         Ok(())
     }
 
-    /// Gives the middle subband as it is, since its mean is not known until the end.
     fn fill_spool(
         &mut self,
         cut: &Cut,
-        source: &mut Source,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
-    ) -> Result<Vec<Complex32>, Error> {
-        let (width, bits) = (self.schedule.subbands, self.schedule.options.bits_per_sample);
-        let deviations = self.deviations(source)?;
-        let scales: Vec<f32> = deviations.iter().map(|&deviation| scale_of(deviation)).collect();
-        let step_rows = (STEP_SAMPLES / width).max(MIN_STEP_ROWS).min(source.samples);
-        let batch_rows = (BATCH_WORDS * 16 / bits / width).clamp(step_rows, source.samples);
-        let (mut rows, mut words) =
-            (vec![Complex32::ZERO; step_rows * width], vec![0; batch_rows * width * bits / 16]);
-        let (mut middle, mut noise) = (Vec::with_capacity(source.samples), noise(source.first));
-        for batch in (0..source.samples).step_by(batch_rows) {
-            for (first, words) in
-                (batch..).step_by(step_rows).zip(words.chunks_mut(step_rows * width * bits / 16))
-            {
-                self.bank.filter(&mut source.reader, source.first + first as u64, &mut rows)?;
-                middle.extend(rows.iter().step_by(width));
-                // Zeros would all get one code, and that is a strong signal.
-                for (_, row) in
-                    (first..).zip(rows.chunks_mut(width)).filter(|(row, _)| source.is_lost(*row, width))
-                {
-                    for ((sample, deviation), noise) in row.iter_mut().zip(&deviations).zip(&mut noise) {
-                        *sample = single(noise * deviation * std::f64::consts::SQRT_2);
-                    }
-                }
-                requantise(bits, &rows, &scales, words);
-            }
-            self.spool_batch(cut, &words, [batch, source.samples].map(|rows| rows * bits / 8))?;
-            check_cancel((batch + batch_rows) as f64 / source.samples as f64)?;
+    ) -> Result<Vec<Payload>, Error> {
+        let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
+        let reader = Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
+        let span = stretch.first..stretch.first + stretch.samples as u64;
+        let mut pass = self.bank.start(reader, span, cut.subbands.clone(), &|| check_cancel(0.0))?;
+        let (mut payloads, mut position) = (Vec::new(), 0);
+        for (subband, filter) in cut.subbands.clone().zip(pass.filters()) {
+            let requantiser =
+                Requantiser::new(bits_for(schedule, filter), filter.carrier_power, subband as u64);
+            self.remarks.add_workunit(schedule, cut, filter, &requantiser);
+            let length = (stretch.samples * requantiser.bits_per_sample / 8) as u64;
+            payloads.push(Payload { requantiser, position, pending: Vec::new() });
+            position += length;
         }
-        Ok(middle)
+        let (mut done, mut spooled) = (0, 0);
+        while done < stretch.samples {
+            done += pass.next_block(|index, samples| {
+                let Payload { requantiser, pending, .. } = &mut payloads[index];
+                requantiser.append(samples, pending);
+            })?;
+            if (done - spooled) * payloads.len() >= BATCH_BYTES || done == stretch.samples {
+                payloads.iter_mut().try_for_each(|payload| self.spool.take(payload))?;
+                spooled = done;
+            }
+            check_cancel(done as f64 / stretch.samples as f64)?;
+        }
+        self.remarks.add_pass(schedule, cut, &pass);
+        Ok(payloads)
     }
+}
 
-    /// Turns `words[row of words][subband]`, which go `offset` bytes into payloads of `length`.
-    fn spool_batch(&mut self, cut: &Cut, words: &[u16], [offset, length]: [usize; 2]) -> Result<(), Error> {
-        /// Taking this many subbands at a time uses all of each cache line.
-        const GROUP: usize = 32;
-        let (width, mut turned) = (self.schedule.subbands, Vec::new());
-        let columns: Vec<usize> =
-            cut.subbands.clone().map(|subband| subband.rem_euclid(width as i64) as usize).collect();
-        // A spare cache line keeps the subbands in different cache sets.
-        let (count, stride) = (words.len() / width, words.len() / width + 32);
-        for (first, columns) in (0..).step_by(GROUP).zip(columns.chunks(GROUP)) {
-            turned.resize(stride * columns.len(), [0; 2]);
-            for (at, row) in words.chunks_exact(width).enumerate() {
-                for (turned, &column) in turned.chunks_exact_mut(stride).zip(columns) {
-                    turned[at] = row[column].to_be_bytes();
-                }
-            }
-            for (index, turned) in (first..).zip(turned.chunks(stride)) {
-                let start = SeekFrom::Start(index * length as u64 + offset as u64);
-                self.with_spool(|spool| {
-                    spool.seek(start).and_then(|_| spool.write_all(turned[..count].as_flattened()))
-                })?;
-            }
-        }
+fn bits_for(schedule: &Schedule, filter: &Filter) -> usize {
+    let options = schedule.options;
+    let needs_more = options.more_bits_for_carriers && filter.carrier_power > MAX_CARRIERS_IN_FEW_BITS;
+    if needs_more && options.bits_per_sample == 4 { 8 } else { options.bits_per_sample }
+}
+
+impl<Storage: Write + Seek> Spool<'_, Storage> {
+    fn take(&mut self, payload: &mut Payload) -> Result<(), Error> {
+        self.at(payload.position, |storage| storage.write_all(&payload.pending))?;
+        payload.position += payload.pending.len() as u64;
+        payload.pending.clear();
         Ok(())
     }
 
-    /// The standard deviation of each subband's parts.
-    fn deviations(&mut self, source: &mut Source) -> Result<Vec<f64>, Error> {
-        let width = self.schedule.subbands;
-        let slice_rows = (source.samples / 256).clamp(32, 256).min(STEP_SAMPLES * 256 / width);
-        let (mut rows, mut powers) = (vec![Complex32::ZERO; slice_rows * width], vec![Vec::new(); width]);
-        for first in (0..SLICES).map(|slice| slice * (source.samples - slice_rows) / (SLICES - 1)) {
-            if (first..first + slice_rows).any(|row| source.is_lost(row, width)) {
-                continue;
-            }
-            self.bank.filter(&mut source.reader, source.first + first as u64, &mut rows)?;
-            let mut sums = vec![0.0; width];
-            for row in rows.chunks(width) {
-                sums.iter_mut().zip(row).for_each(|(sum, &sample)| *sum += double(sample).norm_sqr());
-            }
-            powers.iter_mut().zip(sums).for_each(|(powers, sum)| powers.push(sum / slice_rows as f64));
-        }
-        let deviation = |mut powers: Vec<f64>| {
-            powers.sort_by(f64::total_cmp);
-            powers.get(powers.len() / 2).map_or(1.0, |power| (power / 2.0).sqrt())
-        };
-        Ok(powers.into_iter().map(deviation).collect())
+    fn at(
+        &mut self,
+        position: u64,
+        action: impl FnOnce(&mut Storage) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let done = self.storage.seek(SeekFrom::Start(position)).and_then(|_| action(&mut self.storage));
+        done.map_err(|source| Error::Write { path: self.folder.to_owned(), source })
     }
-
-    /// The payload of the middle subband, less the receiver's offset.
-    fn without_mean(&self, samples: &mut [Complex32], source: &Source, name: &str) -> Vec<u8> {
-        let (width, bits) = (self.schedule.subbands, self.schedule.options.bits_per_sample);
-        let kept = || {
-            samples
-                .iter()
-                .enumerate()
-                .filter(|(row, _)| !source.is_lost(*row, width))
-                .map(|(_, &s)| double(s))
-        };
-        let count = kept().count().max(1) as f64;
-        let mean = kept().sum::<Complex64>() / count;
-        let variance = kept().map(|sample| (sample - mean).norm_sqr()).sum::<f64>() / count;
-        let share = mean.norm_sqr() / (mean.norm_sqr() + variance);
-        if share > 0.1 {
-            log::warn!(
-                "{name}: its mean held {:.0}% of its power, and is removed. That is the receiver's offset, or a \
-                 carrier at the very middle, which only its sidebands can show.",
-                100.0 * share
-            );
-        }
-        let (spread, mut noise) = (if variance > 0.0 { variance.sqrt() } else { 1.0 }, noise(!source.first));
-        for (row, sample) in samples.iter_mut().enumerate() {
-            let lost = source.is_lost(row, width).then(|| noise.next()).flatten();
-            *sample = single(lost.unwrap_or((double(*sample) - mean) / spread));
-        }
-        let mut words = vec![0; samples.len() * bits / 16];
-        requantise(bits, samples, &[std::f32::consts::SQRT_2], &mut words);
-        words.into_iter().flat_map(u16::to_be_bytes).collect()
-    }
-
-    fn with_spool(&mut self, action: impl FnOnce(&mut Spool) -> io::Result<()>) -> Result<(), Error> {
-        action(&mut self.spool).map_err(|source| Error::Write { path: self.spool_folder.to_owned(), source })
-    }
-}
-
-impl Source<'_> {
-    fn is_lost(&self, row: usize, width: usize) -> bool {
-        !self.reader.segment.has_sample((self.first + row as u64) * width as u64)
-    }
-}
-
-fn scale_of(deviation: f64) -> f32 {
-    Some(deviation.recip() as f32).filter(|scale| scale.is_finite()).unwrap_or(0.0)
 }

@@ -42,6 +42,16 @@ impl Draft {
             Self::Named(named) => Ok(named.into_temp_path().persist(target)?),
         }
     }
+
+    /// Like [`Self::publish`], but fails if `target` exists.
+    pub fn publish_new(mut self, target: &Path) -> io::Result<()> {
+        self.file().sync_all()?;
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Unnamed(file) => unnamed::link(&file, target),
+            Self::Named(named) => Ok(named.into_temp_path().persist_noclobber(target)?),
+        }
+    }
 }
 
 fn folder_of(target: &Path) -> &Path {
@@ -62,15 +72,17 @@ mod unnamed {
         Path::new(&in_proc(&file)).exists().then_some(file)
     }
 
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        Ok(linkat(CWD, in_proc(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
     pub fn publish(file: &File, target: &Path) -> io::Result<()> {
-        let link = |name: &Path| -> io::Result<()> {
-            Ok(linkat(CWD, in_proc(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-        };
-        match link(target) {
+        match link(file, target) {
             // A link cannot replace a file, so the draft has a name of its own for an instant.
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                Ok(Builder::new().make_in(folder_of(target), link)?.into_temp_path().persist(target)?)
-            }
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(Builder::new()
+                .make_in(folder_of(target), |name| link(file, name))?
+                .into_temp_path()
+                .persist(target)?),
             linked => linked,
         }
     }

@@ -15,7 +15,7 @@ use crate::error::{Error, InputError};
 use crate::formats::xml;
 pub(crate) use data_kind::{DataKind, is_binary};
 pub(crate) use destination::Destination;
-pub(crate) use write::{check_kind, check_writable, replace, replace_in_new_folder, replace_with};
+pub(crate) use write::{check_kind, check_writable, create, replace, replace_in_new_folder, replace_with};
 
 /// The most that an input may hold, after inflating. The largest workunit that we search is 46 MiB.
 const MAX_BYTES: u64 = 128 << 20;

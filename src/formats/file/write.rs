@@ -35,6 +35,20 @@ pub(crate) fn replace_with(
     write().map_err(cannot_write(path))
 }
 
+/// Writes a file in one step, unless it exists, even if another process has only just made it. Says whether it did.
+pub(crate) fn create(path: &Path, content: &[u8]) -> Result<bool, Error> {
+    let write = || {
+        let target = std::path::absolute(path)?;
+        let mut draft = Draft::of(&target)?;
+        draft.file().write_all(content)?;
+        draft.publish_new(&target)
+    };
+    match write() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        written => written.map(|()| true).map_err(cannot_write(path)),
+    }
+}
+
 /// Like [`replace`], but first makes the file's folder if it is missing.
 pub(crate) fn replace_in_new_folder(path: &Path, content: &[u8]) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);

@@ -35,6 +35,17 @@ impl Encoding {
         self.part_bits << u8::from(self.complex)
     }
 
+    /// The least magnitude that a part has at either end of its range. Floats have no such end.
+    pub fn full_scale(self) -> f32 {
+        match (self.number, self.part_bits) {
+            (NumberType::Float, _) => f32::INFINITY,
+            (_, 2) => TWO_BIT_LEVELS[0],
+            // These are read into the high bytes of 32 bits.
+            (_, 24) => (i32::MAX - 255) as f32,
+            (_, bits) => ((1u64 << (bits - 1)) - 1) as f32,
+        }
+    }
+
     /// Fills `out` with the samples that start at `first_bit`, `step_bits` apart.
     pub fn decode(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
         let spacing = [first_bit, step_bits];

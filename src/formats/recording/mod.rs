@@ -303,11 +303,6 @@ impl Segment {
     pub fn extents_from(&self, sample: u64) -> &[Extent] {
         &self.extents[self.extents.partition_point(|extent| extent.end() <= sample)..]
     }
-
-    /// Whether this sample was recorded, and not lost.
-    pub fn has_sample(&self, sample: u64) -> bool {
-        self.extents_from(sample).first().is_some_and(|extent| extent.first <= sample)
-    }
 }
 
 impl Extent {

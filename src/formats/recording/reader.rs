@@ -7,7 +7,7 @@ use std::sync::PoisonError;
 use num_complex::Complex32;
 
 use super::channel_cache::{ChannelCache, TILE_SAMPLES};
-use super::{Extent, NumberType, Recording, Segment};
+use super::{Encoding, Extent, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
 /// The most bytes to read at once.
@@ -16,6 +16,7 @@ const PIECE_BYTES: u64 = 1 << 18;
 const PIECE_SAMPLES: u64 = 1 << 16;
 /// A larger float would overflow in the filter bank, and probably means that the format is wrong.
 const LARGEST_VALUE: f32 = 1e25;
+const MISSING: Complex32 = Complex32::new(f32::NAN, f32::NAN);
 
 pub(crate) struct Reader<'a> {
     recording: &'a Recording,
@@ -34,8 +35,12 @@ impl<'a> Reader<'a> {
         Self { recording, segment, first_bit, open: None, bytes: Vec::new() }
     }
 
+    pub fn encoding(&self) -> Encoding {
+        self.recording.layout.encoding
+    }
+
     /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
-    /// Samples that are lost or outside the segment are 0, and floats that are not finite are NaN.
+    /// Samples that are lost, outside the segment or not finite are NaN.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let (from, to) = (start.max(0) as u64, (start + out.len() as i64).max(0) as u64);
         let (step, mut filled) = (PIECE_SAMPLES, 0);
@@ -43,12 +48,12 @@ impl<'a> Reader<'a> {
             let end = to.min(extent.end());
             for first in (from.max(extent.first)..end).step_by(step as usize) {
                 let offset = (first as i64 - start) as usize;
-                out[filled..offset].fill(Complex32::ZERO);
+                out[filled..offset].fill(MISSING);
                 filled = offset + step.min(end - first) as usize;
                 self.read_piece(extent, first, &mut out[offset..filled])?;
             }
         }
-        out[filled..].fill(Complex32::ZERO);
+        out[filled..].fill(MISSING);
         if self.recording.inverted {
             out.iter_mut().for_each(|sample| *sample = sample.conj());
         }
@@ -120,7 +125,7 @@ fn check_floats(samples: &mut [Complex32], first: u64) -> Result<(), InputError>
             let cause = format!("is over {LARGEST_VALUE:e}: is the format right?");
             return Err(InputError::new(format!("sample {index}"), cause));
         }
-        *sample = Complex32::new(f32::NAN, f32::NAN);
+        *sample = MISSING;
     }
     Ok(())
 }

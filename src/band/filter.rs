@@ -1,0 +1,130 @@
+//! Designs the filter that cuts one subband out and flattens its noise.
+
+use std::f32::consts::PI;
+use std::ops::Range;
+
+use num_complex::Complex32;
+use rustfft::Fft;
+
+use super::noise_shape::NoiseShape;
+use super::{BLOCK, CELL_BINS, REACH, Subbands};
+
+/// Keeping the filter within [`REACH`] blurs its response by this many bins each way, down to −74 dB.
+const BLUR_BINS: usize = 3 * BLOCK / (2 * REACH);
+const BLUR_CELLS: usize = BLUR_BINS / CELL_BINS;
+const CELLS: usize = BLOCK / CELL_BINS;
+/// Noise that is further below the subband's loudest is not raised in full, because the blur would raise the loud
+/// part with it.
+const DEEPEST_IN_SUBBAND: f32 = 1e-5;
+/// Noise that is further below the whole channel's power is lost in the FFT's rounding.
+const DEEPEST_IN_CHANNEL: f32 = 1e-10;
+/// The gain may be this many times the lowest within the blur.
+const STEEPEST: f32 = 1.08;
+/// A carrier is turned down to this many times the noise of a whole subband. Eight bits can hold no more.
+const LOUDEST_CARRIER: f32 = 4.0;
+
+/// One subband's filter. With it, noise comes out at a power of 1 in each sample.
+pub(crate) struct Filter {
+    /// What each bin is multiplied by.
+    pub(super) gains: Vec<f32>,
+    /// The bins that come out short of flat, each with the amplitude of the made-up noise that it needs.
+    pub(super) fill: Vec<(usize, f32)>,
+    /// The share of the output's noise that comes from the recording.
+    pub(super) recorded_share: f32,
+    /// The channel's mean power in a bin, over the lowest noise that is raised in full.
+    pub(super) contrast: f32,
+    /// The power of the carriers in the output, in units of its noise.
+    pub carrier_power: f32,
+    /// How much of the subband's own range holds too little noise to be flattened.
+    pub empty_hz: f64,
+    /// The strongest carrier that is turned down, counted from the channel's centre.
+    pub turned_down_hz: Option<f64>,
+}
+
+impl Filter {
+    /// `fft` is the inverse transform of one subband's block.
+    pub(super) fn design(
+        subbands: &Subbands,
+        subband: usize,
+        shape: &NoiseShape,
+        fft: &dyn Fft<f32>,
+    ) -> Self {
+        let first_bin = subbands.first_bin(subband);
+        let own_cells = |all: &[f32]| -> Vec<f32> {
+            let cells = (first_bin / CELL_BINS as i64..).take(CELLS);
+            cells.map(|cell| all[cell.rem_euclid(all.len() as i64) as usize]).collect()
+        };
+        let (noise, carriers, passed) =
+            (own_cells(&shape.noise), own_cells(&shape.carriers), passed_cells(subbands, first_bin));
+        let channel_power = subbands.block_length() as f32;
+        let loudest = noise[passed.clone()].iter().copied().fold(0.0, f32::max);
+        let deepest = (loudest * DEEPEST_IN_SUBBAND).max(channel_power * DEEPEST_IN_CHANNEL);
+        let level = |cell: usize| noise[cell].max(deepest);
+        let carrier = |cell: usize| carriers[cell] / level(cell) / CELLS as f32;
+
+        let wanted: Vec<f32> = (0..CELLS)
+            .map(|cell| (level(cell) * (carrier(cell) / LOUDEST_CARRIER).max(1.0)).sqrt().recip())
+            .collect();
+        let gentle = |cell: usize| {
+            let near = &wanted[cell - BLUR_CELLS..=cell + BLUR_CELLS];
+            near.iter().fold(wanted[cell], |gain, other| gain.min(STEEPEST * other))
+        };
+        let ideal = (0..BLOCK)
+            .map(|bin| bin / CELL_BINS)
+            .map(|cell| if passed.contains(&cell) { gentle(cell) } else { 0.0 });
+        let gains = within_reach(ideal, fft);
+
+        let passes = |power: &[f32], bin: usize| gains[bin].powi(2) * between_cells(power, bin);
+        let mean = |power: &[f32]| (0..BLOCK).map(|bin| passes(power, bin)).sum::<f32>() / BLOCK as f32;
+        let per_sample = (BLOCK as f32).sqrt().recip();
+        let shortfalls = (0..BLOCK).map(|bin| (bin, 1.0 - passes(&noise, bin)));
+        let hz =
+            |cell: usize| subbands.base_hz(subband) + ((cell * CELL_BINS) as f64 + 1.5) * subbands.bin_hz();
+        let own = || passed.clone().filter(|&cell| subbands.own_hz(subband).contains(&hz(cell)));
+        Self {
+            fill: shortfalls
+                .filter(|(_, short)| *short > 0.03)
+                .map(|(bin, short)| (bin, short.sqrt() * per_sample))
+                .collect(),
+            recorded_share: mean(&noise),
+            contrast: channel_power / passed.clone().map(level).fold(f32::INFINITY, f32::min),
+            carrier_power: (0..BLOCK).map(|bin| gains[bin].powi(2) * carriers[bin / CELL_BINS]).sum::<f32>()
+                / BLOCK as f32,
+            empty_hz: (own().filter(|&cell| noise[cell] < 0.5 * deepest).count() * CELL_BINS) as f64
+                * subbands.bin_hz(),
+            turned_down_hz: own()
+                .filter(|&cell| carrier(cell) > 2.0 * LOUDEST_CARRIER)
+                .max_by(|&a, &b| carrier(a).total_cmp(&carrier(b)))
+                .map(hz),
+            gains: gains.iter().map(|gain| gain * per_sample).collect(),
+        }
+    }
+}
+
+/// The cells that the filter passes before it is blurred. It is flat right up to the edge of the recording's band.
+fn passed_cells(subbands: &Subbands, first_bin: i64) -> Range<usize> {
+    let (recorded, blur) = (subbands.recorded_bins(), BLUR_BINS as i64);
+    let cell = |bin: i64| (bin - first_bin).clamp(blur, BLOCK as i64 - blur) as usize / CELL_BINS;
+    cell(recorded.start - blur)..cell(recorded.end + blur)
+}
+
+/// The noise in one bin, interpolated between the middles of two cells.
+fn between_cells(cells: &[f32], bin: usize) -> f32 {
+    let at = ((bin as f32 + 0.5) / CELL_BINS as f32 - 0.5).clamp(0.0, CELLS as f32 - 1.001);
+    cells[at as usize] * (1.0 - at.fract()) + cells[at as usize + 1] * at.fract()
+}
+
+/// Cuts a response's impulse response down to [`REACH`] with a Blackman window, so that blocks join exactly.
+fn within_reach(response: impl Iterator<Item = f32>, fft: &dyn Fft<f32>) -> Vec<f32> {
+    let mut values: Vec<Complex32> = response.map(Complex32::from).collect();
+    fft.process(&mut values);
+    for (at, value) in values.iter_mut().enumerate() {
+        let angle = PI * at.min(BLOCK - at) as f32 / REACH as f32;
+        let window =
+            if angle < PI { 0.42 + 0.5 * libm::cosf(angle) + 0.08 * libm::cosf(2.0 * angle) } else { 0.0 };
+        // The same transform undoes itself on the conjugate, and the response is real.
+        *value = value.conj() * (window / BLOCK as f32);
+    }
+    fft.process(&mut values);
+    values.iter().map(|value| value.re).collect()
+}

@@ -1,0 +1,107 @@
+//! Reads a channel a block at a time, without its losses and without the receiver's offset.
+
+use std::f32::consts::FRAC_PI_2;
+use std::ops::Range;
+
+use num_complex::Complex32;
+
+use super::losses::LossRules;
+use super::{BLOCK, Subbands};
+use crate::error::Error;
+use crate::formats::recording::reader::Reader;
+
+/// A sudden gap would spread a carrier, or the loud part of the band, over all the rest. So the samples fade out
+/// before it and in after it, over this many of a subband's samples.
+const FADE: f64 = 32.0;
+/// The pieces from which the [`LossRules`] are learnt: how many, and how long.
+const PIECES: u64 = 32;
+const PIECE_SAMPLES: usize = 1024;
+
+pub(super) struct Input<'a> {
+    reader: Reader<'a>,
+    subbands: Subbands,
+    pub rules: LossRules,
+    /// What is subtracted from every sample.
+    pub offset: Complex32,
+    /// A loss of up to this many of the channel's samples is too short to need a fade.
+    pub longest_unfaded: usize,
+}
+
+/// What was lost in a block.
+pub(super) struct Losses {
+    /// The lost samples of the channel.
+    pub ranges: Vec<Range<usize>>,
+    /// What each of the channel's samples was multiplied by.
+    pub weights: Vec<f32>,
+}
+
+impl<'a> Input<'a> {
+    /// `span` counts a subband's samples.
+    pub fn new(mut reader: Reader<'a>, subbands: Subbands, span: &Range<u64>) -> Result<Self, Error> {
+        let piece = |index: u64| {
+            let first = span.start + (span.end - span.start) * index / PIECES;
+            let mut samples = vec![Complex32::ZERO; PIECE_SAMPLES];
+            reader.read((first as f64 * subbands.decimation()) as i64, &mut samples).map(|()| samples)
+        };
+        let pieces: Vec<_> = (0..PIECES).map(piece).collect::<Result<_, _>>()?;
+        let rules = LossRules::learn(&pieces, reader.encoding().full_scale());
+        let longest_unfaded = (2.0 * subbands.decimation()) as usize;
+        Ok(Self { reader, subbands, rules, offset: Complex32::ZERO, longest_unfaded })
+    }
+
+    /// The channel's samples in a block that were recorded at all, if the block starts at `first`.
+    pub fn recorded(&self, first: i64) -> Range<i64> {
+        let start = self.channel_sample(first);
+        -start..self.reader.segment.samples() as i64 - start
+    }
+
+    /// Reads the block that starts at a subband's sample `first`. Gives its losses, if it has any.
+    pub fn read(&mut self, first: i64, block: &mut [Complex32]) -> Result<Option<Losses>, Error> {
+        self.reader.read(self.channel_sample(first), block)?;
+        let ranges = self.rules.find(block);
+        if self.offset != Complex32::ZERO {
+            block.iter_mut().for_each(|sample| *sample -= self.offset);
+        }
+        if ranges.is_empty() {
+            return Ok(None);
+        }
+        let weights = self.weights(&ranges, block.len());
+        for (sample, &weight) in block.iter_mut().zip(&weights) {
+            *sample = if weight == 0.0 { Complex32::ZERO } else { *sample * weight };
+        }
+        Ok(Some(Losses { ranges, weights }))
+    }
+
+    fn channel_sample(&self, subband_sample: i64) -> i64 {
+        (subband_sample as f64 * self.subbands.decimation()) as i64
+    }
+
+    fn weights(&self, lost: &[Range<usize>], length: usize) -> Vec<f32> {
+        let (fade, mut weights) = ((FADE * self.subbands.decimation()) as usize, vec![1.0f32; length]);
+        let ramp: Vec<f32> =
+            (1..=fade).map(|step| libm::sinf(FRAC_PI_2 * step as f32 / fade as f32).powi(2)).collect();
+        let lower = |(weight, ramp): (&mut f32, &f32)| *weight = weight.min(*ramp);
+        for range in lost {
+            weights[range.clone()].fill(0.0);
+            if range.len() > self.longest_unfaded {
+                weights[..range.start].iter_mut().rev().zip(&ramp).for_each(lower);
+                weights[range.end..].iter_mut().zip(&ramp).for_each(lower);
+            }
+        }
+        weights
+    }
+}
+
+impl Losses {
+    /// The share of the noise's power that is left in each of a subband's samples.
+    pub fn power_left(&self) -> Vec<f32> {
+        let length = self.weights.len();
+        let edge = |half_samples: usize| (half_samples * length / (2 * BLOCK)).min(length - 1);
+        let share = |sample: usize| {
+            let first = edge((2 * sample).saturating_sub(1));
+            let weights = &self.weights[first..edge(2 * sample + 1).max(first + 1)];
+            (weights.iter().map(|weight| weight * weight).sum::<f32>() / weights.len() as f32).min(1.0)
+        };
+        (0..BLOCK).map(share).collect()
+    }
+}
