@@ -46,6 +46,8 @@ pub(super) struct Backdrop {
     pub rate_hz: f64,
     /// How many of these samples make one sample of a workunit.
     pub subbands: usize,
+    /// How many samples there are to each of a workunit's.
+    pub decimation: f64,
     /// The number of samples in that workunit.
     pub workunit_samples: usize,
     /// That workunit's longest FFT.
@@ -104,7 +106,7 @@ impl Injection {
             Shape::Radar => (0.0, 0.5, 30.0, 8, 123.4),
         };
         let fft_len = self.fft_len.unwrap_or(fft_len.max(8));
-        let length = fft_len as f64 * backdrop.subbands as f64;
+        let length = fft_len as f64 * backdrop.decimation;
         let wave = Waveform {
             shape: self.shape,
             turns_per_sample: self

@@ -73,6 +73,7 @@ impl Recipe {
             count: self.samples,
             rate_hz: plan.header.band.sample_rate_hz,
             subbands: 1,
+            decimation: 1.0,
             workunit_samples: self.samples,
             longest_fft: plan.header.lengths.last().copied().unwrap_or(0),
             beam_fraction: (plan.header.beam_width_degrees / plan.header.angle_range_degrees).min(1.0),

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::header::RECORDED_JD;
 use super::injection::{Backdrop, Injection, Shape, Waveform};
+use crate::band::Subbands;
 use crate::compute::noise::noise;
 use crate::error::{Error, InputError, Setting};
 use crate::formats::file::{self, DataKind};
@@ -112,8 +113,10 @@ impl RecordingRecipe {
             return Err(Setting::CenterFrequency.error("must be from 0 to 1e14, or for WAV to 4.29e9"));
         }
         let subbands = split::subbands_for(self.rate_hz);
+        let decimation =
+            Subbands { count: subbands, channel_rate_hz: self.rate_hz, is_complex: true }.decimation();
         let [fewest, usual] =
-            [SAMPLE_COUNTS.start(), SAMPLE_COUNTS.end()].map(|count| (count * subbands) as f64);
+            [SAMPLE_COUNTS.start(), SAMPLE_COUNTS.end()].map(|&count| count as f64 * decimation);
         let count = self.seconds.map_or(usual, |seconds| (seconds * self.rate_hz).round());
         let most = if is_wav { MAX_WAV_SAMPLES as f64 } else { MAX_SAMPLES };
         if !(fewest..=most).contains(&count) {
@@ -128,11 +131,13 @@ impl RecordingRecipe {
         } else {
             1
         });
-        let workunit_samples = (1 << (count / subbands).ilog2()).min(*SAMPLE_COUNTS.end());
+        let workunit_samples =
+            (1 << ((count as f64 / decimation) as usize).ilog2()).min(*SAMPLE_COUNTS.end());
         let backdrop = Backdrop {
             count,
             rate_hz: self.rate_hz,
             subbands,
+            decimation,
             workunit_samples,
             longest_fft: settings::longest_fft(workunit_samples),
             beam_fraction: self.beams.max(1.0).recip(),
