@@ -31,7 +31,7 @@ INLINE void join_halves(float *parts, __local float *space, const bool is_second
 
 KERNEL cosine_rows(const uint2 grid_offset,
                    __global const PairJob *jobs, const uint first_job, const uint spectrum_count,
-                   __global const float2 *halfway, __global const float *means, const float spike_floor,
+                   __global const float2 *halfway, __global const float *means, const SpikeRules spike_rules,
                    const uint keep_power, __global float *power,
                    volatile __global ListCounts *counts, __global Record *records,
                    __global uint *highest_listed, __global float2 *cosine_halfway) {
@@ -50,7 +50,7 @@ KERNEL cosine_rows(const uint2 grid_offset,
         EACH_POINT(j) values[j] = input[j * ITEMS];
         if (part > 0) barrier(CLK_LOCAL_MEM_FENCE);
         transform(values, space);
-        finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_floor,
+        finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_rules,
                         highest_listed + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum,
                         counts, records);
         EACH_POINT(j) (part == 0 ? real : imaginary)[j] = power_of(values[j]);

@@ -8,7 +8,7 @@
 
 KERNEL rows(const uint2 grid_offset,
             __global const PairJob *jobs, const uint first_job, const uint spectrum_count,
-            __global const float2 *halfway, __global const float *means, const float spike_floor,
+            __global const float2 *halfway, __global const float *means, const SpikeRules spike_rules,
             const uint keep_power, __global float *power,
             volatile __global ListCounts *counts, __global Record *records,
             __global uint *highest_listed) {
@@ -20,7 +20,7 @@ KERNEL rows(const uint2 grid_offset,
     halfway += first;
     EACH_POINT(j) values[j] = halfway[j * ITEMS];
     transform(values, space);
-    finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_floor,
+    finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_rules,
                     highest_listed + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum,
                     counts, records);
 }

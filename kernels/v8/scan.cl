@@ -89,7 +89,7 @@ KERNEL scan(const uint2 grid_offset,
     const float4 tolerance = tolerances_of(mean, windows.typical_power);
     const int4 searched = mean > 0 & (int4)(column > 0 ? -1 : 0, -1, -1, -1);
     const float4 hot = select((float4)INFINITY, hot_power * mean * (1 - tolerance), searched);
-    const int4 folded = searched & (peaks[quad] < ceiling * mean);
+    const int4 folded = searched & (peaks[quad] < ceiling * (1 + tolerance) * mean);
     const float4 scale = select((float4)0, sieve_unit * (1 + tolerance) / mean, folded);
     const bool rounds = sieve_unit > 0, has_hot = any(highest >= hot);
 

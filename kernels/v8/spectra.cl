@@ -6,7 +6,7 @@
 
 KERNEL spectra(const uint2 grid_offset,
                __global const PairJob *jobs, const uint first_job, const uint spectrum_count,
-               __global const float2 *samples, __global const float *means, const float spike_floor,
+               __global const float2 *samples, __global const float *means, const SpikeRules spike_rules,
                const uint keep_power, __global float *power,
                volatile __global ListCounts *counts, __global Record *records) {
     __local Exchanged space[EXCHANGE_SLOTS];
@@ -19,5 +19,5 @@ KERNEL spectra(const uint2 grid_offset,
     transform(values, space);
     if (spectrum >= spectrum_count) return;
     finish_spectrum(values, ITEM, keep_power, power + JOB * spectrum_count * LENGTH + first,
-                    means[spectrum], spike_floor, 0, job, spectrum, counts, records);
+                    means[spectrum], spike_rules, 0, job, spectrum, counts, records);
 }

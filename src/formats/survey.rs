@@ -14,7 +14,8 @@ pub struct Survey {
     /// These frequencies are replaced by noise before the search.
     #[serde(serialize_with = "as_pairs")]
     pub masks_hz: Vec<RangeInclusive<f64>>,
-    /// Hits that drift more slowly than this, up or down, are dropped.
+    /// Hits that drift more slowly than this, up or down, are dropped. One whose drift is too coarsely measured to
+    /// tell is kept.
     pub min_drift_hz_per_s: f64,
 }
 

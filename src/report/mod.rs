@@ -2,6 +2,7 @@
 //! that it lists a *hit*.
 
 mod hit_samples;
+mod neighbours;
 mod off_target;
 mod page;
 mod pictures;
@@ -41,6 +42,8 @@ struct Hit<'a> {
     result: &'a ResultFile,
     signal: &'a Signal,
     is_best: bool,
+    /// The signal's detections, with those of the same source in other results.
+    detections: Option<u64>,
     /// The signal's measure divided by the threshold of its kind, so 1 is just at the threshold.
     strength: f64,
     /// Whether the signal was also seen off target. `None` if there are no off-target results to compare
@@ -62,6 +65,7 @@ impl ResultFile {
             result: self,
             signal,
             is_best,
+            detections: signal.detections,
             strength: strength::of_signal(&self.header, signal),
             is_off_target: None,
         })
@@ -72,7 +76,7 @@ impl<'a> Report<'a> {
     pub fn new(results: &'a [ResultFile], with_bests: bool) -> Self {
         let mut hits: Vec<Hit> = results.iter().flat_map(|result| result.hits(with_bests)).collect();
         hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        Self { results, hits }
+        Self { results, hits: neighbours::merge(hits) }
     }
 
     pub fn len(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Marks the hits that were also seen with the antenna pointed elsewhere, and so are not from the sky.
 
 use super::{Hit, Report, ResultFile};
-use crate::v8::survey::same_source::{MAX_EXTRAPOLATION_S, Observed};
+use crate::v8::same_source::{MAX_EXTRAPOLATION_S, Observed};
 
 impl Report<'_> {
     pub fn mark_off_target(&mut self, off: &[ResultFile], tolerance_hz: f64) {

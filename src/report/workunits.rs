@@ -30,7 +30,7 @@ pub(super) fn draw_hits(
     for indices in by_result.values() {
         let result = hits[indices[0]].result;
         let task = finder.find(result, &|| check_cancel(done as f64 / hits.len() as f64))?;
-        let task = task.map(|workunit| Task::prepare(&workunit, result.survey.as_ref())).transpose()?;
+        let task = task.map(|workunit| Task::for_pictures(&workunit, result.survey.as_ref())).transpose()?;
         for indices in indices.chunks(4 * rayon::current_num_threads()) {
             let drawn: Vec<_> =
                 indices.par_iter().map(|&index| pictures::draw(&hits[index], task.as_ref())).collect();

@@ -7,13 +7,16 @@
 //! [`search`] drives these steps. `docs/architecture.md` explains them, and has a glossary.
 
 pub(crate) mod audit;
+mod carriers;
 pub(crate) mod checkpoint;
 mod confirm;
 pub(crate) mod detect;
 #[cfg(test)]
 mod fixtures;
+mod footprint;
 mod ledger;
 pub(crate) mod plan;
+pub(crate) mod same_source;
 pub(crate) mod schedule;
 pub(crate) mod screen;
 pub(crate) mod search;

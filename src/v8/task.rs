@@ -11,6 +11,7 @@ use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
 use crate::formats::xml::Element;
+use crate::v8::carriers::{self, Carrier};
 use crate::v8::detect::{baseline, mask};
 use crate::v8::plan::Plan;
 use crate::v8::plan::folds::Folds;
@@ -24,6 +25,8 @@ pub struct Task {
     pub(crate) element: Element,
     /// The SHA-256 of that header, the packed samples, and any survey options.
     pub(crate) fingerprint: [u8; 32],
+    /// The carriers that a survey has taken out of the samples.
+    pub(crate) carriers: Vec<Carrier>,
     /// The samples, after baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
@@ -47,6 +50,19 @@ impl Task {
     }
 
     pub(crate) fn prepare(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
+        Self::prepare_with(workunit, survey, survey.is_some())
+    }
+
+    /// Like [`Self::prepare`], but a survey's carriers stay in the samples, to be drawn.
+    pub(crate) fn for_pictures(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
+        Self::prepare_with(workunit, survey, false)
+    }
+
+    fn prepare_with(
+        workunit: &Workunit,
+        survey: Option<&Survey>,
+        takes_carriers: bool,
+    ) -> Result<Self, Error> {
         let start = Instant::now();
         let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
         let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
@@ -55,9 +71,10 @@ impl Task {
             mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
             hash.update(serde_json::json!(survey).to_string());
         }
+        let carriers = if takes_carriers { carriers::take_out(&mut samples, &plan) } else { Vec::new() };
         baseline::smooth(&mut samples, &plan.header.smoothing);
         let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
-        Ok(Self { survey: survey.cloned(), ..task })
+        Ok(Self { survey: survey.cloned(), carriers, ..task })
     }
 
     /// This task with another header and other samples, to test back ends on.
@@ -82,7 +99,17 @@ impl Task {
         }
         let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
         let preparation = (start, start.elapsed());
-        Self { plan, survey: None, element, fingerprint, samples, spectrum_means, sample_power, preparation }
+        Self {
+            plan,
+            survey: None,
+            carriers: Vec::new(),
+            element,
+            fingerprint,
+            samples,
+            spectrum_means,
+            sample_power,
+            preparation,
+        }
     }
 
     /// The mean power of all bins at this FFT length.

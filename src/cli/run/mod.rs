@@ -2,6 +2,7 @@
 
 mod job;
 mod mark;
+mod masks;
 mod plan;
 
 use std::ops::RangeInclusive;
@@ -20,6 +21,7 @@ use super::{Status, output, print_error, values};
 use crate::{Checkpoints, Options, Searcher, Survey, Task};
 use job::{Job, Prepared};
 use mark::Samples;
+use masks::UnusedMasks;
 
 #[derive(Args, Default)]
 pub struct Arguments {
@@ -35,7 +37,7 @@ pub struct Arguments {
     /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
     #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range, requires = "survey")]
     mask: Vec<RangeInclusive<f64>>,
-    /// Drop hits that drift more slowly than this, up or down, in Hz/s
+    /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
     min_drift: Option<f64>,
     /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
@@ -110,14 +112,21 @@ fn run_all(
     json: bool,
 ) -> Result<Status> {
     let interrupt = Interrupt::install()?;
-    let mut runner =
-        Runner { searcher: Searcher::new(options)?, interrupt, bar: Bar::new(jobs.len()), arguments, json };
+    let mut runner = Runner {
+        searcher: Searcher::new(options)?,
+        interrupt,
+        bar: Bar::new(jobs.len()),
+        unused_masks: UnusedMasks(arguments.mask.clone()),
+        arguments,
+        json,
+    };
     let (mut searched, mut skipped, mut bad, mut status) = (0, 0, Vec::new(), Status::Success);
     for job in jobs {
         let prepared = runner.interrupt.wait_on(&[&job.input], || prepare(job));
         let step = prepared.and_then(|prepared| match prepared {
             Prepared::ToSearch(task, samples) => runner.search(job, &task, &samples).map(|()| searched += 1),
             Prepared::Done(result) => {
+                runner.unused_masks.cross_off(&result);
                 runner.skip(|| job.print_summary(&result, None, arguments, json)).map(|()| skipped += 1)
             }
         });
@@ -130,6 +139,9 @@ fn run_all(
             runner.bar.drop_job();
             bad.push(job.input.display());
         }
+    }
+    if searched + skipped == jobs.len() {
+        runner.bar.hide_while(|| runner.unused_masks.warn());
     }
     drop(runner);
     if arguments.is_batch() {
@@ -151,6 +163,7 @@ struct Runner<'a> {
     searcher: Searcher,
     interrupt: Interrupt,
     bar: Bar,
+    unused_masks: UnusedMasks,
     arguments: &'a Arguments,
     json: bool,
 }
@@ -159,6 +172,7 @@ impl Runner<'_> {
     fn search(&mut self, job: &Job, task: &Task, samples: &Samples) -> Result<()> {
         let (start, arguments) = (Instant::now(), self.arguments);
         let finished = self.bar.search(&self.searcher, task, &self.interrupt)?;
+        self.unused_masks.cross_off(&finished.result);
         let store = || job.store(&finished.result, samples, arguments.force);
         if let Some(warning) = self.interrupt.wait_on(&[&job.output], store)? {
             self.bar.hide_while(|| log::warn!("{warning}"));

@@ -93,7 +93,7 @@ fn height(evidence: &Evidence) -> f32 {
 }
 
 /// The strongest evidence at a place that every correct back end has to list.
-fn required_evidence(kind: Kind, Recomputed { signals, exact }: Recomputed) -> Option<Evidence> {
+fn required_evidence(kind: Kind, Recomputed { signals, exact, .. }: Recomputed) -> Option<Evidence> {
     let first = *exact.first()?;
     let fits = signals.iter().filter_map(|signal| match signal.detail {
         Detail::Gaussian { chisqr, null_chisqr, .. } => {

@@ -153,7 +153,7 @@ impl<'a> Confirmer<'a> {
     /// Confirms the place that these candidates share.
     fn confirm(&mut self, group: &[Candidate], profile: &mut Profile) -> Result<(), Error> {
         let (place, start) = (group[0].place, Instant::now());
-        let Recomputed { signals, exact } = self.recompute(place, &leading_periods(group));
+        let Recomputed { signals, exact, .. } = self.recompute(place, &leading_periods(group));
         check_bounds(group, &exact)?;
         self.ledger.enter(place, signals);
         let confirmations = profile.confirmations_mut(place.kind.name());

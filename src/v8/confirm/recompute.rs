@@ -2,7 +2,7 @@
 
 use crate::formats::signal::Kind;
 use crate::v8::detect::power::Powers;
-use crate::v8::detect::{Origin, RawSignal, gaussian, mean, peaks, pulse, triplet};
+use crate::v8::detect::{Origin, RawSignal, gaussian, highest, mean, peaks, pulse, triplet};
 use crate::v8::screen::bounds::is_lost_in_rounding;
 use crate::v8::screen::{Estimate, Evidence, Place};
 use crate::v8::task::Task;
@@ -14,6 +14,8 @@ pub(crate) struct Recomputed {
     /// The evidence that a back end with no rounding errors could have given. It is empty if the place holds
     /// nothing but rounding errors.
     pub exact: Vec<Evidence>,
+    /// The highest power there, in multiples of the mean.
+    pub highest_sample: f32,
 }
 
 /// What to compute at a place, where the plan leaves a choice.
@@ -50,6 +52,7 @@ impl<'a> Recomputer<'a> {
             Kind::Triplet => self.triplets(&power, origin, request.triplet_thresh),
             _ => self.pulses(&power, origin, place, request.periods),
         };
+        recomputed.highest_sample = highest(&power) / mean(&power);
         if is_lost_in_rounding(mean(&power), self.task.typical_power(length.length)) {
             recomputed.exact.clear();
         }
@@ -66,8 +69,8 @@ impl<'a> Recomputer<'a> {
             }
             None => peaks::spikes(&power, place.index, header.spike, &header.band),
         };
-        let highest = signals.first().map_or(0.0, |peak| peak.peak_power);
-        Recomputed { signals, exact: vec![Evidence::Peak(Estimate::exact(highest))] }
+        let highest_sample = signals.first().map_or(0.0, |peak| peak.peak_power);
+        Recomputed { signals, exact: vec![Evidence::Peak(Estimate::exact(highest_sample))], highest_sample }
     }
 
     fn gaussians(&self, power: &[f32], place: Place, has_fitted: &mut bool) -> Recomputed {
@@ -76,13 +79,14 @@ impl<'a> Recomputer<'a> {
         Recomputed {
             signals: curve.fits(has_fitted, place.index, self.task.plan.header.duration_s()),
             exact: curve.all_chisqrs().map(|(chisqr, null)| Evidence::exact_fit(chisqr, null)).collect(),
+            ..Recomputed::default()
         }
     }
 
     fn triplets(&self, window: &[f32], origin: Origin, thresh: f64) -> Recomputed {
         let found = triplet::triplets(window, origin, thresh).take(self.task.plan.header.max_signals);
-        let highest = crate::v8::detect::highest(window) / mean(window);
-        Recomputed { signals: found.collect(), exact: vec![Evidence::Peak(Estimate::exact(highest))] }
+        let exact = vec![Evidence::Peak(Estimate::exact(highest(window) / mean(window)))];
+        Recomputed { signals: found.collect(), exact, ..Recomputed::default() }
     }
 
     fn pulses(&self, window: &[f32], origin: Origin, place: Place, wanted: &[usize]) -> Recomputed {
@@ -99,6 +103,6 @@ impl<'a> Recomputer<'a> {
         let exact = periods.clone().map(evidence).collect();
         let (periods, rules) = (periods.map(|(_, period)| period), &self.task.plan.header.pulse);
         let signals = pulse::pulses(window, origin, folds, periods, rules).into_iter().flatten().collect();
-        Recomputed { signals, exact }
+        Recomputed { signals, exact, ..Recomputed::default() }
     }
 }

@@ -19,11 +19,16 @@ pub(crate) fn locate(header: &Header, fft_len: usize, chirp_hz_per_s: f64, raw: 
         ra_hours: pointing.ra_hours,
         decl_degrees: pointing.decl_degrees,
         freq_hz,
-        detection_freq_hz: wrap(freq_hz + chirp_hz_per_s * raw.time_s, lowest_hz(band), band.sample_rate_hz),
+        detection_freq_hz: in_band_hz(band, freq_hz + chirp_hz_per_s * raw.time_s),
         fft_len,
         chirp_hz_per_s,
         detections: None,
     }
+}
+
+/// The frequency within the band that sampling cannot tell from this one.
+pub(crate) fn in_band_hz(band: &Band, hz: f64) -> f64 {
+    wrap(hz, lowest_hz(band), band.sample_rate_hz)
 }
 
 /// The lower edge of the band, which is half a splitter channel below its base frequency.

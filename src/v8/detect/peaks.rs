@@ -6,9 +6,21 @@ use crate::formats::workunit::header::{Band, PeakRules};
 
 /// The highest bins of one spectrum, whether or not they pass the threshold.
 pub(crate) fn spikes(power: &[f32], spectrum: usize, rules: PeakRules, band: &Band) -> Vec<RawSignal> {
-    let time_s = middle_s(spectrum, power.len(), band);
-    let spike = |(bin, peak)| raw_signal(peak, rules, time_s, Some(bin), Detail::Spike);
-    peaks(power, mean(power), rules).map(spike).collect()
+    peaks(power, mean(power), rules)
+        .map(|(bin, peak)| spike(peak, bin, spectrum, power.len(), rules, band))
+        .collect()
+}
+
+/// The spike of this power, in means of its spectrum.
+pub(crate) fn spike(
+    power: f32,
+    bin: usize,
+    spectrum: usize,
+    length: usize,
+    rules: PeakRules,
+    band: &Band,
+) -> RawSignal {
+    raw_signal(power, rules, middle_s(spectrum, length, band), Some(bin), Detail::Spike)
 }
 
 /// The highest lags of one spectrum. `lags` comes from [`super::power::Powers::autocorrelation`], and is half

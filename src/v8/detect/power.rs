@@ -5,7 +5,7 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlannerScalar;
 
-use crate::compute::complex::phasor;
+use crate::compute::complex::{double, phasor, single};
 
 /// How many samples are processed together. Every FFT length is a multiple of this.
 const BLOCK_LENGTH: usize = 8;
@@ -36,24 +36,44 @@ impl Block {
     }
 }
 
-/// Multiplies each sample n in `range` by the phasor of `chirp` × n² + `tone` × n, and passes the products to
-/// `take` a block at a time.
-fn mix(samples: &[Complex32], range: Range<usize>, chirp: u64, tone: u64, mut take: impl FnMut(Block)) {
+/// Passes the phasors of `chirp` × n² + `tone` × n to `take`, a block at a time, with the block's first n.
+#[inline(always)]
+fn phasors(range: Range<usize>, [chirp, tone]: [u64; 2], mut take: impl FnMut(usize, &Block)) {
     let phase = |n: usize| chirp.wrapping_mul(n as u64).wrapping_add(tone).wrapping_mul(n as u64);
     let step_change = phasor(chirp.wrapping_mul((2 * BLOCK_LENGTH * BLOCK_LENGTH) as u64));
-    for (start, run) in (range.start..).step_by(RESTART_INTERVAL).zip(samples[range].chunks(RESTART_INTERVAL))
-    {
+    for start in range.clone().step_by(RESTART_INTERVAL) {
         let mut phasors = Block::from_fn(|at| phasor(phase(start + at)));
         let mut step =
             Block::from_fn(|at| phasor(phase(start + at + BLOCK_LENGTH).wrapping_sub(phase(start + at))));
-        for block in run.as_chunks::<BLOCK_LENGTH>().0 {
-            take(Block::from_fn(|at| {
-                Complex64::new(block[at].re.into(), block[at].im.into()) * phasors.at(at)
-            }));
+        for first in (start..range.end.min(start + RESTART_INTERVAL)).step_by(BLOCK_LENGTH) {
+            take(first, &phasors);
             phasors = Block::from_fn(|at| phasors.at(at) * step.at(at));
             step = Block::from_fn(|at| step.at(at) * step_change);
         }
     }
+}
+
+/// Multiplies each sample in `range` by its [phasor](phasors), and passes the products to `take` a block at a time.
+fn mix(samples: &[Complex32], range: Range<usize>, phases: [u64; 2], mut take: impl FnMut(Block)) {
+    phasors(range, phases, |first, phasors| {
+        let block = &samples[first..first + BLOCK_LENGTH];
+        take(Block::from_fn(|at| double(block[at]) * phasors.at(at)));
+    });
+}
+
+/// The coefficient of a phase that grows by this many turns with each sample, in units of 2⁻⁶⁴ turn.
+pub(crate) fn tone_phase(turns: f64) -> u64 {
+    (turns.fract() * (1u128 << 64) as f64).round() as i128 as u64
+}
+
+/// Subtracts a drifting tone from the samples in `range`. `phases` are as in [`Powers::sums`]. Its amplitude and
+/// phase are measured in each piece of this many samples.
+pub(crate) fn remove_tone(samples: &mut [Complex32], phases: [u64; 2], range: Range<usize>, piece: usize) {
+    let sums = Powers::new(samples).sums(phases, piece, range.clone());
+    phasors(range.clone(), phases, |first, phasors| {
+        let amplitude = sums[(first - range.start) / piece] / piece as f64;
+        (0..BLOCK_LENGTH).for_each(|at| samples[first + at] -= single(amplitude * phasors.at(at).conj()));
+    });
 }
 
 /// Computes powers from the smoothed samples. In its methods, `chirp` is a
@@ -71,7 +91,7 @@ impl<'a> Powers<'a> {
     /// The power in every bin of one spectrum.
     pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
         let mut bins = Vec::with_capacity(length);
-        mix(self.samples, spectrum * length..(spectrum + 1) * length, chirp, 0, |block| {
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, [chirp, 0], |block| {
             bins.extend((0..BLOCK_LENGTH).map(|at| block.at(at)))
         });
         self.planner.plan_fft_inverse(length).process(&mut bins);
@@ -81,16 +101,22 @@ impl<'a> Powers<'a> {
     /// The power in one bin of each of several spectra.
     pub fn over_time(&self, chirp: u64, length: usize, bin: usize, spectra: Range<usize>) -> Vec<f32> {
         let tone = (bin as u64) << (64 - length.ilog2());
-        let mut powers = Vec::with_capacity(spectra.len());
+        let sums = self.sums([chirp, tone], length, spectra.start * length..spectra.end * length);
+        sums.iter().map(|sum| sum.norm_sqr() as f32).collect()
+    }
+
+    /// Multiplies sample n by the phasor of `phases[0]` × n² + `phases[1]` × n, and sums each run of `length`.
+    pub fn sums(&self, phases: [u64; 2], length: usize, range: Range<usize>) -> Vec<Complex64> {
+        let mut all = Vec::with_capacity(range.len() / length);
         let (mut sums, mut terms) = (Block::default(), 0);
-        mix(self.samples, spectra.start * length..spectra.end * length, chirp, tone, |block| {
+        mix(self.samples, range, phases, |block| {
             (sums, terms) = (Block::from_fn(|at| sums.at(at) + block.at(at)), terms + BLOCK_LENGTH);
             if terms == length {
-                powers.push((0..BLOCK_LENGTH).map(|at| sums.at(at)).sum::<Complex64>().norm_sqr() as f32);
+                all.push((0..BLOCK_LENGTH).map(|at| sums.at(at)).sum());
                 (sums, terms) = (Block::default(), 0);
             }
         });
-        powers
+        all
     }
 
     /// The squared first half of a spectrum's DCT-II.

@@ -9,6 +9,8 @@ use crate::v8::strength::threshold;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Floors {
     pub spike_power: f32,
+    /// Whether to list every bin that may reach that, and not only the highest of each spectrum.
+    pub wants_every_spike: bool,
     pub autocorr_power: f32,
     pub gaussian_null_chisqr: f32,
     /// √`null_chisqr` − √`chisqr`. See [`crate::v8::plan::gaussian::GaussianPlan::gate_for`].
@@ -20,7 +22,7 @@ pub(crate) struct Floors {
     pub triplet_power: f32,
     /// `snr` over `thresh`. If it is finite, it is at most 1.
     pub pulse_score: f32,
-    /// A window is not folded if its highest sample is this many means or more.
+    /// A window is not folded if its highest sample is sure to be this many means or more.
     pub pulse_ceiling: f32,
 }
 
@@ -28,6 +30,7 @@ impl Floors {
     /// Floors under which nothing is listed.
     pub const UNREACHABLE: Self = Self {
         spike_power: f32::INFINITY,
+        wants_every_spike: false,
         autocorr_power: f32::INFINITY,
         gaussian_null_chisqr: f32::INFINITY,
         gaussian_contrast: 0.0,

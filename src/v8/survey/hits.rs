@@ -1,24 +1,25 @@
 //! Merging detections into hits, in bounded memory.
 
-use std::cmp::Ordering;
-
 use serde::{Deserialize, Serialize};
 
 use super::detection::Detection;
 use crate::formats::signal::Kind;
+use crate::v8::footprint::{Footprint, Track};
 use crate::v8::plan::Plan;
-use crate::v8::screen::Candidate;
 
-/// How many pulses and triplets are kept apart. Any more are counted with the strongest.
+/// How many pulses and triplets are kept apart. Past that, the weakest are counted with the strongest.
 const MAX_REPEATING: usize = 64;
 /// How many hits of the other kinds are kept. Past that, the weakest are dropped.
-const MAX_OTHERS: usize = 1000;
+pub(super) const MAX_OTHERS: usize = 1000;
 /// More hits than this are taken for one source, if they all repeat, as a radar's do, or if they are all
 /// beside one strong hit, as a modulated carrier's are.
-const CROWD: usize = 16;
+pub(super) const CROWD: usize = 16;
 /// The least strength of such a carrier, and how far its crowd reaches.
-const CARRIER_STRENGTH: f64 = 10.0;
+const MODULATED_STRENGTH: f64 = 10.0;
 const SIDEBANDS_HZ: f64 = 20.0;
+/// A hit counts no more detections of other kinds than spikes once it has this many, because each would have to be
+/// confirmed.
+const COUNTED: u64 = 20;
 
 /// The strongest detection of a source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,17 +38,36 @@ pub(crate) struct Hits {
     repeating: Vec<Hit>,
     others: Vec<Hit>,
     /// The detections of the other kinds that there was no room for.
-    dropped: u64,
+    pub(super) dropped: u64,
+    /// The first release took only the highest bin of a spectrum, and its checkpoints lack this key.
+    #[serde(default)]
+    pub(super) has_every_peak: bool,
+}
+
+/// What adding a detection would do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fate {
+    /// It adds one to the hit at this rank, among the others and then those that repeat.
+    Counted(usize),
+    /// It changes nothing, and nor would a weaker one.
+    Ignored,
+    NewHit,
 }
 
 impl Hit {
     fn explains(&self, detection: &Detection, plan: &Plan) -> bool {
-        self.detection.explains(detection, plan) || (self.is_modulated && self.is_beside(detection, plan))
+        self.detection.explains(detection, plan)
+            || (self.is_modulated
+                && is_sideband(&self.detection.footprint(), detection.place.kind, &detection.track, plan))
     }
+}
 
-    fn is_beside(&self, detection: &Detection, plan: &Plan) -> bool {
-        detection.place.kind != Kind::Autocorr && self.detection.is_near(detection, SIDEBANDS_HZ, plan)
-    }
+/// Whether a signal of this kind and track is where a modulated carrier's sidebands would be.
+pub(super) fn is_sideband(carrier: &Footprint, kind: Kind, track: &Track, plan: &Plan) -> bool {
+    carrier.kind == Kind::Spike
+        && carrier.strength >= MODULATED_STRENGTH
+        && kind != Kind::Autocorr
+        && carrier.is_near(track, SIDEBANDS_HZ, plan.header.spike.thresh, plan.header.band.sample_rate_hz)
 }
 
 impl Hits {
@@ -55,27 +75,43 @@ impl Hits {
         self.repeating.len() + self.others.len()
     }
 
-    /// Takes in all the candidates of the next range of pairs, and of each place the strongest.
-    pub fn merge(&mut self, plan: &Plan, mut candidates: Vec<Candidate>) {
-        candidates.sort_by_key(|candidate| (candidate.place, candidate.peak));
-        for group in candidates.chunk_by(|a, b| a.place == b.place) {
-            let detections = group.iter().filter_map(|candidate| Detection::of(plan, candidate));
-            if let Some(detection) =
-                detections.min_by(|a, b| strongest_first(a, b).then(a.period.cmp(&b.period)))
-            {
-                self.add(plan, detection);
-            }
+    pub(super) fn fate(&self, detection: &Detection, plan: &Plan) -> Fate {
+        let is_stronger = |hit: &Hit| hit.detection.strength >= detection.strength;
+        let [others, repeating] =
+            [&self.others, &self.repeating].map(|hits| hits.iter().take_while(|hit| is_stronger(hit)));
+        let ranked = others.enumerate().chain((self.others.len()..).zip(repeating));
+        let mut explaining = ranked.filter(|(_, hit)| hit.explains(detection, plan)).peekable();
+        let fate = explaining.peek().map_or(Fate::NewHit, |(rank, _)| Fate::Counted(*rank));
+        if detection.place.kind == Kind::Spike {
+            return fate;
+        }
+        let is_in_crowd = detection.repeats() && self.repeating.len() > CROWD;
+        let has_no_room =
+            detection.repeats() && self.repeating.get(MAX_REPEATING - 1).is_some_and(is_stronger);
+        if has_no_room || explaining.any(|(_, hit)| is_in_crowd || hit.detections >= COUNTED) {
+            Fate::Ignored
+        } else {
+            fate
         }
     }
 
-    fn add(&mut self, plan: &Plan, detection: Detection) {
-        for hits in [&mut self.others, &mut self.repeating] {
-            let mut stronger = hits.iter_mut().take_while(|hit| hit.detection.strength >= detection.strength);
-            if let Some(hit) = stronger.find(|hit| hit.explains(&detection, plan)) {
-                hit.detections += 1;
-                return;
+    /// Adds a detection whose fate is known. Unless that is to be a new hit, its strength need not be exact.
+    pub(super) fn add(&mut self, detection: Detection, fate: Fate, plan: &Plan) {
+        match fate {
+            Fate::Counted(rank) => {
+                self.others
+                    .iter_mut()
+                    .chain(&mut self.repeating)
+                    .nth(rank)
+                    .expect("it is ranked")
+                    .detections += 1;
             }
+            Fate::Ignored => {}
+            Fate::NewHit => self.insert(detection, plan),
         }
+    }
+
+    fn insert(&mut self, detection: Detection, plan: &Plan) {
         let mut hit = Hit { detection, detections: 1, is_modulated: false };
         for hits in [&mut self.others, &mut self.repeating] {
             for weaker in hits.extract_if(.., |other| detection.explains(&other.detection, plan)) {
@@ -99,14 +135,19 @@ impl Hits {
     /// Merges each crowd of sidebands into its carrier, and drops what there is still no room for.
     fn thin(&mut self, plan: &Plan) {
         let mut rank = 0;
-        while let Some(carrier) =
-            self.others.get(rank).filter(|hit| hit.detection.strength >= CARRIER_STRENGTH)
-        {
-            let carrier = carrier.clone();
-            let is_sideband = |hit: &Hit| carrier.is_beside(&hit.detection, plan);
-            let sidebands = self.others[rank + 1..].iter().filter(|hit| is_sideband(hit)).count();
-            if carrier.detection.place.kind == Kind::Spike && (carrier.is_modulated || sidebands > CROWD) {
-                let merged = detections(self.others.extract_if(rank + 1.., |hit| is_sideband(hit)));
+        while let Some(carrier) = self.others.get(rank).cloned() {
+            let is_beside = |hit: &Hit| {
+                is_sideband(
+                    &carrier.detection.footprint(),
+                    hit.detection.place.kind,
+                    &hit.detection.track,
+                    plan,
+                )
+            };
+            if carrier.is_modulated
+                || self.others[rank + 1..].iter().filter(|hit| is_beside(hit)).count() > CROWD
+            {
+                let merged = detections(self.others.extract_if(rank + 1.., |hit| is_beside(hit)));
                 self.others[rank] =
                     Hit { detections: carrier.detections + merged, is_modulated: true, ..carrier };
             }
@@ -115,29 +156,17 @@ impl Hits {
         self.dropped += detections(self.others.drain(MAX_OTHERS.min(self.others.len())..));
     }
 
-    /// All hits, the strongest first.
-    pub fn finish(mut self, plan: &Plan) -> Vec<Hit> {
+    /// Takes all the hits out, with each crowd merged.
+    pub(super) fn finish(&mut self, plan: &Plan) -> Vec<Hit> {
         self.thin(plan);
-        if self.dropped > 0 {
-            log::warn!(
-                "only the {MAX_OTHERS} strongest hits are kept, and {} detections were dropped",
-                self.dropped
-            );
-        }
         if self.repeating.len() > CROWD {
             // A pulse says more than a triplet: it has the true period.
             let leader = self.repeating.iter().find(|hit| hit.detection.place.kind == Kind::Pulse);
             let leader = leader.unwrap_or(&self.repeating[0]).clone();
-            self.repeating = vec![Hit { detections: detections(self.repeating), ..leader }];
+            self.repeating = vec![Hit { detections: detections(self.repeating.drain(..)), ..leader }];
         }
-        let mut hits = [self.others, self.repeating].concat();
-        hits.sort_by(|a, b| strongest_first(&a.detection, &b.detection));
-        hits
+        self.others.drain(..).chain(self.repeating.drain(..)).collect()
     }
-}
-
-fn strongest_first(a: &Detection, b: &Detection) -> Ordering {
-    b.strength.total_cmp(&a.strength)
 }
 
 fn detections(hits: impl IntoIterator<Item = Hit>) -> u64 {

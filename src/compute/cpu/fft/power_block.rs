@@ -24,6 +24,14 @@ impl<V: VectorOps> BlockBins<'_, V> {
         *if column.is_multiple_of(2) { &two_columns.re } else { &two_columns.im }
     }
 
+    /// Each bin with its power.
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, f32)> {
+        (0..ROW_LENGTH).flat_map(|column| {
+            (self.first_bin + column * self.bin_step..).zip(V::to_array(self.column(column))).take(V::LANES)
+        })
+    }
+
     /// The highest power in the block, leaving out bin 0.
     #[inline(always)]
     pub fn highest_without_dc(&self) -> f32 {

@@ -102,7 +102,9 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
                 timer.end("rows");
                 let bins = BlockBins { powers: &powers[end], first_bin: group * V::LANES, bin_step: rows };
                 let top = vectorized!(ops, bins.highest_without_dc());
-                if sink.may_be_spike(spectrum, top) && spike.is_none_or(|(best, _)| top > best) {
+                if sink.may_be_spike(spectrum, top) && sink.wants_every_spike {
+                    vectorized!(ops, sink.push_spikes(spectrum, bins.iter()));
+                } else if sink.may_be_spike(spectrum, top) && spike.is_none_or(|(best, _)| top > best) {
                     spike = Some((top, vectorized!(ops, bins.bin_of_highest(top))));
                 }
                 timer.end("spike");

@@ -88,7 +88,7 @@ pub(super) fn screen<S: Simd>(
 fn quantise<S: Simd>(simd: S, window: &Window<S>, pulse_floor: &PulseFloor, samples: &mut Vec<QuantisedRow>) {
     /// Adding this leaves a float's nearest whole number in its low bits.
     const ROUNDER: f32 = (1 << 23) as f32;
-    let is_folded = window.highest.simd_lt(window.mean * pulse_floor.ceiling);
+    let is_folded = window.highest.simd_lt(window.mean * (window.tolerance + 1.0) * pulse_floor.ceiling);
     let scale = is_folded
         .select((window.tolerance + 1.0) * pulse_floor.sieve.unit / window.mean, f32x16::splat(simd, 0.0));
     samples.resize(window.strip.rows.len() + OVERRUN, QuantisedRow::default());

@@ -86,7 +86,9 @@ pub(super) fn make<S: Simd>(
         let spectra = || (start / length..).zip(power.chunks(length));
         for (spectrum, power) in spectra() {
             let top = highest(&power[1..]);
-            if sink.may_be_spike(spectrum, top) {
+            if sink.may_be_spike(spectrum, top) && sink.wants_every_spike {
+                sink.push_spikes(spectrum, power.iter().copied().enumerate());
+            } else if sink.may_be_spike(spectrum, top) {
                 sink.push_spike(spectrum, top, 1 + index_of_highest(top, &power[1..]));
             }
         }

@@ -12,6 +12,7 @@ pub(super) struct SpectrumSink<'a, 'b> {
     /// The floors of [`crate::v8::screen::Floors`]. Each is infinite if this pair does not get that search.
     pub spike_floor: f32,
     pub autocorr_floor: f32,
+    pub wants_every_spike: bool,
     pub candidates: &'a mut CandidateBuffer<'b>,
     pub fft_length: usize,
     /// The mean power of each spectrum.
@@ -29,10 +30,18 @@ impl SpectrumSink<'_, '_> {
         self.spike_estimate(spectrum, power).upper() > self.spike_floor
     }
 
-    /// Lists a spectrum's highest bin, whose power has passed [`Self::may_be_spike`].
+    /// Lists a bin whose power has passed [`Self::may_be_spike`].
     pub fn push_spike(&mut self, spectrum: usize, power: f32, bin: usize) {
         let evidence = Evidence::Peak(self.spike_estimate(spectrum, power));
         self.candidates.push(Kind::Spike, spectrum, 0, evidence).peak = bin;
+    }
+
+    /// Lists each of these bins, other than bin 0, that could be above the spike floor.
+    #[inline(always)]
+    pub fn push_spikes(&mut self, spectrum: usize, bins: impl Iterator<Item = (usize, f32)>) {
+        let least = self.spike_floor * self.means[spectrum] / (1.0 + BASE_TOLERANCE);
+        bins.filter(|&(bin, power)| power >= least && bin > 0)
+            .for_each(|(bin, power)| self.push_spike(spectrum, power, bin));
     }
 
     #[inline(always)]

@@ -127,6 +127,7 @@ impl<S: Simd> Worker<'_, S> {
         let mut sink = SpectrumSink {
             spike_floor: floor(Kind::Spike, floors.spike_power),
             autocorr_floor: floor(Kind::Autocorr, floors.autocorr_power),
+            wants_every_spike: floors.wants_every_spike,
             candidates,
             fft_length: length.length,
             means: &self.task.spectrum_means[index],

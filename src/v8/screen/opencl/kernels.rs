@@ -2,7 +2,9 @@
 
 use num_complex::Complex32;
 
-use super::parameters::{GaussianRules, Periods, SieveBiases, SieveLayout, SurvivorRange, Windows};
+use super::parameters::{
+    GaussianRules, Periods, SieveBiases, SieveLayout, SpikeRules, SurvivorRange, Windows,
+};
 use super::records::{ListCounts, PairJob, Record, Survivor};
 use crate::compute::opencl::arguments::{Float2, kernels};
 use crate::compute::opencl::buffer::{Input, Output};
@@ -18,7 +20,7 @@ kernels! {
         spectrum_count: u32,
         samples: Input<'a, Complex32>,
         means: Input<'a, f32>,
-        spike_floor: f32,
+        spike_rules: SpikeRules,
         keep_power: u32,
         power: Output<'a, f32>,
         counts: Output<'a, ListCounts>,
@@ -42,7 +44,7 @@ kernels! {
         spectrum_count: u32,
         halfway: Input<'a, Complex32>,
         means: Input<'a, f32>,
-        spike_floor: f32,
+        spike_rules: SpikeRules,
         keep_power: u32,
         power: Output<'a, f32>,
         counts: Output<'a, ListCounts>,
@@ -57,7 +59,7 @@ kernels! {
         spectrum_count: u32,
         halfway: Input<'a, Complex32>,
         means: Input<'a, f32>,
-        spike_floor: f32,
+        spike_rules: SpikeRules,
         keep_power: u32,
         power: Output<'a, f32>,
         counts: Output<'a, ListCounts>,

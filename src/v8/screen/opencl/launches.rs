@@ -7,7 +7,9 @@ use num_complex::Complex32;
 use super::kernels::{self, Kernel};
 use super::layout::{self, DctShape, SieveShape};
 use super::memory::{Lists, WorkBuffers, pulse_groups};
-use super::parameters::{GaussianRules, Periods, SieveBiases, SieveLayout, SurvivorRange, Windows};
+use super::parameters::{
+    GaussianRules, Periods, SieveBiases, SieveLayout, SpikeRules, SurvivorRange, Windows,
+};
 use super::setup::{LengthSetup, Setup};
 use crate::compute::opencl::arguments::{Arguments, Float2};
 use crate::compute::opencl::buffer::{Buffer, Input, Output};
@@ -147,8 +149,9 @@ impl<'a> Launcher<'a> {
         self.length.spectra * self.length.length
     }
 
-    fn spike_floor(&self) -> f32 {
-        if self.length.spikes { self.floors.spike_power } else { f32::INFINITY }
+    fn spike_rules(&self) -> SpikeRules {
+        let floor = if self.length.spikes { self.floors.spike_power } else { f32::INFINITY };
+        SpikeRules { floor, wants_every_bin: self.floors.wants_every_spike.into() }
     }
 
     fn windows(&self) -> Windows {
@@ -182,7 +185,7 @@ impl<'a> Launcher<'a> {
             spectrum_count: self.length.spectra as u32,
             samples: self.setup.samples.input(),
             means: self.on_device.spectrum_means.input(),
-            spike_floor: self.spike_floor(),
+            spike_rules: self.spike_rules(),
             keep_power: self.keeps_power.into(),
             power: self.buffers.power.output(),
             counts: self.lists.counts.output(),
@@ -214,7 +217,7 @@ impl<'a> Launcher<'a> {
             spectrum_count: self.length.spectra as u32,
             halfway: self.buffers.scratch.input().cast(),
             means: self.on_device.spectrum_means.input(),
-            spike_floor: self.spike_floor(),
+            spike_rules: self.spike_rules(),
             keep_power: self.keeps_power.into(),
             power: self.buffers.power.output(),
             counts: self.lists.counts.output(),
@@ -233,7 +236,7 @@ impl<'a> Launcher<'a> {
             spectrum_count: self.length.spectra as u32,
             halfway: self.buffers.scratch.input().cast(),
             means: self.on_device.spectrum_means.input(),
-            spike_floor: self.spike_floor(),
+            spike_rules: self.spike_rules(),
             keep_power: self.keeps_power.into(),
             power: self.buffers.power.output(),
             counts: self.lists.counts.output(),

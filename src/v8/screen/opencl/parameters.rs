@@ -8,6 +8,13 @@ use crate::v8::screen::Floors;
 use crate::v8::screen::sieve::{MAX_FOLDS, Sieve};
 
 shared_structs! {
+    /// Which bins are listed as spikes.
+    pub(super) struct SpikeRules {
+        pub floor: f32,
+        /// Whether to list every bin that may reach the floor, and not only the highest.
+        pub wants_every_bin: u32,
+    }
+
     /// The thresholds and floors of the Gaussian search at one FFT length.
     pub(super) struct GaussianRules {
         /// The first and the last point at which a fit is centred.

@@ -118,7 +118,11 @@ impl Record {
             (Kind::Triplet, _) => length.triplets && window < length.windows.count(),
             _ => window == 0,
         };
-        let peak = if kind == Kind::Spike { bin_at(self.peak as usize) } else { self.peak as usize };
+        let peak = if kind == Kind::Spike {
+            (1..length.length).contains(&(self.peak as usize)).then(|| bin_at(self.peak as usize))?
+        } else {
+            self.peak as usize
+        };
         let place = Place { pair: self.pair as usize, kind, index, window };
         is_in_plan.then_some(Candidate { place, evidence, peak })
     }

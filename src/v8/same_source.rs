@@ -1,12 +1,19 @@
-//! The rules by which two confirmed signals are taken to come from one source.
+//! The rules by which two signals are taken to come from one source.
 
-use crate::formats::signal::{Detail, Signal};
+use super::footprint::{Footprint, Track};
+use crate::formats::signal::{Detail, Kind, Signal};
 use crate::formats::time::SECONDS_PER_DAY;
+use crate::formats::workunit::header::Header;
 
 /// Two delays this close are the same echo.
 const SAME_DELAY_S: f64 = 1e-3;
 /// A period is taken for a multiple of another if it is within this share of that one, and one spectrum.
 const SAME_PERIOD: f64 = 0.01;
+
+/// One source is not the strongest at FFT lengths that differ by more than this factor.
+const SAME_RESOLUTION: f64 = 64.0;
+/// So wide a band that no frequency wraps round it.
+const NO_WRAPPING_HZ: f64 = 1e18;
 
 /// A drift is extrapolated for at most this long. Signals further apart match only at the same frequency.
 pub(crate) const MAX_EXTRAPOLATION_S: f64 = 1800.0;
@@ -27,6 +34,25 @@ pub(super) fn in_one_workunit(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether a hit of one workunit is a stronger view of a hit of another, which overlaps it in time or frequency.
+pub(crate) fn in_neighbours([(strong, own), (weak, other)]: [(&Signal, &Header); 2]) -> bool {
+    if let (&Detail::Autocorr { delay_s: a }, &Detail::Autocorr { delay_s: b }) =
+        (&strong.detail, &weak.detail)
+    {
+        return is_same_delay(a, b);
+    }
+    let (strong, mut weak) = (Footprint::of(strong, own), Footprint::of(weak, other));
+    let later_s = (other.recorded_jd - own.recorded_jd) * SECONDS_PER_DAY;
+    weak.track = Track {
+        offset_hz: other.band.base_hz - own.band.base_hz + weak.track.hz_at(-later_s),
+        span_s: weak.track.span_s.map(|time_s| time_s + later_s),
+        ..weak.track
+    };
+    (1.0 / SAME_RESOLUTION..=SAME_RESOLUTION).contains(&(strong.track.spectrum_s / weak.track.spectrum_s))
+        && ![strong.kind, weak.kind].contains(&Kind::Autocorr)
+        && strong.could_make(&weak, own.spike.thresh, NO_WRAPPING_HZ)
 }
 
 /// A signal, and the width of the bin that it was seen in.

@@ -1,0 +1,30 @@
+//! Notes which masks met a workunit, because one that meets none is probably a slip.
+
+use std::ops::RangeInclusive;
+
+use crate::SearchResult;
+use crate::formats::workunit::header::Header;
+use crate::v8::detect::locate::lowest_hz;
+
+pub struct UnusedMasks(pub Vec<RangeInclusive<f64>>);
+
+impl UnusedMasks {
+    pub fn cross_off(&mut self, result: &SearchResult) {
+        if !self.0.is_empty()
+            && let Ok(Header { band, .. }) = Header::parse(&result.header)
+        {
+            let low_hz = lowest_hz(&band);
+            self.0.retain(|mask| *mask.end() < low_hz || *mask.start() > low_hz + band.sample_rate_hz);
+        }
+    }
+
+    pub fn warn(&self) {
+        for mask in &self.0 {
+            log::warn!(
+                "the mask from {} to {} Hz lies outside every workunit, so it masks nothing",
+                mask.start(),
+                mask.end()
+            );
+        }
+    }
+}

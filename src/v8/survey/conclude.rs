@@ -1,0 +1,157 @@
+//! The end of a survey: makes its hits and its carriers into signals, and keeps those that were asked for.
+
+use super::detection::Detection;
+use super::exact::Exact;
+use super::hits::{CROWD, Hits, MAX_OTHERS, is_sideband};
+use crate::compute::threads::CancelCheck;
+use crate::error::Error;
+use crate::formats::signal::{Detail, Kind, Signal};
+use crate::formats::survey::Survey;
+use crate::formats::workunit::header::Header;
+use crate::v8::carriers::Carrier;
+use crate::v8::detect::locate::locate;
+use crate::v8::detect::peaks;
+use crate::v8::detect::power::{Powers, remove_tone, tone_phase};
+use crate::v8::footprint::{Footprint, Track};
+use crate::v8::same_source;
+use crate::v8::task::Task;
+
+/// A tone is taken out of a spectrum in this many pieces, so that it need not be steady, nor its drift exact.
+const TONE_PIECES: usize = 32;
+/// At most this many tones are taken out, the strongest first.
+const MAX_TONES: usize = 200;
+
+/// A signal on its way to the result.
+struct Found<'a> {
+    signal: Signal,
+    footprint: Footprint,
+    carrier: Option<&'a Carrier>,
+}
+
+/// Gives a survey's signals, the strongest first.
+pub(crate) fn conclude(
+    survey: &Survey,
+    task: &Task,
+    mut hits: Hits,
+    check_cancel: &CancelCheck,
+) -> Result<Vec<Signal>, Error> {
+    let (plan, header, mut exact) = (&task.plan, &task.plan.header, Exact::new(task));
+    let all = hits.finish(plan);
+    let is_tone = |detection: &&Detection| detection.place.kind == Kind::Spike;
+    let tones: Vec<Track> =
+        all.iter().map(|hit| &hit.detection).filter(is_tone).map(|tone| tone.track).take(MAX_TONES).collect();
+    let mut found: Vec<Found> = task
+        .carriers
+        .iter()
+        .map(|carrier| Found::new(carrier.signal.clone(), Some(carrier), header))
+        .collect();
+    for hit in &all {
+        check_cancel()?;
+        let pair = hit.detection.place.pair;
+        let Some(raw) = exact.signal(&hit.detection) else { continue };
+        if hit.detection.place.kind == Kind::Autocorr && !stands_without(&tones, &hit.detection, task) {
+            log::warn!(
+                "{}: an autocorrelation at {:.1} s is made by tones, and is left out. It may hide a weaker one",
+                header.name,
+                raw.time_s
+            );
+            continue;
+        }
+        let signal = locate(header, plan.length_of(pair).length, plan.pairs[pair].chirp_hz_per_s, raw);
+        found.push(Found::new(Signal { detections: Some(hit.detections), ..signal }, None, header));
+    }
+    found.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
+    let mut found = one_for_each_source(found, task);
+    found.retain(|one| one.is_wanted(survey, header));
+    if hits.dropped > 0 || found.len() > MAX_OTHERS {
+        log::warn!("{}: only the {MAX_OTHERS} strongest hits are kept", header.name);
+    }
+    Ok(found.into_iter().take(MAX_OTHERS).map(|one| one.signal).collect())
+}
+
+/// Whether an autocorrelation is still over its threshold once these tones are taken out of its spectrum. A tone
+/// is like itself at every delay.
+fn stands_without(tones: &[Track], autocorr: &Detection, task: &Task) -> bool {
+    let (plan, place) = (&task.plan, autocorr.place);
+    let (length, band) = (plan.length_of(place.pair), &plan.header.band);
+    let span = place.index * length.length..(place.index + 1) * length.length;
+    let (mut samples, piece) = (task.samples[..span.end].to_vec(), length.length / TONE_PIECES);
+    let lasts = |tone: &&Track| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
+    for tone in tones.iter().filter(lasts) {
+        let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];
+        remove_tone(&mut samples, phases, span.clone(), piece);
+    }
+    let mut powers = Powers::new(&samples);
+    let power = powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
+    let lags = powers.autocorrelation(&power);
+    length
+        .autocorr
+        .is_some_and(|rules| peaks::autocorrs(&lags, place.index, rules, band).iter().any(|lag| lag.reported))
+}
+
+/// Merges each signal into the first stronger one of the same source. They come the strongest first.
+fn one_for_each_source<'a>(mut weaker: Vec<Found<'a>>, task: &Task) -> Vec<Found<'a>> {
+    let (rate_hz, mut sources) = (task.plan.header.band.sample_rate_hz, Vec::new());
+    while !weaker.is_empty() {
+        let mut source = weaker.remove(0);
+        let is_beside = |other: &Found| {
+            is_sideband(&source.footprint, other.footprint.kind, &other.footprint.track, &task.plan)
+        };
+        let is_modulated = weaker.iter().filter(|other| is_beside(other)).count() > CROWD;
+        let is_its = |other: &mut Found| {
+            (is_modulated && is_beside(other))
+                || same_source::in_one_workunit(&source.signal, &other.signal, rate_hz)
+                || source.may_have_left(other, rate_hz)
+                || other.may_have_left(&source, rate_hz)
+        };
+        let merged: u64 = weaker.extract_if(.., is_its).filter_map(|other| other.signal.detections).sum();
+        source.signal.detections = source.signal.detections.map(|own| own + merged);
+        sources.push(source);
+    }
+    sources
+}
+
+impl<'a> Found<'a> {
+    fn new(mut signal: Signal, carrier: Option<&'a Carrier>, header: &Header) -> Self {
+        let footprint = Footprint::of(&signal, header);
+        // Dechirping wraps round the band, so a track that came in over an edge seems to start at the other side.
+        if signal.kind() != Kind::Autocorr {
+            let (start_hz, rate_hz) =
+                (header.band.base_hz + footprint.track.offset_hz, header.band.sample_rate_hz);
+            signal.freq_hz += ((start_hz - signal.freq_hz) / rate_hz).round() * rate_hz;
+        }
+        Self { signal, footprint, carrier }
+    }
+
+    /// Whether this is a carrier, and the other is what was left of it in the samples.
+    fn may_have_left(&self, other: &Self, rate_hz: f64) -> bool {
+        other.footprint.kind != Kind::Autocorr
+            && self.carrier.is_some_and(|carrier| carrier.may_have_left(&other.footprint.track, rate_hz))
+    }
+
+    fn is_wanted(&self, survey: &Survey, header: &Header) -> bool {
+        let (signal, track) = (&self.signal, &self.footprint.track);
+        let is_masked = survey.masks_hz.iter().any(|mask| mask.contains(&signal.detection_freq_hz));
+        let is_own = header.band.own_hz.as_ref().is_none_or(|own| {
+            let [first, last] =
+                [0.0, header.duration_s()].map(|time_s| header.band.base_hz + track.hz_at(time_s));
+            let bin_hz = 1.0 / track.spectrum_s;
+            first.max(last) + bin_hz >= *own.start() && first.min(last) - bin_hz <= *own.end()
+        });
+        signal.chirp_hz_per_s.abs() + self.drift_uncertainty() >= survey.min_drift_hz_per_s
+            && (signal.kind() == Kind::Autocorr || (is_own && !is_masked))
+    }
+
+    /// How far the true drift may be from the one at which the signal was strongest.
+    fn drift_uncertainty(&self) -> f64 {
+        let track = &self.footprint.track;
+        let resolutions = match self.signal.detail {
+            // Three standard deviations of the estimate, and half of the usual step between rates.
+            Detail::Spike => 9.0 / self.signal.peak_power.sqrt() + 0.1,
+            // A wrong drift shifts the echo against the original, by an amount that grows with the delay.
+            Detail::Autocorr { delay_s } => track.spectrum_s / delay_s,
+            _ => 1.0,
+        };
+        resolutions * track.drift_resolution()
+    }
+}
