@@ -141,7 +141,7 @@ fn row(row: &Row, hit: &Hit, drawn: usize) -> Markup {
             td { (format!("{:.2}", signal.peak_power)) }
             td { (format!("{:.3}", hit.bin_width_hz())) }
             td { @if let Some(seconds) = row.period_s.or(row.delay_s) { (format!("{seconds:.4}")) } }
-            td { @if let Some(count) = signal.detections { (count) } }
+            td { @if let Some(count) = hit.detections { (count) } }
             td { @if let Some(is_off) = hit.is_off_target { @if is_off { "yes" } @else { "no" } } }
             td { (hit.result.header.name) }
         }

@@ -54,7 +54,7 @@ impl Row {
             bin_width_hz: hit.bin_width_hz(),
             ra_hours: signal.ra_hours,
             decl_degrees: signal.decl_degrees,
-            detections: signal.detections,
+            detections: hit.detections,
             best: hit.is_best,
             off_target: hit.is_off_target,
             name: hit.result.header.name.clone(),

@@ -110,8 +110,8 @@ fn lines_in(ridge: &[Run], length: usize, min_frames: usize) -> Vec<Line> {
         let Some(&seed) = peaks.iter().max_by(|a, b| a.energy.total_cmp(&b.energy)) else { break };
         let mut line = Line::through(seed, &peaks, length);
         let mut own = Vec::new();
+        line.frames = ridge.iter().filter(|run| line.crosses(run, length)).map(|run| run.frame).collect();
         for (run, is_free) in ridge.iter().zip(&mut is_free).filter(|(run, _)| line.crosses(run, length)) {
-            line.frames.push(run.frame);
             own.extend(std::mem::take(is_free).then(|| run.clone()));
         }
         let (peak_count, beside) = (

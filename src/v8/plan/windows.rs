@@ -27,7 +27,7 @@ pub(crate) struct Windows {
 }
 
 impl Windows {
-    pub(super) fn new(header: &Header, fft_length: usize) -> Self {
+    pub fn new(header: &Header, fft_length: usize) -> Self {
         let single = |value: f64| f64::from(value as f32);
         let spectra = header.sample_count / fft_length;
         let duration_s = single(header.duration_s());

@@ -318,6 +318,22 @@ fn a_failed_spot_check_keeps_the_state_that_was_verified_before_it() {
 }
 
 #[test]
+fn a_second_attempt_goes_back_to_the_verified_state() {
+    let has_failed = AtomicBool::new(false);
+    let script = Script::new(move |_, event, _| match event {
+        Checking(_, pairs) if *pairs > 100 && !has_failed.swap(true, Ordering::Relaxed) => failure(),
+        _ => Ok(()),
+    });
+    let (ending, pairs) = script.track(|tracker| {
+        assert!(script.attempt(tracker, &[1]).is_err());
+        assert!(tracker.verified().pairs_done < tracker.progress().pairs_done, "some work is in doubt");
+        script.attempt(tracker, &[1])
+    });
+    assert!(ending.is_ok());
+    assert_eq!(pairs, first_pairs(PAIRS));
+}
+
+#[test]
 fn a_cancel_in_any_phase_is_heard_at_once_and_loses_nothing_that_the_sink_has_accepted() {
     let phases: [fn(&Event) -> bool; 6] = [
         |event| matches!(event, Screening(range, _) if range.contains(&50)),
