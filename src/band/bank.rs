@@ -57,20 +57,19 @@ impl Bank {
     }
 
     /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's
-    /// samples, and starts at a multiple of [`super::ALIGNMENT`].
+    /// samples, and starts at a multiple of [`super::ALIGNMENT`]. `seed` chooses the made-up noise.
     pub fn start<'a>(
         &'a mut self,
         reader: Reader<'a>,
         span: Range<u64>,
         wanted: Range<usize>,
+        seed: u64,
         check_cancel: &dyn Fn() -> Result<(), Error>,
     ) -> Result<Pass<'a>, Error> {
         let subbands = self.subbands;
         let mut input = Input::new(reader, subbands, &span)?;
         let buffers = [&mut self.block[..], &mut self.scratch[..]];
         let shape = NoiseShape::measure(&mut input, &span, self.forward.as_ref(), buffers, check_cancel)?;
-        // Made-up noise that was the same in two recordings would give them the same false hits.
-        let seed = span.start ^ u64::from(shape.scale.to_bits()) << 32 ^ u64::from(shape.noise[0].to_bits());
         let output = |subband: usize| Output {
             first_bin: subbands.first_bin(subband),
             filter: Filter::design(&subbands, subband, &shape, self.inverse.as_ref()),

@@ -34,7 +34,7 @@ fn cut(samples: Vec<Complex32>) -> (Vec<Vec<Complex32>>, u64) {
         (Recording::from_samples(samples, RATE_HZ, 1e9).unwrap(), Bank::new(SUBBANDS));
     let reader = Reader::new(&recording, &recording.segments[0], 0, 0);
     let (mut pass, mut outputs) =
-        (bank.start(reader, 0..LENGTH as u64, 0..4, &|| Ok(())).unwrap(), vec![Vec::new(); 4]);
+        (bank.start(reader, 0..LENGTH as u64, 0..4, 1, &|| Ok(())).unwrap(), vec![Vec::new(); 4]);
     while pass.next_block(|index, samples| outputs[index].extend(samples)).unwrap() > 0 {}
     (outputs, pass.lost_samples)
 }

@@ -25,16 +25,11 @@ pub(super) struct Requantiser {
 
 impl Requantiser {
     /// For samples whose noise has a power of 1, beside carriers of this power.
-    pub fn new(bits_per_sample: usize, carrier_power: f32, stream: u64) -> Self {
+    pub fn new(bits_per_sample: usize, carrier_power: f32, dither: QuickNoise) -> Self {
         let needed = carrier_power * MIN_NOISE_SHARE / (1.0 - MIN_NOISE_SHARE);
         let dither_power = if bits_per_sample == 8 { (needed - 1.0).max(0.0) } else { 0.0 };
         let scale = (2.0 / (1.0 + dither_power + carrier_power)).sqrt();
-        Self {
-            bits_per_sample,
-            scale,
-            dither_power,
-            dither: QuickNoise::new(carrier_power.to_bits().into(), stream),
-        }
+        Self { bits_per_sample, scale, dither_power, dither }
     }
 
     /// Appends the bytes of a multiple of 8 samples to a payload.
@@ -83,7 +78,7 @@ mod tests {
             [(2, [1.0, -1.0, -1.0, 1.0]), (4, [3.335875, -1.0, -1.0, 3.335875]), (8, [2.5, -0.5, -0.5, 7.5])];
         for (bits, expected) in levels {
             let mut bytes = Vec::new();
-            Requantiser::new(bits, 0.0, 0).append(&samples, &mut bytes);
+            Requantiser::new(bits, 0.0, QuickNoise::new(0, 0)).append(&samples, &mut bytes);
             assert_eq!(bytemuck::cast_slice::<_, f32>(&unpack(&bytes, 8, bits)), expected.repeat(4));
         }
     }

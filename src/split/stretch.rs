@@ -12,6 +12,7 @@ use super::remarks::Remarks;
 use super::requantise::{MAX_CARRIERS_IN_FEW_BITS, Requantiser};
 use super::schedule::{Cut, Schedule};
 use crate::band::bank::{Bank, Filter};
+use crate::compute::noise::QuickNoise;
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
@@ -73,11 +74,23 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
         let reader = Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
         let span = stretch.first..stretch.first + stretch.samples as u64;
-        let mut pass = self.bank.start(reader, span, cut.subbands.clone(), &|| check_cancel(0.0))?;
+        // Made-up noise that was the same in two workunits would give them the same false hits.
+        let time_jd = schedule.sky.at(stretch.segment.offset_s).time_jd;
+        let place = [
+            time_jd.to_bits(),
+            schedule.channel_hz(stretch, cut.channel).to_bits(),
+            stretch.first,
+            cut.polarisation as u64,
+        ];
+        let seed = place.into_iter().fold(0u64, |seed, part| seed.rotate_left(17) ^ part);
+        let mut pass = self.bank.start(reader, span, cut.subbands.clone(), seed, &|| check_cancel(0.0))?;
         let (mut payloads, mut position) = (Vec::new(), 0);
         for (subband, filter) in cut.subbands.clone().zip(pass.filters()) {
-            let requantiser =
-                Requantiser::new(bits_for(schedule, filter), filter.carrier_power, subband as u64);
+            let requantiser = Requantiser::new(
+                bits_for(schedule, filter),
+                filter.carrier_power,
+                QuickNoise::new(!seed, subband as u64),
+            );
             self.remarks.add_workunit(schedule, cut, filter, &requantiser);
             let length = (stretch.samples * requantiser.bits_per_sample / 8) as u64;
             payloads.push(Payload { requantiser, position, pending: Vec::new() });

@@ -66,6 +66,13 @@ impl Task {
         let start = Instant::now();
         let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
         let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
+        if baseline::has_constant_chunk(&samples, &plan.header.smoothing) {
+            log::warn!(
+                "{}: some of its samples are constant for a long time, so signals may be false, and other \
+                 applications may find other ones",
+                plan.header.name
+            );
+        }
         if let Some(survey) = survey {
             survey.check().map_err(|error| error.in_file(&workunit.path))?;
             mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);

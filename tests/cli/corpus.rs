@@ -96,6 +96,19 @@ fn edge_cases_within_the_smallest_device() {
     }
 }
 
+#[test]
+fn surveys_of_the_edge_cases_are_the_same_bytes_on_both_back_ends() {
+    for workunit in workunits("edge").iter().filter(|_| has_opencl()) {
+        let folder = Folder::with(&[]);
+        let [on_cpu, on_device] = ["cpu", "opencl"].map(|backend| {
+            Ran::of(folder.command(&format!("run --survey -o {backend} --backend {backend}")).arg(workunit))
+                .exits(0);
+            folder.read(backend)
+        });
+        assert!(on_cpu == on_device, "{}", workunit.display());
+    }
+}
+
 /// The workunit must last for some seconds, so that the client can interrupt it.
 fn assert_a_real_client_gets_it_done(set: &str, name: &str, flags: &str, backend: &str) {
     let Some(workunit) = workunits(set).into_iter().find(|path| path.ends_with(name)) else {

@@ -31,6 +31,15 @@ pub(crate) fn smooth(samples: &mut [Complex32], smoothing: &Smoothing) {
     }
 }
 
+/// Whether all the samples of some chunk are equal. [`smooth`] has no noise to go by there. It makes the empty bins 0,
+/// where the stock application divides by 0 or scales its rounding errors up.
+pub(crate) fn has_constant_chunk(samples: &[Complex32], smoothing: &Smoothing) -> bool {
+    /// A shorter chunk can be constant by chance.
+    const LEAST: usize = 32;
+    smoothing.chunk >= LEAST
+        && samples.chunks_exact(smoothing.chunk).any(|chunk| chunk.iter().all(|sample| *sample == chunk[0]))
+}
+
 /// Scales bins, given in frequency order, so that the mean power of the `boxcar` bins around each is 2.
 fn flatten(bins: &mut [Complex64], boxcar: usize) {
     let mut power_below = vec![0.0; bins.len() + 1];
@@ -65,7 +74,10 @@ mod tests {
     #[test]
     fn constant_samples_stay_finite() {
         let mut samples = vec![Complex32::new(1.0, 1.0); 256];
-        smooth(&mut samples, &Smoothing { chunk: 128, boxcar: 16 });
+        let smoothing = Smoothing { chunk: 128, boxcar: 16 };
+        samples[0].re = -1.0;
+        assert!(has_constant_chunk(&samples, &smoothing) && !has_constant_chunk(&samples[..200], &smoothing));
+        smooth(&mut samples, &smoothing);
         assert!(samples.iter().all(|sample| sample.is_finite()));
     }
 }

@@ -2,6 +2,7 @@
 
 mod formats;
 mod real;
+mod skies;
 mod stated;
 mod writers;
 
