@@ -1,5 +1,6 @@
 //! The filter bank: blocks of one channel in, and the samples of its subbands out.
 
+use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -112,12 +113,13 @@ impl Pass<'_> {
         let losses = self.input.read(first, &mut self.bank.block)?;
         self.lost_samples += losses.as_ref().map_or(0, |losses| self.count_lost(losses, first, count));
         let power_left = losses.map(|losses| losses.power_left());
+        let time_left = power_left.as_deref().map_or(1.0, mean_under_window);
         let Bank { forward, inverse, block, scratch, .. } = self.bank;
         forward.process_with_scratch(block, scratch);
         let mut samples = [Complex32::ZERO; BLOCK];
         for (index, output) in self.outputs.iter_mut().enumerate() {
             let mut to_samples = |bins: &mut [Complex32]| inverse.process_with_scratch(bins, scratch);
-            output.cut_out(block, self.scale, power_left.as_deref(), &mut samples);
+            output.cut_out(block, self.scale, time_left, &mut samples);
             match &power_left {
                 None => {
                     output.fill_bins(&mut samples);
@@ -151,13 +153,8 @@ impl Pass<'_> {
 
 impl Output {
     /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
-    fn cut_out(
-        &mut self,
-        spectrum: &[Complex32],
-        scale: f32,
-        power_left: Option<&[f32]>,
-        bins: &mut [Complex32; BLOCK],
-    ) {
+    /// `time_left` is the share of it that losses have left.
+    fn cut_out(&mut self, spectrum: &[Complex32], scale: f32, time_left: f32, bins: &mut [Complex32; BLOCK]) {
         let mut filled = 0;
         while filled < BLOCK {
             let from =
@@ -166,7 +163,6 @@ impl Output {
             bins[filled..][..count].copy_from_slice(&from[..count]);
             filled += count;
         }
-        let time_left = power_left.map_or(1.0, |shares| shares.iter().sum::<f32>() / BLOCK as f32);
         let share = time_left * self.filter.recorded_share;
         let power = dispatch!(Level::new(), simd => weigh(simd, bins, &self.filter.gains, scale, self.filter.recorded_share));
         if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
@@ -192,16 +188,23 @@ impl Output {
     }
 }
 
+/// The mean of a block's shares of power, weighted as [`weigh`] weights them.
+fn mean_under_window(shares: &[f32]) -> f32 {
+    let weighted = |(at, share): (usize, &f32)| share * libm::sinf(PI * at as f32 / BLOCK as f32).powi(4);
+    shares.iter().enumerate().map(weighted).sum::<f32>() / (0.375 * BLOCK as f32)
+}
+
 /// Multiplies the bins by their gains. Gives the sum of their powers, without the few that carriers hold. `share`
 /// of the bins hold noise.
 #[simd]
 fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> f32 {
     /// Noise has under 1% of its power above this many times its mean.
     const CAP: f32 = 5.0;
+    bins.iter_mut().zip(gains).for_each(|(bin, gain)| *bin = *bin * scale * gain);
+    // This is a Hann window. The block's ends, which are dropped, hold the click of its wrapping round.
     let mut powers = [0.0; BLOCK];
-    for ((bin, power), gain) in bins.iter_mut().zip(&mut powers).zip(gains) {
-        *bin = *bin * scale * gain;
-        *power = bin.norm_sqr();
+    for (power, near) in powers.iter_mut().zip(bins.windows(3)) {
+        *power = (near[1] - (near[0] + near[2]) * 0.5).norm_sqr() * (1.0 / 1.5);
     }
     let mut total = f32::INFINITY;
     loop {

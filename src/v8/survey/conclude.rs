@@ -146,7 +146,10 @@ impl<'a> Found<'a> {
     fn drift_uncertainty(&self) -> f64 {
         let track = &self.footprint.track;
         let resolutions = match self.signal.detail {
-            // Three standard deviations of the estimate, and half of the usual step between rates.
+            // Three standard deviations of the estimate, and the drift that would move a tone to the middle of a bin.
+            Detail::Spike if self.carrier.is_none() => {
+                9.0 / self.signal.peak_power.sqrt() + 0.1 + 0.5 * track.spectrum_s / track.middle_s()
+            }
             Detail::Spike => 9.0 / self.signal.peak_power.sqrt() + 0.1,
             // A wrong drift shifts the echo against the original, by an amount that grows with the delay.
             Detail::Autocorr { delay_s } => track.spectrum_s / delay_s,

@@ -78,11 +78,11 @@ fn real_samples_give_only_the_upper_half() {
     let bytes = iq(&tone_in_noise(), "i8");
     folder.write("x.sigmf-data", bytes.into_iter().step_by(2).collect::<Vec<_>>());
     folder.write("x.sigmf-meta", sigmf_meta("ri8").to_string());
-    folder.run("split x.sigmf-data -o out").exits(0).prints("3 workunits");
-    folder.run("run out/x.t000.c000.p0.s001.vlar.wu -o found --survey --chirp-limits 2,0").exits(0);
+    folder.run("split x.sigmf-data -o out").exits(0).prints("2 workunits");
+    folder.run("run out/x.t000.c000.p0.s002.vlar.wu -o found --survey --chirp-limits 2,0").exits(0);
     let hit = &folder.run("inspect found --json").json()["signals"][0];
     assert!(
-        (number(&hit["detection_freq_hz"]) - CENTER_HZ + OFFSET_HZ + DRIFT_HZ_PER_S * 10.24).abs() < 0.2,
+        (number(&hit["detection_freq_hz"]) - CENTER_HZ + OFFSET_HZ + DRIFT_HZ_PER_S * 9.6).abs() < 0.2,
         "{hit}"
     );
 }
@@ -155,11 +155,11 @@ fn what_synth_writes_comes_back_in_every_container() {
     let folder = Folder::with(&[]);
     for name in ["x.sigmf-meta", "x.wav", "x.raw", "x.cu8", "x.cs8", "x.cs16", "x.cf32"] {
         let spike = format!("spike:offset={OFFSET_HZ},drift={DRIFT_HZ_PER_S},time=10,fft=32768,power=600");
-        folder.run(&format!("synth -o {name} --rate 32k --seconds 16.384 --inject {spike}")).exits(0);
+        folder.run(&format!("synth -o {name} --rate 32k --seconds 15.36 --inject {spike}")).exits(0);
         let hints = if name.starts_with("x.c") { "--rate 32k --center 1420M --start 2023-02-25" } else { "" };
         let hit = strongest_hit(&folder, &format!("{name} {hints}"));
-        assert!((number(&hit["time_jd"]) - 2_460_000.5 - 10.24 / 86400.0).abs() < 1e-7, "{name}: {hit}");
-        let expected_hz = CENTER_HZ + OFFSET_HZ + DRIFT_HZ_PER_S * 10.24;
+        assert!((number(&hit["time_jd"]) - 2_460_000.5 - 9.6 / 86400.0).abs() < 1e-7, "{name}: {hit}");
+        let expected_hz = CENTER_HZ + OFFSET_HZ + DRIFT_HZ_PER_S * 9.6;
         assert!((number(&hit["detection_freq_hz"]) - expected_hz).abs() < 0.2, "{name}: {hit}");
     }
 }

@@ -36,33 +36,36 @@ fn a_dry_run_counts_what_would_be_written() {
 #[test]
 fn a_time_range_gives_a_shorter_workunit_that_starts_then() {
     let folder = with_noise("--rate 10k --seconds 20");
-    folder.run("split x.sigmf-meta -o out --times 4-5.7 --bits 2").exits(0).prints("1 workunit,");
+    folder.run("split x.sigmf-meta -o out --times 3-4.6 --bits 2").exits(0).prints("1 workunit,");
     let plan = folder.run("inspect out/x.t000.c000.p0.s000.vlar.wu --json").exits(0).json();
     assert_eq!([&plan["samples"], &plan["bits_per_sample"]].map(number), [16384.0, 2.0]);
     assert_eq!(plan["lengths"].as_array().unwrap().last().unwrap()["fft_len"], 8192);
-    assert!((number(&plan["recorded_jd"]) - 2_460_000.5 - 4.0 / 86400.0).abs() < 1e-8);
+    assert!((number(&plan["recorded_jd"]) - 2_460_000.5 - 3.0 / 86400.0).abs() < 1e-8);
 }
 
 #[test]
 fn a_slow_recording_gets_chirp_limits_that_can_be_searched() {
-    let folder = with_noise("--rate 102.4 --seconds 800");
+    let folder = with_noise("--rate 102.4 --seconds 620");
     folder.run("split x.sigmf-meta -o out").exits(0);
     let plan = folder.run("inspect out/x.t000.c000.p0.s000.vlar.wu --json").exits(0).json();
-    // Its longest spectrum lasts 320 s.
-    assert_eq!(plan["chirp_limits_hz_per_s"], json!([30.0 / 256.0, 100.0 / 256.0]));
+    // Its longest spectrum lasts 300 s.
+    assert_eq!(
+        plan["chirp_limits_hz_per_s"],
+        json!([30.0, 100.0].map(|limit| limit * (20.0f64 / 300.0).powi(2)))
+    );
 }
 
 #[test]
 fn a_fixed_antenna_makes_a_drift_scan_in_which_a_source_is_a_gaussian() {
-    let folder = with_noise("--rate 20k --seconds 13.2 --beams 9 --inject gaussian:power=14");
+    let folder = with_noise("--rate 20k --seconds 12.3 --beams 9 --inject gaussian:power=14");
     folder.run("split x.sigmf-meta -o out --fixed-antenna").exits(2).complains("--pointing and --beam-width");
-    // At 60° the sky moves 0.0274° in that time.
-    folder.run("split x.sigmf-meta -o out --fixed-antenna --pointing 3,60 --beam-width 0.00304").exits(0);
-    let result = folder.run("run out/x.t000.c000.p0.s000.wu --chirp-limits 0,0 --json").exits(0).json();
+    // At 60° the sky moves 0.0257° in that time.
+    folder.run("split x.sigmf-meta -o out --fixed-antenna --pointing 3,60 --beam-width 0.00285").exits(0);
+    let result = folder.run("run out/x.t000.c000.p0.s001.wu --chirp-limits 0,0 --json").exits(0).json();
     let gaussian =
         result["signals"].as_array().unwrap().iter().find(|signal| signal["kind"] == "gaussian").unwrap();
     assert!((number(&gaussian["freq_hz"]) - 1420e6 - 2500.0).abs() < 3.0, "{gaussian}");
-    assert!((number(&gaussian["ra_hours"]) - 3.0 - 6.6 / 3590.0).abs() < 1e-4, "{gaussian}");
+    assert!((number(&gaussian["ra_hours"]) - 3.0 - 6.15 / 3590.0).abs() < 1e-4, "{gaussian}");
 }
 
 #[test]
@@ -76,11 +79,16 @@ fn no_workunit_is_cut_across_a_retune_or_lost_samples() {
     meta["captures"].as_array_mut().unwrap().extend(later);
     folder.write("x.sigmf-meta", meta.to_string());
     folder.run("split x.sigmf-meta -o out").exits(0).prints("12 workunits");
-    for (stretch, samples, base_hz, start_s) in
-        [(0, 65536.0, 1420e6, 0.0), (1, 32768.0, 1421e6, 8.192), (2, 32768.0, 1421e6, 16.384)]
+    for (stretch, samples, center_hz, start_s) in
+        [(0, 65536.0, 1420e6, 0.0), (1, 32768.0, 1421e6, 7.68), (2, 32768.0, 1421e6, 15.36)]
     {
         let plan = folder.run(&format!("inspect out/x.t00{stretch}.c000.p0.s000.vlar.wu --json")).json();
-        assert_eq!([&plan["samples"], &plan["base_hz"]].map(number), [samples, base_hz]);
+        // The lowest subband's margin is a thirtieth of its own range.
+        let base_hz = center_hz - 16_000.0 - 8000.0 / 30.0;
+        assert!(
+            number(&plan["samples"]) == samples && (number(&plan["base_hz"]) - base_hz).abs() < 1e-3,
+            "{plan}"
+        );
         assert!((number(&plan["recorded_jd"]) - START_JD - start_s / 86400.0).abs() < 1e-8);
     }
 }
@@ -97,7 +105,7 @@ fn lost_blocks_and_a_receivers_offset_leave_no_hits() {
     folder
         .run("split y.cs8 -o out --rate 32k --center 1M --frequencies 1M-1.001M")
         .exits(0)
-        .complains("its mean held 8");
+        .complains("mean is removed");
     folder.run("run out -o found --survey --chirp-limits 0,0").exits(0);
     folder.run("report found").exits(0).prints("0 hits from 3 results");
 }

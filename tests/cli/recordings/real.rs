@@ -48,7 +48,7 @@ fn a_kiwisdr_recording_shows_dcf77() {
         return skip("MULTIBEAM_CORPUS is not set");
     }
     let folder = Folder::with(&[]);
-    run_on(&folder, "split -o workunits", KIWI).exits(0).complains("its mean held 67%");
+    run_on(&folder, "split -o workunits", KIWI).exits(0).complains("mean is removed");
     folder.run("run workunits -o results --survey --chirp-limits 3,3").exits(0);
     let hits = folder.run("report results --json").exits(0).json();
     assert!((number(&hits[0]["detection_freq_hz"]) - 77500.0).abs() < 2.0, "{}", hits[0]);

@@ -87,11 +87,10 @@ impl Sky {
             // `freq_hz` is where the track was when its workunit began, whatever edge it has crossed since.
             let drifted_hz = number(&own[0]["detection_freq_hz"]) - number(&own[0]["freq_hz"]);
             assert!(drifted_hz.abs() < 200.0, "{:#}", own[0]);
-            assert!(
-                (number(&own[0]["chirp_hz_per_s"]) - tone.drift_hz_per_s).abs() < 0.2,
-                "{tone:?}: {:#}",
-                own[0]
-            );
+            // Two drifts that part by a bin in one spectrum can barely be told apart.
+            let bins = (number(&own[0]["chirp_hz_per_s"]) - tone.drift_hz_per_s)
+                / number(&own[0]["bin_width_hz"]).powi(2);
+            assert!(bins.abs() < 3.0, "{tone:?}: {:#}", own[0]);
         }
         hits.retain(|hit| number(&hit["strength"]) > STRONG);
         assert!(hits.is_empty(), "{:#?} at {} Hz also give {hits:#?}", self.tones, self.rate_hz);

@@ -8,7 +8,8 @@ use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde_json::json;
 
 pub const RATE_HZ: f64 = 32000.0;
-pub const SAMPLES: usize = 1 << 19;
+/// Each of four subbands gets 2¹⁷ samples from these.
+pub const SAMPLES: usize = 15 << 15;
 pub const CENTER_HZ: f64 = 1420e6;
 /// 2020-01-02T03:04:05Z.
 pub const START_JD: f64 = 2_458_850.5 + START_S / 86400.0;
@@ -17,7 +18,7 @@ const START_S: f64 = 11045.0;
 /// The tone is in a subband below the middle, drifts, and is on for the third quarter only.
 pub const OFFSET_HZ: f64 = -6543.21;
 pub const DRIFT_HZ_PER_S: f64 = 1.3;
-pub const ON_S: std::ops::Range<f64> = 8.192..12.288;
+pub const ON_S: std::ops::Range<f64> = 7.68..11.52;
 
 /// Gaussian noise in which the real and imaginary parts each have a standard deviation of 1.
 pub fn noise(seed: u64) -> Vec<Complex64> {
