@@ -41,6 +41,9 @@ pub struct SearchArgs {
     /// Search only the first N pairs of chirp rate and FFT length, for profiling; the result is marked as partial
     #[arg(long, value_name = "N")]
     pub max_icfft: Option<usize>,
+    /// Transform every chirp rate, and not a coarse grid of them first; slower, with the same result
+    #[arg(long)]
+    dense: bool,
     /// Print the time of each stage; with =FILE, also write a Chrome trace
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub profile: Option<Option<PathBuf>>,
@@ -146,7 +149,16 @@ impl SearchArgs {
             load_kernels: self.load_kernels.clone(),
         };
         let (threads, instruction_set, max_pairs) = (self.threads, self.simd.map(Into::into), self.max_icfft);
-        Ok(Options { backend, threads, instruction_set, max_pairs, checkpoints: None, profiling, opencl })
+        Ok(Options {
+            backend,
+            threads,
+            instruction_set,
+            max_pairs,
+            dense: self.dense,
+            checkpoints: None,
+            profiling,
+            opencl,
+        })
     }
 
     /// Checks the outputs that these options name. Call it before the command's own outputs are added.
@@ -210,6 +222,7 @@ impl SearchArgs {
             ("--dump-kernels=", path(&self.dump_kernels)),
             ("--load-kernels=", path(&self.load_kernels)),
             ("--profile", (self.profile == Some(None)).then(OsString::new)),
+            ("--dense", self.dense.then(OsString::new)),
             ("--portable", self.portable.then(OsString::new)),
         ];
         valued

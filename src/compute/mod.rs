@@ -6,4 +6,5 @@ pub(crate) mod cpu;
 pub(crate) mod noise;
 pub(crate) mod opencl;
 pub(crate) mod profile;
+pub(crate) mod taps;
 pub(crate) mod threads;

@@ -130,8 +130,9 @@ impl<'a> SpotChecks<'a> {
             let mut host = lock(&self.host);
             // Another thread may have found it while this one waited for the lock.
             if slot.get().is_none() {
-                let make =
-                    || (cpu::screeners(self.task, self.features, 1).remove(0), Recomputer::new(self.task));
+                let make = || {
+                    (cpu::screeners(self.task, self.features, 1, None).remove(0), Recomputer::new(self.task))
+                };
                 let (cpu, recomputer) = host.get_or_insert_with(make);
                 let answer = self.find_answer(index, cpu.as_mut(), recomputer, check_cancel)?;
                 slot.get_or_init(|| answer);

@@ -19,6 +19,7 @@ use crate::v8::confirm::Recomputer;
 use crate::v8::detect::mean;
 use crate::v8::plan::Plan;
 use crate::v8::screen::bounds::BASE_TOLERANCE;
+use crate::v8::screen::coarse::Margins;
 use crate::v8::screen::cpu;
 use crate::v8::screen::opencl::Session;
 use crate::v8::screen::{Deviation, Screener};
@@ -136,7 +137,8 @@ fn compare_pair(
     check_cancel: &CancelCheck,
 ) -> Result<Vec<StageCheck>, Error> {
     let (plan, mut recomputer) = (&task.plan, Recomputer::new(task));
-    let (mut cpu, mut checks) = (cpu::screeners(task, features, 1).remove(0), Vec::new());
+    let (mut cpu, mut checks) =
+        (cpu::screeners(task, features, 1, Some(Margins::USUAL)).remove(0), Vec::new());
     let fft_len = plan.length_of(pair).length;
     let mut note = |stage, Deviation { error, bound }| {
         let error = if error.is_finite() { error.into() } else { 1.0 };

@@ -40,8 +40,9 @@ pub(crate) fn run<Sink: CandidateSink>(
     threads: usize,
     profile: &mut Profile,
 ) -> Result<(), Error> {
-    let queue = WorkQueue::new(sink, groups.len(), tracker, spot_check);
-    let preparer = spot_check.filter(|_| threads > groups.iter().map(Vec::len).sum());
+    let workers = groups.iter().map(Vec::len).sum();
+    let queue = WorkQueue::new(sink, [groups.len(), workers], tracker, spot_check);
+    let preparer = spot_check.filter(|_| threads > workers);
     for own in run_workers(&queue, groups, preparer, profile) {
         profile.merge(own);
     }

@@ -20,6 +20,10 @@ const SINGLE_PAIRS: usize = 15;
 /// Floors that come from a few pairs still let much through. So a range is at most this many times the
 /// pairs that are done, and at most this many times the worker's last range.
 const GROWTH: usize = 8;
+/// Stale floors cost the coarse grid more. So a range of over this many pairs is no longer than those that are done.
+const LONG_RANGE: usize = 256;
+/// With checkpoints that are due more often than this, ranges are kept short even if that wastes work.
+const LONG_RANGE_TIME: Duration = Duration::from_secs(2);
 /// No new range is handed out while the backlog holds more candidates than this.
 const MAX_BACKLOG: usize = 1 << 19;
 
@@ -45,6 +49,7 @@ pub(super) struct WorkQueue<'a, Sink: CandidateSink> {
     tracker: &'a Tracker<'a, Sink::Findings>,
     spot_check: Option<&'a dyn SpotCheck>,
     group_count: usize,
+    worker_count: usize,
     /// Only the worker that has set [`Shared::is_draining`] locks this, so no worker waits for it.
     sink: Mutex<Sink>,
     shared: Mutex<Shared<Sink::Findings>>,
@@ -84,7 +89,7 @@ struct Unverified<Findings> {
 impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     pub fn new(
         sink: Sink,
-        group_count: usize,
+        [group_count, worker_count]: [usize; 2],
         tracker: &'a Tracker<Sink::Findings>,
         spot_check: Option<&'a dyn SpotCheck>,
     ) -> Self {
@@ -105,6 +110,7 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
             tracker,
             spot_check,
             group_count,
+            worker_count,
             sink: sink.into(),
             shared: shared.into(),
             changed: Condvar::new(),
@@ -115,7 +121,9 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     pub fn work(&self, group: usize, screener: &mut dyn Screener, profile: &mut Profile) {
         let _wake_others = StopOnPanic(self);
         let mut size = 1;
-        while let Some((range, floors)) = self.next_range(size) {
+        let is_unhurried = self.tracker.checkpoint_period().is_none_or(|period| period >= LONG_RANGE_TIME);
+        let least = if is_unhurried { screener.least_range() } else { 1 };
+        while let Some((range, floors)) = self.next_range(size, least) {
             match self.screen(range, floors, group, screener, profile) {
                 Ok(next_size) => size = next_size,
                 Err(error) => self.stop(error),
@@ -123,10 +131,12 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
         }
     }
 
-    /// The next range, of up to `size` pairs.
-    fn next_range(&self, size: usize) -> Option<(Range<usize>, Floors)> {
+    /// The next range, of up to `size` pairs. It has up to `least` instead, while that leaves work for the others.
+    fn next_range(&self, size: usize, least: usize) -> Option<(Range<usize>, Floors)> {
         let mut shared = self.wait(|shared| shared.backlog_candidates <= MAX_BACKLOG)?;
-        let size = if shared.pairs_done < SINGLE_PAIRS { 1 } else { size.min(GROWTH * shared.pairs_done) };
+        let size = size.max(least.min(shared.remaining.len().div_ceil(self.worker_count).max(least / 8)));
+        let most = (GROWTH * shared.pairs_done).min(shared.pairs_done.max(LONG_RANGE));
+        let size = if shared.pairs_done < SINGLE_PAIRS { 1 } else { size.min(most) };
         let range = shared.remaining.start..shared.remaining.end.min(shared.remaining.start + size);
         shared.remaining.start = range.end;
         (!range.is_empty()).then_some((range, shared.floors))

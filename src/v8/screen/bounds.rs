@@ -22,3 +22,16 @@ pub(crate) const LEAST_ERROR: f32 = 1e-5;
 pub(crate) fn is_lost_in_rounding(mean_power: f32, typical_power: f32) -> bool {
     mean_power <= typical_power * (2.0 * SPREAD_TOLERANCE / MAX_TOLERANCE).powi(2)
 }
+
+/// The relative error allowed in a bin's powers: `base + spread × √(typical power / its mean power)`, up to `most`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tolerances {
+    pub base: f32,
+    pub spread: f32,
+    pub most: f32,
+}
+
+impl Tolerances {
+    /// Those of every estimate that reaches the host.
+    pub const DENSE: Self = Self { base: BASE_TOLERANCE, spread: SPREAD_TOLERANCE, most: MAX_TOLERANCE };
+}

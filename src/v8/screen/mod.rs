@@ -6,6 +6,7 @@
 
 pub(crate) mod bounds;
 mod candidate;
+pub(crate) mod coarse;
 pub(crate) mod cpu;
 mod floors;
 pub(crate) mod opencl;
@@ -48,4 +49,14 @@ pub(crate) trait Screener: Send {
     ) -> Result<Screened, Error>;
 
     fn stage_outputs(&mut self, pair: usize) -> Result<StageOutputs, Error>;
+
+    /// A shorter range than this wastes much of its work, however long this one takes.
+    fn least_range(&self) -> usize {
+        1
+    }
+
+    /// Its passes over the coarse grid, for checking them on their own.
+    fn coarse(&mut self) -> Option<&mut dyn coarse::CoarseScreener> {
+        None
+    }
 }

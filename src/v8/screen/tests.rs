@@ -92,7 +92,7 @@ fn the_cpu_lists_every_planted_pulse() {
     for (fft_length, window) in SHAPES {
         let (task, period_indices) = stare(fft_length, window);
         for set in InstructionSet::available() {
-            let mut screener = cpu::screeners(&task, set.features().unwrap(), 1).remove(0);
+            let mut screener = cpu::screeners(&task, set.features().unwrap(), 1, None).remove(0);
             assert_all_listed(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
         }
     }

@@ -27,6 +27,7 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
     type Device = Device;
 
     fn run(&mut self, devices: &[Device], faults: usize) -> Result<(), Error> {
+        let margins = self.setup.margins();
         let Self { setup: &Setup { features, threads, .. }, task, tracker, resume, ref mut profile } = *self;
         let sink = resume(&tracker.verified().findings, profile);
         tracker.rewind(sink.signal_count());
@@ -40,7 +41,7 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
         };
         let sessions: Vec<Session> = devices.iter().map(set_up).collect::<Result<_, Error>>()?;
         let (mut groups, spot_checks) = if sessions.is_empty() {
-            (vec![profile.time("set up", 0, || cpu::screeners(task, features, threads))], None)
+            (vec![profile.time("set up", 0, || cpu::screeners(task, features, threads, margins))], None)
         } else {
             // Kernels that share a device slow each other down, so a profiled search has one queue on each.
             let each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };

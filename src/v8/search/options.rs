@@ -46,6 +46,8 @@ pub struct Options {
     pub(crate) instruction_set: Option<InstructionSet>,
     /// Stop after this many pairs, and mark the result as partial.
     pub max_pairs: Option<usize>,
+    /// Transform every chirp rate, and not a coarse grid of them first. This is slower, and finds the same.
+    pub dense: bool,
     /// Whether to save the search's state as it goes.
     pub checkpoints: Option<Checkpoints>,
     /// How much to record about where the time goes.

@@ -5,6 +5,7 @@ use crate::compute::cpu::{CpuFeatures, InstructionSet};
 use crate::compute::opencl::{Device, DeviceChoice};
 use crate::compute::threads::thread_count;
 use crate::error::Error;
+use crate::v8::screen::coarse::Margins;
 
 /// The options, with their defaults filled in for this machine.
 pub(super) struct Setup {
@@ -35,6 +36,11 @@ impl Setup {
             _ if self.may_use_cpu() => Device::open_gpus(&self.options.opencl, self.threads),
             _ => Device::open(&self.options.opencl, self.threads),
         }
+    }
+
+    /// The coarse grid's margins, or `None` if it is not to be used.
+    pub fn margins(&self) -> Option<Margins> {
+        (!self.options.dense).then_some(Margins::USUAL)
     }
 
     /// Whether the CPU may stand in for a device that is missing or faulty.

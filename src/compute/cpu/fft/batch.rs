@@ -77,9 +77,59 @@ pub(super) fn transform_with_last_pass<V: VectorOps>(
     ops: V,
     fft: &BatchFft,
     values: &mut [ComplexVector<V>],
-    mut finish: impl FnMut(usize, &mut [ComplexVector<V>]),
+    finish: impl FnMut(usize, &mut [ComplexVector<V>]),
 ) {
     twiddled_pass(ops, values, &fft.passes[0]);
+    later_passes(ops, fft, values, finish);
+}
+
+/// The first pass of a transform whose input is not in `values`. `butterfly(at)` must give the [`butterfly_4`] of
+/// the inputs that are a quarter of the length apart, from `at` on.
+#[inline(always)]
+pub(super) fn first_pass<V: VectorOps>(
+    ops: V,
+    fft: &BatchFft,
+    values: &mut [ComplexVector<V>],
+    butterfly: impl Fn(usize) -> [ComplexVector<V>; 4],
+) {
+    let stride = fft.passes[0].len();
+    let (a, rest) = values.split_at_mut(stride);
+    let (b, rest) = rest.split_at_mut(stride);
+    let (c, rest) = rest.split_at_mut(stride);
+    let d = &mut rest[..stride];
+    for (at, twiddles) in fft.passes[0].iter().enumerate() {
+        let [zero, one, two, three] = butterfly(at);
+        a[at] = zero;
+        c[at] = two * ComplexVector::splat(ops, twiddles[1]);
+        b[at] = one * ComplexVector::splat(ops, twiddles[0]);
+        d[at] = three * ComplexVector::splat(ops, twiddles[2]);
+    }
+}
+
+/// Does all the passes after [`first_pass`].
+pub(super) fn finish_transform<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [ComplexVector<V>]) {
+    ops.vectorize(
+        #[inline(always)]
+        || {
+            later_passes(
+                ops,
+                fft,
+                values,
+                #[inline(always)]
+                |_, part| last_pass(ops, fft, part),
+            );
+        },
+    );
+}
+
+/// Does the passes after the first. `finish` is as in [`transform_with_last_pass`].
+#[inline(always)]
+pub(super) fn later_passes<V: VectorOps>(
+    ops: V,
+    fft: &BatchFft,
+    values: &mut [ComplexVector<V>],
+    mut finish: impl FnMut(usize, &mut [ComplexVector<V>]),
+) {
     // From here on the quarters are independent, so each can be finished while it is in the cache.
     let size = if size_of_val(values) >= L1_CACHE_BYTES { values.len() / 4 } else { values.len() };
     for (index, part) in values.chunks_exact_mut(size).enumerate() {
@@ -124,7 +174,7 @@ fn twiddled_pass<V: VectorOps>(ops: V, values: &mut [ComplexVector<V>], twiddles
 }
 
 #[inline(always)]
-fn butterfly_4<V: VectorOps>([a, b, c, d]: [ComplexVector<V>; 4]) -> [ComplexVector<V>; 4] {
+pub(super) fn butterfly_4<V: VectorOps>([a, b, c, d]: [ComplexVector<V>; 4]) -> [ComplexVector<V>; 4] {
     let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.add_sub(c), b.add_sub(d));
     let ([zero, two], [one, three]) = (even_sum.add_sub(odd_sum), even_difference.add_sub_i(odd_difference));
     [zero, one, two, three]

@@ -25,7 +25,7 @@ pub(crate) const LENGTHS: RangeInclusive<usize> = MAX_LANES * ROW_LENGTH..=1 << 
 
 /// The samples in the order in which [`column_sweep`] reads them: `[column group][row]`. Each column group is
 /// one *tile*, which holds the rows of all spectra.
-pub(crate) struct TiledSamples<V: VectorOps>(Vec<Vec<ComplexVector<V>>>);
+pub(crate) struct TiledSamples<V: VectorOps>(pub(super) Vec<Vec<ComplexVector<V>>>);
 
 impl<V: VectorOps> TiledSamples<V> {
     pub fn new(ops: V, samples: &[Complex32]) -> Self {
@@ -43,7 +43,7 @@ impl<V: VectorOps> TiledSamples<V> {
 pub(crate) struct LongFft<V: VectorOps> {
     pub(super) column_fft: BatchFft,
     pub(super) row_fft: BatchFft,
-    twiddles: Twiddles<V>,
+    pub(super) twiddles: Twiddles<V>,
 }
 
 impl<V: VectorOps> LongFft<V> {
@@ -137,7 +137,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
 /// Asks for `values[at]` to be brought into the core's cache, which is too small to hold all the samples.
 /// Many prefetches in a row would stall, so the caller spreads them among its arithmetic.
 #[inline(always)]
-fn prefetch<T>(values: &[T], at: usize) {
+pub(super) fn prefetch<T>(values: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};

@@ -57,3 +57,20 @@ pub(super) fn twiddle_and_transpose<V: VectorOps>(
         take(column, ComplexVector { re: re[column], im: im[column] });
     }
 }
+
+/// Like [`twiddle_and_transpose`], but writes the columns to `out` [packed](VectorOps::pack), which halves the
+/// shuffles and the memory.
+#[inline(always)]
+pub(super) fn twiddle_and_pack<V: VectorOps>(
+    start: ComplexVector<V>,
+    steps: &[ComplexVector<V>],
+    value: impl Fn(usize) -> ComplexVector<V>,
+    out: &mut [V::Floats],
+) {
+    let mut rows = [start.re; MAX_LANES];
+    for (row, &step) in steps[..V::LANES].iter().enumerate() {
+        rows[row] = (value(row) * if row == 0 { start } else { start * step }).pack();
+    }
+    transpose::<V>(&mut rows);
+    out[..V::LANES].copy_from_slice(&rows[..V::LANES]);
+}

@@ -68,6 +68,30 @@ impl VectorOps for Avx512 {
         floats!(_mm512_max_ps(a.0, b.0))
     }
     #[inline(always)]
+    fn at_least(a: Floats, b: Floats) -> u32 {
+        // SAFETY: a `Floats` shows that the processor has the feature.
+        unsafe { _mm512_cmp_ps_mask::<_CMP_GE_OQ>(a.0, b.0) }.into()
+    }
+    #[inline(always)]
+    fn pack([high, low]: [Floats; 2]) -> Floats {
+        floats!({
+            let high = _mm512_add_epi32(_mm512_castps_si512(high.0), _mm512_set1_epi32(0x8000));
+            let low = _mm512_add_epi32(_mm512_castps_si512(low.0), _mm512_set1_epi32(0x8000));
+            let high = _mm512_and_si512(high, _mm512_set1_epi32(!0xffff));
+            _mm512_castsi512_ps(_mm512_or_si512(high, _mm512_srli_epi32::<16>(low)))
+        })
+    }
+    #[inline(always)]
+    fn unpack(packed: Floats) -> [Floats; 2] {
+        [
+            floats!(_mm512_castsi512_ps(_mm512_and_si512(
+                _mm512_castps_si512(packed.0),
+                _mm512_set1_epi32(!0xffff)
+            ))),
+            floats!(_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_castps_si512(packed.0)))),
+        ]
+    }
+    #[inline(always)]
     fn shuffle(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {
         let sources: [i32; 16] = std::array::from_fn(|lane| source(lane) as i32);
         floats!(_mm512_permutex2var_ps(a.0, _mm512_loadu_epi32(sources.as_ptr()), b.0))

@@ -35,6 +35,12 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     /// a × b − c
     fn mul_sub(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
     fn max(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A mask with bit n set if lane n of `a` is at least that of `b`.
+    fn at_least(a: Self::Floats, b: Self::Floats) -> u32;
+    /// Rounds two vectors to the top 16 bits of their floats, and puts them in the halves of one. Each value keeps
+    /// its range, and is off by at most 0.4%.
+    fn pack(values: [Self::Floats; 2]) -> Self::Floats;
+    fn unpack(packed: Self::Floats) -> [Self::Floats; 2];
     /// Lane n of the result is lane `source(n)` of `a` and `b` laid end to end. The compiler chooses the
     /// instructions that do it.
     fn shuffle(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
@@ -108,6 +114,20 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     #[inline(always)]
     fn max(a: S::f32s, b: S::f32s) -> S::f32s {
         a.max(b)
+    }
+    #[inline(always)]
+    fn at_least(a: S::f32s, b: S::f32s) -> u32 {
+        a.simd_ge(b).to_bitmask() as u32
+    }
+    #[inline(always)]
+    fn pack([high, low]: [S::f32s; 2]) -> S::f32s {
+        let (high, low) = (high.bitcast::<S::u32s>() + 0x8000, low.bitcast::<S::u32s>() + 0x8000);
+        ((high & 0xffff_0000) | (low >> 16)).bitcast()
+    }
+    #[inline(always)]
+    fn unpack(packed: S::f32s) -> [S::f32s; 2] {
+        let bits = packed.bitcast::<S::u32s>();
+        [(bits & 0xffff_0000).bitcast(), (bits << 16).bitcast()]
     }
     #[inline(always)]
     fn shuffle(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {

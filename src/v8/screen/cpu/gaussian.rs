@@ -9,6 +9,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
+use super::gate::{Gate, background_points};
 use super::strips::{Strip, lanes_in};
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::formats::signal::Kind;
@@ -24,18 +25,18 @@ pub(super) struct GaussianFitter<'a> {
     root_weights: Vec<f32>,
     /// 1 for each point, followed by zeros up to a whole vector.
     point_mask: Vec<CacheLine>,
-    /// `curve[point]`, with one bin in each lane. [`normalise`] scales each lane to a mean of 1.
+    /// `curve[point]`, with one bin in each lane. It is not scaled, as only ratios of its points are needed.
     curve: Vec<CacheLine>,
-    /// `sum_before[point]` is the sum of the curve before that point, and `sum_from[point]` that of the rest.
-    sum_before: Vec<CacheLine>,
-    sum_from: Vec<CacheLine>,
+    gate: Box<dyn Gate>,
+    /// The centres that have passed the gate, each with a mask of the lanes in which it did.
+    tall: Vec<(usize, u64)>,
     /// `transposed[lane][point]`: the same curves, with neighbouring points in one vector. Each is copied
     /// here when it is first fitted.
     transposed: Vec<CacheLine>,
 }
 
 impl<'a> GaussianFitter<'a> {
-    pub fn new(plan: &'a GaussianPlan) -> Self {
+    pub fn new(plan: &'a GaussianPlan, gate: Box<dyn Gate>) -> Self {
         let points = plan.points;
         let weight = |index: usize| plan.weights.get(index.abs_diff(points)).copied().unwrap_or(0.0);
         let weights: Vec<f32> = (0..2 * points + LANES).map(weight).collect();
@@ -48,8 +49,8 @@ impl<'a> GaussianFitter<'a> {
             root_weights: weights.iter().map(|weight| weight.max(1e-20).sqrt()).collect(),
             weights: weights.iter().map(|weight| weight.max(1e-20)).collect(),
             curve: rows(points),
-            sum_before: rows(points + 1),
-            sum_from: rows(points + 1),
+            gate,
+            tall: Vec::new(),
             transposed: rows(LANES * point_mask.len()),
             point_mask,
         }
@@ -69,7 +70,8 @@ pub(super) fn screen<S: Simd>(
 ) {
     let plan = fitter.plan;
     let (points, spectra_per_point) = (plan.points as f32, strip.rows.len() / plan.points);
-    let (total, highest) = sum_down(simd, fitter, strip, spectra_per_point);
+    let [totals, highest] = fitter.gate.sum_down(strip.rows, spectra_per_point, &mut fitter.curve);
+    let (total, highest) = (totals.load(simd), highest.load(simd));
     let mean_power = total * (1.0 / (points * spectra_per_point as f32));
     let tolerance = strip.tolerance(simd, mean_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     let upper_factor = tolerance + 1.0;
@@ -80,19 +82,22 @@ pub(super) fn screen<S: Simd>(
     }
     if floors.wants_first_fit {
         for lane in lanes_in(high_lanes) {
-            candidates.push(Kind::Gaussian, strip.first_bin + lane, 0, Evidence::FirstFit);
+            candidates.push(Kind::Gaussian, strip.bin(lane), 0, Evidence::FirstFit);
         }
     }
-    normalise(simd, fitter, total);
+    let curve = if spectra_per_point > 1 { &fitter.curve } else { &strip.rows[..plan.points] };
+    let needed = CacheLine((f32x16::splat(simd, (gate + 1.0) / plan.gain) / upper_factor).to_array());
+    fitter.tall.clear();
+    fitter.gate.find_tall(plan, curve, &totals, &needed, &mut fitter.tall);
     let chisqr_scale = spectra_per_point as f32 / points;
     let mut transposed_lanes = 0;
-    for center in plan.centers.clone() {
-        let background = background_at(simd, fitter, center);
-        let height = peak_at(simd, fitter, center, background) / background;
+    for &(center, tall_lanes) in fitter.tall.iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
+        let background = background_at(simd, plan, curve, center, total);
+        let height = peak_at(simd, plan, curve, center, background) / background;
         let height_bound = (height + 1.0).mul_add(tolerance, height);
-        for lane in lanes_in(height_bound.simd_ge(gate).to_bitmask() & high_lanes) {
+        for lane in lanes_in(height_bound.simd_ge(gate).to_bitmask() & high_lanes & tall_lanes) {
             if transposed_lanes >> lane & 1 == 0 {
-                transpose_lane(fitter, lane);
+                transpose_lane(curve, lane, &mut fitter.transposed);
                 transposed_lanes |= 1 << lane;
             }
             let sums = chisqr_sums(simd, fitter, lane, center, background[lane], height[lane].max(0.0));
@@ -105,80 +110,53 @@ pub(super) fn screen<S: Simd>(
             {
                 let evidence =
                     Evidence::Fit { chisqr, null_chisqr, tall: height_bound[lane] >= plan.peak_thresh };
-                candidates.push(Kind::Gaussian, strip.first_bin + lane, 0, evidence).peak = center;
+                candidates.push(Kind::Gaussian, strip.bin(lane), 0, evidence).peak = center;
             }
         }
     }
 }
 
-/// Fills each point of the curve with the sum of its spectra. Returns the total of the points, and the
-/// highest.
-#[inline(always)]
-fn sum_down<S: Simd>(
-    simd: S,
-    fitter: &mut GaussianFitter,
-    strip: &Strip,
-    spectra_per_point: usize,
-) -> (f32x16<S>, f32x16<S>) {
-    let zero = f32x16::splat(simd, 0.0);
-    let (mut total, mut highest) = (zero, zero);
-    for (point, run) in fitter.curve.iter_mut().zip(strip.rows.chunks_exact(spectra_per_point)) {
-        let mut sum = zero;
-        for row in run {
-            sum += row.load(simd);
-        }
-        sum.store_array(&mut point.0);
-        total += sum;
-        highest = highest.max(sum);
-    }
-    (total, highest)
-}
-
-/// Scales the curve to a mean of 1, and fills the running sums.
-#[inline(always)]
-fn normalise<S: Simd>(simd: S, fitter: &mut GaussianFitter, total: f32x16<S>) {
-    let scale = f32x16::splat(simd, fitter.plan.points as f32) / total;
-    let zero = f32x16::splat(simd, 0.0);
-    let (mut forwards, mut backwards) = (zero, zero);
-    for (point, sum_before) in fitter.curve.iter_mut().zip(&mut fitter.sum_before[1..]) {
-        let value = point.load(simd) * scale;
-        value.store_array(&mut point.0);
-        forwards += value;
-        forwards.store_array(&mut sum_before.0);
-    }
-    for (point, sum_from) in fitter.curve.iter().zip(&mut fitter.sum_from).rev() {
-        backwards += point.load(simd);
-        backwards.store_array(&mut sum_from.0);
-    }
-}
-
 /// The mean of the points that are more than two half widths from `center`.
 #[inline(always)]
-fn background_at<S: Simd>(simd: S, fitter: &GaussianFitter, center: usize) -> f32x16<S> {
-    let (points, margin) = (fitter.plan.points, 2 * fitter.plan.half_width);
-    let (start, end) = (center.saturating_sub(margin), points.min(center + margin + 1));
-    (fitter.sum_before[start].load(simd) + fitter.sum_from[end].load(simd))
-        * (1.0 / (start + points - end) as f32)
+fn background_at<S: Simd>(
+    simd: S,
+    plan: &GaussianPlan,
+    curve: &[CacheLine],
+    center: usize,
+    total: f32x16<S>,
+) -> f32x16<S> {
+    let mut inside = f32x16::splat(simd, 0.0);
+    for point in
+        &curve[center.saturating_sub(2 * plan.half_width)..plan.points.min(center + 2 * plan.half_width + 1)]
+    {
+        inside += point.load(simd);
+    }
+    (total - inside) * (1.0 / background_points(plan, center) as f32)
 }
 
 /// The height above the background of a Gaussian at `center`.
 #[inline(always)]
-fn peak_at<S: Simd>(simd: S, fitter: &GaussianFitter, center: usize, background: f32x16<S>) -> f32x16<S> {
-    let plan = fitter.plan;
-    let mut sum = fitter.curve[center].load(simd);
+fn peak_at<S: Simd>(
+    simd: S,
+    plan: &GaussianPlan,
+    curve: &[CacheLine],
+    center: usize,
+    background: f32x16<S>,
+) -> f32x16<S> {
+    let mut sum = curve[center].load(simd);
     for distance in 1..=plan.half_width {
-        let both = fitter.curve[center - distance].load(simd) + fitter.curve[center + distance].load(simd);
+        let both = curve[center - distance].load(simd) + curve[center + distance].load(simd);
         sum = both.mul_add(plan.weights[distance], sum);
     }
     sum.mul_sub(plan.gain, background)
 }
 
-/// Copies the curve in one lane to `fitter.transposed`.
+/// Copies the curve in one lane to `transposed[lane]`.
 #[inline(always)]
-fn transpose_lane(fitter: &mut GaussianFitter, lane: usize) {
-    let rows = fitter.point_mask.len();
-    let lane_curve: &mut [f32] = bytemuck::cast_slice_mut(&mut fitter.transposed[lane * rows..][..rows]);
-    for (value, point) in lane_curve.iter_mut().zip(&fitter.curve) {
+fn transpose_lane(curve: &[CacheLine], lane: usize, transposed: &mut [CacheLine]) {
+    let rows = transposed.len() / LANES;
+    let lane_curve: &mut [f32] = bytemuck::cast_slice_mut(&mut transposed[lane * rows..][..rows]);
+    for (value, point) in lane_curve.iter_mut().zip(curve) {
         *value = point.0[lane];
     }
 }

@@ -18,7 +18,7 @@ use crate::v8::task::Task;
 
 /// One thread's means of making long spectra, whichever instruction set it uses.
 pub(super) trait LongSpectra: Send {
-    /// Makes all spectra of a pair, and passes them to `sink`. `length_index` is an index into the plan's
+    /// Makes the spectra of a pair that `sink` wants, and passes them to it. `length_index` is an index into the plan's
     /// lengths, and that length must pass [`is_long`].
     fn make(
         &mut self,
@@ -35,11 +35,16 @@ pub(super) fn is_long(plan: &LengthPlan) -> bool {
 }
 
 /// Makes one [`LongSpectra`] for each thread.
-pub(super) fn for_threads<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<Box<dyn LongSpectra>> {
+pub(super) fn for_threads<V: VectorOps>(
+    ops: V,
+    task: &Task,
+    samples: &Arc<TiledSamples<V>>,
+    threads: usize,
+) -> Vec<Box<dyn LongSpectra>> {
     let lengths = || task.plan.lengths.iter();
     let autocorr = lengths().find(|plan| plan.autocorr.is_some() && is_long(plan));
     let tables = Arc::new(Tables {
-        samples: TiledSamples::new(ops, &task.samples),
+        samples: Arc::clone(samples),
         ffts: lengths().map(|plan| is_long(plan).then(|| LongFft::new(ops, plan.length))).collect(),
         dct: autocorr.map(|plan| LongDct::new(ops, plan.length)),
     });
@@ -58,7 +63,7 @@ pub(super) fn for_threads<V: VectorOps>(ops: V, task: &Task, threads: usize) -> 
 
 /// The samples and tables that all threads share.
 struct Tables<V: VectorOps> {
-    samples: TiledSamples<V>,
+    samples: Arc<TiledSamples<V>>,
     /// One entry for each of the plan's lengths, which is `None` for a short one.
     ffts: Vec<Option<LongFft<V>>>,
     /// Present if the autocorrelation search is at a long length.
@@ -87,7 +92,7 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
         let fft = tables.ffts[length_index].as_ref().expect("the length is long");
         let dct = tables.dct.as_ref().filter(|_| sink.wants_autocorr());
         let (rows, groups) = (fft.rows(), fft.rows() / V::LANES);
-        for spectrum in 0..sink.means.len() {
+        for spectrum in sink.spectra.clone() {
             vectorized!(
                 ops,
                 long::column_sweep(ops, fft, &tables.samples, chirp, spectrum * rows, fft_buffers)

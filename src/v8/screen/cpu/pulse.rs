@@ -234,7 +234,7 @@ fn refold<S: Simd>(
     });
     if score.upper() >= pulse_floor.score_floor {
         let evidence = Evidence::Folds { period: period_index, score, excess };
-        candidates.push(Kind::Pulse, window.strip.first_bin + lane, window.index, evidence);
+        candidates.push(Kind::Pulse, window.strip.bin(lane), window.index, evidence);
     }
     if score.lower().min(1.0) > pulse_floor.score_floor {
         *pulse_floor = PulseFloor::new(pulse_floor.folds, score.lower().min(1.0), pulse_floor.ceiling);

@@ -59,7 +59,7 @@ pub(super) fn for_threads(task: &Task, threads: usize) -> Vec<ShortSpectra> {
     (0..threads).map(for_thread).collect()
 }
 
-/// Makes all spectra of a pair, and passes them to `sink`. `length_index` is an index into the plan's
+/// Makes the spectra of a pair that `sink` wants, which must start a block, and passes them to it. `length_index` is an index into the plan's
 /// lengths, and that length must not pass [`is_long`].
 #[simd]
 pub(super) fn make<S: Simd>(
@@ -71,9 +71,9 @@ pub(super) fn make<S: Simd>(
     timer: &mut StageTimer,
 ) {
     let fft = short.tables.ffts[length_index].as_ref().expect("the length is short");
-    let (length, count) = (fft.len(), fft.len() * sink.means.len());
+    let (length, count) = (fft.len(), fft.len() * sink.spectra.end);
     let block = length.max(MIN_BLOCK);
-    for start in (0..count).step_by(block) {
+    for start in (sink.spectra.start * length..count).step_by(block) {
         let used = block.min(count - start);
         let padded = used.next_multiple_of(ROW_LENGTH);
         let (dechirped, bins) = (short.dechirped.prefix(padded), short.bins.prefix(padded));

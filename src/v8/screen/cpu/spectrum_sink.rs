@@ -1,5 +1,7 @@
 //! Screening for spikes and autocorrelations, which is the same for short and for long spectra.
 
+use std::ops::Range;
+
 use super::candidate_buffer::CandidateBuffer;
 use super::strips::Strips;
 use crate::compute::cpu::fft::DctSummary;
@@ -15,6 +17,8 @@ pub(super) struct SpectrumSink<'a, 'b> {
     pub wants_every_spike: bool,
     pub candidates: &'a mut CandidateBuffer<'b>,
     pub fft_length: usize,
+    /// The spectra that are wanted.
+    pub spectra: Range<usize>,
     /// The mean power of each spectrum.
     pub means: &'a [f32],
     /// Receives the powers, if a search over time needs them.

@@ -7,7 +7,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::v8::plan::LengthPlan;
-use crate::v8::screen::bounds::{BASE_TOLERANCE, MAX_TOLERANCE, SPREAD_TOLERANCE};
+use crate::v8::screen::bounds::Tolerances;
 
 /// All strips of a pair: `rows[strip][spectrum]`, with one spare row after each strip. Without the spare, the
 /// rows of one spectrum would be a power of two apart, and would all fall in one cache set.
@@ -65,21 +65,28 @@ impl Strips {
     }
 }
 
-/// Sixteen neighbouring bins over time.
+/// Sixteen bins over time.
 #[derive(Clone, Copy)]
 pub(super) struct Strip<'a> {
     pub rows: &'a [CacheLine],
+    /// Lane l holds bin `first_bin` + l × `bin_step`.
     pub first_bin: usize,
+    pub bin_step: usize,
+    pub tolerances: Tolerances,
     /// The power of an ordinary bin at this FFT length. Bins far below it get a wider tolerance.
     pub typical_power: f32,
 }
 
 impl Strip<'_> {
+    pub fn bin(&self, lane: usize) -> usize {
+        self.first_bin + lane * self.bin_step
+    }
+
     /// The relative error allowed in each bin, given its mean power.
     #[inline(always)]
     pub fn tolerance<S: Simd>(&self, simd: S, mean: f32x16<S>) -> f32x16<S> {
         let weakness = f32x16::splat(simd, self.typical_power) / mean.max(f32::MIN_POSITIVE);
-        weakness.sqrt().mul_add(SPREAD_TOLERANCE, BASE_TOLERANCE).min(MAX_TOLERANCE)
+        weakness.sqrt().mul_add(self.tolerances.spread, self.tolerances.base).min(self.tolerances.most)
     }
 
     /// A bit mask of the lanes to search: those that have any power, except for bin 0.

@@ -49,7 +49,7 @@ fn powers_and_lags_match_the_plain_ones_at_every_length() {
         let task = noise_task(seed, autocorr_length);
         let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
         for set in instruction_sets() {
-            let mut screener = screeners(&task, set.features().unwrap(), 1).remove(0);
+            let mut screener = screeners(&task, set.features().unwrap(), 1, None).remove(0);
             for (index, length) in plan.lengths.iter().enumerate() {
                 let pair = plan.pairs.iter().rposition(|pair| pair.length_index == index).unwrap();
                 let (outputs, last) = (screener.stage_outputs(pair).unwrap(), length.spectra - 1);
@@ -81,7 +81,7 @@ fn a_spike_is_the_highest_bin_but_bin_0() {
     let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
     let (floors, mut profile) = (Floors::only(Kind::Spike, 0.0), Profile::new(Profiling::Off));
     for set in instruction_sets() {
-        let mut screener = screeners(&task, set.features().unwrap(), 1).remove(0);
+        let mut screener = screeners(&task, set.features().unwrap(), 1, None).remove(0);
         for (index, length) in plan.lengths.iter().enumerate().filter(|(_, length)| length.length >= 1024) {
             let pair = plan.pairs.iter().position(|pair| pair.length_index == index).unwrap();
             let Ok(Screened::Candidates(listed)) =

@@ -38,7 +38,7 @@ pub(super) fn screen<S: Simd>(
         if triplet_indices(bin_powers, hot[lane], cool[lane]).next().is_some() {
             let peak =
                 Estimate::with_tolerance(window.highest[lane] / window.mean[lane], window.tolerance[lane]);
-            candidates.push(Kind::Triplet, window.strip.first_bin + lane, window.index, Evidence::Peak(peak));
+            candidates.push(Kind::Triplet, window.strip.bin(lane), window.index, Evidence::Peak(peak));
         }
     }
 }

@@ -1,34 +1,66 @@
-//! One thread of the CPU back end, and the order in which it runs the stages of a pair.
+//! One thread of the CPU back end, and the order in which it runs the stages of a pair or of a coarse rate.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
-use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
-use super::gaussian::{self, GaussianFitter};
+use super::coarse_spectra::{self, CoarseSpectra, Job, Precision};
+use super::gate::{Gate, VectorGate};
+use super::gaussian::GaussianFitter;
 use super::long_spectra::{self, LongSpectra};
-use super::pulse::{self, FoldBuffers, PulseFloor};
+use super::over_time::{self, OverTime, OverTimeBuffers};
+use super::pulse::FoldBuffers;
 use super::short_spectra::{self, ShortSpectra};
 use super::spectrum_sink::SpectrumSink;
 use super::strips::{Strip, Strips};
-use super::{triplet, window};
 use crate::compute::cpu::dechirp::ChirpTables;
-use crate::compute::cpu::simd::{LANES, PortableOps};
+use crate::compute::cpu::fft::long::TiledSamples;
+use crate::compute::cpu::fft::nearby::STRIPS_AT_ONCE;
+use crate::compute::cpu::simd::{CacheLine, LANES, PortableOps, VectorOps};
 use crate::compute::cpu::{CpuFeatures, StageTimer};
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
+use crate::v8::screen::bounds::Tolerances;
+use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, Margins, Part, Run, Searches};
 use crate::v8::screen::{Floors, Screened, Screener, StageOutputs};
 use crate::v8::task::Task;
 
-/// Folding a window of this many samples takes milliseconds, so `check_cancel` is called before each one.
-const LONG_WINDOW: usize = 2048;
+/// In a range of this many pairs, each length's runs are long enough for their ends to cost little.
+const COARSE_RANGE: usize = 2048;
+/// A block's pairs are made in *tiles* of about this many rows of strips, so that the padded spectra that a tile
+/// needs stay in the cache from one pair to the next.
+const TILE_ROWS: usize = 1024;
 
-/// Makes one screener for each thread. They share their tables, and each has its own buffers.
-pub(crate) fn screeners(task: &Task, features: CpuFeatures, threads: usize) -> Vec<Box<dyn Screener + '_>> {
-    dispatch!(features.simd, simd => workers(simd, features, task, threads))
+/// Makes one screener for each thread. They share their tables, and each has its own buffers. Without `margins` they
+/// search every pair densely.
+pub(crate) fn screeners(
+    task: &Task,
+    features: CpuFeatures,
+    threads: usize,
+    margins: Option<Margins>,
+) -> Vec<Box<dyn Screener + '_>> {
+    dispatch!(features.simd, simd => workers(simd, features, task, threads, margins))
+}
+
+/// One thread's stages that use the widest vectors.
+type WideStages<'a> = (Box<dyn LongSpectra>, Box<dyn CoarseSpectra + 'a>, Option<GaussianFitter<'a>>);
+
+fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideStages<'_>> {
+    let samples = Arc::new(TiledSamples::new(ops, &task.samples));
+    let fitter = || {
+        task.plan
+            .gaussian
+            .as_ref()
+            .map(|plan| GaussianFitter::new(plan, Box::new(VectorGate::new(ops, plan)) as Box<dyn Gate>))
+    };
+    let spectra = long_spectra::for_threads(ops, task, &samples, threads)
+        .into_iter()
+        .zip(coarse_spectra::for_threads(ops, task, &samples, threads));
+    spectra.map(|(long, coarse)| (long, coarse, fitter())).collect()
 }
 
 fn workers<S: Simd>(
@@ -36,41 +68,47 @@ fn workers<S: Simd>(
     features: CpuFeatures,
     task: &Task,
     threads: usize,
+    margins: Option<Margins>,
 ) -> Vec<Box<dyn Screener + '_>> {
-    let long = match features {
+    let wide = match features {
         #[cfg(target_arch = "x86_64")]
-        CpuFeatures { avx512: Some(ops), .. } => long_spectra::for_threads(ops, task, threads),
-        _ => long_spectra::for_threads(PortableOps(simd), task, threads),
+        CpuFeatures { avx512: Some(ops), .. } => wide_stages(ops, task, threads),
+        _ => wide_stages(PortableOps(simd), task, threads),
     };
-    let worker = |(long, short)| -> Box<dyn Screener> {
+    let worker = |((long, coarse, fitter), short)| -> Box<dyn Screener> {
         Box::new(Worker {
             task,
             simd,
+            margins,
             chirp: ChirpTables::default(),
             long,
             short,
+            coarse,
             strips: Strips::default(),
-            fitter: task.plan.gaussian.as_ref().map(GaussianFitter::new),
-            fold_buffers: FoldBuffers::default(),
-            bin_powers: Vec::new(),
+            tiles: Default::default(),
+            over_time: OverTimeBuffers {
+                fitter,
+                fold_buffers: FoldBuffers::default(),
+                bin_powers: Vec::new(),
+            },
         })
     };
-    long.into_iter().zip(short_spectra::for_threads(task, threads)).map(worker).collect()
+    wide.into_iter().zip(short_spectra::for_threads(task, threads)).map(worker).collect()
 }
 
 /// The buffers that one thread keeps from pair to pair.
 struct Worker<'a, S: Simd> {
     task: &'a Task,
     simd: S,
+    margins: Option<Margins>,
     chirp: ChirpTables,
     long: Box<dyn LongSpectra>,
     short: ShortSpectra,
+    coarse: Box<dyn CoarseSpectra + 'a>,
     strips: Strips,
-    /// Present if the plan has a Gaussian search.
-    fitter: Option<GaussianFitter<'a>>,
-    fold_buffers: FoldBuffers,
-    /// Scratch space for the powers of one bin over one window.
-    bin_powers: Vec<f32>,
+    /// The strips of a tile, rough and exact.
+    tiles: [Vec<CacheLine>; 2],
+    over_time: OverTimeBuffers<'a>,
 }
 
 impl<S: Simd> Screener for Worker<'_, S> {
@@ -81,19 +119,7 @@ impl<S: Simd> Screener for Worker<'_, S> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        let mut listed = Vec::new();
-        for pair in pairs {
-            let mut timer = StageTimer::start(profile);
-            let mut candidates = CandidateBuffer { pair, list: &mut listed };
-            let wanted = |kind| floors.wants(kind) && self.task.plan.searches(pair, kind);
-            let over_time = [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wanted);
-            self.make_spectra(floors, over_time, &mut [], &mut candidates, &mut timer);
-            if over_time {
-                screen_over_time(self.simd, self, floors, check_cancel, &mut candidates, &mut timer)?;
-            }
-            timer.record(self.task.plan.length_of(pair).length, profile);
-        }
-        Ok(Screened::Candidates(listed))
+        coarse::screen(self, &self.task.plan, pairs, floors, check_cancel, profile)
     }
 
     fn stage_outputs(&mut self, pair: usize) -> Result<StageOutputs, Error> {
@@ -101,25 +127,124 @@ impl<S: Simd> Screener for Worker<'_, S> {
         let mut timer = StageTimer::start(&Profile::new(Profiling::Off));
         let mut candidates = CandidateBuffer { pair, list: &mut Vec::new() };
         let mut lags = vec![0.0; length.autocorr.as_ref().map_or(0, |_| length.spectra * length.length / 2)];
-        self.make_spectra(&Floors::UNREACHABLE, true, &mut lags, &mut candidates, &mut timer);
+        self.make_spectra(
+            &Floors::UNREACHABLE,
+            (0..length.spectra, true),
+            &mut lags,
+            &mut candidates,
+            &mut timer,
+        );
         Ok(StageOutputs { power: self.strips.unpack(), lags })
+    }
+
+    fn least_range(&self) -> usize {
+        let has_grid = self.margins.is_some()
+            && (0..self.task.plan.lengths.len()).any(|index| self.supports(index, Searches::Autocorrs));
+        // Longer workunits have slower pairs, and a range should not take more than seconds.
+        if has_grid { COARSE_RANGE / self.task.samples.len().div_ceil(1 << 20) } else { 1 }
+    }
+
+    fn coarse(&mut self) -> Option<&mut dyn CoarseScreener> {
+        Some(self)
+    }
+}
+
+impl<S: Simd> CoarseScreener for Worker<'_, S> {
+    fn margins(&self) -> Option<Margins> {
+        self.margins
+    }
+
+    fn supports(&self, length_index: usize, searches: Searches) -> bool {
+        coarse_spectra::supports(self.task.plan.lengths[length_index].length, searches)
+    }
+
+    fn screen_coarsely(
+        &mut self,
+        runs: &[Run],
+        floors: &Floors,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<CoarsePass, Error> {
+        let (plan, margins, mut pass) =
+            (&self.task.plan, self.margins.unwrap_or(Margins::USUAL), CoarsePass::default());
+        for run in runs {
+            let length = &plan.lengths[run.length_index];
+            let mut searches = OverTime::new(plan, length, floors, check_cancel);
+            for block in 0..run.blocks.len() {
+                check_cancel()?;
+                let (job, mut timer) =
+                    (Job { run, block, floors, margins: &margins }, StageTimer::start(profile));
+                if self.coarse.transform(job, &mut pass, &mut timer) && run.searches == Searches::OverTime {
+                    self.screen_block_over_time(job, &mut searches, &mut pass, &mut timer)?;
+                }
+                timer.record(length.length, profile);
+            }
+        }
+        Ok(pass)
+    }
+
+    fn screen_densely(
+        &mut self,
+        parts: &[Part],
+        floors: &Floors,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<Screened, Error> {
+        let (plan, mut listed) = (&self.task.plan, Vec::new());
+        for (index, &Part { pair, spectrum }) in parts.iter().enumerate() {
+            if index % 16 == 15 {
+                check_cancel()?;
+            }
+            let (length, mut timer) = (plan.length_of(pair), StageTimer::start(profile));
+            let mut candidates = CandidateBuffer { pair, list: &mut listed };
+            let wanted = |kind| floors.wants(kind) && plan.searches(pair, kind);
+            let over_time =
+                spectrum.is_none() && [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wanted);
+            let spectra = spectrum.map_or(0..length.spectra, |only| only..only + 1);
+            self.make_spectra(floors, (spectra, over_time), &mut [], &mut candidates, &mut timer);
+            if over_time {
+                let (mut searches, typical_power) = (
+                    OverTime::new(plan, length, floors, check_cancel),
+                    self.task.typical_power(length.length),
+                );
+                for (index, rows) in self.strips.iter().enumerate() {
+                    let strip = Strip {
+                        rows,
+                        first_bin: index * LANES,
+                        bin_step: 1,
+                        tolerances: Tolerances::DENSE,
+                        typical_power,
+                    };
+                    over_time::screen(
+                        self.simd,
+                        &mut searches,
+                        &mut self.over_time,
+                        (&strip, Tolerances::DENSE),
+                        &mut candidates,
+                        &mut timer,
+                    )?;
+                }
+            }
+            timer.record(length.length, profile);
+        }
+        Ok(Screened::Candidates(listed))
     }
 }
 
 impl<S: Simd> Worker<'_, S> {
-    /// Makes the spectra of a pair, and screens them for spikes and autocorrelations. If `fill_strips` is
+    /// Makes these spectra of a pair, and screens them for spikes and autocorrelations. If `fill_strips` is
     /// set, their powers are kept in `self.strips`. `lags` is as in [`SpectrumSink`].
     fn make_spectra(
         &mut self,
         floors: &Floors,
-        fill_strips: bool,
+        (spectra, fill_strips): (Range<usize>, bool),
         lags: &mut [f32],
         candidates: &mut CandidateBuffer,
         timer: &mut StageTimer,
     ) {
         let (plan, pair) = (&self.task.plan, candidates.pair);
         let (index, length) = (plan.pairs[pair].length_index, plan.length_of(pair));
-        self.chirp.set(plan.chirp_phase(pair), plan.header.sample_count);
+        self.chirp.set(plan.chirp_phase(pair), (spectra.end * length.length).min(plan.header.sample_count));
         if fill_strips {
             self.strips.reshape(length);
         }
@@ -130,6 +255,7 @@ impl<S: Simd> Worker<'_, S> {
             wants_every_spike: floors.wants_every_spike,
             candidates,
             fft_length: length.length,
+            spectra,
             means: &self.task.spectrum_means[index],
             strips: fill_strips.then_some(&mut self.strips),
             lags,
@@ -140,54 +266,73 @@ impl<S: Simd> Worker<'_, S> {
             short_spectra::make(self.simd, &mut self.short, index, &self.chirp, &mut sink, timer);
         }
     }
-}
 
-/// Screens the worker's strips for Gaussians, triplets and pulses.
-#[simd]
-fn screen_over_time<S: Simd>(
-    simd: S,
-    worker: &mut Worker<S>,
-    floors: &Floors,
-    check_cancel: &CancelCheck,
-    candidates: &mut CandidateBuffer,
-    timer: &mut StageTimer,
-) -> Result<(), Error> {
-    let plan = &worker.task.plan;
-    let length = plan.length_of(candidates.pair);
-    let folds = length.folds_for(&plan.pairs[candidates.pair]).filter(|_| floors.wants(Kind::Pulse));
-    let mut pulse_floor = folds.map(|folds| PulseFloor::new(folds, floors.pulse_score, floors.pulse_ceiling));
-    let typical_power = worker.task.typical_power(length.length);
-    let strips = || {
-        let strip = |(index, rows)| Strip { rows, first_bin: index * LANES, typical_power };
-        worker.strips.iter().enumerate().map(strip)
-    };
-    if let Some(fitter) = worker.fitter.as_mut().filter(|_| length.gaussians && floors.wants(Kind::Gaussian))
-    {
-        let gate = fitter.plan.gate_for(floors.gaussian_contrast, length.spectra / fitter.plan.points);
-        for strip in strips() {
-            gaussian::screen(simd, fitter, &strip, floors, gate, candidates);
-        }
-        timer.end("gaussian");
-    }
-    if !length.triplets && pulse_floor.is_none() {
-        return Ok(());
-    }
-    for strip in strips() {
-        for index in 0..length.windows.count() {
-            let window = window::measure(simd, &strip, index, length.windows.span(index));
-            if length.triplets {
-                triplet::screen(simd, &window, floors.triplet_power, &mut worker.bin_powers, candidates);
-            }
-            if let Some(pulse_floor) = &mut pulse_floor {
-                if length.windows.length >= LONG_WINDOW {
-                    check_cancel()?;
+    /// Screens the rough powers of a block's pairs. A strip with a suspect is made and screened again, exactly.
+    fn screen_block_over_time(
+        &mut self,
+        job: Job,
+        searches: &mut OverTime,
+        pass: &mut CoarsePass,
+        timer: &mut StageTimer,
+    ) -> Result<(), Error> {
+        let length = &self.task.plan.lengths[job.run.length_index];
+        let (strips, stride) = (length.length / LANES, length.spectra + 1);
+        let tile_strips = (TILE_ROWS / length.spectra).next_power_of_two().clamp(STRIPS_AT_ONCE, 16);
+        let [rough, exact] = &mut self.tiles;
+        rough.resize(tile_strips * stride, CacheLine::default());
+        exact.resize(STRIPS_AT_ONCE * stride, CacheLine::default());
+        let typical_power = self.task.typical_power(length.length);
+        for first_strip in (0..strips).step_by(tile_strips) {
+            for (member, pair) in
+                job.run.blocks[job.block].members.iter().map(|member| member.pair).enumerate()
+            {
+                self.coarse.fill(job, member, Precision::Rough, first_strip, rough);
+                timer.end("filter");
+                for (first_bin, rows) in (first_strip..).zip(rough.chunks(stride)) {
+                    let strip = Strip {
+                        rows: &rows[..length.spectra],
+                        first_bin,
+                        bin_step: strips,
+                        tolerances: job.margins.in_windows,
+                        typical_power,
+                    };
+                    let (before, suspects) =
+                        (pass.suspects.len(), &mut CandidateBuffer { pair, list: &mut pass.suspects });
+                    over_time::screen(
+                        self.simd,
+                        searches,
+                        &mut self.over_time,
+                        (&strip, job.margins.in_curves),
+                        suspects,
+                        timer,
+                    )?;
+                    if pass.suspects.len() > before {
+                        self.coarse.fill(
+                            job,
+                            member,
+                            Precision::Exact,
+                            first_bin - first_bin % STRIPS_AT_ONCE,
+                            exact,
+                        );
+                        timer.end("exact_filter");
+                        let strip = Strip {
+                            rows: &exact[first_bin % STRIPS_AT_ONCE * stride..][..length.spectra],
+                            tolerances: Tolerances::DENSE,
+                            ..strip
+                        };
+                        let candidates = &mut CandidateBuffer { pair, list: &mut pass.candidates };
+                        over_time::screen(
+                            self.simd,
+                            searches,
+                            &mut self.over_time,
+                            (&strip, Tolerances::DENSE),
+                            candidates,
+                            timer,
+                        )?;
+                    }
                 }
-                timer.end("triplet");
-                pulse::screen(simd, &mut worker.fold_buffers, &window, pulse_floor, candidates);
-                timer.end("pulse");
             }
         }
+        Ok(())
     }
-    timer.end("triplet");
-    Ok(())
 }

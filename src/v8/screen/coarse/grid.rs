@@ -1,0 +1,167 @@
+//! Chooses the coarse rates for some pairs. This is plain data, which follows from the plan and the floors.
+//!
+//! Rates are measured in z: the rate times the square of a spectrum's duration.
+//!
+//! ```text
+//!   dense rates   | | | | | | | | | | | | | | | | | | | | | | | |      one *run*
+//!   coarse rates         ^               ^               ^
+//!   *blocks*      [-------------] [-------------] [-------------]
+//! ```
+
+use super::CoarseScreener;
+use super::margins::{MIN_AUTOCORR_FLOOR, MIN_SPIKE_FLOOR};
+use crate::compute::taps::MAX_TAPS;
+use crate::formats::signal::Kind;
+use crate::v8::plan::Plan;
+use crate::v8::screen::Floors;
+
+/// No pair is further than this from its coarse rate. Version 8's usual step puts 16 rates in a block.
+const REACH: f64 = 1.335;
+/// Within this reach, filters of 6 taps will do in place of 8.
+const NEAR_REACH: f64 = 0.3;
+/// A block of more pairs saves little more.
+const MAX_STEPS: f64 = 62.0;
+/// With fewer pairs to each coarse rate, the dense search is as quick.
+const MIN_PAIRS_PER_BLOCK: usize = 6;
+/// A filter for the searches over time may be shifted by this share of the padded spectrum.
+const MAX_SHIFT: f64 = 1.0 / 128.0;
+
+/// The searches that the grid has to serve at one length, beyond that for spikes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Searches {
+    Spikes,
+    Autocorrs,
+    /// Gaussians, triplets or pulses, which need every power.
+    OverTime,
+}
+
+/// Pairs of one length whose rates follow each other.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub length_index: usize,
+    pub searches: Searches,
+    /// From each coarse rate to the next. For autocorrelations, the first and the last are at the run's ends.
+    pub spacing: f64,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Block {
+    /// As [`Plan::chirp_phase`] gives it.
+    pub chirp_phase: u64,
+    /// The pairs that are nearest to this rate, in order of their rates.
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Member {
+    pub pair: usize,
+    /// How far its rate is above the block's.
+    pub z: f64,
+}
+
+impl Run {
+    /// Whether filters of 6 taps will do for the searches over time.
+    pub fn is_near(&self) -> bool {
+        self.spacing <= 2.0 * NEAR_REACH
+    }
+
+    /// The most points by which any filter reaches past its bin, if there are this many spectra.
+    pub fn halo(&self, spectra: usize) -> usize {
+        (self.spacing * spectra as f64) as usize + MAX_TAPS / 2 + 2
+    }
+
+    /// The pairs between the rates of block `index` and the one before it, each with its share of the way.
+    pub fn between(&self, index: usize) -> impl Iterator<Item = (usize, f32)> {
+        let above = self.blocks[index - 1]
+            .members
+            .iter()
+            .filter(|member| member.z >= 0.0 || index == 1)
+            .map(|member| (member, 0.0));
+        let below = self.blocks[index]
+            .members
+            .iter()
+            .filter(move |member| member.z < 0.0 || index + 1 == self.blocks.len());
+        let share = |(member, from): (&Member, f64)| {
+            (member.pair, (from + member.z / self.spacing).clamp(0.0, 1.0) as f32)
+        };
+        above.chain(below.map(|member| (member, 1.0))).map(share)
+    }
+}
+
+/// Puts as many of the pairs into runs as pays, and as the back end supports. Also gives the pairs that are left.
+pub(crate) fn runs(
+    back_end: &dyn CoarseScreener,
+    plan: &Plan,
+    pairs: impl IntoIterator<Item = usize>,
+    floors: &Floors,
+) -> (Vec<Run>, Vec<usize>) {
+    let (mut by_length, mut runs, mut rest) = (vec![Vec::new(); plan.lengths.len()], Vec::new(), Vec::new());
+    pairs.into_iter().for_each(|pair| by_length[plan.pairs[pair].length_index].push(pair));
+    for (length_index, mut pairs) in by_length.into_iter().enumerate() {
+        let searches = searches(plan, length_index, floors)
+            .filter(|&searches| back_end.margins().is_some() && back_end.supports(length_index, searches));
+        let Some(searches) = searches else {
+            rest.append(&mut pairs);
+            continue;
+        };
+        let rate = |pair: usize| plan.pairs[pair].chirp_hz_per_s;
+        pairs.sort_by(|&a, &b| rate(a).total_cmp(&rate(b)));
+        let step = pairs.windows(2).map(|two| rate(two[1]) - rate(two[0])).fold(f64::INFINITY, f64::min);
+        for pairs in pairs.chunk_by(|&a, &b| rate(b) - rate(a) <= 3.0 * step) {
+            match run_of(plan, length_index, searches, pairs) {
+                Some(run) => runs.push(run),
+                None => rest.extend(pairs),
+            }
+        }
+    }
+    (runs, rest)
+}
+
+/// `None` if the floors are too low for the grid, or if the length has a mix of searches that it cannot serve.
+fn searches(plan: &Plan, length_index: usize, floors: &Floors) -> Option<Searches> {
+    let wants = |kind| floors.wants(kind) && plan.lengths[length_index].searches(kind);
+    if wants(Kind::Spike) && floors.spike_power < MIN_SPIKE_FLOOR {
+        return None;
+    }
+    match (wants(Kind::Autocorr), [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wants)) {
+        (false, false) => Some(Searches::Spikes),
+        (true, false) => (floors.autocorr_power >= MIN_AUTOCORR_FLOOR).then_some(Searches::Autocorrs),
+        (false, true) => (!(wants(Kind::Gaussian) && floors.wants_first_fit)).then_some(Searches::OverTime),
+        (true, true) => None,
+    }
+}
+
+/// `pairs` are in order of their rates. `None` if the dense search of them is as quick.
+fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize]) -> Option<Run> {
+    let (length, lowest) = (&plan.lengths[length_index], plan.chirp_phase(pairs[0]));
+    // The phases are used, and not the rates, because the dense search rounds the rates on the way.
+    let z_per_phase = 2.0 * (length.length as f64).powi(2) / 2f64.powi(64);
+    let z_above =
+        |pair: usize, phase: u64| plan.chirp_phase(pair).wrapping_sub(phase) as i64 as f64 * z_per_phase;
+    let span = z_above(pairs[pairs.len() - 1], lowest);
+    let step = span / (pairs.len() - 1) as f64;
+    if !pairs.is_sorted_by(|&a, &b| z_above(a, lowest) <= z_above(b, lowest)) || !step.is_normal() {
+        return None;
+    }
+    let mut reach = REACH.min(step * MAX_STEPS / 2.0);
+    if searches == Searches::OverTime {
+        let cheaper = if step * MAX_STEPS / 4.0 <= NEAR_REACH { NEAR_REACH } else { REACH };
+        reach = reach.min(cheaper).min(MAX_SHIFT * length.length as f64 / length.spectra as f64);
+    }
+    let intervals = (span / (2.0 * reach)).ceil();
+    let (spacing, has_ends) = (span / intervals, searches == Searches::Autocorrs);
+    let (count, first_z) = if has_ends { (intervals + 1.0, 0.0) } else { (intervals, spacing / 2.0) };
+    if count * MIN_PAIRS_PER_BLOCK as f64 > pairs.len() as f64 {
+        return None;
+    }
+    let phase = |index: usize| lowest.wrapping_add(((first_z + index as f64 * spacing) / z_per_phase) as u64);
+    let mut blocks: Vec<Block> =
+        (0..count as usize).map(|index| Block { chirp_phase: phase(index), members: Vec::new() }).collect();
+    for &pair in pairs {
+        let block = &mut blocks
+            [((z_above(pair, lowest) - first_z) / spacing).round().clamp(0.0, count - 1.0) as usize];
+        block.members.push(Member { pair, z: z_above(pair, block.chirp_phase) });
+    }
+    Some(Run { length_index, searches, spacing, blocks })
+}

@@ -1,0 +1,1 @@
+//! The coarse grid against the dense search.

@@ -1,0 +1,185 @@
+//! Suspects for autocorrelations: bounds the lags at each coarse rate, and from those at two neighbouring rates the
+//! lags of the pairs between them.
+
+use super::coarse_spectra::Job;
+use super::strips::lanes_in;
+use crate::compute::cpu::dechirp::ROW_LENGTH;
+use crate::compute::cpu::fft::lag_bounds::{self, LagTables, POWER_GAIN};
+use crate::compute::cpu::fft::long::LongFft;
+use crate::compute::cpu::fft::padded::{PaddedBuffers, Row};
+use crate::compute::cpu::simd::{VectorOps, vectorized};
+use crate::formats::signal::Kind;
+use crate::v8::screen::coarse::{LagRule, lag_angle, lag_between};
+use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
+use crate::v8::strength::threshold;
+use crate::v8::task::Task;
+
+type Tables<'a, V> = (&'a LagTables<V>, &'a LongFft<V>);
+
+/// One thread's buffers.
+pub(super) struct LagSearch<V: VectorOps> {
+    halfway: Vec<V::Floats>,
+    latest: Lags<V>,
+    /// For each spectrum, the lags at the rate before.
+    earlier: Vec<Lags<V>>,
+}
+
+/// The lags of one spectrum at one coarse rate. Magnitudes are in units of the spectrum's mean power.
+struct Lags<V: VectorOps> {
+    /// As [`lag_bounds::second_sweep`] leaves them.
+    delays: Vec<V::Floats>,
+    /// The most that the bins which wrap round the band's ends, between this rate and a pair's, add to a lag.
+    wrapping: f32,
+    /// The least that version 8's mean of the lags can be.
+    mean: f32,
+    is_trusted: bool,
+}
+
+impl<V: VectorOps> Lags<V> {
+    fn new() -> Self {
+        Self { delays: Vec::new(), wrapping: 0.0, mean: 0.0, is_trusted: false }
+    }
+
+    /// The bound on the lag in one lane of one vector.
+    fn magnitude(&self, vector: usize, lane: usize) -> f32 {
+        let bits = V::to_array(self.delays[vector])[lane].to_bits();
+        [bits & 0xffff_0000, bits << 16]
+            .map(|power| (f32::from_bits(power) / POWER_GAIN).sqrt())
+            .iter()
+            .sum::<f32>()
+            + self.wrapping
+    }
+}
+
+impl<V: VectorOps> LagSearch<V> {
+    pub fn new() -> Self {
+        Self { halfway: Vec::new(), latest: Lags::new(), earlier: Vec::new() }
+    }
+
+    pub fn first_sweep(
+        &mut self,
+        ops: V,
+        tables: Tables<V>,
+        powers: (usize, &[Row<V::Floats>; 2]),
+        mean: f32,
+        buffers: &mut PaddedBuffers<V>,
+    ) {
+        vectorized!(ops, lag_bounds::first_sweep(ops, tables, powers, mean, buffers, &mut self.halfway));
+    }
+
+    /// Finishes the lags of one spectrum, and lists the suspects between this block's rate and the one before.
+    pub fn finish(
+        &mut self,
+        ops: V,
+        tables: Tables<V>,
+        (task, job, spectrum): (&Task, Job, usize),
+        buffers: &mut PaddedBuffers<V>,
+        is_trusted: bool,
+        suspects: &mut Vec<Candidate>,
+    ) {
+        let (length, mean) =
+            (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
+        let (count, reach) = (length.length as f32, (job.run.spacing * (spectrum as f64 + 0.5)) as isize + 2);
+        let sum = vectorized!(
+            ops,
+            lag_bounds::second_sweep(ops, tables, &self.halfway, buffers, &mut self.latest.delays)
+        );
+        self.latest.wrapping =
+            (-reach..=reach).map(|point| (buffers.point(point).norm_sqr() / mean - 1.0).abs()).sum();
+        // Noise gives the second term, and signals that raise it may do so at this rate only.
+        self.latest.mean = count + (sum / POWER_GAIN / 2.0 / count).min(0.25 * count);
+        self.latest.is_trusted = is_trusted && mean > 0.0;
+        self.earlier.resize_with(length.spectra, Lags::new);
+        if job.block > 0 && self.latest.is_trusted && self.earlier[spectrum].is_trusted {
+            let rules = LagRule::both(job.floors, threshold(&task.plan.header, Kind::Autocorr) as f32);
+            let interval = Interval {
+                ends: [&self.earlier[spectrum], &self.latest],
+                tables: tables.0,
+                job,
+                rules,
+                length: length.length,
+            };
+            for (pair, bound) in interval.bounds(vectorized!(ops, interval.high_lags(ops))) {
+                let place = Place { pair, kind: Kind::Autocorr, index: spectrum, window: 0 };
+                suspects.push(Candidate { place, evidence: Evidence::Peak(Estimate::exact(bound)), peak: 0 });
+            }
+        }
+        std::mem::swap(&mut self.latest, &mut self.earlier[spectrum]);
+    }
+}
+
+/// One spectrum, from one coarse rate to the next.
+struct Interval<'a, V: VectorOps> {
+    ends: [&'a Lags<V>; 2],
+    tables: &'a LagTables<V>,
+    job: Job<'a>,
+    rules: [LagRule; 2],
+    length: usize,
+}
+
+impl<V: VectorOps> Interval<'_, V> {
+    /// What a lag's square is divided by, to give the most that its `peak_power` can be.
+    fn unit(&self) -> f32 {
+        self.job.margins.lag_share * self.ends[0].mean.min(self.ends[1].mean)
+    }
+
+    /// The lags that are high enough at one end for a peak to be between the ends, each as its vector and its lane.
+    #[inline(always)]
+    fn high_lags(&self, ops: V) -> Vec<(usize, usize)> {
+        let (bands, mut found) = (self.tables.bands(), Vec::new());
+        // For any r, (near + far)² is at most (1 + r) near² + (1 + 1/r) far². That saves the square roots.
+        let weights = |band: usize| {
+            let lag = (band + 1) * ROW_LENGTH + 2 * V::LANES;
+            let angle = lag_angle(lag, self.length, self.job.run.spacing as f32);
+            let least = self
+                .rules
+                .map(|rule| (rule.floor * self.unit()).sqrt() * (0.5 * rule.angle_share * angle).cos());
+            let least = (least[0].min(least[1]) - self.ends[0].wrapping.max(self.ends[1].wrapping)).max(1e-3);
+            let ratio = (lag as f32 / (2 * self.length - lag) as f32).sqrt();
+            [1.0 + ratio, 1.0 + ratio.recip()].map(|weight| weight / (POWER_GAIN * least * least))
+        };
+        let weights: Vec<[f32; 2]> = (0..bands).map(weights).collect();
+        let groups = self.ends[0].delays.chunks_exact(bands).zip(self.ends[1].delays.chunks_exact(bands));
+        for (group, (before, after)) in groups.enumerate() {
+            for (band, ((&before, &after), &[near, far])) in
+                before.iter().zip(after).zip(&weights).enumerate()
+            {
+                let (before, after, near, far) =
+                    (V::unpack(before), V::unpack(after), ops.splat(near), ops.splat(far));
+                let higher = V::max(
+                    V::mul_add(before[0], near, before[1] * far),
+                    V::mul_add(after[0], near, after[1] * far),
+                );
+                for lane in lanes_in(V::at_least(higher, ops.splat(1.0)).into()) {
+                    found.push((group * bands + band, lane));
+                }
+            }
+        }
+        found
+    }
+
+    /// The pairs in which one of these lags may reach a floor, each with the most that it can be.
+    fn bounds(&self, lags: Vec<(usize, usize)>) -> impl Iterator<Item = (usize, f32)> {
+        let mut pairs: Vec<(usize, f32, f32)> =
+            self.job.run.between(self.job.block).map(|(pair, share)| (pair, share, 0.0)).collect();
+        for (vector, lane) in lags {
+            let lag = self.tables.lag(vector / self.tables.bands(), vector % self.tables.bands(), lane);
+            let (ends, angle) = (
+                self.ends.map(|end| end.magnitude(vector, lane)),
+                lag_angle(lag, self.length, self.job.run.spacing as f32),
+            );
+            for rule in self.rules {
+                // No point between the ends is higher than the crest of the cosine through them.
+                let (sin, cos) = (rule.angle_share * angle).sin_cos();
+                if ends[0].powi(2) + ((ends[1] - ends[0] * cos) / sin).powi(2) < rule.floor * self.unit() {
+                    continue;
+                }
+                for (_, share, highest) in &mut pairs {
+                    let bound = lag_between(ends, *share, rule.angle_share * angle).powi(2) / self.unit();
+                    *highest = if bound >= rule.floor { highest.max(bound) } else { *highest };
+                }
+            }
+        }
+        pairs.into_iter().map(|(pair, _, bound)| (pair, bound)).filter(|(_, bound)| *bound > 0.0)
+    }
+}

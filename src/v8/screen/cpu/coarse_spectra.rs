@@ -1,0 +1,283 @@
+//! Makes the padded spectra of one coarse rate, finds the suspects for spikes and autocorrelations in them, and makes
+//! the powers of the rate's pairs.
+//!
+//! The worker holds this as a trait object, so that it can use wider vectors than its other stages.
+
+use std::sync::{Arc, OnceLock};
+
+use num_complex::Complex32;
+
+use super::coarse_lags::LagSearch;
+use super::coarse_spikes::SpikeSearch;
+use crate::compute::cpu::StageTimer;
+use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
+use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
+use crate::compute::cpu::fft::long::{LongFft, TiledSamples};
+use crate::compute::cpu::fft::nearby::PaddedSpectra;
+use crate::compute::cpu::fft::padded::{self, PaddedBuffers, Row};
+use crate::compute::cpu::simd::{CacheLine, ComplexVector, VectorOps, vectorized};
+use crate::compute::taps::{TapDesigner, Taps};
+use crate::v8::screen::Floors;
+use crate::v8::screen::coarse::{CoarsePass, Margins, Part, Run, Searches};
+use crate::v8::task::Task;
+
+/// One block of a run, and what is wanted of it.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub run: &'a Run,
+    pub block: usize,
+    pub floors: &'a Floors,
+    pub margins: &'a Margins,
+}
+
+/// How exact the powers of a block's pair are to be.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Precision {
+    Rough,
+    /// As exact as the dense search's.
+    Exact,
+}
+
+/// One thread's means of working on the coarse grid, whichever instruction set it uses.
+pub(super) trait CoarseSpectra: Send {
+    /// Transforms a block, and adds its suspects for peaks to `pass`. The blocks of a run must come in order. Returns
+    /// whether the powers of its pairs can now be trusted to [`Self::fill`].
+    fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool;
+
+    /// Fills `powers` for one member of the latest block, as [`PaddedSpectra::filter`] does.
+    fn fill(
+        &mut self,
+        job: Job,
+        member: usize,
+        precision: Precision,
+        first_strip: usize,
+        powers: &mut [CacheLine],
+    );
+}
+
+/// Whether a length is one that the padded transforms support for these searches.
+pub(super) fn supports(length: usize, searches: Searches) -> bool {
+    padded::LENGTHS.contains(&length) && (searches != Searches::Autocorrs || length >= lag_bounds::MIN_LENGTH)
+}
+
+/// Makes one [`CoarseSpectra`] for each thread. Tables and buffers are made when they are first needed.
+pub(super) fn for_threads<'a, V: VectorOps>(
+    ops: V,
+    task: &'a Task,
+    samples: &Arc<TiledSamples<V>>,
+    threads: usize,
+) -> Vec<Box<dyn CoarseSpectra + 'a>> {
+    let tables = Arc::new(Tables {
+        samples: Arc::clone(samples),
+        ffts: task.plan.lengths.iter().map(|_| OnceLock::new()).collect(),
+        lags: OnceLock::new(),
+        designers: (TapDesigner::new(), TapDesigner::new(), TapDesigner::new()),
+    });
+    let zero = ComplexVector::splat(ops, Complex32::ZERO);
+    let for_thread = |_| -> Box<dyn CoarseSpectra> {
+        Box::new(ThreadState {
+            ops,
+            task,
+            tables: Arc::clone(&tables),
+            chirp: ChirpTables::default(),
+            buffers: PaddedBuffers::new(),
+            powers: [[zero.re; ROW_LENGTH]; 2],
+            points: [zero; ROW_LENGTH],
+            spikes: SpikeSearch::default(),
+            lags: LagSearch::new(),
+            spectra: PaddedSpectra::default(),
+            near_taps: Vec::new(),
+            taps: Vec::new(),
+            exact_taps: (None, Vec::new()),
+        })
+    };
+    (0..threads).map(for_thread).collect()
+}
+
+/// What all threads share.
+struct Tables<V: VectorOps> {
+    samples: Arc<TiledSamples<V>>,
+    /// For each of the plan's lengths, the FFT of twice that length.
+    ffts: Vec<OnceLock<LongFft<V>>>,
+    lags: OnceLock<LagTables<V>>,
+    designers: (TapDesigner<6>, TapDesigner<8>, TapDesigner<16>),
+}
+
+struct ThreadState<'a, V: VectorOps> {
+    ops: V,
+    task: &'a Task,
+    tables: Arc<Tables<V>>,
+    chirp: ChirpTables,
+    buffers: PaddedBuffers<V>,
+    /// The powers of an even row group and of the odd one after it, and the points of the latest.
+    powers: [Row<V::Floats>; 2],
+    points: Row<ComplexVector<V>>,
+    spikes: SpikeSearch,
+    lags: LagSearch<V>,
+    spectra: PaddedSpectra,
+    /// The filters of the latest block, `[member][spectrum]`. A block has one kind or the other.
+    near_taps: Vec<Taps<6>>,
+    taps: Vec<Taps<8>>,
+    /// The member whose exact filters were made last, and those filters.
+    exact_taps: (Option<usize>, Vec<Taps<16>>),
+}
+
+impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
+    fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool {
+        let (plan, Job { run, block, .. }) = (&self.task.plan, job);
+        let (length, members) = (&plan.lengths[run.length_index], &run.blocks[block].members);
+        self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
+        self.design_taps(job, length.spectra);
+        timer.end("taps");
+        if run.searches == Searches::OverTime {
+            self.spectra.reshape(length.length, length.spectra, run.halo(length.spectra));
+        }
+        for spectrum in 0..length.spectra {
+            let is_trusted = match run.searches {
+                Searches::OverTime => self.transform_spectrum::<false>(job, spectrum, pass, timer),
+                _ => self.transform_spectrum::<true>(job, spectrum, pass, timer),
+            };
+            if !is_trusted && run.searches == Searches::OverTime {
+                pass.parts.extend(members.iter().map(|member| Part::whole(member.pair)));
+                return false;
+            } else if !is_trusted {
+                // The lags of the neighbouring blocks' pairs are judged from this block too.
+                let reach = usize::from(run.searches == Searches::Autocorrs);
+                let blocks = run.blocks.iter().take(block + reach + 1).skip(block.saturating_sub(reach));
+                pass.parts.extend(
+                    blocks
+                        .flat_map(|block| &block.members)
+                        .map(|member| Part { pair: member.pair, spectrum: Some(spectrum) }),
+                );
+            }
+        }
+        true
+    }
+
+    fn fill(
+        &mut self,
+        job: Job,
+        member: usize,
+        precision: Precision,
+        first_strip: usize,
+        powers: &mut [CacheLine],
+    ) {
+        let (ops, count) = (self.ops, self.task.plan.lengths[job.run.length_index].spectra);
+        let own = member * count..(member + 1) * count;
+        if precision == Precision::Exact {
+            if self.exact_taps.0 != Some(member) {
+                let z = job.run.blocks[job.block].members[member].z;
+                self.exact_taps = (
+                    Some(member),
+                    (0..count).map(|spectrum| self.tables.designers.2.taps(z, spectrum)).collect(),
+                );
+            }
+            vectorized!(ops, self.spectra.filter(ops, &self.exact_taps.1, first_strip, powers));
+        } else if self.taps.is_empty() {
+            vectorized!(ops, self.spectra.filter(ops, &self.near_taps[own], first_strip, powers));
+        } else {
+            vectorized!(ops, self.spectra.filter(ops, &self.taps[own], first_strip, powers));
+        }
+    }
+}
+
+impl<V: VectorOps> ThreadState<'_, V> {
+    fn design_taps(&mut self, Job { run, block, .. }: Job, spectra: usize) {
+        self.near_taps.clear();
+        self.taps.clear();
+        self.exact_taps.0 = None;
+        vectorized!(
+            self.ops,
+            for member in &run.blocks[block].members {
+                for spectrum in 0..spectra {
+                    match run.is_near() {
+                        true => self.near_taps.push(self.tables.designers.0.taps(member.z, spectrum)),
+                        false => self.taps.push(self.tables.designers.1.taps(member.z, spectrum)),
+                    }
+                }
+            }
+        );
+    }
+
+    /// Returns whether the spectrum is free of points too strong for the margins.
+    fn transform_spectrum<const PACKED: bool>(
+        &mut self,
+        job: Job,
+        spectrum: usize,
+        pass: &mut CoarsePass,
+        timer: &mut StageTimer,
+    ) -> bool {
+        let &mut Self {
+            ops,
+            task,
+            ref tables,
+            ref chirp,
+            ref mut buffers,
+            ref mut powers,
+            ref mut points,
+            ref mut spikes,
+            ..
+        } = self;
+        let (length, mean) =
+            (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
+        let fft = tables.ffts[job.run.length_index].get_or_init(|| LongFft::new(ops, 2 * length.length));
+        let lag_tables = (job.run.searches == Searches::Autocorrs)
+            .then(|| (tables.lags.get_or_init(|| LagTables::new(ops, length.length)), fft));
+        spikes.start(if length.spikes { job.floors.spike_power } else { f32::INFINITY }, job.margins, mean);
+        vectorized!(
+            ops,
+            padded::column_sweep::<V, PACKED>(
+                ops,
+                fft,
+                &tables.samples,
+                chirp,
+                spectrum * fft.rows() / 2,
+                buffers
+            )
+        );
+        timer.end("padded_columns");
+        for group in 0..fft.rows() / V::LANES {
+            vectorized!(ops, {
+                padded::row_sweep::<V, PACKED>(ops, fft, group, buffers, &mut powers[group % 2], points);
+                spikes.note_points(ops, &powers[group % 2], group * V::LANES, fft.rows());
+                if !PACKED {
+                    self.spectra.store(spectrum, group, points);
+                }
+            });
+            timer.end("padded_rows");
+            if let Some(tables) = lag_tables.filter(|_| PACKED && group % 2 == 1) {
+                self.lags.first_sweep(ops, tables, (group - 1, powers), mean, buffers);
+                timer.end("lags");
+            }
+        }
+        if !PACKED {
+            vectorized!(ops, self.spectra.fill_halos(spectrum));
+        }
+        let members = &job.run.blocks[job.block].members;
+        if !spikes.has_strong_point {
+            match self.taps.is_empty() {
+                true => vectorized!(
+                    ops,
+                    spikes.refine(ops, buffers, (members, &self.near_taps), spectrum, &mut pass.suspects)
+                ),
+                false => vectorized!(
+                    ops,
+                    spikes.refine(ops, buffers, (members, &self.taps), spectrum, &mut pass.suspects)
+                ),
+            }
+            timer.end("refine");
+        }
+        if let Some(tables) = lag_tables {
+            self.lags.finish(
+                ops,
+                tables,
+                (task, job, spectrum),
+                buffers,
+                !spikes.has_strong_point,
+                &mut pass.suspects,
+            );
+            timer.end("lags");
+        }
+        !spikes.has_strong_point
+    }
+}

@@ -1,0 +1,107 @@
+//! Suspects for spikes: finds the high points of a padded spectrum, and works out the dense bin nearest to each in
+//! every pair of the block.
+
+use crate::compute::cpu::fft::padded::{PaddedBuffers, Row};
+use crate::compute::cpu::simd::{CacheLine, ComplexVector, LANES, VectorOps};
+use crate::compute::taps::Taps;
+use crate::formats::signal::Kind;
+use crate::v8::screen::coarse::{Margins, Member, STRONG_POWER};
+use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
+
+use super::strips::lanes_in;
+
+/// The points around a high one that the filter of its nearest bin can reach, and how many of them are below it.
+const AROUND: usize = 9;
+const BELOW: usize = 4;
+
+/// The search of one spectrum. Its levels are powers, not multiples of the mean.
+#[derive(Default)]
+pub(super) struct SpikeSearch {
+    point_level: f32,
+    bin_level: f32,
+    strong_level: f32,
+    /// Turns a point's power into the most that a bin near it can have, in means.
+    bound_scale: f32,
+    /// The high points, each with its power.
+    points: Vec<(usize, f32)>,
+    pub has_strong_point: bool,
+}
+
+impl SpikeSearch {
+    pub fn start(&mut self, floor: f32, margins: &Margins, mean: f32) {
+        self.points.clear();
+        // A spectrum with no power has no points over any level.
+        let mean = if mean > 0.0 { mean } else { f32::INFINITY };
+        (self.point_level, self.bin_level) =
+            (margins.point_level(floor) * mean, margins.bin_share * floor * mean);
+        (self.strong_level, self.bound_scale, self.has_strong_point) =
+            (STRONG_POWER * mean, (margins.point_share * mean).recip(), false);
+    }
+
+    /// Notes the high points of a row group. Lane l of column c is point `first` + l + c × `step`.
+    #[inline(always)]
+    pub fn note_points<V: VectorOps>(&mut self, ops: V, powers: &Row<V::Floats>, first: usize, step: usize) {
+        let level = ops.splat(self.point_level);
+        for (index, [a, b, c, d]) in powers.as_chunks().0.iter().enumerate() {
+            if V::at_least(V::max(V::max(*a, *b), V::max(*c, *d)), level) == 0 {
+                continue;
+            }
+            for (column, &vector) in (4 * index..).zip([a, b, c, d]) {
+                for lane in lanes_in(V::at_least(vector, level).into()) {
+                    let power = V::to_array(vector)[lane];
+                    self.has_strong_point |= power >= self.strong_level;
+                    self.points.push((first + lane + column * step, power));
+                }
+            }
+        }
+    }
+
+    /// Lists the members that may have a spike in this spectrum. `taps` is `[member][spectrum]`.
+    #[inline(always)]
+    pub fn refine<V: VectorOps, const COUNT: usize>(
+        &self,
+        ops: V,
+        padded: &PaddedBuffers<V>,
+        (members, taps): (&[Member], &[Taps<COUNT>]),
+        spectrum: usize,
+        suspects: &mut Vec<Candidate>,
+    ) {
+        if self.points.is_empty() || members.is_empty() {
+            return;
+        }
+        let (spectra, level, zero) = (taps.len() / members.len(), ops.splat(self.bin_level), ops.splat(0.0));
+        // `weights[group of members][parity of the point][point around it]`, with one member in each lane.
+        let mut weights = vec![[[[CacheLine::default(); 2]; AROUND]; 2]; members.len().div_ceil(LANES)];
+        for (member, taps) in taps[spectrum..].iter().step_by(spectra).enumerate() {
+            for (parity, weights) in weights[member / LANES].iter_mut().enumerate() {
+                // A bin's taps start at a point of the parity of `first`, and its middle is within one point.
+                let start = BELOW - COUNT / 2 + ((taps.first + (parity + COUNT / 2) as i32) & 1) as usize;
+                for ([re, im], weight) in weights[start..].iter_mut().zip(taps.weights) {
+                    (re.0[member % LANES], im.0[member % LANES]) = (weight.re, weight.im);
+                }
+            }
+        }
+        let mut bounds = vec![0f32; members.len()];
+        for &(point, power) in &self.points {
+            let mut around = [num_complex::Complex32::ZERO; AROUND];
+            for (at, value) in around.iter_mut().enumerate() {
+                *value = padded.point((point + at) as isize - BELOW as isize);
+            }
+            for first in (0..members.len()).step_by(V::LANES) {
+                let mut sum = ComplexVector::<V> { re: zero, im: zero };
+                for ([re, im], &value) in weights[first / LANES][point % 2].iter().zip(&around) {
+                    let product = ComplexVector::load(ops, &re.0[first % LANES..], &im.0[first % LANES..])
+                        * ComplexVector::splat(ops, value);
+                    sum = sum.add_sub(product)[0];
+                }
+                for lane in lanes_in(V::at_least(sum.power(), level).into()) {
+                    bounds[first + lane] = bounds[first + lane].max(power * self.bound_scale);
+                }
+            }
+        }
+        for (member, bound) in members.iter().zip(bounds).filter(|(_, bound)| *bound > 0.0) {
+            let place = Place { pair: member.pair, kind: Kind::Spike, index: spectrum, window: 0 };
+            suspects.push(Candidate { place, evidence: Evidence::Peak(Estimate::exact(bound)), peak: 0 });
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Takes one strip through the searches for Gaussians, triplets and pulses.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::candidate_buffer::CandidateBuffer;
+use super::gaussian::{self, GaussianFitter};
+use super::pulse::{self, FoldBuffers, PulseFloor};
+use super::strips::Strip;
+use super::{triplet, window};
+use crate::compute::cpu::StageTimer;
+use crate::compute::threads::CancelCheck;
+use crate::error::Error;
+use crate::formats::signal::Kind;
+use crate::v8::plan::{LengthPlan, Plan};
+use crate::v8::screen::Floors;
+use crate::v8::screen::bounds::Tolerances;
+
+/// Folding a window of this many samples takes milliseconds, so `check_cancel` is called before each one.
+const LONG_WINDOW: usize = 2048;
+
+/// One thread's buffers.
+pub(super) struct OverTimeBuffers<'a> {
+    /// Present if the plan has a Gaussian search.
+    pub fitter: Option<GaussianFitter<'a>>,
+    pub fold_buffers: FoldBuffers,
+    /// Scratch space for the powers of one bin over one window.
+    pub bin_powers: Vec<f32>,
+}
+
+/// The searches of one length, under given floors.
+pub(super) struct OverTime<'a> {
+    plan: &'a Plan,
+    length: &'a LengthPlan,
+    floors: &'a Floors,
+    check_cancel: &'a CancelCheck<'a>,
+    /// The least peak of a Gaussian, if any are wanted.
+    gate: Option<f32>,
+    pulse_floor: Option<PulseFloor<'a>>,
+}
+
+impl<'a> OverTime<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        length: &'a LengthPlan,
+        floors: &'a Floors,
+        check_cancel: &'a CancelCheck<'a>,
+    ) -> Self {
+        let gaussian = plan.gaussian.as_ref().filter(|_| length.gaussians && floors.wants(Kind::Gaussian));
+        let folds = length.folds.as_ref().filter(|_| floors.wants(Kind::Pulse));
+        Self {
+            gate: gaussian.map(|plan| plan.gate_for(floors.gaussian_contrast, length.spectra / plan.points)),
+            pulse_floor: folds.map(|folds| PulseFloor::new(folds, floors.pulse_score, floors.pulse_ceiling)),
+            plan,
+            length,
+            floors,
+            check_cancel,
+        }
+    }
+}
+
+/// Screens one strip of the candidates' pair. Its tolerances are for windows, and `in_curves` replaces them in the
+/// Gaussian search.
+#[simd]
+pub(super) fn screen<S: Simd>(
+    simd: S,
+    searches: &mut OverTime,
+    buffers: &mut OverTimeBuffers,
+    (strip, in_curves): (&Strip, Tolerances),
+    candidates: &mut CandidateBuffer,
+    timer: &mut StageTimer,
+) -> Result<(), Error> {
+    let (length, floors) = (searches.length, searches.floors);
+    if let Some((fitter, gate)) = buffers.fitter.as_mut().zip(searches.gate) {
+        gaussian::screen(simd, fitter, &Strip { tolerances: in_curves, ..*strip }, floors, gate, candidates);
+        timer.end("gaussian");
+    }
+    let mut pulse_floor =
+        searches.pulse_floor.as_mut().filter(|_| searches.plan.pairs[candidates.pair].pulses);
+    let triplets = length.triplets && floors.wants(Kind::Triplet);
+    if !triplets && pulse_floor.is_none() {
+        return Ok(());
+    }
+    for index in 0..length.windows.count() {
+        let window = window::measure(simd, strip, index, length.windows.span(index));
+        if triplets {
+            triplet::screen(simd, &window, floors.triplet_power, &mut buffers.bin_powers, candidates);
+        }
+        if let Some(pulse_floor) = &mut pulse_floor {
+            if length.windows.length >= LONG_WINDOW {
+                (searches.check_cancel)()?;
+            }
+            timer.end("triplet");
+            pulse::screen(simd, &mut buffers.fold_buffers, &window, pulse_floor, candidates);
+            timer.end("pulse");
+        }
+    }
+    timer.end("triplet");
+    Ok(())
+}
