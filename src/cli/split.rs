@@ -98,7 +98,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     output::report(json, value, || {
         let assumed: String = assumptions.iter().map(|text| format!("Assumed {text}.\n")).collect();
         let what = format!(
-            "{}, {} in all, each {rate_hz} Hz wide and up to {:.2} s long",
+            "{}, {} in all, each {rate_hz:.1} Hz wide and up to {:.2} s long",
             output::counted(split.workunits(), "workunit"),
             HumanBytes(split.bytes()),
             samples as f64 / rate_hz

@@ -157,7 +157,7 @@ fn what_synth_writes_comes_back_in_every_container() {
         let spike = format!("spike:offset={OFFSET_HZ},drift={DRIFT_HZ_PER_S},time=10,fft=32768,power=600");
         folder.run(&format!("synth -o {name} --rate 32k --seconds 15.36 --inject {spike}")).exits(0);
         let hints = if name.starts_with("x.c") { "--rate 32k --center 1420M --start 2023-02-25" } else { "" };
-        let hit = strongest_hit(&folder, &format!("{name} {hints}"));
+        let hit = strongest_hit(&folder, &format!("{name} {hints} --times 0-15.36"));
         assert!((number(&hit["time_jd"]) - 2_460_000.5 - 9.6 / 86400.0).abs() < 1e-7, "{name}: {hit}");
         let expected_hz = CENTER_HZ + OFFSET_HZ + DRIFT_HZ_PER_S * 9.6;
         assert!((number(&hit["detection_freq_hz"]) - expected_hz).abs() < 0.2, "{name}: {hit}");

@@ -76,7 +76,7 @@ impl Run {
         let above = self.blocks[index - 1]
             .members
             .iter()
-            .filter(|member| member.z >= 0.0 || index == 1)
+            .filter(move |member| member.z >= 0.0 || index == 1)
             .map(|member| (member, 0.0));
         let below = self.blocks[index]
             .members

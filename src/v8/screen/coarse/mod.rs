@@ -19,7 +19,7 @@ use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
-pub(crate) use grid::{Block, Member, Run, Searches, runs};
+pub(crate) use grid::{Member, Run, Searches, runs};
 pub(crate) use margins::{LagRule, Margins, STRONG_POWER, lag_angle, lag_between};
 
 /// A pair, or one spectrum of it, to search densely. One spectrum gets only the searches for peaks.

@@ -119,7 +119,8 @@ impl<S: Simd> Screener for Worker<'_, S> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        coarse::screen(self, &self.task.plan, pairs, floors, check_cancel, profile)
+        let task = self.task;
+        coarse::screen(self, &task.plan, pairs, floors, check_cancel, profile)
     }
 
     fn stage_outputs(&mut self, pair: usize) -> Result<StageOutputs, Error> {
