@@ -90,6 +90,7 @@ pub(crate) fn first_sweep<V: VectorOps>(
         &fft.row_fft.positions[..ROW_LENGTH],
         &tables.half_step[..ROW_LENGTH],
     );
+    let twiddles = [tables.twiddles.of_group(group), tables.twiddles.of_group(group + 1)];
     for (parity, out) in [(1, odd_out), (0, even_out)] {
         first_pass(
             ops,
@@ -113,10 +114,12 @@ pub(crate) fn first_sweep<V: VectorOps>(
         );
         finish_transform(ops, &fft.row_fft, values);
         let at = |output: usize| usize::from(positions[output % ROW_LENGTH]) % ROW_LENGTH;
-        for (square, out) in out.chunks_exact_mut(tables.rows + 1).enumerate() {
-            (0..2 * lanes).for_each(|row| prefetch(out, tables.rows + 1 + group * lanes + row));
+        for (square, out) in out.chunks_mut(tables.rows + 1).enumerate() {
+            for row in 0..2 * lanes {
+                prefetch(out, tables.rows + 1 + group * lanes + row);
+            }
             for part in 0..2 {
-                let [starts, steps] = tables.twiddles.of_group(group + part);
+                let [starts, steps] = twiddles[part];
                 let start = if parity == 1 {
                     starts[square] * tables.odd_twiddles[group + part]
                 } else {

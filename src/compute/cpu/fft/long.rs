@@ -138,12 +138,24 @@ pub(crate) fn column_sweep<V: VectorOps>(
 /// Many prefetches in a row would stall, so the caller spreads them among its arithmetic.
 #[inline(always)]
 pub(super) fn prefetch<T>(values: &[T], at: usize) {
+    prefetch_to::<false, T>(values, at);
+}
+
+/// Like [`prefetch`], but into the smallest cache.
+#[inline(always)]
+pub(super) fn prefetch_near<T>(values: &[T], at: usize) {
+    prefetch_to::<true, T>(values, at);
+}
+
+#[inline(always)]
+fn prefetch_to<const NEAR: bool, T>(values: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        let address = values.as_ptr().wrapping_add(at).cast::<i8>().wrapping_add(offset);
         // SAFETY: every x86-64 processor has this instruction, and it is harmless at any address.
         unsafe {
-            _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(at).cast::<i8>().wrapping_add(offset))
+            if NEAR { _mm_prefetch::<_MM_HINT_T0>(address) } else { _mm_prefetch::<_MM_HINT_T1>(address) }
         };
     }
     #[cfg(not(target_arch = "x86_64"))]

@@ -3,6 +3,7 @@
 //! The band is cut into [`LANES`] parts, and each lane of a vector works through one of them. A filter then slides
 //! along whole vectors, with no shuffles and no unaligned loads. *Strip* k holds bin k of each part.
 
+use super::long::prefetch_near;
 use super::padded::Row;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::simd::{CacheLine, ComplexVector, LANES, MAX_LANES, VectorOps, transpose};
@@ -10,6 +11,9 @@ use crate::compute::taps::Taps;
 
 /// Strips are made this many at a time, which gives the multipliers enough independent work.
 pub(crate) const STRIPS_AT_ONCE: usize = 4;
+
+/// Points are asked for this many spectra before they are needed.
+const AHEAD: usize = 2;
 
 /// All the padded spectra at one rate: `points[spectrum][point in a part]`, as real and imaginary parts. Each
 /// spectrum has a *halo* at both ends, which repeats the points of the neighbouring parts.
@@ -87,7 +91,11 @@ impl PaddedSpectra {
         for (spectrum, Taps { first, weights }) in filters.iter().enumerate() {
             let start =
                 (spectrum * self.stride() + self.halo + 2 * first_strip).wrapping_add_signed(*first as isize);
+            // The spectra are too far apart for the processor to foresee.
+            let ahead = self.points.get(start + AHEAD * self.stride()..).unwrap_or_default();
+            (0..COUNT).for_each(|point| prefetch_near(ahead, point));
             for strip in (0..strips).step_by(STRIPS_AT_ONCE) {
+                (0..2 * STRIPS_AT_ONCE).for_each(|point| prefetch_near(ahead, COUNT + 2 * strip + point));
                 let points = &self.points[start + 2 * strip..][..2 * (STRIPS_AT_ONCE - 1) + COUNT];
                 let out =
                     &mut powers[strip * row_stride + spectrum..][..(STRIPS_AT_ONCE - 1) * row_stride + 1];

@@ -68,9 +68,18 @@ pub(super) fn twiddle_and_pack<V: VectorOps>(
     out: &mut [V::Floats],
 ) {
     let mut rows = [start.re; MAX_LANES];
-    for (row, &step) in steps[..V::LANES].iter().enumerate() {
-        rows[row] = (value(row) * if row == 0 { start } else { start * step }).pack();
+    let (steps, out) = (&steps[..V::LANES], &mut out[..V::LANES]);
+    // Written out, the rows stay in registers. The compiler leaves a loop rolled.
+    macro_rules! each_row {
+        ($($row:literal)*) => {$(
+            if $row < V::LANES {
+                rows[$row] = (value($row) * if $row == 0 { start } else { start * steps[$row] }).pack();
+            }
+        )*};
     }
+    each_row!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     transpose::<V>(&mut rows);
-    out[..V::LANES].copy_from_slice(&rows[..V::LANES]);
+    for (out, row) in out.iter_mut().zip(rows) {
+        *out = row;
+    }
 }

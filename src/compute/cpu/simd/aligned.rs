@@ -45,6 +45,6 @@ impl<T: bytemuck::Pod> AlignedBuffer<T> {
 /// Without one, the compiler spills vectors to the stack unaligned. A sweep of the long FFT then takes 1.6
 /// times as long in a thread where a spilled vector straddles two pages.
 #[inline(always)]
-pub(crate) fn align_spills() {
+pub(super) fn align_spills() {
     std::hint::black_box(&mut MaybeUninit::<CacheLine>::uninit());
 }

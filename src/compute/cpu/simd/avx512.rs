@@ -5,12 +5,12 @@ use std::ops::{Add, Mul, Sub};
 
 use super::ops::VectorOps;
 
-/// A token that can be made only if the processor has AVX-512F.
+/// A token that can be made only if the processor has AVX-512F and BW.
 #[derive(Clone, Copy)]
 pub(crate) struct Avx512(());
 
 /// A vector of sixteen floats. Making one takes an [`Avx512`], so it too proves that the processor has
-/// AVX-512F.
+/// those features.
 #[derive(Clone, Copy)]
 pub(crate) struct Floats(__m512);
 
@@ -25,7 +25,7 @@ macro_rules! floats {
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
-        is_x86_feature_detected!("avx512f").then_some(Self(()))
+        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")).then_some(Self(()))
     }
 }
 
@@ -35,7 +35,7 @@ impl VectorOps for Avx512 {
 
     #[inline(always)]
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx512f")]
+        #[target_feature(enable = "avx512f,avx512bw")]
         fn enabled<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
@@ -90,6 +90,30 @@ impl VectorOps for Avx512 {
             ))),
             floats!(_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_castps_si512(packed.0)))),
         ]
+    }
+    #[inline(always)]
+    fn join_halves(low: Floats, high: Floats) -> Floats {
+        floats!({
+            let high = _mm512_slli_epi32::<16>(_mm512_castps_si512(high.0));
+            _mm512_castsi512_ps(_mm512_mask_blend_epi16(0xaaaa_aaaa, _mm512_castps_si512(low.0), high))
+        })
+    }
+    #[inline(always)]
+    fn add_halves(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_add_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn average_halves(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_avg_epu16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn max_halves(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_max_epu16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn halves_reaching(halves: Floats, limit: u16) -> u32 {
+        // SAFETY: a `Floats` shows that the processor has the features.
+        unsafe { _mm512_cmpge_epu16_mask(_mm512_castps_si512(halves.0), _mm512_set1_epi16(limit as i16)) }
     }
     #[inline(always)]
     fn shuffle(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {

@@ -10,7 +10,7 @@ mod complex_vector;
 mod ops;
 mod transpose;
 
-pub(crate) use aligned::{AlignedBuffer, CacheLine, LANES, align_spills};
+pub(crate) use aligned::{AlignedBuffer, CacheLine, LANES};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx512::Avx512;
 pub(crate) use complex_vector::ComplexVector;

@@ -41,6 +41,15 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     /// its range, and is off by at most 0.4%.
     fn pack(values: [Self::Floats; 2]) -> Self::Floats;
     fn unpack(packed: Self::Floats) -> [Self::Floats; 2];
+    /// The low 16 bits of each lane of two vectors, as the low and the high *half* of each lane of one. The next
+    /// functions take each half for an unsigned integer.
+    fn join_halves(low: Self::Floats, high: Self::Floats) -> Self::Floats;
+    fn add_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// The mean, rounded up.
+    fn average_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn max_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A mask with bit 2 × lane + half set if that half is at least `limit`.
+    fn halves_reaching(halves: Self::Floats, limit: u16) -> u32;
     /// Lane n of the result is lane `source(n)` of `a` and `b` laid end to end. The compiler chooses the
     /// instructions that do it.
     fn shuffle(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
@@ -128,6 +137,27 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     fn unpack(packed: S::f32s) -> [S::f32s; 2] {
         let bits = packed.bitcast::<S::u32s>();
         [(bits & 0xffff_0000).bitcast(), (bits << 16).bitcast()]
+    }
+    #[inline(always)]
+    fn join_halves(low: S::f32s, high: S::f32s) -> S::f32s {
+        ((low.bitcast::<S::u32s>() & 0xffff) | (high.bitcast::<S::u32s>() << 16)).bitcast()
+    }
+    #[inline(always)]
+    fn add_halves(a: S::f32s, b: S::f32s) -> S::f32s {
+        (a.bitcast::<S::u16s>() + b.bitcast::<S::u16s>()).bitcast()
+    }
+    #[inline(always)]
+    fn average_halves(a: S::f32s, b: S::f32s) -> S::f32s {
+        ((a.bitcast::<S::u16s>() + b.bitcast::<S::u16s>() + 1) >> 1).bitcast()
+    }
+    #[inline(always)]
+    fn max_halves(a: S::f32s, b: S::f32s) -> S::f32s {
+        a.bitcast::<S::u16s>().max(b.bitcast::<S::u16s>()).bitcast()
+    }
+    #[inline(always)]
+    fn halves_reaching(halves: S::f32s, limit: u16) -> u32 {
+        let reaching = halves.bitcast::<S::u16s>().simd_ge(limit);
+        if reaching.any_true() { reaching.to_bitmask() as u32 } else { 0 }
     }
     #[inline(always)]
     fn shuffle(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {

@@ -1,4 +1,8 @@
-//! The [gate](GaussianPlan::gate_for) of the Gaussian search, which rules out nearly every centre of every curve.
+//! A quick test that rules out nearly every centre of every curve, before any Gaussian is fitted.
+//!
+//! A fit must pass the [gate](GaussianPlan::gate_for), so the points within a half width of its centre are high. And
+//! it must reach the floor of `null_chisqr`, in which those points count for little, because a high peak gives them a
+//! large variance. Noise often passes one test, and seldom both. Both need only sums that slide along the curve.
 //!
 //! It is held as a trait object, so that it can use wider vectors than the stages around it.
 
@@ -7,20 +11,37 @@ use crate::v8::plan::gaussian::GaussianPlan;
 
 /// Each lane holds one bin's curve.
 pub(super) trait Gate: Send {
-    /// Gives the total of a strip's rows, and the highest point of its curve. Unless each point is one row, the
-    /// points are written to `curve`.
-    fn sum_down(&self, rows: &[CacheLine], run: usize, curve: &mut [CacheLine]) -> [CacheLine; 2];
+    /// Sums a strip's rows down to its curve. Unless each point is one row, the points are written to `curve`.
+    fn sum_down(&self, rows: &[CacheLine], run: usize, curve: &mut [CacheLine]) -> Sums;
 
-    /// Lists the centres at which the weighted sum in some lanes is at least `needed` times the background, each
-    /// with a mask of those lanes.
+    /// Lists the centres that pass in some lanes, each with a mask of those lanes, and returns their number.
+    /// `tall` needs room for a centre in each lane.
     fn find_tall(
         &self,
         plan: &GaussianPlan,
         curve: &[CacheLine],
-        total: &CacheLine,
-        needed: &CacheLine,
-        tall: &mut Vec<(usize, u64)>,
-    );
+        sums: &Sums,
+        needs: &Needs,
+        tall: &mut [(usize, u64)],
+    ) -> usize;
+}
+
+/// The sum of a curve's points and of their squares, and its highest point.
+#[derive(Default)]
+pub(super) struct Sums {
+    pub total: CacheLine,
+    pub squares: CacheLine,
+    pub highest: CacheLine,
+}
+
+/// What a centre needs, in units of its background.
+pub(super) struct Needs {
+    /// The sum of the points within a half width.
+    pub near_sum: CacheLine,
+    /// The sum of the squared differences of all points from the background, each over its variance.
+    pub null_sum: CacheLine,
+    /// The least variance of the points within a half width. That of the others is at least 1.
+    pub near_variance: f32,
 }
 
 pub(super) struct VectorGate<V> {
@@ -39,51 +60,63 @@ impl<V: VectorOps> VectorGate<V> {
         }
     }
 
-    /// `width` is the plan's half width. As a constant, it lets the compiler keep the weights in registers.
     #[inline(always)]
     fn find(
         &self,
-        width: usize,
         plan: &GaussianPlan,
         curve: &[CacheLine],
-        [total, needed]: [&CacheLine; 2],
-        tall: &mut Vec<(usize, u64)>,
-    ) {
-        let (ops, weights, first) = (self.ops, &plan.weights[..=width], *plan.centers.start());
+        sums: &Sums,
+        needs: &Needs,
+        tall: &mut [(usize, u64)],
+    ) -> usize {
+        let (ops, width, first) = (self.ops, plan.half_width, *plan.centers.start());
+        // The near points lose this share of their weight. The 10⁻⁵ allow for rounding in the sliding sums.
+        let lost = 1.0 - needs.near_variance.recip();
+        let (zero, loss, double_loss) = (ops.splat(0.0), ops.splat(lost), ops.splat(2.0 * lost));
+        let mut found = 0;
         for lane in (0..LANES).step_by(V::LANES) {
-            // The background is what is left of the total. This allows for its rounding errors.
-            let (mut outside, needed) =
-                (ops.load(&total.0[lane..]) * ops.splat(1.0 - 1e-5), ops.load(&needed.0[lane..]));
+            let (total, near_needed) = (ops.load(&sums.total.0[lane..]), ops.load(&needs.near_sum.0[lane..]));
+            let (mut outside, mut near) = (total * ops.splat(1.0 - 1e-5), zero);
+            let mut squares = ops.load(&sums.squares.0[lane..]) * ops.splat(1.0 + 1e-4);
             for point in &curve[first.saturating_sub(2 * width)..curve.len().min(first + 2 * width)] {
                 outside = outside - ops.load(&point.0[lane..]);
             }
-            let near = curve[first - width..=plan.centers.end() + width].windows(2 * width + 1);
-            for ((center, near), &per_point) in (first..).zip(near).zip(&self.per_point[first..]) {
+            for point in &curve[first - width..first + width] {
+                let value = ops.load(&point.0[lane..]);
+                (near, squares) = (near + value, squares - value * value * loss);
+            }
+            let count = ops.splat(plan.points as f32 - lost * (2 * width + 1) as f32)
+                - ops.load(&needs.null_sum.0[lane..]);
+            let (double_total, mut left) = (total + total, zero);
+            let edges = curve[first - width..].iter().zip(&curve[first + width..=plan.centers.end() + width]);
+            for ((center, (leaving, entering)), &per_point) in
+                (first..).zip(edges).zip(&self.per_point[first..])
+            {
                 if let Some(entering) = curve.get(center + 2 * width) {
                     outside = outside - ops.load(&entering.0[lane..]);
                 }
-                let mut weighted = ops.load(&near[width].0[lane..]);
-                for distance in 1..width + 1 {
-                    let both = ops.load(&near[width - distance].0[lane..])
-                        + ops.load(&near[width + distance].0[lane..]);
-                    weighted = V::mul_add(both, ops.splat(weights[distance]), weighted);
-                }
-                let lanes = V::at_least(weighted, outside * (needed * ops.splat(per_point)));
-                if lanes != 0 {
-                    push(tall, (center, u64::from(lanes) << lane));
-                }
+                let entering = ops.load(&entering.0[lane..]);
+                let change = left - entering;
+                (near, squares) = (near - change, V::mul_add(change * loss, left + entering, squares));
+                let background = outside * ops.splat(per_point);
+                // The sum of weight × (point − background)², less what is needed, as a polynomial in the background.
+                let excess = V::mul_add(
+                    V::mul_add(background, count, V::mul_sub(near, double_loss, double_total)),
+                    background,
+                    squares,
+                );
+                let lanes = V::at_least(near, background * near_needed) & V::at_least(excess, zero);
+                // Every centre is written, so that the loop has no branch on the data.
+                tall[found] = (center, u64::from(lanes) << lane);
+                found += usize::from(lanes != 0);
+                left = ops.load(&leaving.0[lane..]);
                 if let Some(leaving) = curve.get(center.wrapping_sub(2 * width)) {
                     outside = outside + ops.load(&leaving.0[lane..]);
                 }
             }
         }
+        found
     }
-}
-
-/// This is kept out of line, so that the loop around it keeps its registers.
-#[cold]
-fn push(tall: &mut Vec<(usize, u64)>, found: (usize, u64)) {
-    tall.push(found);
 }
 
 /// How many points are more than two half widths from a centre.
@@ -93,58 +126,44 @@ pub(super) fn background_points(plan: &GaussianPlan, center: usize) -> usize {
 }
 
 impl<V: VectorOps> Gate for VectorGate<V> {
-    fn sum_down(&self, rows: &[CacheLine], run: usize, curve: &mut [CacheLine]) -> [CacheLine; 2] {
-        let (ops, mut out) = (self.ops, [CacheLine::default(); 2]);
+    fn sum_down(&self, rows: &[CacheLine], run: usize, curve: &mut [CacheLine]) -> Sums {
+        let (ops, mut sums) = (self.ops, Sums::default());
         vectorized!(ops, {
             for lane in (0..LANES).step_by(V::LANES) {
-                // Four of each, so that no addition waits for the one before.
-                let (mut totals, mut tops) = ([ops.splat(0.0); 4], [ops.splat(0.0); 4]);
-                if run > 1 {
+                let (mut total, mut squares, mut highest) = (ops.splat(0.0), ops.splat(0.0), ops.splat(0.0));
+                if run == 1 {
+                    for row in &rows[..curve.len()] {
+                        let value = ops.load(&row.0[lane..]);
+                        (total, squares, highest) =
+                            (total + value, V::mul_add(value, value, squares), V::max(highest, value));
+                    }
+                } else {
                     for (point, rows) in curve.iter_mut().zip(rows.chunks_exact(run)) {
-                        let mut sum = ops.load(&rows[0].0[lane..]);
-                        for row in &rows[1..] {
-                            sum = sum + ops.load(&row.0[lane..]);
+                        let mut value = ops.load(&rows[0].0[lane..]) + ops.load(&rows[1].0[lane..]);
+                        for row in &rows[2..] {
+                            value = value + ops.load(&row.0[lane..]);
                         }
-                        V::store(sum, &mut point.0[lane..]);
+                        V::store(value, &mut point.0[lane..]);
+                        (total, squares, highest) =
+                            (total + value, V::mul_add(value, value, squares), V::max(highest, value));
                     }
                 }
-                let (fours, rest) = if run > 1 { &*curve } else { &rows[..curve.len()] }.as_chunks::<4>();
-                for four in fours {
-                    for (at, point) in four.iter().enumerate() {
-                        (totals[at], tops[at]) = (
-                            totals[at] + ops.load(&point.0[lane..]),
-                            V::max(tops[at], ops.load(&point.0[lane..])),
-                        );
-                    }
-                }
-                for point in rest {
-                    (totals[0], tops[0]) =
-                        (totals[0] + ops.load(&point.0[lane..]), V::max(tops[0], ops.load(&point.0[lane..])));
-                }
-                V::store((totals[0] + totals[1]) + (totals[2] + totals[3]), &mut out[0].0[lane..]);
-                V::store(V::max(V::max(tops[0], tops[1]), V::max(tops[2], tops[3])), &mut out[1].0[lane..]);
+                V::store(total, &mut sums.total.0[lane..]);
+                V::store(squares, &mut sums.squares.0[lane..]);
+                V::store(highest, &mut sums.highest.0[lane..]);
             }
         });
-        out
+        sums
     }
 
     fn find_tall(
         &self,
         plan: &GaussianPlan,
         curve: &[CacheLine],
-        total: &CacheLine,
-        needed: &CacheLine,
-        tall: &mut Vec<(usize, u64)>,
-    ) {
-        vectorized!(
-            self.ops,
-            match plan.half_width {
-                2 => self.find(2, plan, curve, [total, needed], tall),
-                3 => self.find(3, plan, curve, [total, needed], tall),
-                4 => self.find(4, plan, curve, [total, needed], tall),
-                5 => self.find(5, plan, curve, [total, needed], tall),
-                other => self.find(other, plan, curve, [total, needed], tall),
-            }
-        );
+        sums: &Sums,
+        needs: &Needs,
+        tall: &mut [(usize, u64)],
+    ) -> usize {
+        vectorized!(self.ops, self.find(plan, curve, sums, needs, tall))
     }
 }

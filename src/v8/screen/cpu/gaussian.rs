@@ -9,7 +9,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
-use super::gate::{Gate, background_points};
+use super::gate::{Gate, Needs, background_points};
 use super::strips::{Strip, lanes_in};
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::formats::signal::Kind;
@@ -50,7 +50,7 @@ impl<'a> GaussianFitter<'a> {
             weights: weights.iter().map(|weight| weight.max(1e-20)).collect(),
             curve: rows(points),
             gate,
-            tall: Vec::new(),
+            tall: vec![(0, 0); LANES * points],
             transposed: rows(LANES * point_mask.len()),
             point_mask,
         }
@@ -70,8 +70,8 @@ pub(super) fn screen<S: Simd>(
 ) {
     let plan = fitter.plan;
     let (points, spectra_per_point) = (plan.points as f32, strip.rows.len() / plan.points);
-    let [totals, highest] = fitter.gate.sum_down(strip.rows, spectra_per_point, &mut fitter.curve);
-    let (total, highest) = (totals.load(simd), highest.load(simd));
+    let sums = fitter.gate.sum_down(strip.rows, spectra_per_point, &mut fitter.curve);
+    let (total, highest) = (sums.total.load(simd), sums.highest.load(simd));
     let mean_power = total * (1.0 / (points * spectra_per_point as f32));
     let tolerance = strip.tolerance(simd, mean_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     let upper_factor = tolerance + 1.0;
@@ -86,12 +86,16 @@ pub(super) fn screen<S: Simd>(
         }
     }
     let curve = if spectra_per_point > 1 { &fitter.curve } else { &strip.rows[..plan.points] };
-    let needed = CacheLine((f32x16::splat(simd, (gate + 1.0) / plan.gain) / upper_factor).to_array());
-    fitter.tall.clear();
-    fitter.gate.find_tall(plan, curve, &totals, &needed, &mut fitter.tall);
     let chisqr_scale = spectra_per_point as f32 / points;
+    let lowered = |need: f32| CacheLine((f32x16::splat(simd, need) / upper_factor).to_array());
+    let needs = Needs {
+        near_sum: lowered((gate + 1.0) / plan.gain),
+        null_sum: lowered(floors.gaussian_null_chisqr / chisqr_scale),
+        near_variance: 1.0 + 2.0 * (gate.max(0.0) * plan.weights[plan.half_width]).sqrt(),
+    };
+    let tall = fitter.gate.find_tall(plan, curve, &sums, &needs, &mut fitter.tall);
     let mut transposed_lanes = 0;
-    for &(center, tall_lanes) in fitter.tall.iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
+    for &(center, tall_lanes) in fitter.tall[..tall].iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
         let background = background_at(simd, plan, curve, center, total);
         let height = peak_at(simd, plan, curve, center, background) / background;
         let height_bound = (height + 1.0).mul_add(tolerance, height);

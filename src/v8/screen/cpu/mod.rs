@@ -18,6 +18,7 @@ mod long_spectra;
 mod over_time;
 mod pulse;
 mod short_spectra;
+mod sift;
 mod spectrum_sink;
 mod strips;
 #[cfg(test)]

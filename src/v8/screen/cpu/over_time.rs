@@ -1,4 +1,4 @@
-//! Takes one strip through the searches for Gaussians, triplets and pulses.
+//! Takes strips through the searches for Gaussians, triplets and pulses.
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
@@ -59,20 +59,29 @@ impl<'a> OverTime<'a> {
     }
 }
 
-/// Screens one strip of the candidates' pair. Its tolerances are for windows, and `in_curves` replaces them in the
+/// Screens one or two strips of the candidates' pair. Their tolerances are for windows, and `in_curves` replaces them in the
 /// Gaussian search.
 #[simd]
 pub(super) fn screen<S: Simd>(
     simd: S,
     searches: &mut OverTime,
     buffers: &mut OverTimeBuffers,
-    (strip, in_curves): (&Strip, Tolerances),
+    (strips, in_curves): (&[Strip], Tolerances),
     candidates: &mut CandidateBuffer,
     timer: &mut StageTimer,
 ) -> Result<(), Error> {
     let (length, floors) = (searches.length, searches.floors);
     if let Some((fitter, gate)) = buffers.fitter.as_mut().zip(searches.gate) {
-        gaussian::screen(simd, fitter, &Strip { tolerances: in_curves, ..*strip }, floors, gate, candidates);
+        for strip in strips {
+            gaussian::screen(
+                simd,
+                fitter,
+                &Strip { tolerances: in_curves, ..*strip },
+                floors,
+                gate,
+                candidates,
+            );
+        }
         timer.end("gaussian");
     }
     let mut pulse_floor =
@@ -82,16 +91,23 @@ pub(super) fn screen<S: Simd>(
         return Ok(());
     }
     for index in 0..length.windows.count() {
-        let window = window::measure(simd, strip, index, length.windows.span(index));
-        if triplets {
-            triplet::screen(simd, &window, floors.triplet_power, &mut buffers.bin_powers, candidates);
+        let first = window::measure(simd, &strips[0], index, length.windows.span(index));
+        let windows = [
+            first,
+            strips
+                .get(1)
+                .map_or(first, |strip| window::measure(simd, strip, index, length.windows.span(index))),
+        ];
+        let windows = &windows[..strips.len()];
+        for window in windows.iter().filter(|_| triplets) {
+            triplet::screen(simd, window, floors.triplet_power, &mut buffers.bin_powers, candidates);
         }
         if let Some(pulse_floor) = &mut pulse_floor {
             if length.windows.length >= LONG_WINDOW {
                 (searches.check_cancel)()?;
             }
             timer.end("triplet");
-            pulse::screen(simd, &mut buffers.fold_buffers, &window, pulse_floor, candidates);
+            pulse::screen(simd, &mut buffers.fold_buffers, windows, pulse_floor, candidates);
             timer.end("pulse");
         }
     }

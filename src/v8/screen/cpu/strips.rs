@@ -77,7 +77,25 @@ pub(super) struct Strip<'a> {
     pub typical_power: f32,
 }
 
-impl Strip<'_> {
+impl<'a> Strip<'a> {
+    /// The two strips in these rows of a tile, in which a spare row follows each strip.
+    pub fn two_of_tile(
+        rows: &'a [CacheLine],
+        first_bin: usize,
+        bin_step: usize,
+        tolerances: Tolerances,
+        typical_power: f32,
+    ) -> [Self; 2] {
+        let stride = rows.len() / 2;
+        [0, 1].map(|at| Self {
+            rows: &rows[at * stride..][..stride - 1],
+            first_bin: first_bin + at,
+            bin_step,
+            tolerances,
+            typical_power,
+        })
+    }
+
     pub fn bin(&self, lane: usize) -> usize {
         self.first_bin + lane * self.bin_step
     }

@@ -8,6 +8,7 @@ use fearless_simd_macros::simd;
 use super::strips::Strip;
 
 /// One window of a strip. Each vector has one lane for each bin.
+#[derive(Clone, Copy)]
 pub(super) struct Window<'a, S: Simd> {
     /// The strip, cut down to the window's spectra.
     pub strip: Strip<'a>,

@@ -13,6 +13,7 @@ use super::long_spectra::{self, LongSpectra};
 use super::over_time::{self, OverTime, OverTimeBuffers};
 use super::pulse::FoldBuffers;
 use super::short_spectra::{self, ShortSpectra};
+use super::sift::VectorSifter;
 use super::spectrum_sink::SpectrumSink;
 use super::strips::{Strip, Strips};
 use crate::compute::cpu::dechirp::ChirpTables;
@@ -47,7 +48,7 @@ pub(crate) fn screeners(
 }
 
 /// One thread's stages that use the widest vectors.
-type WideStages<'a> = (Box<dyn LongSpectra>, Box<dyn CoarseSpectra + 'a>, Option<GaussianFitter<'a>>);
+type WideStages<'a> = (Box<dyn LongSpectra>, Box<dyn CoarseSpectra + 'a>, OverTimeBuffers<'a>);
 
 fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideStages<'_>> {
     let samples = Arc::new(TiledSamples::new(ops, &task.samples));
@@ -60,7 +61,19 @@ fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideSta
     let spectra = long_spectra::for_threads(ops, task, &samples, threads)
         .into_iter()
         .zip(coarse_spectra::for_threads(ops, task, &samples, threads));
-    spectra.map(|(long, coarse)| (long, coarse, fitter())).collect()
+    spectra
+        .map(|(long, coarse)| {
+            (
+                long,
+                coarse,
+                OverTimeBuffers {
+                    fitter: fitter(),
+                    fold_buffers: FoldBuffers::new(Box::new(VectorSifter::new(ops))),
+                    bin_powers: Vec::new(),
+                },
+            )
+        })
+        .collect()
 }
 
 fn workers<S: Simd>(
@@ -75,7 +88,7 @@ fn workers<S: Simd>(
         CpuFeatures { avx512: Some(ops), .. } => wide_stages(ops, task, threads),
         _ => wide_stages(PortableOps(simd), task, threads),
     };
-    let worker = |((long, coarse, fitter), short)| -> Box<dyn Screener> {
+    let worker = |((long, coarse, over_time), short)| -> Box<dyn Screener> {
         Box::new(Worker {
             task,
             simd,
@@ -86,11 +99,7 @@ fn workers<S: Simd>(
             coarse,
             strips: Strips::default(),
             tiles: Default::default(),
-            over_time: OverTimeBuffers {
-                fitter,
-                fold_buffers: FoldBuffers::default(),
-                bin_powers: Vec::new(),
-            },
+            over_time,
         })
     };
     wide.into_iter().zip(short_spectra::for_threads(task, threads)).map(worker).collect()
@@ -208,19 +217,19 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
                     OverTime::new(plan, length, floors, check_cancel),
                     self.task.typical_power(length.length),
                 );
-                for (index, rows) in self.strips.iter().enumerate() {
-                    let strip = Strip {
-                        rows,
-                        first_bin: index * LANES,
-                        bin_step: 1,
-                        tolerances: Tolerances::DENSE,
-                        typical_power,
-                    };
+                let strip = |(index, rows)| Strip {
+                    rows,
+                    first_bin: index * LANES,
+                    bin_step: 1,
+                    tolerances: Tolerances::DENSE,
+                    typical_power,
+                };
+                for strips in self.strips.iter().enumerate().map(strip).collect::<Vec<_>>().chunks(2) {
                     over_time::screen(
                         self.simd,
                         &mut searches,
                         &mut self.over_time,
-                        (&strip, Tolerances::DENSE),
+                        (strips, Tolerances::DENSE),
                         &mut candidates,
                         &mut timer,
                     )?;
@@ -289,21 +298,15 @@ impl<S: Simd> Worker<'_, S> {
             {
                 self.coarse.fill(job, member, Precision::Rough, first_strip, rough);
                 timer.end("filter");
-                for (first_bin, rows) in (first_strip..).zip(rough.chunks(stride)) {
-                    let strip = Strip {
-                        rows: &rows[..length.spectra],
-                        first_bin,
-                        bin_step: strips,
-                        tolerances: job.margins.in_windows,
-                        typical_power,
-                    };
+                for (first, rows) in (first_strip..).step_by(2).zip(rough.chunks(2 * stride)) {
                     let (before, suspects) =
                         (pass.suspects.len(), &mut CandidateBuffer { pair, list: &mut pass.suspects });
+                    let two = Strip::two_of_tile(rows, first, strips, job.margins.in_windows, typical_power);
                     over_time::screen(
                         self.simd,
                         searches,
                         &mut self.over_time,
-                        (&strip, job.margins.in_curves),
+                        (&two, job.margins.in_curves),
                         suspects,
                         timer,
                     )?;
@@ -312,21 +315,23 @@ impl<S: Simd> Worker<'_, S> {
                             job,
                             member,
                             Precision::Exact,
-                            first_bin - first_bin % STRIPS_AT_ONCE,
+                            first - first % STRIPS_AT_ONCE,
                             exact,
                         );
                         timer.end("exact_filter");
-                        let strip = Strip {
-                            rows: &exact[first_bin % STRIPS_AT_ONCE * stride..][..length.spectra],
-                            tolerances: Tolerances::DENSE,
-                            ..strip
-                        };
+                        let two = Strip::two_of_tile(
+                            &exact[first % STRIPS_AT_ONCE * stride..][..2 * stride],
+                            first,
+                            strips,
+                            Tolerances::DENSE,
+                            typical_power,
+                        );
                         let candidates = &mut CandidateBuffer { pair, list: &mut pass.candidates };
                         over_time::screen(
                             self.simd,
                             searches,
                             &mut self.over_time,
-                            (&strip, Tolerances::DENSE),
+                            (&two, Tolerances::DENSE),
                             candidates,
                             timer,
                         )?;

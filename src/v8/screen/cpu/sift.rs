@@ -1,0 +1,183 @@
+//! The folds of the [sieve](crate::v8::screen::sieve), in 16-bit integers. Two strips are folded at once, one in each
+//! half of every lane.
+//!
+//! Among the periods with s slices, s − 1 neighbours share each fold length, and their slices start within
+//! three samples of each other. They are sifted together, in one pass over the samples.
+//!
+//! It is held as a trait object, so that it can use wider vectors than the stages around it.
+
+use crate::compute::cpu::simd::{CacheLine, LANES, VectorOps, vectorized};
+use crate::v8::plan::folds::{Folds, Period};
+use crate::v8::screen::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS};
+
+/// How many rows of zeros follow the samples. The longest fold length may include periods that are not
+/// searched but are sifted with the rest, and those read this far past the window.
+const OVERRUN: usize = 4;
+
+/// Is told of the fold lengths that the sieve cannot rule out.
+pub(super) trait Survivors {
+    /// The sieve's limits for this many slices. They may rise as survivors come in.
+    fn limits(&self, slices: usize) -> &[u16; MAX_FOLDS];
+
+    /// Bit 2 × lane + strip of `bins` is set for each bin in which a period of this fold length survives.
+    fn take(&mut self, slices: usize, fold_length: usize, bins: u32);
+}
+
+pub(super) trait Sifter: Send {
+    /// Sifts a window of two strips at every period. Each comes with the scale to the sieve's units in each lane.
+    fn sift(&mut self, strips: [(&[CacheLine], CacheLine); 2], folds: &Folds, survivors: &mut dyn Survivors);
+}
+
+/// One thread's scratch space.
+pub(super) struct VectorSifter<V: VectorOps> {
+    ops: V,
+    /// The quantised window: `samples[spectrum]`.
+    samples: Vec<V::Floats>,
+    /// The halved folds of the periods that are being sifted: `sums[element][period]`.
+    sums: Vec<V::Floats>,
+}
+
+impl<V: VectorOps> Sifter for VectorSifter<V> {
+    fn sift(&mut self, strips: [(&[CacheLine], CacheLine); 2], folds: &Folds, survivors: &mut dyn Survivors) {
+        let (ops, length) = (self.ops, strips[0].0.len());
+        self.samples.resize(length + OVERRUN, ops.splat(0.0));
+        self.sums.resize(self.samples.len() / 2, ops.splat(0.0));
+        for lane in (0..LANES).step_by(V::LANES) {
+            vectorized!(ops, self.quantise(&strips, lane));
+            vectorized!(ops, self.sift_periods::<3, 2>(folds, lane, survivors));
+            vectorized!(ops, self.sift_periods::<4, 3>(folds, lane, survivors));
+            vectorized!(ops, self.sift_periods::<5, 4>(folds, lane, survivors));
+        }
+    }
+}
+
+impl<V: VectorOps> VectorSifter<V> {
+    pub fn new(ops: V) -> Self {
+        Self { ops, samples: Vec::new(), sums: Vec::new() }
+    }
+
+    /// Scales one vector of lanes to the sieve's units, rounding up.
+    #[inline(always)]
+    fn quantise(
+        &mut self,
+        [(first, first_scale), (second, second_scale)]: &[(&[CacheLine], CacheLine); 2],
+        lane: usize,
+    ) {
+        let ops = self.ops;
+        // Adding 2²³ leaves a float's nearest whole number in its low bits. The values are negated on the way, so
+        // that a maximum can cap them.
+        let (zero, rounder, half, cap) =
+            (ops.splat(0.0), ops.splat(8_388_608.0), ops.splat(0.5), ops.splat(-f32::from(CAP)));
+        let scales = [zero - ops.load(&first_scale.0[lane..]), zero - ops.load(&second_scale.0[lane..])];
+        self.samples[first.len()..].fill(zero);
+        for (sample, (first, second)) in self.samples.iter_mut().zip(first.iter().zip(*second)) {
+            let low = rounder - V::max(V::mul_sub(ops.load(&first.0[lane..]), scales[0], half), cap);
+            let high = rounder - V::max(V::mul_sub(ops.load(&second.0[lane..]), scales[1], half), cap);
+            *sample = V::join_halves(low, high);
+        }
+    }
+
+    /// Sifts all periods whose first fold adds `SLICES` slices. `PERIODS` must be `SLICES - 1`.
+    #[inline(always)]
+    fn sift_periods<const SLICES: usize, const PERIODS: usize>(
+        &mut self,
+        folds: &Folds,
+        lane: usize,
+        survivors: &mut dyn Survivors,
+    ) {
+        let mut limits = *survivors.limits(SLICES);
+        for length in folds.fold_lengths(SLICES, 0) {
+            let sums = &mut self.sums[..if folds.halvings > 0 { length / 2 } else { 0 } * PERIODS];
+            let top =
+                first_halving::<V, SLICES, PERIODS>(self.ops, &self.samples, length, sums.as_chunks_mut().0);
+            let bins = V::halves_reaching(top, limits[0])
+                | later_halvings::<V, PERIODS>(self.ops, sums, folds.halvings, &limits);
+            if bins != 0 {
+                survivors.take(SLICES, length, bins << (2 * lane));
+                limits = *survivors.limits(SLICES);
+            }
+        }
+    }
+}
+
+/// Fills `sums[element][period]` with the once-halved folds, straight from the samples and without storing
+/// the first folds. Returns the highest of those sums, and of the elements of the first folds that halving
+/// leaves out.
+#[inline(always)]
+fn first_halving<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
+    ops: V,
+    samples: &[V::Floats],
+    length: usize,
+    sums: &mut [[V::Floats; PERIODS]],
+) -> V::Floats {
+    // A slice of each period starts this many samples after the same slice of the shortest period.
+    let delay = |slice: usize, period: usize| Period { slices: SLICES, span: period }.offset(slice);
+    let (zero, count) = (ops.splat(0.0), sums.len());
+    let mut top = zero;
+    // `recent[slice][delay]` slides along, so each sample is loaded once for all the periods.
+    let mut recent = [[zero; PERIODS]; SLICES];
+    let mut ahead = [[samples; 2]; SLICES];
+    for slice in 0..SLICES {
+        let (max_delay, front, back) =
+            (delay(slice, PERIODS - 1), slice * length, (slice + 1) * length - count);
+        for at in 0..max_delay {
+            recent[slice][at + 1] = V::add_halves(samples[front + at], samples[back + at]);
+        }
+        ahead[slice] = [&samples[front + max_delay..][..count], &samples[back + max_delay..][..count]];
+    }
+    for at in 0..count {
+        for slice in 0..SLICES {
+            let max_delay = delay(slice, PERIODS - 1);
+            for older in 0..max_delay {
+                recent[slice][older] = recent[slice][older + 1];
+            }
+            recent[slice][max_delay] = V::add_halves(ahead[slice][0][at], ahead[slice][1][at]);
+        }
+        for (period, out) in sums[at].iter_mut().enumerate() {
+            let mut sum = zero;
+            for (slice, recent) in recent.iter().enumerate() {
+                sum = V::add_halves(sum, recent[delay(slice, period)]);
+            }
+            (top, *out) = (V::max_halves(top, sum), sum);
+        }
+    }
+    for at in count..length - count {
+        for period in 0..PERIODS {
+            let mut sum = zero;
+            for slice in 0..SLICES {
+                sum = V::add_halves(sum, samples[slice * length + delay(slice, period) + at]);
+            }
+            top = V::max_halves(top, sum);
+        }
+    }
+    top
+}
+
+/// Halves `sums[element][period]` in place, again and again. Gives a mask of the halves in which a sum reached its
+/// limit.
+#[inline(always)]
+fn later_halvings<V: VectorOps, const PERIODS: usize>(
+    ops: V,
+    sums: &mut [V::Floats],
+    halvings: usize,
+    limits: &[u16; MAX_FOLDS],
+) -> u32 {
+    let (mut sums, mut reached) = (sums.as_chunks_mut::<PERIODS>().0, 0);
+    for (halving, &limit) in limits.iter().enumerate().take(halvings + 1).skip(2) {
+        let (front, back) = sums.split_at_mut(sums.len().div_ceil(2));
+        let mut top = ops.splat(0.0);
+        for (front, back) in front.iter_mut().zip(back.iter()) {
+            for (front, &back) in front.iter_mut().zip(back) {
+                *front = if halving > SUMMED_HALVINGS {
+                    V::average_halves(*front, back)
+                } else {
+                    V::add_halves(*front, back)
+                };
+                top = V::max_halves(top, *front);
+            }
+        }
+        reached |= V::halves_reaching(top, limit);
+        sums = &mut front[..back.len()];
+    }
+    reached
+}
