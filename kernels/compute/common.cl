@@ -66,3 +66,21 @@ INLINE float reciprocal(float value) {
     return 1 / value;
 #endif
 }
+
+// Two floats as halves in one word. That keeps 11 bits of each, from 6e-5 to 65504.
+INLINE uint to_halves(const float2 values) {
+    uint word;
+    vstore_half2(values, 0, (__private half *)&word);
+    return word;
+}
+
+INLINE float2 from_halves(const uint word) { return vload_half2(0, (__private const half *)&word); }
+
+// A square root that is good to a few units in the last place.
+INLINE float square_root(const float value) {
+#if NATIVE_MATH
+    return native_sqrt(value);
+#else
+    return sqrt(value);
+#endif
+}

@@ -30,6 +30,7 @@ KERNEL autocorr(const uint2 grid_offset,
     if (THREAD > 0) return;
     const Estimate peak_power = estimate(joined[0].y * fft_length / joined[0].x, BASE_TOLERANCE);
     if (upper(peak_power) > autocorr_floor) {
-        list_candidate(counts, records, autocorr_record(jobs[first_job + JOB].pair, GROUP, peak_power));
+        const PairJob job = jobs[first_job + JOB];
+        list_candidate(counts, records, autocorr_record(job.pair, job.first_spectrum + GROUP, peak_power));
     }
 }

@@ -6,13 +6,13 @@
 //
 // src/v8/screen/opencl/records.rs has the host's side of these structures.
 //
-// Constants: MAX_LENGTHS, the kinds of record, and the tolerances of src/v8/screen/bounds.rs.
+// Constants: MAX_LENGTHS, ROUGH, the kinds of record, and the tolerances of src/v8/screen/bounds.rs.
 
 // The pair that one job screens.
 typedef struct {
     ulong chirp_phase;  // the phase at sample n is chirp_phase * n^2, in 2^-64 turn
     uint pair;
-    uint padding;
+    uint first_spectrum;  // 0, unless the job is for a single spectrum
 } PairJob;
 
 // The lengths of the lists that kernels append to. They count on past the capacity, which is how the host
@@ -23,6 +23,17 @@ typedef struct {
     uint survivors;  // from the pulse sieve's latest run
     uint most_survivors[MAX_LENGTHS];  // from any one run of the sieve, for each FFT length
 } ListCounts;
+
+// Powers that come from the coarse grid are ROUGH: they are stored as halves, and have wider tolerances.
+#if ROUGH
+#define POWER_AT(power, index) vload_half(index, (__global const half *)(power))
+#define FOUR_POWERS_AT(power, index) vloada_half4(index, (__global const half *)(power))
+#define POWERS_FROM(power, index) ((__global const float *)((__global const ushort *)(power) + (index)))
+#else
+#define POWER_AT(power, index) (power)[index]
+#define FOUR_POWERS_AT(power, index) ((__global const float4 *)(power))[index]
+#define POWERS_FROM(power, index) ((power) + (index))
+#endif
 
 // A value in x, and the bound on its error in y.
 typedef float2 Estimate;
@@ -53,6 +64,11 @@ INLINE Record spike_record(const uint pair, const uint spectrum, const Estimate 
 
 INLINE Record autocorr_record(const uint pair, const uint spectrum, const Estimate power) {
     return (Record){.kind = AUTOCORR, .pair = pair, .index = spectrum, .estimate = power};
+}
+
+// A padded spectrum with a point that is too strong for the coarse grid's margins.
+INLINE Record strong_record(const uint coarse_job, const uint spectrum) {
+    return (Record){.kind = STRONG, .pair = coarse_job, .index = spectrum};
 }
 
 // A column with a point so high that the search's first Gaussian fit may be made there.

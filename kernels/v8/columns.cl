@@ -16,7 +16,8 @@ KERNEL columns(const uint2 grid_offset,
     const uint first = spectrum * WHOLE_LENGTH + ITEM * ROW_LENGTH + column;
     if (column == 0 && ITEM == 0) highest_listed[JOB * spectrum_count + spectrum] = 0;
     float2 values[POINTS];
-    dechirp(values, samples, jobs[first_job + JOB].chirp_phase, first, ITEMS * ROW_LENGTH);
+    const PairJob job = jobs[first_job + JOB];
+    dechirp(values, samples, job.chirp_phase, job.first_spectrum * WHOLE_LENGTH + first, ITEMS * ROW_LENGTH, 0);
     transform(values, space);
     halfway += JOB * spectrum_count * WHOLE_LENGTH + first;
     EACH_POINT(j) {

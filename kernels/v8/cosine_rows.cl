@@ -50,7 +50,7 @@ KERNEL cosine_rows(const uint2 grid_offset,
         EACH_POINT(j) values[j] = input[j * ITEMS];
         if (part > 0) barrier(CLK_LOCAL_MEM_FENCE);
         transform(values, space);
-        finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_rules,
+        finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means, spike_rules,
                         highest_listed + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum,
                         counts, records);
         EACH_POINT(j) (part == 0 ? real : imaginary)[j] = power_of(values[j]);

@@ -1,8 +1,8 @@
 // Lists the bins where a Gaussian fit may be reported or become the best.
 //
-// A bin's curve is its power through time, summed down to CURVE_POINTS points. The host gives the lowest
-// peak that a wanted fit can have (the gate), which rules out nearly every centre. That test is unrolled for
-// each width of beam, so that a work-item's curve stays in registers. Only a curve that passes it goes to
+// A bin's curve is its power through time, summed down to CURVE_POINTS points. The quick test of
+// src/v8/screen/cpu/gate.rs rules out nearly every centre. It is unrolled for each width of beam, so that a
+// work-item's curve stays in registers. Only a curve that passes it goes to
 // local memory, where it can be indexed, and is fitted. Curves are not normalised, as only ratios of their
 // points are needed.
 //
@@ -17,6 +17,7 @@
 typedef struct {
     uint first_center, last_center, spectra_per_point, wants_first_fit;
     float gain, power_thresh, gate, peak_thresh, chisqr_thresh, null_chisqr_floor, contrast_floor, typical_power;
+    float near_loss;
 } GaussianRules;
 
 // A longer curve would not fit in registers anyway.
@@ -35,8 +36,8 @@ INLINE void load_curve(float *curve, __global const float *power, const uint fft
     EACH_POINT(point) curve[point] = 0;
 #pragma unroll 1
     for (uint row = 0; row < run; row++) {
-        __global const float *own = power + row * fft_length;
-        EACH_POINT(point) curve[point] += *own, own += run * fft_length;
+        __global const float *own = POWERS_FROM(power, row * fft_length);
+        EACH_POINT(point) curve[point] += POWER_AT(own, 0), own = POWERS_FROM(own, run * fft_length);
     }
 }
 
@@ -47,20 +48,25 @@ INLINE float background_points(const int center) {
 
 #define CENTER_WORDS ((CURVE_POINTS + 31) / 32)
 
-// Sets a bit in `centers` for each centre at which the weighted sum is at least `needed` times the background.
-INLINE void find_tall(uint *centers, const float *curve, __local const float2 *beam, const float total,
-                      const float needed) {
-    float outside = total;
+// Sets a bit in `centers` for each centre that passes. In units of its background, the points within a half width
+// must add up to needed.x. And all points' squared differences from it must add up to needed.y, in which the near
+// ones lose `near_loss` of their weight.
+INLINE void find_tall(uint *centers, const float *curve, const float total, float squares, const float2 needed,
+                      const float near_loss) {
+    const float count = CURVE_POINTS - near_loss * (2 * HALF_WIDTH + 1) - needed.y;
+    float outside = total * (1 - 1e-5f), near = 0;
+    squares *= 1 + 1e-4f;
     UNROLLED_IF_SHORT for (int point = 0; point < 3 * HALF_WIDTH; point++) outside -= curve[point];
+    UNROLLED_IF_SHORT for (int point = 0; point < 2 * HALF_WIDTH; point++) {
+        near += curve[point], squares -= near_loss * curve[point] * curve[point];
+    }
     UNROLLED_IF_SHORT for (int center = HALF_WIDTH; center < CURVE_POINTS - HALF_WIDTH; center++) {
         if (center + 2 * HALF_WIDTH < CURVE_POINTS) outside -= curve[center + 2 * HALF_WIDTH];
-        float weighted = curve[center];
-        UNROLLED_IF_SHORT for (int distance = 1; distance <= HALF_WIDTH; distance++) {
-            weighted += (curve[center - distance] + curve[center + distance]) * beam[CURVE_POINTS + distance].x;
-        }
-        if (weighted >= needed * (1 / background_points(center)) * outside) {
-            centers[center / 32] |= 1u << center % 32;
-        }
+        const float entering = curve[center + HALF_WIDTH], left = center > HALF_WIDTH ? curve[center - HALF_WIDTH - 1] : 0;
+        near += entering - left, squares -= near_loss * (entering - left) * (entering + left);
+        const float background = outside * (1 / background_points(center));
+        const float excess = (background * count + (2 * near_loss * near - 2 * total)) * background + squares;
+        if (near >= needed.x * background && excess >= 0) centers[center / 32] |= 1u << center % 32;
         if (center >= 2 * HALF_WIDTH) outside += curve[center - 2 * HALF_WIDTH];
     }
 }
@@ -133,13 +139,15 @@ KERNEL gaussian(const uint2 grid_offset,
         weights[at] = global_beam[(at * THREADS + THREAD) % (2 * CURVE_POINTS)];
     }
     const uint column = GROUP * THREADS + THREAD;
-    float curve[CURVE_POINTS], total = 0, highest = 0;
-    load_curve(curve, power + JOB * row_count * fft_length + min(column, fft_length - 1), fft_length,
+    float curve[CURVE_POINTS], total = 0, squares = 0, highest = 0;
+    load_curve(curve, POWERS_FROM(power, JOB * row_count * fft_length + min(column, fft_length - 1)), fft_length,
                row_count / CURVE_POINTS);
     UNROLLED for (uint at = 0; at < WEIGHTS_PER_THREAD; at++) beam[at * THREADS + THREAD] = weights[at];
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    EACH_POINT(point) total += curve[point], highest = fmax(highest, curve[point]);
+    EACH_POINT(point) {
+        total += curve[point], squares += curve[point] * curve[point], highest = fmax(highest, curve[point]);
+    }
     const float mean_power = total / (CURVE_POINTS * rules.spectra_per_point);
     const float tolerance = tolerance_of(mean_power, rules.typical_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     const bool has_high_point = highest * (1 + tolerance) * CURVE_POINTS > rules.power_thresh * total;
@@ -148,7 +156,9 @@ KERNEL gaussian(const uint2 grid_offset,
     if (rules.wants_first_fit) list_candidate(counts, records, first_fit_record(job->pair, column));
 
     uint centers[CENTER_WORDS] = {0};
-    find_tall(centers, curve, beam, total, (rules.gate + 1) / (rules.gain * (1 + 2 * tolerance)));
+    const float2 needed = (float2)((rules.gate + 1) / rules.gain,
+                                   rules.null_chisqr_floor * CURVE_POINTS / rules.spectra_per_point);
+    find_tall(centers, curve, total, squares, needed / (1 + tolerance), rules.near_loss);
     uint center = take_center(centers);
     if (center == CURVE_POINTS) return;
     EACH_POINT(point) curves[point * THREADS + THREAD] = curve[point];

@@ -54,7 +54,8 @@ KERNEL pulse(const uint2 grid_offset,
 #pragma unroll
                 for (uint slice = 0; slice < 5; slice++) {
                     if (halving > 0 || slice >= period.slices) continue;
-                    sum += window[(element + SLICE_OFFSET(period.slices, period.span, slice)) * windows.fft_length];
+                    const uint sample = element + SLICE_OFFSET(period.slices, period.span, slice);
+                    sum += POWER_AT(window, sample * windows.fft_length);
                 }
                 sums[element] = sum;
                 top = fmax(top, sum);

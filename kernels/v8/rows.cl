@@ -20,7 +20,7 @@ KERNEL rows(const uint2 grid_offset,
     halfway += first;
     EACH_POINT(j) values[j] = halfway[j * ITEMS];
     transform(values, space);
-    finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means[spectrum], spike_rules,
+    finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means, spike_rules,
                     highest_listed + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum,
                     counts, records);
 }

@@ -13,10 +13,10 @@
 #define EACH_LOADED(at) UNROLLED for (uint at = 0; at < LOADS_AT_ONCE; at++)
 
 // Loads a work-item's next few samples, or zeros past the window's end.
-INLINE void load_samples(float4 *samples, __global const float4 *window, const Windows windows, uint sample,
+INLINE void load_samples(float4 *samples, __global const float *window, const Windows windows, uint sample,
                          const uint step) {
     EACH_LOADED(at) {
-        samples[at] = sample < windows.length ? window[sample * (windows.fft_length / 4)] : 0;
+        samples[at] = sample < windows.length ? FOUR_POWERS_AT(window, sample * (windows.fft_length / 4)) : 0;
         sample += step;
     }
 }
@@ -73,7 +73,7 @@ KERNEL scan(const uint2 grid_offset,
     const uint index = GROUP * width / stride, first_column = 4 * (GROUP * width % stride);
     const uint column = first_column + 4 * quad;
     __global const float *group_window = window_of(power, windows, JOB, index, first_column);
-    __global const float4 *window = (__global const float4 *)group_window + quad;
+    __global const float *window = POWERS_FROM(group_window, 4 * quad);
     clear_hot_list(&list);
     if (THREAD == 0 && GROUP == 0 && JOB == 0) counts->survivors = 0;
 

@@ -15,9 +15,9 @@ KERNEL spectra(const uint2 grid_offset,
     // Work-items past the end still have barriers to meet, so they repeat the last spectrum.
     const uint first = min(spectrum, spectrum_count - 1) * LENGTH + ITEM;
     float2 values[POINTS];
-    dechirp(values, samples, job->chirp_phase, first, ITEMS);
+    dechirp(values, samples, job->chirp_phase, job->first_spectrum * LENGTH + first, ITEMS, 0);
     transform(values, space);
     if (spectrum >= spectrum_count) return;
     finish_spectrum(values, ITEM, keep_power, power + JOB * spectrum_count * LENGTH + first,
-                    means[spectrum], spike_rules, 0, job, spectrum, counts, records);
+                    means, spike_rules, 0, job, spectrum, counts, records);
 }

@@ -13,9 +13,11 @@ typedef struct {
 } SpikeRules;
 
 INLINE void finish_spectrum(const float2 *values, const uint column, const bool keep, __global float *power,
-                            const float mean, const SpikeRules rules, volatile __global uint *highest_listed,
-                            __global const PairJob *job, const uint spectrum,
+                            __global const float *means, const SpikeRules rules,
+                            volatile __global uint *highest_listed, __global const PairJob *job, uint spectrum,
                             volatile __global ListCounts *counts, __global Record *records) {
+    spectrum += job->first_spectrum;
+    const float mean = means[spectrum];
     float powers[POINTS], highest = 0;
     EACH_POINT(j) {
         powers[j] = power_of(values[j]);

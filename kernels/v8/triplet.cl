@@ -35,7 +35,7 @@ INLINE void add_hot_sample(__local HotList *list, const uint sample, const uint 
 INLINE bool may_cool_between(__global const float *window, const uint stride, const uint from, const uint to,
                              const float cool) {
     for (uint sample = from + 1; sample < to; sample++) {
-        if (window[sample * stride] < cool) return true;
+        if (POWER_AT(window, sample * stride) < cool) return true;
     }
     return false;
 }
@@ -52,8 +52,8 @@ INLINE void mark_triplets(__local HotList *list, __global const float *window, c
         const float mean = sums[column] / windows.length;
         const Estimate level = estimate(hot_power * mean, tolerance_of(mean, windows.typical_power));
         const uint middle = (first + last) / 2;
-        __global const float *own = window + column;
-        if (fmax(own[middle * stride], own[(first + last + 1) / 2 * stride]) >= lower(level)
+        __global const float *own = POWERS_FROM(window, column);
+        if (fmax(POWER_AT(own, middle * stride), POWER_AT(own, (first + last + 1) / 2 * stride)) >= lower(level)
             && may_cool_between(own, stride, first, middle, upper(level))
             && may_cool_between(own, stride, middle, last, upper(level))) {
             mark(list, column);

@@ -12,7 +12,7 @@ typedef struct {
 INLINE __global const float *window_of(__global const float *power, const Windows windows, const uint job,
                                        const uint window, const uint column) {
     const uint start = min(window * windows.advance, windows.spectrum_count - windows.length);
-    return power + (job * windows.spectrum_count + start) * windows.fft_length + column;
+    return POWERS_FROM(power, (job * windows.spectrum_count + start) * windows.fft_length + column);
 }
 
 // A fold adds 3, 4 or 5 slices of a window, of which the first and the last start `span` samples apart.

@@ -4,6 +4,7 @@
 //! pair's strongest place of one kind, and the plain detectors recompute it. The device then screens the pair
 //! in the ordinary way, with the floor just under that value.
 
+use super::coarse;
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
@@ -54,7 +55,17 @@ impl KnownAnswer {
         Ok(None)
     }
 
-    /// How near a back end comes to the answer. Gives `None` if it does not list the place at all.
+    /// How near a back end's pass over the coarse grid comes to the answer. Gives `None` if the grid does not decide the place.
+    pub fn test_coarse_pass(
+        &self,
+        screener: &mut dyn Screener,
+        plan: &Plan,
+        check_cancel: &CancelCheck,
+    ) -> Result<Option<Deviation>, Error> {
+        coarse::deviation(screener, plan, (self.place, &self.exact), &self.floors, check_cancel)
+    }
+
+    /// How near a back end's dense search comes to the answer. Gives `None` if it does not list the place at all.
     pub fn test(
         &self,
         screener: &mut dyn Screener,

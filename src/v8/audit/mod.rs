@@ -4,6 +4,7 @@
 //! if there was one to drop. So the device is made to search places whose [answers](known_answer) the host
 //! knows: [before it is trusted](stages), and [all through a search](spot).
 
+mod coarse;
 mod known_answer;
 mod spot;
 mod stages;

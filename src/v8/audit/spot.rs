@@ -75,6 +75,12 @@ impl SpotCheck for SpotChecks<'_> {
                 }
                 None => return Err(Error::WrongAnswer(format!("a spot check's {place} was left out"))),
             }
+            if answer
+                .test_coarse_pass(screener, &self.task.plan, check_cancel)?
+                .is_some_and(|deviation| !deviation.is_within_bound())
+            {
+                return Err(Error::WrongAnswer(format!("the coarse grid misjudges a spot check's {place}")));
+            }
         }
         self.passed[device].fetch_max(end, Ordering::Relaxed);
         Ok(())

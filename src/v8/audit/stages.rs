@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::coarse;
 use super::known_answer::KnownAnswer;
 use crate::compute::complex::single;
 use crate::compute::cpu::CpuFeatures;
@@ -26,7 +27,7 @@ use crate::v8::screen::{Deviation, Screener};
 use crate::v8::task::Task;
 
 /// Each stage reads the output of one before it, so the first that fails is the one at fault.
-const STAGES: [&str; 7] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse"];
+const STAGES: [&str; 8] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse", "coarse"];
 /// Chooses the noise of the known-answer test.
 const SEED: u64 = 1420;
 /// Each comparing thread holds two pairs' powers and a CPU worker's buffers.
@@ -35,7 +36,7 @@ const MAX_THREADS: usize = 4;
 /// How far a back end is from the CPU in one stage.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct StageCheck {
-    /// `power`, `dct`, or the kind of signal whose highest value was compared.
+    /// `power`, `dct`, the kind of signal whose highest value was compared, or `coarse` for the coarse grid.
     pub stage: &'static str,
     /// At how many FFT lengths it was compared.
     pub lengths: usize,
@@ -61,11 +62,18 @@ pub(crate) fn check_stages(
     task: &Task,
     features: CpuFeatures,
     threads: usize,
+    margins: Option<Margins>,
     check_cancel: &CancelCheck,
 ) -> Result<Vec<StageCheck>, Error> {
     let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
     let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
-    compare(&Session::new(device, &task, threads, check_cancel)?, &lengths, features, threads, check_cancel)
+    compare(
+        &Session::new(device, &task, threads, margins, check_cancel)?,
+        &lengths,
+        features,
+        threads,
+        check_cancel,
+    )
 }
 
 /// Tests the kernels of a session that have not passed on this device and driver before. They search
@@ -82,7 +90,7 @@ pub(crate) fn known_answer_test(
     }
     let task =
         session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
-    let on_noise = Session::new(session.device, &task, 1, check_cancel)?;
+    let on_noise = Session::new(session.device, &task, 1, session.margins(), check_cancel)?;
     let checks = compare(&on_noise, &lengths, features, threads, check_cancel)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
     {
@@ -149,13 +157,26 @@ fn compare_pair(
     if !expected.lags.is_empty() {
         note("dct", worst_deviation(&expected.lags, &found.lags, fft_len / 2));
     }
+    let mut on_grid = Vec::new();
     for kind in Kind::ALL.into_iter().filter(|&kind| plan.searches(pair, kind)) {
         if let Some(answer) =
             KnownAnswer::find(plan, pair, kind, cpu.as_mut(), &mut recomputer, check_cancel)?
         {
             let deviation = answer.test(lock(device).as_mut(), check_cancel)?;
             note(kind.name(), deviation.unwrap_or(Deviation { error: 1.0, bound: BASE_TOLERANCE }));
+            on_grid.extend(answer.test_coarse_pass(lock(device).as_mut(), plan, check_cancel)?);
         }
+    }
+    if plan.searches(pair, Kind::Autocorr) {
+        on_grid.extend(coarse::lag_deviation(
+            [cpu.as_mut(), lock(device).as_mut()],
+            plan,
+            pair,
+            check_cancel,
+        )?);
+    }
+    if let Some(worst) = Deviation::largest(on_grid.into_iter()) {
+        note("coarse", worst);
     }
     Ok(checks)
 }

@@ -102,6 +102,12 @@ impl GaussianPlan {
         (0..STEPS).map(lowest_in).fold(f32::INFINITY, f32::min)
     }
 
+    /// In a fit whose peak reaches `gate`, the points within a half width of the centre have a large variance. They
+    /// lose at least this share of their weight in the χ² sums.
+    pub fn near_loss(&self, gate: f32) -> f32 {
+        1.0 - (1.0 + 2.0 * (gate.max(0.0) * self.weights[self.half_width]).sqrt()).recip()
+    }
+
     /// The least peak that a back end need fit, in multiples of the background. Below it, either no fit is
     /// made or none can have this contrast.
     ///

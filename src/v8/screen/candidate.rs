@@ -126,7 +126,7 @@ impl Evidence {
             ) if period == same => [score.deviation_from(top), excess.deviation_from(over)],
             _ => return None,
         };
-        deviations.into_iter().max_by(Deviation::compare)
+        Deviation::largest(deviations.into_iter())
     }
 }
 
@@ -144,6 +144,10 @@ impl Deviation {
 
     pub fn smallest(deviations: impl Iterator<Item = Self>) -> Option<Self> {
         deviations.min_by(Self::compare)
+    }
+
+    pub fn largest(deviations: impl Iterator<Item = Self>) -> Option<Self> {
+        deviations.max_by(Self::compare)
     }
 
     /// Orders by the share of the bound that is used. What is not a number counts as the largest.

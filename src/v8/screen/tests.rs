@@ -105,7 +105,7 @@ fn opencl_lists_every_planted_pulse() {
         let Some(devices) = unless_skipped(Device::open(&options, 2)) else { return };
         for (fft_length, window) in SHAPES {
             let (task, period_indices) = stare(fft_length, window);
-            let session = Session::new(&devices[0], &task, 1, &|| Ok(())).unwrap();
+            let session = Session::new(&devices[0], &task, 1, None, &|| Ok(())).unwrap();
             let what = format!("portable {portable}, window {window}");
             assert_all_listed(session.screeners(1).unwrap()[0].as_mut(), &period_indices, &what);
         }

@@ -34,7 +34,8 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
         let check_cancel = || tracker.report_progress();
         check_cancel()?;
         let set_up = |device| {
-            let session = profile.time("set up", 0, || Session::new(device, task, threads, &check_cancel))?;
+            let session =
+                profile.time("set up", 0, || Session::new(device, task, threads, margins, &check_cancel))?;
             profile
                 .time("known answers", 0, || known_answer_test(&session, features, threads, &check_cancel))?;
             Ok(session)

@@ -172,6 +172,13 @@ impl Searcher {
         let check_cancel = || watch().continue_value().ok_or(Error::Interrupted);
         let devices = Arc::clone(&lock(&self.devices));
         let device = devices.first().ok_or_else(|| Error::NoDevice("there is no device to check".into()))?;
-        check_stages(device, task, self.setup.features, self.setup.threads, &check_cancel)
+        check_stages(
+            device,
+            task,
+            self.setup.features,
+            self.setup.threads,
+            self.setup.margins(),
+            &check_cancel,
+        )
     }
 }

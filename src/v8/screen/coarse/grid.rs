@@ -8,8 +8,8 @@
 //!   *blocks*      [-------------] [-------------] [-------------]
 //! ```
 
-use super::CoarseScreener;
 use super::margins::{MIN_AUTOCORR_FLOOR, MIN_SPIKE_FLOOR};
+use super::{CoarseScreener, Part};
 use crate::compute::taps::MAX_TAPS;
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
@@ -19,8 +19,11 @@ use crate::v8::screen::Floors;
 const REACH: f64 = 1.335;
 /// Within this reach, filters of 6 taps will do in place of 8.
 const NEAR_REACH: f64 = 0.3;
-/// A block of more pairs saves little more.
+/// A block of more pairs than about this saves little more. Uneven steps may add some, up to the second number.
 const MAX_STEPS: f64 = 62.0;
+pub(crate) const MAX_MEMBERS: usize = 80;
+/// The most points by which a filter for the searches over time reaches past its bin.
+pub(crate) const MAX_HALO: usize = 256;
 /// With fewer pairs to each coarse rate, the dense search is as quick.
 const MIN_PAIRS_PER_BLOCK: usize = 6;
 /// A filter for the searches over time may be shifted by this share of the padded spectrum.
@@ -71,6 +74,20 @@ impl Run {
         (self.spacing * spectra as f64) as usize + MAX_TAPS / 2 + 2
     }
 
+    /// What must be searched densely if one spectrum of a block has a point too strong for the margins.
+    pub fn distrusted(&self, block: usize, spectrum: usize) -> impl Iterator<Item = Part> {
+        // The lags of the neighbouring blocks' pairs are judged from this block too.
+        let reach = usize::from(self.searches == Searches::Autocorrs);
+        let members = self
+            .blocks
+            .iter()
+            .take(block + reach + 1)
+            .skip(block.saturating_sub(reach))
+            .flat_map(|block| &block.members);
+        let spectrum = Some(spectrum).filter(|_| self.searches != Searches::OverTime);
+        members.map(move |member| Part { pair: member.pair, spectrum })
+    }
+
     /// The pairs between the rates of block `index` and the one before it, each with its share of the way.
     pub fn between(&self, index: usize) -> impl Iterator<Item = (usize, f32)> {
         let above = self.blocks[index - 1]
@@ -118,6 +135,11 @@ pub(crate) fn runs(
     (runs, rest)
 }
 
+/// What turns a difference of [chirp phases](Plan::chirp_phase) into one of z, at this FFT length.
+pub(crate) fn z_per_phase(length: usize) -> f64 {
+    2.0 * (length as f64).powi(2) / 2f64.powi(64)
+}
+
 /// `None` if the floors are too low for the grid, or if the length has a mix of searches that it cannot serve.
 fn searches(plan: &Plan, length_index: usize, floors: &Floors) -> Option<Searches> {
     let wants = |kind| floors.wants(kind) && plan.lengths[length_index].searches(kind);
@@ -136,7 +158,7 @@ fn searches(plan: &Plan, length_index: usize, floors: &Floors) -> Option<Searche
 fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize]) -> Option<Run> {
     let (length, lowest) = (&plan.lengths[length_index], plan.chirp_phase(pairs[0]));
     // The phases are used, and not the rates, because the dense search rounds the rates on the way.
-    let z_per_phase = 2.0 * (length.length as f64).powi(2) / 2f64.powi(64);
+    let z_per_phase = z_per_phase(length.length);
     let z_above =
         |pair: usize, phase: u64| plan.chirp_phase(pair).wrapping_sub(phase) as i64 as f64 * z_per_phase;
     let span = z_above(pairs[pairs.len() - 1], lowest);
@@ -147,7 +169,8 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
     let mut reach = REACH.min(step * MAX_STEPS / 2.0);
     if searches == Searches::OverTime {
         let cheaper = if step * MAX_STEPS / 4.0 <= NEAR_REACH { NEAR_REACH } else { REACH };
-        reach = reach.min(cheaper).min(MAX_SHIFT * length.length as f64 / length.spectra as f64);
+        let most_bins = (MAX_SHIFT * length.length as f64).min((MAX_HALO / 2 - MAX_TAPS) as f64);
+        reach = reach.min(cheaper).min(most_bins / length.spectra as f64);
     }
     let intervals = (span / (2.0 * reach)).ceil();
     let (spacing, has_ends) = (span / intervals, searches == Searches::Autocorrs);
@@ -163,5 +186,10 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
             [((z_above(pair, lowest) - first_z) / spacing).round().clamp(0.0, count - 1.0) as usize];
         block.members.push(Member { pair, z: z_above(pair, block.chirp_phase) });
     }
-    Some(Run { length_index, searches, spacing, blocks })
+    blocks.iter().all(|block| block.members.len() <= MAX_MEMBERS).then_some(Run {
+        length_index,
+        searches,
+        spacing,
+        blocks,
+    })
 }

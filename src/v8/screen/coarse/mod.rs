@@ -19,7 +19,7 @@ use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
-pub(crate) use grid::{Member, Run, Searches, runs};
+pub(crate) use grid::{MAX_HALO, MAX_MEMBERS, Member, Run, Searches, runs, z_per_phase};
 pub(crate) use margins::{LagRule, Margins, STRONG_POWER, lag_angle, lag_between};
 
 /// A pair, or one spectrum of it, to search densely. One spectrum gets only the searches for peaks.
@@ -35,10 +35,10 @@ pub(crate) struct CoarsePass {
     /// For a spike or an autocorrelation, the estimate is the most that the dense search can find there. For the
     /// other kinds it is a rough one.
     pub suspects: Vec<Candidate>,
-    /// What must be searched densely, whether or not there is a suspect in it.
+    /// What must be searched densely because the margins cannot be trusted there.
     pub parts: Vec<Part>,
-    /// What the back end has found by looking closer at suspects itself.
-    pub candidates: Vec<Candidate>,
+    /// What the back end has found, if it has looked closer at the suspects of the searches over time itself.
+    pub candidates: Option<Vec<Candidate>>,
 }
 
 /// A back end that can screen on the coarse grid.
@@ -83,18 +83,19 @@ pub(crate) fn screen(
     profile: &mut Profile,
 ) -> Result<Screened, Error> {
     let (runs, rest) = runs(back_end, plan, pairs, floors);
-    let mut pass = if runs.is_empty() {
+    let pass = if runs.is_empty() {
         CoarsePass::default()
     } else {
         back_end.screen_coarsely(&runs, floors, check_cancel, profile)?
     };
-    let peaks = pass
-        .suspects
-        .iter()
-        .map(|suspect| suspect.place)
-        .filter(|place| matches!(place.kind, Kind::Spike | Kind::Autocorr));
-    let spectra = peaks.map(|place| Part { pair: place.pair, spectrum: Some(place.index) });
-    let all: BTreeSet<Part> = rest.into_iter().map(Part::whole).chain(pass.parts).chain(spectra).collect();
+    let part_of = |suspect: &Candidate| match suspect.place.kind {
+        Kind::Spike | Kind::Autocorr => {
+            Some(Part { pair: suspect.place.pair, spectrum: Some(suspect.place.index) })
+        }
+        _ => pass.candidates.is_none().then_some(Part::whole(suspect.place.pair)),
+    };
+    let suspected = pass.suspects.iter().filter_map(part_of);
+    let all: BTreeSet<Part> = rest.into_iter().map(Part::whole).chain(pass.parts).chain(suspected).collect();
     let parts: Vec<Part> = all
         .iter()
         .copied()
@@ -105,9 +106,7 @@ pub(crate) fn screen(
     else {
         return Ok(Screened::Flooded);
     };
-    // A whole pair's dense search finds again what the back end had found in it.
-    pass.candidates.retain(|found| !all.contains(&Part::whole(found.place.pair)));
-    candidates.append(&mut pass.candidates);
+    candidates.extend(pass.candidates.into_iter().flatten());
     if log::log_enabled!(log::Level::Debug) {
         log_margins(&pass.suspects, &candidates);
     }

@@ -18,7 +18,7 @@ use crate::compute::cpu::fft::padded::{self, PaddedBuffers, Row};
 use crate::compute::cpu::simd::{CacheLine, ComplexVector, VectorOps, vectorized};
 use crate::compute::taps::{TapDesigner, Taps};
 use crate::v8::screen::Floors;
-use crate::v8::screen::coarse::{CoarsePass, Margins, Part, Run, Searches};
+use crate::v8::screen::coarse::{CoarsePass, Margins, Run, Searches};
 use crate::v8::task::Task;
 
 /// One block of a run, and what is wanted of it.
@@ -125,7 +125,7 @@ struct ThreadState<'a, V: VectorOps> {
 impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
     fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool {
         let (plan, Job { run, block, .. }) = (&self.task.plan, job);
-        let (length, members) = (&plan.lengths[run.length_index], &run.blocks[block].members);
+        let length = &plan.lengths[run.length_index];
         self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
         self.design_taps(job, length.spectra);
         timer.end("taps");
@@ -137,18 +137,11 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
                 Searches::OverTime => self.transform_spectrum::<false>(job, spectrum, pass, timer),
                 _ => self.transform_spectrum::<true>(job, spectrum, pass, timer),
             };
-            if !is_trusted && run.searches == Searches::OverTime {
-                pass.parts.extend(members.iter().map(|member| Part::whole(member.pair)));
-                return false;
-            } else if !is_trusted {
-                // The lags of the neighbouring blocks' pairs are judged from this block too.
-                let reach = usize::from(run.searches == Searches::Autocorrs);
-                let blocks = run.blocks.iter().take(block + reach + 1).skip(block.saturating_sub(reach));
-                pass.parts.extend(
-                    blocks
-                        .flat_map(|block| &block.members)
-                        .map(|member| Part { pair: member.pair, spectrum: Some(spectrum) }),
-                );
+            if !is_trusted {
+                pass.parts.extend(run.distrusted(block, spectrum));
+                if run.searches == Searches::OverTime {
+                    return false;
+                }
             }
         }
         true

@@ -40,8 +40,8 @@ pub(super) struct Needs {
     pub near_sum: CacheLine,
     /// The sum of the squared differences of all points from the background, each over its variance.
     pub null_sum: CacheLine,
-    /// The least variance of the points within a half width. That of the others is at least 1.
-    pub near_variance: f32,
+    /// See [`GaussianPlan::near_loss`].
+    pub near_loss: f32,
 }
 
 pub(super) struct VectorGate<V> {
@@ -70,12 +70,12 @@ impl<V: VectorOps> VectorGate<V> {
         tall: &mut [(usize, u64)],
     ) -> usize {
         let (ops, width, first) = (self.ops, plan.half_width, *plan.centers.start());
-        // The near points lose this share of their weight. The 10⁻⁵ allow for rounding in the sliding sums.
-        let lost = 1.0 - needs.near_variance.recip();
+        let lost = needs.near_loss;
         let (zero, loss, double_loss) = (ops.splat(0.0), ops.splat(lost), ops.splat(2.0 * lost));
         let mut found = 0;
         for lane in (0..LANES).step_by(V::LANES) {
             let (total, near_needed) = (ops.load(&sums.total.0[lane..]), ops.load(&needs.near_sum.0[lane..]));
+            // The factors allow for rounding in the sliding sums.
             let (mut outside, mut near) = (total * ops.splat(1.0 - 1e-5), zero);
             let mut squares = ops.load(&sums.squares.0[lane..]) * ops.splat(1.0 + 1e-4);
             for point in &curve[first.saturating_sub(2 * width)..curve.len().min(first + 2 * width)] {

@@ -91,7 +91,7 @@ pub(super) fn screen<S: Simd>(
     let needs = Needs {
         near_sum: lowered((gate + 1.0) / plan.gain),
         null_sum: lowered(floors.gaussian_null_chisqr / chisqr_scale),
-        near_variance: 1.0 + 2.0 * (gate.max(0.0) * plan.weights[plan.half_width]).sqrt(),
+        near_loss: plan.near_loss(gate),
     };
     let tall = fitter.gate.find_tall(plan, curve, &sums, &needs, &mut fitter.tall);
     let mut transposed_lanes = 0;

@@ -326,7 +326,8 @@ impl<S: Simd> Worker<'_, S> {
                             Tolerances::DENSE,
                             typical_power,
                         );
-                        let candidates = &mut CandidateBuffer { pair, list: &mut pass.candidates };
+                        let candidates =
+                            &mut CandidateBuffer { pair, list: pass.candidates.get_or_insert_default() };
                         over_time::screen(
                             self.simd,
                             searches,

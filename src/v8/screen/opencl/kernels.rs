@@ -3,15 +3,104 @@
 use num_complex::Complex32;
 
 use super::parameters::{
-    GaussianRules, Periods, SieveBiases, SieveLayout, SpikeRules, SurvivorRange, Windows,
+    GaussianRules, LagRules, PaddedShape, Periods, SieveBiases, SieveLayout, SpikeRules, SurvivorRange,
+    SuspectRules, TapDesign, Windows,
 };
-use super::records::{ListCounts, PairJob, Record, Survivor};
+use super::records::{CoarseJob, LagSummary, ListCounts, PairJob, Record, Survivor};
 use crate::compute::opencl::arguments::{Float2, kernels};
 use crate::compute::opencl::buffer::{Input, Output};
 
 kernels! {
     /// Version 8's kernels, in the order in which they run.
     pub(super) enum Kernel<'a>;
+
+    /// Dechirp and padded FFT at a coarse rate, for lengths that fit in one work-group.
+    PaddedSpectra = "padded_spectra" {
+        jobs: Input<'a, CoarseJob>,
+        first_job: u32,
+        spectrum_count: u32,
+        samples: Input<'a, Complex32>,
+        means: Input<'a, f32>,
+        padded: Output<'a, u32>,
+    }
+
+    /// Dechirp, and the first step of a longer padded FFT.
+    PaddedColumns = "padded_columns" {
+        jobs: Input<'a, CoarseJob>,
+        first_job: u32,
+        spectrum_count: u32,
+        samples: Input<'a, Complex32>,
+        means: Input<'a, f32>,
+        halfway: Output<'a, u32>,
+    }
+
+    /// The second step of a longer padded FFT, and the first of the lags' bounds.
+    PaddedRows = "padded_rows" {
+        spectrum_count: u32,
+        scratch: Output<'a, u32>,
+        padded: Output<'a, u32>,
+        with_lags: u32,
+        lag_offset: u32,
+    }
+
+    /// Finds the suspects for spikes.
+    Refine = "refine" {
+        jobs: Input<'a, CoarseJob>,
+        first_job: u32,
+        members: Input<'a, PairJob>,
+        shape: PaddedShape,
+        padded: Input<'a, u32>,
+        design: Input<'a, TapDesign>,
+        rules: SuspectRules,
+        first_slot: u32,
+        slot_count: u32,
+        summaries: Output<'a, LagSummary>,
+        counts: Output<'a, ListCounts>,
+        records: Output<'a, Record>,
+    }
+
+    /// The second step of the lags' bounds.
+    LagColumns = "lag_columns" {
+        spectrum_count: u32,
+        scratch: Input<'a, u32>,
+        lag_offset: u32,
+        first_slot: u32,
+        slot_count: u32,
+        bounds: Output<'a, f32>,
+        summaries: Output<'a, LagSummary>,
+    }
+
+    /// Finds the suspects for autocorrelations.
+    CompareLags = "compare_lags" {
+        jobs: Input<'a, CoarseJob>,
+        first_job: u32,
+        members: Input<'a, PairJob>,
+        shape: PaddedShape,
+        first_slot: u32,
+        slot_count: u32,
+        bounds: Input<'a, f32>,
+        summaries: Input<'a, LagSummary>,
+        rules: LagRules,
+        counts: Output<'a, ListCounts>,
+        records: Output<'a, Record>,
+    }
+
+    /// Makes the rough powers of a coarse rate's pairs, for the searches over time.
+    Nearby = "nearby" {
+        jobs: Input<'a, CoarseJob>,
+        job: u32,
+        members: Input<'a, PairJob>,
+        first_member: u32,
+        member_count: u32,
+        shape: PaddedShape,
+        halo: u32,
+        padded: Input<'a, u32>,
+        means: Input<'a, f32>,
+        typical_power: f32,
+        design: Input<'a, TapDesign>,
+        tap_count: u32,
+        power: Output<'a, u32>,
+    }
 
     /// Dechirp, FFT, power and spikes, for lengths that fit in one work-group.
     Spectra = "spectra" {
@@ -172,10 +261,15 @@ mod tests {
     #[test]
     fn every_kernel_declares_the_arguments_and_structs_that_the_host_passes() {
         let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/v8")).unwrap();
-        let source: String = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        let mut source: String =
+            files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        source.insert_str(0, include_str!("../../../../kernels/compute/taps.cl"));
         let signatures = Kernel::signatures();
         assert_eq!(source.matches("\nKERNEL ").count(), signatures.len(), "each kernel is declared once");
-        let source = Declarations::new(&source, &[("MAX_LENGTHS", MAX_LENGTHS), ("MAX_FOLDS", MAX_FOLDS)]);
+        let source = Declarations::new(
+            &source,
+            &[("MAX_LENGTHS", MAX_LENGTHS), ("MAX_FOLDS", MAX_FOLDS), ("NODES", 6), ("TAPS", 8)],
+        );
         let errors: Vec<_> =
             signatures.iter().filter_map(|kernel| source.check_kernel(kernel).err()).collect();
         assert!(errors.is_empty(), "{}", errors.join("\n"));

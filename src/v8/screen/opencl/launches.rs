@@ -10,7 +10,7 @@ use super::memory::{Lists, WorkBuffers, pulse_groups};
 use super::parameters::{
     GaussianRules, Periods, SieveBiases, SieveLayout, SpikeRules, SurvivorRange, Windows,
 };
-use super::setup::{LengthSetup, Setup};
+use super::setup::{Kernels, LengthSetup, Setup};
 use crate::compute::opencl::arguments::{Arguments, Float2};
 use crate::compute::opencl::buffer::{Buffer, Input, Output};
 use crate::compute::opencl::fft::{FftPlan, FftShape};
@@ -25,99 +25,145 @@ use crate::v8::screen::sieve::Sieve;
 /// Folding a survivor again costs up to this many times what its column and period cost in the sieve.
 const SURVIVOR_COST: f64 = 100.0;
 
+/// Some devices allow no more than this in a grid's second dimension.
+const MAX_GRID_JOBS: usize = 65535;
+
+/// How much of a pair a job of the dense search covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Scope {
+    OneSpectrum,
+    WithoutPulses,
+    WithPulses,
+}
+
+/// Cuts jobs into as few batches of up to `most` as there can be, of about the same size.
+pub(super) fn even_batches(jobs: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = jobs.len().div_ceil(jobs.len().div_ceil(most).max(1)).max(1);
+    jobs.clone().step_by(size).map(move |first| first..jobs.end.min(first + size))
+}
+
 /// Queues the kernels for jobs that have the same FFT length and the same searches.
 pub(super) struct Launcher<'a> {
-    setup: &'a Setup<'a>,
-    lists: &'a Lists,
-    buffers: &'a WorkBuffers,
+    pub setup: &'a Setup<'a>,
+    pub lists: &'a Lists,
+    pub buffers: &'a WorkBuffers,
     queue: &'a mut Queue,
     length_index: usize,
-    length: &'a LengthPlan,
-    on_device: &'a LengthSetup,
-    /// Present if the jobs are searched for pulses.
-    folds: Option<&'a Folds>,
-    floors: &'a Floors,
+    pub length: &'a LengthPlan,
+    pub on_device: &'a LengthSetup,
+    pub floors: &'a Floors,
+    /// Whether the jobs are on the coarse grid, whose powers are rough and in units of the typical power.
+    is_coarse: bool,
+    /// The spectra in each job: all of a pair's, or one.
+    spectra: usize,
     /// Whether the powers are written to memory, for a later stage to read.
     keeps_power: bool,
-    /// All the jobs, as indices into the list of jobs.
-    jobs: Range<usize>,
     /// The jobs that the next launches are for. There are never more than the work buffers hold.
-    batch: Range<usize>,
+    pub batch: Range<usize>,
+    /// The host does not wait to learn how many periods survive the sieve. It queues folding for at least this many
+    /// in each batch.
+    expected_survivors: usize,
+    /// The fewest survivors that folding has been queued for in any batch, once there has been one with pulses.
+    pub foldable: Option<usize>,
+}
+
+/// The searches over time that the floors call for, with what their kernels need.
+pub(super) struct OverTime<'a> {
+    gaussians: Option<(usize, GaussianRules, &'a Buffer<Float2>)>,
+    pulses: Option<(&'a Folds, Sieve, &'a Buffer<f32>)>,
 }
 
 impl<'a> Launcher<'a> {
-    /// `pair` is the pair of any one of the jobs.
-    ///
     /// # Safety
     ///
-    /// `buffers` must have been made for `setup`. `jobs` must be a range within `lists.jobs`, and not empty.
-    /// The capacity in `lists.counts` must be no more than the lists of records and survivors hold.
+    /// `buffers` must have been made for `setup`. The capacity in `lists.counts` must be no more than the lists of
+    /// records and survivors hold. Every job that this is asked to launch must be in `lists`, and of this length.
     pub unsafe fn new(
         setup: &'a Setup,
-        lists: &'a Lists,
-        buffers: &'a WorkBuffers,
+        (lists, buffers): (&'a Lists, &'a WorkBuffers),
         queue: &'a mut Queue,
-        jobs: Range<usize>,
-        pair: usize,
+        (length_index, is_coarse): (usize, bool),
         floors: &'a Floors,
+        expected_survivors: usize,
     ) -> Self {
-        let plan = &setup.task.plan;
-        let (length, pair) = (plan.length_of(pair), &plan.pairs[pair]);
+        let (length, on_device) = (&setup.task.plan.lengths[length_index], &setup.lengths[length_index]);
         Self {
             setup,
             lists,
             buffers,
             queue,
-            length_index: pair.length_index,
+            length_index,
             length,
-            on_device: &setup.lengths[pair.length_index],
-            folds: length.folds_for(pair).filter(|_| floors.wants(Kind::Pulse)),
+            on_device,
             floors,
+            is_coarse,
+            spectra: length.spectra,
             keeps_power: length.is_searched_over_time(),
-            batch: jobs.start..jobs.start + 1,
-            jobs,
+            batch: 0..1,
+            expected_survivors,
+            foldable: None,
         }
     }
 
-    /// Queues every search, in batches of as many jobs as the work buffers hold.
-    ///
-    /// The host does not wait to learn how many periods survive the sieve. It queues enough folding for at
-    /// least `expected_survivors` in each batch, and returns that number if the jobs are searched for pulses.
-    pub fn search(mut self, expected_survivors: usize) -> Result<Option<usize>, Error> {
-        let (task, length, on_device) = (self.setup.task, self.length, self.on_device);
-        let gaussians = task.plan.gaussian.as_ref().zip(on_device.beam.as_ref());
-        let gaussians = gaussians.filter(|_| self.floors.wants(Kind::Gaussian)).map(|(plan, beam)| {
-            let rules = GaussianRules::new(plan, length, self.floors, task.typical_power(length.length));
-            (plan.points, rules, beam)
-        });
-        let pulses = self.folds.zip(on_device.levels.as_ref());
-        let pulses =
-            pulses.map(|(folds, levels)| (folds, Sieve::new(folds, self.floors.pulse_score), levels));
-        let batch_jobs = self.jobs.len().div_ceil(self.jobs.len().div_ceil(self.buffers.batch_jobs));
-        let mut foldable = None;
-        for first in self.jobs.clone().step_by(batch_jobs) {
-            self.batch = first..self.jobs.end.min(first + batch_jobs);
+    /// Queues the dense search of these jobs, in batches of as many as the work buffers hold.
+    pub fn search(&mut self, jobs: Range<usize>, scope: Scope) -> Result<(), Error> {
+        if scope == Scope::OneSpectrum {
+            (self.spectra, self.keeps_power) = (1, false);
+        }
+        let (most, over_time) =
+            (self.buffers.batch_jobs * self.length.spectra / self.spectra, self.over_time());
+        for batch in even_batches(jobs, most.min(MAX_GRID_JOBS)) {
+            self.batch = batch;
             self.transform()?;
-            if let Some(dct) = &on_device.dct {
+            if let Some(dct) = &self.on_device.dct {
                 self.autocorrelate(dct, false)?;
             }
-            if let Some((points, rules, beam)) = gaussians {
-                self.fit_gaussians(points, rules, beam)?;
-            }
-            if let Some((folds, sieve, levels)) = &pulses {
-                let layout = self.sift(folds, sieve)?;
-                let per_run = self.survivors_per_run(folds, &layout);
-                foldable = Some(self.fold_survivors(folds, levels, per_run, expected_survivors)?);
-            } else if length.triplets {
-                self.scan(0.0, 2)?;
+            if scope != Scope::OneSpectrum {
+                self.search_over_time(&over_time, scope == Scope::WithPulses)?;
             }
         }
-        Ok(foldable)
+        Ok(())
+    }
+
+    pub fn over_time(&self) -> OverTime<'a> {
+        let (length, on_device, floors) = (self.length, self.on_device, self.floors);
+        let gaussians = self
+            .setup
+            .task
+            .plan
+            .gaussian
+            .as_ref()
+            .zip(on_device.beam.as_ref())
+            .filter(|_| floors.wants(Kind::Gaussian));
+        let pulses =
+            length.folds.as_ref().zip(on_device.levels.as_ref()).filter(|_| floors.wants(Kind::Pulse));
+        OverTime {
+            gaussians: gaussians.map(|(plan, beam)| {
+                (plan.points, GaussianRules::new(plan, length, floors, self.typical_power()), beam)
+            }),
+            pulses: pulses.map(|(folds, levels)| (folds, Sieve::new(folds, floors.pulse_score), levels)),
+        }
+    }
+
+    /// Queues the searches of the batch's powers.
+    pub fn search_over_time(&mut self, searches: &OverTime, with_pulses: bool) -> Result<(), Error> {
+        if let Some((points, rules, beam)) = searches.gaussians {
+            self.fit_gaussians(points, rules, beam)?;
+        }
+        if let Some((folds, sieve, levels)) = searches.pulses.as_ref().filter(|_| with_pulses) {
+            let layout = self.sift(folds, sieve)?;
+            let per_run = self.survivors_per_run(folds, &layout);
+            let foldable = self.fold_survivors(folds, levels, per_run, self.expected_survivors)?;
+            self.foldable = Some(foldable.min(self.foldable.unwrap_or(foldable)));
+        } else if self.length.triplets {
+            self.scan(0.0, 2)?;
+        }
+        Ok(())
     }
 
     /// Queues only the transforms of the first job. They leave its powers in the power buffer, and its lags
     /// in the scratch buffer.
-    pub fn keep_stage_outputs(mut self) -> Result<(), Error> {
+    pub fn keep_stage_outputs(&mut self) -> Result<(), Error> {
         self.keeps_power = true;
         self.transform()?;
         self.on_device.dct.map_or(Ok(()), |dct| self.autocorrelate(&dct, true))
@@ -130,23 +176,31 @@ impl<'a> Launcher<'a> {
     ///
     /// The buffers must hold all that the kernel touches in those work-items. For the lists, the caller of
     /// [`Self::new`] has vouched for that.
-    unsafe fn launch<A: Arguments<Kernel = Kernel>>(
+    pub unsafe fn launch<A: Arguments<Kernel = Kernel>>(
         &mut self,
         items: usize,
         arguments: A,
     ) -> Result<(), Error> {
-        let kernel = &self.on_device.kernels[&A::KERNEL];
+        let kernel = &self.kernels()[&A::KERNEL];
         let grid = [items.div_ceil(kernel.threads), self.batch.len()];
         // SAFETY: the arguments' type has chosen the kernel, and the caller vouches for the buffers.
         unsafe { self.queue.launch(kernel, self.length.length, grid, &arguments) }
     }
 
-    fn threads(&self, kernel: Kernel) -> usize {
-        self.on_device.kernels[&kernel].threads
+    fn kernels(&self) -> &'a Kernels {
+        if self.is_coarse { &self.on_device.coarse_kernels } else { &self.on_device.kernels }
     }
 
-    fn sample_count(&self) -> usize {
-        self.length.spectra * self.length.length
+    fn typical_power(&self) -> f32 {
+        if self.is_coarse { 1.0 } else { self.setup.task.typical_power(self.length.length) }
+    }
+
+    pub fn threads(&self, kernel: Kernel) -> usize {
+        self.kernels()[&kernel].threads
+    }
+
+    pub fn sample_count(&self) -> usize {
+        self.spectra * self.length.length
     }
 
     fn spike_rules(&self) -> SpikeRules {
@@ -155,7 +209,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn windows(&self) -> Windows {
-        Windows::new(self.length, self.setup.task.typical_power(self.length.length))
+        Windows::new(self.length, self.typical_power())
     }
 
     /// Where the half-done DCTs go: into the power buffer, unless the powers need that.
@@ -182,7 +236,7 @@ impl<'a> Launcher<'a> {
         let arguments = kernels::Spectra {
             jobs: self.lists.jobs.input(),
             first_job: self.batch.start as u32,
-            spectrum_count: self.length.spectra as u32,
+            spectrum_count: self.spectra as u32,
             samples: self.setup.samples.input(),
             means: self.on_device.spectrum_means.input(),
             spike_rules: self.spike_rules(),
@@ -200,7 +254,7 @@ impl<'a> Launcher<'a> {
         let arguments = kernels::Columns {
             jobs: self.lists.jobs.input(),
             first_job: self.batch.start as u32,
-            spectrum_count: self.length.spectra as u32,
+            spectrum_count: self.spectra as u32,
             samples: self.setup.samples.input(),
             halfway: self.buffers.scratch.output().cast(),
             highest_listed: self.buffers.summaries.output().cast(),
@@ -214,7 +268,7 @@ impl<'a> Launcher<'a> {
         let arguments = kernels::Rows {
             jobs: self.lists.jobs.input(),
             first_job: self.batch.start as u32,
-            spectrum_count: self.length.spectra as u32,
+            spectrum_count: self.spectra as u32,
             halfway: self.buffers.scratch.input().cast(),
             means: self.on_device.spectrum_means.input(),
             spike_rules: self.spike_rules(),
@@ -233,7 +287,7 @@ impl<'a> Launcher<'a> {
         let arguments = kernels::CosineRows {
             jobs: self.lists.jobs.input(),
             first_job: self.batch.start as u32,
-            spectrum_count: self.length.spectra as u32,
+            spectrum_count: self.spectra as u32,
             halfway: self.buffers.scratch.input().cast(),
             means: self.on_device.spectrum_means.input(),
             spike_rules: self.spike_rules(),
@@ -252,7 +306,7 @@ impl<'a> Launcher<'a> {
 
     /// Queues the second step of the DCT, and the search for each spectrum's highest lag.
     fn autocorrelate(&mut self, dct: &DctShape, keep_lags: bool) -> Result<(), Error> {
-        let spectra = self.length.spectra;
+        let spectra = self.spectra;
         let arguments = kernels::CosineColumns {
             spectrum_count: spectra as u32,
             halfway: self.dct_halfway().1,
@@ -284,7 +338,7 @@ impl<'a> Launcher<'a> {
         rules: GaussianRules,
         beam: &Buffer<Float2>,
     ) -> Result<(), Error> {
-        let (power, row_count) = if self.on_device.kernels.contains_key(&Kernel::SumDown) {
+        let (power, row_count) = if self.kernels().contains_key(&Kernel::SumDown) {
             let arguments = kernels::SumDown {
                 spectrum_count: self.length.spectra as u32,
                 fft_length: self.length.length as u32,
@@ -367,8 +421,7 @@ impl<'a> Launcher<'a> {
     fn survivors_per_run(&self, folds: &Folds, layout: &SieveLayout) -> usize {
         let periods_per_group =
             (folds.period_count() * layout.bundle_columns()) as f64 / f64::from(layout.groups);
-        let groups =
-            self.queue.groups_per_launch(&self.on_device.kernels[&Kernel::Sieve], self.length.length);
+        let groups = self.queue.groups_per_launch(&self.kernels()[&Kernel::Sieve], self.length.length);
         let survivors = groups.map_or((1 << 25) / self.length.windows.length, |groups| {
             (groups * periods_per_group / SURVIVOR_COST) as usize
         });

@@ -1,5 +1,7 @@
 //! How each kernel's work is cut into work-groups on a given device. This is plain data.
 
+use std::ops::RangeInclusive;
+
 use super::parameters::SieveLayout;
 use crate::compute::opencl::fft::{FftPlan, FftShape};
 use crate::compute::opencl::limits::Limits;
@@ -45,6 +47,37 @@ impl DctShape {
     /// How many partial sums of lags a spectrum leaves: one for each work-item of `cosine_columns`.
     pub fn partials(&self) -> usize {
         (self.row_length / 2 / self.columns.batch + 1) * self.columns.threads()
+    }
+}
+
+/// The FFT lengths at which a device uses the coarse grid. Shorter ones have few pairs.
+pub(super) const COARSE_LENGTHS: RangeInclusive<usize> = 4096..=1 << 19;
+
+/// The second step of the lags' bounds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LagShape {
+    pub columns: FftShape,
+    pub row_length: usize,
+}
+
+impl LagShape {
+    /// Returns `None` for an FFT that takes a single step.
+    pub fn after(fft: &FftPlan, limits: &Limits) -> Option<Self> {
+        let FftPlan::TwoStep { columns, rows } = fft else { return None };
+        Some(Self {
+            columns: FftShape::for_columns(columns.length, rows.length / 16, limits),
+            row_length: rows.length,
+        })
+    }
+
+    /// The columns that are transformed: half of the first step's outputs, and one more batch.
+    pub fn column_count(&self) -> usize {
+        self.row_length + self.columns.batch
+    }
+
+    /// How many bounds a spectrum has.
+    pub fn bounds(&self) -> usize {
+        self.columns.length / 2 * self.column_count()
     }
 }
 

@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 
 use super::layout::{OVERRUN, fold_stride};
-use super::records::{ListCounts, PairJob, Record, Survivor};
+use super::records::{CoarseJob, LagSummary, ListCounts, PairJob, Record, Survivor};
 use super::setup::Setup;
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
@@ -25,6 +25,7 @@ const MAX_BATCH_JOBS: usize = 1024;
 /// A worker's lists: the jobs that the host sends, and what the kernels find.
 pub(super) struct Lists {
     pub jobs: Buffer<PairJob>,
+    pub coarse_jobs: Buffer<CoarseJob>,
     pub counts: Buffer<ListCounts>,
     /// `records` and `survivors` always have the same capacity.
     pub records: Buffer<Record>,
@@ -35,6 +36,7 @@ impl Lists {
     pub fn new(device: &Device) -> Result<Self, Error> {
         Ok(Self {
             jobs: Buffer::new(device, INITIAL_JOBS)?,
+            coarse_jobs: Buffer::new(device, INITIAL_JOBS)?,
             // `tests/cli/faulty_opencl.c` knows the records as the buffer that is made after the counts.
             counts: Buffer::new(device, 1)?,
             records: Buffer::new(device, INITIAL_CANDIDATES)?,
@@ -54,6 +56,8 @@ impl Lists {
 pub(super) struct WorkBuffers {
     /// How many jobs the buffers have room for.
     pub batch_jobs: usize,
+    /// The same for the rough powers of the coarse grid, which are half as large.
+    pub rough_batch_jobs: usize,
     /// `power[job][spectrum][column]`. At a length whose powers are not kept, it holds the half-done DCTs.
     pub power: Buffer<f32>,
     /// Holds, one after another: half-done FFTs, summed curves, and windows rounded for the sieve.
@@ -63,6 +67,9 @@ pub(super) struct WorkBuffers {
     /// Holds, one after another: each long spectrum's highest listed power, the DCT's partial sums, and the
     /// windows' means.
     pub summaries: Buffer<u8>,
+    /// On the coarse grid, either a ring of the lags' bounds, or the padded spectra that `nearby` filters.
+    pub coarse: Buffer<u8>,
+    pub lag_summaries: Buffer<LagSummary>,
     /// `fold_sums[work-group][element]`, the folds that `pulse` is working on.
     pub fold_sums: Buffer<f32>,
 }
@@ -74,13 +81,28 @@ impl WorkBuffers {
         let dct_bytes = job.power.max(batch_jobs * job.dct_halfway);
         Ok(Self {
             batch_jobs,
+            rough_batch_jobs: (2 * batch_jobs)
+                .min(batch_jobs * job.scratch / job.rounded.max(1))
+                .min(batch_jobs * job.summaries / job.window_means.max(1)),
             power: Buffer::new(device, batch_jobs * job.power / size_of::<f32>())?,
             scratch: Buffer::new(device, batch_jobs * job.scratch)?,
             dct_halfway: Buffer::new(device, dct_bytes / size_of::<Complex32>())?,
             summaries: Buffer::new(device, batch_jobs * job.summaries)?,
+            coarse: Buffer::new(device, job.padded.max(lag_slots(batch_jobs) * job.lag_bounds))?,
+            lag_summaries: Buffer::new(device, lag_slots(batch_jobs) * job.lag_spectra)?,
             fold_sums: Buffer::new(device, fold_sum_count(setup))?,
         })
     }
+}
+
+/// A coarse job takes the room of two others in `power` and `scratch`.
+pub(super) fn coarse_batch_jobs(batch_jobs: usize) -> usize {
+    batch_jobs / 2
+}
+
+/// The ring of the lags' bounds holds a batch, and the last job of the batch before.
+pub(super) fn lag_slots(batch_jobs: usize) -> usize {
+    coarse_batch_jobs(batch_jobs) + 1
 }
 
 /// The bytes that one job needs in each of the [`WorkBuffers`], at the length that needs most.
@@ -89,6 +111,13 @@ struct JobBytes {
     scratch: usize,
     dct_halfway: usize,
     summaries: usize,
+    /// A coarse job's padded spectra, if any length filters them, and its bounds on the lags of this many spectra.
+    padded: usize,
+    lag_bounds: usize,
+    lag_spectra: usize,
+    /// The parts of `scratch` and of `summaries` that the pulse search needs, at the lengths on the coarse grid.
+    rounded: usize,
+    window_means: usize,
 }
 
 impl JobBytes {
@@ -96,6 +125,7 @@ impl JobBytes {
         let plan = &setup.task.plan;
         let samples = plan.header.sample_count;
         let (mut scratch, mut dct_halfway, mut summaries) = (8 * samples, 0, 0);
+        let (mut rounded, mut window_means) = (0, 0);
         for (length, on_device) in plan.lengths.iter().zip(&setup.lengths) {
             if matches!(on_device.fft, FftPlan::TwoStep { .. }) {
                 summaries = summaries.max(4 * length.spectra);
@@ -106,15 +136,36 @@ impl JobBytes {
             }
             if length.folds.is_some() {
                 let windows = length.windows.count() * length.length;
-                scratch = scratch.max(2 * windows * length.windows.length + 4 * OVERRUN);
-                summaries = summaries.max(4 * windows);
+                let needs = (2 * windows * length.windows.length + 4 * OVERRUN, 4 * windows);
+                (scratch, summaries) = (scratch.max(needs.0), summaries.max(2 * needs.1));
+                if !on_device.coarse_kernels.is_empty() {
+                    (rounded, window_means) = (rounded.max(needs.0), window_means.max(needs.1));
+                }
             }
         }
-        Self { power: 4 * samples, scratch, dct_halfway, summaries }
+        let lengths = || plan.lengths.iter().zip(&setup.lengths);
+        let is_filtered = lengths().any(|(length, on_device)| {
+            length.is_searched_over_time() && !on_device.coarse_kernels.is_empty()
+        });
+        let lags = lengths().find_map(|(length, on_device)| {
+            Some((4 * length.spectra * on_device.lags?.bounds(), length.spectra))
+        });
+        let (lag_bounds, lag_spectra) = lags.unwrap_or_default();
+        Self {
+            power: 4 * samples,
+            scratch,
+            dct_halfway,
+            summaries,
+            padded: if is_filtered { 8 * samples } else { 0 },
+            lag_bounds,
+            lag_spectra,
+            rounded,
+            window_means,
+        }
     }
 
     fn total(&self) -> usize {
-        self.power + self.scratch + self.dct_halfway + self.summaries
+        self.power + self.scratch + self.dct_halfway + self.summaries + self.lag_bounds / 2
     }
 
     fn largest(&self) -> usize {
@@ -137,7 +188,8 @@ pub(super) fn share_out(setup: &Setup, wanted: usize) -> Result<(usize, usize), 
     let (plan, limits) = (&setup.task.plan, &setup.device.limits);
     let job = JobBytes::of(setup);
     let (shared, per_job, piece) = (setup.bytes(), job.total(), job.largest());
-    let per_worker = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway;
+    let per_worker = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway
+        + job.padded.max(job.lag_bounds);
     let needed = shared + per_worker + per_job;
     let usual = DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2).max(needed);
     let budget = setup.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);

@@ -1,6 +1,11 @@
 //! The structures that kernels take by value: parts of the plan and the floors, in 32-bit fields.
 
+use bytemuck::Zeroable;
+use num_complex::Complex32;
+
+use crate::compute::complex::single;
 use crate::compute::opencl::arguments::shared_structs;
+use crate::compute::taps::TapDesigner;
 use crate::v8::plan::LengthPlan;
 use crate::v8::plan::folds::Folds;
 use crate::v8::plan::gaussian::GaussianPlan;
@@ -38,6 +43,44 @@ shared_structs! {
         contrast_floor: f32,
         /// The mean power of all bins, from which a bin's tolerance follows.
         typical_power: f32,
+        /// See [`GaussianPlan::near_loss`].
+        near_loss: f32,
+    }
+
+    /// The size and layout of one length's padded spectra.
+    pub(super) struct PaddedShape {
+        pub fft_length: u32,
+        pub spectrum_count: u32,
+        /// The rows of the FFT's matrix, or 1 if the FFT takes a single step.
+        pub row_count: u32,
+        pub z_per_phase: f32,
+    }
+
+    /// The levels of the search for spikes on the coarse grid, in means of the spectrum.
+    pub(super) struct SuspectRules {
+        pub point_level: f32,
+        pub bin_level: f32,
+        pub strong_level: f32,
+        pub point_share: f32,
+        /// From one coarse rate to the next, in z.
+        pub spacing: f32,
+    }
+
+    /// The two [`LagRule`](crate::v8::screen::coarse::LagRule)s, and what else the search for autocorrelations on
+    /// the coarse grid needs.
+    pub(super) struct LagRules {
+        pub floors: [f32; 2],
+        pub angle_shares: [f32; 2],
+        pub lag_share: f32,
+        pub spacing: f32,
+        /// The columns in a spectrum's bounds.
+        pub column_count: u32,
+    }
+
+    /// The table of a [`TapDesigner`]. That of a shorter filter is padded with zeros.
+    pub(super) struct TapDesign {
+        nodes: [f32; 6],
+        fit: [[[Complex32; 8]; 2]; 6],
     }
 
     /// The overlapping windows of one FFT length, in which triplets and pulses are sought.
@@ -92,6 +135,7 @@ shared_structs! {
 impl GaussianRules {
     pub fn new(plan: &GaussianPlan, length: &LengthPlan, floors: &Floors, typical_power: f32) -> Self {
         let spectra_per_point = length.spectra / plan.points;
+        let gate = plan.gate_for(floors.gaussian_contrast, spectra_per_point);
         Self {
             first_center: *plan.centers.start() as u32,
             last_center: *plan.centers.end() as u32,
@@ -99,13 +143,27 @@ impl GaussianRules {
             wants_first_fit: floors.wants_first_fit.into(),
             gain: plan.gain,
             power_thresh: plan.power_thresh,
-            gate: plan.gate_for(floors.gaussian_contrast, spectra_per_point),
+            gate,
+            near_loss: plan.near_loss(gate),
             peak_thresh: plan.peak_thresh,
             chisqr_thresh: plan.chisqr_thresh,
             null_chisqr_floor: floors.gaussian_null_chisqr,
             contrast_floor: floors.gaussian_contrast,
             typical_power,
         }
+    }
+}
+
+impl TapDesign {
+    pub fn new<const COUNT: usize>() -> Self {
+        let (designer, mut design) = (TapDesigner::<COUNT>::new(), Self::zeroed());
+        for (node, (&u, fit)) in designer.nodes.iter().zip(&designer.fit).enumerate() {
+            design.nodes[node] = u as f32;
+            for (own, fit) in design.fit[node].iter_mut().zip(fit) {
+                own[(8 - COUNT) / 2..][..COUNT].copy_from_slice(&fit.map(single));
+            }
+        }
+        design
     }
 }
 

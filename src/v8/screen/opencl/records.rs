@@ -17,7 +17,21 @@ shared_structs! {
         /// The phase at sample n is this × n², in 2⁻⁶⁴ turn.
         pub chirp_phase: u64,
         pub pair: u32,
-        pub padding: u32,
+        /// 0, unless the job is for a single spectrum.
+        pub first_spectrum: u32,
+    }
+
+    /// One coarse rate. Its members are a range of the list of [`PairJob`]s.
+    pub(super) struct CoarseJob {
+        pub chirp_phase: u64,
+        pub first_member: u32,
+        pub member_count: u32,
+    }
+
+    /// What the bounds on one spectrum's lags come with. Only kernels read these.
+    pub(super) struct LagSummary {
+        wrapping: f32,
+        sum: u32,
     }
 
     /// The lengths of the lists that kernels append to. They count on past the capacity, which shows a flood.
@@ -82,11 +96,13 @@ pub(super) enum RecordKind {
     Fit = 3,
     Triplet = 4,
     Folds = 5,
+    /// Not a candidate, but a spectrum of a coarse job in which the margins cannot be trusted.
+    Strong = 6,
 }
 
 impl RecordKind {
-    pub const ALL: [Self; 6] =
-        [Self::Spike, Self::Autocorr, Self::FirstFit, Self::Fit, Self::Triplet, Self::Folds];
+    pub const ALL: [Self; 7] =
+        [Self::Spike, Self::Autocorr, Self::FirstFit, Self::Fit, Self::Triplet, Self::Folds, Self::Strong];
 
     /// The constant that stands for this kind in the kernels.
     pub fn constant(self) -> &'static str {
@@ -97,11 +113,17 @@ impl RecordKind {
             Self::Fit => "FIT",
             Self::Triplet => "TRIPLET",
             Self::Folds => "FOLDS",
+            Self::Strong => "STRONG",
         }
     }
 }
 
 impl Record {
+    /// The coarse job and the spectrum, if this is a [`RecordKind::Strong`].
+    pub fn strong_spectrum(&self) -> Option<(usize, usize)> {
+        (self.kind == RecordKind::Strong as u32).then_some((self.pair as usize, self.index as usize))
+    }
+
     /// Checks the record and converts it. Returns `None` if its place is not one of this length, or if its
     /// evidence is unusable. `bin_at` gives the bin that a column holds.
     pub fn candidate(&self, length: &LengthPlan, bin_at: impl Fn(usize) -> usize) -> Option<Candidate> {
@@ -138,6 +160,7 @@ impl Record {
                 let tall = self.detail != 0;
                 (Kind::Gaussian, Evidence::Fit { chisqr: estimate, null_chisqr: second_estimate, tall })
             }
+            RecordKind::Strong => return None,
             RecordKind::Triplet => (Kind::Triplet, Evidence::Peak(estimate)),
             RecordKind::Folds => {
                 let period = self.detail as usize;

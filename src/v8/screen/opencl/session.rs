@@ -7,6 +7,7 @@ use crate::compute::opencl::Device;
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::v8::screen::Screener;
+use crate::v8::screen::coarse::Margins;
 use crate::v8::task::Task;
 
 /// While one worker waits or confirms, the other keeps the device busy. A third gains nothing.
@@ -20,25 +21,31 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Compiles the kernels that are missing on up to `threads` threads.
+    /// Compiles the kernels that are missing on up to `threads` threads. Without `margins` it searches every pair
+    /// densely.
     pub fn new(
         device: &'a Device,
         task: &'a Task,
         threads: usize,
+        margins: Option<Margins>,
         check_cancel: &CancelCheck,
     ) -> Result<Self, Error> {
-        Ok(Self { device, task, setup: Setup::new(device, task, threads, check_cancel)? })
+        Ok(Self { device, task, setup: Setup::new(device, task, threads, margins, check_cancel)? })
+    }
+
+    pub fn margins(&self) -> Option<Margins> {
+        self.setup.margins
     }
 
     /// The indices of the plan's lengths that use a kernel which has not yet passed the known-answer test.
     pub fn unproven_lengths(&self) -> Vec<usize> {
-        let has_passed = |length: &LengthSetup| length.kernels.values().all(|kernel| kernel.has_passed());
+        let has_passed = |length: &LengthSetup| length.all_kernels().all(|kernel| kernel.has_passed());
         self.used_lengths().filter(|(_, length)| !has_passed(length)).map(|(index, _)| index).collect()
     }
 
     /// Notes that every kernel which this search uses has passed the known-answer test.
     pub fn mark_proven(&self) {
-        let kernels = self.used_lengths().flat_map(|(_, length)| length.kernels.values());
+        let kernels = self.used_lengths().flat_map(|(_, length)| length.all_kernels());
         kernels.for_each(|kernel| kernel.mark_passed());
     }
 

@@ -7,25 +7,39 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 
 use super::kernels::Kernel;
-use super::layout::{self, DctShape};
+use super::layout::{self, COARSE_LENGTHS, DctShape, LagShape};
+use super::parameters::TapDesign;
 use super::source::Sources;
 use crate::compute::opencl::arguments::Float2;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::compiler::CompiledKernel;
 use crate::compute::opencl::fft::FftPlan;
+use crate::compute::opencl::source::KernelSource;
 use crate::compute::opencl::{Device, DeviceKind};
 use crate::compute::threads::{CancelCheck, thread_pool};
 use crate::error::Error;
-use crate::v8::plan::Plan;
+use crate::v8::plan::LengthPlan;
 use crate::v8::plan::folds::{Folds, SLICE_COUNTS};
 use crate::v8::plan::gaussian::GaussianPlan;
+use crate::v8::screen::coarse::Margins;
 use crate::v8::task::Task;
+
+/// A length with fewer pairs than this has no use for the coarse grid.
+const MIN_COARSE_PAIRS: usize = 24;
+
+/// The sources of one length's kernels: those of the dense search, and those of the coarse grid.
+type LengthSources = [Vec<(Kernel, KernelSource)>; 2];
+pub(super) type Kernels = BTreeMap<Kernel, Arc<CompiledKernel>>;
 
 /// The read-only part of a search on a device.
 pub(super) struct Setup<'a> {
     pub device: &'a Device,
     pub task: &'a Task,
     pub samples: Buffer<Complex32>,
+    /// `None` if every pair is searched densely.
+    pub margins: Option<Margins>,
+    /// The tables for filters of 6 and of 8 taps.
+    pub tap_designs: [Buffer<TapDesign>; 2],
     /// One for each of the plan's lengths, in the same order.
     pub lengths: Vec<LengthSetup>,
 }
@@ -35,7 +49,11 @@ pub(super) struct LengthSetup {
     pub fft: FftPlan,
     /// Present if the length has the autocorrelation search.
     pub dct: Option<DctShape>,
-    pub kernels: BTreeMap<Kernel, Arc<CompiledKernel>>,
+    pub kernels: Kernels,
+    /// Those of the coarse grid. There are none if the length does not use it.
+    pub coarse_kernels: Kernels,
+    /// Present if the length has the autocorrelation search, and uses the grid.
+    pub lags: Option<LagShape>,
     pub spectrum_means: Buffer<f32>,
     /// The [`beam_table`], if the length has the Gaussian search.
     pub beam: Option<Buffer<Float2>>,
@@ -49,14 +67,41 @@ impl<'a> Setup<'a> {
         device: &'a Device,
         task: &'a Task,
         threads: usize,
+        margins: Option<Margins>,
         check_cancel: &CancelCheck,
     ) -> Result<Self, Error> {
+        let plan = &task.plan;
+        let mut pair_counts = vec![0; plan.lengths.len()];
+        plan.pairs.iter().for_each(|pair| pair_counts[pair.length_index] += 1);
+        let sources_of = |(length, &pairs): (&LengthPlan, &usize)| {
+            let (sources, has_use) = (
+                Sources(&device.limits),
+                COARSE_LENGTHS.contains(&length.length) && pairs >= MIN_COARSE_PAIRS,
+            );
+            let coarse =
+                margins.filter(|_| has_use).map(|margins| sources.for_coarse_grid(plan, length, &margins));
+            [sources.for_length(plan, length), coarse.unwrap_or_default()]
+        };
+        let sources: Vec<LengthSources> = plan.lengths.iter().zip(&pair_counts).map(sources_of).collect();
         let lengths = thread_pool(threads)?.install(|| {
-            compile_all(device, &task.plan, check_cancel)?;
+            compile_all(device, &sources, check_cancel)?;
             let indices = (0..task.plan.lengths.len()).into_par_iter();
-            indices.map(|index| LengthSetup::new(device, task, index)).collect::<Result<_, _>>()
+            indices
+                .map(|index| LengthSetup::new(device, task, index, &sources[index]))
+                .collect::<Result<_, _>>()
         })?;
-        Ok(Self { device, task, samples: Buffer::constant(device, &task.samples)?, lengths })
+        let tap_designs = [
+            Buffer::constant(device, &[TapDesign::new::<6>()])?,
+            Buffer::constant(device, &[TapDesign::new::<8>()])?,
+        ];
+        Ok(Self {
+            device,
+            task,
+            samples: Buffer::constant(device, &task.samples)?,
+            margins,
+            tap_designs,
+            lengths,
+        })
     }
 
     /// The device memory that the samples and tables take.
@@ -66,17 +111,32 @@ impl<'a> Setup<'a> {
 }
 
 impl LengthSetup {
-    fn new(device: &Device, task: &Task, length_index: usize) -> Result<Self, Error> {
+    pub fn all_kernels(&self) -> impl Iterator<Item = &Arc<CompiledKernel>> {
+        self.kernels.values().chain(self.coarse_kernels.values())
+    }
+
+    fn new(
+        device: &Device,
+        task: &Task,
+        length_index: usize,
+        [dense, coarse]: &LengthSources,
+    ) -> Result<Self, Error> {
         let length = &task.plan.lengths[length_index];
         let (fft, dct) = layout::transforms(length, &device.limits);
-        let sources = Sources(&device.limits).for_length(&task.plan, length);
-        let kernels = sources.iter().map(|(kernel, source)| Ok((*kernel, device.build(source)?)));
+        let build = |sources: &[(Kernel, KernelSource)]| {
+            sources
+                .iter()
+                .map(|(kernel, source)| Ok((*kernel, device.build(source)?)))
+                .collect::<Result<Kernels, Error>>()
+        };
         let beam = task.plan.gaussian.as_ref().filter(|_| length.gaussians).map(beam_table);
         let levels = length.folds.as_ref().map(|folds| level_table(folds, layout::fold_stride(length)));
         Ok(Self {
             fft,
             dct,
-            kernels: kernels.collect::<Result<_, Error>>()?,
+            kernels: build(dense)?,
+            coarse_kernels: build(coarse)?,
+            lags: LagShape::after(&fft, &device.limits).filter(|_| dct.is_some() && !coarse.is_empty()),
             spectrum_means: Buffer::constant(device, &task.spectrum_means[length_index])?,
             beam: beam.map(|table| Buffer::constant(device, &table)).transpose()?,
             levels: levels.map(|table| Buffer::constant(device, &table)).transpose()?,
@@ -94,12 +154,10 @@ impl LengthSetup {
 ///
 /// A GPU with a cache also compiles the kernels that other real workunits use. A later workunit then waits
 /// for no kernel but the `gaussian` of a new beam width.
-fn compile_all(device: &Device, plan: &Plan, check_cancel: &CancelCheck) -> Result<(), Error> {
-    let sources = Sources(&device.limits);
-    let needed = plan.lengths.iter().flat_map(|length| sources.for_length(plan, length));
-    let mut distinct: Vec<_> = needed.map(|(_, source)| source).collect();
+fn compile_all(device: &Device, needed: &[LengthSources], check_cancel: &CancelCheck) -> Result<(), Error> {
+    let mut distinct: Vec<_> = needed.iter().flatten().flatten().map(|(_, source)| source.clone()).collect();
     if device.info.kind == DeviceKind::Gpu && device.options.cache.is_some() {
-        distinct.extend(sources.occasional());
+        distinct.extend(Sources(&device.limits).occasional());
     }
     distinct.sort_by(|a, b| a.label.cmp(&b.label));
     distinct.dedup_by(|a, b| a.label == b.label);

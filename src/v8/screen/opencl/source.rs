@@ -4,7 +4,7 @@
 //! share compiled kernels.
 
 use super::kernels::Kernel;
-use super::layout::{self, BANKS, DctShape, OVERRUN, SieveShape};
+use super::layout::{self, BANKS, DctShape, LagShape, OVERRUN, SieveShape};
 use super::records::{MAX_LENGTHS, RecordKind};
 use crate::compute::opencl::fft::{FftPlan, FftShape};
 use crate::compute::opencl::limits::Limits;
@@ -12,12 +12,15 @@ use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::v8::plan::folds::SLICE_COUNTS;
 use crate::v8::plan::gaussian::GaussianPlan;
 use crate::v8::plan::{LengthPlan, Plan};
-use crate::v8::screen::bounds::{BASE_TOLERANCE, MAX_TOLERANCE, SPREAD_TOLERANCE};
-use crate::v8::screen::bounds::{CHISQR_GAIN, CHISQR_TOLERANCE};
+use crate::v8::screen::bounds::{CHISQR_GAIN, CHISQR_TOLERANCE, Tolerances};
+use crate::v8::screen::coarse::{MAX_HALO, MAX_MEMBERS, Margins};
 use crate::v8::screen::sieve::{CAP, MAX_FOLDS};
 
 /// From this many spectra in each point of a curve, `sum_down` adds them up before `gaussian` runs.
 const SUM_DOWN_SPECTRA: usize = 8;
+
+/// What the first step of the lags' bounds is divided by, to keep it within the range of halves.
+const LAG_DIVISOR: usize = 16;
 
 /// Writes the kernels' sources for a device with these limits.
 pub(super) struct Sources<'a>(pub &'a Limits);
@@ -37,18 +40,65 @@ impl Sources<'_> {
                 (Kernel::Autocorr, self.autocorr()),
             ],
         };
+        if plan
+            .gaussian
+            .as_ref()
+            .is_some_and(|gaussian| length.gaussians && length.spectra / gaussian.points >= SUM_DOWN_SPECTRA)
+        {
+            sources.push((Kernel::SumDown, self.sum_down()));
+        }
+        sources.extend(self.over_time(plan, length, None));
+        sources
+    }
+
+    /// The kernels that one FFT length uses on the coarse grid.
+    pub fn for_coarse_grid(
+        &self,
+        plan: &Plan,
+        length: &LengthPlan,
+        margins: &Margins,
+    ) -> Vec<(Kernel, KernelSource)> {
+        let fft = layout::transforms(length, self.0).0;
+        let mut sources = match &fft {
+            FftPlan::Single(shape) => vec![(Kernel::PaddedSpectra, self.padded_spectra(shape))],
+            FftPlan::TwoStep { columns, rows } => vec![
+                (Kernel::PaddedColumns, self.padded_columns(columns, rows)),
+                (Kernel::PaddedRows, self.padded_rows(columns, rows, length.autocorr.is_some())),
+            ],
+        };
+        sources.push((Kernel::Refine, self.on_coarse_grid(Kernel::Refine, kernel_file!("v8/refine.cl"))));
+        if let Some(lags) = LagShape::after(&fft, self.0).filter(|_| length.autocorr.is_some()) {
+            sources.push((Kernel::LagColumns, self.lag_columns(&lags)));
+            sources.push((
+                Kernel::CompareLags,
+                self.on_coarse_grid(Kernel::CompareLags, kernel_file!("v8/compare_lags.cl")),
+            ));
+        }
+        if length.is_searched_over_time() {
+            sources.push((Kernel::Nearby, self.on_coarse_grid(Kernel::Nearby, kernel_file!("v8/nearby.cl"))));
+        }
+        sources.extend(self.over_time(plan, length, Some(margins)));
+        sources
+    }
+
+    /// The kernels of a length's searches over time. With `margins`, they read the coarse grid's rough powers.
+    fn over_time(
+        &self,
+        plan: &Plan,
+        length: &LengthPlan,
+        margins: Option<&Margins>,
+    ) -> Vec<(Kernel, KernelSource)> {
+        let (in_curves, in_windows) = margins.map(|margins| (margins.in_curves, margins.in_windows)).unzip();
+        let mut sources = Vec::new();
         if let Some(gaussian) = plan.gaussian.as_ref().filter(|_| length.gaussians) {
-            if length.spectra / gaussian.points >= SUM_DOWN_SPECTRA {
-                sources.push((Kernel::SumDown, self.sum_down()));
-            }
-            sources.push((Kernel::Gaussian, self.gaussian(gaussian)));
+            sources.push((Kernel::Gaussian, self.gaussian(gaussian, in_curves)));
         }
         if length.triplets || length.folds.is_some() {
-            sources.push((Kernel::Scan, self.scan()));
+            sources.push((Kernel::Scan, self.scan(in_windows)));
         }
         if length.folds.is_some() {
             sources.push((Kernel::Sieve, self.sieve(length.windows.length)));
-            sources.push((Kernel::Pulse, self.pulse()));
+            sources.push((Kernel::Pulse, self.pulse(in_windows)));
         }
         sources
     }
@@ -56,6 +106,53 @@ impl Sources<'_> {
     /// The kernels that some real workunits use and others do not, apart from the variants of `gaussian`.
     pub fn occasional(&self) -> Vec<KernelSource> {
         (4..16).map(|bits| self.sieve(1 << bits)).chain([self.sum_down()]).collect()
+    }
+
+    fn padded_spectra(&self, shape: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::PaddedSpectra, shape, shape.length)
+            .code(kernel_file!("compute/dechirp.cl"))
+            .code(kernel_file!("v8/coarse.cl"))
+            .code(kernel_file!("v8/padded_spectra.cl"))
+            .finish()
+    }
+
+    fn padded_columns(&self, columns: &FftShape, rows: &FftShape) -> KernelSource {
+        self.start_with_fft(Kernel::PaddedColumns, columns, columns.length * rows.length)
+            .define("ROW_LENGTH", rows.length)
+            .code(kernel_file!("compute/dechirp.cl"))
+            .code(kernel_file!("v8/coarse.cl"))
+            .code(kernel_file!("v8/padded_columns.cl"))
+            .finish()
+    }
+
+    fn padded_rows(&self, columns: &FftShape, rows: &FftShape, has_lags: bool) -> KernelSource {
+        self.start_with_fft(Kernel::PaddedRows, rows, columns.length * rows.length)
+            .variant(u8::from(has_lags))
+            .define("ROWS", columns.length)
+            .define("HAS_LAGS", has_lags.into())
+            .define("LAG_DIVISOR", LAG_DIVISOR)
+            .code(kernel_file!("v8/padded_rows.cl"))
+            .finish()
+    }
+
+    fn lag_columns(&self, LagShape { columns, row_length }: &LagShape) -> KernelSource {
+        self.start_with_fft(Kernel::LagColumns, columns, columns.length * row_length)
+            .define("ROW_LENGTH", *row_length)
+            .define("LAG_DIVISOR", LAG_DIVISOR)
+            .code(kernel_file!("v8/coarse.cl"))
+            .code(kernel_file!("v8/lag_columns.cl"))
+            .finish()
+    }
+
+    /// A kernel of the coarse grid that is the same at every length.
+    fn on_coarse_grid(&self, kernel: Kernel, code: &str) -> KernelSource {
+        self.start(kernel, layout::default_threads(self.0))
+            .define("MAX_MEMBERS", MAX_MEMBERS)
+            .define("MAX_HALO", MAX_HALO)
+            .code(kernel_file!("compute/taps.cl"))
+            .code(kernel_file!("v8/coarse.cl"))
+            .code(code)
+            .finish()
     }
 
     fn spectra(&self, shape: &FftShape) -> KernelSource {
@@ -109,24 +206,34 @@ impl Sources<'_> {
             .finish()
     }
 
-    fn gaussian(&self, plan: &GaussianPlan) -> KernelSource {
-        self.start(Kernel::Gaussian, layout::gaussian_threads(plan.points, self.0))
-            .variant(plan.half_width)
-            .define("CURVE_POINTS", plan.points)
-            .define("HALF_WIDTH", plan.half_width)
-            .define_float("CHISQR_TOLERANCE", CHISQR_TOLERANCE)
-            .define_float("CHISQR_GAIN", CHISQR_GAIN)
-            .code(kernel_file!("v8/gaussian.cl"))
-            .finish()
+    fn gaussian(&self, plan: &GaussianPlan, rough: Option<Tolerances>) -> KernelSource {
+        with_candidates(
+            SourceBuilder::new(
+                Kernel::Gaussian.name(),
+                layout::gaussian_threads(plan.points, self.0),
+                self.0,
+            ),
+            rough,
+        )
+        .variant(plan.half_width)
+        .define("CURVE_POINTS", plan.points)
+        .define("HALF_WIDTH", plan.half_width)
+        .define_float("CHISQR_TOLERANCE", CHISQR_TOLERANCE)
+        .define_float("CHISQR_GAIN", CHISQR_GAIN)
+        .code(kernel_file!("v8/gaussian.cl"))
+        .finish()
     }
 
-    fn scan(&self) -> KernelSource {
-        self.start(Kernel::Scan, layout::default_threads(self.0))
-            .define_float("SIEVE_CAP", CAP.into())
-            .code(kernel_file!("v8/windows.cl"))
-            .code(kernel_file!("v8/triplet.cl"))
-            .code(kernel_file!("v8/scan.cl"))
-            .finish()
+    fn scan(&self, rough: Option<Tolerances>) -> KernelSource {
+        with_candidates(
+            SourceBuilder::new(Kernel::Scan.name(), layout::default_threads(self.0), self.0),
+            rough,
+        )
+        .define_float("SIEVE_CAP", CAP.into())
+        .code(kernel_file!("v8/windows.cl"))
+        .code(kernel_file!("v8/triplet.cl"))
+        .code(kernel_file!("v8/scan.cl"))
+        .finish()
     }
 
     /// The variant of the sieve for windows of `window` samples.
@@ -147,31 +254,38 @@ impl Sources<'_> {
             .finish()
     }
 
-    fn pulse(&self) -> KernelSource {
-        self.start(Kernel::Pulse, layout::default_threads(self.0))
-            .code(kernel_file!("v8/windows.cl"))
-            .code(kernel_file!("v8/pulse.cl"))
-            .finish()
+    fn pulse(&self, rough: Option<Tolerances>) -> KernelSource {
+        with_candidates(
+            SourceBuilder::new(Kernel::Pulse.name(), layout::default_threads(self.0), self.0),
+            rough,
+        )
+        .code(kernel_file!("v8/windows.cl"))
+        .code(kernel_file!("v8/pulse.cl"))
+        .finish()
     }
 
     fn start(&self, kernel: Kernel, threads: usize) -> SourceBuilder {
-        with_candidates(SourceBuilder::new(kernel.name(), threads, self.0))
+        with_candidates(SourceBuilder::new(kernel.name(), threads, self.0), None)
     }
 
     /// `fft_length` is the length of the whole FFT, of which `shape` may be one step.
     fn start_with_fft(&self, kernel: Kernel, shape: &FftShape, fft_length: usize) -> SourceBuilder {
-        with_candidates(SourceBuilder::with_fft(kernel.name(), shape, self.0).variant(fft_length))
+        with_candidates(SourceBuilder::with_fft(kernel.name(), shape, self.0).variant(fft_length), None)
     }
 }
 
-/// Adds `candidates.cl` and the constants that it expects.
-fn with_candidates(source: SourceBuilder) -> SourceBuilder {
+/// Adds `candidates.cl` and the constants that it expects. `rough` has the tolerances of a kernel that reads the
+/// coarse grid's powers.
+fn with_candidates(source: SourceBuilder, rough: Option<Tolerances>) -> SourceBuilder {
+    let (source, tolerances) =
+        (if rough.is_some() { source.variant("rough") } else { source }, rough.unwrap_or(Tolerances::DENSE));
     RecordKind::ALL
         .into_iter()
         .fold(source, |source, kind| source.define(kind.constant(), kind as usize))
         .define("MAX_LENGTHS", MAX_LENGTHS)
-        .define_float("BASE_TOLERANCE", BASE_TOLERANCE)
-        .define_float("SPREAD_TOLERANCE", SPREAD_TOLERANCE)
-        .define_float("MAX_TOLERANCE", MAX_TOLERANCE)
+        .define("ROUGH", rough.is_some().into())
+        .define_float("BASE_TOLERANCE", tolerances.base)
+        .define_float("SPREAD_TOLERANCE", tolerances.spread)
+        .define_float("MAX_TOLERANCE", tolerances.most)
         .code(kernel_file!("v8/candidates.cl"))
 }

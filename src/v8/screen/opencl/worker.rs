@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
-use super::launches::Launcher;
-use super::memory::{Lists, WorkBuffers};
+use super::coarse_launches::CoarseJobs;
+use super::launches::{Launcher, Scope};
+use super::memory::{Lists, WorkBuffers, coarse_batch_jobs};
 use super::records::{ListCounts, MAX_LENGTHS, PairJob, Record};
 use super::setup::Setup;
 use crate::compute::opencl::buffer::Buffer;
@@ -13,6 +14,7 @@ use crate::compute::opencl::queue::Queue;
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
+use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, Margins, Part, Run, Searches};
 use crate::v8::screen::{Candidate, Evidence, Floors, Screened, Screener, StageOutputs};
 
 /// How often a range is screened before the device is taken to be faulty. Each further attempt doubles the
@@ -26,6 +28,17 @@ pub(super) struct DeviceWorker<'a> {
     buffers: WorkBuffers,
     /// For each length, how many survivors of one run of the sieve to queue folding for.
     expected_survivors: [usize; MAX_LENGTHS],
+    /// For each length, the fewest that folding has been queued for since the last wait.
+    foldable: [Option<usize>; MAX_LENGTHS],
+}
+
+/// How a pass over the device ended.
+struct Listed {
+    counts: ListCounts,
+    /// The length of the longest list, which may be more than there was room for.
+    longest: u32,
+    /// Whether every survivor of the sieve was folded.
+    is_folded: bool,
 }
 
 impl<'a> DeviceWorker<'a> {
@@ -37,83 +50,150 @@ impl<'a> DeviceWorker<'a> {
             lists: Lists::new(setup.device)?,
             buffers: WorkBuffers::new(setup, batch_jobs)?,
             expected_survivors: [0; MAX_LENGTHS],
+            foldable: [None; MAX_LENGTHS],
         })
     }
 
-    /// Sends a job for each pair to the device, and empties its lists of candidates. The jobs are sorted so
-    /// that those with the same searches are together.
-    fn send_jobs(&mut self, pairs: Range<usize>) -> Result<Vec<PairJob>, Error> {
-        let plan = &self.setup.task.plan;
-        let job = |pair| PairJob { chirp_phase: plan.chirp_phase(pair), pair: pair as u32, padding: 0 };
-        let mut jobs: Vec<PairJob> = pairs.map(job).collect();
-        jobs.sort_by_key(|job| self.searches_of(job));
-        if self.lists.jobs.capacity() < jobs.len() {
-            self.lists.jobs = Buffer::new(self.setup.device, 2 * jobs.len())?;
-        }
-        self.queue.write(&mut self.lists.jobs, &jobs)?;
+    /// Sends jobs to the device, and empties its lists of candidates.
+    fn send_jobs(&mut self, jobs: &[PairJob]) -> Result<(), Error> {
+        send(self.setup, &self.queue, &mut self.lists.jobs, jobs)?;
         let counts = ListCounts { capacity: self.lists.records.capacity() as u32, ..ListCounts::zeroed() };
-        self.queue.write(&mut self.lists.counts, &[counts])?;
-        Ok(jobs)
+        self.queue.write(&mut self.lists.counts, &[counts])
     }
 
-    /// What decides a job's searches: the index of its length, and whether it is searched for pulses.
-    fn searches_of(&self, job: &PairJob) -> (usize, bool) {
-        let pair = &self.setup.task.plan.pairs[job.pair as usize];
-        (pair.length_index, pair.pulses)
-    }
-
-    /// Runs the pairs through the device once. Returns the lengths of its lists, and whether every survivor
-    /// of the sieve was folded.
-    fn run(
+    /// Has `launch` queue kernels for one length, densely or on the coarse grid.
+    ///
+    /// # Safety
+    ///
+    /// The jobs that it launches must have been sent, and be of this length.
+    unsafe fn launch(
         &mut self,
-        pairs: Range<usize>,
+        (length_index, is_coarse): (usize, bool),
         floors: &Floors,
-        profile: &mut Profile,
-    ) -> Result<(ListCounts, bool), Error> {
-        let jobs = self.send_jobs(pairs)?;
-        let groups: Vec<&[PairJob]> =
-            jobs.chunk_by(|a, b| self.searches_of(a) == self.searches_of(b)).collect();
-        let (mut first_job, mut foldable) = (0, [None; MAX_LENGTHS]);
-        self.queue.times_all = profile.is_on();
-        for alike in groups {
-            let (length_index, _) = self.searches_of(&alike[0]);
-            let (range, pair) = (first_job..first_job + alike.len(), alike[0].pair as usize);
-            let Self { setup, lists, buffers, queue, expected_survivors } = self;
-            // SAFETY: the buffers were made for this setup, and `send_jobs` has sent these jobs and the
-            // capacity.
-            let launcher = unsafe { Launcher::new(setup, lists, buffers, queue, range, pair, floors) };
-            foldable[length_index] =
-                launcher.search(expected_survivors[length_index])?.or(foldable[length_index]);
-            first_job += alike.len();
-        }
+        launch: impl FnOnce(&mut Launcher) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (buffers, expected) = ((&self.lists, &self.buffers), self.expected_survivors[length_index]);
+        // SAFETY: the buffers were made for this setup, and the capacity was sent with the jobs.
+        let mut launcher = unsafe {
+            Launcher::new(self.setup, buffers, &mut self.queue, (length_index, is_coarse), floors, expected)
+        };
+        launch(&mut launcher)?;
+        self.foldable[length_index] = self.foldable[length_index].into_iter().chain(launcher.foldable).min();
+        Ok(())
+    }
+
+    /// Waits for all that is queued, and reads the lengths of the lists.
+    fn wait(&mut self, profile: &mut Profile) -> Result<Listed, Error> {
         self.queue.wait(profile)?;
         let counts = self.queue.read(self.lists.counts.input(), 1)?[0];
         if counts.capacity as usize != self.lists.records.capacity() {
             return Err(Error::WrongAnswer("the count of candidates was overwritten".to_owned()));
         }
-        let mut all_folded = true;
-        for (length_index, foldable) in foldable.into_iter().enumerate() {
+        let mut is_folded = true;
+        for (length_index, foldable) in std::mem::take(&mut self.foldable).into_iter().enumerate() {
             let Some(foldable) = foldable else { continue };
             let most = counts.most_survivors[length_index] as usize;
-            all_folded &= most <= foldable;
+            is_folded &= most <= foldable;
             self.expected_survivors[length_index] = (2 * most).max(self.expected_survivors[length_index] / 2);
         }
-        Ok((counts, all_folded))
+        Ok(Listed {
+            counts,
+            longest: counts.most_survivors.into_iter().fold(counts.records, u32::max),
+            is_folded,
+        })
     }
 
-    /// Reads the first `count` records, and checks that each is a candidate which these pairs could have.
-    fn candidates(&self, pairs: &Range<usize>, count: usize) -> Result<Vec<Candidate>, Error> {
+    /// Runs the parts through the device once. Jobs with the same searches go together.
+    fn run_densely(
+        &mut self,
+        parts: &[Part],
+        floors: &Floors,
+        profile: &mut Profile,
+    ) -> Result<Listed, Error> {
         let plan = &self.setup.task.plan;
-        let candidate = |record: Record| {
-            let pair = Some(record.pair as usize).filter(|pair| pairs.contains(pair))?;
-            let fft = &self.setup.lengths[plan.pairs[pair].length_index].fft;
-            let candidate = record.candidate(plan.length_of(pair), |column| fft.bin_at(column))?;
-            plan.searches(pair, candidate.place.kind).then_some(candidate)
+        let searches = |part: &Part| match (part.spectrum, plan.pairs[part.pair]) {
+            (Some(_), pair) => (pair.length_index, Scope::OneSpectrum),
+            (None, pair) => {
+                (pair.length_index, if pair.pulses { Scope::WithPulses } else { Scope::WithoutPulses })
+            }
         };
-        let candidates: Option<_> =
-            self.queue.read(self.lists.records.input(), count)?.into_iter().map(candidate).collect();
-        candidates.ok_or_else(|| Error::WrongAnswer("a candidate makes no sense".to_owned()))
+        let job = |part: &Part| PairJob {
+            chirp_phase: plan.chirp_phase(part.pair),
+            pair: part.pair as u32,
+            first_spectrum: part.spectrum.unwrap_or(0) as u32,
+        };
+        let (mut parts, mut first) = (parts.to_vec(), 0);
+        parts.sort_by_key(searches);
+        self.send_jobs(&parts.iter().map(job).collect::<Vec<_>>())?;
+        self.queue.times_all = profile.is_on();
+        for alike in parts.chunk_by(|a, b| searches(a) == searches(b)) {
+            let ((length_index, scope), jobs) = (searches(&alike[0]), first..first + alike.len());
+            // SAFETY: these jobs have just been sent.
+            unsafe { self.launch((length_index, false), floors, |launcher| launcher.search(jobs, scope)) }?;
+            first += alike.len();
+        }
+        self.wait(profile)
     }
+
+    fn run_coarsely(
+        &mut self,
+        runs: &[Run],
+        floors: &Floors,
+        profile: &mut Profile,
+    ) -> Result<Listed, Error> {
+        let (all, margins, mut first) =
+            (CoarseJobs::new(&self.setup.task.plan, runs), self.setup.margins.unwrap_or(Margins::USUAL), 0);
+        send(self.setup, &self.queue, &mut self.lists.coarse_jobs, &all.jobs)?;
+        self.send_jobs(&all.members)?;
+        self.queue.times_all = profile.is_on();
+        for run in runs {
+            // SAFETY: the run's jobs and their members have just been sent.
+            unsafe {
+                self.launch((run.length_index, true), floors, |launcher| {
+                    launcher.search_run(run, first, &all, &margins)
+                })
+            }?;
+            first += run.blocks.len();
+        }
+        self.wait(profile)
+    }
+
+    fn records(&self, counts: &ListCounts) -> Result<Vec<Record>, Error> {
+        self.queue.read(self.lists.records.input(), counts.records.min(counts.capacity) as usize)
+    }
+
+    /// Checks that a record is a candidate which one of these pairs could have. Rough powers are in the order of
+    /// their bins.
+    fn candidate(&self, record: &Record, pairs: &Range<usize>, is_rough: bool) -> Result<Candidate, Error> {
+        let (plan, pair) = (&self.setup.task.plan, record.pair as usize);
+        let bin_at = |column| {
+            if is_rough {
+                column
+            } else {
+                self.setup.lengths[plan.pairs[pair].length_index].fft.bin_at(column)
+            }
+        };
+        let candidate =
+            pairs.contains(&pair).then(|| record.candidate(plan.length_of(pair), bin_at)).flatten();
+        candidate.filter(|candidate| plan.searches(pair, candidate.place.kind)).ok_or_else(senseless)
+    }
+}
+
+fn senseless() -> Error {
+    Error::WrongAnswer("a candidate makes no sense".to_owned())
+}
+
+/// Copies a list to the device, into a larger buffer if it needs one.
+fn send<T: Pod>(setup: &Setup, queue: &Queue, buffer: &mut Buffer<T>, list: &[T]) -> Result<(), Error> {
+    if buffer.capacity() < list.len() {
+        *buffer = Buffer::new(setup.device, 2 * list.len())?;
+    }
+    queue.write(buffer, list)
+}
+
+/// The range from the least of some pairs to the greatest.
+fn span_of(pairs: impl Iterator<Item = usize> + Clone) -> Range<usize> {
+    pairs.clone().min().unwrap_or(0)..pairs.max().map_or(0, |last| last + 1)
 }
 
 /// The score that the best pulse among these candidates is sure to reach. It is capped at 1, as every pulse
@@ -126,31 +206,86 @@ fn assured_pulse_score(candidates: &[Candidate]) -> f32 {
     candidates.iter().map(score).fold(f32::MIN, f32::max)
 }
 
-impl Screener for DeviceWorker<'_> {
-    fn screen(
+impl CoarseScreener for DeviceWorker<'_> {
+    fn margins(&self) -> Option<Margins> {
+        self.setup.margins
+    }
+
+    fn supports(&self, length_index: usize, _: Searches) -> bool {
+        coarse_batch_jobs(self.buffers.batch_jobs) > 0
+            && !self.setup.lengths[length_index].coarse_kernels.is_empty()
+    }
+
+    fn screen_coarsely(
         &mut self,
-        pairs: Range<usize>,
+        runs: &[Run],
+        floors: &Floors,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<CoarsePass, Error> {
+        let mut listed = self.run_coarsely(runs, floors, profile)?;
+        if !listed.is_folded && listed.longest <= listed.counts.capacity {
+            check_cancel()?;
+            listed = self.run_coarsely(runs, floors, profile)?;
+        }
+        let pairs = runs
+            .iter()
+            .flat_map(|run| &run.blocks)
+            .flat_map(|block| &block.members)
+            .map(|member| member.pair);
+        if !listed.is_folded || listed.longest > listed.counts.capacity {
+            return Ok(CoarsePass { parts: pairs.map(Part::whole).collect(), ..CoarsePass::default() });
+        }
+        let blocks: Vec<(&Run, usize)> =
+            runs.iter().flat_map(|run| (0..run.blocks.len()).map(move |block| (run, block))).collect();
+        let (span, mut pass, mut strong) = (span_of(pairs), CoarsePass::default(), Vec::new());
+        for record in self.records(&listed.counts)? {
+            match record.strong_spectrum() {
+                Some(place) => strong.push(place),
+                None => pass.suspects.push(self.candidate(&record, &span, true)?),
+            }
+        }
+        strong.sort_unstable();
+        strong.dedup();
+        for (job, spectrum) in strong {
+            let is_in_plan =
+                |(run, _): &&(&Run, usize)| spectrum < self.setup.task.plan.lengths[run.length_index].spectra;
+            let (run, block) = blocks.get(job).filter(is_in_plan).ok_or_else(senseless)?;
+            pass.parts.extend(run.distrusted(*block, spectrum));
+        }
+        Ok(pass)
+    }
+
+    fn screen_densely(
+        &mut self,
+        parts: &[Part],
         floors: &Floors,
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        let mut floors = *floors;
+        let (mut floors, pairs) = (*floors, span_of(parts.iter().map(|part| part.pair)));
+        if parts.is_empty() {
+            return Ok(Screened::Candidates(Vec::new()));
+        }
         for attempt in 0..MAX_ATTEMPTS {
-            let (counts, all_folded) = self.run(pairs.clone(), &floors, profile)?;
-            let longest_list = counts.most_survivors.into_iter().fold(counts.records, u32::max);
-            let all_fit = longest_list <= counts.capacity;
+            let Listed { counts, longest, is_folded } = self.run_densely(parts, &floors, profile)?;
+            let all_fit = longest <= counts.capacity;
             if !all_fit && pairs.len() > 1 {
                 return Ok(Screened::Flooded);
             }
-            let candidates = self.candidates(&pairs, counts.records.min(counts.capacity) as usize)?;
-            if all_fit && all_folded {
+            let candidates: Vec<Candidate> = self
+                .records(&counts)?
+                .iter()
+                .map(|record| self.candidate(record, &pairs, false))
+                .collect::<Result<_, _>>()?;
+            if all_fit && is_folded {
                 return Ok(Screened::Candidates(candidates));
             }
             // Under a search's first floors nearly every period survives the sieve. The few that were folded
             // give a higher floor, which is tried before more memory is.
             let assured = assured_pulse_score(&candidates);
             if !all_fit && (attempt > 0 || assured <= floors.pulse_score) {
-                self.lists.grow(self.setup.device, 2 * longest_list as usize)?;
+                self.lists.grow(self.setup.device, 2 * longest as usize)?;
             }
             floors.pulse_score = floors.pulse_score.max(assured);
             log::debug!("pairs {pairs:?} brought more than expected, and are screened again");
@@ -160,24 +295,47 @@ impl Screener for DeviceWorker<'_> {
             "pairs {pairs:?} bring more candidates each time that they are screened"
         )))
     }
+}
+
+impl Screener for DeviceWorker<'_> {
+    fn screen(
+        &mut self,
+        pairs: Range<usize>,
+        floors: &Floors,
+        check_cancel: &CancelCheck,
+        profile: &mut Profile,
+    ) -> Result<Screened, Error> {
+        let task = self.setup.task;
+        coarse::screen(self, &task.plan, pairs, floors, check_cancel, profile)
+    }
 
     fn stage_outputs(&mut self, pair: usize) -> Result<StageOutputs, Error> {
-        self.send_jobs(pair..pair + 1)?;
-        let Self { setup, lists, buffers, queue, .. } = self;
-        // SAFETY: the buffers were made for this setup, and `send_jobs` has sent one job and the capacity.
-        let launcher =
-            unsafe { Launcher::new(setup, lists, buffers, queue, 0..1, pair, &Floors::UNREACHABLE) };
-        launcher.keep_stage_outputs()?;
-        queue.wait(&mut Profile::new(Profiling::Off))?;
+        let (setup, plan) = (self.setup, &self.setup.task.plan);
+        let length_index = plan.pairs[pair].length_index;
+        self.send_jobs(&[PairJob {
+            chirp_phase: plan.chirp_phase(pair),
+            pair: pair as u32,
+            first_spectrum: 0,
+        }])?;
+        // SAFETY: the one job has just been sent.
+        unsafe {
+            self.launch((length_index, false), &Floors::UNREACHABLE, |launcher| launcher.keep_stage_outputs())
+        }?;
+        self.queue.wait(&mut Profile::new(Profiling::Off))?;
 
-        let plan = &setup.task.plan;
-        let (length, fft) = (plan.length_of(pair), &setup.lengths[plan.pairs[pair].length_index].fft);
+        let (length, fft) = (plan.length_of(pair), &setup.lengths[length_index].fft);
         let mut power = vec![0.0; plan.header.sample_count];
-        for (index, value) in queue.read(buffers.power.input(), power.len())?.into_iter().enumerate() {
+        for (index, value) in
+            self.queue.read(self.buffers.power.input(), power.len())?.into_iter().enumerate()
+        {
             let column = index % length.length;
             power[index - column + fft.bin_at(column)] = value;
         }
         let lag_count = if length.autocorr.is_some() { power.len() / 2 } else { 0 };
-        Ok(StageOutputs { power, lags: queue.read(buffers.scratch.input().cast(), lag_count)? })
+        Ok(StageOutputs { power, lags: self.queue.read(self.buffers.scratch.input().cast(), lag_count)? })
+    }
+
+    fn coarse(&mut self) -> Option<&mut dyn CoarseScreener> {
+        Some(self)
     }
 }
