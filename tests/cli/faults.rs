@@ -112,7 +112,7 @@ fn the_test_on_demand_names_the_stage_that_differs() {
             serde_json::from_str(ran.exits(1).stdout.lines().next().unwrap()).unwrap();
         let stages = report["stages"].as_array().unwrap();
         let failed = stages.iter().filter(|check| check["error"].as_f64() > check["bound"].as_f64());
-        assert_eq!((stages.len(), failed.count()), (7, 1));
+        assert_eq!((stages.len(), failed.count()), (8, 1));
         assert_eq!((&report["faulty_stage"], &stages[0]["lengths"]), (&"triplet".into(), &15.into()));
     }
 }

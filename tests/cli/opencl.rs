@@ -21,7 +21,7 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
     }
     let names = ["demo", "overflow", "quiet", "stare"];
     let folder = Folder::with(&names);
-    for options in ["", "--portable", "--threads 1", "--device-memory 16 --max-launch-ms 0.05"] {
+    for options in ["", "--dense", "--portable", "--threads 1", "--device-memory 16 --max-launch-ms 0.05"] {
         folder.run(&format!("run . --force --backend opencl {options}")).exits(0).prints("on OpenCL");
         names.iter().for_each(|name| take_expected_result(&folder, name));
     }
@@ -38,8 +38,11 @@ fn a_tighter_limit_cuts_launches_into_more() {
             .run(&format!("run demo.wu --backend opencl --profile --json --max-launch-ms {limit_ms}"))
             .exits(0)
             .json();
-        let times =
-            ran["profile"]["stages"].as_array().unwrap().iter().filter(|time| time["stage"] == "columns");
+        let times = ran["profile"]["stages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|time| time["stage"] == "padded_columns");
         times.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>()
     };
     // The limits are so far apart that no device's speed decides this.
@@ -112,8 +115,9 @@ fn kernels_are_cached_and_a_damaged_cache_is_rebuilt() {
     let folder = Folder::with(&["quiet"]);
     folder.write("one.wu", with_field(&folder.read("quiet.wu"), "analysis_fft_lengths", "4096"));
     let compiles = || {
-        let ran =
-            folder.run("run one.wu --backend opencl --portable --kernel-cache cache --verbose").exits(0);
+        let ran = folder
+            .run("run one.wu --backend opencl --portable --dense --kernel-cache cache --verbose")
+            .exits(0);
         let count = ran.stderr.matches("compiled").count();
         assert_eq!(
             ran.stderr.contains("the known-answer test passed"),

@@ -31,13 +31,17 @@ pub(crate) struct SpotChecks<'a> {
     task: &'a Task,
     features: CpuFeatures,
     attempt: u64,
-    /// What finds the answers. It is made when first needed, so that the device does not wait for it.
-    host: Mutex<Option<(Box<dyn Screener + 'a>, Recomputer<'a>)>>,
+    /// What finds the answers, while no thread is using it. Each is made when first needed.
+    idle_hosts: Mutex<Vec<(Box<dyn Screener + 'a>, Recomputer<'a>)>>,
     /// For each kind that the plan searches for, the pairs to choose from.
     choices: Vec<(Kind, Vec<usize>)>,
     rounds: usize,
     /// `answers[round][kind]`. Each is found by the first thread that wants it.
     answers: Vec<OnceLock<Option<KnownAnswer>>>,
+    /// For each answer, the lock that is held while it is being found.
+    finding: Vec<Mutex<()>>,
+    /// The first answer that no preparing thread has taken on.
+    next_to_prepare: AtomicUsize,
     /// For each device, how many rounds it has passed.
     passed: Vec<AtomicUsize>,
     /// How often an earlier round has been used again, because no new one was due.
@@ -51,7 +55,10 @@ impl SpotCheck for SpotChecks<'_> {
     }
 
     fn prepare(&self, check_cancel: &CancelCheck) {
-        (0..self.answers.len()).try_for_each(|index| self.answer(index, check_cancel).map(drop)).ok();
+        let next = || {
+            Some(self.next_to_prepare.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < self.answers.len())
+        };
+        std::iter::from_fn(next).try_for_each(|index| self.answer(index, check_cancel).map(drop)).ok();
     }
 
     fn check(
@@ -110,7 +117,9 @@ impl<'a> SpotChecks<'a> {
             task,
             features,
             attempt,
-            host: Mutex::default(),
+            idle_hosts: Mutex::default(),
+            finding: (0..rounds * choices.len()).map(|_| Mutex::default()).collect(),
+            next_to_prepare: AtomicUsize::new(0),
             answers: (0..rounds * choices.len()).map(|_| OnceLock::new()).collect(),
             choices,
             rounds,
@@ -131,18 +140,15 @@ impl<'a> SpotChecks<'a> {
     }
 
     fn answer(&self, index: usize, check_cancel: &CancelCheck) -> Result<Option<&KnownAnswer>, Error> {
-        let slot = &self.answers[index];
+        let (slot, _finding) = (&self.answers[index], lock(&self.finding[index]));
         if slot.get().is_none() {
-            let mut host = lock(&self.host);
-            // Another thread may have found it while this one waited for the lock.
-            if slot.get().is_none() {
-                let make = || {
-                    (cpu::screeners(self.task, self.features, 1, None).remove(0), Recomputer::new(self.task))
-                };
-                let (cpu, recomputer) = host.get_or_insert_with(make);
-                let answer = self.find_answer(index, cpu.as_mut(), recomputer, check_cancel)?;
-                slot.get_or_init(|| answer);
-            }
+            let make =
+                || (cpu::screeners(self.task, self.features, 1, None).remove(0), Recomputer::new(self.task));
+            let idle = lock(&self.idle_hosts).pop();
+            let (mut cpu, mut recomputer) = idle.unwrap_or_else(make);
+            let answer = self.find_answer(index, cpu.as_mut(), &mut recomputer, check_cancel)?;
+            slot.get_or_init(|| answer);
+            lock(&self.idle_hosts).push((cpu, recomputer));
         }
         Ok(slot.get().and_then(Option::as_ref))
     }

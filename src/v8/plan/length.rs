@@ -2,7 +2,6 @@
 
 use super::folds::Folds;
 use super::length_limits::LengthLimits;
-use super::pairs::Pair;
 use super::windows::Windows;
 use crate::error::InputError;
 use crate::formats::signal::Kind;
@@ -61,10 +60,5 @@ impl LengthPlan {
     /// Whether this length is searched for Gaussians, triplets or pulses.
     pub fn is_searched_over_time(&self) -> bool {
         self.gaussians || self.triplets || self.folds.is_some()
-    }
-
-    /// The fold plan for a pair of this length, or `None` if that pair is not searched for pulses.
-    pub fn folds_for(&self, pair: &Pair) -> Option<&Folds> {
-        self.folds.as_ref().filter(|_| pair.pulses)
     }
 }

@@ -24,13 +24,16 @@ use queue::WorkQueue;
 pub use tracker::Progress;
 pub(crate) use tracker::{Saving, SearchState, Tracker};
 
+/// With this many threads preparing the spot checks, even a shortened workunit does not wait for them.
+const MAX_PREPARERS: usize = 2;
+
 /// The workers of one device, or of the CPU.
 pub(crate) type WorkerGroup<'a> = Vec<Box<dyn Screener + 'a>>;
 
 /// Searches from the tracker's verified state, which `sink` must hold, to the end. On success the tracker's
 /// verified state is the final one.
 ///
-/// Each worker gets a thread, the first of them this one. If `threads` allows one more, that one prepares
+/// Each worker gets a thread, the first of them this one. If `threads` allows more, a few prepare
 /// the spot checks, so that no device waits for them. The CPU has no spot checks: it cannot check itself.
 pub(crate) fn run<Sink: CandidateSink>(
     sink: Sink,
@@ -42,8 +45,8 @@ pub(crate) fn run<Sink: CandidateSink>(
 ) -> Result<(), Error> {
     let workers = groups.iter().map(Vec::len).sum();
     let queue = WorkQueue::new(sink, [groups.len(), workers], tracker, spot_check);
-    let preparer = spot_check.filter(|_| threads > workers);
-    for own in run_workers(&queue, groups, preparer, profile) {
+    let preparers = spot_check.into_iter().cycle().take(threads.saturating_sub(workers).min(MAX_PREPARERS));
+    for own in run_workers(&queue, groups, preparers, profile) {
         profile.merge(own);
     }
     let ending =
@@ -57,10 +60,10 @@ pub(crate) fn run<Sink: CandidateSink>(
 }
 
 /// Gives each worker's profile, once all have stopped.
-fn run_workers<Sink: CandidateSink>(
+fn run_workers<'a, Sink: CandidateSink>(
     queue: &WorkQueue<Sink>,
     groups: &mut [WorkerGroup],
-    preparer: Option<&dyn SpotCheck>,
+    preparers: impl Iterator<Item = &'a dyn SpotCheck>,
     profile: &Profile,
 ) -> Vec<Profile> {
     let work = |(number, (group, screener)): (usize, (usize, &mut Box<dyn Screener + '_>))| {
@@ -72,7 +75,7 @@ fn run_workers<Sink: CandidateSink>(
     let mut workers =
         numbered.flat_map(|(group, own)| own.iter_mut().map(move |one| (group, one))).enumerate();
     std::thread::scope(|scope| {
-        if let Some(checks) = preparer {
+        for checks in preparers {
             spawn(scope, queue, || checks.prepare(&|| queue.check_cancel()));
         }
         let first = workers.next();

@@ -32,7 +32,8 @@ pub(crate) trait SpotCheck: Sync {
     /// A check is due each time that the fraction done has grown by this much.
     fn interval(&self) -> f64;
 
-    /// Does the host's share of the checks before they are due, until it is done or cancelled.
+    /// Does the host's share of the checks before they are due, until it is done or cancelled. Several threads
+    /// may share it.
     fn prepare(&self, check_cancel: &CancelCheck);
 
     /// Checks one device through one of its workers.

@@ -43,7 +43,8 @@ impl Screener for Everything<'_> {
             if length.triplets {
                 list(Kind::Triplet, bins.clone(), length.windows.count(), peak);
             }
-            for period in 0..length.folds_for(&self.0.pairs[pair]).map_or(0, |folds| folds.period_count()) {
+            let folds = length.folds.as_ref().filter(|_| self.0.pairs[pair].pulses);
+            for period in 0..folds.map_or(0, |folds| folds.period_count()) {
                 let folds = Evidence::Folds { period, score: unknown, excess: unknown };
                 list(Kind::Pulse, bins.clone(), length.windows.count(), folds);
             }
