@@ -84,9 +84,16 @@ fn unusable_samples_are_refused_with_the_cause() {
     assert_refused(split_in_memory(noise(4096), f64::NAN, 1e9), "sample rate");
     assert_refused(split_in_memory(noise(4096), 1e4, -1.0), "centre frequency");
     assert_refused(split_in_memory(Vec::new(), 1e4, 1e9), "there are 0");
-    let mut samples = noise(4096);
-    samples[3000].im = f32::INFINITY;
-    assert_refused(split_in_memory(samples, 1e4, 1e9), "sample 3000: is not a finite number");
+}
+
+#[test]
+fn a_sample_that_is_not_finite_counts_as_lost() {
+    let split_with = |value: f32| {
+        let mut samples = noise(4096);
+        samples[3000].im = value;
+        split_in_memory(samples, 1e4, 1e9).unwrap()[0].to_bytes()
+    };
+    assert!(split_with(f32::INFINITY) == split_with(f32::NAN));
 }
 
 #[test]

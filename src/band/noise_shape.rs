@@ -24,6 +24,8 @@ const MAY_BE_TONE: f32 = 3.0;
 const IS_TONE: f32 = 10.0;
 /// The noise is the median of the cells up to this far away. A median keeps a filter's edge sharp.
 const MEDIAN_REACH: usize = 5;
+/// A cell whose logarithm is further than this from that median lies on the other side of an edge.
+const OTHER_SIDE: f32 = 1.0;
 /// Where the noise is smooth, it is averaged over the first of these reaches that fits it.
 const SMOOTHING_REACHES: [usize; 2] = [48, 12];
 /// An average fits while it is within this many standard deviations of the median.
@@ -166,10 +168,7 @@ impl Sums {
 
 /// Smooths the logarithms of the cells as far as their shape allows, given how many probes they come from.
 fn smoothed(logs: &[f32], probes: f64) -> Vec<f32> {
-    let medians = around(logs, MEDIAN_REACH, |near| {
-        let mut near: [f32; 2 * MEDIAN_REACH + 1] = near.try_into().expect("the reach fixes its length");
-        *near.select_nth_unstable_by(MEDIAN_REACH, f32::total_cmp).1
-    });
+    let medians = around(logs, MEDIAN_REACH, median_on_own_side);
     // Under the window a cell is worth about two independent bins, and a median about two thirds of its cells.
     let deviation = (probes as f32 * (2 * MEDIAN_REACH + 1) as f32 * 4.0 / 3.0).sqrt().recip();
     let mut result = medians.clone();
@@ -183,6 +182,20 @@ fn smoothed(logs: &[f32], probes: f64) -> Vec<f32> {
         }
     }
     result
+}
+
+/// The median of some cells' logarithms. Those that lie beyond a filter's sharp edge would pull it to one extreme of
+/// the others, so it is taken again without them.
+fn median_on_own_side(logs: &[f32]) -> f32 {
+    let median = |logs: &mut [f32]| *logs.select_nth_unstable_by(logs.len() / 2, f32::total_cmp).1;
+    let mut logs: [f32; 2 * MEDIAN_REACH + 1] = logs.try_into().expect("the reach fixes its length");
+    let first = median(&mut logs);
+    let is_alike = |log: &f32| (log - first).abs() <= OTHER_SIDE;
+    if logs.iter().all(is_alike) {
+        return first;
+    }
+    let mut alike: Vec<f32> = logs.into_iter().filter(is_alike).collect();
+    if alike.is_empty() { first } else { median(&mut alike) }
 }
 
 /// Applies `combine` to the cells within `reach` of each, round the circle of frequencies.

@@ -33,7 +33,8 @@ fn a_search_goes_on_from_its_checkpoint_and_then_removes_it() {
     let folder = interrupted();
     let saved = pairs_saved(&folder.path("saved"));
     folder.write("saved", folder.read("saved").replace('\n', "\r\n"));
-    let ran = folder.run(&format!("{RUN} 60 --profile --json")).exits(0);
+    // The dense search has one call of this stage for each pair.
+    let ran = folder.run(&format!("{RUN} 60 --dense --profile --json")).exits(0);
     let stages = ran.complains(&format!("resuming from pair {saved} of")).json()["profile"]["stages"].take();
     let searched = stages.as_array().unwrap().iter().filter(|time| time["stage"] == "spike");
     let searched: u64 = searched.map(|time| time["calls"].as_u64().unwrap()).sum();

@@ -26,8 +26,8 @@ const STARE: f64 = 0.0;
 /// Floors at which noise gives many candidates, and the usual thresholds.
 const LOWERED: [(Kind, f32); 5] = [
     (Kind::Spike, 12.5),
-    (Kind::Autocorr, 11.0),
-    (Kind::Gaussian, 0.2),
+    (Kind::Autocorr, 8.2),
+    (Kind::Gaussian, 0.25),
     (Kind::Triplet, 5.0),
     (Kind::Pulse, 0.7),
 ];
@@ -65,6 +65,9 @@ impl Scene {
     fn task(self) -> Task {
         let mut header = self.noise.plan.header.clone();
         header.lengths = vec![SHORT, LONG];
+        // Under the usual rules for Gaussians, noise gets hardly any fits.
+        let rules = &mut header.gaussian;
+        (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
         header.chirps.iter_mut().for_each(|range| range.limit_hz_per_s = CHIRP_LIMIT_HZ_PER_S);
         self.noise.with(header, self.samples).unwrap()
     }
@@ -107,8 +110,8 @@ fn beside_a_carrier() -> Scene {
 /// A radar fills the band in bursts, which lie anywhere in a spectrum, its very ends included.
 fn under_radar() -> Scene {
     let mut scene = Scene::new(5, STARE);
-    for start in (0..SAMPLES - 64).step_by(3 * SHORT - 16) {
-        scene.samples[start..][..64].iter_mut().for_each(|sample| *sample *= 12.0);
+    for start in (0..SAMPLES - 64).step_by(7 * SHORT - 16) {
+        scene.samples[start..][..64].iter_mut().for_each(|sample| *sample *= 30.0);
     }
     scene
 }
@@ -167,14 +170,15 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
         ("carrier", beside_a_carrier(), USUAL, &[Kind::Spike]),
         ("radar", under_radar(), USUAL, &[Kind::Pulse]),
     ];
+    let mut faults = Vec::new();
     for (name, scene, floors, plentiful) in scenes {
         let counts = found_and_lost(back_end, &scene.task(), Margins::USUAL, &floors);
-        println!("{name}: {counts:?}");
         for ((kind, _), [found, lost]) in floors.into_iter().zip(counts) {
-            assert_eq!(lost, 0, "{name}: of {found} places of a {kind}, some are lost");
-            assert!(found >= 20 || !plentiful.contains(&kind), "{name}: only {found} places of a {kind}");
+            println!("{name}: {found} places of a {kind}, of which {lost} are lost");
+            faults.extend((lost > 0 || (found < 20 && plentiful.contains(&kind))).then_some((name, kind)));
         }
     }
+    assert!(faults.is_empty(), "places are lost, or too few to tell: {faults:?}");
 }
 
 /// This also shows that the scenes are searched on the grid, and not densely.
