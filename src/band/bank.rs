@@ -10,7 +10,7 @@ use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
 pub(crate) use super::filter::Filter;
-use super::input::{Input, Losses};
+use super::input::{Input, Losses, ringing_gate};
 use super::noise_shape::NoiseShape;
 use super::{BLOCK, HOP, REACH, Subbands};
 use crate::compute::noise::QuickNoise;
@@ -111,8 +111,11 @@ impl Pass<'_> {
         }
         let first = self.remaining.start as i64 - REACH as i64;
         let losses = self.input.read(first, &mut self.bank.block)?;
-        self.lost_samples += losses.as_ref().map_or(0, |losses| self.count_lost(losses, first, count));
-        let power_left = losses.map(|losses| losses.power_left());
+        let power_left = losses.as_ref().map(Losses::power_left);
+        let is_steep = self.filters().any(|filter| filter.is_steep);
+        let gate = power_left.as_deref().filter(|_| is_steep).map(ringing_gate);
+        self.lost_samples +=
+            losses.map_or(0, |losses| self.count_lost(&losses, gate.as_deref(), first, count));
         let time_left = power_left.as_deref().map_or(1.0, mean_under_window);
         let Bank { forward, inverse, block, scratch, .. } = self.bank;
         forward.process_with_scratch(block, scratch);
@@ -130,7 +133,8 @@ impl Pass<'_> {
                     output.fill_bins(&mut filling);
                     to_samples(&mut samples);
                     to_samples(&mut filling);
-                    output.fill_losses(&mut samples, &filling, power_left);
+                    let gate = gate.as_deref().filter(|_| output.filter.is_steep);
+                    output.fill_losses(&mut samples, &filling, power_left, gate);
                 }
             }
             take(index, &samples[REACH..][..count]);
@@ -140,14 +144,19 @@ impl Pass<'_> {
     }
 
     /// The lost samples in the part of a block that is used. What lies beyond the recording's ends is not a loss.
-    fn count_lost(&self, losses: &Losses, first: i64, count: usize) -> u64 {
+    fn count_lost(&self, losses: &Losses, gate: Option<&[f32]>, first: i64, count: usize) -> u64 {
         let [start, end] =
             [REACH, REACH + count].map(|at| (at as f64 * self.bank.subbands.decimation()) as i64);
         let recorded = self.input.recorded(first);
         let (start, end) = (start.max(recorded.start), end.min(recorded.end));
         let overlap =
             |lost: &Range<usize>| ((lost.end as i64).min(end) - (lost.start as i64).max(start)).max(0);
-        losses.ranges.iter().map(overlap).sum::<i64>() as u64
+        let is_recorded = |lost: &Range<usize>| recorded.contains(&(lost.start.midpoint(lost.end) as i64));
+        let gate = gate.filter(|_| losses.ranges.iter().any(is_recorded));
+        let shut =
+            gate.map_or(0, |gate| gate[REACH..][..count].iter().filter(|&&weight| weight < 0.5).count());
+        let lost = losses.ranges.iter().map(overlap).sum::<i64>() as u64;
+        lost.max((shut as f64 * self.bank.subbands.decimation()) as u64)
     }
 }
 
@@ -177,10 +186,18 @@ impl Output {
         }
     }
 
-    /// Adds the bins' `filling` where the recording is left, and white noise where it is lost.
-    fn fill_losses(&mut self, samples: &mut [Complex32], filling: &[Complex32], power_left: &[f32]) {
-        for ((sample, filling), &left) in samples.iter_mut().zip(filling).zip(power_left) {
-            *sample += filling * left.sqrt();
+    /// Adds the bins' `filling` where the recording is left, and white noise where it is lost or `gate` is shut.
+    fn fill_losses(
+        &mut self,
+        samples: &mut [Complex32],
+        filling: &[Complex32],
+        power_left: &[f32],
+        gate: Option<&[f32]>,
+    ) {
+        for (at, (sample, filling)) in samples.iter_mut().zip(filling).enumerate() {
+            let weight = gate.map_or(1.0, |gate| gate[at]);
+            let left = power_left[at] * weight * weight;
+            *sample = *sample * weight + filling * left.sqrt();
             if left < 1.0 {
                 *sample += self.noise.sample() * ((1.0 - left) * self.level).sqrt();
             }

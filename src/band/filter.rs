@@ -23,6 +23,10 @@ const STEEPEST: f32 = 1.08;
 /// A carrier is turned down to this many times the noise of a whole subband. Eight bits can hold no more.
 const LOUDEST_CARRIER: f32 = 4.0;
 
+/// A filter is steep if the noise falls by this factor within this many cells, over which a fade spreads it.
+const STEEP_FALL: f32 = 100.0;
+const STEEP_CELLS: usize = 24;
+
 /// One subband's filter. With it, noise comes out at a power of 1 in each sample.
 pub(crate) struct Filter {
     /// What each bin is multiplied by.
@@ -33,6 +37,8 @@ pub(crate) struct Filter {
     pub(super) recorded_share: f32,
     /// The channel's mean power in a bin, over the lowest noise that is raised in full.
     pub(super) contrast: f32,
+    /// Whether it raises quiet bins right beside loud ones. A fade spreads the loud into those, so it rings at a gap.
+    pub(super) is_steep: bool,
     /// The power of the carriers in the output, in units of its noise.
     pub carrier_power: f32,
     /// How much of the subband's own range holds too little noise to be flattened.
@@ -88,6 +94,10 @@ impl Filter {
                 .collect(),
             recorded_share: mean(&noise),
             contrast: channel_power / passed.clone().map(level).fold(f32::INFINITY, f32::min),
+            is_steep: passed
+                .clone()
+                .zip(passed.clone().skip(STEEP_CELLS))
+                .any(|(one, other)| level(one).max(level(other)) > STEEP_FALL * level(one).min(level(other))),
             carrier_power: (0..BLOCK).map(|bin| gains[bin].powi(2) * carriers[bin / CELL_BINS]).sum::<f32>()
                 / BLOCK as f32,
             empty_hz: (own().filter(|&cell| noise[cell] < 0.5 * deepest).count() * CELL_BINS) as f64

@@ -6,7 +6,7 @@ use std::ops::Range;
 use num_complex::Complex32;
 
 use super::losses::LossRules;
-use super::{BLOCK, Subbands};
+use super::{BLOCK, REACH, Subbands};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
@@ -104,4 +104,17 @@ impl Losses {
         };
         (0..BLOCK).map(share).collect()
     }
+}
+
+/// What to multiply a subband's samples by, to shut out a steep filter's ringing on both sides of each gap.
+pub(super) fn ringing_gate(power_left: &[f32]) -> Vec<f32> {
+    let gaps: Vec<usize> = (0..BLOCK).filter(|&sample| power_left[sample] < 0.5).collect();
+    let weight = |sample: usize| {
+        let next = gaps.partition_point(|&gap| gap < sample);
+        let nearest = gaps.iter().take(next + 1).skip(next.saturating_sub(1));
+        let distance = nearest.map(|gap| gap.abs_diff(sample)).min().unwrap_or(BLOCK);
+        let opened = (distance as f64 - (REACH as f64 - 2.0 * FADE)) / FADE;
+        libm::sinf(FRAC_PI_2 * opened.clamp(0.0, 1.0) as f32).powi(2)
+    };
+    (0..BLOCK).map(weight).collect()
 }

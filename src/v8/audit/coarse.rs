@@ -71,7 +71,7 @@ pub(super) fn lag_deviation(
     pair: usize,
     check_cancel: &CancelCheck,
 ) -> Result<Option<Deviation>, Error> {
-    let floors = Floors::only(Kind::Autocorr, 10.0);
+    let floors = Floors::only(Kind::Autocorr, 8.5);
     let Some(found) = pass_around(device, plan, pair, &floors, check_cancel)? else { return Ok(None) };
     let Some(expected) = pass_around(cpu, plan, pair, &floors, check_cancel)? else { return Ok(None) };
     let bounds = |pass: CoarsePass| {

@@ -8,8 +8,9 @@ use crate::v8::screen::bounds::Tolerances;
 
 /// Beside a point of this many times the mean power, no margin is trusted, and the dense search is used.
 pub(crate) const STRONG_POWER: f32 = 50.0;
-/// Under these floors noise gives so many suspects that the dense search is quicker.
-pub(super) const MIN_SPIKE_FLOOR: f32 = 12.0;
+/// Under these floors noise gives so many suspects that the dense search is quicker. The highest noise in a pair is
+/// above them, so that the known-answer test reaches the grid.
+pub(super) const MIN_SPIKE_FLOOR: f32 = 10.0;
 pub(super) const MIN_AUTOCORR_FLOOR: f32 = 8.0;
 /// Under this floor the noise itself is too near for [`LIKELY_ANGLE`].
 const MIN_LIKELY_FLOOR: f32 = 12.0;

@@ -27,9 +27,9 @@ const STARE: f64 = 0.0;
 const LOWERED: [(Kind, f32); 5] = [
     (Kind::Spike, 12.5),
     (Kind::Autocorr, 8.2),
-    (Kind::Gaussian, 0.25),
-    (Kind::Triplet, 5.0),
-    (Kind::Pulse, 0.7),
+    (Kind::Gaussian, 0.14),
+    (Kind::Triplet, 4.6),
+    (Kind::Pulse, 0.55),
 ];
 const USUAL: [(Kind, f32); 5] = [
     (Kind::Spike, 24.0),
@@ -124,12 +124,18 @@ fn listed(screener: &mut dyn Screener, task: &Task, (kind, floor): (Kind, f32)) 
     while let Some(pairs) = ranges.pop() {
         match screener.screen(pairs.clone(), &floors, &|| Ok(()), &mut profile).unwrap() {
             Screened::Candidates(found) => {
-                places.extend(found.iter().filter_map(|found| match found.evidence {
-                    Evidence::Peak(peak) => (peak.lower() >= floor).then_some((found.place, 0)),
-                    Evidence::Folds { period, score, .. } => {
-                        (score.lower() >= floor).then_some((found.place, period))
+                places.extend(found.iter().filter_map(|found| {
+                    match found.evidence {
+                        Evidence::Peak(peak) => (peak.lower() >= floor).then_some((found.place, 0)),
+                        Evidence::Folds { period, score, .. } => {
+                            (score.lower() >= floor).then_some((found.place, period))
+                        }
+                        Evidence::Fit { chisqr, null_chisqr, .. } => {
+                            (null_chisqr.lower().sqrt() - chisqr.upper().sqrt() >= floor)
+                                .then_some((found.place, 0))
+                        }
+                        Evidence::FirstFit => None,
                     }
-                    Evidence::Fit { .. } | Evidence::FirstFit => Some((found.place, 0)),
                 }))
             }
             Screened::Flooded => {

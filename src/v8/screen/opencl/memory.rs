@@ -79,6 +79,7 @@ impl WorkBuffers {
         let (device, job) = (setup.device, JobBytes::of(setup));
         // To give its stage outputs, a worker keeps the powers of one job at any length.
         let dct_bytes = job.power.max(batch_jobs * job.dct_halfway);
+        let coarse_bytes = job.padded.max(lag_slots(batch_jobs) * job.lag_bounds);
         Ok(Self {
             batch_jobs,
             rough_batch_jobs: (2 * batch_jobs)
@@ -88,7 +89,7 @@ impl WorkBuffers {
             scratch: Buffer::new(device, batch_jobs * job.scratch)?,
             dct_halfway: Buffer::new(device, dct_bytes / size_of::<Complex32>())?,
             summaries: Buffer::new(device, batch_jobs * job.summaries)?,
-            coarse: Buffer::new(device, job.padded.max(lag_slots(batch_jobs) * job.lag_bounds))?,
+            coarse: Buffer::new(device, if coarse_batch_jobs(batch_jobs) > 0 { coarse_bytes } else { 0 })?,
             lag_summaries: Buffer::new(device, lag_slots(batch_jobs) * job.lag_spectra)?,
             fold_sums: Buffer::new(device, fold_sum_count(setup))?,
         })
@@ -188,9 +189,9 @@ pub(super) fn share_out(setup: &Setup, wanted: usize) -> Result<(usize, usize), 
     let (plan, limits) = (&setup.task.plan, &setup.device.limits);
     let job = JobBytes::of(setup);
     let (shared, per_job, piece) = (setup.bytes(), job.total(), job.largest());
-    let per_worker = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway
-        + job.padded.max(job.lag_bounds);
-    let needed = shared + per_worker + per_job;
+    let dense = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway;
+    // A worker that has room for only one job does without the coarse grid.
+    let (per_worker, needed) = (dense + job.padded.max(job.lag_bounds), shared + dense + per_job);
     let usual = DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2).max(needed);
     let budget = setup.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);
     if needed > budget || piece > limits.buffer_bytes {
@@ -201,12 +202,13 @@ pub(super) fn share_out(setup: &Setup, wanted: usize) -> Result<(usize, usize), 
              but may take {budget} in pieces of up to {most}"
         )));
     }
-    let workers = wanted.min((budget - shared) / (per_worker + per_job));
+    let workers = wanted.min((budget - shared) / (per_worker + per_job)).max(1);
     let useful =
         (MAX_BATCH_SAMPLES / plan.header.sample_count).min(MAX_BATCH_JOBS).min(plan.pairs.len().div_ceil(4));
-    let affordable = ((budget - shared) / workers - per_worker) / per_job;
+    let affordable = (((budget - shared) / workers).saturating_sub(per_worker) / per_job).max(1);
     let jobs = affordable.min(limits.buffer_bytes / piece).min(useful);
-    let total = shared + workers * (per_worker + jobs * per_job);
+    let total =
+        shared + workers * (if coarse_batch_jobs(jobs) > 0 { per_worker } else { dense } + jobs * per_job);
     log::debug!("{} MiB of device memory, for {workers} workers of {jobs} jobs", total.div_ceil(1 << 20));
     Ok((workers, jobs))
 }
