@@ -52,5 +52,10 @@ fn a_kiwisdr_recording_shows_dcf77() {
     folder.run("run workunits -o results --survey --chirp-limits 3,3").exits(0);
     let hits = folder.run("report results --json").exits(0).json();
     assert!((number(&hits[0]["detection_freq_hz"]) - 77500.0).abs() < 2.0, "{}", hits[0]);
-    assert!(hits.as_array().unwrap().len() < 100, "its sidebands are merged");
+    // Every peak counts, so the lines of its phase modulation, which reach 3 kHz out, are weak hits of their own.
+    let hits = hits.as_array().unwrap();
+    let spikes = hits.iter().filter(|hit| hit["kind"] == "spike");
+    let near = spikes.filter(|hit| (number(&hit["detection_freq_hz"]) - 77500.0).abs() < 20.0);
+    assert_eq!(near.count(), 1, "its near sidebands are merged");
+    assert!(hits.iter().filter(|hit| number(&hit["strength"]) > 3.0).count() < 16);
 }
