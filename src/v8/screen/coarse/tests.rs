@@ -27,9 +27,9 @@ const STARE: f64 = 0.0;
 const LOWERED: [(Kind, f32); 5] = [
     (Kind::Spike, 12.5),
     (Kind::Autocorr, 8.2),
-    (Kind::Gaussian, 0.14),
+    (Kind::Gaussian, 0.08),
     (Kind::Triplet, 4.6),
-    (Kind::Pulse, 0.55),
+    (Kind::Pulse, 1.0),
 ];
 const USUAL: [(Kind, f32); 5] = [
     (Kind::Spike, 24.0),
@@ -43,12 +43,13 @@ const USUAL: [(Kind, f32); 5] = [
 struct Scene {
     noise: Task,
     samples: Vec<Complex32>,
+    pulse_thresh: f64,
 }
 
 impl Scene {
     fn new(seed: u64, beams: f64) -> Self {
         let noise = Task::new(&noise_workunit(seed, SAMPLES, beams)).unwrap();
-        Self { samples: noise.samples.clone(), noise }
+        Self { samples: noise.samples.clone(), pulse_thresh: noise.plan.header.pulse.thresh, noise }
     }
 
     /// Adds a tone to these samples. It has this power in a spectrum of their length, and starts at this share of the
@@ -64,7 +65,7 @@ impl Scene {
 
     fn task(self) -> Task {
         let mut header = self.noise.plan.header.clone();
-        header.lengths = vec![SHORT, LONG];
+        (header.lengths, header.pulse.thresh) = (vec![SHORT, LONG], self.pulse_thresh);
         // Under the usual rules for Gaussians, noise gets hardly any fits.
         let rules = &mut header.gaussian;
         (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
@@ -171,7 +172,13 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
     // Each scene has the kinds of which it must give many places.
     let scenes: [(&str, Scene, _, &[Kind]); 5] = [
         ("drift scan", Scene::new(1, DRIFT_SCAN), LOWERED, &[Kind::Spike, Kind::Autocorr, Kind::Gaussian]),
-        ("stare", Scene::new(2, STARE), LOWERED, &[Kind::Triplet, Kind::Pulse]),
+        // A back end lists only the best of the pulses under the threshold, so it is the threshold that is lowered.
+        (
+            "stare",
+            Scene { pulse_thresh: 6.0, ..Scene::new(2, STARE) },
+            LOWERED,
+            &[Kind::Triplet, Kind::Pulse],
+        ),
         ("ends", peaks_at_the_ends(), USUAL, &[Kind::Spike, Kind::Autocorr]),
         ("carrier", beside_a_carrier(), USUAL, &[Kind::Spike]),
         ("radar", under_radar(), USUAL, &[Kind::Pulse]),
