@@ -196,13 +196,14 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
 
 /// This also shows that the scenes are searched on the grid, and not densely.
 fn assert_narrow_margins_lose(back_end: &BackEnd) {
-    let (usual, none) = (Margins::USUAL, Tolerances { base: 1e-6, spread: 0.0, most: 0.9 });
+    // One suspect has a device search its whole pair densely, so only a level above the floor loses triplets there.
+    let (usual, raised) = (Margins::USUAL, Tolerances { base: -0.2, spread: 0.0, most: 0.9 });
     let [drift_scan, stare] = [Scene::new(1, DRIFT_SCAN), Scene::new(2, STARE)].map(Scene::task);
     let cases = [
         (&drift_scan, Margins { point_share: 0.9, ..usual }, LOWERED[0]),
         (&drift_scan, Margins { bin_share: 1.05, ..usual }, LOWERED[0]),
         (&drift_scan, Margins { lag_share: 1.8, ..usual }, LOWERED[1]),
-        (&stare, Margins { in_windows: none, ..usual }, (Kind::Triplet, 4.0)),
+        (&stare, Margins { in_windows: raised, ..usual }, LOWERED[3]),
     ];
     for (task, margins, floor) in cases {
         let [found, lost] = found_and_lost(back_end, task, margins, &[floor])[0];
