@@ -1,5 +1,6 @@
 //! The end of a survey: makes its hits and its carriers into signals, and keeps those that were asked for.
 
+use super::artefacts::{stands_out, stands_without};
 use super::detection::Detection;
 use super::exact::Exact;
 use super::hits::{CROWD, Hits, MAX_OTHERS, is_sideband};
@@ -10,14 +11,11 @@ use crate::formats::survey::Survey;
 use crate::formats::workunit::header::Header;
 use crate::v8::carriers::Carrier;
 use crate::v8::detect::locate::locate;
-use crate::v8::detect::peaks;
-use crate::v8::detect::power::{Powers, remove_tone, tone_phase};
+use crate::v8::detect::power::Powers;
 use crate::v8::footprint::{Footprint, Track};
 use crate::v8::same_source;
 use crate::v8::task::Task;
 
-/// A tone is taken out of a spectrum in this many pieces, so that it need not be steady, nor its drift exact.
-const TONE_PIECES: usize = 32;
 /// At most this many tones are taken out, the strongest first.
 const MAX_TONES: usize = 200;
 
@@ -26,6 +24,8 @@ struct Found<'a> {
     signal: Signal,
     footprint: Footprint,
     carrier: Option<&'a Carrier>,
+    /// Whether it is a spike that does not [stand out](stands_out).
+    is_ripple: bool,
 }
 
 /// Gives a survey's signals, the strongest first.
@@ -45,6 +45,7 @@ pub(crate) fn conclude(
         .iter()
         .map(|carrier| Found::new(carrier.signal.clone(), Some(carrier), header))
         .collect();
+    let mut powers = Powers::new(&task.samples);
     for hit in &all {
         check_cancel()?;
         let pair = hit.detection.place.pair;
@@ -58,35 +59,31 @@ pub(crate) fn conclude(
             continue;
         }
         let signal = locate(header, plan.length_of(pair).length, plan.pairs[pair].chirp_hz_per_s, raw);
-        found.push(Found::new(Signal { detections: Some(hit.detections), ..signal }, None, header));
+        let one = Found::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
+        let is_ripple = is_tone(&&hit.detection) && !stands_out(&hit.detection, plan, &mut powers);
+        found.push(Found { is_ripple, ..one });
     }
     found.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
     let mut found = one_for_each_source(found, task);
     found.retain(|one| one.is_wanted(survey, header));
+    warn_of_ripples(&found.extract_if(.., |one| one.is_ripple).collect::<Vec<_>>(), header);
     if hits.dropped > 0 || found.len() > MAX_OTHERS {
         log::warn!("{}: only the {MAX_OTHERS} strongest hits are kept", header.name);
     }
     Ok(found.into_iter().take(MAX_OTHERS).map(|one| one.signal).collect())
 }
 
-/// Whether an autocorrelation is still over its threshold once these tones are taken out of its spectrum. A tone
-/// is like itself at every delay.
-fn stands_without(tones: &[Track], autocorr: &Detection, task: &Task) -> bool {
-    let (plan, place) = (&task.plan, autocorr.place);
-    let (length, band) = (plan.length_of(place.pair), &plan.header.band);
-    let span = place.index * length.length..(place.index + 1) * length.length;
-    let (mut samples, piece) = (task.samples[..span.end].to_vec(), length.length / TONE_PIECES);
-    let lasts = |tone: &&Track| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
-    for tone in tones.iter().filter(lasts) {
-        let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];
-        remove_tone(&mut samples, phases, span.clone(), piece);
+/// Says where spikes were left out because they do not stand out of the noise around them.
+fn warn_of_ripples(ripples: &[Found], header: &Header) {
+    let frequencies = || ripples.iter().map(|one| one.signal.detection_freq_hz);
+    if let Some((low, high)) = frequencies().reduce(f64::min).zip(frequencies().reduce(f64::max)) {
+        log::warn!(
+            "{}: interference raises the noise in places from {low:.0} to {high:.0} Hz. Spikes that do not stand \
+             out of it are left out ({}), and a faint tone may be among them",
+            header.name,
+            ripples.len()
+        );
     }
-    let mut powers = Powers::new(&samples);
-    let power = powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
-    let lags = powers.autocorrelation(&power);
-    length
-        .autocorr
-        .is_some_and(|rules| peaks::autocorrs(&lags, place.index, rules, band).iter().any(|lag| lag.reported))
 }
 
 /// Merges each signal into the first stronger one of the same source. They come the strongest first.
@@ -120,7 +117,7 @@ impl<'a> Found<'a> {
                 (header.band.base_hz + footprint.track.offset_hz, header.band.sample_rate_hz);
             signal.freq_hz += ((start_hz - signal.freq_hz) / rate_hz).round() * rate_hz;
         }
-        Self { signal, footprint, carrier }
+        Self { signal, footprint, carrier, is_ripple: false }
     }
 
     /// Whether this is a carrier, and the other is what was left of it in the samples.

@@ -63,8 +63,13 @@ impl Detection {
         Footprint { kind: self.place.kind, strength: self.strength, track: self.track }
     }
 
-    /// Whether the source of this could also have made `other`.
+    /// Whether this can stand for `other`. A triplet cannot stand for a pulse, which has the true period.
     pub fn explains(&self, other: &Self, plan: &Plan) -> bool {
+        (self.place.kind, other.place.kind) != (Kind::Triplet, Kind::Pulse) && self.could_make(other, plan)
+    }
+
+    /// Whether the source of this could also have made `other`.
+    pub fn could_make(&self, other: &Self, plan: &Plan) -> bool {
         if self.place.kind == Kind::Autocorr || other.place.kind == Kind::Autocorr {
             return self.place.kind == other.place.kind
                 && self.place.index == other.place.index

@@ -156,9 +156,23 @@ impl Hits {
         self.dropped += detections(self.others.drain(MAX_OTHERS.min(self.others.len())..));
     }
 
+    /// The strongest windows of a train of pulses are too strong to be folded, so its triplet can be the stronger hit.
+    fn merge_triplets_into_pulses(&mut self, plan: &Plan) {
+        let is_triplet = |hit: &mut Hit| hit.detection.place.kind == Kind::Triplet;
+        let triplets: Vec<Hit> = self.repeating.extract_if(.., is_triplet).collect();
+        for triplet in triplets {
+            let is_its = |hit: &mut Hit| triplet.detection.could_make(&hit.detection, plan);
+            let mut own: Vec<Hit> = self.repeating.extract_if(.., is_its).collect();
+            own.push(triplet);
+            self.repeating.push(Hit { detections: detections(own.clone()), ..own.swap_remove(0) });
+            self.repeating.sort_by(|a, b| b.detection.strength.total_cmp(&a.detection.strength));
+        }
+    }
+
     /// Takes all the hits out, with each crowd merged.
     pub(super) fn finish(&mut self, plan: &Plan) -> Vec<Hit> {
         self.thin(plan);
+        self.merge_triplets_into_pulses(plan);
         if self.repeating.len() > CROWD {
             // A pulse says more than a triplet: it has the true period.
             let leader = self.repeating.iter().find(|hit| hit.detection.place.kind == Kind::Pulse);

@@ -5,6 +5,7 @@
 //! would do the same at both ends of its error bound. So every hit is exact, and the hits do not depend on the back
 //! end's rounding.
 
+mod artefacts;
 mod conclude;
 mod detection;
 mod exact;

@@ -49,7 +49,7 @@ fn a_kiwisdr_recording_shows_dcf77() {
     }
     let folder = Folder::with(&[]);
     run_on(&folder, "split -o workunits", KIWI).exits(0).complains("mean is removed");
-    folder.run("run workunits -o results --survey --chirp-limits 3,3").exits(0);
+    folder.run("run workunits -o results --survey --chirp-limits 3,3").exits(0).complains("raises the noise");
     let hits = folder.run("report results --json").exits(0).json();
     assert!((number(&hits[0]["detection_freq_hz"]) - 77500.0).abs() < 2.0, "{}", hits[0]);
     // Every peak counts, so the lines of its phase modulation, which reach 3 kHz out, are weak hits of their own.
@@ -57,5 +57,8 @@ fn a_kiwisdr_recording_shows_dcf77() {
     let spikes = hits.iter().filter(|hit| hit["kind"] == "spike");
     let near = spikes.filter(|hit| (number(&hit["detection_freq_hz"]) - 77500.0).abs() < 20.0);
     assert_eq!(near.count(), 1, "its near sidebands are merged");
+    let drifts = |hit: &&Value| number(&hit["chirp_hz_per_s"]).abs() > 0.5 && hit["fft_len"] == 131_072;
+    let drifting = hits.iter().filter(|hit| hit["kind"] == "spike").filter(drifts).count();
+    assert!(drifting <= 2, "the ripples on its skirt are no tones, but {drifting} hits drift");
     assert!(hits.iter().filter(|hit| number(&hit["strength"]) > 3.0).count() < 16);
 }

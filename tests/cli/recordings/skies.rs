@@ -251,6 +251,18 @@ fn a_least_drift_keeps_pulses_whose_drift_is_not_resolved() {
 }
 
 #[test]
+fn a_train_that_is_too_strong_to_fold_at_some_lengths_is_a_pulse_with_its_period() {
+    let mut sky = Sky::of_noise(6, 10_000.0, 12.3);
+    for (at, sample) in sky.samples.iter_mut().enumerate().filter(|(at, _)| at % 5000 < 131) {
+        *sample += Complex64::from_polar(0.47, TAU * 0.2 * at as f64);
+    }
+    let mut hits = survey(&sky.split("").0, "--chirp-limits 1,1");
+    hits.retain(|hit| number(&hit["strength"]) > STRONG);
+    assert!(hits.len() == 1 && hits[0]["kind"] == "pulse", "{hits:#?}");
+    assert!((number(&hits[0]["period_s"]) - 0.5).abs() < 0.01, "{hits:#?}");
+}
+
+#[test]
 fn another_stretch_replaces_no_workunit_and_the_same_one_adds_none() {
     let (folder, _) = Sky::of_noise(7, 20_000.0, 7.0).split("--times 0-3.1");
     let split = |times: &str| {
