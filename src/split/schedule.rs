@@ -16,8 +16,9 @@ const MAX_SUBBANDS: usize = 1 << 17;
 const MAX_WORKUNITS: usize = 10_000_000;
 /// The fraction of a stretch that the next one repeats.
 const OVERLAP: f64 = 0.2;
-/// A last stretch is cut only if at least this fraction of it is new.
-const MIN_NEW: f64 = 0.05;
+/// A last stretch is cut only if at least this fraction of it is new. Subbands are oversampled by a fifteenth, and
+/// that alone must not double the workunits of a recording whose length is a power of two.
+const MIN_NEW: f64 = 0.07;
 
 pub(super) struct Schedule<'a> {
     pub recording: &'a Recording,
