@@ -38,11 +38,8 @@ fn a_tighter_limit_cuts_launches_into_more() {
             .run(&format!("run demo.wu --backend opencl --profile --json --max-launch-ms {limit_ms}"))
             .exits(0)
             .json();
-        let times = ran["profile"]["stages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|time| time["stage"] == "padded_columns");
+        let times =
+            ran["profile"]["stages"].as_array().unwrap().iter().filter(|time| time["stage"] == "columns");
         times.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>()
     };
     // The limits are so far apart that no device's speed decides this.

@@ -148,13 +148,11 @@ fn listed(screener: &mut dyn Screener, task: &Task, (kind, floor): (Kind, f32)) 
     places
 }
 
-/// Screens a task with or without the grid, under each floor.
-type BackEnd<'a> = dyn Fn(&Task, Option<Margins>, &[(Kind, f32)]) -> Vec<BTreeSet<(Place, usize)>> + 'a;
+/// Lends out a screener for a task, with or without the grid.
+type BackEnd<'a> = dyn Fn(&Task, Option<Margins>, &mut dyn FnMut(&mut dyn Screener)) + 'a;
 
-fn on_cpu(task: &Task, margins: Option<Margins>, floors: &[(Kind, f32)]) -> Vec<BTreeSet<(Place, usize)>> {
-    let mut screener =
-        cpu::screeners(task, InstructionSet::widest().features().unwrap(), 1, margins).remove(0);
-    floors.iter().map(|&floor| listed(screener.as_mut(), task, floor)).collect()
+fn on_cpu(task: &Task, margins: Option<Margins>, work: &mut dyn FnMut(&mut dyn Screener)) {
+    work(cpu::screeners(task, InstructionSet::widest().features().unwrap(), 1, margins)[0].as_mut());
 }
 
 /// For each floor, how many places the dense search lists, and how many of them the grid loses.
@@ -164,8 +162,29 @@ fn found_and_lost(
     margins: Margins,
     floors: &[(Kind, f32)],
 ) -> Vec<[usize; 2]> {
-    let (dense, coarse) = (back_end(task, None, floors), back_end(task, Some(margins), floors));
+    let [dense, coarse] = [None, Some(margins)].map(|margins| {
+        let mut places = Vec::new();
+        back_end(task, margins, &mut |screener| {
+            places.extend(floors.iter().map(|&floor| listed(screener, task, floor)));
+        });
+        places
+    });
     dense.iter().zip(&coarse).map(|(dense, coarse)| [dense.len(), dense.difference(coarse).count()]).collect()
+}
+
+/// How many triplets of the dense search are not suspects. One suspect has a device search its whole pair densely,
+/// which would hide such a miss from [`found_and_lost`].
+fn unsuspected_triplets(back_end: &BackEnd, task: &Task, margins: Margins) -> usize {
+    let (floor, mut missed) = ((Kind::Triplet, 4.0), BTreeSet::new());
+    back_end(task, None, &mut |screener| missed = listed(screener, task, floor));
+    back_end(task, Some(margins), &mut |screener| {
+        let (screener, floors) = (screener.coarse().unwrap(), Floors::only(floor.0, floor.1));
+        let (runs, rest) = runs(screener, &task.plan, 0..task.plan.pairs.len(), &floors);
+        let pass = screener.screen_coarsely(&runs, &floors, &|| Ok(()), &mut Profile::new(Profiling::Off));
+        let suspects: BTreeSet<Place> = pass.unwrap().suspects.iter().map(|suspect| suspect.place).collect();
+        missed.retain(|(place, _)| !suspects.contains(place) && !rest.contains(&place.pair));
+    });
+    missed.len()
 }
 
 fn assert_nothing_is_lost(back_end: &BackEnd) {
@@ -196,19 +215,19 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
 
 /// This also shows that the scenes are searched on the grid, and not densely.
 fn assert_narrow_margins_lose(back_end: &BackEnd) {
-    // One suspect has a device search its whole pair densely, so only a level above the floor loses triplets there.
-    let (usual, raised) = (Margins::USUAL, Tolerances { base: -0.2, spread: 0.0, most: 0.9 });
+    let (usual, none) = (Margins::USUAL, Tolerances { base: 1e-6, spread: 0.0, most: 0.9 });
     let [drift_scan, stare] = [Scene::new(1, DRIFT_SCAN), Scene::new(2, STARE)].map(Scene::task);
     let cases = [
-        (&drift_scan, Margins { point_share: 0.9, ..usual }, LOWERED[0]),
-        (&drift_scan, Margins { bin_share: 1.05, ..usual }, LOWERED[0]),
-        (&drift_scan, Margins { lag_share: 1.8, ..usual }, LOWERED[1]),
-        (&stare, Margins { in_windows: raised, ..usual }, LOWERED[3]),
+        (Margins { point_share: 0.9, ..usual }, LOWERED[0]),
+        (Margins { bin_share: 1.05, ..usual }, LOWERED[0]),
+        (Margins { lag_share: 1.8, ..usual }, LOWERED[1]),
     ];
-    for (task, margins, floor) in cases {
-        let [found, lost] = found_and_lost(back_end, task, margins, &[floor])[0];
+    for (margins, floor) in cases {
+        let [found, lost] = found_and_lost(back_end, &drift_scan, margins, &[floor])[0];
         assert!(lost > 0, "none of {found} places is lost under {margins:?}");
     }
+    assert_eq!(unsuspected_triplets(back_end, &stare, usual), 0);
+    assert!(unsuspected_triplets(back_end, &stare, Margins { in_windows: none, ..usual }) > 0);
 }
 
 #[test]
@@ -224,10 +243,9 @@ fn narrow_margins_lose_places_on_the_cpu() {
 #[test]
 fn opencl_loses_nothing_unless_the_margins_are_narrow() {
     let Some(devices) = unless_skipped(Device::open(&OpenClOptions::default(), 2)) else { return };
-    let on_device = |task: &Task, margins, floors: &[(Kind, f32)]| {
+    let on_device = |task: &Task, margins, work: &mut dyn FnMut(&mut dyn Screener)| {
         let session = Session::new(&devices[0], task, 1, margins, &|| Ok(())).unwrap();
-        let mut screener = session.screeners(1).unwrap().remove(0);
-        floors.iter().map(|&floor| listed(screener.as_mut(), task, floor)).collect()
+        work(session.screeners(1).unwrap()[0].as_mut());
     };
     assert_nothing_is_lost(&on_device);
     assert_narrow_margins_lose(&on_device);
