@@ -87,7 +87,9 @@ impl PaddedSpectra {
         powers: &mut [CacheLine],
     ) {
         let (row_stride, zero) = (filters.len() + 1, ops.splat(0.0));
-        let strips = powers.len() / row_stride;
+        // A loop over the taps that the compiler can unroll becomes one long chain of sums after another, which
+        // takes twice as long.
+        let (strips, count) = (powers.len() / row_stride, std::hint::black_box(COUNT));
         for (spectrum, Taps { first, weights }) in filters.iter().enumerate() {
             let start =
                 (spectrum * self.stride() + self.halo + 2 * first_strip).wrapping_add_signed(*first as isize);
@@ -101,11 +103,13 @@ impl PaddedSpectra {
                     &mut powers[strip * row_stride + spectrum..][..(STRIPS_AT_ONCE - 1) * row_stride + 1];
                 for lane in (0..LANES).step_by(V::LANES) {
                     let mut sums = [ComplexVector::<V> { re: zero, im: zero }; STRIPS_AT_ONCE];
-                    for (tap, weight) in weights.iter().enumerate() {
+                    for (weight, points) in
+                        weights[..count].iter().zip(points.windows(2 * STRIPS_AT_ONCE - 1))
+                    {
                         let (re, im, minus_im) =
                             (ops.splat(weight.re), ops.splat(weight.im), ops.splat(-weight.im));
                         for (at, sum) in sums.iter_mut().enumerate() {
-                            let [point_re, point_im] = &points[2 * at + tap];
+                            let [point_re, point_im] = &points[2 * at];
                             let point =
                                 ComplexVector::<V>::load(ops, &point_re.0[lane..], &point_im.0[lane..]);
                             sum.re = V::mul_add(point.im, minus_im, V::mul_add(point.re, re, sum.re));

@@ -9,7 +9,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
-use super::gate::{Gate, Needs, background_points};
+use super::gate::{Gate, Needs};
 use super::strips::{Strip, lanes_in};
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::formats::signal::Kind;
@@ -27,7 +27,7 @@ pub(super) struct GaussianFitter<'a> {
     point_mask: Vec<CacheLine>,
     /// `curve[point]`, with one bin in each lane. It is not scaled, as only ratios of its points are needed.
     curve: Vec<CacheLine>,
-    gate: Box<dyn Gate>,
+    gate: Gate<'a>,
     /// The centres that have passed the gate, each with a mask of the lanes in which it did.
     tall: Vec<(usize, u64)>,
     /// `transposed[lane][point]`: the same curves, with neighbouring points in one vector. Each is copied
@@ -36,7 +36,7 @@ pub(super) struct GaussianFitter<'a> {
 }
 
 impl<'a> GaussianFitter<'a> {
-    pub fn new(plan: &'a GaussianPlan, gate: Box<dyn Gate>) -> Self {
+    pub fn new(plan: &'a GaussianPlan) -> Self {
         let points = plan.points;
         let weight = |index: usize| plan.weights.get(index.abs_diff(points)).copied().unwrap_or(0.0);
         let weights: Vec<f32> = (0..2 * points + LANES).map(weight).collect();
@@ -49,8 +49,8 @@ impl<'a> GaussianFitter<'a> {
             root_weights: weights.iter().map(|weight| weight.max(1e-20).sqrt()).collect(),
             weights: weights.iter().map(|weight| weight.max(1e-20)).collect(),
             curve: rows(points),
-            gate,
-            tall: vec![(0, 0); LANES * points],
+            gate: Gate::new(plan),
+            tall: Vec::new(),
             transposed: rows(LANES * point_mask.len()),
             point_mask,
         }
@@ -70,8 +70,13 @@ pub(super) fn screen<S: Simd>(
 ) {
     let plan = fitter.plan;
     let (points, spectra_per_point) = (plan.points as f32, strip.rows.len() / plan.points);
-    let sums = fitter.gate.sum_down(strip.rows, spectra_per_point, &mut fitter.curve);
-    let (total, highest) = (sums.total.load(simd), sums.highest.load(simd));
+    let curve = if spectra_per_point > 1 {
+        sum_down(simd, strip.rows, &mut fitter.curve);
+        &fitter.curve
+    } else {
+        &strip.rows[..plan.points]
+    };
+    let [total, highest] = fitter.gate.measure(simd, curve);
     let mean_power = total * (1.0 / (points * spectra_per_point as f32));
     let tolerance = strip.tolerance(simd, mean_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     let upper_factor = tolerance + 1.0;
@@ -85,18 +90,17 @@ pub(super) fn screen<S: Simd>(
             candidates.push(Kind::Gaussian, strip.bin(lane), 0, Evidence::FirstFit);
         }
     }
-    let curve = if spectra_per_point > 1 { &fitter.curve } else { &strip.rows[..plan.points] };
     let chisqr_scale = spectra_per_point as f32 / points;
-    let lowered = |need: f32| CacheLine((f32x16::splat(simd, need) / upper_factor).to_array());
+    let lowering = f32x16::splat(simd, 1.0) / upper_factor;
     let needs = Needs {
-        near_sum: lowered((gate + 1.0) / plan.gain),
-        null_sum: lowered(floors.gaussian_null_chisqr / chisqr_scale),
+        near_sum: lowering * ((gate + 1.0) / plan.gain),
+        null_sum: lowering * (floors.gaussian_null_chisqr / chisqr_scale),
         near_loss: plan.near_loss(gate),
     };
-    let tall = fitter.gate.find_tall(plan, curve, &sums, &needs, &mut fitter.tall);
+    fitter.gate.find_tall(simd, &needs, &mut fitter.tall);
     let mut transposed_lanes = 0;
-    for &(center, tall_lanes) in fitter.tall[..tall].iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
-        let background = background_at(simd, plan, curve, center, total);
+    for &(center, tall_lanes) in fitter.tall.iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
+        let background = fitter.gate.background(simd, center);
         let height = peak_at(simd, plan, curve, center, background) / background;
         let height_bound = (height + 1.0).mul_add(tolerance, height);
         for lane in lanes_in(height_bound.simd_ge(gate).to_bitmask() & high_lanes & tall_lanes) {
@@ -120,22 +124,17 @@ pub(super) fn screen<S: Simd>(
     }
 }
 
-/// The mean of the points that are more than two half widths from `center`.
+/// Makes each point of `curve` the sum of its share of the rows.
 #[inline(always)]
-fn background_at<S: Simd>(
-    simd: S,
-    plan: &GaussianPlan,
-    curve: &[CacheLine],
-    center: usize,
-    total: f32x16<S>,
-) -> f32x16<S> {
-    let mut inside = f32x16::splat(simd, 0.0);
-    for point in
-        &curve[center.saturating_sub(2 * plan.half_width)..plan.points.min(center + 2 * plan.half_width + 1)]
-    {
-        inside += point.load(simd);
+fn sum_down<S: Simd>(simd: S, rows: &[CacheLine], curve: &mut [CacheLine]) {
+    let run = rows.len() / curve.len();
+    for (point, rows) in curve.iter_mut().zip(rows.chunks_exact(run)) {
+        let mut sum = rows[0].load(simd);
+        for row in &rows[1..] {
+            sum += row.load(simd);
+        }
+        *point = CacheLine(sum.to_array());
     }
-    (total - inside) * (1.0 / background_points(plan, center) as f32)
 }
 
 /// The height above the background of a Gaussian at `center`.

@@ -42,7 +42,10 @@ impl<V: VectorOps> Sifter for VectorSifter<V> {
         let (ops, length) = (self.ops, strips[0].0.len());
         self.samples.resize(length + OVERRUN, ops.splat(0.0));
         self.sums.resize(self.samples.len() / 2, ops.splat(0.0));
-        for lane in (0..LANES).step_by(V::LANES) {
+        let is_folded = |&lane: &usize| {
+            strips.iter().any(|(_, scale)| scale.0[lane..][..V::LANES].iter().any(|&scale| scale != 0.0))
+        };
+        for lane in (0..LANES).step_by(V::LANES).filter(is_folded) {
             vectorized!(ops, self.quantise(&strips, lane));
             vectorized!(ops, self.sift_periods::<3, 2>(folds, lane, survivors));
             vectorized!(ops, self.sift_periods::<4, 3>(folds, lane, survivors));

@@ -7,7 +7,6 @@ use fearless_simd::{Simd, dispatch};
 
 use super::candidate_buffer::CandidateBuffer;
 use super::coarse_spectra::{self, CoarseSpectra, Job, Precision};
-use super::gate::{Gate, VectorGate};
 use super::gaussian::GaussianFitter;
 use super::long_spectra::{self, LongSpectra};
 use super::over_time::{self, OverTime, OverTimeBuffers};
@@ -52,12 +51,6 @@ type WideStages<'a> = (Box<dyn LongSpectra>, Box<dyn CoarseSpectra + 'a>, OverTi
 
 fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideStages<'_>> {
     let samples = Arc::new(TiledSamples::new(ops, &task.samples));
-    let fitter = || {
-        task.plan
-            .gaussian
-            .as_ref()
-            .map(|plan| GaussianFitter::new(plan, Box::new(VectorGate::new(ops, plan)) as Box<dyn Gate>))
-    };
     let spectra = long_spectra::for_threads(ops, task, &samples, threads)
         .into_iter()
         .zip(coarse_spectra::for_threads(ops, task, &samples, threads));
@@ -67,7 +60,7 @@ fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideSta
                 long,
                 coarse,
                 OverTimeBuffers {
-                    fitter: fitter(),
+                    fitter: task.plan.gaussian.as_ref().map(GaussianFitter::new),
                     fold_buffers: FoldBuffers::new(Box::new(VectorSifter::new(ops))),
                     bin_powers: Vec::new(),
                 },
