@@ -327,9 +327,15 @@ impl<Findings> Shared<Findings> {
         self.has_overflowed || self.error.is_some()
     }
 
-    /// The end and the candidates of the range that the sink needs next, if that has been screened.
+    /// The end and the candidates of all the ranges that the sink can take next. They go to it as one, because it
+    /// then confirms only the best of them.
     fn take_next_in_order(&mut self) -> Option<(usize, Vec<Candidate>)> {
-        let (end, candidates) = self.backlog.remove(&self.pairs_done).filter(|_| !self.has_stopped())?;
+        let (mut end, mut candidates) =
+            self.backlog.remove(&self.pairs_done).filter(|_| !self.has_stopped())?;
+        while let Some((next_end, more)) = self.backlog.remove(&end) {
+            end = next_end;
+            candidates.extend(more);
+        }
         self.backlog_candidates -= candidates.len();
         Some((end, candidates))
     }
