@@ -37,9 +37,30 @@ typedef struct {
     uint reached[4];  // for each period, the top bit of a column in which a sum has reached its limit
 } FoldSearch;
 
-INLINE void sift_3(FoldSearch *search);
-INLINE void sift_4(FoldSearch *search);
-INLINE void sift_5(FoldSearch *search);
+INLINE void sift_3_by_5(FoldSearch *search);
+INLINE void sift_3_by_6(FoldSearch *search);
+INLINE void sift_4_by_4(FoldSearch *search);
+INLINE void sift_5_by_3(FoldSearch *search);
+INLINE void sift_5_by_4(FoldSearch *search);
+
+// The last halving is covered by runs of elements. One of the longer kind is enough if the window's length is a power
+// of two. Runs that are one element shorter waste less, unless it takes more of them.
+INLINE bool prefers_shorter_runs(const FoldSearch *search, const uint run) {
+    const uint elements = ((search->length - 1) >> search->halvings) + 1;
+    return elements <= (elements + run - 1) / run * (run - 1);
+}
+
+INLINE void sift_3(FoldSearch *search) {
+    if (prefers_shorter_runs(search, 6)) sift_3_by_5(search);
+    else sift_3_by_6(search);
+}
+
+INLINE void sift_4(FoldSearch *search) { sift_4_by_4(search); }
+
+INLINE void sift_5(FoldSearch *search) {
+    if (prefers_shorter_runs(search, 4)) sift_5_by_3(search);
+    else sift_5_by_4(search);
+}
 
 // Steps through a work-item's fold lengths, which are numbered on through 3, 4 and 5 slices.
 typedef struct {

@@ -9,7 +9,6 @@ use super::records::{MAX_LENGTHS, RecordKind};
 use crate::compute::opencl::fft::{FftPlan, FftShape};
 use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
-use crate::v8::plan::folds::SLICE_COUNTS;
 use crate::v8::plan::gaussian::GaussianPlan;
 use crate::v8::plan::{LengthPlan, Plan};
 use crate::v8::screen::bounds::{CHISQR_GAIN, CHISQR_TOLERANCE, Tolerances};
@@ -18,6 +17,9 @@ use crate::v8::screen::sieve::{CAP, MAX_FOLDS};
 
 /// From this many spectra in each point of a curve, `sum_down` adds them up before `gaussian` runs.
 const SUM_DOWN_SPECTRA: usize = 8;
+
+/// The numbers of slices, each with the length of a run, for which `sieve.cl` needs a copy of `sift.cl`.
+const SIFT_SHAPES: [(usize, usize); 5] = [(3, 5), (3, 6), (4, 4), (5, 3), (5, 4)];
 
 /// What the first step of the lags' bounds is divided by, to keep it within the range of halves.
 const LAG_DIVISOR: usize = 16;
@@ -240,7 +242,9 @@ impl Sources<'_> {
     fn sieve(&self, window: usize) -> KernelSource {
         let SieveShape { local_words, threads } = SieveShape::new(window, self.0);
         let most_halvings = (local_words / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |bits| bits as usize);
-        let sift = |slices: usize| kernel_file!("v8/sift.cl").replace("SLICES", &slices.to_string());
+        let sift = |(slices, run): (usize, usize)| {
+            kernel_file!("v8/sift.cl").replace("SLICES", &slices.to_string()).replace("RUN", &run.to_string())
+        };
         self.start(Kernel::Sieve, threads)
             .variant(format!("{threads}x{local_words}"))
             .define("LOCAL_WORDS", local_words)
@@ -250,7 +254,7 @@ impl Sources<'_> {
             .define("OVERRUN", OVERRUN)
             .code(kernel_file!("v8/windows.cl"))
             .code(kernel_file!("v8/sieve.cl"))
-            .code(&SLICE_COUNTS.map(sift).concat())
+            .code(&SIFT_SHAPES.map(sift).concat())
             .finish()
     }
 
