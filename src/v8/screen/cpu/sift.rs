@@ -90,11 +90,12 @@ impl<V: VectorOps> VectorSifter<V> {
     ) {
         let mut limits = *survivors.limits(SLICES);
         for length in folds.fold_lengths(SLICES, 0) {
-            let sums = &mut self.sums[..if folds.halvings > 0 { length / 2 } else { 0 } * PERIODS];
-            let top =
-                first_halving::<V, SLICES, PERIODS>(self.ops, &self.samples, length, sums.as_chunks_mut().0);
-            let bins = V::halves_reaching(top, limits[0])
-                | later_halvings::<V, PERIODS>(self.ops, sums, folds.halvings, &limits);
+            let sums = self.sums.as_chunks_mut().0;
+            let tops =
+                first_halvings::<V, SLICES, PERIODS>(self.ops, &self.samples, length, folds.halvings, sums);
+            let bins = V::halves_reaching(tops[0], limits[0])
+                | V::halves_reaching(tops[1], limits[2])
+                | later_halvings::<V, PERIODS>(self.ops, &mut sums[..length / 4], folds.halvings, &limits);
             if bins != 0 {
                 survivors.take(SLICES, length, bins << (2 * lane));
                 limits = *survivors.limits(SLICES);
@@ -103,26 +104,73 @@ impl<V: VectorOps> VectorSifter<V> {
     }
 }
 
-/// Fills `sums[element][period]` with the once-halved folds, straight from the samples and without storing
-/// the first folds. Returns the highest of those sums, and of the elements of the first folds that halving
-/// leaves out.
+/// Fills `sums[element][period]` with the twice-halved folds, straight from the samples. Returns the highest sum of
+/// the first fold and its halving, and the highest of the second halving.
 #[inline(always)]
-fn first_halving<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
+fn first_halvings<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     ops: V,
     samples: &[V::Floats],
     length: usize,
+    halvings: usize,
     sums: &mut [[V::Floats; PERIODS]],
-) -> V::Floats {
-    // A slice of each period starts this many samples after the same slice of the shortest period.
-    let delay = |slice: usize, period: usize| Period { slices: SLICES, span: period }.offset(slice);
-    let (zero, count) = (ops.splat(0.0), sums.len());
-    let mut top = zero;
+) -> [V::Floats; 2] {
+    let (count, [mut top, mut second_top]) = (if halvings > 0 { length / 2 } else { 0 }, [ops.splat(0.0); 2]);
+    let front = if halvings > 1 { count.div_ceil(2) } else { count };
+    halve_once::<V, SLICES, PERIODS>(
+        samples,
+        [length, length - count],
+        &mut sums[..front],
+        #[inline(always)]
+        |sum, out| (top, *out) = (V::max_halves(top, sum), sum),
+    );
+    halve_once::<V, SLICES, PERIODS>(
+        &samples[front..],
+        [length, length - count],
+        &mut sums[..count - front],
+        #[inline(always)]
+        |sum, out| {
+            *out = V::add_halves(*out, sum);
+            (top, second_top) = (V::max_halves(top, sum), V::max_halves(second_top, *out));
+        },
+    );
+    // These elements of the first folds are in no halving.
+    for at in count..length - count {
+        for period in 0..PERIODS {
+            let mut sum = ops.splat(0.0);
+            for slice in 0..SLICES {
+                sum = V::add_halves(sum, samples[slice * length + delay::<SLICES>(slice, period) + at]);
+            }
+            top = V::max_halves(top, sum);
+        }
+    }
+    [top, second_top]
+}
+
+/// A slice of each period starts this many samples after the same slice of the shortest period.
+#[inline(always)]
+fn delay<const SLICES: usize>(slice: usize, period: usize) -> usize {
+    Period { slices: SLICES, span: period }.offset(slice)
+}
+
+/// Passes the first elements of the once-halved folds to `take`, each with its entry of `sums[element][period]`. The
+/// halves of a first fold of `length` elements are `step` apart.
+#[inline(always)]
+fn halve_once<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
+    samples: &[V::Floats],
+    [length, step]: [usize; 2],
+    sums: &mut [[V::Floats; PERIODS]],
+    mut take: impl FnMut(V::Floats, &mut V::Floats),
+) {
+    let count = sums.len();
+    if count == 0 {
+        return;
+    }
     // `recent[slice][delay]` slides along, so each sample is loaded once for all the periods.
-    let mut recent = [[zero; PERIODS]; SLICES];
+    let mut recent = [[samples[0]; PERIODS]; SLICES];
     let mut ahead = [[samples; 2]; SLICES];
     for slice in 0..SLICES {
         let (max_delay, front, back) =
-            (delay(slice, PERIODS - 1), slice * length, (slice + 1) * length - count);
+            (delay::<SLICES>(slice, PERIODS - 1), slice * length, slice * length + step);
         for at in 0..max_delay {
             recent[slice][at + 1] = V::add_halves(samples[front + at], samples[back + at]);
         }
@@ -130,43 +178,33 @@ fn first_halving<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     }
     for at in 0..count {
         for slice in 0..SLICES {
-            let max_delay = delay(slice, PERIODS - 1);
+            let max_delay = delay::<SLICES>(slice, PERIODS - 1);
             for older in 0..max_delay {
                 recent[slice][older] = recent[slice][older + 1];
             }
             recent[slice][max_delay] = V::add_halves(ahead[slice][0][at], ahead[slice][1][at]);
         }
         for (period, out) in sums[at].iter_mut().enumerate() {
-            let mut sum = zero;
-            for (slice, recent) in recent.iter().enumerate() {
-                sum = V::add_halves(sum, recent[delay(slice, period)]);
+            let mut sum = recent[0][0];
+            for (slice, recent) in recent.iter().enumerate().skip(1) {
+                sum = V::add_halves(sum, recent[delay::<SLICES>(slice, period)]);
             }
-            (top, *out) = (V::max_halves(top, sum), sum);
+            take(sum, out);
         }
     }
-    for at in count..length - count {
-        for period in 0..PERIODS {
-            let mut sum = zero;
-            for slice in 0..SLICES {
-                sum = V::add_halves(sum, samples[slice * length + delay(slice, period) + at]);
-            }
-            top = V::max_halves(top, sum);
-        }
-    }
-    top
 }
 
-/// Halves `sums[element][period]` in place, again and again. Gives a mask of the halves in which a sum reached its
+/// Halves `sums[element][period]` in place, from the third halving on. Gives a mask of the halves in which a sum reached its
 /// limit.
 #[inline(always)]
 fn later_halvings<V: VectorOps, const PERIODS: usize>(
     ops: V,
-    sums: &mut [V::Floats],
+    mut sums: &mut [[V::Floats; PERIODS]],
     halvings: usize,
     limits: &[u16; MAX_FOLDS],
 ) -> u32 {
-    let (mut sums, mut reached) = (sums.as_chunks_mut::<PERIODS>().0, 0);
-    for (halving, &limit) in limits.iter().enumerate().take(halvings + 1).skip(2) {
+    let mut reached = 0;
+    for (halving, &limit) in limits.iter().enumerate().take(halvings + 1).skip(3) {
         let (front, back) = sums.split_at_mut(sums.len().div_ceil(2));
         let mut top = ops.splat(0.0);
         for (front, back) in front.iter_mut().zip(back.iter()) {
