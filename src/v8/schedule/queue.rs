@@ -134,7 +134,10 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
 
     /// The next range, of up to `size` pairs. It has up to `least` instead, while that leaves work for the others.
     fn next_range(&self, size: usize, least: usize) -> Option<(Range<usize>, Floors)> {
-        let mut shared = self.wait(|shared| shared.backlog_candidates <= MAX_BACKLOG)?;
+        // The first pairs raise the floors so much that it is quicker to wait for them than to screen without.
+        let are_floors_due = |shared: &Shared<_>| shared.is_draining && shared.pairs_done < SINGLE_PAIRS;
+        let mut shared =
+            self.wait(|shared| shared.backlog_candidates <= MAX_BACKLOG && !are_floors_due(shared))?;
         let size = size.max(least.min(shared.remaining.len().div_ceil(self.worker_count).max(least / 8)));
         let most = (GROWTH * shared.pairs_done).min(shared.pairs_done.max(LONG_RANGE));
         let size = if shared.pairs_done < SINGLE_PAIRS { 1 } else { size.min(most) };
@@ -196,6 +199,7 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
             shared = self.shared();
         }
         shared.is_draining = false;
+        self.changed.notify_all();
         Ok(())
     }
 
