@@ -1,9 +1,13 @@
 //! The progress bar.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::interrupt::Interrupt;
+use crate::compute::threads::lock;
 use crate::{Finished, Progress, Searcher, Task};
 
 /// The positions of the bar within one job.
@@ -12,8 +16,14 @@ const STEPS: u64 = 1 << 20;
 /// One progress bar for a series of jobs. It shows only on a terminal, and is cleared when it is dropped.
 pub struct Bar {
     bar: ProgressBar,
+    jobs: Mutex<Jobs>,
+}
+
+struct Jobs {
+    count: u64,
     done: u64,
-    jobs: u64,
+    /// The fraction done of each job that is under way, by its index.
+    running: BTreeMap<usize, f64>,
 }
 
 impl Bar {
@@ -22,38 +32,55 @@ impl Bar {
             ProgressStyle::with_template("{wide_bar} {msg}, {eta} left").expect("the template is valid");
         let bar =
             ProgressBar::new(STEPS * jobs as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-        Self { bar, done: 0, jobs: jobs as u64 }
+        Self { bar, jobs: Jobs { count: jobs as u64, done: 0, running: BTreeMap::new() }.into() }
     }
 
-    /// Runs a search as the current job, and shows its progress.
+    /// Runs a search as the only job, and shows its progress.
     pub fn search(&self, searcher: &Searcher, task: &Task, interrupt: &Interrupt) -> Result<Finished> {
         interrupt.check()?;
         self.show(0.0, "setting up");
-        Ok(searcher.search(task, |Progress { fraction_done, pairs_done, pairs, signals, .. }| {
-            self.show(fraction_done, &format!("{pairs_done}/{pairs} pairs, {signals} signals"));
+        Ok(searcher.search(task, |progress| {
+            self.show_search(0, progress);
             interrupt.control_flow()
         })?)
     }
 
-    /// Shows a message, and the fraction of the current job that is done.
+    /// Shows a message, and the fraction of the only job that is done.
     pub fn show(&self, fraction: f64, message: &str) {
-        self.bar.set_position(self.done * STEPS + (fraction * STEPS as f64) as u64);
-        let prefix = if self.jobs > 1 {
-            format!("{}/{} workunits, ", self.done + 1, self.jobs)
+        self.show_job(0, fraction, message);
+    }
+
+    pub fn show_search(&self, job: usize, progress: Progress) {
+        let Progress { fraction_done, pairs_done, pairs, signals, .. } = progress;
+        self.show_job(job, fraction_done, &format!("{pairs_done}/{pairs} pairs, {signals} signals"));
+    }
+
+    /// Of the jobs that are under way, only the first shows its message.
+    pub fn show_job(&self, job: usize, fraction: f64, message: &str) {
+        let Jobs { count, done, running } = &mut *lock(&self.jobs);
+        running.insert(job, fraction);
+        self.bar.set_position(*done * STEPS + (running.values().sum::<f64>() * STEPS as f64) as u64);
+        if running.keys().next() == Some(&job) {
+            let prefix =
+                if *count > 1 { format!("{}/{count} workunits, ", *done + 1) } else { String::new() };
+            self.bar.set_message(prefix + message);
+        }
+    }
+
+    /// A job that needed no work is taken off the bar, so that it does not skew the estimate of the time left.
+    pub fn end_job(&self, job: usize, took_work: bool) {
+        let Jobs { count, done, running } = &mut *lock(&self.jobs);
+        running.remove(&job);
+        if took_work {
+            *done += 1;
         } else {
-            String::new()
-        };
-        self.bar.set_message(prefix + message);
+            *count -= 1;
+            self.bar.set_length(STEPS * *count);
+        }
     }
 
-    pub fn end_job(&mut self) {
-        self.done += 1;
-    }
-
-    /// Removes a job that needs no work, so that it does not skew the estimate of the time left.
-    pub fn drop_job(&mut self) {
-        self.jobs -= 1;
-        self.bar.set_length(STEPS * self.jobs);
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
     }
 
     /// Hides the bar while `print` runs.

@@ -4,24 +4,22 @@ mod job;
 mod mark;
 mod masks;
 mod plan;
+mod runner;
+mod tally;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::interrupt::Interrupt;
-use super::progress::Bar;
 use super::search_args::SearchArgs;
-use super::{Status, output, print_error, values};
-use crate::{Checkpoints, Options, Searcher, Survey, Task};
-use job::{Job, Prepared};
-use mark::Samples;
-use masks::UnusedMasks;
+use super::{Status, values};
+use crate::{Checkpoints, Survey};
+use runner::run_all;
 
 #[derive(Args, Default)]
 pub struct Arguments {
@@ -96,99 +94,9 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     std::thread::spawn(move || its_jobs.iter().all(|job| sender.send(job.prepare(&its_arguments)).is_ok()));
     run_all(
         &jobs,
-        |_| receiver.recv().context("a workunit could not be prepared")?,
+        move |_| receiver.recv().context("a workunit could not be prepared")?,
         &arguments,
         &options,
         json,
     )
-}
-
-/// `prepare` is called for each job in turn.
-fn run_all(
-    jobs: &[Job],
-    prepare: impl Fn(&Job) -> Result<Prepared>,
-    arguments: &Arguments,
-    options: &Options,
-    json: bool,
-) -> Result<Status> {
-    let interrupt = Interrupt::install()?;
-    let mut runner = Runner {
-        searcher: Searcher::new(options)?,
-        interrupt,
-        bar: Bar::new(jobs.len()),
-        unused_masks: UnusedMasks(arguments.mask.clone()),
-        arguments,
-        json,
-    };
-    let (mut searched, mut skipped, mut bad, mut status) = (0, 0, Vec::new(), Status::Success);
-    for job in jobs {
-        let prepared = runner.interrupt.wait_on(&[&job.input], || prepare(job));
-        let step = prepared.and_then(|prepared| match prepared {
-            Prepared::ToSearch(task, samples) => runner.search(job, &task, &samples).map(|()| searched += 1),
-            Prepared::Done(result) => {
-                runner.unused_masks.cross_off(&result);
-                runner.skip(|| job.print_summary(&result, None, arguments, json)).map(|()| skipped += 1)
-            }
-        });
-        if let Err(error) = step {
-            status = runner.bar.hide_while(|| print_error(&error));
-            // A bad workunit does not hold up the others. Any other failure would only repeat.
-            if status != Status::BadInput {
-                break;
-            }
-            runner.bar.drop_job();
-            bad.push(job.input.display());
-        }
-    }
-    if searched + skipped == jobs.len() {
-        runner.bar.hide_while(|| runner.unused_masks.warn());
-    }
-    drop(runner);
-    if arguments.is_batch() {
-        let list: String = bad.iter().map(|path| format!("\n  {path}")).collect();
-        let failures = if bad.is_empty() {
-            ".".to_owned()
-        } else {
-            format!(", and could not search {}:{list}", bad.len())
-        };
-        let all = output::counted(jobs.len(), "workunit");
-        output::note(&format!(
-            "Of {all}: searched {searched}, skipped {skipped} with a result already{failures}"
-        ));
-    }
-    Ok(status)
-}
-
-struct Runner<'a> {
-    searcher: Searcher,
-    interrupt: Interrupt,
-    bar: Bar,
-    unused_masks: UnusedMasks,
-    arguments: &'a Arguments,
-    json: bool,
-}
-
-impl Runner<'_> {
-    fn search(&mut self, job: &Job, task: &Task, samples: &Samples) -> Result<()> {
-        let (start, arguments) = (Instant::now(), self.arguments);
-        let finished = self.bar.search(&self.searcher, task, &self.interrupt)?;
-        self.unused_masks.cross_off(&finished.result);
-        let store = || job.store(&finished.result, samples, arguments.force);
-        if let Some(warning) = self.interrupt.wait_on(&[&job.output], store)? {
-            self.bar.hide_while(|| log::warn!("{warning}"));
-        }
-        if let Some(path) = arguments.checkpoint.as_ref().filter(|path| path.is_file()) {
-            std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
-        }
-        let search = Some((&finished, start.elapsed().as_secs_f64()));
-        arguments.search.write_trace(&finished.profile, &self.interrupt)?;
-        self.bar.end_job();
-        self.bar.hide_while(|| job.print_summary(&finished.result, search, arguments, self.json))
-    }
-
-    fn skip(&mut self, print_summary: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.interrupt.check()?;
-        self.bar.drop_job();
-        self.bar.hide_while(print_summary)
-    }
 }

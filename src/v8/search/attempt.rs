@@ -18,6 +18,8 @@ pub(super) type Resume<'a, Sink> = dyn Fn(&<Sink as CandidateSink>::Findings, &m
 pub(super) struct Search<'a, Sink: CandidateSink> {
     pub setup: &'a Setup,
     pub task: &'a Task,
+    /// How many searches share the threads and the devices, this one included.
+    pub searches: usize,
     pub tracker: &'a Tracker<'a, Sink::Findings>,
     pub resume: &'a Resume<'a, Sink>,
     pub profile: &'a mut Profile,
@@ -28,7 +30,15 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
 
     fn run(&mut self, devices: &[Device], faults: usize) -> Result<(), Error> {
         let margins = self.setup.margins();
-        let Self { setup: &Setup { features, threads, .. }, task, tracker, resume, ref mut profile } = *self;
+        let Self {
+            setup: &Setup { features, threads, .. },
+            task,
+            searches,
+            tracker,
+            resume,
+            ref mut profile,
+        } = *self;
+        let threads = (threads / searches).max(1);
         let sink = resume(&tracker.verified().findings, profile);
         tracker.rewind(sink.signal_count());
         let check_cancel = || tracker.report_progress();
@@ -46,7 +56,10 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
         } else {
             // Kernels that share a device slow each other down, so a profiled search has one queue on each.
             let each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };
-            let groups = sessions.iter().map(|session| session.screeners(each)).collect::<Result<_, _>>()?;
+            let groups = sessions
+                .iter()
+                .map(|session| session.share_of_screeners(each, searches))
+                .collect::<Result<_, _>>()?;
             (
                 groups,
                 Some(SpotChecks::new(

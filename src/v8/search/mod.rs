@@ -48,6 +48,8 @@ pub struct Searcher {
     devices: Mutex<Arc<Vec<Device>>>,
 }
 
+type Watch<'a> = dyn Fn(Progress) -> ControlFlow<()> + Sync + 'a;
+
 /// Makes a sink's final findings into a result.
 type Conclude<'a, Findings> =
     dyn Fn(&Findings, &CancelCheck, &mut Profile) -> Result<SearchResult, Error> + 'a;
@@ -71,6 +73,11 @@ impl Searcher {
         self.setup.describe(&lock(&self.devices))
     }
 
+    /// Whether it searches on OpenCL devices.
+    pub(crate) fn has_devices(&self) -> bool {
+        !lock(&self.devices).is_empty()
+    }
+
     /// Searches one workunit.
     ///
     /// Each of the search's threads calls `watch` several times a second. The search pauses for as
@@ -83,6 +90,16 @@ impl Searcher {
         &self,
         task: &Task,
         watch: impl Fn(Progress) -> ControlFlow<()> + Sync,
+    ) -> Result<Finished, Error> {
+        self.search_sharing(task, 1, &watch)
+    }
+
+    /// Like [`Self::search`], for one of this many searches that run at once.
+    pub(crate) fn search_sharing(
+        &self,
+        task: &Task,
+        searches: usize,
+        watch: &Watch,
     ) -> Result<Finished, Error> {
         let result = |signals, bests, has_overflowed| {
             let outcome = match self.setup.options.max_pairs {
@@ -102,14 +119,14 @@ impl Searcher {
             let resume = |entries: &Entries, profile: &mut _| {
                 Confirmer::new(task, entries.clone(), self.pair_count(task), profile)
             };
-            return self.search_into(task, &watch, &resume, &|entries, _, _| {
+            return self.search_into(task, searches, watch, &resume, &|entries, _, _| {
                 let ledger = Ledger::new(&task.plan, entries.clone());
                 let (has_overflowed, (signals, bests)) = (ledger.has_overflowed(), ledger.close());
                 Ok(result(signals, bests, has_overflowed))
             });
         };
         let resume = |hits: &Hits, _: &mut _| HitList::new(task, hits.clone());
-        self.search_into(task, &watch, &resume, &|hits, check_cancel, profile| {
+        self.search_into(task, searches, watch, &resume, &|hits, check_cancel, profile| {
             let hits =
                 profile.time("confirm", 0, || survey::conclude(options, task, hits.clone(), check_cancel))?;
             Ok(result(hits, Vec::new(), false))
@@ -120,7 +137,8 @@ impl Searcher {
     fn search_into<Sink: CandidateSink<Findings: Stored>>(
         &self,
         task: &Task,
-        watch: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
+        searches: usize,
+        watch: &Watch,
         resume: &Resume<Sink>,
         conclude: &Conclude<Sink::Findings>,
     ) -> Result<Finished, Error> {
@@ -130,7 +148,7 @@ impl Searcher {
         let (start, saving) = self.checkpointing(task);
         let operations = (0..self.pair_count(task)).map(|pair| task.plan.operations(pair));
         let tracker = &Tracker::new(operations, start, saving, watch);
-        let mut search = Search { setup, task, tracker, resume, profile: &mut profile };
+        let mut search = Search { setup, task, searches, tracker, resume, profile: &mut profile };
         let success = search_with_retries(&mut search, &self.devices, setup.may_use_cpu())?;
         let result = match conclude(&tracker.verified().findings, &|| tracker.report_progress(), &mut profile)
         {

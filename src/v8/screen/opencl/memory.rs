@@ -185,14 +185,15 @@ pub(super) fn pulse_groups(device: &Device) -> usize {
 }
 
 /// Returns how many workers there is memory for, up to `wanted`, and how many jobs fit in each one's batches.
-pub(super) fn share_out(setup: &Setup, wanted: usize) -> Result<(usize, usize), Error> {
+/// This many searches share the usual budget.
+pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result<(usize, usize), Error> {
     let (plan, limits) = (&setup.task.plan, &setup.device.limits);
     let job = JobBytes::of(setup);
     let (shared, per_job, piece) = (setup.bytes(), job.total(), job.largest());
     let dense = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway;
     // A worker that has room for only one job does without the coarse grid.
     let (per_worker, needed) = (dense + job.padded.max(job.lag_bounds), shared + dense + per_job);
-    let usual = DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2).max(needed);
+    let usual = (DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2) / searches).max(needed);
     let budget = setup.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);
     if needed > budget || piece > limits.buffer_bytes {
         let [needed, piece, budget, most] =

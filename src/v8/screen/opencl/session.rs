@@ -57,7 +57,17 @@ impl<'a> Session<'a> {
 
     /// Makes one worker for each of up to `threads` threads, as far as the device's memory allows.
     pub fn screeners(&self, threads: usize) -> Result<Vec<Box<dyn Screener + '_>>, Error> {
-        let (workers, batch_jobs) = memory::share_out(&self.setup, threads.min(MAX_WORKERS))?;
+        self.share_of_screeners(threads, 1)
+    }
+
+    /// The same for one of this many searches that use the device at once.
+    pub fn share_of_screeners(
+        &self,
+        threads: usize,
+        searches: usize,
+    ) -> Result<Vec<Box<dyn Screener + '_>>, Error> {
+        let wanted = threads.min(MAX_WORKERS.div_ceil(searches));
+        let (workers, batch_jobs) = memory::share_out(&self.setup, wanted, searches)?;
         let worker = |_| Ok(Box::new(DeviceWorker::new(&self.setup, batch_jobs)?) as Box<dyn Screener>);
         (0..workers).map(worker).collect()
     }

@@ -1,0 +1,133 @@
+//! Takes the jobs of a `run` through their searches. On a device two run at once, so that the start and the end of
+//! one, which wait for the host, do not leave the device idle.
+
+use std::iter::Enumerate;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError, RwLock};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::Arguments;
+use super::job::{Job, Prepared};
+use super::mark::Samples;
+use super::tally::{Done, Tally};
+use crate::cli::Status;
+use crate::cli::interrupt::Interrupt;
+use crate::cli::progress::Bar;
+use crate::compute::threads::lock;
+use crate::formats::file;
+use crate::{Finished, Options, Searcher, Task};
+
+/// A workunit with more samples needs all of the device memory that a run may take, and is searched alone.
+const MAX_OVERLAPPING_SAMPLES: usize = 1 << 20;
+
+struct Runner<'a, Prepare> {
+    /// The jobs that have not been started, and what prepares each in turn.
+    waiting: Mutex<(Enumerate<std::slice::Iter<'a, Job>>, Prepare)>,
+    searcher: Searcher,
+    /// How many searches run at once.
+    searches: usize,
+    /// Searches that overlap hold this to read, and one that runs alone holds it to write.
+    device_turn: RwLock<()>,
+    interrupt: Interrupt,
+    has_failed: AtomicBool,
+    bar: &'a Bar,
+    tally: Mutex<Tally<'a>>,
+    arguments: &'a Arguments,
+}
+
+/// `prepare` is called for each job in turn.
+pub fn run_all(
+    jobs: &[Job],
+    prepare: impl Fn(&Job) -> Result<Prepared> + Send,
+    arguments: &Arguments,
+    options: &Options,
+    json: bool,
+) -> Result<Status> {
+    let (interrupt, searcher, bar) = (Interrupt::install()?, Searcher::new(options)?, Bar::new(jobs.len()));
+    let searches = if searcher.has_devices() && may_overlap(jobs, arguments, options) { 2 } else { 1 };
+    let runner = Runner {
+        waiting: Mutex::new((jobs.iter().enumerate(), prepare)),
+        searcher,
+        searches,
+        device_turn: RwLock::default(),
+        interrupt,
+        has_failed: false.into(),
+        bar: &bar,
+        tally: Tally::new(jobs, &bar, arguments, json).into(),
+        arguments,
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..searches {
+            scope.spawn(|| runner.work());
+        }
+        runner.work();
+    });
+    Ok(lock(&runner.tally).close())
+}
+
+/// Limits, checkpoints and profiles are those of one search. And a signal ends a wait on a pipe by ending the process.
+fn may_overlap(jobs: &[Job], arguments: &Arguments, options: &Options) -> bool {
+    jobs.len() > 1
+        && options.threads.is_none()
+        && options.opencl.max_memory_bytes.is_none()
+        && options.checkpoints.is_none()
+        && arguments.search.profile.is_none()
+        && !jobs.iter().any(|job| file::is_stream(&job.input) || file::is_stream(&job.output))
+}
+
+impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
+    /// Does one job after another, until none is left or the run has failed.
+    fn work(&self) {
+        while let Some((index, job, prepared)) = self.next() {
+            let done = prepared.and_then(|prepared| match prepared {
+                Prepared::ToSearch(task, samples) => self.search(index, job, &task, &samples),
+                Prepared::Done(result) => Ok(self.interrupt.check().map(|()| Done::Skipped(result))?),
+            });
+            if lock(&self.tally).add(index, done).is_break() {
+                self.has_failed.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn next(&self) -> Option<(usize, &Job, Result<Prepared>)> {
+        let (jobs, prepare) = &mut *lock(&self.waiting);
+        let (index, job) = jobs.next().filter(|_| !self.has_failed.load(Ordering::Relaxed))?;
+        Some((index, job, self.interrupt.wait_on(&[&job.input], || prepare(job))))
+    }
+
+    /// Searches a job, and stores its result.
+    fn search(&self, index: usize, job: &Job, task: &Task, samples: &Samples) -> Result<Done> {
+        let (start, arguments) = (Instant::now(), self.arguments);
+        let finished = self.search_in_turn(index, task)?;
+        let store = || job.store(&finished.result, samples, arguments.force);
+        if let Some(warning) = self.interrupt.wait_on(&[&job.output], store)? {
+            self.bar.hide_while(|| log::warn!("{warning}"));
+        }
+        if let Some(path) = arguments.checkpoint.as_ref().filter(|path| path.is_file()) {
+            std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+        let seconds = start.elapsed().as_secs_f64();
+        arguments.search.write_trace(&finished.profile, &self.interrupt)?;
+        Ok(Done::Searched(finished.into(), seconds))
+    }
+
+    fn search_in_turn(&self, index: usize, task: &Task) -> Result<Finished> {
+        let is_alone = task.samples.len() > MAX_OVERLAPPING_SAMPLES;
+        let _alone = is_alone.then(|| self.device_turn.write().unwrap_or_else(PoisonError::into_inner));
+        let _beside = (!is_alone).then(|| self.device_turn.read().unwrap_or_else(PoisonError::into_inner));
+        self.interrupt.check()?;
+        self.bar.show_job(index, 0.0, "setting up");
+        let watch = |progress| {
+            self.bar.show_search(index, progress);
+            if self.has_failed.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                self.interrupt.control_flow()
+            }
+        };
+        Ok(self.searcher.search_sharing(task, if is_alone { 1 } else { self.searches }, &watch)?)
+    }
+}
