@@ -8,7 +8,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 use num_complex::Complex32;
 
 use crate::compute::complex::root_of_unity;
-use crate::compute::cpu::simd::{ComplexVector, VectorOps};
+use crate::compute::cpu::simd::{ComplexVector, VectorOps, vectorized};
 
 const L1_CACHE_BYTES: usize = 32 << 10;
 
@@ -53,18 +53,8 @@ impl BatchFft {
 
 /// Transforms `values` in place. Bin b is left at index `fft.positions[b]`.
 pub(super) fn transform<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [ComplexVector<V>]) {
-    ops.vectorize(
-        #[inline(always)]
-        || {
-            transform_with_last_pass(
-                ops,
-                fft,
-                values,
-                #[inline(always)]
-                |_, part| last_pass(ops, fft, part),
-            );
-        },
-    );
+    vectorized!(ops, twiddled_pass(ops, values, &fft.passes[0]));
+    finish_transform(ops, fft, values);
 }
 
 /// Like [`transform`], but the caller supplies the last pass, so that it can use the outputs while they are
