@@ -1,6 +1,6 @@
 //! Environment variables that tune a GPU driver.
 
-/// Asks NVIDIA's driver for two connections to a card, one for each of our queues. By default it opens eight,
+/// Asks NVIDIA's driver for three connections to a card, one for each of our queues. By default it opens eight,
 /// and each takes 10 ms to open and close.
 ///
 /// # Safety
@@ -10,6 +10,6 @@ pub unsafe fn limit_cuda_connections() {
     const CHANNELS: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
     if std::env::var_os(CHANNELS).is_none() {
         // SAFETY: nothing else is using the environment.
-        unsafe { std::env::set_var(CHANNELS, "2") };
+        unsafe { std::env::set_var(CHANNELS, "3") };
     }
 }

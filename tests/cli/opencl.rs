@@ -28,6 +28,20 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
 }
 
 #[test]
+fn searches_that_overlap_are_printed_in_order_and_a_bad_workunit_stops_none() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&["demo", "overflow", "quiet", "stare"]);
+    folder.write("empty.wu", "");
+    let ran = folder.run("run . --backend opencl --json").exits(2).complains("searched 4, skipped 0");
+    let name = |line: &str| serde_json::from_str::<Value>(line).unwrap()["workunit"].clone();
+    let names: Vec<Value> = ran.stdout.lines().map(name).collect();
+    assert_eq!(names, ["./demo.wu", "./overflow.wu", "./quiet.wu", "./stare.wu"]);
+    ["demo", "overflow", "quiet", "stare"].iter().for_each(|name| take_expected_result(&folder, name));
+}
+
+#[test]
 fn a_tighter_limit_cuts_launches_into_more() {
     if !has_opencl() {
         return;

@@ -1,5 +1,5 @@
-//! Takes the jobs of a `run` through their searches. On a device two run at once, so that the start and the end of
-//! one, which wait for the host, do not leave the device idle.
+//! Takes the jobs of a `run` through their searches. On a device several run at once, with one queue each, so that the
+//! start and the end of one, which wait for the host, do not leave the device idle.
 
 use std::iter::Enumerate;
 use std::ops::ControlFlow;
@@ -18,6 +18,7 @@ use crate::cli::interrupt::Interrupt;
 use crate::cli::progress::Bar;
 use crate::compute::threads::lock;
 use crate::formats::file;
+use crate::v8::screen::opencl::MAX_WORKERS;
 use crate::{Finished, Options, Searcher, Task};
 
 /// A workunit with more samples needs all of the device memory that a run may take, and is searched alone.
@@ -47,7 +48,8 @@ pub fn run_all(
     json: bool,
 ) -> Result<Status> {
     let (interrupt, searcher, bar) = (Interrupt::install()?, Searcher::new(options)?, Bar::new(jobs.len()));
-    let searches = if searcher.has_devices() && may_overlap(jobs, arguments, options) { 2 } else { 1 };
+    let searches =
+        if searcher.has_devices() && may_overlap(jobs, arguments, options) { MAX_WORKERS } else { 1 };
     let runner = Runner {
         waiting: Mutex::new((jobs.iter().enumerate(), prepare)),
         searcher,

@@ -20,4 +20,4 @@ mod setup;
 mod source;
 mod worker;
 
-pub(crate) use session::Session;
+pub(crate) use session::{MAX_WORKERS, Session};

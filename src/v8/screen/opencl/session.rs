@@ -10,8 +10,9 @@ use crate::v8::screen::Screener;
 use crate::v8::screen::coarse::Margins;
 use crate::v8::task::Task;
 
-/// While one worker waits or confirms, the other keeps the device busy. A third gains nothing.
-const MAX_WORKERS: usize = 2;
+/// While one worker waits or confirms, the others keep the device busy. Their kernels also run side by side, so that
+/// the sieve, which needs little memory traffic, hides that of the rest. A fourth makes the batches too small.
+pub(crate) const MAX_WORKERS: usize = 3;
 
 /// One workunit on one device, with its kernels compiled and its samples copied there.
 pub(crate) struct Session<'a> {
