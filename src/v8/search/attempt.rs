@@ -55,7 +55,9 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
             (vec![profile.time("set up", 0, || cpu::screeners(task, features, threads, margins))], None)
         } else {
             // Kernels that share a device slow each other down, so a profiled search has one queue on each.
-            let each = if profile.is_on() { 1 } else { (threads / sessions.len()).max(1) };
+            // Otherwise a thread that prepares the spot checks is worth more than a third queue.
+            let for_queues = if threads > 2 * sessions.len() { threads - 1 } else { threads };
+            let each = if profile.is_on() { 1 } else { (for_queues / sessions.len()).max(1) };
             let groups = sessions
                 .iter()
                 .map(|session| session.share_of_screeners(each, searches))
