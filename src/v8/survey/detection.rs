@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::exact::PULSE_CEILING;
 use crate::formats::signal::Kind;
 use crate::v8::footprint::{Footprint, Track};
 use crate::v8::plan::Plan;
@@ -63,9 +64,15 @@ impl Detection {
         Footprint { kind: self.place.kind, strength: self.strength, track: self.track }
     }
 
-    /// Whether this can stand for `other`. A triplet cannot stand for a pulse, which has the true period.
+    /// Whether this can stand for `other`. A triplet that may be part of a train cannot stand for the train's pulse.
     pub fn explains(&self, other: &Self, plan: &Plan) -> bool {
-        (self.place.kind, other.place.kind) != (Kind::Triplet, Kind::Pulse) && self.could_make(other, plan)
+        !(other.place.kind == Kind::Pulse && self.is_unfolded_triplet(plan)) && self.could_make(other, plan)
+    }
+
+    /// Whether this is a triplet so strong that its window was not folded.
+    pub fn is_unfolded_triplet(&self, plan: &Plan) -> bool {
+        self.place.kind == Kind::Triplet
+            && self.strength >= strength::of_value(&plan.header, Kind::Triplet, PULSE_CEILING.into())
     }
 
     /// Whether the source of this could also have made `other`.

@@ -157,11 +157,14 @@ impl Hits {
     }
 
     /// The strongest windows of a train of pulses are too strong to be folded, so its triplet can be the stronger hit.
+    /// But it is the pulse that has the true period.
     fn merge_triplets_into_pulses(&mut self, plan: &Plan) {
-        let is_triplet = |hit: &mut Hit| hit.detection.place.kind == Kind::Triplet;
+        let is_triplet = |hit: &mut Hit| hit.detection.is_unfolded_triplet(plan);
         let triplets: Vec<Hit> = self.repeating.extract_if(.., is_triplet).collect();
         for triplet in triplets {
-            let is_its = |hit: &mut Hit| triplet.detection.could_make(&hit.detection, plan);
+            let is_its = |hit: &mut Hit| {
+                hit.detection.place.kind == Kind::Pulse && triplet.detection.could_make(&hit.detection, plan)
+            };
             let mut own: Vec<Hit> = self.repeating.extract_if(.., is_its).collect();
             own.push(triplet);
             self.repeating.push(Hit { detections: detections(own.clone()), ..own.swap_remove(0) });
