@@ -24,8 +24,9 @@ const GROWTH: usize = 8;
 const LONG_RANGE: usize = 256;
 /// With checkpoints that are due more often than this, ranges are kept short even if that wastes work.
 const LONG_RANGE_TIME: Duration = Duration::from_secs(2);
-/// No new range is handed out while the backlog holds more candidates than this.
+/// No new range is handed out while the backlog holds more candidates than this, or among the first pairs than that.
 const MAX_BACKLOG: usize = 1 << 19;
+const MAX_FIRST_BACKLOG: usize = 1 << 12;
 
 /// Tests, during a search, that a device still computes correctly.
 pub(crate) trait SpotCheck: Sync {
@@ -134,10 +135,7 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
 
     /// The next range, of up to `size` pairs. It has up to `least` instead, while that leaves work for the others.
     fn next_range(&self, size: usize, least: usize) -> Option<(Range<usize>, Floors)> {
-        // The first pairs raise the floors so much that it is quicker to wait for them than to screen without.
-        let are_floors_due = |shared: &Shared<_>| shared.is_draining && shared.pairs_done < SINGLE_PAIRS;
-        let mut shared =
-            self.wait(|shared| shared.backlog_candidates <= MAX_BACKLOG && !are_floors_due(shared))?;
+        let mut shared = self.wait(Shared::may_hand_out)?;
         let size = size.max(least.min(shared.remaining.len().div_ceil(self.worker_count).max(least / 8)));
         let most = (GROWTH * shared.pairs_done).min(shared.pairs_done.max(LONG_RANGE));
         let size = if shared.pairs_done < SINGLE_PAIRS { 1 } else { size.min(most) };
@@ -329,6 +327,15 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
 impl<Findings> Shared<Findings> {
     fn has_stopped(&self) -> bool {
         self.has_overflowed || self.error.is_some()
+    }
+
+    /// The first pairs raise the floors so much that waiting for them takes less time and memory than going on.
+    fn may_hand_out(&self) -> bool {
+        if self.pairs_done < SINGLE_PAIRS {
+            !self.is_draining && self.backlog_candidates <= MAX_FIRST_BACKLOG
+        } else {
+            self.backlog_candidates <= MAX_BACKLOG
+        }
     }
 
     /// The end and the candidates of all the ranges that the sink can take next. They go to it as one, because it
