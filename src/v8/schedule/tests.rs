@@ -227,7 +227,14 @@ fn ranges_that_finish_out_of_order_reach_the_sink_in_order() {
 #[test]
 fn a_flooded_range_is_screened_again_in_parts_once_the_sink_has_caught_up() {
     for workers in [1, 3] {
-        let script = Script { flooding: 100..300, ..Script::new(|_, _, _| Ok(())) };
+        // While one worker is late with the first pairs, the others would take all the rest singly, and none floods.
+        let script = Script::new(|script, event, _| {
+            if matches!(event, Screening(range, _) if range.start >= 20) {
+                script.wait_for(|event| *event == Confirming(19));
+            }
+            Ok(())
+        });
+        let script = Script { flooding: 100..300, ..script };
         let (ending, pairs) = script.search(&[workers]);
         assert!(ending.is_ok());
         assert_eq!(pairs, first_pairs(PAIRS));
