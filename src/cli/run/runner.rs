@@ -70,7 +70,8 @@ pub fn run_all(
     Ok(lock(&runner.tally).close())
 }
 
-/// Limits, checkpoints and profiles are those of one search. And a signal ends a wait on a pipe by ending the process.
+/// A limit on threads or memory, a checkpoint and a profile each apply to a single search. A pipe rules overlapping
+/// out too, because Ctrl-C during a wait on one ends the process at once, without draining the other searches.
 fn may_overlap(jobs: &[Job], arguments: &Arguments, options: &Options) -> bool {
     jobs.len() > 1
         && options.threads.is_none()

@@ -24,8 +24,9 @@ const GROWTH: usize = 8;
 const LONG_RANGE: usize = 256;
 /// With checkpoints that are due more often than this, ranges are kept short even if that wastes work.
 const LONG_RANGE_TIME: Duration = Duration::from_secs(2);
-/// No new range is handed out while the backlog holds more candidates than this, or among the first pairs than that.
+/// No new range is handed out while the backlog holds more candidates than this.
 const MAX_BACKLOG: usize = 1 << 19;
+/// The same limit until the sink has had the first [`SINGLE_PAIRS`] pairs.
 const MAX_FIRST_BACKLOG: usize = 1 << 12;
 
 /// Tests, during a search, that a device still computes correctly.

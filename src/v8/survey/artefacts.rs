@@ -13,7 +13,7 @@ use crate::v8::task::Task;
 const TONE_PIECES: usize = 32;
 /// The noise around a spike is measured in this many bins, to within 6%.
 const NEIGHBOURHOOD: usize = 512;
-/// That noise counts as raised from this many times the spectrum's mean, which white noise never reaches.
+/// That noise counts as raised from this many times the spectrum's mean, which is six of those errors above it.
 const RAISED: f32 = 1.4;
 
 /// Whether a spike is also over its threshold in units of the noise around it. Version 8 measures it against the

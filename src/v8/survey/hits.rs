@@ -166,6 +166,7 @@ impl Hits {
                 hit.detection.place.kind == Kind::Pulse && triplet.detection.could_make(&hit.detection, plan)
             };
             let mut own: Vec<Hit> = self.repeating.extract_if(.., is_its).collect();
+            // The first is the strongest of its pulses, or the triplet itself if it has none.
             own.push(triplet);
             self.repeating.push(Hit { detections: detections(own.clone()), ..own.swap_remove(0) });
             self.repeating.sort_by(|a, b| b.detection.strength.total_cmp(&a.detection.strength));

@@ -185,7 +185,7 @@ pub(super) fn pulse_groups(device: &Device) -> usize {
 }
 
 /// Returns how many workers there is memory for, up to `wanted`, and how many jobs fit in each one's batches.
-/// This many searches share the usual budget.
+/// The default budget is divided among the `searches` that use the device at once.
 pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result<(usize, usize), Error> {
     let (plan, limits) = (&setup.task.plan, &setup.device.limits);
     let job = JobBytes::of(setup);

@@ -10,8 +10,8 @@ use crate::v8::screen::Screener;
 use crate::v8::screen::coarse::Margins;
 use crate::v8::task::Task;
 
-/// While one worker waits or confirms, the others keep the device busy. Their kernels also run side by side, so that
-/// the sieve, which needs little memory traffic, hides that of the rest. A fourth makes the batches too small.
+/// While one worker waits or confirms, the others keep the device busy. They share its memory, so each further
+/// one makes every batch smaller.
 pub(crate) const MAX_WORKERS: usize = 3;
 
 /// One workunit on one device, with its kernels compiled and its samples copied there.
