@@ -2,6 +2,7 @@
 
 use std::f32::consts::PI;
 use std::ops::Range;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
@@ -22,7 +23,10 @@ pub(crate) struct Bank {
     subbands: Subbands,
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
-    block: Vec<Complex32>,
+    /// The spectrum of the block that the subbands are being cut from.
+    spectrum: Vec<Complex32>,
+    /// The block after it, which another thread reads and transforms meanwhile.
+    ahead: Vec<Complex32>,
     scratch: Vec<Complex32>,
 }
 
@@ -32,10 +36,23 @@ pub(crate) struct Pass<'a> {
     input: Input<'a>,
     scale: f32,
     outputs: Vec<Output>,
+    /// The losses of the block that the bank has read ahead.
+    losses_ahead: Option<Losses>,
     /// The subbands' samples that are still to come.
     remaining: Range<u64>,
     /// How many of the channel's samples have been replaced by noise so far.
     pub lost_samples: u64,
+}
+
+/// What every subband needs of one block.
+struct Block<'a> {
+    spectrum: &'a [Complex32],
+    scale: f32,
+    /// The share of the noise that losses have left, in the whole block and, if there are any, at each sample.
+    time_left: f32,
+    power_left: Option<&'a [f32]>,
+    /// The [`ringing_gate`], if a subband needs one.
+    gate: Option<&'a [f32]>,
 }
 
 /// The state of one subband.
@@ -52,9 +69,9 @@ impl Bank {
         let mut planner = FftPlanner::new();
         let (forward, inverse) =
             (planner.plan_fft_forward(subbands.block_length()), planner.plan_fft_inverse(BLOCK));
-        let scratch =
-            vec![Complex32::ZERO; forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len())];
-        Self { subbands, block: vec![Complex32::ZERO; subbands.block_length()], scratch, forward, inverse }
+        let [spectrum, ahead, scratch] = [forward.len(), forward.len(), forward.get_inplace_scratch_len()]
+            .map(|length| vec![Complex32::ZERO; length]);
+        Self { subbands, forward, inverse, spectrum, ahead, scratch }
     }
 
     /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's
@@ -69,7 +86,7 @@ impl Bank {
     ) -> Result<Pass<'a>, Error> {
         let subbands = self.subbands;
         let mut input = Input::new(reader, subbands, &span)?;
-        let buffers = [&mut self.block[..], &mut self.scratch[..]];
+        let buffers = [&mut self.ahead[..], &mut self.scratch[..]];
         let shape = NoiseShape::measure(&mut input, &span, self.forward.as_ref(), buffers, check_cancel)?;
         let output = |subband: usize| Output {
             first_bin: subbands.first_bin(subband),
@@ -82,8 +99,30 @@ impl Bank {
         let contrast = outputs.iter().map(|output| output.filter.contrast).fold(1.0, f32::max);
         input.longest_unfaded = (input.longest_unfaded as f32 / contrast).round() as usize;
         input.offset = shape.offset;
-        Ok(Pass { bank: self, input, scale: shape.scale, outputs, remaining: span, lost_samples: 0 })
+        let losses_ahead =
+            transform(&mut input, span.start, self.forward.as_ref(), [&mut self.ahead, &mut self.scratch])?;
+        Ok(Pass {
+            bank: self,
+            input,
+            scale: shape.scale,
+            outputs,
+            losses_ahead,
+            remaining: span,
+            lost_samples: 0,
+        })
     }
+}
+
+/// Makes the spectrum of the block that gives a subband's samples from `first` on. Gives its losses, if it has any.
+fn transform(
+    input: &mut Input,
+    first: u64,
+    forward: &dyn Fft<f32>,
+    [block, scratch]: [&mut [Complex32]; 2],
+) -> Result<Option<Losses>, Error> {
+    let losses = input.read(first as i64 - REACH as i64, block)?;
+    forward.process_with_scratch(block, scratch);
+    Ok(losses)
 }
 
 impl Pass<'_> {
@@ -110,36 +149,34 @@ impl Pass<'_> {
             return Ok(0);
         }
         let first = self.remaining.start as i64 - REACH as i64;
-        let losses = self.input.read(first, &mut self.bank.block)?;
+        let losses = self.losses_ahead.take();
         let power_left = losses.as_ref().map(Losses::power_left);
         let is_steep = self.filters().any(|filter| filter.is_steep);
         let gate = power_left.as_deref().filter(|_| is_steep).map(ringing_gate);
         self.lost_samples +=
             losses.map_or(0, |losses| self.count_lost(&losses, gate.as_deref(), first, count));
-        let time_left = power_left.as_deref().map_or(1.0, mean_under_window);
-        let Bank { forward, inverse, block, scratch, .. } = self.bank;
-        forward.process_with_scratch(block, scratch);
-        let mut samples = [Complex32::ZERO; BLOCK];
-        for (index, output) in self.outputs.iter_mut().enumerate() {
-            let mut to_samples = |bins: &mut [Complex32]| inverse.process_with_scratch(bins, scratch);
-            output.cut_out(block, self.scale, time_left, &mut samples);
-            match &power_left {
-                None => {
-                    output.fill_bins(&mut samples);
-                    to_samples(&mut samples);
-                }
-                Some(power_left) => {
-                    let mut filling = [Complex32::ZERO; BLOCK];
-                    output.fill_bins(&mut filling);
-                    to_samples(&mut samples);
-                    to_samples(&mut filling);
-                    let gate = gate.as_deref().filter(|_| output.filter.is_steep);
-                    output.fill_losses(&mut samples, &filling, power_left, gate);
-                }
-            }
-            take(index, &samples[REACH..][..count]);
-        }
         self.remaining.start += count as u64;
+        let Bank { forward, inverse, spectrum, ahead, scratch, .. } = self.bank;
+        std::mem::swap(spectrum, ahead);
+        let (input, next, outputs) = (&mut self.input, self.remaining.clone().next(), &mut self.outputs);
+        let block = Block {
+            spectrum,
+            scale: self.scale,
+            time_left: power_left.as_deref().map_or(1.0, mean_under_window),
+            power_left: power_left.as_deref(),
+            gate: gate.as_deref(),
+        };
+        self.losses_ahead = std::thread::scope(|scope| {
+            let reader = next
+                .map(|next| scope.spawn(move || transform(input, next, forward.as_ref(), [ahead, scratch])));
+            let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
+            let mut samples = [Complex32::ZERO; BLOCK];
+            for (index, output) in outputs.iter_mut().enumerate() {
+                output.make(&block, |bins| inverse.process_with_scratch(bins, &mut scratch), &mut samples);
+                take(index, &samples[REACH..][..count]);
+            }
+            reader.map_or(Ok(None), |reader| reader.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })?;
         Ok(count)
     }
 
@@ -161,9 +198,27 @@ impl Pass<'_> {
 }
 
 impl Output {
+    /// Makes this subband's samples of a block. `to_samples` is the inverse transform.
+    fn make(
+        &mut self,
+        block: &Block,
+        mut to_samples: impl FnMut(&mut [Complex32]),
+        samples: &mut [Complex32; BLOCK],
+    ) {
+        self.cut_out(block, samples);
+        let Some(power_left) = block.power_left else {
+            self.fill_bins(samples);
+            return to_samples(samples);
+        };
+        let mut filling = [Complex32::ZERO; BLOCK];
+        self.fill_bins(&mut filling);
+        to_samples(samples);
+        to_samples(&mut filling);
+        self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
+    }
+
     /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
-    /// `time_left` is the share of it that losses have left.
-    fn cut_out(&mut self, spectrum: &[Complex32], scale: f32, time_left: f32, bins: &mut [Complex32; BLOCK]) {
+    fn cut_out(&mut self, &Block { spectrum, scale, time_left, .. }: &Block, bins: &mut [Complex32; BLOCK]) {
         let mut filled = 0;
         while filled < BLOCK {
             let from =

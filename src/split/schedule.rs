@@ -16,9 +16,12 @@ const MAX_SUBBANDS: usize = 1 << 17;
 const MAX_WORKUNITS: usize = 10_000_000;
 /// The fraction of a stretch that the next one repeats.
 const OVERLAP: f64 = 0.2;
-/// A last stretch is cut only if at least this fraction of it is new. Subbands are oversampled by a fifteenth, and
-/// that alone must not double the workunits of a recording whose length is a power of two.
+/// A last stretch of the full length is cut only if at least this fraction of it is new. Subbands are oversampled by
+/// a fifteenth, and that alone must not double the work of a recording whose length is a power of two.
 const MIN_NEW: f64 = 0.07;
+/// A smaller rest gets a stretch that is this many times shorter, unless it lasts under this long.
+const SHORTENING: usize = 8;
+const MIN_REST_S: f64 = 0.1;
 
 pub(super) struct Schedule<'a> {
     pub recording: &'a Recording,
@@ -75,7 +78,7 @@ impl<'a> Schedule<'a> {
             let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
             let wanted = wanted_samples(segment, &subbands, options.times_s.as_ref());
             let mut end = wanted.start;
-            for (first, samples) in spans(wanted.clone()) {
+            for (first, samples) in spans(wanted.clone(), (MIN_REST_S * rate_hz) as u64) {
                 stretches.push(Stretch { segment, center_hz, first, samples });
                 end = first + samples as u64;
             }
@@ -205,15 +208,19 @@ fn wanted_samples(
     times_s.map_or(0..all, |times| at(times.start()).next_multiple_of(ALIGNMENT)..at(times.end()))
 }
 
-/// The first sample and the length of each stretch. The last stretch is moved back to fit.
-fn spans(wanted: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
+/// The first sample and the length of each stretch. The last stretch is moved back to fit. Under `min_rest` samples
+/// at the end may be left out.
+fn spans(wanted: Range<u64>, min_rest: u64) -> impl Iterator<Item = (u64, usize)> {
     let available = wanted.end.saturating_sub(wanted.start);
     let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
     let (step, spare) = ((samples as f64 * (1.0 - OVERLAP)).round(), available - samples as u64);
     let later = ((spare as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
     let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
-    (0..count)
-        .map(move |index| (wanted.start + (index * step as u64).min(spare) / ALIGNMENT * ALIGNMENT, samples))
+    let span = move |first: u64, samples: usize| (wanted.start + first / ALIGNMENT * ALIGNMENT, samples);
+    let (rest, short) =
+        (spare.saturating_sub(later * step as u64), (samples / SHORTENING).max(*SAMPLE_COUNTS.start()));
+    let last = (count > 0 && rest >= min_rest.max(ALIGNMENT)).then(|| span(available - short as u64, short));
+    (0..count).map(move |index| span((index * step as u64).min(spare), samples)).chain(last)
 }
 
 /// The wanted numbers in order, or by default all from 0 to `count - 1`.
@@ -234,11 +241,25 @@ mod tests {
     #[test]
     fn stretches_overlap_by_a_fifth_and_the_last_is_moved_back() {
         const FULL: usize = 1 << 20;
-        let starts = |samples: u64| spans(0..samples).collect::<Vec<_>>();
+        let starts = |samples: u64| spans(0..samples, 1000).collect::<Vec<_>>();
         assert_eq!(starts(1 << 20), [(0, FULL)]);
         assert_eq!(starts((1 << 20) + 100), [(0, FULL)]);
         assert_eq!(starts(1 << 21), [(0, FULL), (838_848, FULL), (1 << 20, FULL)]);
         assert_eq!(starts(3000), [(0, 2048), (944, 2048)]);
         assert_eq!((starts(1023), starts(0)), (vec![], vec![]));
+    }
+
+    #[test]
+    fn a_small_rest_gets_a_short_stretch_so_that_nothing_is_left_out() {
+        let oversampled = (1 << 24) / 15;
+        assert_eq!(Vec::from_iter(spans(0..oversampled, 1000)), [(0, 1 << 20), (987_408, 1 << 17)]);
+        for available in (1024..3 << 20).step_by(997) {
+            let mut end = 0;
+            for (first, samples) in spans(0..available, 0) {
+                assert!(first <= end && SAMPLE_COUNTS.contains(&samples), "{available}");
+                end = first + samples as u64;
+            }
+            assert!((0..2 * ALIGNMENT).contains(&(available - end)), "{available}");
+        }
     }
 }
