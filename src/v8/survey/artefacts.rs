@@ -2,7 +2,10 @@
 
 use std::f32::consts::LN_2;
 
+use num_complex::Complex64;
+
 use super::detection::Detection;
+use crate::compute::complex::turned;
 use crate::v8::detect::power::{Powers, remove_tone, tone_phase};
 use crate::v8::detect::{mean, peaks};
 use crate::v8::footprint::Track;
@@ -15,9 +18,15 @@ const TONE_PIECES: usize = 32;
 const NEIGHBOURHOOD: usize = 512;
 /// That noise counts as raised from this many times the spectrum's mean, which is six of those errors above it.
 const RAISED: f32 = 1.4;
+/// A tone is looked for in this many of the nearest spectra, each summed in this many pieces.
+const FOLLOWED_SPECTRA: usize = 8;
+const FOLLOWED_PIECES: usize = 64;
+/// The number of those spectra that hold it, times its least power in them in units of the noise, must reach this.
+/// Noise does so on some track about once in 10,000 times.
+const LASTING_POWER: f64 = 18.0;
 
-/// Whether a spike is also over its threshold in units of the noise around it. Version 8 measures it against the
-/// whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
+/// Whether a spike is also over its threshold in units of the noise around it, or else [lasts]. Version 8 measures it
+/// against the whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
 pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) -> bool {
     let (place, length) = (spike.place, plan.length_of(spike.place.pair).length);
     if length <= NEIGHBOURHOOD {
@@ -26,9 +35,40 @@ pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) ->
     let power = powers.spectrum(plan.chirp_phase(place.pair), length, place.index);
     let first = spike.bin() + length - NEIGHBOURHOOD / 2;
     let mut around: Vec<f32> = (first..first + NEIGHBOURHOOD).map(|bin| power[bin % length]).collect();
-    // The median passes over other tones.
-    let noise = *around.select_nth_unstable_by(NEIGHBOURHOOD / 2, f32::total_cmp).1 / LN_2 / mean(&power);
-    noise < RAISED || spike.strength > f64::from(noise)
+    // The median passes over other tones, unless they drift so differently that they are smeared.
+    let noise = *around.select_nth_unstable_by(NEIGHBOURHOOD / 2, f32::total_cmp).1 / LN_2;
+    let rise = noise / mean(&power);
+    rise < RAISED || spike.strength > f64::from(rise) || lasts(spike, plan, powers, noise.into())
+}
+
+/// Whether a spike's track is well over this `noise` in most of the spectra before and after its own. A tone's is,
+/// even in a crowd of others, and a ripple's is not.
+fn lasts(spike: &Detection, plan: &Plan, powers: &Powers, noise: f64) -> bool {
+    let (own, track, length) = (spike.place.index, &spike.track, plan.length_of(spike.place.pair).length);
+    let phases =
+        [plan.phase_of(track.drift_hz_per_s), tone_phase(track.offset_hz / plan.header.band.sample_rate_hz)];
+    let mut nearest: Vec<usize> =
+        (0..plan.length_of(spike.place.pair).spectra).filter(|&other| other != own).collect();
+    nearest.sort_by_key(|other| other.abs_diff(own));
+    let pieces_of = |&other: &usize| {
+        (
+            other as f64 - own as f64,
+            powers.sums(phases, length / FOLLOWED_PIECES, other * length..(other + 1) * length),
+        )
+    };
+    let spectra: Vec<(f64, Vec<Complex64>)> = nearest.iter().take(FOLLOWED_SPECTRA).map(pieces_of).collect();
+    let power_at = |pieces: &[Complex64], bins: f64| {
+        let step = turned(bins / FOLLOWED_PIECES as f64);
+        pieces.iter().fold(Complex64::ZERO, |sum, piece| sum * step + piece).norm_sqr()
+    };
+    // The spike gives the frequency to half a bin, and the drift to two bins in each spectrum.
+    let mut errors = (-1..=1)
+        .flat_map(|shift| (-16..=16).map(move |slope| (f64::from(shift) / 3.0, f64::from(slope) / 8.0)));
+    let most = spectra.len() / 2 + 1;
+    errors.any(|(shift, slope)| {
+        let powers = spectra.iter().map(|(away, pieces)| power_at(pieces, shift + slope * away));
+        powers.filter(|&power| power * most as f64 >= LASTING_POWER * noise).count() >= most
+    })
 }
 
 /// Whether an autocorrelation is still over its threshold once these tones are taken out of its spectrum. A tone
@@ -38,8 +78,8 @@ pub(super) fn stands_without(tones: &[Track], autocorr: &Detection, task: &Task)
     let (length, band) = (plan.length_of(place.pair), &plan.header.band);
     let span = place.index * length.length..(place.index + 1) * length.length;
     let (mut samples, piece) = (task.samples[..span.end].to_vec(), length.length / TONE_PIECES);
-    let lasts = |tone: &&Track| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
-    for tone in tones.iter().filter(lasts) {
+    let is_narrow = |tone: &&Track| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
+    for tone in tones.iter().filter(is_narrow) {
         let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];
         remove_tone(&mut samples, phases, span.clone(), piece);
     }
