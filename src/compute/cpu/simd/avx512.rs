@@ -32,6 +32,7 @@ impl Avx512 {
 impl VectorOps for Avx512 {
     type Floats = Floats;
     const LANES: usize = 16;
+    const HAS_QUICK_DOT: bool = true;
 
     #[inline(always)]
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
@@ -114,6 +115,25 @@ impl VectorOps for Avx512 {
     fn halves_reaching(halves: Floats, limit: u16) -> u32 {
         // SAFETY: a `Floats` shows that the processor has the features.
         unsafe { _mm512_cmpge_epu16_mask(_mm512_castps_si512(halves.0), _mm512_set1_epi16(limit as i16)) }
+    }
+    #[inline(always)]
+    fn signed_halves(halves: Floats) -> [Floats; 2] {
+        let [high, low] = Self::unpack(halves);
+        [
+            floats!(_mm512_cvtepi32_ps(_mm512_srai_epi32::<16>(_mm512_castps_si512(low.0)))),
+            floats!(_mm512_cvtepi32_ps(_mm512_srai_epi32::<16>(_mm512_castps_si512(high.0)))),
+        ]
+    }
+    #[inline(always)]
+    fn add_dot(sum: Floats, a: Floats, b: Floats) -> Floats {
+        floats!({
+            let dot = _mm512_madd_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0));
+            _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(sum.0), dot))
+        })
+    }
+    #[inline(always)]
+    fn dot_to_floats(sum: Floats) -> Floats {
+        floats!(_mm512_cvtepi32_ps(_mm512_castps_si512(sum.0)))
     }
     #[inline(always)]
     fn shuffle(a: Floats, b: Floats, source: impl Fn(usize) -> usize) -> Floats {

@@ -21,6 +21,8 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
         + Sub<Output = Self::Floats>
         + Mul<Output = Self::Floats>;
     const LANES: usize;
+    /// Whether [`Self::add_dot`] is quicker than the two multiplications of floats that it stands for.
+    const HAS_QUICK_DOT: bool;
 
     /// Runs `work` with this instruction set enabled. `work` and all that it calls must be
     /// `#[inline(always)]`, or they are compiled without the set.
@@ -50,6 +52,12 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     fn max_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// A mask with bit 2 × lane + half set if that half is at least `limit`.
     fn halves_reaching(halves: Self::Floats, limit: u16) -> u32;
+    /// The low and the high halves as floats. This and the next function take each half for a signed integer.
+    fn signed_halves(halves: Self::Floats) -> [Self::Floats; 2];
+    /// Adds the product of the low halves and that of the high halves to `sum`, whose lanes are 32-bit integers.
+    fn add_dot(sum: Self::Floats, a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// Such a sum, as floats.
+    fn dot_to_floats(sum: Self::Floats) -> Self::Floats;
     /// Lane n of the result is lane `source(n)` of `a` and `b` laid end to end. The compiler chooses the
     /// instructions that do it.
     fn shuffle(a: Self::Floats, b: Self::Floats, source: impl Fn(usize) -> usize) -> Self::Floats;
@@ -89,6 +97,7 @@ pub(crate) struct PortableOps<S>(pub S);
 impl<S: Simd> VectorOps for PortableOps<S> {
     type Floats = S::f32s;
     const LANES: usize = S::f32s::LEN;
+    const HAS_QUICK_DOT: bool = cfg!(target_arch = "x86_64") && Self::LANES == 8;
 
     #[inline(always)]
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
@@ -158,6 +167,29 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     fn halves_reaching(halves: S::f32s, limit: u16) -> u32 {
         let reaching = halves.bitcast::<S::u16s>().simd_ge(limit);
         if reaching.any_true() { reaching.to_bitmask() as u32 } else { 0 }
+    }
+    #[inline(always)]
+    fn signed_halves(halves: S::f32s) -> [S::f32s; 2] {
+        let bits = halves.bitcast::<S::i32s>();
+        [((bits << 16) >> 16).to_float(), (bits >> 16).to_float()]
+    }
+    #[inline(always)]
+    fn add_dot(sum: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
+        let [sum, a, b] = [sum.bitcast::<S::i32s>(), a.bitcast(), b.bitcast()];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = a.token().level().as_avx2().filter(|_| Self::HAS_QUICK_DOT) {
+            use fearless_simd::i32x8;
+            let [a, b] = [i32x8::from_slice(avx2, a.as_slice()), i32x8::from_slice(avx2, b.as_slice())];
+            // SAFETY: `avx2` shows that the processor has the feature.
+            let dot: i32x8<_> =
+                unsafe { std::arch::x86_64::_mm256_madd_epi16(a.into(), b.into()) }.simd_into(avx2);
+            return (sum + S::i32s::from_slice(sum.token(), dot.as_slice())).bitcast();
+        }
+        (sum + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16)).bitcast()
+    }
+    #[inline(always)]
+    fn dot_to_floats(sum: S::f32s) -> S::f32s {
+        sum.bitcast::<S::i32s>().to_float()
     }
     #[inline(always)]
     fn shuffle(a: S::f32s, b: S::f32s, source: impl Fn(usize) -> usize) -> S::f32s {

@@ -168,7 +168,7 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
     }
     let mut reach = REACH.min(step * MAX_STEPS / 2.0);
     if searches == Searches::OverTime {
-        let cheaper = if step * MAX_STEPS / 4.0 <= NEAR_REACH { NEAR_REACH } else { REACH };
+        let cheaper = if step * MAX_STEPS / 5.0 <= NEAR_REACH { NEAR_REACH } else { REACH };
         let most_bins = (MAX_SHIFT * length.length as f64).min((MAX_HALO / 2 - MAX_TAPS) as f64);
         reach = reach.min(cheaper).min(most_bins / length.spectra as f64);
     }

@@ -3,6 +3,7 @@
 //!
 //! The worker holds this as a trait object, so that it can use wider vectors than its other stages.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use num_complex::Complex32;
@@ -13,12 +14,12 @@ use crate::compute::cpu::StageTimer;
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
 use crate::compute::cpu::fft::long::{LongFft, TiledSamples};
-use crate::compute::cpu::fft::nearby::PaddedSpectra;
+use crate::compute::cpu::fft::nearby::{PaddedSpectra, WholeTaps};
 use crate::compute::cpu::fft::padded::{self, PaddedBuffers, Row};
 use crate::compute::cpu::simd::{CacheLine, ComplexVector, VectorOps, vectorized};
 use crate::compute::taps::{TapDesigner, Taps};
 use crate::v8::screen::Floors;
-use crate::v8::screen::coarse::{CoarsePass, Margins, Run, Searches};
+use crate::v8::screen::coarse::{CoarsePass, Margins, Run, STRONG_POWER, Searches};
 use crate::v8::task::Task;
 
 /// One block of a run, and what is wanted of it.
@@ -85,9 +86,9 @@ pub(super) fn for_threads<'a, V: VectorOps>(
             points: [zero; ROW_LENGTH],
             spikes: SpikeSearch::default(),
             lags: LagSearch::new(),
-            spectra: PaddedSpectra::default(),
-            near_taps: Vec::new(),
-            taps: Vec::new(),
+            spectra: PaddedSpectra::new(),
+            near_filters: Filters::default(),
+            filters: Filters::default(),
             exact_taps: (None, Vec::new()),
         })
     };
@@ -114,12 +115,57 @@ struct ThreadState<'a, V: VectorOps> {
     points: Row<ComplexVector<V>>,
     spikes: SpikeSearch,
     lags: LagSearch<V>,
-    spectra: PaddedSpectra,
-    /// The filters of the latest block, `[member][spectrum]`. A block has one kind or the other.
-    near_taps: Vec<Taps<6>>,
-    taps: Vec<Taps<8>>,
+    spectra: PaddedSpectra<V>,
+    /// A block has one kind or the other.
+    near_filters: Filters<6>,
+    filters: Filters<8>,
     /// The member whose exact filters were made last, and those filters.
     exact_taps: (Option<usize>, Vec<Taps<16>>),
+}
+
+/// The rough filters of the latest block, `[member][spectrum]`.
+#[derive(Default)]
+struct Filters<const COUNT: usize> {
+    taps: Vec<Taps<COUNT>>,
+    /// The same in integers, if those are quicker.
+    whole: Vec<WholeTaps<COUNT>>,
+}
+
+impl<const COUNT: usize> Filters<COUNT> {
+    #[inline(always)]
+    fn design<V: VectorOps>(
+        &mut self,
+        designer: &TapDesigner<COUNT>,
+        Job { run, block, .. }: Job,
+        spectra: usize,
+    ) {
+        self.taps.clear();
+        self.whole.clear();
+        for member in &run.blocks[block].members {
+            for spectrum in 0..spectra {
+                let taps = designer.taps(member.z, spectrum);
+                if V::HAS_QUICK_DOT && run.searches == Searches::OverTime {
+                    self.whole.push((&taps).into());
+                }
+                self.taps.push(taps);
+            }
+        }
+    }
+
+    fn apply<V: VectorOps>(
+        &self,
+        ops: V,
+        own: Range<usize>,
+        spectra: &PaddedSpectra<V>,
+        first_strip: usize,
+        powers: &mut [CacheLine],
+    ) {
+        if V::HAS_QUICK_DOT {
+            vectorized!(ops, spectra.filter_whole(ops, &self.whole[own], first_strip, powers));
+        } else {
+            vectorized!(ops, spectra.filter(ops, &self.taps[own], first_strip, powers));
+        }
+    }
 }
 
 impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
@@ -127,10 +173,20 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
         let (plan, Job { run, block, .. }) = (&self.task.plan, job);
         let length = &plan.lengths[run.length_index];
         self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
-        self.design_taps(job, length.spectra);
+        self.exact_taps.0 = None;
+        match run.is_near() {
+            true => vectorized!(
+                self.ops,
+                self.near_filters.design::<V>(&self.tables.designers.0, job, length.spectra)
+            ),
+            false => {
+                vectorized!(self.ops, self.filters.design::<V>(&self.tables.designers.1, job, length.spectra))
+            }
+        }
         timer.end("taps");
         if run.searches == Searches::OverTime {
-            self.spectra.reshape(length.length, length.spectra, run.halo(length.spectra));
+            let limits = self.task.spectrum_means[run.length_index].iter().map(|mean| STRONG_POWER * mean);
+            self.spectra.reshape(length.length, run.halo(length.spectra), limits);
         }
         for spectrum in 0..length.spectra {
             let is_trusted = match run.searches {
@@ -166,32 +222,15 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
                 );
             }
             vectorized!(ops, self.spectra.filter(ops, &self.exact_taps.1, first_strip, powers));
-        } else if self.taps.is_empty() {
-            vectorized!(ops, self.spectra.filter(ops, &self.near_taps[own], first_strip, powers));
+        } else if job.run.is_near() {
+            self.near_filters.apply(ops, own, &self.spectra, first_strip, powers);
         } else {
-            vectorized!(ops, self.spectra.filter(ops, &self.taps[own], first_strip, powers));
+            self.filters.apply(ops, own, &self.spectra, first_strip, powers);
         }
     }
 }
 
 impl<V: VectorOps> ThreadState<'_, V> {
-    fn design_taps(&mut self, Job { run, block, .. }: Job, spectra: usize) {
-        self.near_taps.clear();
-        self.taps.clear();
-        self.exact_taps.0 = None;
-        vectorized!(
-            self.ops,
-            for member in &run.blocks[block].members {
-                for spectrum in 0..spectra {
-                    match run.is_near() {
-                        true => self.near_taps.push(self.tables.designers.0.taps(member.z, spectrum)),
-                        false => self.taps.push(self.tables.designers.1.taps(member.z, spectrum)),
-                    }
-                }
-            }
-        );
-    }
-
     /// Returns whether the spectrum is free of points too strong for the margins.
     fn transform_spectrum<const PACKED: bool>(
         &mut self,
@@ -234,7 +273,7 @@ impl<V: VectorOps> ThreadState<'_, V> {
                 padded::row_sweep::<V, PACKED>(ops, fft, group, buffers, &mut powers[group % 2], points);
                 spikes.note_points(ops, &powers[group % 2], group * V::LANES, fft.rows());
                 if !PACKED {
-                    self.spectra.store(spectrum, group, points);
+                    self.spectra.store(ops, spectrum, group, points);
                 }
             });
             timer.end("padded_rows");
@@ -248,14 +287,20 @@ impl<V: VectorOps> ThreadState<'_, V> {
         }
         let members = &job.run.blocks[job.block].members;
         if !spikes.has_strong_point {
-            match self.taps.is_empty() {
+            match job.run.is_near() {
                 true => vectorized!(
                     ops,
-                    spikes.refine(ops, buffers, (members, &self.near_taps), spectrum, &mut pass.suspects)
+                    spikes.refine(
+                        ops,
+                        buffers,
+                        (members, &self.near_filters.taps),
+                        spectrum,
+                        &mut pass.suspects
+                    )
                 ),
                 false => vectorized!(
                     ops,
-                    spikes.refine(ops, buffers, (members, &self.taps), spectrum, &mut pass.suspects)
+                    spikes.refine(ops, buffers, (members, &self.filters.taps), spectrum, &mut pass.suspects)
                 ),
             }
             timer.end("refine");

@@ -42,13 +42,21 @@ impl SpikeSearch {
     #[inline(always)]
     pub fn note_points<V: VectorOps>(&mut self, ops: V, powers: &Row<V::Floats>, first: usize, step: usize) {
         let level = ops.splat(self.point_level);
-        for (index, [a, b, c, d]) in powers.as_chunks().0.iter().enumerate() {
-            if V::at_least(V::max(V::max(*a, *b), V::max(*c, *d)), level) == 0 {
-                continue;
+        // High points are rare but not foreseeable, so they are found through masks, with few branches.
+        for (start, fours) in (0..).step_by(64).zip(powers.as_chunks().0.chunks(64)) {
+            let mut high_fours = 0;
+            for [a, b, c, d] in fours.iter().rev() {
+                high_fours = 2 * high_fours
+                    + u64::from(V::at_least(V::max(V::max(*a, *b), V::max(*c, *d)), level) != 0);
             }
-            for (column, &vector) in (4 * index..).zip([a, b, c, d]) {
-                for lane in lanes_in(V::at_least(vector, level).into()) {
-                    let power = V::to_array(vector)[lane];
+            for four in lanes_in(high_fours) {
+                let mut mask = 0;
+                for vector in fours[four].iter().rev() {
+                    mask = mask << V::LANES | u64::from(V::at_least(*vector, level));
+                }
+                for bit in lanes_in(mask) {
+                    let (column, lane) = (4 * (start + four) + bit / V::LANES, bit % V::LANES);
+                    let power = V::to_array(powers[column])[lane];
                     self.has_strong_point |= power >= self.strong_level;
                     self.points.push((first + lane + column * step, power));
                 }

@@ -34,10 +34,13 @@ pub(super) fn measure<'a, S: Simd>(
     let (mut sum, mut highest) = (zero, zero);
     // Summing in runs keeps the rounding error of a long window far below the tolerance.
     for run in strip.rows.chunks(256) {
-        let mut run_sum = zero;
-        for row in run {
-            run_sum += row.load(simd);
-            highest = highest.max(row.load(simd));
+        // Two rows at a time halve the chain of additions that wait for each other.
+        let (twos, odd) = run.as_chunks();
+        let mut run_sum = odd.first().map_or(zero, |row| row.load(simd));
+        highest = highest.max(run_sum);
+        for [first, second] in twos {
+            run_sum += first.load(simd) + second.load(simd);
+            highest = highest.max(first.load(simd).max(second.load(simd)));
         }
         sum += run_sum;
     }
