@@ -16,7 +16,7 @@ const L1_CACHE_BYTES: usize = 32 << 10;
 /// and so leaves its bins out of order.
 pub(super) struct BatchFft {
     /// The twiddle factors of each pass but the last: `passes[pass][index in the block][output − 1]`.
-    passes: Vec<Vec<[Complex32; 3]>>,
+    pub passes: Vec<Vec<[Complex32; 3]>>,
     /// `positions[bin]` is the index at which the transform leaves that bin.
     pub positions: Vec<u16>,
     /// `bins[position]` is the bin that the transform leaves at that index.
@@ -46,7 +46,7 @@ impl BatchFft {
     }
 
     /// The radix of the last pass, which is 4 or 8.
-    fn last_radix(&self) -> usize {
+    pub fn last_radix(&self) -> usize {
         self.positions.len() >> (2 * self.passes.len())
     }
 }

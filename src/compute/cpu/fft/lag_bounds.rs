@@ -5,33 +5,38 @@
 //! and the *far* one, G[2L − d]. A shift in frequency turns only their phases, so the lag is at most the sum of
 //! their magnitudes.
 //!
-//! The transform takes two sweeps. The first runs along the rows of the padded FFT, while their powers are in the
+//! The transform takes two sweeps, in [fixed point](super::fixed_batch). The first runs along the rows of the padded FFT, while their powers are in the
 //! cache, and gives output a of 2 × [`ROW_LENGTH`]. The even and the odd outputs take one transform each, of two
 //! real row groups at once. The second sweep runs across the rows, and its output b is d = a + 2 × [`ROW_LENGTH`] × b.
 //! G is symmetric, so only half of the values of a are kept, and negative lags stand for the others.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use num_complex::Complex32;
 
-use super::batch::{butterfly_4, finish_transform, first_pass};
-use super::long::{LongFft, prefetch};
-use super::padded::{PaddedBuffers, Row};
-use super::twiddles::{Twiddles, twiddle_and_pack};
+use super::fixed_batch::{Energy, Steps, butterfly_4};
+use super::long::prefetch;
+use super::padded::{PaddedBuffers, PaddedFft, Row};
+use super::twiddles::Twiddles;
 use crate::compute::complex::root_of_unity;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
-use crate::compute::cpu::simd::{ComplexVector, MAX_LANES, VectorOps};
+use crate::compute::cpu::simd::{
+    ComplexVector, Factor, FixedVector, MAX_LANES, PRODUCT_GAIN, ROUNDER, VectorOps, splat_halves,
+};
 
 /// The shortest spectrum, before padding. The first sweep needs two row groups.
 pub(crate) const MIN_LENGTH: usize = MAX_LANES * ROW_LENGTH;
-/// The powers of the delays are this many times too high, because the sweeps leave out two halvings.
-pub(crate) const POWER_GAIN: f32 = 16.0;
+/// A factor of ½.
+const HALF: i16 = (PRODUCT_GAIN * 16384.0) as i16;
 
 /// The tables for one length, which all threads can share.
 pub(crate) struct LagTables<V: VectorOps> {
-    /// The twiddle factors of the first sweep's even outputs, and for each row group the further one of the odd.
+    /// The twiddle factors of the first sweep's even outputs.
     twiddles: Twiddles<V>,
-    odd_twiddles: Vec<ComplexVector<V>>,
+    /// `turns[row group][parity of the output]`: the further factor of the odd outputs, and −i for an odd row group.
+    turns: Vec<[ComplexVector<V>; 2]>,
     /// What a row is multiplied by, for its transform to give the odd outputs.
-    half_step: Vec<Complex32>,
+    half_step: Vec<[f32; 2]>,
     rows: usize,
 }
 
@@ -44,13 +49,23 @@ impl<V: VectorOps> LagTables<V> {
     /// `length` is the spectrum's, before padding.
     pub fn new(ops: V, length: usize) -> Self {
         let rows = 2 * length / ROW_LENGTH;
-        let odd = |first: usize| ComplexVector::from_fn(ops, |lane| root_of_unity(first + lane, 4 * length));
+        let turns = |group: usize| {
+            let own = [Complex32::ONE, -Complex32::I][group % 2];
+            [0, 1].map(|parity| {
+                ComplexVector::from_fn(ops, |lane| {
+                    own * root_of_unity(parity * (group * V::LANES + lane), 4 * length)
+                })
+            })
+        };
+        let half_step = |column: usize| ComplexVector::splat(ops, root_of_unity(column, 2 * ROW_LENGTH));
         Self {
             twiddles: Twiddles::new(ops, [ROW_LENGTH / 2 + MAX_LANES, rows], |output, row| {
                 root_of_unity(output * row, 2 * length)
             }),
-            odd_twiddles: (0..rows).step_by(V::LANES).map(odd).collect(),
-            half_step: (0..ROW_LENGTH).map(|column| root_of_unity(column, 2 * ROW_LENGTH)).collect(),
+            turns: (0..rows / V::LANES).map(turns).collect(),
+            half_step: (0..ROW_LENGTH)
+                .map(|column| Factor::new(ops, half_step(column), 1.0).first_lane())
+                .collect(),
             rows,
         }
     }
@@ -70,126 +85,146 @@ impl<V: VectorOps> LagTables<V> {
     }
 }
 
-/// Runs the first sweep on the powers of row groups `group` and `group + 1`. `halfway[output group][row]` receives
-/// the outputs, packed, with a spare row after each group.
+/// Runs the first sweep on the powers of row groups `group` and `group + 1`, which must be under 64 times their `mean`,
+/// and spoils them. `halfway[output group][row]` receives the outputs, with a spare row after each group. Returns whether it is sure
+/// that nothing has overflowed.
 #[inline(always)]
 pub(crate) fn first_sweep<V: VectorOps>(
     ops: V,
-    (tables, fft): (&LagTables<V>, &LongFft<V>),
-    (group, powers): (usize, &[Row<V::Floats>; 2]),
+    (tables, fft): (&LagTables<V>, &PaddedFft<V>),
+    (group, [inputs, odd_powers]): (usize, &mut [Row<V::Floats>; 2]),
     mean: f32,
     buffers: &mut PaddedBuffers<V>,
     halfway: &mut Vec<V::Floats>,
-) {
+) -> bool {
     const QUARTER: usize = ROW_LENGTH / 4;
-    let (lanes, scale, one) = (V::LANES, ops.splat(mean.recip()), ops.splat(1.0));
-    halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), one);
+    let (lanes, [one, shrink]) = (V::LANES, scales(fft));
+    let (scale, offset) = (ops.splat((one / mean).min(f32::MAX)), ops.splat(ROUNDER - one));
+    halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), scale);
     let (odd_out, even_out) = halfway.split_at_mut(LagTables::<V>::ODD_GROUPS * (tables.rows + 1));
     let (values, positions, half_step) = (
-        &mut buffers.values[..ROW_LENGTH],
-        &fft.row_fft.positions[..ROW_LENGTH],
+        &mut buffers.fixed_values[..ROW_LENGTH],
+        &fft.long.row_fft.positions[..ROW_LENGTH],
         &tables.half_step[..ROW_LENGTH],
     );
+    let mut energy = Energy(ops.splat(0.0));
+    fft.fixed_rows.first_pass(
+        ops,
+        values,
+        #[inline(always)]
+        |at| {
+            let mut four = [FixedVector(scale); 4];
+            for (quarter, value) in four.iter_mut().enumerate() {
+                let at = at % QUARTER + quarter * QUARTER;
+                inputs[at] = V::join_halves(
+                    V::mul_add(inputs[at], scale, offset),
+                    V::mul_add(odd_powers[at], scale, offset),
+                );
+                *value = FixedVector(inputs[at]);
+            }
+            energy.add(ops, four);
+            butterfly_4(ops, four)
+        },
+    );
     let twiddles = [tables.twiddles.of_group(group), tables.twiddles.of_group(group + 1)];
-    for (parity, out) in [(1, odd_out), (0, even_out)] {
-        first_pass(
-            ops,
-            &fft.row_fft,
-            values,
-            #[inline(always)]
-            |at| {
-                let mut values = [ComplexVector { re: one, im: one }; 4];
-                for (quarter, value) in values.iter_mut().enumerate() {
-                    let at = at % QUARTER + quarter * QUARTER;
-                    *value = ComplexVector {
-                        re: V::mul_sub(powers[0][at], scale, one),
-                        im: V::mul_sub(powers[1][at], scale, one),
-                    };
-                    if parity == 1 {
-                        *value = *value * ComplexVector::splat(ops, half_step[at]);
+    let steps = [Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])];
+    for (parity, out) in [(0, even_out), (1, odd_out)] {
+        if parity == 1 {
+            fft.fixed_rows.first_pass(
+                ops,
+                values,
+                #[inline(always)]
+                |at| {
+                    let mut four = [FixedVector(scale); 4];
+                    for (quarter, value) in four.iter_mut().enumerate() {
+                        let at = at % QUARTER + quarter * QUARTER;
+                        *value = FixedVector(inputs[at]) * Factor::splat(ops, &half_step[at]);
                     }
-                }
-                butterfly_4(values)
-            },
-        );
-        finish_transform(ops, &fft.row_fft, values);
+                    butterfly_4(ops, four)
+                },
+            );
+        }
+        fft.fixed_rows.finish(ops, values);
         let at = |output: usize| usize::from(positions[output % ROW_LENGTH]) % ROW_LENGTH;
         for (square, out) in out.chunks_mut(tables.rows + 1).enumerate() {
-            for row in 0..2 * lanes {
+            for row in (0..2 * lanes).step_by(64 / size_of::<V::Floats>()) {
                 prefetch(out, tables.rows + 1 + group * lanes + row);
             }
+            // This separates the transform of the real parts from that of the imaginary ones, times i.
+            let mut parts = [[FixedVector(scale); 2]; MAX_LANES];
+            for (output, parts) in (square * lanes..).zip(&mut parts[..lanes]) {
+                let own = values[at(output)].scale(splat_halves(ops, HALF, HALF));
+                *parts = own
+                    .add_sub(values[at(ROW_LENGTH - parity - output)].scale(splat_halves(ops, HALF, -HALF)));
+            }
             for part in 0..2 {
-                let [starts, steps] = twiddles[part];
-                let start = if parity == 1 {
-                    starts[square] * tables.odd_twiddles[group + part]
-                } else {
-                    starts[square]
-                };
-                twiddle_and_pack(
-                    start,
-                    steps,
-                    // This separates the transforms of the real and the imaginary parts, and doubles them.
+                let start = twiddles[part][0][square] * tables.turns[group + part][parity];
+                steps[part].twiddle_and_transpose(
+                    Factor::new(ops, start, shrink),
                     #[inline(always)]
-                    |row| {
-                        let output = square * lanes + row;
-                        let (own, mirror) = (values[at(output)], values[at(ROW_LENGTH - parity - output)]);
-                        match part {
-                            0 => ComplexVector { re: own.re + mirror.re, im: own.im - mirror.im },
-                            _ => ComplexVector { re: own.im + mirror.im, im: mirror.re - own.re },
-                        }
-                    },
+                    |row| parts[row][part],
                     &mut out[(group + part) * lanes..],
                 );
             }
         }
     }
+    energy.fits(ops)
+}
+
+/// The integer that stands for the mean power, and what the values are multiplied by between the sweeps.
+#[inline(always)]
+fn scales<V: VectorOps>(fft: &PaddedFft<V>) -> [f32; 2] {
+    let one = (fft.fixed_rows.input_rms * FRAC_1_SQRT_2) as u16 as f32;
+    [one, fft.fixed_columns.input_rms / (2.0 * one)]
 }
 
 /// Finishes the transform, once [`first_sweep`] has had every row group. `delays[group][band]` receives the powers
-/// of the near and the far delay, packed. Returns the sum of both over all lags, as the odd lags estimate it.
+/// of the near and the far delay, [packed](VectorOps::pack). Returns the sum of both over all lags, as the odd lags
+/// estimate it, or `None` if something may have overflowed.
 #[inline(always)]
 pub(crate) fn second_sweep<V: VectorOps>(
     ops: V,
-    (tables, fft): (&LagTables<V>, &LongFft<V>),
+    (tables, fft): (&LagTables<V>, &PaddedFft<V>),
     halfway: &[V::Floats],
     buffers: &mut PaddedBuffers<V>,
     delays: &mut Vec<V::Floats>,
-) -> f32 {
-    let (rows, mut total) = (tables.rows, ops.splat(0.0));
-    let (values, positions) = (&mut buffers.values[..rows], &fft.column_fft.positions);
+) -> Option<f32> {
+    let (rows, [one, shrink], mut total, mut fits) = (tables.rows, scales(fft), ops.splat(0.0), true);
+    let gain = one * fft.fixed_rows.gain * shrink * PRODUCT_GAIN.powi(3) * fft.fixed_columns.gain;
+    let unit_power = ops.splat((2.0 * gain).powi(-2));
+    let (values, positions) = (&mut buffers.fixed_values[..rows], &fft.long.column_fft.positions);
     delays.resize(LagTables::<V>::GROUPS * tables.bands(), total);
     for (group, (own, out)) in
         halfway.chunks_exact(rows + 1).zip(delays.chunks_exact_mut(tables.bands())).enumerate()
     {
-        let quarters: [&[V::Floats]; 4] =
+        let [a, b, c, d]: [&[V::Floats]; 4] =
             std::array::from_fn(|quarter| &own[quarter * rows / 4..][..rows / 4]);
-        first_pass(
+        let mut energy = Energy(ops.splat(0.0));
+        fft.fixed_columns.first_pass(
             ops,
-            &fft.column_fft,
             values,
             #[inline(always)]
             |at| {
-                (0..4).for_each(|quarter| prefetch(own, rows + 1 + 4 * at + quarter));
-                let [a, b, c, d] = quarters;
-                butterfly_4([
-                    ComplexVector::unpack(a[at]),
-                    ComplexVector::unpack(b[at]),
-                    ComplexVector::unpack(c[at]),
-                    ComplexVector::unpack(d[at]),
-                ])
+                (0..4)
+                    .step_by(64 / size_of::<V::Floats>())
+                    .for_each(|more| prefetch(own, rows + 1 + 4 * at + more));
+                let four = [FixedVector(a[at]), FixedVector(b[at]), FixedVector(c[at]), FixedVector(d[at])];
+                energy.add(ops, four);
+                butterfly_4(ops, four)
             },
         );
-        finish_transform(ops, &fft.column_fft, values);
+        fits &= energy.fits(ops);
+        fft.fixed_columns.finish(ops, values);
         let mut sum = ops.splat(0.0);
         for (band, out) in out.iter_mut().enumerate() {
             let output = if band % 2 == 0 { band / 2 } else { rows - 1 - band / 2 };
-            let near = values[usize::from(positions[output])].power();
-            let far = values[usize::from(positions[output ^ (rows / 2)])].power();
-            (*out, sum) = (V::pack([near, far]), sum + near + far);
+            let near = values[usize::from(positions[output])].power(ops) * unit_power;
+            let far = values[usize::from(positions[output ^ (rows / 2)])].power(ops) * unit_power;
+            (*out, sum) = (V::pack([near, far]), sum + (near + far));
         }
         if group < LagTables::<V>::ODD_GROUPS {
             total = total + sum;
         }
     }
-    2.0 * V::to_array(total).iter().sum::<f32>()
+    fits.then_some(2.0 * V::to_array(total).iter().sum::<f32>())
 }

@@ -6,15 +6,18 @@
 //! - [`long_dct`] takes those blocks, and makes the spectrum's discrete cosine transform (DCT-II).
 //!   [`short_dct`] does the same for a spectrum that is stored whole.
 //! - [`padded`] makes a complex spectrum with a point at every half bin. From that, [`nearby`] makes the spectra at
-//!   nearby chirp rates, and [`lag_bounds`] bounds their DCTs.
+//!   nearby chirp rates, and [`lag_bounds`] bounds their DCTs. [`padded_fixed`] and [`lag_bounds`] work in 16-bit
+//!   integers, with the FFTs of [`fixed_batch`].
 
 mod batch;
 mod dct_summary;
+mod fixed_batch;
 pub(crate) mod lag_bounds;
 pub(crate) mod long;
 pub(crate) mod long_dct;
 pub(crate) mod nearby;
 pub(crate) mod padded;
+pub(crate) mod padded_fixed;
 mod power_block;
 pub(crate) mod short_dct;
 #[cfg(test)]

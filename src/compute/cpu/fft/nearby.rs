@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use super::long::{prefetch, prefetch_near};
 use super::padded::Row;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
-use crate::compute::cpu::simd::{CacheLine, ComplexVector, LANES, MAX_LANES, VectorOps, transpose};
+use crate::compute::cpu::simd::{CacheLine, ComplexVector, LANES, MAX_LANES, ROUNDER, VectorOps, transpose};
 use crate::compute::taps::Taps;
 
 /// Strips are made this many at a time, which gives the multipliers enough independent work.
@@ -54,9 +54,6 @@ impl<const COUNT: usize> From<&Taps<COUNT>> for WholeTaps<COUNT> {
         Self { first: taps.first, weights }
     }
 }
-
-/// Adding this leaves a float's nearest whole number in its low bits, whichever its sign.
-const ROUNDER: f32 = 12_582_912.0;
 
 impl<V: VectorOps> PaddedSpectra<V> {
     pub fn new() -> Self {

@@ -57,29 +57,3 @@ pub(super) fn twiddle_and_transpose<V: VectorOps>(
         take(column, ComplexVector { re: re[column], im: im[column] });
     }
 }
-
-/// Like [`twiddle_and_transpose`], but writes the columns to `out` [packed](VectorOps::pack), which halves the
-/// shuffles and the memory.
-#[inline(always)]
-pub(super) fn twiddle_and_pack<V: VectorOps>(
-    start: ComplexVector<V>,
-    steps: &[ComplexVector<V>],
-    value: impl Fn(usize) -> ComplexVector<V>,
-    out: &mut [V::Floats],
-) {
-    let mut rows = [start.re; MAX_LANES];
-    let (steps, out) = (&steps[..V::LANES], &mut out[..V::LANES]);
-    // Written out, the rows stay in registers. The compiler leaves a loop rolled.
-    macro_rules! each_row {
-        ($($row:literal)*) => {$(
-            if $row < V::LANES {
-                rows[$row] = (value($row) * if $row == 0 { start } else { start * steps[$row] }).pack();
-            }
-        )*};
-    }
-    each_row!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-    transpose::<V>(&mut rows);
-    for (out, row) in out.iter_mut().zip(rows) {
-        *out = row;
-    }
-}

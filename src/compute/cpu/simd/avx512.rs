@@ -104,6 +104,17 @@ impl VectorOps for Avx512 {
         floats!(_mm512_castsi512_ps(_mm512_add_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
     }
     #[inline(always)]
+    fn sub_halves(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_sub_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn swap_halves(halves: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_shuffle_epi8(
+            _mm512_castps_si512(halves.0),
+            _mm512_set4_epi32(0x0d0c_0f0e, 0x0908_0b0a, 0x0504_0706, 0x0100_0302)
+        )))
+    }
+    #[inline(always)]
     fn average_halves(a: Floats, b: Floats) -> Floats {
         floats!(_mm512_castsi512_ps(_mm512_avg_epu16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
     }
@@ -130,6 +141,10 @@ impl VectorOps for Avx512 {
             let dot = _mm512_madd_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0));
             _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(sum.0), dot))
         })
+    }
+    #[inline(always)]
+    fn scale_halves(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_mulhrs_epi16(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
     }
     #[inline(always)]
     fn dot_to_floats(sum: Floats) -> Floats {

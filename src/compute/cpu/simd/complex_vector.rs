@@ -31,18 +31,6 @@ impl<V: VectorOps> ComplexVector<V> {
         Self::load(ops, &re, &im)
     }
 
-    /// Both parts in one vector. See [`VectorOps::pack`].
-    #[inline(always)]
-    pub fn pack(self) -> V::Floats {
-        V::pack([self.re, self.im])
-    }
-
-    #[inline(always)]
-    pub fn unpack(packed: V::Floats) -> Self {
-        let [re, im] = V::unpack(packed);
-        Self { re, im }
-    }
-
     /// The squared magnitude of each lane.
     #[inline(always)]
     pub fn power(self) -> V::Floats {

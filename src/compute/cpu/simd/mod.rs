@@ -7,12 +7,15 @@ mod aligned;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod complex_vector;
+mod fixed_vector;
 mod ops;
+mod products;
 mod transpose;
 
 pub(crate) use aligned::{AlignedBuffer, CacheLine, LANES};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx512::Avx512;
 pub(crate) use complex_vector::ComplexVector;
+pub(crate) use fixed_vector::{Factor, FixedVector, PRODUCT_GAIN, ROUNDER, splat_halves};
 pub(crate) use ops::{MAX_LANES, PortableOps, VectorOps, vectorized};
 pub(crate) use transpose::transpose;

@@ -9,6 +9,7 @@ use std::ops::{Add, Mul, Sub};
 use fearless_simd::{Simd, prelude::*};
 
 use super::aligned::align_spills;
+use super::products;
 
 /// The operations on one instruction set's vectors of floats. A value of the type proves that the machine has
 /// that set.
@@ -47,16 +48,20 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     /// functions take each half for an unsigned integer.
     fn join_halves(low: Self::Floats, high: Self::Floats) -> Self::Floats;
     fn add_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn sub_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn swap_halves(halves: Self::Floats) -> Self::Floats;
     /// The mean, rounded up.
     fn average_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     fn max_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// A mask with bit 2 × lane + half set if that half is at least `limit`.
     fn halves_reaching(halves: Self::Floats, limit: u16) -> u32;
-    /// The low and the high halves as floats. This and the next function take each half for a signed integer.
+    /// The low and the high halves as floats. This and the next functions take each half for a signed integer.
     fn signed_halves(halves: Self::Floats) -> [Self::Floats; 2];
     /// Adds the product of the low halves and that of the high halves to `sum`, whose lanes are 32-bit integers.
     fn add_dot(sum: Self::Floats, a: Self::Floats, b: Self::Floats) -> Self::Floats;
-    /// Such a sum, as floats.
+    /// The product of each two halves, over 2¹⁵ and rounded.
+    fn scale_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A sum from [`Self::add_dot`], as floats.
     fn dot_to_floats(sum: Self::Floats) -> Self::Floats;
     /// Lane n of the result is lane `source(n)` of `a` and `b` laid end to end. The compiler chooses the
     /// instructions that do it.
@@ -156,6 +161,14 @@ impl<S: Simd> VectorOps for PortableOps<S> {
         (a.bitcast::<S::u16s>() + b.bitcast::<S::u16s>()).bitcast()
     }
     #[inline(always)]
+    fn sub_halves(a: S::f32s, b: S::f32s) -> S::f32s {
+        (a.bitcast::<S::u16s>() - b.bitcast::<S::u16s>()).bitcast()
+    }
+    #[inline(always)]
+    fn swap_halves(halves: S::f32s) -> S::f32s {
+        halves.concat_swizzle_dyn(halves, S::u8s::from_fn(halves.token(), |byte| byte as u8 ^ 2))
+    }
+    #[inline(always)]
     fn average_halves(a: S::f32s, b: S::f32s) -> S::f32s {
         ((a.bitcast::<S::u16s>() + b.bitcast::<S::u16s>() + 1) >> 1).bitcast()
     }
@@ -175,17 +188,11 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     }
     #[inline(always)]
     fn add_dot(sum: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
-        let [sum, a, b] = [sum.bitcast::<S::i32s>(), a.bitcast(), b.bitcast()];
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = a.token().level().as_avx2().filter(|_| Self::HAS_QUICK_DOT) {
-            use fearless_simd::i32x8;
-            let [a, b] = [i32x8::from_slice(avx2, a.as_slice()), i32x8::from_slice(avx2, b.as_slice())];
-            // SAFETY: `avx2` shows that the processor has the feature.
-            let dot: i32x8<_> =
-                unsafe { std::arch::x86_64::_mm256_madd_epi16(a.into(), b.into()) }.simd_into(avx2);
-            return (sum + S::i32s::from_slice(sum.token(), dot.as_slice())).bitcast();
-        }
-        (sum + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16)).bitcast()
+        (sum.bitcast::<S::i32s>() + products::dot::<S>(a.bitcast(), b.bitcast())).bitcast()
+    }
+    #[inline(always)]
+    fn scale_halves(a: S::f32s, b: S::f32s) -> S::f32s {
+        products::scale::<S>(a.bitcast(), b.bitcast()).bitcast()
     }
     #[inline(always)]
     fn dot_to_floats(sum: S::f32s) -> S::f32s {

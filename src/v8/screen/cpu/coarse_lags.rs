@@ -4,9 +4,8 @@
 use super::coarse_spectra::Job;
 use super::strips::lanes_in;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
-use crate::compute::cpu::fft::lag_bounds::{self, LagTables, POWER_GAIN};
-use crate::compute::cpu::fft::long::LongFft;
-use crate::compute::cpu::fft::padded::{PaddedBuffers, Row};
+use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
+use crate::compute::cpu::fft::padded::{PaddedBuffers, PaddedFft, Row};
 use crate::compute::cpu::simd::{VectorOps, vectorized};
 use crate::formats::signal::Kind;
 use crate::v8::screen::coarse::{LagRule, lag_angle, lag_between};
@@ -14,7 +13,7 @@ use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
 use crate::v8::strength::threshold;
 use crate::v8::task::Task;
 
-type Tables<'a, V> = (&'a LagTables<V>, &'a LongFft<V>);
+type Tables<'a, V> = (&'a LagTables<V>, &'a PaddedFft<V>);
 
 /// One thread's buffers.
 pub(super) struct LagSearch<V: VectorOps> {
@@ -43,10 +42,7 @@ impl<V: VectorOps> Lags<V> {
     /// The bound on the lag in one lane of one vector.
     fn magnitude(&self, vector: usize, lane: usize) -> f32 {
         let bits = V::to_array(self.delays[vector])[lane].to_bits();
-        [bits & 0xffff_0000, bits << 16]
-            .map(|power| (f32::from_bits(power) / POWER_GAIN).sqrt())
-            .iter()
-            .sum::<f32>()
+        [bits & 0xffff_0000, bits << 16].map(|power| f32::from_bits(power).sqrt()).iter().sum::<f32>()
             + self.wrapping
     }
 }
@@ -56,18 +52,20 @@ impl<V: VectorOps> LagSearch<V> {
         Self { halfway: Vec::new(), latest: Lags::new(), earlier: Vec::new() }
     }
 
+    /// As [`lag_bounds::first_sweep`].
     pub fn first_sweep(
         &mut self,
         ops: V,
         tables: Tables<V>,
-        powers: (usize, &[Row<V::Floats>; 2]),
+        powers: (usize, &mut [Row<V::Floats>; 2]),
         mean: f32,
         buffers: &mut PaddedBuffers<V>,
-    ) {
-        vectorized!(ops, lag_bounds::first_sweep(ops, tables, powers, mean, buffers, &mut self.halfway));
+    ) -> bool {
+        vectorized!(ops, lag_bounds::first_sweep(ops, tables, powers, mean, buffers, &mut self.halfway))
     }
 
     /// Finishes the lags of one spectrum, and lists the suspects between this block's rate and the one before.
+    /// Returns whether the spectrum is still trusted.
     pub fn finish(
         &mut self,
         ops: V,
@@ -76,7 +74,7 @@ impl<V: VectorOps> LagSearch<V> {
         buffers: &mut PaddedBuffers<V>,
         is_trusted: bool,
         suspects: &mut Vec<Candidate>,
-    ) {
+    ) -> bool {
         let (length, mean) =
             (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
         let (count, reach) = (length.length as f32, (job.run.spacing * (spectrum as f64 + 0.5)) as isize + 2);
@@ -87,7 +85,8 @@ impl<V: VectorOps> LagSearch<V> {
         self.latest.wrapping =
             (-reach..=reach).map(|point| (buffers.point(point).norm_sqr() / mean - 1.0).abs()).sum();
         // Noise gives the second term, and signals that raise it may do so at this rate only.
-        self.latest.mean = count + (sum / POWER_GAIN / 2.0 / count).min(0.25 * count);
+        self.latest.mean = count + (sum.unwrap_or(0.0) / 2.0 / count).min(0.25 * count);
+        let is_trusted = is_trusted && sum.is_some();
         self.latest.is_trusted = is_trusted && mean > 0.0;
         self.earlier.resize_with(length.spectra, Lags::new);
         if job.block > 0 && self.latest.is_trusted && self.earlier[spectrum].is_trusted {
@@ -105,6 +104,7 @@ impl<V: VectorOps> LagSearch<V> {
             }
         }
         std::mem::swap(&mut self.latest, &mut self.earlier[spectrum]);
+        is_trusted
     }
 }
 
@@ -136,7 +136,7 @@ impl<V: VectorOps> Interval<'_, V> {
                 .map(|rule| (rule.floor * self.unit()).sqrt() * (0.5 * rule.angle_share * angle).cos());
             let least = (least[0].min(least[1]) - self.ends[0].wrapping.max(self.ends[1].wrapping)).max(1e-3);
             let ratio = (lag as f32 / (2 * self.length - lag) as f32).sqrt();
-            [1.0 + ratio, 1.0 + ratio.recip()].map(|weight| weight / (POWER_GAIN * least * least))
+            [1.0 + ratio, 1.0 + ratio.recip()].map(|weight| weight / (least * least))
         };
         let weights: Vec<[f32; 2]> = (0..bands).map(weights).collect();
         let groups = self.ends[0].delays.chunks_exact(bands).zip(self.ends[1].delays.chunks_exact(bands));

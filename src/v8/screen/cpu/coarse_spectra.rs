@@ -13,9 +13,10 @@ use super::coarse_spikes::SpikeSearch;
 use crate::compute::cpu::StageTimer;
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
-use crate::compute::cpu::fft::long::{LongFft, TiledSamples};
+use crate::compute::cpu::fft::long::TiledSamples;
 use crate::compute::cpu::fft::nearby::{PaddedSpectra, WholeTaps};
-use crate::compute::cpu::fft::padded::{self, PaddedBuffers, Row};
+use crate::compute::cpu::fft::padded::{self, Input, PaddedBuffers, PaddedFft, Row};
+use crate::compute::cpu::fft::padded_fixed;
 use crate::compute::cpu::simd::{CacheLine, ComplexVector, VectorOps, vectorized};
 use crate::compute::taps::{TapDesigner, Taps};
 use crate::v8::screen::Floors;
@@ -98,8 +99,8 @@ pub(super) fn for_threads<'a, V: VectorOps>(
 /// What all threads share.
 struct Tables<V: VectorOps> {
     samples: Arc<TiledSamples<V>>,
-    /// For each of the plan's lengths, the FFT of twice that length.
-    ffts: Vec<OnceLock<LongFft<V>>>,
+    /// One for each of the plan's lengths.
+    ffts: Vec<OnceLock<PaddedFft<V>>>,
     lags: OnceLock<LagTables<V>>,
     designers: (TapDesigner<6>, TapDesigner<8>, TapDesigner<16>),
 }
@@ -189,11 +190,7 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
             self.spectra.reshape(length.length, run.halo(length.spectra), limits);
         }
         for spectrum in 0..length.spectra {
-            let is_trusted = match run.searches {
-                Searches::OverTime => self.transform_spectrum::<false>(job, spectrum, pass, timer),
-                _ => self.transform_spectrum::<true>(job, spectrum, pass, timer),
-            };
-            if !is_trusted {
+            if !self.transform_spectrum(job, spectrum, pass, timer) {
                 pass.parts.extend(run.distrusted(block, spectrum));
                 if run.searches == Searches::OverTime {
                     return false;
@@ -231,8 +228,8 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
 }
 
 impl<V: VectorOps> ThreadState<'_, V> {
-    /// Returns whether the spectrum is free of points too strong for the margins.
-    fn transform_spectrum<const PACKED: bool>(
+    /// Returns whether the spectrum is free of signals too strong for the margins, or for fixed point.
+    fn transform_spectrum(
         &mut self,
         job: Job,
         spectrum: usize,
@@ -252,41 +249,41 @@ impl<V: VectorOps> ThreadState<'_, V> {
         } = self;
         let (length, mean) =
             (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
-        let fft = tables.ffts[job.run.length_index].get_or_init(|| LongFft::new(ops, 2 * length.length));
+        let fft = tables.ffts[job.run.length_index].get_or_init(|| PaddedFft::new(ops, length.length));
         let lag_tables = (job.run.searches == Searches::Autocorrs)
             .then(|| (tables.lags.get_or_init(|| LagTables::new(ops, length.length)), fft));
         spikes.start(if length.spikes { job.floors.spike_power } else { f32::INFINITY }, job.margins, mean);
-        vectorized!(
-            ops,
-            padded::column_sweep::<V, PACKED>(
-                ops,
-                fft,
-                &tables.samples,
-                chirp,
-                spectrum * fft.rows() / 2,
-                buffers
-            )
-        );
+        let (input, mut is_trusted) = (Input { samples: &tables.samples, chirp, spectrum, mean }, true);
+        let is_over_time = job.run.searches == Searches::OverTime;
+        if is_over_time {
+            vectorized!(ops, padded::column_sweep(ops, fft, input, buffers));
+        } else {
+            is_trusted &= vectorized!(ops, padded_fixed::column_sweep(ops, fft, input, buffers));
+        }
         timer.end("padded_columns");
         for group in 0..fft.rows() / V::LANES {
-            vectorized!(ops, {
-                padded::row_sweep::<V, PACKED>(ops, fft, group, buffers, &mut powers[group % 2], points);
-                spikes.note_points(ops, &powers[group % 2], group * V::LANES, fft.rows());
-                if !PACKED {
-                    self.spectra.store(ops, spectrum, group, points);
-                }
-            });
+            let own_powers = &mut powers[group % 2];
+            if is_over_time {
+                vectorized!(ops, padded::row_sweep(ops, fft, group, buffers, own_powers, points));
+                vectorized!(ops, self.spectra.store(ops, spectrum, group, points));
+            } else {
+                is_trusted &= vectorized!(ops, padded_fixed::row_sweep(ops, fft, group, buffers, own_powers));
+            }
+            if is_trusted {
+                vectorized!(ops, spikes.note_points(ops, own_powers, group * V::LANES, fft.rows()));
+            }
             timer.end("padded_rows");
-            if let Some(tables) = lag_tables.filter(|_| PACKED && group % 2 == 1) {
-                self.lags.first_sweep(ops, tables, (group - 1, powers), mean, buffers);
+            if let Some(tables) = lag_tables.filter(|_| group % 2 == 1) {
+                is_trusted &= self.lags.first_sweep(ops, tables, (group - 1, powers), mean, buffers);
                 timer.end("lags");
             }
         }
-        if !PACKED {
+        if is_over_time {
             vectorized!(ops, self.spectra.fill_halos(spectrum));
         }
+        is_trusted &= !spikes.has_strong_point;
         let members = &job.run.blocks[job.block].members;
-        if !spikes.has_strong_point {
+        if is_trusted {
             match job.run.is_near() {
                 true => vectorized!(
                     ops,
@@ -306,16 +303,10 @@ impl<V: VectorOps> ThreadState<'_, V> {
             timer.end("refine");
         }
         if let Some(tables) = lag_tables {
-            self.lags.finish(
-                ops,
-                tables,
-                (task, job, spectrum),
-                buffers,
-                !spikes.has_strong_point,
-                &mut pass.suspects,
-            );
+            is_trusted =
+                self.lags.finish(ops, tables, (task, job, spectrum), buffers, is_trusted, &mut pass.suspects);
             timer.end("lags");
         }
-        !spikes.has_strong_point
+        is_trusted
     }
 }
