@@ -2,7 +2,7 @@
 //!
 //! The twiddle factors also shrink the values, so that every butterfly's outputs have twice the root mean square of
 //! the transform's inputs. A pass is then unitary but for that factor, and no value can exceed twice the root of its
-//! lane's [`Energy`]. So one test of the inputs proves that nothing overflows.
+//! lane's *energy*, the sum of the inputs' squared magnitudes. So one test of the inputs proves that nothing overflows.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -18,24 +18,10 @@ use crate::compute::cpu::simd::{
 /// The most that the root of a lane's energy may be. Twice this leaves room in 16 bits for rounding.
 const MAX_ROOT_ENERGY: f32 = 16_000.0;
 
-/// The sum of the squared magnitudes of a transform's inputs, in each lane.
-pub(super) struct Energy<V: VectorOps>(pub V::Floats);
-
-impl<V: VectorOps> Energy<V> {
-    /// Adds four values, whose magnitudes must fit in 15 bits.
-    #[inline(always)]
-    pub fn add(&mut self, ops: V, [a, b, c, d]: [FixedVector<V>; 4]) {
-        let zero = ops.splat(0.0);
-        let first = V::add_dot(V::add_dot(zero, a.0, a.0), b.0, b.0);
-        let second = V::add_dot(V::add_dot(zero, c.0, c.0), d.0, d.0);
-        self.0 = self.0 + (V::dot_to_floats(first) + V::dot_to_floats(second));
-    }
-
-    /// Whether the transform is sure not to overflow.
-    #[inline(always)]
-    pub fn fits(&self, ops: V) -> bool {
-        V::at_least(ops.splat(MAX_ROOT_ENERGY * MAX_ROOT_ENERGY), self.0).count_ones() as usize == V::LANES
-    }
+/// Whether a transform is sure not to overflow, given the energy of each lane.
+#[inline(always)]
+pub(super) fn fits<V: VectorOps>(ops: V, energy: V::Floats) -> bool {
+    V::at_least(ops.splat(MAX_ROOT_ENERGY * MAX_ROOT_ENERGY), energy).count_ones() as usize == V::LANES
 }
 
 /// The tables for one length. It leaves its bins where the [`BatchFft`] of that length does.
@@ -70,19 +56,19 @@ impl<V: VectorOps> FixedFft<V> {
         }
     }
 
-    /// As [`super::batch::first_pass`].
+    /// Does the first pass in place. `butterfly` is given four values that are a quarter of the length apart.
     #[inline(always)]
     pub fn first_pass(
         &self,
         ops: V,
         values: &mut [FixedVector<V>],
-        mut butterfly: impl FnMut(usize) -> [FixedVector<V>; 4],
+        mut butterfly: impl FnMut([FixedVector<V>; 4]) -> [FixedVector<V>; 4],
     ) {
         // The first butterfly's factors only shrink.
         let (stride, shrink) = (self.first.len(), ops.splat(self.first[0][0][0]));
         let [a, b, c, d] = quarters(values, stride);
         for (at, [first, second, third]) in self.first.iter().enumerate() {
-            let [zero, one, two, three] = butterfly(at);
+            let [zero, one, two, three] = butterfly([a[at], b[at], c[at], d[at]]);
             a[at] = zero.scale(shrink);
             c[at] = two * Factor::splat(ops, second);
             b[at] = one * Factor::splat(ops, first);
@@ -90,9 +76,31 @@ impl<V: VectorOps> FixedFft<V> {
         }
     }
 
+    /// Transforms `values` in place, and returns whether it is sure that nothing has overflowed. Their magnitudes must
+    /// fit in 15 bits.
+    pub fn transform(&self, ops: V, values: &mut [FixedVector<V>]) -> bool {
+        let is_sure = vectorized!(ops, {
+            let (zero, mut energy) = (ops.splat(0.0), ops.splat(0.0));
+            self.first_pass(
+                ops,
+                values,
+                #[inline(always)]
+                |[a, b, c, d]| {
+                    let first = V::add_dot(V::add_dot(zero, a.0, a.0), b.0, b.0);
+                    let second = V::add_dot(V::add_dot(zero, c.0, c.0), d.0, d.0);
+                    energy = energy + (V::dot_to_floats(first) + V::dot_to_floats(second));
+                    butterfly_4(ops, [a, b, c, d])
+                },
+            );
+            fits(ops, energy)
+        });
+        self.finish(ops, values);
+        is_sure
+    }
+
     /// Does the passes between the first and the last.
     #[inline(always)]
-    pub fn middle_passes(&self, ops: V, values: &mut [FixedVector<V>]) {
+    fn middle_passes(&self, ops: V, values: &mut [FixedVector<V>]) {
         for factors in &self.later {
             let (stride, shrink) = (factors.len(), factors[0][0].0[0]);
             for block in values.chunks_exact_mut(4 * stride) {
@@ -135,7 +143,7 @@ fn quarters<T>(values: &mut [T], length: usize) -> [&mut [T]; 4] {
 }
 
 #[inline(always)]
-pub(super) fn butterfly_4<V: VectorOps>(ops: V, [a, b, c, d]: [FixedVector<V>; 4]) -> [FixedVector<V>; 4] {
+fn butterfly_4<V: VectorOps>(ops: V, [a, b, c, d]: [FixedVector<V>; 4]) -> [FixedVector<V>; 4] {
     let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.add_sub(c), b.add_sub(d));
     let ([zero, two], [one, three]) =
         (even_sum.add_sub(odd_sum), even_difference.add_sub_i(ops, odd_difference));
@@ -143,7 +151,7 @@ pub(super) fn butterfly_4<V: VectorOps>(ops: V, [a, b, c, d]: [FixedVector<V>; 4
 }
 
 #[inline(always)]
-pub(super) fn butterfly_8<V: VectorOps>(ops: V, values: &[FixedVector<V>; 8]) -> [FixedVector<V>; 8] {
+fn butterfly_8<V: VectorOps>(ops: V, values: &[FixedVector<V>; 8]) -> [FixedVector<V>; 8] {
     const ROOT_HALF: i16 = (FRAC_1_SQRT_2 * 32768.0) as i16;
     let root_half = splat_halves(ops, ROOT_HALF, ROOT_HALF);
     let even = butterfly_4(ops, [values[0], values[2], values[4], values[6]]);
@@ -175,7 +183,7 @@ impl<V: VectorOps> Steps<V> {
         &self,
         start: Factor<V>,
         value: impl Fn(usize) -> FixedVector<V>,
-        out: &mut [V::Floats],
+        out: &mut [FixedVector<V>],
     ) {
         let mut rows = [start.0[0]; MAX_LANES];
         // Written out, the rows stay in registers. The compiler leaves a loop rolled.
@@ -189,7 +197,7 @@ impl<V: VectorOps> Steps<V> {
         each_row!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         transpose::<V>(&mut rows);
         for (out, row) in out[..V::LANES].iter_mut().zip(rows) {
-            *out = row;
+            *out = FixedVector(row);
         }
     }
 }

@@ -14,7 +14,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 
 use num_complex::Complex32;
 
-use super::fixed_batch::{Energy, Steps, butterfly_4};
+use super::fixed_batch::Steps;
 use super::long::prefetch;
 use super::padded::{PaddedBuffers, PaddedFft, Row};
 use super::twiddles::Twiddles;
@@ -85,66 +85,39 @@ impl<V: VectorOps> LagTables<V> {
     }
 }
 
-/// Runs the first sweep on the powers of row groups `group` and `group + 1`, which must be under 64 times their `mean`,
-/// and spoils them. `halfway[output group][row]` receives the outputs, with a spare row after each group. Returns whether it is sure
+/// Runs the first sweep on the powers of row groups `group` and `group + 1`, which must be under 64 times their `mean`.
+/// `halfway[output group][row]` receives the outputs, with a spare row after each group. Returns whether it is sure
 /// that nothing has overflowed.
 #[inline(always)]
 pub(crate) fn first_sweep<V: VectorOps>(
     ops: V,
     (tables, fft): (&LagTables<V>, &PaddedFft<V>),
-    (group, [inputs, odd_powers]): (usize, &mut [Row<V::Floats>; 2]),
+    (group, powers): (usize, &[Row<V::Floats>; 2]),
     mean: f32,
     buffers: &mut PaddedBuffers<V>,
-    halfway: &mut Vec<V::Floats>,
+    halfway: &mut Vec<FixedVector<V>>,
 ) -> bool {
-    const QUARTER: usize = ROW_LENGTH / 4;
     let (lanes, [one, shrink]) = (V::LANES, scales(fft));
     let (scale, offset) = (ops.splat((one / mean).min(f32::MAX)), ops.splat(ROUNDER - one));
-    halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), scale);
+    halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), FixedVector(scale));
     let (odd_out, even_out) = halfway.split_at_mut(LagTables::<V>::ODD_GROUPS * (tables.rows + 1));
-    let (values, positions, half_step) = (
-        &mut buffers.fixed_values[..ROW_LENGTH],
-        &fft.long.row_fft.positions[..ROW_LENGTH],
-        &tables.half_step[..ROW_LENGTH],
-    );
-    let mut energy = Energy(ops.splat(0.0));
-    fft.fixed_rows.first_pass(
-        ops,
-        values,
-        #[inline(always)]
-        |at| {
-            let mut four = [FixedVector(scale); 4];
-            for (quarter, value) in four.iter_mut().enumerate() {
-                let at = at % QUARTER + quarter * QUARTER;
-                inputs[at] = V::join_halves(
-                    V::mul_add(inputs[at], scale, offset),
-                    V::mul_add(odd_powers[at], scale, offset),
-                );
-                *value = FixedVector(inputs[at]);
-            }
-            energy.add(ops, four);
-            butterfly_4(ops, four)
-        },
-    );
+    let (values, positions) =
+        (&mut buffers.fixed_values[..ROW_LENGTH], &fft.long.row_fft.positions[..ROW_LENGTH]);
+    let odd_values = &mut buffers.odd_values[..ROW_LENGTH];
+    for (((even, odd), &position), half_step) in
+        values.iter_mut().zip(&mut *odd_values).zip(positions).zip(&tables.half_step)
+    {
+        let at = usize::from(position) % ROW_LENGTH;
+        *even = FixedVector(V::join_halves(
+            V::mul_add(powers[0][at], scale, offset),
+            V::mul_add(powers[1][at], scale, offset),
+        ));
+        *odd = *even * Factor::splat(ops, half_step);
+    }
     let twiddles = [tables.twiddles.of_group(group), tables.twiddles.of_group(group + 1)];
-    let steps = [Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])];
-    for (parity, out) in [(0, even_out), (1, odd_out)] {
-        if parity == 1 {
-            fft.fixed_rows.first_pass(
-                ops,
-                values,
-                #[inline(always)]
-                |at| {
-                    let mut four = [FixedVector(scale); 4];
-                    for (quarter, value) in four.iter_mut().enumerate() {
-                        let at = at % QUARTER + quarter * QUARTER;
-                        *value = FixedVector(inputs[at]) * Factor::splat(ops, &half_step[at]);
-                    }
-                    butterfly_4(ops, four)
-                },
-            );
-        }
-        fft.fixed_rows.finish(ops, values);
+    let (steps, mut is_sure) = ([Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])], true);
+    for (parity, values, out) in [(0, values, even_out), (1, odd_values, odd_out)] {
+        is_sure &= fft.fixed_rows.transform(ops, values);
         let at = |output: usize| usize::from(positions[output % ROW_LENGTH]) % ROW_LENGTH;
         for (square, out) in out.chunks_mut(tables.rows + 1).enumerate() {
             for row in (0..2 * lanes).step_by(64 / size_of::<V::Floats>()) {
@@ -168,7 +141,7 @@ pub(crate) fn first_sweep<V: VectorOps>(
             }
         }
     }
-    energy.fits(ops)
+    is_sure
 }
 
 /// The integer that stands for the mean power, and what the values are multiplied by between the sweeps.
@@ -185,38 +158,22 @@ fn scales<V: VectorOps>(fft: &PaddedFft<V>) -> [f32; 2] {
 pub(crate) fn second_sweep<V: VectorOps>(
     ops: V,
     (tables, fft): (&LagTables<V>, &PaddedFft<V>),
-    halfway: &[V::Floats],
-    buffers: &mut PaddedBuffers<V>,
+    halfway: &mut [FixedVector<V>],
     delays: &mut Vec<V::Floats>,
 ) -> Option<f32> {
-    let (rows, [one, shrink], mut total, mut fits) = (tables.rows, scales(fft), ops.splat(0.0), true);
+    let (rows, [one, shrink], mut total, mut is_sure) = (tables.rows, scales(fft), ops.splat(0.0), true);
     let gain = one * fft.fixed_rows.gain * shrink * PRODUCT_GAIN.powi(3) * fft.fixed_columns.gain;
     let unit_power = ops.splat((2.0 * gain).powi(-2));
-    let (values, positions) = (&mut buffers.fixed_values[..rows], &fft.long.column_fft.positions);
+    let positions = &fft.long.column_fft.positions;
     delays.resize(LagTables::<V>::GROUPS * tables.bands(), total);
-    for (group, (own, out)) in
-        halfway.chunks_exact(rows + 1).zip(delays.chunks_exact_mut(tables.bands())).enumerate()
+    for (group, (values, out)) in
+        halfway.chunks_exact_mut(rows + 1).zip(delays.chunks_exact_mut(tables.bands())).enumerate()
     {
-        let [a, b, c, d]: [&[V::Floats]; 4] =
-            std::array::from_fn(|quarter| &own[quarter * rows / 4..][..rows / 4]);
-        let mut energy = Energy(ops.splat(0.0));
-        fft.fixed_columns.first_pass(
-            ops,
-            values,
-            #[inline(always)]
-            |at| {
-                (0..4)
-                    .step_by(64 / size_of::<V::Floats>())
-                    .for_each(|more| prefetch(own, rows + 1 + 4 * at + more));
-                let four = [FixedVector(a[at]), FixedVector(b[at]), FixedVector(c[at]), FixedVector(d[at])];
-                energy.add(ops, four);
-                butterfly_4(ops, four)
-            },
-        );
-        fits &= energy.fits(ops);
-        fft.fixed_columns.finish(ops, values);
+        is_sure &= fft.fixed_columns.transform(ops, &mut values[..rows]);
         let mut sum = ops.splat(0.0);
         for (band, out) in out.iter_mut().enumerate() {
+            prefetch(values, rows + 1 + 4 * band);
+            prefetch(values, rows + 3 + 4 * band);
             let output = if band % 2 == 0 { band / 2 } else { rows - 1 - band / 2 };
             let near = values[usize::from(positions[output])].power(ops) * unit_power;
             let far = values[usize::from(positions[output ^ (rows / 2)])].power(ops) * unit_power;
@@ -226,5 +183,5 @@ pub(crate) fn second_sweep<V: VectorOps>(
             total = total + sum;
         }
     }
-    fits.then_some(2.0 * V::to_array(total).iter().sum::<f32>())
+    is_sure.then_some(2.0 * V::to_array(total).iter().sum::<f32>())
 }

@@ -8,15 +8,18 @@ use std::ops::RangeInclusive;
 
 use num_complex::Complex32;
 
-use super::batch::{butterfly_4, butterfly_8, finish_transform, first_pass, later_passes};
+use super::batch::{butterfly_8, finish_transform, first_pass, transform_with_last_pass};
 use super::fixed_batch::FixedFft;
 use super::long::{self, LongFft, TiledSamples, prefetch};
 use super::twiddles::twiddle_and_transpose;
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
-use crate::compute::cpu::simd::{ComplexVector, FixedVector, VectorOps};
+use crate::compute::cpu::simd::{ComplexVector, FixedVector, MAX_LANES, VectorOps};
 
 /// The supported lengths, before padding, are the powers of two in this range.
 pub(crate) const LENGTHS: RangeInclusive<usize> = *long::LENGTHS.start() / 2..=*long::LENGTHS.end() / 2;
+
+/// The vectors from one row group to the next. The spare one keeps the groups in different cache sets.
+pub(super) const STRIDE: usize = ROW_LENGTH + 1;
 
 /// One value for each column of a row group.
 pub(crate) type Row<T> = [T; ROW_LENGTH];
@@ -42,6 +45,11 @@ impl<V: VectorOps> PaddedFft<V> {
     /// How many rows one padded spectrum has.
     pub fn rows(&self) -> usize {
         self.long.rows()
+    }
+
+    /// The column of each of the powers that the second sweep gives.
+    pub fn columns(&self) -> &[u16] {
+        &self.long.row_fft.bins
     }
 }
 
@@ -86,36 +94,32 @@ impl<'a, V: VectorOps> Input<'a, V> {
 }
 
 impl<V: VectorOps> Columns<'_, V> {
-    /// The two inputs of a butterfly of the first pass that are not padding, dechirped but for [`Self::phasors`].
+    /// Passes each row that is not padding to `take`, with its entry of `out`. It is dechirped but for
+    /// [`Self::phasors`].
     #[inline(always)]
-    pub fn dechirped(&self, ops: V, at: usize) -> [ComplexVector<V>; 2] {
-        let mut values = [self.phasors; 2];
-        for (value, row) in values.iter_mut().zip([at, at + self.samples.len() / 2]) {
-            let sample = self.samples[row];
-            let diagonal = ComplexVector::load(
-                ops,
-                &self.diagonals[0][row..row + V::LANES],
-                &self.diagonals[1][row..row + V::LANES],
-            );
-            *value = sample
-                * ComplexVector::splat(ops, Complex32::new(self.rows[0][row], self.rows[1][row]))
-                * diagonal;
+    pub fn dechirp<T>(&self, ops: V, out: &mut [T], mut take: impl FnMut(ComplexVector<V>, &mut T)) {
+        let rows = self.rows[0].iter().zip(self.rows[1]);
+        let diagonals = self.diagonals[0].windows(V::LANES).zip(self.diagonals[1].windows(V::LANES));
+        for ((out, &sample), ((&re, &im), diagonal)) in
+            out.iter_mut().zip(self.samples).zip(rows.zip(diagonals))
+        {
+            let diagonal = ComplexVector::load(ops, diagonal.0, diagonal.1);
+            take(sample * (ComplexVector::splat(ops, Complex32::new(re, im)) * diagonal), out);
         }
-        values
     }
 }
 
 /// One thread's buffers.
 pub(crate) struct PaddedBuffers<V: VectorOps> {
-    /// The column group or the row group that is being transformed, in either precision.
+    /// The column group that is being transformed, in either precision.
     values: Vec<ComplexVector<V>>,
     pub(super) fixed_values: Vec<FixedVector<V>>,
-    /// `groups[row group][column]`, with a spare column after each group. Between the sweeps an entry is one vector in
-    /// fixed point, or a real and an imaginary one. The second sweep leaves the points at each group's start, in fixed
-    /// point.
-    pub(super) groups: Vec<V::Floats>,
-    /// The vectors from one row group to the next, and the rows.
-    pub(super) stride: usize,
+    /// A second one, for the [lags](super::lag_bounds).
+    pub(super) odd_values: Vec<FixedVector<V>>,
+    /// What is between the sweeps in single precision: `halfway[row group][column]`.
+    halfway: Vec<ComplexVector<V>>,
+    /// The same in fixed point. Either second sweep leaves the points here, with the columns out of order.
+    pub(super) groups: Vec<FixedVector<V>>,
     rows: usize,
     /// What an integer of 1 stands for in a point.
     pub(super) unit: f32,
@@ -126,31 +130,39 @@ impl<V: VectorOps> PaddedBuffers<V> {
         Self {
             values: Vec::new(),
             fixed_values: Vec::new(),
+            odd_values: Vec::new(),
+            halfway: Vec::new(),
             groups: Vec::new(),
-            stride: 0,
             rows: 0,
             unit: 0.0,
         }
     }
 
-    /// Makes room for a spectrum whose entries are this many vectors wide.
+    /// Makes room for a spectrum.
     #[inline(always)]
-    pub(super) fn reshape(&mut self, ops: V, rows: usize, width: usize, unit: f32) {
-        let (zero, longest) =
-            (ComplexVector::splat(ops, Complex32::ZERO), self.values.len().max(rows).max(ROW_LENGTH));
-        (self.stride, self.rows, self.unit) = (width * (ROW_LENGTH + 1), rows, unit);
-        self.values.resize(longest, zero);
-        self.fixed_values.resize(longest, FixedVector(zero.re));
-        self.groups.resize(self.groups.len().max(rows / V::LANES * self.stride), zero.re);
+    pub(super) fn reshape(&mut self, ops: V, rows: usize, unit: f32) {
+        let zero = FixedVector(ops.splat(0.0));
+        (self.rows, self.unit) = (rows, unit);
+        self.fixed_values.resize(self.fixed_values.len().max(rows).max(ROW_LENGTH), zero);
+        self.odd_values.resize(ROW_LENGTH, zero);
+        self.groups.resize(self.groups.len().max(rows / V::LANES * STRIDE), zero);
     }
 
-    /// The points of the latest spectrum. The spectrum is a circle, so any index will do.
+    /// The points of the latest spectrum from `first` on, of which there may be 16 at most. The spectrum is a circle,
+    /// so any index will do.
     #[inline(always)]
-    pub fn point(&self, index: isize) -> Complex32 {
-        let (row, column) =
-            (index as usize & (self.rows - 1), (index as usize >> self.rows.ilog2()) % ROW_LENGTH);
-        let bits = V::to_array(self.groups[row / V::LANES * self.stride + column])[row % V::LANES].to_bits();
-        Complex32::new(f32::from(bits as i16), f32::from((bits >> 16) as i16)) * self.unit
+    pub fn points<const COUNT: usize>(&self, fft: &PaddedFft<V>, first: isize) -> [Complex32; COUNT] {
+        let (skipped, mut lanes) = (first as usize % V::LANES, [0.0; 2 * MAX_LANES]);
+        for start in (0..COUNT + V::LANES - 1).step_by(V::LANES) {
+            let index = (first as usize - skipped).wrapping_add(start);
+            let (row, column) = (index & (self.rows - 1), (index >> self.rows.ilog2()) % ROW_LENGTH);
+            let position = usize::from(fft.long.row_fft.positions[column]);
+            V::store(self.groups[row / V::LANES * STRIDE + position].0, &mut lanes[start..]);
+        }
+        let bits: &[u32] = bytemuck::cast_slice(&lanes[skipped..][..COUNT]);
+        std::array::from_fn(|at| {
+            Complex32::new((bits[at] as i16).into(), ((bits[at] >> 16) as i16).into()) * self.unit
+        })
     }
 }
 
@@ -165,17 +177,21 @@ pub(crate) fn column_sweep<V: VectorOps>(
     /// Points are kept with this root mean square, so they fit up to 1000 times the mean power.
     const POINT_RMS: f32 = 1000.0;
     let (lanes, rows) = (V::LANES, fft.rows());
-    buffers.reshape(ops, rows, 2, input.mean.sqrt() / POINT_RMS);
-    let values = &mut buffers.values[..rows];
+    buffers.reshape(ops, rows, input.mean.sqrt() / POINT_RMS);
+    let zero = ComplexVector::splat(ops, Complex32::ZERO);
+    buffers.values.resize(buffers.values.len().max(rows + rows / 2), zero);
+    buffers.halfway.resize(buffers.halfway.len().max(rows / lanes * STRIDE), zero);
+    let (values, dechirped) = buffers.values.split_at_mut(rows);
     for group in 0..ROW_LENGTH / lanes {
         let columns = input.columns(ops, group, rows);
+        columns.dechirp(ops, dechirped, |sample, out| *out = sample);
         first_pass(
             ops,
             &fft.column_fft,
             values,
             #[inline(always)]
             |at| {
-                let [first, second] = columns.dechirped(ops, at);
+                let (first, second) = (dechirped[at], dechirped[at + rows / 4]);
                 let ([zero, two], [one, three]) = (first.add_sub(second), first.add_sub_i(second));
                 [zero, one, two, three]
             },
@@ -187,9 +203,9 @@ pub(crate) fn column_sweep<V: VectorOps>(
             .positions
             .chunks_exact(lanes)
             .zip(starts)
-            .zip(buffers.groups.chunks_exact_mut(buffers.stride));
+            .zip(buffers.halfway.chunks_exact_mut(STRIDE));
         for (square, ((positions, &start), out)) in squares.enumerate() {
-            let out = &mut out[2 * group * lanes..][..2 * lanes];
+            let out = &mut out[group * lanes..][..lanes];
             (0..lanes / 2).for_each(|row| prefetch(columns.next, square * lanes / 2 + row));
             twiddle_and_transpose(
                 start * columns.phasors,
@@ -197,14 +213,15 @@ pub(crate) fn column_sweep<V: VectorOps>(
                 #[inline(always)]
                 |row| values[usize::from(positions[row])],
                 #[inline(always)]
-                |at, value| (out[2 * at], out[2 * at + 1]) = (value.re, value.im),
+                |at, value| out[at] = value,
             );
         }
     }
 }
 
 /// Runs the second sweep for one row group. Lane l of column c is point `group` × lanes + l + c × rows. The points
-/// go to `points` and to where [`PaddedBuffers::point`] finds them, and their powers to `powers`.
+/// go to `points` and to where [`PaddedBuffers::point`] finds them, and their powers to `powers`, in the order of
+/// [`PaddedFft::columns`].
 #[inline(always)]
 pub(crate) fn row_sweep<V: VectorOps>(
     ops: V,
@@ -214,39 +231,23 @@ pub(crate) fn row_sweep<V: VectorOps>(
     powers: &mut Row<V::Floats>,
     points: &mut Row<ComplexVector<V>>,
 ) {
-    const QUARTER: usize = ROW_LENGTH / 4;
-    let (own, later) = buffers.groups[group * buffers.stride..].split_at_mut(buffers.stride);
-    let (own, values) = (&mut own[..2 * ROW_LENGTH], &mut buffers.values[..ROW_LENGTH]);
-    let scale = ops.splat(buffers.unit.recip().min(f32::MAX));
-    first_pass(
-        ops,
-        &fft.row_fft,
-        values,
-        #[inline(always)]
-        |at| {
-            let mut values = [ComplexVector { re: own[0], im: own[0] }; 4];
-            for (quarter, value) in values.iter_mut().enumerate() {
-                let at = at % QUARTER + quarter * QUARTER;
-                *value = ComplexVector { re: own[2 * at], im: own[2 * at + 1] };
-            }
-            butterfly_4(values)
-        },
-    );
-    later_passes(
+    let values = &mut buffers.halfway[group * STRIDE..][..ROW_LENGTH];
+    let (fixed, scale) =
+        (&mut buffers.groups[group * STRIDE..][..ROW_LENGTH], ops.splat(buffers.unit.recip().min(f32::MAX)));
+    transform_with_last_pass(
         ops,
         &fft.row_fft,
         values,
         #[inline(always)]
         |start, part| {
-            for (eight, columns) in
-                part.as_chunks().0.iter().zip(fft.row_fft.bins[start..].as_chunks::<8>().0)
-            {
-                let (outputs, first) = (butterfly_8(ops, eight), usize::from(columns[0]) % (ROW_LENGTH / 8));
+            for (first, eight) in (start..).step_by(8).zip(part.as_chunks().0) {
+                let (outputs, column) =
+                    (butterfly_8(ops, eight), usize::from(fft.row_fft.bins[first]) % (ROW_LENGTH / 8));
+                let (fixed, powers) = (&mut fixed[first..][..8], &mut powers[first..][..8]);
                 for output in [0, 4, 2, 6, 1, 5, 3, 7] {
-                    let (column, point) = (first + output * ROW_LENGTH / 8, outputs[output]);
-                    (own[column], powers[column], points[column]) =
-                        (FixedVector::round(ops, point, scale).0, point.power(), point);
-                    prefetch(later, 8 * first + output);
+                    let point = outputs[output];
+                    (fixed[output], powers[output]) = (FixedVector::round(ops, point, scale), point.power());
+                    points[column + output * ROW_LENGTH / 8] = point;
                 }
             }
         },

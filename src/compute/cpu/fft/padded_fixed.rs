@@ -3,9 +3,9 @@
 //!
 //! Each sweep says whether it is sure that nothing has overflowed. Only a strong signal keeps it from that.
 
-use super::fixed_batch::{Energy, Steps, butterfly_4, butterfly_8};
+use super::fixed_batch::{Steps, fits};
 use super::long::prefetch;
-use super::padded::{Input, PaddedBuffers, PaddedFft, Row};
+use super::padded::{Input, PaddedBuffers, PaddedFft, Row, STRIDE};
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::simd::{Factor, FixedVector, PRODUCT_GAIN, VectorOps};
 
@@ -21,26 +21,27 @@ pub(crate) fn column_sweep<V: VectorOps>(
     let sample_unit = (input.mean / (rows * ROW_LENGTH) as f32).sqrt() / fixed_columns.input_rms;
     let shrink = fixed_rows.input_rms / (2.0 * fixed_columns.input_rms);
     let gain = fixed_columns.gain * shrink * PRODUCT_GAIN.powi(2) * fixed_rows.gain;
-    buffers.reshape(ops, rows, 1, sample_unit / gain);
+    buffers.reshape(ops, rows, sample_unit / gain);
     let (values, scale) = (&mut buffers.fixed_values[..rows], ops.splat(sample_unit.recip().min(f32::MAX)));
-    let mut fits = true;
+    let mut is_sure = true;
     for group in 0..ROW_LENGTH / lanes {
         let (columns, mut energy) = (input.columns(ops, group, rows), ops.splat(0.0));
+        columns.dechirp(
+            ops,
+            values,
+            #[inline(always)]
+            |sample, out| (*out, energy) = (FixedVector::round(ops, sample, scale), energy + sample.power()),
+        );
+        is_sure &= fits(ops, energy * scale * scale);
         fixed_columns.first_pass(
             ops,
             values,
             #[inline(always)]
-            |at| {
-                let [first, second] = columns.dechirped(ops, at);
-                energy =
-                    energy + V::mul_add(first.re, first.re, V::mul_add(first.im, first.im, second.power()));
-                let (first, second) =
-                    (FixedVector::round(ops, first, scale), FixedVector::round(ops, second, scale));
+            |[first, second, _, _]| {
                 let ([zero, two], [one, three]) = (first.add_sub(second), first.add_sub_i(ops, second));
                 [zero, one, two, three]
             },
         );
-        fits &= Energy(energy * scale * scale).fits(ops);
         fixed_columns.finish(ops, values);
         let [starts, steps] = long.twiddles.of_group(group);
         let steps = Steps::new(ops, steps);
@@ -49,7 +50,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
             .positions
             .chunks_exact(lanes)
             .zip(starts)
-            .zip(buffers.groups.chunks_exact_mut(buffers.stride));
+            .zip(buffers.groups.chunks_exact_mut(STRIDE));
         for (square, ((positions, &start), out)) in squares.enumerate() {
             (0..lanes / 2).for_each(|row| prefetch(columns.next, square * lanes / 2 + row));
             steps.twiddle_and_transpose(
@@ -60,7 +61,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
             );
         }
     }
-    fits
+    is_sure
 }
 
 /// As [`super::padded::row_sweep`], but the points go only to the buffers.
@@ -72,36 +73,14 @@ pub(crate) fn row_sweep<V: VectorOps>(
     buffers: &mut PaddedBuffers<V>,
     powers: &mut Row<V::Floats>,
 ) -> bool {
-    const QUARTER: usize = ROW_LENGTH / 4;
-    let (own, later) = buffers.groups[group * buffers.stride..].split_at_mut(buffers.stride);
-    let (own, values) = (&mut own[..ROW_LENGTH], &mut buffers.fixed_values[..ROW_LENGTH]);
-    let (mut energy, unit_power) = (Energy(ops.splat(0.0)), ops.splat(buffers.unit * buffers.unit));
-    fft.fixed_rows.first_pass(
-        ops,
-        values,
-        #[inline(always)]
-        |at| {
-            let at = at % QUARTER;
-            let inputs = [
-                FixedVector(own[at]),
-                FixedVector(own[at + QUARTER]),
-                FixedVector(own[at + 2 * QUARTER]),
-                FixedVector(own[at + 3 * QUARTER]),
-            ];
-            energy.add(ops, inputs);
-            butterfly_4(ops, inputs)
-        },
-    );
-    fft.fixed_rows.middle_passes(ops, values);
-    for (eight, columns) in values.as_chunks().0.iter().zip(fft.long.row_fft.bins.as_chunks::<8>().0) {
-        let (outputs, first) = (butterfly_8(ops, eight), usize::from(columns[0]) % (ROW_LENGTH / 8));
-        for output in [0, 4, 2, 6, 1, 5, 3, 7] {
-            let column = first + output * ROW_LENGTH / 8;
-            (own[column], powers[column]) = (outputs[output].0, outputs[output].power(ops) * unit_power);
-            if output * size_of::<V::Floats>() % 64 == 0 {
-                prefetch(later, 8 * first + output);
-            }
-        }
+    let (own, later) = buffers.groups[group * STRIDE..].split_at_mut(STRIDE);
+    let is_sure = fft.fixed_rows.transform(ops, &mut own[..ROW_LENGTH]);
+    let unit_power = ops.splat(buffers.unit * buffers.unit);
+    for (index, (powers, points)) in
+        powers.as_chunks_mut::<2>().0.iter_mut().zip(own.as_chunks::<2>().0).enumerate()
+    {
+        *powers = [points[0].power(ops) * unit_power, points[1].power(ops) * unit_power];
+        prefetch(later.as_chunks::<2>().0, index);
     }
-    energy.fits(ops)
+    is_sure
 }

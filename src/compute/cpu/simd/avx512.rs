@@ -109,10 +109,7 @@ impl VectorOps for Avx512 {
     }
     #[inline(always)]
     fn swap_halves(halves: Floats) -> Floats {
-        floats!(_mm512_castsi512_ps(_mm512_shuffle_epi8(
-            _mm512_castps_si512(halves.0),
-            _mm512_set4_epi32(0x0d0c_0f0e, 0x0908_0b0a, 0x0504_0706, 0x0100_0302)
-        )))
+        floats!(_mm512_castsi512_ps(_mm512_rol_epi32::<16>(_mm512_castps_si512(halves.0))))
     }
     #[inline(always)]
     fn average_halves(a: Floats, b: Floats) -> Floats {

@@ -8,8 +8,8 @@ mod aligned;
 mod avx512;
 mod complex_vector;
 mod fixed_vector;
+mod halves;
 mod ops;
-mod products;
 mod transpose;
 
 pub(crate) use aligned::{AlignedBuffer, CacheLine, LANES};

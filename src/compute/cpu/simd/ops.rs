@@ -9,7 +9,7 @@ use std::ops::{Add, Mul, Sub};
 use fearless_simd::{Simd, prelude::*};
 
 use super::aligned::align_spills;
-use super::products;
+use super::halves;
 
 /// The operations on one instruction set's vectors of floats. A value of the type proves that the machine has
 /// that set.
@@ -166,7 +166,7 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     }
     #[inline(always)]
     fn swap_halves(halves: S::f32s) -> S::f32s {
-        halves.concat_swizzle_dyn(halves, S::u8s::from_fn(halves.token(), |byte| byte as u8 ^ 2))
+        halves::swap::<S>(halves.bitcast()).bitcast()
     }
     #[inline(always)]
     fn average_halves(a: S::f32s, b: S::f32s) -> S::f32s {
@@ -188,11 +188,11 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     }
     #[inline(always)]
     fn add_dot(sum: S::f32s, a: S::f32s, b: S::f32s) -> S::f32s {
-        (sum.bitcast::<S::i32s>() + products::dot::<S>(a.bitcast(), b.bitcast())).bitcast()
+        (sum.bitcast::<S::i32s>() + halves::dot::<S>(a.bitcast(), b.bitcast())).bitcast()
     }
     #[inline(always)]
     fn scale_halves(a: S::f32s, b: S::f32s) -> S::f32s {
-        products::scale::<S>(a.bitcast(), b.bitcast()).bitcast()
+        halves::scale::<S>(a.bitcast(), b.bitcast()).bitcast()
     }
     #[inline(always)]
     fn dot_to_floats(sum: S::f32s) -> S::f32s {

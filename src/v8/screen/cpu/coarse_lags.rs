@@ -6,7 +6,7 @@ use super::strips::lanes_in;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
 use crate::compute::cpu::fft::padded::{PaddedBuffers, PaddedFft, Row};
-use crate::compute::cpu::simd::{VectorOps, vectorized};
+use crate::compute::cpu::simd::{FixedVector, VectorOps, vectorized};
 use crate::formats::signal::Kind;
 use crate::v8::screen::coarse::{LagRule, lag_angle, lag_between};
 use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
@@ -17,7 +17,7 @@ type Tables<'a, V> = (&'a LagTables<V>, &'a PaddedFft<V>);
 
 /// One thread's buffers.
 pub(super) struct LagSearch<V: VectorOps> {
-    halfway: Vec<V::Floats>,
+    halfway: Vec<FixedVector<V>>,
     latest: Lags<V>,
     /// For each spectrum, the lags at the rate before.
     earlier: Vec<Lags<V>>,
@@ -57,7 +57,7 @@ impl<V: VectorOps> LagSearch<V> {
         &mut self,
         ops: V,
         tables: Tables<V>,
-        powers: (usize, &mut [Row<V::Floats>; 2]),
+        powers: (usize, &[Row<V::Floats>; 2]),
         mean: f32,
         buffers: &mut PaddedBuffers<V>,
     ) -> bool {
@@ -71,7 +71,7 @@ impl<V: VectorOps> LagSearch<V> {
         ops: V,
         tables: Tables<V>,
         (task, job, spectrum): (&Task, Job, usize),
-        buffers: &mut PaddedBuffers<V>,
+        buffers: &PaddedBuffers<V>,
         is_trusted: bool,
         suspects: &mut Vec<Candidate>,
     ) -> bool {
@@ -80,10 +80,11 @@ impl<V: VectorOps> LagSearch<V> {
         let (count, reach) = (length.length as f32, (job.run.spacing * (spectrum as f64 + 0.5)) as isize + 2);
         let sum = vectorized!(
             ops,
-            lag_bounds::second_sweep(ops, tables, &self.halfway, buffers, &mut self.latest.delays)
+            lag_bounds::second_sweep(ops, tables, &mut self.halfway, &mut self.latest.delays)
         );
-        self.latest.wrapping =
-            (-reach..=reach).map(|point| (buffers.point(point).norm_sqr() / mean - 1.0).abs()).sum();
+        self.latest.wrapping = (-reach..=reach)
+            .map(|point| (buffers.points::<1>(tables.1, point)[0].norm_sqr() / mean - 1.0).abs())
+            .sum();
         // Noise gives the second term, and signals that raise it may do so at this rate only.
         self.latest.mean = count + (sum.unwrap_or(0.0) / 2.0 / count).min(0.25 * count);
         let is_trusted = is_trusted && sum.is_some();

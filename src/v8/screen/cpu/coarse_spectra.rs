@@ -270,7 +270,7 @@ impl<V: VectorOps> ThreadState<'_, V> {
                 is_trusted &= vectorized!(ops, padded_fixed::row_sweep(ops, fft, group, buffers, own_powers));
             }
             if is_trusted {
-                vectorized!(ops, spikes.note_points(ops, own_powers, group * V::LANES, fft.rows()));
+                vectorized!(ops, spikes.note_points(ops, fft, group, own_powers));
             }
             timer.end("padded_rows");
             if let Some(tables) = lag_tables.filter(|_| group % 2 == 1) {
@@ -289,7 +289,7 @@ impl<V: VectorOps> ThreadState<'_, V> {
                     ops,
                     spikes.refine(
                         ops,
-                        buffers,
+                        (fft, buffers),
                         (members, &self.near_filters.taps),
                         spectrum,
                         &mut pass.suspects
@@ -297,7 +297,13 @@ impl<V: VectorOps> ThreadState<'_, V> {
                 ),
                 false => vectorized!(
                     ops,
-                    spikes.refine(ops, buffers, (members, &self.filters.taps), spectrum, &mut pass.suspects)
+                    spikes.refine(
+                        ops,
+                        (fft, buffers),
+                        (members, &self.filters.taps),
+                        spectrum,
+                        &mut pass.suspects
+                    )
                 ),
             }
             timer.end("refine");

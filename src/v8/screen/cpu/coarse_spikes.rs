@@ -1,7 +1,7 @@
 //! Suspects for spikes: finds the high points of a padded spectrum, and works out the dense bin nearest to each in
 //! every pair of the block.
 
-use crate::compute::cpu::fft::padded::{PaddedBuffers, Row};
+use crate::compute::cpu::fft::padded::{PaddedBuffers, PaddedFft, Row};
 use crate::compute::cpu::simd::{CacheLine, ComplexVector, LANES, VectorOps};
 use crate::compute::taps::Taps;
 use crate::formats::signal::Kind;
@@ -38,9 +38,15 @@ impl SpikeSearch {
             (STRONG_POWER * mean, (margins.point_share * mean).recip(), false);
     }
 
-    /// Notes the high points of a row group. Lane l of column c is point `first` + l + c × `step`.
+    /// Notes the high points of a row group.
     #[inline(always)]
-    pub fn note_points<V: VectorOps>(&mut self, ops: V, powers: &Row<V::Floats>, first: usize, step: usize) {
+    pub fn note_points<V: VectorOps>(
+        &mut self,
+        ops: V,
+        fft: &PaddedFft<V>,
+        group: usize,
+        powers: &Row<V::Floats>,
+    ) {
         let level = ops.splat(self.point_level);
         // High points are rare but not foreseeable, so they are found through masks, with few branches.
         for (start, fours) in (0..).step_by(64).zip(powers.as_chunks().0.chunks(64)) {
@@ -55,10 +61,11 @@ impl SpikeSearch {
                     mask = mask << V::LANES | u64::from(V::at_least(*vector, level));
                 }
                 for bit in lanes_in(mask) {
-                    let (column, lane) = (4 * (start + four) + bit / V::LANES, bit % V::LANES);
-                    let power = V::to_array(powers[column])[lane];
+                    let (at, lane) = (4 * (start + four) + bit / V::LANES, bit % V::LANES);
+                    let power = V::to_array(powers[at])[lane];
                     self.has_strong_point |= power >= self.strong_level;
-                    self.points.push((first + lane + column * step, power));
+                    self.points
+                        .push((group * V::LANES + lane + usize::from(fft.columns()[at]) * fft.rows(), power));
                 }
             }
         }
@@ -69,7 +76,7 @@ impl SpikeSearch {
     pub fn refine<V: VectorOps, const COUNT: usize>(
         &self,
         ops: V,
-        padded: &PaddedBuffers<V>,
+        (fft, padded): (&PaddedFft<V>, &PaddedBuffers<V>),
         (members, taps): (&[Member], &[Taps<COUNT>]),
         spectrum: usize,
         suspects: &mut Vec<Candidate>,
@@ -91,10 +98,7 @@ impl SpikeSearch {
         }
         let mut bounds = vec![0f32; members.len()];
         for &(point, power) in &self.points {
-            let mut around = [num_complex::Complex32::ZERO; AROUND];
-            for (at, value) in around.iter_mut().enumerate() {
-                *value = padded.point((point + at) as isize - BELOW as isize);
-            }
+            let around = padded.points::<AROUND>(fft, point as isize - BELOW as isize);
             for first in (0..members.len()).step_by(V::LANES) {
                 let mut sum = ComplexVector::<V> { re: zero, im: zero };
                 for ([re, im], &value) in weights[first / LANES][point % 2].iter().zip(&around) {

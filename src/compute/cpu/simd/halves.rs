@@ -1,4 +1,4 @@
-//! Two products of 16-bit integers that processors have instructions for, and `fearless_simd` has not.
+//! Operations on the 16-bit halves of lanes that take one instruction, which portable code does not compile to.
 
 #[cfg(target_arch = "aarch64")]
 use std::arch::aarch64::*;
@@ -50,4 +50,32 @@ pub(super) fn scale<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
     )));
     let (low, high) = (((a << 16) >> 16) * ((b << 16) >> 16) + 0x4000, (a >> 16) * (b >> 16) + 0x4000);
     ((low >> 15) & 0xffff) | ((high >> 15) << 16)
+}
+
+/// Swaps the halves of each lane.
+#[inline(always)]
+pub(super) fn swap<S: Simd>(halves: S::i32s) -> S::i32s {
+    let sources: S::i32s = S::u8s::from_fn(halves.token(), |byte| byte as u8 ^ 2).bitcast();
+    #[cfg(target_arch = "x86_64")]
+    return_if_native!(halves, sources, as_avx2, i32x8, shuffle_bytes);
+    halves.concat_swizzle_dyn(halves, sources.bitcast::<S::u8s>())
+}
+
+/// The compiler would turn the intrinsic into two shuffles.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+fn shuffle_bytes(bytes: __m256i, sources: __m256i) -> __m256i {
+    let shuffled;
+    // SAFETY: the instruction touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            "vpshufb {}, {}, {}",
+            lateout(ymm_reg) shuffled,
+            in(ymm_reg) bytes,
+            in(ymm_reg) sources,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    shuffled
 }
