@@ -53,6 +53,56 @@ fn a_tone_is_found_beside_a_carrier_with_a_mask_or_without() {
     assert_eq!([2000.0, 3000.0].map(|offset_hz| spikes_near(&drifting, offset_hz)), [0, 1], "{drifting:?}");
 }
 
+/// Each tone has an offset, a drift and a power.
+fn assert_each_is_one_hit(tones: &[[f64; 3]]) {
+    let folder = Folder::with(&[]);
+    let inject = |[offset, drift, power]: &[f64; 3]| {
+        format!(" --inject tone:offset={offset},drift={drift},power={power}")
+    };
+    let signals: String = tones.iter().map(inject).collect();
+    folder.run(&format!("synth -o x.wu --beams 0 --chirp-limits 1,1{signals}")).exits(0);
+    let hits = hits(&folder, "--backend cpu");
+    let header = folder.run("inspect x.wu --json").json();
+    let [start_jd, rate_hz] = ["recorded_jd", "sample_rate_hz"].map(|key| number(&header[key]));
+    let hits_of = |[offset, drift, _]: &[f64; 3]| {
+        let is_its = |hit: &&Value| {
+            let [hz, own_drift, length] =
+                ["detection_freq_hz", "chirp_hz_per_s", "fft_len"].map(|key| number(&hit[key]));
+            let bin_hz = rate_hz / length;
+            let time_s = (number(&hit["time_jd"]) - start_jd) * 86400.0;
+            bin_hz < 0.2
+                && (hz - 1420e6 - offset - drift * time_s).abs() < 2.0 * bin_hz
+                && (own_drift - drift).abs() < 3.0 * bin_hz * bin_hz
+        };
+        hits.iter().filter(|hit| hit["kind"] == "spike").filter(is_its).count()
+    };
+    assert_eq!(Vec::from_iter(tones.iter().map(hits_of)), vec![1; tones.len()], "{hits:#?}");
+}
+
+/// At each one's drift the others are smeared, and raise the noise around it.
+#[test]
+fn every_tone_of_a_crowd_is_one_hit() {
+    let tone = |index: i32| {
+        [
+            3000.0 + f64::from(index * index * 7 % 31) * 1.2 + f64::from(index) * 0.13,
+            f64::from(index - 12) * 0.075,
+            40.0,
+        ]
+    };
+    assert_each_is_one_hit(&Vec::from_iter((0..24).map(tone)));
+}
+
+/// The weak one is strongest where they cross, and its drift is searched first.
+#[test]
+fn a_tone_that_a_stronger_one_crosses_is_a_hit_of_its_own() {
+    let crossing = |index: f64| {
+        let (hz, time_s) = (300.0 + 500.0 * index, 8.0 + 6.0 * index);
+        [(0.3 + 0.04 * index, 400.0), (0.2 + 0.035 * index, 47.0)]
+            .map(|(drift, power)| [hz - drift * time_s, drift, power])
+    };
+    assert_each_is_one_hit(&Vec::from_iter((0..16).map(f64::from).flat_map(crossing)));
+}
+
 #[test]
 fn each_of_five_sources_is_one_hit_that_the_search_reports_too() {
     let folder = Folder::with(&["demo"]);

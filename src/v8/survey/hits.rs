@@ -20,6 +20,8 @@ const SIDEBANDS_HZ: f64 = 20.0;
 /// A hit counts no more detections of other kinds than spikes once it has this many, because each would have to be
 /// confirmed.
 const COUNTED: u64 = 20;
+/// A witness's distance in time is counted in this many parts of the workunit.
+const TIME_PARTS: f64 = 8.0;
 
 /// The strongest detection of a source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,10 @@ pub(crate) struct Hit {
     pub detections: u64,
     /// Whether many hits were found beside it. If so, whatever else is there is taken for a sideband.
     is_modulated: bool,
+    /// The spike that it stands for at the furthest time, and the strongest there. Where two tones cross, the weaker has its strongest
+    /// detection, which the other explains. The *witness* then becomes the weaker's hit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    witness: Option<Detection>,
 }
 
 /// Each list has the strongest first, which is the likeliest to explain a new detection.
@@ -49,12 +55,24 @@ pub(crate) struct Hits {
 pub(super) enum Fate {
     /// It adds one to the hit at this rank, among the others and then those that repeat.
     Counted(usize),
+    /// The same, and it becomes that hit's witness.
+    Witness(usize),
     /// It changes nothing, and nor would a weaker one.
     Ignored,
     NewHit,
 }
 
 impl Hit {
+    /// Whether a detection that this explains would be a better witness than the one it has.
+    fn would_call(&self, other: &Detection, plan: &Plan) -> bool {
+        let part = |one: &Detection| (one.track.middle_s() / plan.header.duration_s() * TIME_PARTS) as usize;
+        let rank = |one: &Detection| (part(one).abs_diff(part(&self.detection)), one.strength);
+        [self.detection.place.kind, other.place.kind] == [Kind::Spike; 2]
+            && other.track.spectrum_s >= self.detection.track.spectrum_s
+            && rank(other).0 > 0
+            && self.witness.is_none_or(|witness| rank(other) > rank(&witness))
+    }
+
     fn explains(&self, detection: &Detection, plan: &Plan) -> bool {
         self.detection.explains(detection, plan)
             || (self.is_modulated
@@ -81,7 +99,11 @@ impl Hits {
             [&self.others, &self.repeating].map(|hits| hits.iter().take_while(|hit| is_stronger(hit)));
         let ranked = others.enumerate().chain((self.others.len()..).zip(repeating));
         let mut explaining = ranked.filter(|(_, hit)| hit.explains(detection, plan)).peekable();
-        let fate = explaining.peek().map_or(Fate::NewHit, |(rank, _)| Fate::Counted(*rank));
+        let fate = match explaining.peek() {
+            Some(&(rank, hit)) if hit.would_call(detection, plan) => Fate::Witness(rank),
+            Some(&(rank, _)) => Fate::Counted(rank),
+            None => Fate::NewHit,
+        };
         if detection.place.kind == Kind::Spike {
             return fate;
         }
@@ -95,7 +117,7 @@ impl Hits {
         }
     }
 
-    /// Adds a detection whose fate is known. Unless that is to be a new hit, its strength need not be exact.
+    /// Adds a detection whose fate is known. If that is only to be counted, its strength need not be exact.
     pub(super) fn add(&mut self, detection: Detection, fate: Fate, plan: &Plan) {
         match fate {
             Fate::Counted(rank) => {
@@ -106,17 +128,30 @@ impl Hits {
                     .expect("it is ranked")
                     .detections += 1;
             }
+            Fate::Witness(rank) => {
+                let hit = &mut self.others[rank];
+                (hit.detections, hit.witness) = (hit.detections + 1, Some(detection));
+            }
             Fate::Ignored => {}
             Fate::NewHit => self.insert(detection, plan),
         }
     }
 
     fn insert(&mut self, detection: Detection, plan: &Plan) {
-        let mut hit = Hit { detection, detections: 1, is_modulated: false };
+        let mut hit = Hit { detection, detections: 1, is_modulated: false, witness: None };
+        let mut unexplained = Vec::new();
         for hits in [&mut self.others, &mut self.repeating] {
             for weaker in hits.extract_if(.., |other| detection.explains(&other.detection, plan)) {
                 hit.detections += weaker.detections;
                 hit.is_modulated |= weaker.is_modulated;
+                for other in [weaker.detection].into_iter().chain(weaker.witness) {
+                    if !hit.explains(&other, plan) {
+                        hit.detections -= 1;
+                        unexplained.push(other);
+                    } else if hit.would_call(&other, plan) {
+                        hit.witness = Some(other);
+                    }
+                }
             }
         }
         let hits = if detection.repeats() { &mut self.repeating } else { &mut self.others };
@@ -125,6 +160,9 @@ impl Hits {
             // So many are a crowd, and will be merged in any case.
             let merged = detections(self.repeating.drain(MAX_REPEATING..));
             self.repeating[0].detections += merged;
+        }
+        for witness in unexplained {
+            self.add(witness, self.fate(&witness, plan), plan);
         }
         // Thinning is slow, so it waits until there is much to do.
         if self.others.len() > MAX_OTHERS * 5 / 4 {

@@ -62,7 +62,10 @@ impl<'a> HitList<'a> {
             // Only a spike is sure to be there if its estimate is over the threshold.
             if strongest.place.kind == Kind::Spike {
                 let fate = self.hits.fate(&strongest, plan);
-                if fate != Fate::NewHit && weakest.strength > 1.0 && fate == self.hits.fate(&weakest, plan) {
+                if matches!(fate, Fate::Counted(_))
+                    && weakest.strength > 1.0
+                    && fate == self.hits.fate(&weakest, plan)
+                {
                     self.hits.add(strongest, fate, plan);
                     continue;
                 }

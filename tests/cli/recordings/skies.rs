@@ -263,6 +263,18 @@ fn a_train_that_is_too_strong_to_fold_at_some_lengths_is_a_pulse_with_its_period
 }
 
 #[test]
+fn a_tone_in_the_last_seconds_of_a_power_of_two_is_found() {
+    let mut sky = Sky::of_noise(11, 10_000.0, 26.2144);
+    for (at, sample) in sky.during(24.7, 26.2).iter_mut().enumerate() {
+        *sample += Complex64::from_polar(0.15, TAU * 0.1234 * at as f64);
+    }
+    let (folder, ran) = sky.split("");
+    assert!(!ran.stderr.contains("left out"), "{}", ran.stderr);
+    let hits = survey(&folder, "--chirp-limits 1,1");
+    assert!((number(&hits[0]["detection_freq_hz"]) - CENTER_HZ - 1234.0).abs() < 1.0, "{hits:#?}");
+}
+
+#[test]
 fn another_stretch_replaces_no_workunit_and_the_same_one_adds_none() {
     let (folder, _) = Sky::of_noise(7, 20_000.0, 7.0).split("--times 0-3.1");
     let split = |times: &str| {

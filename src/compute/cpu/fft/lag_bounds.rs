@@ -163,13 +163,15 @@ pub(crate) fn second_sweep<V: VectorOps>(
 ) -> Option<f32> {
     let (rows, [one, shrink], mut total, mut is_sure) = (tables.rows, scales(fft), ops.splat(0.0), true);
     let gain = one * fft.fixed_rows.gain * shrink * PRODUCT_GAIN.powi(3) * fft.fixed_columns.gain;
-    let unit_power = ops.splat((2.0 * gain).powi(-2));
     let positions = &fft.long.column_fft.positions;
     delays.resize(LagTables::<V>::GROUPS * tables.bands(), total);
     for (group, (values, out)) in
         halfway.chunks_exact_mut(rows + 1).zip(delays.chunks_exact_mut(tables.bands())).enumerate()
     {
         is_sure &= fft.fixed_columns.transform(ops, &mut values[..rows]);
+        // The odd outputs have had one more product.
+        let is_odd = group < LagTables::<V>::ODD_GROUPS;
+        let unit_power = ops.splat((2.0 * gain * if is_odd { PRODUCT_GAIN } else { 1.0 }).powi(-2));
         let mut sum = ops.splat(0.0);
         for (band, out) in out.iter_mut().enumerate() {
             prefetch(values, rows + 1 + 4 * band);
@@ -179,7 +181,7 @@ pub(crate) fn second_sweep<V: VectorOps>(
             let far = values[usize::from(positions[output ^ (rows / 2)])].power(ops) * unit_power;
             (*out, sum) = (V::pack([near, far]), sum + (near + far));
         }
-        if group < LagTables::<V>::ODD_GROUPS {
+        if is_odd {
             total = total + sum;
         }
     }

@@ -12,6 +12,8 @@
 mod batch;
 mod dct_summary;
 mod fixed_batch;
+#[cfg(test)]
+mod fixed_tests;
 pub(crate) mod lag_bounds;
 pub(crate) mod long;
 pub(crate) mod long_dct;

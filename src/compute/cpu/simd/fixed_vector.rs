@@ -18,9 +18,9 @@ pub(crate) struct FixedVector<V: VectorOps>(pub V::Floats);
 #[derive(Clone, Copy)]
 pub(crate) struct Factor<V: VectorOps>(pub [V::Floats; 2]);
 
-/// A product comes out this many times the true one, because 1 itself does not fit. The number is even, so that a
-/// factor of ½ is odd and does not round every tie upwards.
-pub(crate) const PRODUCT_GAIN: f32 = 32766.0 / 32768.0;
+/// A product comes out this many times the true one. A factor that is nearer to 1 or to ½ rounds most values the same
+/// way, and such errors add up in a transform.
+pub(crate) const PRODUCT_GAIN: f32 = 32440.0 / 32768.0;
 
 /// The same two integers in every lane.
 #[inline(always)]

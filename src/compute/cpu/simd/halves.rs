@@ -17,9 +17,9 @@ macro_rules! return_if_native {
             let [a, b] =
                 [fearless_simd::$vector::load_array(token, a), fearless_simd::$vector::load_array(token, b)];
             // SAFETY: the token shows that the processor has the instruction.
-            let product: fearless_simd::$vector<_> =
-                unsafe { $intrinsic(a.into(), b.into()) }.simd_into(token);
-            return S::i32s::from_slice($a.token(), product.as_slice());
+            let native = unsafe { $intrinsic(a.into(), b.into()) };
+            let result: fearless_simd::$vector<_> = native.simd_into(token);
+            return S::i32s::from_slice($a.token(), result.as_slice());
         }
     };
 }

@@ -235,6 +235,19 @@ fn the_cpu_loses_nothing() {
     assert_nothing_is_lost(&on_cpu);
 }
 
+/// They differ in how they keep and filter the points.
+#[test]
+fn the_narrower_instruction_sets_lose_nothing_either() {
+    let task = Scene::new(1, DRIFT_SCAN).task();
+    for set in InstructionSet::available().into_iter().skip(1) {
+        let back_end = |task: &Task, margins, work: &mut dyn FnMut(&mut dyn Screener)| {
+            work(cpu::screeners(task, set.features().unwrap(), 1, margins)[0].as_mut());
+        };
+        let counts = found_and_lost(&back_end, &task, Margins::USUAL, &LOWERED[..3]);
+        assert!(counts.iter().all(|&[found, lost]| found >= 20 && lost == 0), "{set}: {counts:?}");
+    }
+}
+
 #[test]
 fn narrow_margins_lose_places_on_the_cpu() {
     assert_narrow_margins_lose(&on_cpu);
