@@ -2,7 +2,6 @@
 
 use std::f32::consts::PI;
 use std::ops::Range;
-use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
@@ -15,6 +14,7 @@ use super::input::{Input, Losses, ringing_gate};
 use super::noise_shape::NoiseShape;
 use super::{BLOCK, HOP, REACH, Subbands};
 use crate::compute::noise::QuickNoise;
+use crate::compute::threads::side_by_side;
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
@@ -25,9 +25,11 @@ pub(crate) struct Bank {
     inverse: Arc<dyn Fft<f32>>,
     /// The spectrum of the block that the subbands are being cut from.
     spectrum: Vec<Complex32>,
-    /// The block after it, which another thread reads and transforms meanwhile.
+    /// The spectrum of the block after it.
     ahead: Vec<Complex32>,
     scratch: Vec<Complex32>,
+    /// Whether another thread makes that one meanwhile. By default it does.
+    pub has_helper: bool,
 }
 
 /// One span of one channel on its way through the bank.
@@ -71,7 +73,7 @@ impl Bank {
             (planner.plan_fft_forward(subbands.block_length()), planner.plan_fft_inverse(BLOCK));
         let [spectrum, ahead, scratch] = [forward.len(), forward.len(), forward.get_inplace_scratch_len()]
             .map(|length| vec![Complex32::ZERO; length]);
-        Self { subbands, forward, inverse, spectrum, ahead, scratch }
+        Self { subbands, forward, inverse, spectrum, ahead, scratch, has_helper: true }
     }
 
     /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's
@@ -156,7 +158,7 @@ impl Pass<'_> {
         self.lost_samples +=
             losses.map_or(0, |losses| self.count_lost(&losses, gate.as_deref(), first, count));
         self.remaining.start += count as u64;
-        let Bank { forward, inverse, spectrum, ahead, scratch, .. } = self.bank;
+        let Bank { forward, inverse, spectrum, ahead, scratch, has_helper, .. } = self.bank;
         std::mem::swap(spectrum, ahead);
         let (input, next, outputs) = (&mut self.input, self.remaining.clone().next(), &mut self.outputs);
         let block = Block {
@@ -166,17 +168,22 @@ impl Pass<'_> {
             power_left: power_left.as_deref(),
             gate: gate.as_deref(),
         };
-        self.losses_ahead = std::thread::scope(|scope| {
-            let reader = next
-                .map(|next| scope.spawn(move || transform(input, next, forward.as_ref(), [ahead, scratch])));
+        let mut read_ahead =
+            || next.map_or(Ok(None), |next| transform(input, next, forward.as_ref(), [ahead, scratch]));
+        let mut cut_subbands = || {
             let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
             let mut samples = [Complex32::ZERO; BLOCK];
             for (index, output) in outputs.iter_mut().enumerate() {
                 output.make(&block, |bins| inverse.process_with_scratch(bins, &mut scratch), &mut samples);
                 take(index, &samples[REACH..][..count]);
             }
-            reader.map_or(Ok(None), |reader| reader.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })?;
+        };
+        self.losses_ahead = if *has_helper {
+            side_by_side(cut_subbands, read_ahead)??
+        } else {
+            cut_subbands();
+            read_ahead()?
+        };
         Ok(count)
     }
 

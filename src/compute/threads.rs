@@ -30,3 +30,16 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
     ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Threads(error.to_string()))
 }
+
+/// Runs `own` on this thread and `other` on a new one, and gives what `other` returns.
+pub(crate) fn side_by_side<T: Send>(
+    own: impl FnOnce(),
+    other: impl FnOnce() -> T + Send,
+) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let helper = std::thread::Builder::new().spawn_scoped(scope, other);
+        let helper = helper.map_err(|error| Error::Threads(error.to_string()))?;
+        own();
+        Ok(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}

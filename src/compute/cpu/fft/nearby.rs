@@ -66,8 +66,10 @@ impl<V: VectorOps> PaddedSpectra<V> {
         (self.part, self.halo) = (2 * length / LANES, halo);
         self.units = limits.map(|power| power.sqrt() / FULL_SCALE).collect();
         let size = self.units.len() * self.stride();
+        // There is room for the widest halos from the start. The allocator would keep each plane that was outgrown.
+        let room = size.max(self.units.len() * self.part * 4 / 3);
         for plane in &mut self.planes {
-            plane.reserve_exact(size.saturating_sub(plane.len()));
+            plane.reserve_exact(room - plane.len().min(room));
             plane.resize(plane.len().max(size), Default::default());
         }
     }
