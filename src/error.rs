@@ -89,6 +89,13 @@ pub(crate) enum Setting {
     PointingAndBeamWidth,
     FixedAntenna,
     Injection,
+    MaxDrift,
+    MinDrift,
+    Resolution,
+    Integration,
+    MaxWidth,
+    FalseAlarms,
+    Mask,
 }
 
 impl Setting {
@@ -110,6 +117,13 @@ impl Setting {
             Self::PointingAndBeamWidth => "pointing and beam width",
             Self::FixedAntenna => "fixed antenna",
             Self::Injection => "injected signal",
+            Self::MaxDrift => "fastest drift",
+            Self::MinDrift => "slowest drift",
+            Self::Resolution => "resolution",
+            Self::Integration => "integration",
+            Self::MaxWidth => "widest line",
+            Self::FalseAlarms => "false alarms",
+            Self::Mask => "mask",
         }
     }
 

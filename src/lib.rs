@@ -134,6 +134,7 @@ mod report;
 mod split;
 #[cfg(any(feature = "cli", test))]
 mod synth;
+mod tones;
 mod v8;
 
 pub use compute::opencl::{DeviceChoice, OpenClOptions};
@@ -145,6 +146,7 @@ pub use formats::survey::Survey;
 pub use formats::workunit::Workunit;
 pub use num_complex::Complex32;
 pub use split::{Split, SplitOptions};
+pub use tones::{FoundTones, Searched, Tone, ToneOptions, ToneSearch};
 pub use v8::schedule::Progress;
 pub use v8::search::{Backend, Checkpoints, Finished, Options, Searcher};
 pub use v8::task::Task;

@@ -9,9 +9,10 @@ use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-pub(crate) use super::filter::Filter;
-use super::input::{Input, Losses, ringing_gate};
-use super::noise_shape::NoiseShape;
+use super::design::{Design, Purpose};
+use super::filter::Filter;
+use super::input::{Cleaning, Input, Losses, ringing_gate};
+use super::noise_shape::{NoiseShape, probe_starts};
 use super::{BLOCK, HOP, REACH, Subbands};
 use crate::compute::noise::QuickNoise;
 use crate::compute::threads::side_by_side;
@@ -19,6 +20,7 @@ use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
 /// The transforms and buffers for one way of dividing a channel.
+#[derive(Clone)]
 pub(crate) struct Bank {
     subbands: Subbands,
     forward: Arc<dyn Fft<f32>>,
@@ -36,8 +38,8 @@ pub(crate) struct Bank {
 pub(crate) struct Pass<'a> {
     bank: &'a mut Bank,
     input: Input<'a>,
-    scale: f32,
-    outputs: Vec<Output>,
+    design: &'a Design,
+    outputs: Vec<Output<'a>>,
     /// The losses of the block that the bank has read ahead.
     losses_ahead: Option<Losses>,
     /// The subbands' samples that are still to come.
@@ -57,10 +59,20 @@ struct Block<'a> {
     gate: Option<&'a [f32]>,
 }
 
+/// One block of one subband. Only the `new` samples are right, because the filter wraps round at the block's ends.
+pub(crate) struct SubbandBlock<'a> {
+    pub samples: &'a mut [Complex32; BLOCK],
+    pub new: Range<usize>,
+    /// The power of its noise, without carriers.
+    pub level: f32,
+    /// The share of each sample's power that losses have left, if there are any.
+    pub power_left: Option<&'a [f32]>,
+}
+
 /// The state of one subband.
-struct Output {
+struct Output<'a> {
     first_bin: i64,
-    filter: Filter,
+    filter: &'a Filter,
     /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
     level: f32,
     noise: QuickNoise,
@@ -77,41 +89,54 @@ impl Bank {
     }
 
     /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's
-    /// samples, and starts at a multiple of [`super::ALIGNMENT`]. `seed` chooses the made-up noise.
+    /// samples.
+    pub fn design(
+        &mut self,
+        reader: Reader,
+        span: &Range<u64>,
+        wanted: Range<usize>,
+        purpose: Purpose,
+        check_cancel: &dyn Fn() -> Result<(), Error>,
+    ) -> Result<Design, Error> {
+        let subbands = self.subbands;
+        let mut input = Input::learn(reader, subbands, span)?;
+        let (probes, buffers) =
+            (probe_starts(span, purpose.most_probes), [&mut self.ahead[..], &mut self.scratch[..]]);
+        let shape = NoiseShape::measure(&mut input, probes, self.forward.as_ref(), buffers, check_cancel)?;
+        let design = |subband| {
+            Filter::design(&subbands, subband, &shape, purpose.loudest_carrier, self.inverse.as_ref())
+        };
+        let filters: Vec<Filter> = wanted.clone().map(design).collect();
+        // A sample that is left out is a click of the whole channel's power, which is loudest where the noise is low.
+        let contrast = filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max);
+        let longest_unfaded = (input.cleaning.longest_unfaded as f32 / contrast).round() as usize;
+        let cleaning = Cleaning { offset: shape.offset, longest_unfaded, ..input.cleaning };
+        Ok(Design { subbands, cleaning, scale: shape.scale, first_subband: wanted.start, filters })
+    }
+
+    /// Starts on a span, for some of the design's subbands. `span` counts a subband's samples, and starts at a
+    /// multiple of [`super::ALIGNMENT`]. Spans join with no change of phase if their starts are whole hops apart.
+    /// `seed` chooses the made-up noise.
     pub fn start<'a>(
         &'a mut self,
         reader: Reader<'a>,
+        design: &'a Design,
         span: Range<u64>,
         wanted: Range<usize>,
         seed: u64,
-        check_cancel: &dyn Fn() -> Result<(), Error>,
     ) -> Result<Pass<'a>, Error> {
         let subbands = self.subbands;
-        let mut input = Input::new(reader, subbands, &span)?;
-        let buffers = [&mut self.ahead[..], &mut self.scratch[..]];
-        let shape = NoiseShape::measure(&mut input, &span, self.forward.as_ref(), buffers, check_cancel)?;
+        let mut input = Input::new(reader, subbands, design.cleaning);
         let output = |subband: usize| Output {
             first_bin: subbands.first_bin(subband),
-            filter: Filter::design(&subbands, subband, &shape, self.inverse.as_ref()),
+            filter: design.filter(subband),
             level: 1.0,
             noise: QuickNoise::new(seed, subband as u64),
         };
-        let outputs: Vec<Output> = wanted.map(output).collect();
-        // A sample that is left out is a click of the whole channel's power, which is loudest where the noise is low.
-        let contrast = outputs.iter().map(|output| output.filter.contrast).fold(1.0, f32::max);
-        input.longest_unfaded = (input.longest_unfaded as f32 / contrast).round() as usize;
-        input.offset = shape.offset;
+        let outputs = wanted.map(output).collect();
         let losses_ahead =
             transform(&mut input, span.start, self.forward.as_ref(), [&mut self.ahead, &mut self.scratch])?;
-        Ok(Pass {
-            bank: self,
-            input,
-            scale: shape.scale,
-            outputs,
-            losses_ahead,
-            remaining: span,
-            lost_samples: 0,
-        })
+        Ok(Pass { bank: self, input, design, outputs, losses_ahead, remaining: span, lost_samples: 0 })
     }
 }
 
@@ -128,24 +153,9 @@ fn transform(
 }
 
 impl Pass<'_> {
-    /// The filters of the wanted subbands.
-    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
-        self.outputs.iter().map(|output| &output.filter)
-    }
-
-    /// The power of the mean that is taken out of the samples, over that of the rest of one subband.
-    pub fn offset_power(&self) -> f32 {
-        (self.input.offset * self.scale).norm_sqr() * self.bank.subbands.count as f32
-    }
-
-    /// The share of ordinary samples that are at the extreme values.
-    pub fn clipped_share(&self) -> f64 {
-        self.input.rules.clipped_share
-    }
-
-    /// Filters the next block, and gives `take` the index and the new samples of each wanted subband. Returns how
-    /// many samples each got, which is 0 once the span has ended.
-    pub fn next_block(&mut self, mut take: impl FnMut(usize, &[Complex32])) -> Result<usize, Error> {
+    /// Filters the next block, and gives `take` the index and the block of each wanted subband. Returns how
+    /// many new samples each got, which is 0 once the span has ended.
+    pub fn next_block(&mut self, mut take: impl FnMut(usize, SubbandBlock)) -> Result<usize, Error> {
         let count = (self.remaining.end - self.remaining.start).min(HOP as u64) as usize;
         if count == 0 {
             return Ok(0);
@@ -153,7 +163,7 @@ impl Pass<'_> {
         let first = self.remaining.start as i64 - REACH as i64;
         let losses = self.losses_ahead.take();
         let power_left = losses.as_ref().map(Losses::power_left);
-        let is_steep = self.filters().any(|filter| filter.is_steep);
+        let is_steep = self.design.filters.iter().any(|filter| filter.is_steep);
         let gate = power_left.as_deref().filter(|_| is_steep).map(ringing_gate);
         self.lost_samples +=
             losses.map_or(0, |losses| self.count_lost(&losses, gate.as_deref(), first, count));
@@ -163,7 +173,7 @@ impl Pass<'_> {
         let (input, next, outputs) = (&mut self.input, self.remaining.clone().next(), &mut self.outputs);
         let block = Block {
             spectrum,
-            scale: self.scale,
+            scale: self.design.scale,
             time_left: power_left.as_deref().map_or(1.0, mean_under_window),
             power_left: power_left.as_deref(),
             gate: gate.as_deref(),
@@ -175,7 +185,8 @@ impl Pass<'_> {
             let mut samples = [Complex32::ZERO; BLOCK];
             for (index, output) in outputs.iter_mut().enumerate() {
                 output.make(&block, |bins| inverse.process_with_scratch(bins, &mut scratch), &mut samples);
-                take(index, &samples[REACH..][..count]);
+                let (new, level, power_left) = (REACH..REACH + count, output.level, block.power_left);
+                take(index, SubbandBlock { samples: &mut samples, new, level, power_left });
             }
         };
         self.losses_ahead = if *has_helper {
@@ -204,7 +215,7 @@ impl Pass<'_> {
     }
 }
 
-impl Output {
+impl Output<'_> {
     /// Makes this subband's samples of a block. `to_samples` is the inverse transform.
     fn make(
         &mut self,

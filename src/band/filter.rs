@@ -20,8 +20,6 @@ const DEEPEST_IN_SUBBAND: f32 = 1e-5;
 const DEEPEST_IN_CHANNEL: f32 = 1e-10;
 /// The gain may be this many times the lowest within the blur.
 const STEEPEST: f32 = 1.08;
-/// A carrier is turned down to this many times the noise of a whole subband. Eight bits can hold no more.
-const LOUDEST_CARRIER: f32 = 4.0;
 
 /// A filter is steep if the noise falls by this factor within this many cells, over which a fade spreads it.
 const STEEP_FALL: f32 = 100.0;
@@ -53,6 +51,7 @@ impl Filter {
         subbands: &Subbands,
         subband: usize,
         shape: &NoiseShape,
+        loudest_carrier: f32,
         fft: &dyn Fft<f32>,
     ) -> Self {
         let first_bin = subbands.first_bin(subband);
@@ -69,7 +68,7 @@ impl Filter {
         let carrier = |cell: usize| carriers[cell] / level(cell) / CELLS as f32;
 
         let wanted: Vec<f32> = (0..CELLS)
-            .map(|cell| (level(cell) * (carrier(cell) / LOUDEST_CARRIER).max(1.0)).sqrt().recip())
+            .map(|cell| (level(cell) * (carrier(cell) / loudest_carrier).max(1.0)).sqrt().recip())
             .collect();
         let gentle = |cell: usize| {
             let near = &wanted[cell - BLUR_CELLS..=cell + BLUR_CELLS];
@@ -103,11 +102,20 @@ impl Filter {
             empty_hz: (own().filter(|&cell| noise[cell] < 0.5 * deepest).count() * CELL_BINS) as f64
                 * subbands.bin_hz(),
             turned_down_hz: own()
-                .filter(|&cell| carrier(cell) > 2.0 * LOUDEST_CARRIER)
+                .filter(|&cell| carrier(cell) > 2.0 * loudest_carrier)
                 .max_by(|&a, &b| carrier(a).total_cmp(&carrier(b)))
                 .map(hz),
             gains: gains.iter().map(|gain| gain * per_sample).collect(),
         }
+    }
+
+    /// The share of the output's noise that comes from the recording, at this fraction of the way up the subband.
+    pub fn recorded_share_at(&self, fraction: f64) -> f32 {
+        if !(0.0..1.0).contains(&fraction) {
+            return 0.0;
+        }
+        let filled = self.fill.binary_search_by_key(&((fraction * BLOCK as f64) as usize), |&(bin, _)| bin);
+        filled.map_or(1.0, |index| (1.0 - self.fill[index].1.powi(2) * BLOCK as f32).max(0.0))
     }
 }
 

@@ -20,6 +20,12 @@ const PIECE_SAMPLES: usize = 1024;
 pub(super) struct Input<'a> {
     reader: Reader<'a>,
     subbands: Subbands,
+    pub cleaning: Cleaning,
+}
+
+/// What is done to a channel's samples as they are read.
+#[derive(Clone, Copy)]
+pub(super) struct Cleaning {
     pub rules: LossRules,
     /// What is subtracted from every sample.
     pub offset: Complex32,
@@ -36,8 +42,12 @@ pub(super) struct Losses {
 }
 
 impl<'a> Input<'a> {
-    /// `span` counts a subband's samples.
-    pub fn new(mut reader: Reader<'a>, subbands: Subbands, span: &Range<u64>) -> Result<Self, Error> {
+    pub fn new(reader: Reader<'a>, subbands: Subbands, cleaning: Cleaning) -> Self {
+        Self { reader, subbands, cleaning }
+    }
+
+    /// Learns what counts as a loss in a span, which counts a subband's samples.
+    pub fn learn(mut reader: Reader<'a>, subbands: Subbands, span: &Range<u64>) -> Result<Self, Error> {
         let piece = |index: u64| {
             let first = span.start + (span.end - span.start) * index / PIECES;
             let mut samples = vec![Complex32::ZERO; PIECE_SAMPLES];
@@ -46,7 +56,7 @@ impl<'a> Input<'a> {
         let pieces: Vec<_> = (0..PIECES).map(piece).collect::<Result<_, _>>()?;
         let rules = LossRules::learn(&pieces, reader.encoding().full_scale());
         let longest_unfaded = (2.0 * subbands.decimation()) as usize;
-        Ok(Self { reader, subbands, rules, offset: Complex32::ZERO, longest_unfaded })
+        Ok(Self::new(reader, subbands, Cleaning { rules, offset: Complex32::ZERO, longest_unfaded }))
     }
 
     /// The channel's samples in a block that were recorded at all, if the block starts at `first`.
@@ -58,9 +68,9 @@ impl<'a> Input<'a> {
     /// Reads the block that starts at a subband's sample `first`. Gives its losses, if it has any.
     pub fn read(&mut self, first: i64, block: &mut [Complex32]) -> Result<Option<Losses>, Error> {
         self.reader.read(self.channel_sample(first), block)?;
-        let ranges = self.rules.find(block);
-        if self.offset != Complex32::ZERO {
-            block.iter_mut().for_each(|sample| *sample -= self.offset);
+        let (ranges, offset) = (self.cleaning.rules.find(block), self.cleaning.offset);
+        if offset != Complex32::ZERO {
+            block.iter_mut().for_each(|sample| *sample -= offset);
         }
         if ranges.is_empty() {
             return Ok(None);
@@ -83,7 +93,7 @@ impl<'a> Input<'a> {
         let lower = |(weight, ramp): (&mut f32, &f32)| *weight = weight.min(*ramp);
         for range in lost {
             weights[range.clone()].fill(0.0);
-            if range.len() > self.longest_unfaded {
+            if range.len() > self.cleaning.longest_unfaded {
                 weights[..range.start].iter_mut().rev().zip(&ramp).for_each(lower);
                 weights[range.end..].iter_mut().zip(&ramp).for_each(lower);
             }

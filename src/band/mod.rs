@@ -13,27 +13,32 @@
 //!
 //! The [`bank`] works by overlap-save: one long FFT of each *block* of the channel, and a short inverse FFT of each
 //! subband's bins. Before that, a sample of the blocks gives the [`noise_shape`], from which each subband gets a
-//! [`filter`] that flattens it. [`input`] reads the blocks, and fades out the samples that [`losses`] finds.
+//! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the samples that [`losses`] finds.
 
 pub(crate) mod bank;
-mod filter;
+pub(crate) mod design;
+pub(crate) mod filter;
 mod input;
 mod losses;
 mod noise_shape;
+pub(crate) mod remarks;
+pub(crate) mod selection;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
 /// The samples of one subband in a block, which is also its number of bins.
-const BLOCK: usize = 2048;
+pub(crate) const BLOCK: usize = 2048;
 /// The bins of a subband's own range, and of the margin on each side of it.
 const OWN_BINS: usize = 1920;
 const MARGIN_BINS: usize = (BLOCK - OWN_BINS) / 2;
+/// The part of a margin that is flat, as a share of the own range's width.
+pub(crate) const FLAT_MARGIN: f64 = 44.0 / OWN_BINS as f64;
 /// How many of a subband's samples the filter reaches to each side. That many are dropped at each end of a block.
-const REACH: usize = 256;
+pub(crate) const REACH: usize = 256;
 /// The samples that each block adds to a subband.
-const HOP: usize = BLOCK - 2 * REACH;
+pub(crate) const HOP: usize = BLOCK - 2 * REACH;
 /// The noise is measured in *cells* of this many bins.
 const CELL_BINS: usize = 4;
 
@@ -42,7 +47,7 @@ pub(crate) const ALIGNMENT: u64 = 16;
 
 /// How a channel is divided. Subbands are numbered from the lowest up, and frequencies are counted from the
 /// channel's centre.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Subbands {
     pub count: usize,
     pub channel_rate_hz: f64,
@@ -83,7 +88,7 @@ impl Subbands {
     }
 
     /// The channel's samples in a block.
-    fn block_length(&self) -> usize {
+    pub fn block_length(&self) -> usize {
         self.count * OWN_BINS
     }
 

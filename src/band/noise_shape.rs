@@ -53,10 +53,10 @@ struct Sums {
 }
 
 impl NoiseShape {
-    /// `span` counts a subband's samples. `block` is scratch space of the FFT's length.
+    /// `probes` are the first samples of the blocks to measure. `block` is scratch space of the FFT's length.
     pub fn measure(
         input: &mut Input,
-        span: &Range<u64>,
+        probes: impl Iterator<Item = i64>,
         fft: &dyn Fft<f32>,
         [block, scratch]: [&mut [Complex32]; 2],
         check_cancel: &dyn Fn() -> Result<(), Error>,
@@ -66,7 +66,7 @@ impl NoiseShape {
             (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
         let (noise, carriers) = (vec![0.0; cells], vec![0.0; cells]);
         let mut sums = Sums { noise, carriers, quiet_power: 0.0, weight: 0.0, probes: Vec::new() };
-        for first in probe_starts(span) {
+        for first in probes {
             check_cancel()?;
             let losses = input.read(first, block)?;
             let weights = losses.as_ref().map(|losses| losses.weights.as_slice());
@@ -80,11 +80,12 @@ impl NoiseShape {
 }
 
 /// Where the probes start. They are not evenly spaced, so that no tone has the same phase in them all.
-fn probe_starts(span: &Range<u64>) -> impl Iterator<Item = i64> {
+pub(super) fn probe_starts(span: &Range<u64>, most: u64) -> impl Iterator<Item = i64> {
     const GOLDEN: f64 = 0.618_033_988_749_895;
     let length = span.end - span.start;
-    let count =
-        (length / HOP as u64 / BLOCKS_PER_PROBE).max(MIN_PROBES.min(length.div_ceil(BLOCK as u64 / 2)));
+    let count = (length / HOP as u64 / BLOCKS_PER_PROBE)
+        .max(MIN_PROBES.min(length.div_ceil(BLOCK as u64 / 2)))
+        .min(most);
     (0..count).map(move |probe| {
         let middle = (probe as f64 + (0.5 + (probe * probe) as f64 * GOLDEN).fract()) / count as f64;
         (span.start as f64 + middle * length as f64) as i64 - BLOCK as i64 / 2

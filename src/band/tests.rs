@@ -7,6 +7,7 @@ use rustfft::FftPlanner;
 
 use super::Subbands;
 use super::bank::Bank;
+use super::design::Purpose;
 use crate::compute::complex::{double, single};
 use crate::compute::noise::noise;
 use crate::formats::recording::Recording;
@@ -32,10 +33,11 @@ fn sky(tones: &[(f64, f64)]) -> Vec<Complex32> {
 fn cut(samples: Vec<Complex32>) -> (Vec<Vec<Complex32>>, u64) {
     let (recording, mut bank) =
         (Recording::from_samples(samples, RATE_HZ, 1e9).unwrap(), Bank::new(SUBBANDS));
-    let reader = Reader::new(&recording, &recording.segments[0], 0, 0);
+    let (reader, span) = (|| Reader::new(&recording, &recording.segments[0], 0, 0), 0..LENGTH as u64);
+    let design = bank.design(reader(), &span, 0..4, Purpose::WORKUNITS, &|| Ok(())).unwrap();
     let (mut pass, mut outputs) =
-        (bank.start(reader, 0..LENGTH as u64, 0..4, 1, &|| Ok(())).unwrap(), vec![Vec::new(); 4]);
-    while pass.next_block(|index, samples| outputs[index].extend(samples)).unwrap() > 0 {}
+        (bank.start(reader(), &design, span, 0..4, 1).unwrap(), vec![Vec::new(); 4]);
+    while pass.next_block(|index, block| outputs[index].extend(&block.samples[block.new])).unwrap() > 0 {}
     (outputs, pass.lost_samples)
 }
 

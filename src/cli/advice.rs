@@ -4,7 +4,7 @@ use crate::Error;
 use crate::error::Setting;
 
 /// What the user types to give each setting.
-const FLAGS: [(Setting, &str); 16] = [
+const FLAGS: [(Setting, &str); 23] = [
     (Setting::Format, "--format cu8, cs8, cs16 or cf32"),
     (Setting::SampleRate, "--rate"),
     (Setting::CenterFrequency, "--center"),
@@ -21,6 +21,13 @@ const FLAGS: [(Setting, &str); 16] = [
     (Setting::PointingAndBeamWidth, "--pointing and --beam-width"),
     (Setting::FixedAntenna, "--fixed-antenna"),
     (Setting::Injection, "--inject"),
+    (Setting::MaxDrift, "--max-drift"),
+    (Setting::MinDrift, "--min-drift"),
+    (Setting::Resolution, "--resolution"),
+    (Setting::Integration, "--integration"),
+    (Setting::MaxWidth, "--max-width"),
+    (Setting::FalseAlarms, "--false-alarms"),
+    (Setting::Mask, "--mask"),
 ];
 
 /// `text`, followed in brackets by the flag that gives `setting`.

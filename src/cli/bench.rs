@@ -82,7 +82,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     };
     let peer = arguments.peer.as_ref().map(find).transpose()?;
     let files = workunit_files(&arguments.workunits)?;
-    arguments.search.check_outputs(&mut OutputCheck::with_inputs(files.iter().chain(&peer)))?;
+    arguments.search.backend.check_outputs(&mut OutputCheck::with_inputs(files.iter().chain(&peer)))?;
     let workunits = workunits(&files, &arguments.search)?;
     arguments.search.apply()?;
     let interrupt = Interrupt::install()?;

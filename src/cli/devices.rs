@@ -30,7 +30,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let options = arguments.search.apply()?;
     if arguments.test {
-        arguments.search.check_outputs(&mut OutputCheck::default())?;
+        arguments.search.backend.check_outputs(&mut OutputCheck::default())?;
         return test(options, json);
     }
     list(options, json)

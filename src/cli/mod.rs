@@ -1,6 +1,7 @@
 //! The command line: arguments in, text and an exit status out.
 
 mod advice;
+mod backend_args;
 mod bench;
 #[cfg(unix)]
 pub(crate) mod boinc;
@@ -25,6 +26,7 @@ mod search_args;
 mod split;
 mod stage_checks;
 mod synth;
+mod tones;
 mod validate;
 mod values;
 
@@ -70,6 +72,8 @@ enum Command {
     Synth(synth::Arguments),
     /// Cut a recording into workunits
     Split(split::Arguments),
+    /// Search recordings for faint tones that drift
+    Tones(Box<tones::Arguments>),
     /// Tabulate and plot what was found
     #[cfg(feature = "report")]
     Report(report::Arguments),
@@ -140,6 +144,7 @@ fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<St
         Command::Devices(arguments) => devices::main(&arguments, json),
         Command::Synth(arguments) => synth::main(arguments, json),
         Command::Split(arguments) => split::main(&arguments, json),
+        Command::Tones(arguments) => tones::main(&arguments, json),
         #[cfg(feature = "report")]
         Command::Report(arguments) => report::main(&arguments, json),
     }

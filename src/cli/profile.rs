@@ -32,7 +32,8 @@ struct Confirmations {
 }
 
 impl Summary {
-    pub fn of(profile: &Profile) -> Self {
+    /// For a search that confirms no kinds of signal.
+    pub fn of_stages(profile: &Profile) -> Self {
         let stage = |StageTime { stage, fft_len, calls, seconds, longest_seconds, .. }| Stage {
             stage: stage.to_owned(),
             fft_len,
@@ -40,18 +41,19 @@ impl Summary {
             seconds,
             longest_seconds,
         };
+        Self { stages: profile.stages().into_iter().map(stage).collect(), confirmations: BTreeMap::new() }
+    }
+
+    pub fn of(profile: &Profile) -> Self {
         let confirmations = |kind: Kind| {
             let profile::Confirmations { candidates, confirmed, seconds, .. } =
                 profile.confirmations(kind.name());
             (kind.to_string(), Confirmations { candidates, confirmed, seconds })
         };
-        Self {
-            stages: profile.stages().into_iter().map(stage).collect(),
-            confirmations: Kind::ALL.map(confirmations).into(),
-        }
+        Self { confirmations: Kind::ALL.map(confirmations).into(), ..Self::of_stages(profile) }
     }
 
-    /// A table of stages and a table of confirmations, each followed by a blank line.
+    /// A table of stages and any table of confirmations, each followed by a blank line.
     pub fn text(&self) -> String {
         let milliseconds = |seconds: f64| format!("{:.2}", 1e3 * seconds);
         let seconds = |times: &[Stage]| times.iter().map(|time| time.seconds).sum::<f64>();
@@ -83,10 +85,10 @@ impl Summary {
                 milliseconds(work.seconds),
             ]
         });
-        format!(
-            "{}\n{}\n",
-            table(["stage", ">FFT", ">calls", ">longest ms", ">ms", ">share"], rows),
-            table(["kind", ">candidates", ">confirmations", ">ms"], confirmations)
-        )
+        let mut text = table(["stage", ">FFT", ">calls", ">longest ms", ">ms", ">share"], rows) + "\n";
+        if !self.confirmations.is_empty() {
+            text += &(table(["kind", ">candidates", ">confirmations", ">ms"], confirmations) + "\n");
+        }
+        text
     }
 }

@@ -1,5 +1,7 @@
 //! The options of every command that reads a recording.
 
+use std::ops::RangeInclusive;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -27,6 +29,35 @@ pub struct RecordingArgs {
     /// Two-bit GUPPI samples fill each byte from the high end
     #[arg(long)]
     high_bits_first: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct SelectionArgs {
+    /// Use only the subbands that hold some of this range, such as 1420.3M-1420.5M
+    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
+    pub frequencies: Option<RangeInclusive<f64>>,
+    /// Use only these channels, counted from 0
+    #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
+    pub channels: Option<values::Numbers>,
+    /// Use only this polarisation, 0 or 1
+    #[arg(long, alias = "polarization", value_name = "N")]
+    pub polarisation: Option<usize>,
+    /// Use only these seconds, counted from the start
+    #[arg(long, value_name = "FROM-TO", value_parser = values::seconds_range)]
+    pub times: Option<RangeInclusive<f64>>,
+}
+
+#[derive(Args)]
+pub struct AntennaArgs {
+    /// Right ascension in hours and declination in degrees, at the start
+    #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
+    pub pointing: Option<[f64; 2]>,
+    /// The beam's half-power width, in the middle of the band
+    #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]
+    pub beam_width: Option<f64>,
+    /// The antenna stood still while the sky drifted past [default: it tracked one point in the sky]
+    #[arg(long)]
+    pub fixed_antenna: bool,
 }
 
 fn format(name: String) -> Result<IqFormat, &'static str> {

@@ -1,6 +1,5 @@
 //! `multibeam split`
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,8 +9,8 @@ use serde_json::json;
 
 use super::interrupt::Interrupt;
 use super::progress::Bar;
-use super::recording_args::RecordingArgs;
-use super::{Status, advice, output, values};
+use super::recording_args::{AntennaArgs, RecordingArgs, SelectionArgs};
+use super::{Status, advice, output};
 use crate::{Recording, SplitOptions};
 
 #[derive(Args)]
@@ -24,49 +23,34 @@ pub struct Arguments {
     /// Write nothing, but say how many workunits there would be, and how large
     #[arg(long)]
     dry_run: bool,
-    /// Make only the workunits that hold some of this range, such as 1420.3M-1420.5M
-    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
-    frequencies: Option<RangeInclusive<f64>>,
-    /// Use only these channels, counted from 0
-    #[arg(long, value_name = "0-3,8", value_parser = values::numbers)]
-    channels: Option<values::Numbers>,
-    /// Use only this polarisation, 0 or 1
-    #[arg(long, alias = "polarization", value_name = "N")]
-    polarisation: Option<usize>,
-    /// Use only these seconds, counted from the start
-    #[arg(long, value_name = "FROM-TO", value_parser = values::seconds_range)]
-    times: Option<RangeInclusive<f64>>,
+    #[command(flatten)]
+    selection: SelectionArgs,
     /// Cut each channel into this many subbands, a power of two [default: each is near 10 kHz wide]
     #[arg(long, value_name = "N")]
     subbands: Option<usize>,
     /// Bits in a workunit's sample: 2, 4 or 8 [default: 4, or 8 where there are strong carriers]
     #[arg(long, value_name = "N")]
     bits: Option<usize>,
-    /// Right ascension in hours and declination in degrees, at the start
-    #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
-    pointing: Option<[f64; 2]>,
-    /// The beam's half-power width, in the middle of the band
-    #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]
-    beam_width: Option<f64>,
-    /// The antenna stood still while the sky drifted past [default: it tracked one point in the sky]
-    #[arg(long)]
-    fixed_antenna: bool,
+    #[command(flatten)]
+    antenna: AntennaArgs,
     #[command(flatten)]
     hints: RecordingArgs,
 }
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+    let SelectionArgs { frequencies, channels, polarisation, times } = arguments.selection.clone();
+    let AntennaArgs { pointing, beam_width, fixed_antenna } = arguments.antenna;
     let options = SplitOptions {
-        frequencies_hz: arguments.frequencies.clone(),
-        channels: arguments.channels.clone(),
-        polarisation: arguments.polarisation,
-        times_s: arguments.times.clone(),
+        frequencies_hz: frequencies,
+        channels,
+        polarisation,
+        times_s: times,
         subbands: arguments.subbands,
         bits_per_sample: arguments.bits.unwrap_or(SplitOptions::default().bits_per_sample),
         more_bits_for_carriers: arguments.bits.is_none(),
-        pointing: arguments.pointing,
-        beam_width_degrees: arguments.beam_width,
-        fixed_antenna: arguments.fixed_antenna,
+        pointing,
+        beam_width_degrees: beam_width,
+        fixed_antenna,
     };
     let recording =
         Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;

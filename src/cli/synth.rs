@@ -21,6 +21,7 @@ Each value has a default at which the search usually reports it:
   drift   Hz/s
   time    seconds from the first sample to the signal's middle
   power   in one bin, as a multiple of the mean noise power
+  cn0     instead of power: the signal's power over that of the noise in 1 Hz
   fft     the FFT length that power refers to; a burst lasts one spectrum
   period  seconds between bursts, or the delay of an echo
 
@@ -134,7 +135,7 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     Ok(Status::Success)
 }
 
-fn injection(text: &str) -> Result<Injection, String> {
+pub fn injection(text: &str) -> Result<Injection, String> {
     let (kind, values) = text.split_once(':').unwrap_or((text, ""));
     let shape = Shape::ALL.into_iter().find(|known| known.to_string() == kind);
     let mut injection = Injection::new(
@@ -148,12 +149,13 @@ fn injection(text: &str) -> Result<Injection, String> {
             "drift" => injection.drift_hz_per_s = number()?,
             "time" => injection.time_s = number()?,
             "power" => injection.power = number()?,
+            "cn0" => injection.cn0_hz = number()?,
             "period" => injection.period_s = number()?,
             "fft" => {
                 injection.fft_len =
                     Some(value.parse().map_err(|_| format!("{value:?} is not a whole number"))?)
             }
-            _ => return Err(format!("{name:?} is none of offset, drift, time, power, fft and period")),
+            _ => return Err(format!("{name:?} is none of offset, drift, time, power, cn0, fft and period")),
         }
     }
     Ok(injection)

@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
+use super::backend_args::BackendName;
 use super::interrupt::Interrupt;
 use super::output_check::OutputCheck;
 use super::progress::Bar;
-use super::search_args::{BackendName, SearchArgs};
+use super::search_args::SearchArgs;
 use super::{Status, UsageError, compare, output, profile, stage_checks};
 use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
 
@@ -23,10 +24,10 @@ pub struct Arguments {
 
 pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<Status> {
     ensure!(
-        search.backend != BackendName::Cpu,
+        search.backend.backend != BackendName::Cpu,
         UsageError("validate needs an OpenCL device: leave out --backend cpu".into())
     );
-    search.check_outputs(&mut OutputCheck::with_inputs([workunit]))?;
+    search.backend.check_outputs(&mut OutputCheck::with_inputs([workunit]))?;
     let (workunit, mut options) = (search.workunit(workunit)?, search.apply()?);
     let task = Task::new(&workunit)?;
     let is_one = options.opencl.devices == DeviceChoice::Best
@@ -51,8 +52,8 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         anyhow::Ok((Bar::new(1).search(searcher, &task, &interrupt)?, start.elapsed().as_secs_f64()))
     };
     let ((on_cpu, cpu_s), (on_device, device_s)) = (timed(&cpu)?, timed(&device)?);
-    search.write_trace(&on_device.profile, &interrupt)?;
-    let profile = search.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
+    search.backend.write_trace(&on_device.profile, &interrupt)?;
+    let profile = search.backend.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
 
     let mut comparison = crate::compare(&on_cpu.result, &on_device.result);
     if comparison.verdict == Verdict::Partial {

@@ -72,6 +72,14 @@ pub fn numbers(text: &str) -> Parsed<Numbers> {
     Ok(numbers.into_iter().collect())
 }
 
+/// Parses `I/N`. Shard N is the same as shard 0, so that job arrays numbered from 0 and from 1 both cover
+/// everything.
+pub fn shard(text: &str) -> Parsed<(usize, usize)> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
+    numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
+}
+
 pub fn time_jd(text: &str) -> Parsed<f64> {
     crate::formats::time::parse_jd(text).ok_or("give a time such as 2024-05-01T12:00:00Z")
 }

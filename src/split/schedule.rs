@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::options::SplitOptions;
 use super::sky::Sky;
+use crate::band::selection::{self, unstated};
 use crate::band::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
@@ -61,8 +62,6 @@ pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
 
 impl<'a> Schedule<'a> {
     pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, InputError> {
-        let unstated =
-            |setting: Setting| setting.error("the recording does not state it, so it must be given");
         let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated(Setting::SampleRate))?;
         let count = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
         if !count.is_power_of_two() || count > MAX_SUBBANDS {
@@ -76,7 +75,7 @@ impl<'a> Schedule<'a> {
         let (rate_hz, mut stretches, mut left_out) = (subbands.rate_hz(), Vec::new(), 0);
         for segment in &recording.segments {
             let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
-            let wanted = wanted_samples(segment, &subbands, options.times_s.as_ref());
+            let wanted = selection::samples(segment, &subbands, options.times_s.as_ref());
             let mut end = wanted.start;
             for (first, samples) in spans(wanted.clone(), (MIN_REST_S * rate_hz) as u64) {
                 stretches.push(Stretch { segment, center_hz, first, samples });
@@ -91,13 +90,8 @@ impl<'a> Schedule<'a> {
             )
         }));
         let sky = Sky::new(recording, options)?;
-        let channels =
-            chosen(options.channels.clone(), recording.channel_offsets_hz.len(), Setting::Channels)?;
-        let polarisations = chosen(
-            options.polarisation.map(|only| vec![only]),
-            recording.polarisations,
-            Setting::Polarisation,
-        )?;
+        let channels = selection::channels(recording, options.channels.clone())?;
+        let polarisations = selection::polarisations(recording, options.polarisation)?;
         let schedule =
             Self { recording, options, subbands, rate_hz, sky, stretches, warnings, channels, polarisations };
         schedule.check()?;
@@ -117,17 +111,11 @@ impl<'a> Schedule<'a> {
             ));
         }
         if self.cuts().next().is_none() {
-            let centers = self.stretches.iter().flat_map(|stretch| {
-                self.channels
-                    .iter()
-                    .map(|&channel| stretch.center_hz + self.recording.channel_offsets_hz[channel])
-            });
-            let (low, high) =
-                centers.fold((f64::MAX, f64::MIN), |(low, high), hz| (low.min(hz), high.max(hz)));
-            let half_hz = self.subbands.channel_rate_hz / 2.0;
-            let cause =
-                format!("misses the chosen channels, which span {} to {} Hz", low - half_hz, high + half_hz);
-            return Err(Setting::FrequencyRange.error(cause));
+            let centers = self
+                .stretches
+                .iter()
+                .flat_map(|stretch| self.channels.iter().map(|&channel| self.channel_hz(stretch, channel)));
+            return Err(selection::band_is_missed(centers, self.subbands.channel_rate_hz));
         }
         Ok(())
     }
@@ -152,7 +140,9 @@ impl<'a> Schedule<'a> {
     pub fn cuts(&self) -> impl Iterator<Item = Cut> {
         let streams = move |stretch: usize| {
             self.channels.iter().flat_map(move |&channel| {
-                let subbands = self.subbands_kept(&self.stretches[stretch], channel);
+                let center_hz = self.channel_hz(&self.stretches[stretch], channel);
+                let subbands =
+                    selection::subbands(&self.subbands, center_hz, self.options.frequencies_hz.as_ref());
                 let cut =
                     move |&polarisation| Cut { stretch, channel, polarisation, subbands: subbands.clone() };
                 self.polarisations.iter().map(cut)
@@ -163,20 +153,6 @@ impl<'a> Schedule<'a> {
 
     pub fn channel_hz(&self, stretch: &Stretch, channel: usize) -> f64 {
         stretch.center_hz + self.recording.channel_offsets_hz[channel]
-    }
-
-    /// The subbands whose own ranges hold some of the wanted frequencies.
-    fn subbands_kept(&self, stretch: &Stretch, channel: usize) -> Range<usize> {
-        let Subbands { count, channel_rate_hz, is_complex } = self.subbands;
-        let wanted = self.options.frequencies_hz.clone().unwrap_or(0.0..=f64::MAX);
-        let middle_hz = self.channel_hz(stretch, channel);
-        let low_hz = wanted.start().max(if is_complex { 0.0 } else { middle_hz.max(0.0) });
-        let widths = |hz: f64| (hz - middle_hz + channel_rate_hz / 2.0) / self.subbands.width_hz();
-        let (low, high) = (widths(low_hz), widths(*wanted.end()));
-        if high < low.max(0.0) {
-            return 0..0;
-        }
-        low as usize..(high.ceil() as usize).max((low as usize).saturating_add(1)).min(count)
     }
 
     pub fn workunits(&self) -> usize {
@@ -197,17 +173,6 @@ impl<'a> Schedule<'a> {
     }
 }
 
-/// The samples of a subband that lie in a segment and in the wanted times.
-fn wanted_samples(
-    segment: &Segment,
-    subbands: &Subbands,
-    times_s: Option<&RangeInclusive<f64>>,
-) -> Range<u64> {
-    let all = subbands.samples_in(segment.samples());
-    let at = |time_s: &f64| (((time_s - segment.offset_s) * subbands.rate_hz()).round() as u64).min(all);
-    times_s.map_or(0..all, |times| at(times.start()).next_multiple_of(ALIGNMENT)..at(times.end()))
-}
-
 /// The first sample and the length of each stretch. The last stretch is moved back to fit. Under `min_rest` samples
 /// at the end may be left out.
 fn spans(wanted: Range<u64>, min_rest: u64) -> impl Iterator<Item = (u64, usize)> {
@@ -221,17 +186,6 @@ fn spans(wanted: Range<u64>, min_rest: u64) -> impl Iterator<Item = (u64, usize)
         (spare.saturating_sub(later * step as u64), (samples / SHORTENING).max(*SAMPLE_COUNTS.start()));
     let last = (count > 0 && rest >= min_rest.max(ALIGNMENT)).then(|| span(available - short as u64, short));
     (0..count).map(move |index| span((index * step as u64).min(spare), samples)).chain(last)
-}
-
-/// The wanted numbers in order, or by default all from 0 to `count - 1`.
-fn chosen(wanted: Option<Vec<usize>>, count: usize, setting: Setting) -> Result<Vec<usize>, InputError> {
-    let mut wanted = wanted.unwrap_or_else(|| (0..count).collect());
-    wanted.sort_unstable();
-    wanted.dedup();
-    match wanted.last() {
-        Some(&last) if last < count => Ok(wanted),
-        _ => Err(setting.error(format!("the recording's are numbered 0 to {}", count - 1))),
-    }
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ const ASSUMED_BEAM_DEGREES: f64 = 1.0;
 const ASSUMED_START_JD: f64 = 2_451_544.5;
 
 /// When the recording starts, and how the antenna's pointing changes from then on.
-pub(super) struct Sky {
+pub(crate) struct Sky {
     start: Pointing,
     pub beam_width_degrees: f64,
     is_drifting: bool,
@@ -78,6 +78,12 @@ impl Sky {
             ra_hours: (self.start.ra_hours + hours).rem_euclid(24.0),
             ..self.start
         }
+    }
+
+    /// How long a source stays in the beam, if the antenna stands still.
+    pub fn time_in_beam_s(&self) -> Option<f64> {
+        let degrees_per_s = SIDEREAL_DEGREES_PER_S * libm::cos(self.start.decl_degrees.to_radians());
+        self.is_drifting.then(|| self.beam_width_degrees / degrees_per_s)
     }
 
     /// How far the beam moves across the sky in this time.

@@ -11,7 +11,9 @@ use super::header::{self, NewHeader};
 use super::remarks::Remarks;
 use super::requantise::{MAX_CARRIERS_IN_FEW_BITS, Requantiser};
 use super::schedule::{Cut, Schedule};
-use crate::band::bank::{Bank, Filter};
+use crate::band::bank::Bank;
+use crate::band::design::Purpose;
+use crate::band::filter::Filter;
 use crate::compute::noise::QuickNoise;
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
@@ -72,7 +74,7 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<Vec<Payload>, Error> {
         let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
-        let reader = Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
+        let reader = || Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
         let span = stretch.first..stretch.first + stretch.samples as u64;
         // Made-up noise that was the same in two workunits would give them the same false hits.
         let time_jd = schedule.sky.at(stretch.segment.offset_s).time_jd;
@@ -83,24 +85,34 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
             cut.polarisation as u64,
         ];
         let seed = place.into_iter().fold(0u64, |seed, part| seed.rotate_left(17) ^ part);
-        let mut pass = self.bank.start(reader, span, cut.subbands.clone(), seed, &|| check_cancel(0.0))?;
+        let wanted = || cut.subbands.clone();
+        let design =
+            self.bank.design(reader(), &span, wanted(), Purpose::WORKUNITS, &|| check_cancel(0.0))?;
+        self.remarks.bank.add_design(
+            schedule.recording,
+            &design,
+            wanted(),
+            schedule.channel_hz(stretch, cut.channel),
+        );
+        let mut pass = self.bank.start(reader(), &design, span, wanted(), seed)?;
         let (mut payloads, mut position) = (Vec::new(), 0);
-        for (subband, filter) in cut.subbands.clone().zip(pass.filters()) {
+        for subband in wanted() {
+            let filter = design.filter(subband);
             let requantiser = Requantiser::new(
                 bits_for(schedule, filter),
                 filter.carrier_power,
                 QuickNoise::new(!seed, subband as u64),
             );
-            self.remarks.add_workunit(schedule, cut, filter, &requantiser);
+            self.remarks.add_workunit(filter, &requantiser);
             let length = (stretch.samples * requantiser.bits_per_sample / 8) as u64;
             payloads.push(Payload { requantiser, position, pending: Vec::new() });
             position += length;
         }
         let (mut done, mut spooled) = (0, 0);
         while done < stretch.samples {
-            done += pass.next_block(|index, samples| {
+            done += pass.next_block(|index, block| {
                 let Payload { requantiser, pending, .. } = &mut payloads[index];
-                requantiser.append(samples, pending);
+                requantiser.append(&block.samples[block.new], pending);
             })?;
             if (done - spooled) * payloads.len() >= BATCH_BYTES || done == stretch.samples {
                 payloads.iter_mut().try_for_each(|payload| self.spool.take(payload))?;
@@ -108,7 +120,7 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
             }
             check_cancel(done as f64 / stretch.samples as f64)?;
         }
-        self.remarks.add_pass(schedule, cut, &pass);
+        self.remarks.bank.add_span(&design, stretch.samples, pass.lost_samples);
         Ok(payloads)
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Injection {
     pub time_s: Option<f64>,
     /// The signal's highest power in one bin before quantising, as a multiple of the mean noise power.
     pub power: Option<f64>,
+    /// That power over the noise's in 1 Hz, which may be given in its place.
+    pub cn0_hz: Option<f64>,
     /// The FFT length that `power` refers to. A burst lasts for one spectrum of it.
     pub fft_len: Option<usize>,
     /// The spacing of bursts, or the delay of an autocorrelation's echo.
@@ -87,6 +89,7 @@ impl Injection {
             drift_hz_per_s: None,
             time_s: None,
             power: None,
+            cn0_hz: None,
             fft_len: None,
             period_s: None,
         }
@@ -114,7 +117,7 @@ impl Injection {
                 .map_or(eighths / 8.0 / backdrop.subbands as f64, |hz| hz / rate_hz),
             turns_per_sample_squared: 0.5 * self.drift_hz_per_s.unwrap_or(0.0) / (rate_hz * rate_hz),
             middle: self.time_s.map_or(share * count, |seconds| seconds * rate_hz),
-            power: self.power.unwrap_or(power),
+            power: self.cn0_hz.map(|hz| hz * length / rate_hz).or(self.power).unwrap_or(power),
             length,
             period: self.period_s.map_or(spectra * length, |seconds| seconds * rate_hz),
             beam: count * backdrop.beam_fraction,
@@ -124,6 +127,7 @@ impl Injection {
             ("offset", wave.turns_per_sample.abs() < 1.0, format!("be under {rate_hz} Hz, up or down")),
             ("drift", wave.turns_per_sample_squared.abs() < 1.0, "be finite, and far less".to_owned()),
             ("time", (0.0..count).contains(&wave.middle), format!("be from 0 to {} s", count / rate_hz)),
+            ("cn0", self.cn0_hz.is_none() || self.power.is_none(), "not be given with a power".to_owned()),
             ("power", (0.0..=1e12).contains(&wave.power), "be from 0 to 1e12".to_owned()),
             (
                 "fft",

@@ -25,7 +25,7 @@ pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Opt
         )
     );
     let mut options = search.apply()?;
-    if let Some(folder) = init.project_dir.as_ref().filter(|_| search.kernel_cache.is_none()) {
+    if let Some(folder) = init.project_dir.as_ref().filter(|_| search.backend.kernel_cache.is_none()) {
         options.opencl.cache = Some(folder.join("multibeam_kernels"));
     }
     let named = match &options.opencl.devices {

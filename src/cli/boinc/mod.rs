@@ -120,8 +120,8 @@ fn search(
         interrupt.control_flow()
     })?;
     interrupt.wait_on(&[&result], || finished.result.write(&result))?;
-    flags.search.write_trace(&finished.profile, interrupt)?;
-    if flags.search.profile.is_some() {
+    flags.search.backend.write_trace(&finished.profile, interrupt)?;
+    if flags.search.backend.profile.is_some() {
         output::note(&profile::Summary::of(&finished.profile).text());
     }
     stock_log::log_end(&finished.result, client.progress());
@@ -133,7 +133,7 @@ fn search(
 /// refused only if they are recognised as other data.
 fn check_outputs(flags: &Flags, input: &Path, result: &Path) -> Result<()> {
     let mut check = OutputCheck::with_inputs([input, Path::new(slot::INIT_DATA)]);
-    flags.search.check_outputs(&mut check)?;
+    flags.search.backend.check_outputs(&mut check)?;
     for (path, kind) in [(result, DataKind::Result), (Path::new(slot::CHECKPOINT), DataKind::Checkpoint)] {
         check.reserve(path, &format!("the {kind}"))?;
         file::check_kind(path, Some(kind))?;

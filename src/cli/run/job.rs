@@ -121,7 +121,7 @@ impl Job {
         arguments: &Arguments,
         json: bool,
     ) -> Result<()> {
-        let profiled = search.filter(|_| arguments.search.profile.is_some());
+        let profiled = search.filter(|_| arguments.search.backend.profile.is_some());
         let profile = profiled.map(|(finished, _)| profile::Summary::of(&finished.profile));
         let value = || {
             let mut value = result_display::result_json(result);

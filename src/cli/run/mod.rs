@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
     min_drift: Option<f64>,
     /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
-    #[arg(long, value_name = "I/N", value_parser = shard)]
+    #[arg(long, value_name = "I/N", value_parser = values::shard)]
     shard: Option<(usize, usize)>,
     /// Search workunits that already have a result, and replace any result of the same name
     #[arg(long)]
@@ -69,14 +69,6 @@ impl Arguments {
     fn is_batch(&self) -> bool {
         self.workunits.len() > 1 || self.workunits[0].is_dir()
     }
-}
-
-/// Parses `I/N`. Shard N is the same as shard 0, so that job arrays numbered from 0 and from 1 both cover
-/// everything.
-fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
-    numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
 }
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {

@@ -15,7 +15,7 @@ pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
     let inputs = paths::workunit_files(&arguments.workunits)?;
     let is_one = inputs.len() == 1;
     ensure!(
-        is_one || arguments.search.trace_path().is_none(),
+        is_one || arguments.search.backend.trace_path().is_none(),
         UsageError("--profile=FILE traces one workunit only".into())
     );
     ensure!(
@@ -24,7 +24,7 @@ pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
     );
     let mut check = OutputCheck::with_inputs(&inputs);
     let all = with_results(inputs, arguments)?;
-    arguments.search.check_outputs(&mut check)?;
+    arguments.search.backend.check_outputs(&mut check)?;
     // Names must not clash between shards either.
     for job in &all {
         check.reserve(&job.output, &format!("the result of {}", job.input.display()))?;

@@ -77,7 +77,7 @@ fn may_overlap(jobs: &[Job], arguments: &Arguments, options: &Options) -> bool {
         && options.threads.is_none()
         && options.opencl.max_memory_bytes.is_none()
         && options.checkpoints.is_none()
-        && arguments.search.profile.is_none()
+        && arguments.search.backend.profile.is_none()
         && !jobs.iter().any(|job| file::is_stream(&job.input) || file::is_stream(&job.output))
 }
 
@@ -113,7 +113,7 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
             std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         let seconds = start.elapsed().as_secs_f64();
-        arguments.search.write_trace(&finished.profile, &self.interrupt)?;
+        arguments.search.backend.write_trace(&finished.profile, &self.interrupt)?;
         Ok(Done::Searched(finished.into(), seconds))
     }
 

@@ -170,16 +170,15 @@ impl Queue {
 
     /// Copies `values` to the start of a buffer, after all launches so far.
     pub fn write<T: Pod>(&self, buffer: &mut Buffer<T>, values: &[T]) -> Result<(), Error> {
-        // SAFETY: the copy blocks, and the driver refuses one that is longer than the buffer.
-        let done = unsafe {
-            self.queue.enqueue_write_buffer(
-                &mut buffer.memory,
-                CL_BLOCKING,
-                0,
-                bytemuck::cast_slice(values),
-                &[],
-            )
-        };
+        self.write_at(buffer, 0, values)
+    }
+
+    /// Like [`Self::write`], but from index `first` on.
+    pub fn write_at<T: Pod>(&self, buffer: &mut Buffer<T>, first: usize, values: &[T]) -> Result<(), Error> {
+        let (offset, bytes) = (first * size_of::<T>(), bytemuck::cast_slice(values));
+        // SAFETY: the copy blocks, and the driver refuses one that runs past the buffer's end.
+        let done =
+            unsafe { self.queue.enqueue_write_buffer(&mut buffer.memory, CL_BLOCKING, offset, bytes, &[]) };
         done.map(drop).map_err(failed("writing to the device"))
     }
 
@@ -187,19 +186,17 @@ impl Queue {
     pub fn read<T: Pod>(&self, buffer: Input<T>, count: usize) -> Result<Vec<T>, Error> {
         let mut values = vec![T::zeroed(); count];
         if count > 0 {
-            // SAFETY: the copy blocks, and the driver refuses one that is longer than the buffer.
-            let done = unsafe {
-                self.queue.enqueue_read_buffer(
-                    buffer.memory,
-                    CL_BLOCKING,
-                    0,
-                    bytemuck::cast_slice_mut(&mut values),
-                    &[],
-                )
-            };
-            done.map_err(failed("reading from the device"))?;
+            self.read_at(buffer, 0, &mut values)?;
         }
         Ok(values)
+    }
+
+    /// Fills `values` from a buffer's index `first` on, after all launches so far.
+    pub fn read_at<T: Pod>(&self, buffer: Input<T>, first: usize, values: &mut [T]) -> Result<(), Error> {
+        let (offset, bytes) = (first * size_of::<T>(), bytemuck::cast_slice_mut(values));
+        // SAFETY: the copy blocks, and the driver refuses one that runs past the buffer's end.
+        let done = unsafe { self.queue.enqueue_read_buffer(buffer.memory, CL_BLOCKING, offset, bytes, &[]) };
+        done.map(drop).map_err(failed("reading from the device"))
     }
 }
 

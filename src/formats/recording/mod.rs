@@ -80,7 +80,7 @@ pub struct Recording {
     /// The files that hold the samples, in order. There is always one, for errors to name.
     pub(crate) files: Vec<PathBuf>,
     /// The samples, if they are in memory and not in files.
-    pub(crate) in_memory: Option<Arc<Vec<Complex32>>>,
+    pub(crate) in_memory: Option<InMemory>,
     /// The start of its workunits' names.
     pub(crate) stem: String,
     pub(crate) format: &'static str,
@@ -101,6 +101,13 @@ pub struct Recording {
     pub(crate) origin: Origin,
     pub(crate) warnings: Vec<String>,
     channel_cache: Arc<Mutex<ChannelCache>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum InMemory {
+    Samples(Arc<Vec<Complex32>>),
+    /// The bytes of each of the recording's files.
+    Pieces(Vec<Arc<Vec<u8>>>),
 }
 
 /// How samples are arranged within an [`Extent`].
@@ -161,7 +168,28 @@ impl Recording {
         let hints =
             Hints { sample_rate_hz: Some(sample_rate_hz), center_hz: Some(center_hz), ..Hints::default() };
         recording.apply_hints(&NameFacts::default(), &hints).map_err(|error| error.in_file(path))?;
-        Ok(Self { stem: "samples".to_owned(), in_memory: Some(Arc::new(samples)), ..recording })
+        Ok(Self {
+            stem: "samples".to_owned(),
+            in_memory: Some(InMemory::Samples(Arc::new(samples))),
+            ..recording
+        })
+    }
+
+    /// Makes a recording from consecutive pieces of headerless IQ, of the format that `hints` give. `name` is for messages.
+    pub(crate) fn from_pieces(name: &Path, pieces: Vec<Arc<Vec<u8>>>, hints: &Hints) -> Result<Self, Error> {
+        let format = hints.format.ok_or_else(|| Self::unrecognised(name, ""))?;
+        let mut recording = Self::single_channel(name, "headerless IQ", format.into());
+        for piece in &pieces {
+            recording.append(0, piece.len() as u64);
+        }
+        recording.segments[0].extents.iter_mut().zip(0..).for_each(|(extent, file)| extent.file = file);
+        recording.apply_hints(&NameFacts::default(), hints).map_err(|error| error.in_file(name))?;
+        let files = vec![name.to_owned(); pieces.len().max(1)];
+        Ok(Self { files, in_memory: Some(InMemory::Pieces(pieces)), ..recording })
+    }
+
+    pub(crate) fn is_in_memory(&self) -> bool {
+        self.in_memory.is_some()
     }
 
     /// The error for a path that [`Self::open_if_known`] did not know. `others` lists any further formats that

@@ -7,7 +7,7 @@ use std::sync::PoisonError;
 use num_complex::Complex32;
 
 use super::channel_cache::{ChannelCache, TILE_SAMPLES};
-use super::{Encoding, Extent, NumberType, Recording, Segment};
+use super::{Encoding, Extent, InMemory, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
 /// The most bytes to read at once.
@@ -64,7 +64,15 @@ impl<'a> Reader<'a> {
     fn read_piece(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> Result<(), Error> {
         let path = &self.recording.files[extent.file];
         match &self.recording.in_memory {
-            Some(samples) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
+            Some(InMemory::Samples(samples)) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
+            Some(InMemory::Pieces(pieces)) => {
+                let bits = self.encoding().bits() as usize;
+                self.encoding().decode(
+                    &pieces[extent.file],
+                    [(first - extent.first) as usize * bits, bits],
+                    out,
+                );
+            }
             None => self
                 .read_from_file(extent, first, out)
                 .map_err(|source| Error::Read { path: path.clone(), source })?,

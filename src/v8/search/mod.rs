@@ -73,6 +73,15 @@ impl Searcher {
         self.setup.describe(&lock(&self.devices))
     }
 
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// The open devices. With none, the CPU searches.
+    pub(crate) fn devices(&self) -> Arc<Vec<Device>> {
+        Arc::clone(&lock(&self.devices))
+    }
+
     /// Whether it searches on OpenCL devices.
     pub(crate) fn has_devices(&self) -> bool {
         !lock(&self.devices).is_empty()
@@ -188,7 +197,7 @@ impl Searcher {
         watch: impl Fn() -> ControlFlow<()> + Sync,
     ) -> Result<Vec<StageCheck>, Error> {
         let check_cancel = || watch().continue_value().ok_or(Error::Interrupted);
-        let devices = Arc::clone(&lock(&self.devices));
+        let devices = self.devices();
         let device = devices.first().ok_or_else(|| Error::NoDevice("there is no device to check".into()))?;
         check_stages(
             device,

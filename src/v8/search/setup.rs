@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::v8::screen::coarse::Margins;
 
 /// The options, with their defaults filled in for this machine.
-pub(super) struct Setup {
+pub(crate) struct Setup {
     pub options: Options,
     pub threads: usize,
     pub features: CpuFeatures,

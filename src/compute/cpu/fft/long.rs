@@ -37,6 +37,30 @@ impl<V: VectorOps> TiledSamples<V> {
         };
         Self((0..ROW_LENGTH).step_by(V::LANES).map(tile).collect())
     }
+
+    pub fn zeros(ops: V, count: usize) -> Self {
+        Self(vec![
+            vec![ComplexVector::splat(ops, Complex32::ZERO); count / ROW_LENGTH];
+            ROW_LENGTH / V::LANES
+        ])
+    }
+
+    /// Replaces the samples by the conjugates of as many others. Each of those is two 16-bit integers, in the place of a
+    /// float.
+    #[inline(always)]
+    pub fn set_to_conjugates(&mut self, ops: V, halves: &[f32]) {
+        /// This many rows fit in the first cache, and give each tile whole cache lines.
+        const ROWS: usize = 4;
+        for (first, rows) in (0..).step_by(ROWS).zip(halves.chunks_exact(ROWS * ROW_LENGTH)) {
+            for (group, tile) in self.0.iter_mut().enumerate() {
+                for (row, out) in tile[first..][..ROWS].iter_mut().enumerate() {
+                    prefetch(halves, (first + ROWS) * ROW_LENGTH + (group * ROWS + row) * V::LANES);
+                    let [re, im] = V::signed_halves(ops.load(&rows[row * ROW_LENGTH + group * V::LANES..]));
+                    *out = ComplexVector { re, im }.conjugate(ops);
+                }
+            }
+        }
+    }
 }
 
 /// The tables for one FFT length, which all threads can share. The kernel is exp(+2πi·fn/length).

@@ -1,0 +1,40 @@
+//! What the bank learns from a span of a channel before it cuts any of it.
+
+use super::Subbands;
+use super::filter::Filter;
+use super::input::Cleaning;
+
+/// What a search needs of its subbands.
+#[derive(Clone, Copy)]
+pub(crate) struct Purpose {
+    /// A carrier is turned down to this many times the noise of a whole subband.
+    pub loudest_carrier: f32,
+    /// The most blocks from which the noise's shape is measured.
+    pub most_probes: u64,
+}
+
+impl Purpose {
+    /// Eight bits can hold no louder carrier, and the autocorrelation search would see the errors of fewer probes.
+    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX };
+}
+
+/// How one span of one channel and polarisation is cleaned and filtered.
+pub(crate) struct Design {
+    pub(super) subbands: Subbands,
+    pub(super) cleaning: Cleaning,
+    /// What the samples are multiplied by, to give them a power of about 1.
+    pub(super) scale: f32,
+    pub(super) first_subband: usize,
+    pub(super) filters: Vec<Filter>,
+}
+
+impl Design {
+    pub fn filter(&self, subband: usize) -> &Filter {
+        &self.filters[subband - self.first_subband]
+    }
+
+    /// The power of the mean that is taken out of the samples, over that of the rest of one subband.
+    pub(super) fn offset_power(&self) -> f32 {
+        (self.cleaning.offset * self.scale).norm_sqr() * self.subbands.count as f32
+    }
+}

@@ -1,0 +1,103 @@
+//! The flags of `multibeam tones`.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::injections;
+use crate::cli::backend_args::BackendArgs;
+use crate::cli::recording_args::{AntennaArgs, RecordingArgs, SelectionArgs};
+use crate::cli::{advice, synth, values};
+use crate::split::Sky;
+use crate::synth::Injection;
+use crate::{Recording, SplitOptions, ToneOptions};
+
+const INJECT_HELP: &str = "\
+Add a tone to the samples as they are read, and say whether it comes back; may be given many times
+
+  offset  Hz above the recording's centre, at the first sample
+  drift   Hz/s
+  cn0     its power over that of the noise in 1 Hz [default: twice the faintest that would be found]
+
+For example: --inject tone:offset=-12000,drift=0.3,cn0=0.5";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Recordings: GUPPI raw, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
+    #[arg(required = true, value_name = "RECORDING")]
+    pub recordings: Vec<PathBuf>,
+    /// The fastest drift to search for, up or down, in Hz/s
+    #[arg(long, value_name = "RATE", value_parser = values::non_negative, default_value_t = ToneOptions::default().max_drift_hz_per_s)]
+    max_drift: f64,
+    /// The width of a bin; half of it finds a tone 1.3 times fainter, for four times the work [default: about 0.44]
+    #[arg(long, value_name = "HZ", value_parser = values::hertz)]
+    resolution: Option<f64>,
+    /// How long a stretch is added up [default: the whole recording, up to 400]
+    #[arg(long, value_name = "SECONDS", value_parser = values::non_negative)]
+    integration: Option<f64>,
+    /// The widest line to search for [default: 8 bins]
+    #[arg(long, value_name = "HZ", value_parser = values::hertz)]
+    max_width: Option<f64>,
+    /// How many hits noise alone should give in a recording, or in each integration of a pipe
+    #[arg(long, value_name = "N", value_parser = values::non_negative, default_value_t = ToneOptions::default().false_alarms)]
+    false_alarms: f64,
+    /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
+    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
+    mask: Vec<RangeInclusive<f64>>,
+    /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
+    #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
+    min_drift: Option<f64>,
+    /// Add a tone to the samples as they are read, and say whether it comes back; may be given many times
+    #[arg(long, value_name = "tone[:NAME=VALUE,...]", value_parser = synth::injection, long_help = INJECT_HELP)]
+    inject: Vec<Injection>,
+    /// Search the Ith of N equal shares of the band; I may run from 0 to N-1 or from 1 to N
+    #[arg(long, value_name = "I/N", value_parser = values::shard)]
+    shard: Option<(usize, usize)>,
+    /// Search nothing, but say how faint a tone would be found, in how much memory and about how long
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    #[command(flatten)]
+    antenna: AntennaArgs,
+    #[command(flatten)]
+    pub hints: RecordingArgs,
+    #[command(flatten)]
+    pub backend: BackendArgs,
+}
+
+impl Arguments {
+    /// The options that need no recording.
+    pub fn plain_options(&self) -> ToneOptions {
+        let SelectionArgs { frequencies, channels, polarisation, times } = self.selection.clone();
+        ToneOptions {
+            max_drift_hz_per_s: self.max_drift,
+            resolution_hz: self.resolution,
+            integration_s: self.integration,
+            max_width_hz: self.max_width,
+            false_alarms: self.false_alarms,
+            masks_hz: self.mask.clone(),
+            min_drift_hz_per_s: self.min_drift.unwrap_or(0.0),
+            frequencies_hz: frequencies,
+            channels,
+            polarisation,
+            times_s: times,
+            time_in_beam_s: None,
+            shard: self.shard,
+            injections: Vec::new(),
+        }
+    }
+
+    pub fn options(&self, recording: &Recording) -> Result<ToneOptions> {
+        let AntennaArgs { pointing, beam_width: beam_width_degrees, fixed_antenna } = self.antenna;
+        let antenna = SplitOptions { pointing, beam_width_degrees, fixed_antenna, ..SplitOptions::default() };
+        let sky = Sky::new(recording, &antenna)
+            .map_err(|error| advice::error_with_flag(error.in_file(&recording.files[0])))?;
+        let options = ToneOptions { time_in_beam_s: sky.time_in_beam_s(), ..self.plain_options() };
+        let injections =
+            injections::tones(&self.inject, recording, &options).map_err(advice::error_with_flag)?;
+        Ok(ToneOptions { injections, ..options })
+    }
+}

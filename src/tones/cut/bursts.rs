@@ -1,0 +1,118 @@
+//! Blanks short bursts that fill a subband, as from a radar or a spark.
+//!
+//! Blanking would also chop up any carrier, and give it sidebands. So the carriers are carried on through each gap.
+
+use std::f32::consts::PI;
+use std::ops::Range;
+use std::sync::Arc;
+
+use num_complex::Complex32;
+use rustfft::{Fft, FftPlanner};
+
+use crate::band::{BLOCK, REACH};
+
+/// Powers are compared in groups of this many samples.
+const GROUP: usize = 16;
+const GROUPS: usize = BLOCK / GROUP;
+/// Noise makes a group this many times as strong as usual about once in 10⁸.
+const LOUD: f32 = 3.2;
+/// A loud group is a burst if the median bin of its spectrum is this many times the noise. Carriers that beat are loud
+/// in a few bins only.
+const FILLS_BAND: f32 = 1.3;
+/// A bin of a block holds a carrier if it is this many times the median.
+const CARRIER: f32 = 20.0;
+
+#[derive(Clone)]
+pub(super) struct Blanker {
+    forward: Arc<dyn Fft<f32>>,
+    inverse: Arc<dyn Fft<f32>>,
+    short: Arc<dyn Fft<f32>>,
+}
+
+impl Blanker {
+    pub fn new() -> Self {
+        let mut planner = FftPlanner::new();
+        let (forward, inverse) = (planner.plan_fft_forward(BLOCK), planner.plan_fft_inverse(BLOCK));
+        Self { forward, inverse, short: planner.plan_fft_forward(2 * GROUP) }
+    }
+
+    /// Returns how many of the `new` samples it has blanked. `level` is the noise's power, bursts included.
+    #[inline(always)]
+    pub fn blank(&self, samples: &mut [Complex32; BLOCK], new: Range<usize>, level: f32) -> usize {
+        let mut powers = [0.0; GROUPS];
+        for (power, group) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 8]; GROUP / 4]>(samples))
+        {
+            let sums: [f32; 8] =
+                std::array::from_fn(|lane| group.iter().map(|parts| parts[lane] * parts[lane]).sum());
+            *power = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
+                + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
+                / GROUP as f32;
+        }
+        let new = new.start / GROUP..new.end.div_ceil(GROUP);
+        let mean = powers[new.clone()].iter().sum::<f32>() / new.len() as f32;
+        let is_quiet =
+            powers[new.clone()].iter().fold(true, |all, &power| all & (power <= 0.9 * LOUD * mean));
+        if is_quiet { 0 } else { self.blank_loud_groups(samples, &powers, new, level) }
+    }
+
+    fn blank_loud_groups(
+        &self,
+        samples: &mut [Complex32; BLOCK],
+        powers: &[f32; GROUPS],
+        new: Range<usize>,
+        level: f32,
+    ) -> usize {
+        let usual = median(&mut powers.clone());
+        let is_loud = |group: usize| powers[group] > LOUD * usual;
+        let mut blanked: [bool; GROUPS] = std::array::from_fn(|group| {
+            is_loud(group) && self.median_bin(samples, group) > FILLS_BAND * level.min(usual)
+        });
+        // The filter's ringing on both sides of a burst is not white.
+        for (from, to) in
+            (1..GROUPS).map(|to| (to - 1, to)).chain((1..GROUPS).rev().map(|from| (from, from - 1)))
+        {
+            blanked[to] |= blanked[from] && is_loud(to);
+        }
+        let count = blanked[new].iter().filter(|&&is_blanked| is_blanked).count();
+        let gaps =
+            || (0..GROUPS).filter(|&group| blanked[group]).map(|group| group * GROUP..(group + 1) * GROUP);
+        gaps().for_each(|gap| samples[gap].fill(Complex32::ZERO));
+        // The gaps spoil the first estimate of the carriers, and each further one by less.
+        for _ in 0..if count > 0 { 3 } else { 0 } {
+            let Some(carriers) = self.carriers(samples) else { break };
+            gaps().for_each(|gap| samples[gap.clone()].copy_from_slice(&carriers[gap]));
+        }
+        count * GROUP
+    }
+
+    /// The median power in the spectrum of the samples around a group. White noise of power 1 has a mean of 1.
+    fn median_bin(&self, samples: &[Complex32], group: usize) -> f32 {
+        let first = (group * GROUP).saturating_sub(GROUP / 2).min(BLOCK - 2 * GROUP);
+        let mut bins: [Complex32; 2 * GROUP] = std::array::from_fn(|at| {
+            samples[first + at] * libm::sinf(PI * at as f32 / (2 * GROUP) as f32).powi(2)
+        });
+        self.short.process(&mut bins);
+        median(&mut bins.map(|bin| bin.norm_sqr())) / (0.75 * GROUP as f32)
+    }
+
+    /// The samples of the carriers alone, if there are any.
+    fn carriers(&self, samples: &[Complex32; BLOCK]) -> Option<[Complex32; BLOCK]> {
+        let mut bins = *samples;
+        for at in 0..REACH {
+            let rise = (at as f32 + 0.5) / REACH as f32;
+            let weight = rise * rise * (3.0 - 2.0 * rise);
+            (bins[at], bins[BLOCK - 1 - at]) = (bins[at] * weight, bins[BLOCK - 1 - at] * weight);
+        }
+        self.forward.process(&mut bins);
+        let least = CARRIER * median(&mut bins.map(|bin| bin.norm_sqr()));
+        bins.iter_mut().for_each(|bin| *bin *= f32::from(bin.norm_sqr() > least) / BLOCK as f32);
+        bins.iter().any(|&bin| bin != Complex32::ZERO).then(|| {
+            self.inverse.process(&mut bins);
+            bins
+        })
+    }
+}
+
+fn median(values: &mut [f32]) -> f32 {
+    *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
+}

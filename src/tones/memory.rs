@@ -1,0 +1,125 @@
+//! How much memory a search takes, and where its subbands wait between the cutting and the search.
+//!
+//! One pass through a channel gives all its subbands at once, and those of a long scan are far larger than the memory.
+//! So a pass keeps only a *group* of them, and a channel takes several passes. Where that would be too many, the
+//! subbands go to a device's memory or to a temporary file.
+
+use std::ops::Range;
+
+use super::cut::chunk_samples;
+use super::grid::Grid;
+use super::samples::Sample;
+use crate::error::{InputError, Setting};
+
+/// What a search plans to take, which leaves room in 2 GiB for the program and a driver.
+pub(super) const USUAL_BYTES: usize = 1600 << 20;
+/// Options for which one subband needs more than this are refused.
+const MAX_BYTES: u64 = 16 << 30;
+const MAX_FILE_BYTES: u64 = 32 << 30;
+/// Each further pass through a channel adds about 7% to the time on a CPU.
+const MAX_PASSES: usize = 3;
+/// What the threads that cut may take together, and what the CPU's maps of cells may.
+const CUTTERS_BYTES: u64 = 400 << 20;
+const MAPS_BYTES: u64 = 200 << 20;
+
+/// The sizes that follow from a grid, in bytes.
+pub(super) struct Needs {
+    /// One subband's samples, in all polarisations.
+    pub subband: u64,
+    /// The cells of one chirp rate, at all widths.
+    pub map: u64,
+    /// What one thread needs to cut a chunk, and to confirm a block.
+    cutter: u64,
+    confirmer: u64,
+    /// The filters of a channel, and what it takes to design them.
+    design: u64,
+}
+
+/// Where a group of subbands is kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Place {
+    Memory,
+    File,
+    Device,
+}
+
+/// The memory that one lane of a search may fill.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub host_bytes: u64,
+    /// What a device has to spare for subbands.
+    pub device_bytes: u64,
+    pub may_use_file: bool,
+    pub threads: usize,
+}
+
+impl Needs {
+    pub fn of(grid: &Grid) -> Self {
+        let (block, count) = (grid.subbands.block_length() as u64, grid.subbands.count as u64);
+        let (spectra, polarisations, reach) =
+            (grid.spectra as u64, grid.polarisations as u64, grid.reach(0) as u64);
+        let sample = size_of::<Sample>() as u64;
+        Self {
+            subband: spectra * polarisations * grid.length as u64 * sample,
+            map: spectra
+                * 2
+                * (0..grid.widths)
+                    .map(|width| (grid.cells(width) + 2 * grid.reach(width)) as u64)
+                    .sum::<u64>(),
+            cutter: 32 * block + count * chunk_samples(grid) as u64 * sample,
+            confirmer: 4 * spectra * (2 * reach + 4096) + 64 * grid.length as u64,
+            design: polarisations * (48 * block),
+        }
+    }
+
+    pub fn check(&self) -> Result<(), InputError> {
+        let least = self.working(1) + self.subband;
+        if least <= MAX_BYTES {
+            return Ok(());
+        }
+        Err(Setting::Integration.error(format!(
+            "with this drift and resolution it needs {} GiB of memory, and the limit is {}: choose a shorter one",
+            least >> 30,
+            MAX_BYTES >> 30
+        )))
+    }
+
+    /// How many chunks are cut at once. One more than the threads keeps them all busy while a chunk is stored.
+    pub fn cutters(&self, threads: usize) -> usize {
+        ((CUTTERS_BYTES / self.cutter) as usize).clamp(1, threads + usize::from(threads > 1))
+    }
+
+    /// How many chirp rates the CPU transforms together. They share the work of loading the samples.
+    pub fn rates_at_once(&self) -> usize {
+        ((MAPS_BYTES / self.map) as usize).clamp(1, 3)
+    }
+
+    /// The memory that is needed beside the stored subbands. A subband is held as samples, and as spectra of twice
+    /// that size.
+    pub fn working(&self, threads: usize) -> u64 {
+        let cutting = self.design + self.cutters(threads) as u64 * self.cutter;
+        let searching = 3 * self.subband + threads as u64 * self.confirmer;
+        cutting.max(searching) + self.rates_at_once() as u64 * self.map
+    }
+
+    /// Divides a channel's subbands into groups of nearly equal size, and says where each is kept.
+    pub fn groups(
+        &self,
+        subbands: Range<usize>,
+        budget: Budget,
+    ) -> (Place, impl Iterator<Item = Range<usize>> + use<>) {
+        let count = subbands.len();
+        let passes = |bytes: u64| count.div_ceil(((bytes / self.subband) as usize).max(1));
+        let in_memory = passes(budget.host_bytes.saturating_sub(self.working(budget.threads)));
+        let (place, passes) =
+            if budget.device_bytes >= self.subband && passes(budget.device_bytes) <= MAX_PASSES {
+                (Place::Device, passes(budget.device_bytes))
+            } else if in_memory > MAX_PASSES && budget.may_use_file {
+                (Place::File, passes(MAX_FILE_BYTES))
+            } else {
+                (Place::Memory, in_memory)
+            };
+        let edge = move |pass: usize| subbands.start + count * pass / passes;
+        (place, (0..passes).map(move |pass| edge(pass)..edge(pass + 1)))
+    }
+}

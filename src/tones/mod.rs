@@ -1,0 +1,204 @@
+//! The search for faint tones that drift, over a whole band and a whole scan.
+//!
+//! ```text
+//! recording → plan → cut → screen → confirm → hits
+//! ```
+//!
+//! The [plan] is plain data. Each channel is [cut] into subbands. A back end [screens](screen) a subband: it dechirps
+//! its spectra on a coarse [grid] of rates, and adds their powers along every straight track with a [tree]. Where a
+//! sum is high, the host [confirms](confirm) it from the samples, so the [hits] are the same on every back end.
+
+mod confirm;
+mod cut;
+mod forecast;
+mod grid;
+mod hits;
+mod lanes;
+mod levels;
+mod memory;
+mod options;
+mod plan;
+mod samples;
+mod scores;
+mod screen;
+mod spectra;
+mod stream;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod watch;
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+
+use crate::compute::profile::Profile;
+use crate::compute::threads::lock;
+use crate::error::Error;
+use crate::formats::recording::Recording;
+use crate::v8::search::Searcher;
+pub(crate) use forecast::Forecast;
+use hits::Sources;
+pub use hits::Tone;
+use lanes::Lanes;
+pub(crate) use options::InjectedTone;
+pub use options::ToneOptions;
+use plan::Plan;
+pub(crate) use stream::Stream;
+pub use tally::Searched;
+use tally::Tally;
+use watch::Watch;
+
+/// The plan of a tone search. [`Searcher::find_tones`] runs it.
+///
+/// If the recording has gaps or retunes, each unbroken stretch has its own resolution and integration. The figures here
+/// are then those of the longest.
+pub struct ToneSearch<'a> {
+    plan: Plan<'a>,
+    /// The memory that it should keep within.
+    pub(crate) memory_bytes: u64,
+}
+
+/// What a tone search hands back.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FoundTones {
+    /// One hit for each source, the strongest first.
+    pub hits: Vec<Tone>,
+    /// What has been searched, in order of time and then of frequency.
+    pub searched: Vec<Searched>,
+    /// It is false if the search was cancelled.
+    pub is_complete: bool,
+    /// Whatever had to be done to the samples, such as filling gaps, and any band that was too crowded.
+    pub warnings: Vec<String>,
+    /// The back end that searched, in words.
+    pub backend: String,
+    /// In a stream, the sources that are still there but have been reported before.
+    pub(crate) going_on: Vec<Tone>,
+    pub(crate) profile: Profile,
+}
+
+/// The sources of a stream's earlier integrations, which a later one must not report again.
+#[derive(Default)]
+pub(crate) struct Earlier(Sources);
+
+impl Earlier {
+    /// Says that the next recording starts this much later than the last one.
+    pub fn advance(&mut self, seconds: f64) {
+        self.0.keep_latest(seconds);
+    }
+}
+
+impl Recording {
+    /// Plans a tone search. Fails if the sample rate or the centre frequency is unknown, if an option is invalid, or
+    /// if the search would need more memory or time than is sane.
+    pub fn tones<'a>(&'a self, options: &'a ToneOptions) -> Result<ToneSearch<'a>, Error> {
+        let plan = Plan::new(self, options).map_err(|error| error.in_file(&self.files[0]))?;
+        Ok(ToneSearch { plan, memory_bytes: memory::USUAL_BYTES as u64 })
+    }
+}
+
+impl ToneSearch<'_> {
+    /// The width of a bin.
+    pub fn resolution_hz(&self) -> f64 {
+        self.plan.main_grid().bin_hz()
+    }
+
+    /// How long a stretch is added up.
+    pub fn integration_s(&self) -> f64 {
+        self.plan.main_grid().integration_s()
+    }
+
+    /// The fastest drift that is searched, up or down. The grid of chirp rates may take it a little past the one that
+    /// was asked for. It is less than that only if such a tone would cross a whole channel in one integration.
+    pub fn max_drift_hz_per_s(&self) -> f64 {
+        self.plan.main_grid().max_drift_hz_per_s()
+    }
+
+    /// The widest line that is searched.
+    pub fn max_width_hz(&self) -> f64 {
+        f64::from(1 << (self.plan.main_grid().widths - 1)) * self.resolution_hz()
+    }
+
+    /// The C/N0 at which 95% of narrow, steady tones should be found.
+    pub fn faintest_cn0_hz(&self) -> f64 {
+        self.plan.scores(self.plan.main_grid()).faintest_cn0_hz()
+    }
+
+    /// What the search will leave out or do less well, in words.
+    pub fn warnings(&self) -> &[String] {
+        &self.plan.warnings
+    }
+
+    /// All that it will search.
+    pub(crate) fn coverage(&self) -> Vec<Searched> {
+        tally::coverage(&self.plan)
+    }
+
+    pub(crate) fn polarisations(&self) -> usize {
+        self.plan.polarisations.len()
+    }
+}
+
+impl Searcher {
+    /// Runs a tone search.
+    ///
+    /// Each of the search's threads calls `watch` many times a second, with the fraction done. If it breaks, the
+    /// search ends with the hits of the bands that are finished.
+    ///
+    /// If a device fails or gives a wrong answer, [`Backend::Auto`](super::v8::search::Backend::Auto) starts again on
+    /// the CPU.
+    pub fn find_tones(
+        &self,
+        search: &ToneSearch,
+        watch: impl Fn(f64) -> ControlFlow<()> + Sync,
+    ) -> Result<FoundTones, Error> {
+        self.find_new_tones(search, &mut Earlier::default(), &watch)
+    }
+
+    pub(crate) fn find_new_tones(
+        &self,
+        ToneSearch { plan, memory_bytes }: &ToneSearch,
+        Earlier(sources): &mut Earlier,
+        report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
+    ) -> Result<FoundTones, Error> {
+        let (setup, open) = (self.setup(), self.devices());
+        let mut devices = if lanes::has_fast_screens(&plan.main_grid()) { open.as_slice() } else { &[] };
+        loop {
+            let (watch, tally) =
+                (Watch::new(report, Profile::new(setup.options.profiling)), Mutex::new(Tally::default()));
+            let is_complete = match Lanes::new(plan, setup.features, devices, setup.threads, *memory_bytes)?
+                .run(&tally, &watch)
+            {
+                Err(error @ (Error::Device(_) | Error::WrongAnswer(_)))
+                    if setup.may_use_cpu() && !devices.is_empty() =>
+                {
+                    log::warn!("{error}; starting again on the CPU");
+                    devices = &[];
+                    continue;
+                }
+                Err(Error::Interrupted) => false,
+                outcome => outcome.map(|()| true)?,
+            };
+            let (mut tally, known) = (lock(&tally), sources.tones.len());
+            let (searched, mut hits) = (tally.hand_over(plan, sources), sources.tones[known..].to_vec());
+            hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
+            let (warnings, backend) = (tally.warnings(), setup.describe(devices));
+            return Ok(FoundTones {
+                hits,
+                searched,
+                is_complete,
+                warnings,
+                backend,
+                going_on: sources.seen_again(known),
+                profile: watch.into_profile(),
+            });
+        }
+    }
+
+    /// What a search would take on this back end. It is measured, which takes about as long as one subband.
+    pub(crate) fn forecast(&self, search: &ToneSearch) -> Result<Forecast, Error> {
+        let (setup, devices) = (self.setup(), self.devices());
+        Lanes::new(&search.plan, setup.features, &devices, setup.threads, search.memory_bytes)?.forecast()
+    }
+}

@@ -1,0 +1,104 @@
+//! The caller's choices for a tone search.
+
+use std::ops::RangeInclusive;
+
+use crate::error::{InputError, Setting};
+
+/// What a tone search covers, and how finely. Start from the default and change what you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ToneOptions {
+    /// The fastest drift to search for, up or down. The default is 4.
+    pub max_drift_hz_per_s: f64,
+    /// The width of a bin, to within a factor of √2. Halving it finds a tone about 1.3 times fainter, for four times
+    /// the work. The default is 0.44, or coarser in a short recording and at high frequencies.
+    pub resolution_hz: Option<f64>,
+    /// How long a stretch is added up. The default is the whole recording, up to 400 s.
+    pub integration_s: Option<f64>,
+    /// The widest line to search for, to within a factor of √2. The default is 8 bins, and the most is 32.
+    pub max_width_hz: Option<f64>,
+    /// How many hits noise alone should give in the whole search. The default is 0.1.
+    pub false_alarms: f64,
+    /// These frequencies are replaced by noise before the search.
+    pub masks_hz: Vec<RangeInclusive<f64>>,
+    /// Hits that surely drift more slowly than this, up or down, are dropped.
+    pub min_drift_hz_per_s: f64,
+    /// Report only tones that pass through these frequencies.
+    pub frequencies_hz: Option<RangeInclusive<f64>>,
+    /// Use only these channels, counted from 0.
+    pub channels: Option<Vec<usize>>,
+    /// Use only this polarisation, 0 or 1. By default their powers are added.
+    pub polarisation: Option<usize>,
+    /// Use only this span of time, counted from the recording's start.
+    pub times_s: Option<RangeInclusive<f64>>,
+    /// How long a source stays in the beam of an antenna that stands still. The default integration is no longer.
+    pub(crate) time_in_beam_s: Option<f64>,
+    /// Search only one of this many equal shares of the band: its index, and their number.
+    pub(crate) shard: Option<(usize, usize)>,
+    /// Tones that are added to the samples as they are read.
+    pub(crate) injections: Vec<InjectedTone>,
+}
+
+/// A tone that is added to a recording, to see whether the search finds it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InjectedTone {
+    /// The frequency at the recording's first sample.
+    pub freq_hz: f64,
+    pub chirp_hz_per_s: f64,
+    pub cn0_hz: f64,
+}
+
+impl InjectedTone {
+    pub fn hz_at(&self, time_s: f64) -> f64 {
+        self.freq_hz + self.chirp_hz_per_s * time_s
+    }
+}
+
+impl Default for ToneOptions {
+    fn default() -> Self {
+        Self {
+            max_drift_hz_per_s: 4.0,
+            resolution_hz: None,
+            integration_s: None,
+            max_width_hz: None,
+            false_alarms: 0.1,
+            masks_hz: Vec::new(),
+            min_drift_hz_per_s: 0.0,
+            frequencies_hz: None,
+            channels: None,
+            polarisation: None,
+            times_s: None,
+            time_in_beam_s: None,
+            shard: None,
+            injections: Vec::new(),
+        }
+    }
+}
+
+impl ToneOptions {
+    pub(super) fn check(&self) -> Result<(), InputError> {
+        let limits = [
+            (Setting::MaxDrift, Some(self.max_drift_hz_per_s), 0.0..=1e9),
+            (Setting::MinDrift, Some(self.min_drift_hz_per_s), 0.0..=self.max_drift_hz_per_s),
+            (Setting::Resolution, self.resolution_hz, 1e-6..=1e6),
+            (Setting::Integration, self.integration_s, 1e-6..=1e6),
+            (Setting::MaxWidth, self.max_width_hz, 0.0..=1e9),
+            (Setting::FalseAlarms, Some(self.false_alarms), 1e-30..=1e4),
+        ];
+        for (setting, value, range) in limits {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                let (low, high) = range.into_inner();
+                return Err(setting.error(format!("is {value:?}, but must be from {low:?} to {high:?}")));
+            }
+        }
+        let masks = self.masks_hz.iter().map(|mask| (Setting::Mask, Some(mask)));
+        let others = [
+            (Setting::FrequencyRange, self.frequencies_hz.as_ref()),
+            (Setting::TimeRange, self.times_s.as_ref()),
+        ];
+        match masks.chain(others).find(|(_, range)| range.is_some_and(RangeInclusive::is_empty)) {
+            Some((setting, _)) => Err(setting.error("must have its lower end first")),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Gathers what the lanes find, in whatever order they finish.
+
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
+
+use super::confirm::Findings;
+use super::cut::{Cut, Repairs};
+use super::hits::{Sighting, Sources};
+use super::plan::{Part, Plan};
+use crate::band::remarks::{BankRemarks, percent};
+
+/// A band that has been searched, in one integration.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Searched {
+    /// The frequencies that its tones had half-way through.
+    pub frequencies_hz: RangeInclusive<f64>,
+    /// The integration, counted from the recording's start.
+    pub times_s: Range<f64>,
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    /// For each span, its sightings and the bands of its finished subbands.
+    spans: BTreeMap<usize, (Vec<Sighting>, Vec<RangeInclusive<f64>>)>,
+    crowded: Vec<RangeInclusive<f64>>,
+    bank: BankRemarks,
+    repairs: Repairs,
+    samples: f64,
+}
+
+impl Tally {
+    /// `repairs` are those of each polarisation.
+    pub fn add_cut(&mut self, plan: &Plan, group: &Part, cut: &Cut, repairs: &[Repairs]) {
+        for (design, &repairs) in cut.designs.iter().zip(repairs) {
+            self.bank.add_design(plan.recording, design, group.subbands.clone(), group.center_hz);
+            self.bank.add_span(design, plan.grid(group).samples(), repairs.lost);
+            self.repairs.add(repairs);
+        }
+        self.samples += plan.samples(group);
+    }
+
+    pub fn add_subband(&mut self, plan: &Plan, group: &Part, subband: usize, findings: &Findings) {
+        let (sightings, bands) = self.spans.entry(group.span).or_default();
+        sightings
+            .extend(findings.tones.iter().filter_map(|found| Sighting::new(plan, group, subband, found)));
+        let band = plan.band_hz(&Part { subbands: subband..subband + 1, ..*group });
+        self.crowded.extend(findings.is_crowded.then(|| band.clone()));
+        bands.push(band);
+    }
+
+    /// Adds the sightings to `sources`, and gives what has been searched.
+    pub fn hand_over(&mut self, plan: &Plan, sources: &mut Sources) -> Vec<Searched> {
+        let mut all = Vec::new();
+        for (span, (sightings, bands)) in std::mem::take(&mut self.spans) {
+            sources.add(sightings);
+            all.extend(searched(plan, span, bands));
+        }
+        all
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let Repairs { blanked, clipped, .. } = self.repairs;
+        let [blanked, clipped] = [blanked, clipped].map(|count| count as f64 / self.samples);
+        let crowded: Vec<String> = joined(self.crowded.clone())
+            .iter()
+            .map(|band| format!("{:.0} to {:.0} Hz", band.start(), band.end()))
+            .collect();
+        let possible = [
+            // Noise alone has a few samples in 10⁸ blanked.
+            (blanked > 1e-5).then(|| format!("{} of the samples hold bursts that fill the band, and are blanked", percent(blanked))),
+            (clipped > 0.0).then(|| {
+                format!(
+                    "{} of the subbands' samples are too strong to hold, and are clipped. Strong signals may have false \
+                     harmonics",
+                    percent(clipped)
+                )
+            }),
+            (!crowded.is_empty()).then(|| {
+                format!("there is so much interference that its fainter parts, and any tone beneath them, are not listed at {}", crowded.join(", "))
+            }),
+        ];
+        self.bank.warnings("an integration").into_iter().chain(possible.into_iter().flatten()).collect()
+    }
+}
+
+/// All that a plan will search.
+pub(super) fn coverage(plan: &Plan) -> Vec<Searched> {
+    let spans = plan.parts.chunk_by(|a, b| a.span == b.span);
+    spans
+        .flat_map(|parts| {
+            searched(plan, parts[0].span, parts.iter().map(|part| plan.band_hz(part)).collect())
+        })
+        .collect()
+}
+
+fn searched(
+    plan: &Plan,
+    span: usize,
+    bands: Vec<RangeInclusive<f64>>,
+) -> impl Iterator<Item = Searched> + use<> {
+    let times_s = plan.spans[span].times_s();
+    joined(bands).into_iter().map(move |frequencies_hz| Searched { frequencies_hz, times_s: times_s.clone() })
+}
+
+/// Sorts bands, and joins those that touch.
+fn joined(mut bands: Vec<RangeInclusive<f64>>) -> Vec<RangeInclusive<f64>> {
+    const ROUNDING_HZ: f64 = 0.01;
+    bands.sort_by(|a, b| a.start().total_cmp(b.start()));
+    bands.dedup_by(|later, earlier| {
+        let touches = *later.start() <= earlier.end() + ROUNDING_HZ;
+        if touches {
+            *earlier = *earlier.start()..=earlier.end().max(*later.end());
+        }
+        touches
+    });
+    bands
+}

@@ -1,0 +1,72 @@
+//! What every stage of a search reports to: the caller's progress function, and the profile.
+
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::compute::cpu::StageTimer;
+use crate::compute::profile::Profile;
+use crate::compute::threads::lock;
+use crate::error::Error;
+
+pub(super) struct Watch<'a> {
+    report: &'a (dyn Fn(f64) -> ControlFlow<()> + Sync),
+    fraction_done: Mutex<f64>,
+    has_stopped: AtomicBool,
+    profile: Mutex<Profile>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(report: &'a (dyn Fn(f64) -> ControlFlow<()> + Sync), profile: Profile) -> Self {
+        Self { report, fraction_done: 0.0.into(), has_stopped: false.into(), profile: profile.into() }
+    }
+
+    /// Reports the progress, and fails once the search is to stop.
+    pub fn check(&self) -> Result<(), Error> {
+        let fraction_done = lock(&self.fraction_done).min(1.0);
+        if self.has_stopped.load(Ordering::Relaxed) || (self.report)(fraction_done).is_break() {
+            self.stop();
+            return Err(Error::Interrupted);
+        }
+        Ok(())
+    }
+
+    /// Counts this fraction of the whole search as done, and then checks.
+    pub fn advance(&self, fraction: f64) -> Result<(), Error> {
+        *lock(&self.fraction_done) += fraction;
+        self.check()
+    }
+
+    /// Makes every later check fail.
+    pub fn stop(&self) {
+        self.has_stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// Lends `work` a profile for this thread.
+    pub fn profiled<T>(&self, work: impl FnOnce(&mut Profile) -> T) -> T {
+        let mut own =
+            lock(&self.profile).for_worker(rayon::current_thread_index().map_or(0, |index| index + 1));
+        let outcome = work(&mut own);
+        lock(&self.profile).merge(own);
+        outcome
+    }
+
+    /// Runs `work` as one call of a stage.
+    pub fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        self.profiled(|profile| profile.time(stage, 0, work))
+    }
+
+    /// Lends `work` a timer, for stages that alternate.
+    pub fn time_stages<T>(&self, work: impl FnOnce(&mut StageTimer) -> T) -> T {
+        self.profiled(|profile| {
+            let mut timer = StageTimer::start(profile);
+            let outcome = work(&mut timer);
+            timer.record(0, profile);
+            outcome
+        })
+    }
+
+    pub fn into_profile(self) -> Profile {
+        lock(&self.profile).clone()
+    }
+}
