@@ -35,7 +35,8 @@ KERNEL tone_cells(const uint2 grid_offset,
     map += spectrum * row_length;
     const uint first = row + ROWS * ITEM + lead - shear * spectrum;
     EACH_POINT(j) {
-        const ushort cell = min((as_uint(1 + sums[j]) - as_uint(1.0f) + (1 << 14)) >> 15, (uint)MAX_CELL);
+        const uint bits = as_uint(1 + sums[j]) - as_uint(1.0f) + (1 << (CELL_SHIFT - 1));
+        const ushort cell = min(bits >> CELL_SHIFT, (uint)MAX_CELL);
         const uint column = (first + j * ROWS * ITEMS) % CELLS;
         UNROLLED for (uint turn = 0; turn < TURNS; turn++) {
             if (turn == 0 || column + turn * CELLS < length) map[column + turn * CELLS] = cell;

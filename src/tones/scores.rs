@@ -11,8 +11,10 @@ use crate::v8::plan::gamma::ln_q;
 const INDEPENDENT_SHARE: f64 = 0.6;
 /// The share of a narrow tone's power that its best track collects, on average.
 const COLLECTED: f64 = 0.85;
-/// A cell's integer counts this many for each doubling of its power, and stops at [`MAX_CELL`].
-pub(super) const CELL_STEPS: f32 = 256.0;
+/// A back end's cell is the bits of a [`compressed`] power, shifted down by this much. That leaves this many steps up to
+/// the knee, and as many for each doubling beyond it.
+pub(super) const CELL_SHIFT: u32 = 15;
+pub(super) const CELL_STEPS: f32 = (1 << (23 - CELL_SHIFT)) as f32;
 pub(super) const MAX_CELL: u16 = 4095;
 
 /// How many independent tracks there are in this much of the band, in one integration.
@@ -83,20 +85,9 @@ impl Scores {
     }
 }
 
-/// The bits of 1 + power / knee, less those of 1. They rise in a straight line up to the knee, and then by as much
-/// again for each doubling.
-#[inline(always)]
-fn compressed_bits(over_knee: f32) -> u32 {
-    (1.0 + over_knee).to_bits() - 1f32.to_bits()
-}
-
-/// A cell's integer, from its power over the knee.
-#[inline(always)]
-pub(super) fn to_cell(over_knee: f32) -> u16 {
-    ((compressed_bits(over_knee) + (1 << 14)) >> 15).min(MAX_CELL.into()) as u16
-}
-
-/// The power that a cell stands for, without the rounding.
+/// What a power counts for in a sum. The bits of 1 + power / knee rise in a straight line up to the knee, and then by as
+/// much again for each doubling.
 pub(super) fn compressed(power: f32, knee: f32) -> f32 {
-    compressed_bits(power / knee).min(u32::from(MAX_CELL) << 15) as f32 * (knee / (1 << 23) as f32)
+    let bits = (1.0 + power / knee).to_bits() - 1f32.to_bits();
+    bits.min(u32::from(MAX_CELL) << CELL_SHIFT) as f32 * (knee / (1 << 23) as f32)
 }

@@ -46,8 +46,8 @@ pub(super) struct Compiler {
     /// Everything but the source that a binary depends on.
     target: String,
     options: OpenClOptions,
-    /// The kernels that have been built, by their source text.
-    built: Mutex<HashMap<String, Arc<CompiledKernel>>>,
+    /// The kernels that have been built, by their names and source text. One source may hold several.
+    built: Mutex<HashMap<(&'static str, String), Arc<CompiledKernel>>>,
 }
 
 impl Compiler {
@@ -62,7 +62,8 @@ impl Compiler {
     }
 
     pub fn build(&self, context: &Context, source: &KernelSource) -> Result<Arc<CompiledKernel>, Error> {
-        if let Some(kernel) = lock(&self.built).get(&source.text) {
+        let key = (source.name, source.text.clone());
+        if let Some(kernel) = lock(&self.built).get(&key) {
             return Ok(Arc::clone(kernel));
         }
         let text = self.final_text(source)?;
@@ -72,7 +73,7 @@ impl Compiler {
         let passed = entry.as_ref().is_some_and(CacheEntry::has_passed).into();
         let kernel =
             Arc::new(CompiledKernel { name: source.name, threads: source.threads, program, passed, entry });
-        lock(&self.built).insert(source.text.clone(), Arc::clone(&kernel));
+        lock(&self.built).insert(key, Arc::clone(&kernel));
         Ok(kernel)
     }
 

@@ -97,6 +97,17 @@ impl Encoding {
             let out: &mut [f32] = bytemuck::cast_slice_mut(out);
             return out.iter_mut().zip(parts).for_each(|(out, &bytes)| *out = part(bytes));
         }
+        let (mut parts, mut out) = (parts, out);
+        if self.complex && step == 4 && BYTES == 1 {
+            // So does one of two polarisations, if each time is read as one word.
+            let (words, rest) = parts.as_flattened().as_chunks::<4>();
+            let (whole, last) = out.split_at_mut(words.len().min(out.len()));
+            for (out, &word) in whole.iter_mut().zip(words) {
+                let word = u32::from_le_bytes(word);
+                *out = Complex32::new(value([word as u8; BYTES]), value([(word >> 8) as u8; BYTES]));
+            }
+            (parts, out) = (rest.as_chunks().0, last);
+        }
         for (out, parts) in out.iter_mut().zip(parts.chunks(step)) {
             *out = Complex32::new(part(parts[0]), if self.complex { part(parts[1]) } else { 0.0 });
         }

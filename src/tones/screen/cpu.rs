@@ -3,19 +3,22 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::cpu_cells::{COLUMN_GAP, arrange, compress};
 use super::cpu_stack::{DRIFTS_IN_TREE, Layers, Rows, highest_sum};
 use super::{Screen, Source, Width, row_length, score};
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::fft::long::TiledSamples;
 use crate::compute::cpu::fft::padded::{self, Input, PaddedBuffers, PaddedFft, Row};
 use crate::compute::cpu::fft::padded_fixed;
-use crate::compute::cpu::simd::{ComplexVector, PortableOps, VectorOps, vectorized};
+use crate::compute::cpu::simd::{
+    AlignedBuffer, ComplexVector, MAX_LANES, PortableOps, VectorOps, vectorized,
+};
 use crate::compute::cpu::{CpuFeatures, StageTimer};
 use crate::error::Error;
 use crate::tones::grid::{BLOCK_CELLS, Block, Grid};
 use crate::tones::memory::Needs;
 use crate::tones::samples::Sample;
-use crate::tones::scores::{Scores, to_cell};
+use crate::tones::scores::Scores;
 use crate::tones::spectra::{Transformer, each_spectrum};
 use crate::tones::watch::Watch;
 
@@ -53,6 +56,8 @@ struct RowMaker<V: VectorOps> {
     points: Vec<ComplexVector<V>>,
     /// The scaled powers of the first polarisation: `[row group][column]`.
     first: Vec<V::Floats>,
+    /// One row group's scaled powers, with the polarisations added.
+    sums: AlignedBuffer<f32>,
     /// The cells of the padded spectrum: `[column][row]`, with a gap after each column.
     cells: Vec<u16>,
 }
@@ -64,9 +69,6 @@ struct Noise {
     /// The mean of all its bins.
     mean: f32,
 }
-
-/// The gap keeps the columns in different cache sets.
-const COLUMN_GAP: usize = 32;
 
 impl<V: VectorOps> CpuScreen<V> {
     fn boxed(ops: V, simd: Level, grid: Grid, scores: &Scores) -> Box<dyn Screen> {
@@ -138,7 +140,8 @@ impl<V: VectorOps> Tables<V> {
                             self.transform::<false>(maker, chirp, polarisation, noise, timer);
                         }
                     }
-                    vectorized!(ops, self.arrange(&maker.cells, grid.shear(rate, spectrum), row));
+                    let (cells, shear) = ((&maker.cells[..], self.fft.rows()), grid.shear(rate, spectrum));
+                    dispatch!(self.simd, simd => arrange(simd, grid, &self.widths, cells, shear, row));
                     timer.end("widen");
                 }
             };
@@ -162,7 +165,7 @@ impl<V: VectorOps> Tables<V> {
         noise: &Noise,
         timer: &mut StageTimer,
     ) -> bool {
-        let (Self { ops, fft, grid, .. }, RowMaker { tiles, padded, powers, points, first, cells }) =
+        let (Self { ops, fft, grid, .. }, RowMaker { tiles, padded, powers, points, first, sums, cells }) =
             (self, maker);
         let (ops, rows, points) = (*ops, fft.rows(), &mut points.as_chunks_mut().0[0]);
         let input = Input { samples: &tiles[polarisation], chirp, spectrum: 0, mean: noise.mean };
@@ -183,47 +186,31 @@ impl<V: VectorOps> Tables<V> {
                 return false;
             }
             timer.end("rows");
-            vectorized!(ops, {
-                let columns = powers.iter().zip(&scales).zip(first).zip(fft.columns());
-                for (((&power, &scale), first), &column) in columns {
-                    if polarisation + 1 < grid.polarisations {
+            let sums = sums.prefix(ROW_LENGTH * V::LANES);
+            if polarisation + 1 < grid.polarisations {
+                vectorized!(ops, {
+                    for ((first, &power), &scale) in first.iter_mut().zip(&**powers).zip(&scales) {
                         *first = power * ops.splat(scale);
-                        continue;
                     }
-                    let sums = V::to_array(V::mul_add(power, ops.splat(scale), *first));
-                    let cells = &mut cells[usize::from(column) * (rows + COLUMN_GAP) + group * V::LANES..]
-                        [..V::LANES];
-                    cells.iter_mut().zip(sums).for_each(|(cell, sum)| *cell = to_cell(sum));
+                });
+            } else {
+                vectorized!(ops, {
+                    for ((sums, &first), (&power, &scale)) in
+                        sums.chunks_exact_mut(V::LANES).zip(&*first).zip(powers.iter().zip(&scales))
+                    {
+                        V::store(V::mul_add(power, ops.splat(scale), first), sums);
+                    }
+                });
+                let compressed = &mut [0; ROW_LENGTH * MAX_LANES][..sums.len()];
+                dispatch!(self.simd, simd => compress(simd, sums, compressed));
+                for (own, &column) in compressed.chunks_exact(V::LANES).zip(fft.columns()) {
+                    cells[usize::from(column) * (rows + COLUMN_GAP) + group * V::LANES..][..V::LANES]
+                        .copy_from_slice(own);
                 }
-            });
+            }
             timer.end("cells");
         }
         is_sure
-    }
-
-    /// Makes a map's row from a padded spectrum's cells, so that its column 0 is the spectrum's cell `shear`.
-    #[inline(always)]
-    fn arrange(&self, cells: &[u16], shear: i64, row: &mut [u16]) {
-        let (grid, rows) = (&self.grid, self.fft.rows());
-        let (mut cell, mut rest) = (shear - grid.reach(0) as i64, &mut row[..self.widths[0].length]);
-        while !rest.is_empty() {
-            let at = cell.rem_euclid(grid.cells(0) as i64) as usize;
-            let (piece, later) = rest.split_at_mut(rest.len().min(rows - at % rows));
-            piece.copy_from_slice(&cells[at + at / rows * COLUMN_GAP..][..piece.len()]);
-            (cell, rest) = (cell + piece.len() as i64, later);
-        }
-        for (width, pair) in (1..).zip(self.widths.windows(2)) {
-            let (narrow, wide) = row.split_at_mut(pair[1].start);
-            let (narrow, lead, count) =
-                (&narrow[pair[0].start + grid.reach(width - 1)..], grid.reach(width), grid.cells(width));
-            let (wide, pairs) = (&mut wide[..pair[1].length], narrow[..2 * count].as_chunks::<2>().0);
-            for ((wide, low), high) in wide[lead..].iter_mut().zip(pairs).zip(&pairs[1..]) {
-                *wide = (low[0] + high[0]).div_ceil(2);
-            }
-            wide[lead + count - 1] = (pairs[count - 1][0] + pairs[0][0]).div_ceil(2);
-            (0..lead).rev().for_each(|at| wide[at] = wide[at + count]);
-            (lead + count..wide.len()).for_each(|at| wide[at] = wide[at - count]);
-        }
     }
 
     fn stack(&self, maps: Rows, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
@@ -259,6 +246,7 @@ impl<V: VectorOps> RowMaker<V> {
             powers: Box::new([zero; ROW_LENGTH]),
             points: vec![ComplexVector { re: zero, im: zero }; ROW_LENGTH],
             first: vec![zero; grid.cells(0) / V::LANES],
+            sums: AlignedBuffer::new(ROW_LENGTH * V::LANES),
             cells: vec![0; grid.cells(0) + ROW_LENGTH * COLUMN_GAP],
         }
     }

@@ -9,7 +9,7 @@ use crate::tones::cut::chunk_samples;
 use crate::tones::grid::{BLOCK_CELLS, Grid};
 use crate::tones::levels::{CAP, CAPPED_MEAN, LOWEST, NEIGHBOUR_SHARE, OVER_GEOMETRIC};
 use crate::tones::samples::Sample;
-use crate::tones::scores::MAX_CELL;
+use crate::tones::scores::{CELL_SHIFT, MAX_CELL};
 use crate::tones::tree::RADIX;
 
 /// The cells that one work-item makes, and the rows of a layer that one work-group makes.
@@ -147,6 +147,7 @@ impl Kernel {
                 .define("ROWS", columns.length)
                 .define("MAKES_CELLS", (self == Self::Cells).into())
                 .define("MAX_CELL", MAX_CELL.into())
+                .define("CELL_SHIFT", CELL_SHIFT as usize)
                 .define("TURNS", turns)
                 .code(kernel_file!("tones/tone_rows.cl")),
             Self::Levels | Self::Scales => of_spectra(SourceBuilder::new(name, LEVEL_THREADS, limits))

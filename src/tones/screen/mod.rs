@@ -10,6 +10,7 @@
 //! the lead repeats its last cells and the overhang its first.
 
 pub(super) mod cpu;
+mod cpu_cells;
 mod cpu_stack;
 mod kernels;
 pub(super) mod opencl;
@@ -20,7 +21,7 @@ use super::cut::store::Resident;
 use super::grid::Grid;
 use super::samples::Sample;
 use super::scores::{CELL_STEPS, Scores};
-use super::tree::Tree;
+use super::tree::{ROW_UNIT, Tree};
 use super::watch::Watch;
 use crate::error::Error;
 
@@ -50,7 +51,8 @@ pub(super) fn widths(grid: &Grid, drifts_in_tree: usize) -> Vec<Width> {
     let mut end = 0;
     let width = |width: usize| {
         let trees = Tree::fan(grid.spectra, grid.reach(width), drifts_in_tree);
-        let length = grid.cells(width) + trees.iter().map(|tree| tree.overhang).max().unwrap_or(0);
+        // The next width reads a little past the last cell.
+        let length = grid.cells(width) + trees.iter().map(|tree| tree.overhang).fold(ROW_UNIT, usize::max);
         end += length;
         Width { trees, start: end - length, length }
     };
