@@ -1,7 +1,7 @@
 //! Designs the filter that cuts one subband out and flattens its noise.
 
 use std::f32::consts::PI;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use num_complex::Complex32;
 use rustfft::Fft;
@@ -25,6 +25,10 @@ const STEEPEST: f32 = 1.08;
 const STEEP_FALL: f32 = 100.0;
 const STEEP_CELLS: usize = 24;
 
+/// A *hump* in the noise is this many times the lowest noise on each side of it, within this many cells.
+const HUMP: f32 = 4.0;
+const HUMP_CELLS: usize = 48;
+
 /// One subband's filter. With it, noise comes out at a power of 1 in each sample.
 pub(crate) struct Filter {
     /// What each bin is multiplied by.
@@ -43,6 +47,8 @@ pub(crate) struct Filter {
     pub empty_hz: f64,
     /// The strongest carrier that is turned down, counted from the channel's centre.
     pub turned_down_hz: Option<f64>,
+    /// The humps that it flattens, which are broad signals or crowds of strong carriers. They are counted likewise.
+    pub humps_hz: Vec<RangeInclusive<f64>>,
 }
 
 impl Filter {
@@ -64,6 +70,7 @@ impl Filter {
         let channel_power = subbands.block_length() as f32;
         let loudest = noise[passed.clone()].iter().copied().fold(0.0, f32::max);
         let deepest = (loudest * DEEPEST_IN_SUBBAND).max(channel_power * DEEPEST_IN_CHANNEL);
+        let quietest = noise[passed.clone()].iter().copied().fold(f32::MAX, f32::min);
         let level = |cell: usize| noise[cell].max(deepest);
         let carrier = |cell: usize| carriers[cell] / level(cell) / CELLS as f32;
 
@@ -86,13 +93,27 @@ impl Filter {
         let hz =
             |cell: usize| subbands.base_hz(subband) + ((cell * CELL_BINS) as f64 + 1.5) * subbands.bin_hz();
         let own = || passed.clone().filter(|&cell| subbands.own_hz(subband).contains(&hz(cell)));
+        let lowest = |cell: usize, step: i64| {
+            let cells =
+                (1..=HUMP_CELLS as i64).map(|away| first_bin / CELL_BINS as i64 + cell as i64 + step * away);
+            cells
+                .map(|cell| shape.noise[cell.rem_euclid(shape.noise.len() as i64) as usize])
+                .fold(f32::MAX, f32::min)
+        };
+        let is_hump = |&cell: &usize| level(cell) > HUMP * lowest(cell, -1).max(lowest(cell, 1)).max(deepest);
+        let humps: Vec<usize> =
+            if loudest > HUMP * quietest { own().filter(is_hump).collect() } else { Vec::new() };
         Self {
+            humps_hz: humps
+                .chunk_by(|a, b| b - a <= 2 * BLUR_CELLS)
+                .map(|cells| hz(cells[0] - BLUR_CELLS)..=hz(cells[cells.len() - 1] + BLUR_CELLS))
+                .collect(),
             fill: shortfalls
                 .filter(|(_, short)| *short > 0.03)
                 .map(|(bin, short)| (bin, short.sqrt() * per_sample))
                 .collect(),
             recorded_share: mean(&noise),
-            contrast: channel_power / passed.clone().map(level).fold(f32::INFINITY, f32::min),
+            contrast: channel_power / quietest.max(deepest),
             is_steep: passed
                 .clone()
                 .zip(passed.clone().skip(STEEP_CELLS))

@@ -133,9 +133,12 @@ impl Grid {
 
     /// The fastest drift that any track has.
     pub fn max_drift_hz_per_s(&self) -> f64 {
-        let bins =
-            f64::from(RATE_STEP_BINS * self.fastest_rate) + self.reach as f64 / (2 * self.spectra - 2) as f64;
-        bins * self.bin_hz().powi(2)
+        self.max_slope() * self.bin_hz().powi(2)
+    }
+
+    /// The same, as bins in one spectrum.
+    pub fn max_slope(&self) -> f64 {
+        f64::from(RATE_STEP_BINS * self.fastest_rate) + self.reach as f64 / (2 * self.spectra - 2) as f64
     }
 
     /// The dechirping phase at a spectrum's sample n is this times n², in units of 2⁻⁶⁴ turn.

@@ -71,7 +71,7 @@ pub(super) struct Spectra {
 
 pub(super) struct Spectrum {
     bins: Vec<Complex32>,
-    pub levels: Vec<f32>,
+    levels: Vec<f32>,
     /// The level of the spectrum as a whole.
     pub typical: f32,
 }
@@ -96,16 +96,22 @@ impl Spectra {
         self.all.iter().skip(spectrum).step_by(self.grid.spectra)
     }
 
-    /// A bin's power under a Hann window, which keeps a carrier to a few bins. Noise has a mean of 1.
-    pub fn windowed_power(&self, spectrum: usize, bin: i64) -> f32 {
+    /// A bin's power under a Hann window, which keeps a carrier to a few bins. `level` gives a spectrum's noise there.
+    pub fn windowed_power(&self, spectrum: usize, bin: i64, level: fn(&Spectrum, i64) -> f32) -> f32 {
         let power = |own: &Spectrum| {
-            (own.bin(bin) - (own.bin(bin - 1) + own.bin(bin + 1)) * 0.5).norm_sqr() / own.typical
+            (own.bin(bin) - (own.bin(bin - 1) + own.bin(bin + 1)) * 0.5).norm_sqr() / level(own, bin)
         };
         self.at(spectrum).map(power).sum::<f32>() / (1.5 * self.grid.polarisations as f32)
     }
 }
 
 impl Spectrum {
+    /// The level of the run that holds a bin.
+    pub fn level(&self, bin: i64) -> f32 {
+        self.levels
+            [(bin as usize & (self.bins.len() - 1)) >> (self.bins.len().ilog2() - self.levels.len().ilog2())]
+    }
+
     /// The spectrum is a circle, so any bin will do.
     fn bin(&self, bin: i64) -> Complex32 {
         self.bins[bin as usize & (self.bins.len() - 1)]

@@ -24,6 +24,7 @@ pub(super) struct Tally {
     /// For each span, its sightings and the bands of its finished subbands.
     spans: BTreeMap<usize, (Vec<Sighting>, Vec<RangeInclusive<f64>>)>,
     crowded: Vec<RangeInclusive<f64>>,
+    humps: Vec<RangeInclusive<f64>>,
     bank: BankRemarks,
     repairs: Repairs,
     samples: f64,
@@ -36,6 +37,9 @@ impl Tally {
             self.bank.add_design(plan.recording, design, group.subbands.clone(), group.center_hz);
             self.bank.add_span(design, plan.grid(group).samples(), repairs.lost);
             self.repairs.add(repairs);
+            let humps = group.subbands.clone().flat_map(|subband| &design.filter(subband).humps_hz);
+            self.humps
+                .extend(humps.map(|hump| group.center_hz + hump.start()..=group.center_hz + hump.end()));
         }
         self.samples += plan.samples(group);
     }
@@ -62,10 +66,6 @@ impl Tally {
     pub fn warnings(&self) -> Vec<String> {
         let Repairs { blanked, clipped, .. } = self.repairs;
         let [blanked, clipped] = [blanked, clipped].map(|count| count as f64 / self.samples);
-        let crowded: Vec<String> = joined(self.crowded.clone())
-            .iter()
-            .map(|band| format!("{:.0} to {:.0} Hz", band.start(), band.end()))
-            .collect();
         let possible = [
             // Noise alone has a few samples in 10⁸ blanked.
             (blanked > 1e-5).then(|| format!("{} of the samples hold bursts that fill the band, and are blanked", percent(blanked))),
@@ -76,8 +76,15 @@ impl Tally {
                     percent(clipped)
                 )
             }),
-            (!crowded.is_empty()).then(|| {
-                format!("there is so much interference that its fainter parts, and any tone beneath them, are not listed at {}", crowded.join(", "))
+            (!self.humps.is_empty()).then(|| {
+                format!(
+                    "broad signals or crowds of carriers raise the noise at {}. A tone there must be stronger to be found, \
+                     and its C/N0 is measured against them",
+                    listed(&self.humps)
+                )
+            }),
+            (!self.crowded.is_empty()).then(|| {
+                format!("there is so much interference that its fainter parts, and any tone beneath them, are not listed at {}", listed(&self.crowded))
             }),
         ];
         self.bank.warnings("an integration").into_iter().chain(possible.into_iter().flatten()).collect()
@@ -101,6 +108,15 @@ fn searched(
 ) -> impl Iterator<Item = Searched> + use<> {
     let times_s = plan.spans[span].times_s();
     joined(bands).into_iter().map(move |frequencies_hz| Searched { frequencies_hz, times_s: times_s.clone() })
+}
+
+/// The first few of some bands, in words.
+fn listed(bands: &[RangeInclusive<f64>]) -> String {
+    const LISTED: usize = 8;
+    let bands = joined(bands.to_vec());
+    let first = bands.iter().take(LISTED).map(|band| format!("{:.0} to {:.0} Hz", band.start(), band.end()));
+    let more = (bands.len() > LISTED).then(|| format!("and {} more bands", bands.len() - LISTED));
+    Vec::from_iter(first.chain(more)).join(", ")
 }
 
 /// Sorts bands, and joins those that touch.

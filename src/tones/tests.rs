@@ -1,1 +1,213 @@
+//! Whole searches of samples in memory.
 
+use std::ops::ControlFlow;
+
+use num_complex::{Complex32, Complex64};
+
+use super::{FoundTones, Tone, ToneOptions};
+use crate::compute::complex::{single, turned};
+use crate::compute::noise::noise;
+use crate::formats::recording::Recording;
+use crate::v8::search::{Backend, Options, Searcher};
+
+const CENTER_HZ: f64 = 1e9;
+
+/// Noise of power 1, to which signals are added.
+struct Sky {
+    rate_hz: f64,
+    samples: Vec<Complex64>,
+}
+
+/// A tone's offset, drift and C/N0.
+type Steady = [f64; 3];
+
+impl Sky {
+    fn new(seed: u64, rate_hz: f64, seconds: f64) -> Self {
+        Self { rate_hz, samples: noise(seed).take((rate_hz * seconds) as usize).collect() }
+    }
+
+    /// `wave` gives the C/N0 and the phase in turns at each time.
+    fn with(mut self, wave: impl Fn(f64) -> (f64, f64)) -> Self {
+        for (at, sample) in self.samples.iter_mut().enumerate() {
+            let (cn0_hz, turns) = wave(at as f64 / self.rate_hz);
+            *sample += turned(turns) * (cn0_hz / self.rate_hz).sqrt();
+        }
+        self
+    }
+
+    fn with_tones(self, tones: &[Steady]) -> Self {
+        tones.iter().fold(self, |sky, &[hz, drift, cn0_hz]| {
+            sky.with(|time| (cn0_hz, (hz + 0.5 * drift * time) * time))
+        })
+    }
+
+    fn recording(&self) -> Recording {
+        let samples: Vec<Complex32> = self.samples.iter().copied().map(single).collect();
+        Recording::from_samples(samples, self.rate_hz, CENTER_HZ).unwrap()
+    }
+
+    fn search(&self, options: ToneOptions) -> FoundTones {
+        cpu(2).find_tones(&self.recording().tones(&options).unwrap(), |_| ControlFlow::Continue(())).unwrap()
+    }
+}
+
+fn cpu(threads: usize) -> Searcher {
+    Searcher::new(&Options { backend: Backend::Cpu, threads: threads.try_into().ok(), ..Options::default() })
+        .unwrap()
+}
+
+/// Noise is then most unlikely to give a hit.
+fn strict() -> ToneOptions {
+    ToneOptions { false_alarms: 1e-4, ..ToneOptions::default() }
+}
+
+fn is_at(hit: &Tone, [hz, drift, _]: Steady) -> bool {
+    (hit.freq_hz - CENTER_HZ - hz).abs() < 1.0 && (hit.chirp_hz_per_s - drift).abs() < 0.03
+}
+
+/// Fails unless each tone is one hit, and there is no other.
+#[track_caller]
+fn assert_hits(found: &FoundTones, tones: &[Steady]) {
+    for &tone in tones {
+        assert_eq!(
+            found.hits.iter().filter(|hit| is_at(hit, tone)).count(),
+            1,
+            "{tone:?} in {:?}",
+            found.hits
+        );
+    }
+    assert_eq!(found.hits.len(), tones.len(), "{:?}", found.hits);
+}
+
+#[test]
+fn each_tone_is_one_hit_with_its_values_wherever_it_lies() {
+    let (sky, options) = (Sky::new(1, 96e3, 60.0), strict());
+    let width_hz = sky.recording().tones(&options).unwrap().plan.main_grid().subbands.width_hz();
+    let edge_hz = width_hz - 48e3;
+    assert!(edge_hz < 0.0, "there are several subbands");
+    let tones = [
+        [edge_hz, 0.0, 4.0],
+        [edge_hz - 119.0, 3.97, 4.0],
+        [edge_hz + 200.0, -3.9, 4.0],
+        [edge_hz + width_hz + 30.0, -1.0, 300.0],
+        [-47_990.0, 0.5, 4.0],
+        [47_995.0, -0.01, 50.0],
+        [12_345.6, 2.5, 4.0],
+    ];
+    let found = sky.with_tones(&tones).search(options);
+    assert_hits(&found, &tones);
+    for tone in tones {
+        let hit = found.hits.iter().find(|hit| is_at(hit, tone)).unwrap();
+        assert!((hit.cn0_hz / tone[2] - 1.0).abs() < 0.3 && hit.width_hz < 0.7 && hit.duty > 0.8, "{hit:?}");
+    }
+    assert!(found.is_complete && found.warnings.is_empty(), "{:?}", found.warnings);
+}
+
+#[test]
+fn a_carrier_of_any_strength_is_one_hit_and_faint_tones_that_cross_it_survive() {
+    for (seed, decibels) in [(2, 10.0), (3, 30.0), (4, 50.0), (5, 75.0)] {
+        let cn0_hz = 10f64.powf(decibels / 10.0);
+        let tones = [[1000.0, 0.0, cn0_hz], [-900.0, -2.9, cn0_hz], [930.0, 1.5, 2.5], [-1060.0, 0.0, 2.5]];
+        assert_hits(&Sky::new(seed, 12e3, 100.0).with_tones(&tones).search(strict()), &tones);
+    }
+}
+
+#[test]
+fn a_crowd_of_carriers_that_raises_the_noise_is_named() {
+    let crowd: Vec<Steady> = (0..12).map(|index| [1000.0 + 21.0 * f64::from(index), 0.0, 1e4]).collect();
+    let warnings = Sky::new(13, 12e3, 20.0).with_tones(&crowd).search(strict()).warnings.concat();
+    assert!(warnings.contains("raise the noise at 1000000"), "{warnings}");
+}
+
+#[test]
+fn a_carrier_that_wanders_or_comes_and_goes_is_one_hit() {
+    let sky = Sky::new(6, 12e3, 100.0)
+        .with(|time| (1e4, 2000.0 * time + 150.0 * (time / 15.0).sin()))
+        .with(|time| (1e4 * f64::from((20.0..45.0).contains(&time)), -3000.0 * time));
+    let hits = sky.search(strict()).hits;
+    let near =
+        |hz: f64| Vec::from_iter(hits.iter().filter(|hit| (hit.freq_hz - CENTER_HZ - hz).abs() < 100.0));
+    assert_eq!([near(2000.0).len(), near(-3000.0).len(), hits.len()], [1, 1, 2], "{hits:?}");
+    assert!((near(-3000.0)[0].duty - 0.25).abs() < 0.05, "{hits:?}");
+}
+
+#[test]
+fn a_radar_and_gaps_neither_hide_a_tone_nor_give_a_carrier_sidebands() {
+    let tones = [[-2000.0, 0.7, 3.0], [3000.0, 0.0, 2e4]];
+    let mut sky = Sky::new(7, 24e3, 60.0).with_tones(&tones);
+    sky.samples.iter_mut().step_by(701).zip(noise(70)).for_each(|(sample, burst)| *sample += 100.0 * burst);
+    sky.samples[400_000..430_000].fill(Complex64::ZERO);
+    let found = sky.search(strict());
+    assert_hits(&found, &tones);
+    assert!(
+        ["blanked", "were lost"].iter().all(|text| found.warnings.concat().contains(text)),
+        "{:?}",
+        found.warnings
+    );
+}
+
+#[test]
+fn a_tone_that_runs_through_several_integrations_is_one_hit() {
+    let tones = [[500.0, 1.0, 20.0], [540.0, 1.0, 20.0], [-800.0, -0.2, 1e4]];
+    let sky = Sky::new(8, 8e3, 200.0)
+        .with_tones(&tones)
+        .with(|time| (50.0 * f64::from(time > 170.0), 2000.0 * time));
+    let found = sky.search(ToneOptions { integration_s: Some(50.0), ..strict() });
+    assert_hits(&found, &[&tones[..], &[[2000.0, 0.0, 0.0]]].concat());
+    let times_s = |tone: Steady| found.hits.iter().find(|hit| is_at(hit, tone)).unwrap().times_s.clone();
+    assert!(found.searched.len() > 4 && times_s(tones[0]).start == 0.0 && times_s(tones[0]).end > 199.9);
+    assert!(times_s([2000.0, 0.0, 0.0]).start > 100.0);
+}
+
+#[test]
+fn masks_and_the_slowest_drift_leave_out_only_what_they_name() {
+    let tones = [[1050.0, 0.0, 1e5], [900.0, 3.0, 6.0], [-500.0, 0.0, 50.0], [-900.0, 0.11, 50.0]];
+    let masks_hz = vec![CENTER_HZ + 1020.0..=CENTER_HZ + 1080.0, 0.0..=CENTER_HZ - 3000.0];
+    let found = Sky::new(9, 12e3, 80.0).with_tones(&tones).search(ToneOptions {
+        masks_hz,
+        min_drift_hz_per_s: 0.1,
+        ..strict()
+    });
+    assert_hits(&found, &[tones[1], tones[3]]);
+}
+
+#[test]
+fn noise_gives_about_as_many_hits_as_were_asked_for() {
+    let found =
+        Sky::new(10, 100e3, 100.0).search(ToneOptions { false_alarms: 50.0, ..ToneOptions::default() });
+    assert!((25..100).contains(&found.hits.len()), "{}", found.hits.len());
+    assert!(found.hits.iter().all(|hit| hit.false_alarms <= 50.0));
+}
+
+#[test]
+fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
+    let (tones, sky) = ([[100.0, 0.3, 5.0], [-200.0, 0.0, 1e3]], Sky::new(11, 600.0, 100.0));
+    assert!(sky.recording().tones(&strict()).unwrap().plan.main_grid().length < 4096);
+    assert_hits(&sky.with_tones(&tones).search(strict()), &tones);
+}
+
+#[test]
+fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_bands() {
+    let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 90e3, 1.0, 10.0]).collect();
+    let (recording, options) = (Sky::new(12, 200e3, 20.0).with_tones(&tones).recording(), strict());
+    let go_on = |_| ControlFlow::Continue(());
+    let mut search = recording.tones(&options).unwrap();
+    let whole = cpu(3).find_tones(&search, go_on).unwrap();
+    assert_hits(&whole, &tones);
+    search.memory_bytes = 0;
+    assert_eq!(cpu(1).find_tones(&search, go_on).unwrap().hits, whole.hits);
+
+    let shard = |index| {
+        let options = ToneOptions { shard: Some((index, 3)), ..strict() };
+        cpu(2).find_tones(&recording.tones(&options).unwrap(), go_on).unwrap().hits
+    };
+    let mut shared: Vec<Tone> = (0..3).flat_map(shard).collect();
+    shared.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
+    assert_eq!(shared, whole.hits);
+
+    let part = cpu(2)
+        .find_tones(&search, |done| if done < 0.6 { go_on(done) } else { ControlFlow::Break(()) })
+        .unwrap();
+    let finished = whole.hits.iter().filter(|hit| part.searched[0].frequencies_hz.contains(&hit.freq_hz));
+    assert!(!part.is_complete && part.hits.iter().eq(finished) && (1..12).contains(&part.hits.len()));
+}

@@ -4,6 +4,7 @@
 //   launch, allocation        the call fails
 //   drop, distort, misplace   each record of kind $FAULT_KIND is dropped, has an estimate that is 1% too high,
 //                             or refers to a place that does not exist
+//   fade                      each 32-bit word that is read from the device is a tenth too low
 //
 // The fault skips its first $FAULT_FROM chances to happen. Then it happens $FAULT_TIMES times, or for good.
 
@@ -88,6 +89,9 @@ static uint32_t spoil(Record *records, uint32_t count) {
 int clEnqueueReadBuffer(void *queue, void *buffer, uint32_t blocking, size_t offset, size_t size, void *out,
                         uint32_t waits, void *wait_list, void *event) {
     const int status = REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, out, waits, wait_list, event);
+    if (strikes("fade")) {
+        for (uint *word = out; word < (uint *)out + size / sizeof(uint); word++) *word -= *word / 10;
+    }
     ListCounts *counts = out;
     if (size != sizeof(ListCounts) || counts->records == 0 || counts->records > counts->capacity) return status;
     int own = worker_count - 1;

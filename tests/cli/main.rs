@@ -27,6 +27,7 @@ mod stored;
 mod support;
 mod survey;
 mod synth;
+mod tones;
 mod tutorial;
 mod validate;
 #[cfg(target_os = "linux")]

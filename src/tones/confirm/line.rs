@@ -142,11 +142,17 @@ impl Profiles {
         ];
         let sum = |shift: Shift| self.excesses(&self.tempered, shift, width).sum::<f32>();
         let (mut highest, mut step) = (sum(shift), width as f64 / 2.0);
-        let furthest = (self.powers[0].len() / PADDING / 2) as f64;
+        let (furthest, count) = ((self.powers[0].len() / PADDING / 2) as f64, self.grid.spectra as f64);
+        // The drift of a wide line is so ill defined that it could stray far beyond what was searched.
+        let steepest = self.line.slope.abs().max(1.5 * self.grid.max_slope() + count.recip());
+        let is_allowed = |&[first, last]: &Shift| {
+            first.abs().max(last.abs()) <= furthest
+                && (self.line.slope + (last - first) / count).abs() <= steepest
+        };
         while step >= FINEST_STEP_BINS * width as f64 {
             let from = shift;
             let tries = DIRECTIONS.map(|[first, last]| [from[0] + first * step, from[1] + last * step]);
-            for next in tries.into_iter().filter(|next| next.iter().all(|bins| bins.abs() <= furthest)) {
+            for next in tries.into_iter().filter(is_allowed) {
                 let sum = sum(next);
                 if sum > highest {
                     (shift, highest) = (next, sum);

@@ -82,13 +82,12 @@ impl PlainScreen {
         let (grid, lead) = (&self.grid, self.grid.reach(width));
         let count = (grid.block_cells(width) + 2 * lead + 2) << width;
         let mut zoom = Zoom::new(grid, count / 2 + 1, (RATE_STEP_BINS * rate).into(), ZOOM);
-        let (run_bits, last_run) = (grid.level_bins().ilog2() + 1, grid.level_count() - 1);
         let row = |spectrum: usize| {
             let first = (((index * BLOCK_CELLS) as i64 - lead as i64) << width) + grid.shear(rate, spectrum);
             let mut cells = vec![0.0; count];
             for own in spectra.at(spectrum) {
                 for ((cell, power), at) in cells.iter_mut().zip(zoom.powers(own, first)).zip(first..) {
-                    *cell += power / own.levels[(at >> run_bits) as usize & last_run];
+                    *cell += power / own.level(at >> 1);
                 }
             }
             cells.iter_mut().for_each(|cell| *cell = compressed(*cell, self.scores.knee));

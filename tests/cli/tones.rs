@@ -1,0 +1,203 @@
+//! `multibeam tones`
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::support::{Folder, Ran, corpus, has_opencl, number, skip};
+
+const SIGNALS: &str =
+    "--inject tone:offset=1234.5,drift=1.7,cn0=8 --inject tone:offset=-21000,drift=-3,cn0=1e4";
+const STRICT: &str = "--false-alarms 1e-4 --json";
+const IQ: &str = "--format cu8 --rate 64k --center 1420M";
+
+/// A folder with this recording in it, which lasts 24 s.
+fn with_sky(name: &str) -> Folder {
+    let folder = Folder::with(&[]);
+    folder.run(&format!("synth -o {name} --rate 64k --seconds 24 {SIGNALS}")).exits(0);
+    folder
+}
+
+/// Each hit's offset from the centre, to the nearest 10 Hz.
+fn offsets(report: &Value) -> Vec<f64> {
+    let offset = |hit: &Value| ((number(&hit["freq_hz"]) - 1420e6) / 10.0).round() * 10.0;
+    report["hits"].as_array().unwrap().iter().map(offset).collect()
+}
+
+fn lines(ran: &Ran) -> Vec<Value> {
+    ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn each_recording_gets_a_line_with_the_same_hits_whatever_its_format() {
+    let folder = with_sky("sky.wav");
+    for name in ["sky.sigmf-meta", "sky.raw"] {
+        folder.run(&format!("synth -o {name} --rate 64k --seconds 24 {SIGNALS}")).exits(0);
+    }
+    let ran = folder.run(&format!("tones sky.wav missing.wav sky.sigmf-meta sky.raw {STRICT}"));
+    let reports = lines(&ran.exits(2).complains("missing.wav"));
+    assert_eq!(Vec::from_iter(reports.iter().map(offsets)), [[-21000.0, 1230.0]; 3]);
+    let (hit, searched) = (&reports[0]["hits"][1], &reports[0]["searched"][0]);
+    let near = |key: &str, value: f64, within: f64| (number(&hit[key]) - value).abs() < within;
+    assert!(
+        near("freq_hz", 1_420_001_234.5, 0.3)
+            && near("chirp_hz_per_s", 1.7, 0.02)
+            && near("cn0_hz", 8.0, 2.5),
+        "{hit}"
+    );
+    assert!(
+        hit["kind"] == "tone" && near("time_jd", 2_460_000.5, 1e-9) && near("false_alarms", 0.0, 1e-4),
+        "{hit}"
+    );
+    assert_eq!(searched["frequencies_hz"], serde_json::json!([1_419_968_000.0, 1_420_032_000.0]));
+    folder.run("tones sky.wav --profile").exits(0).prints("1420001234.").prints("C/N0").prints("longest ms");
+    let chosen = folder.run(&format!("tones sky.wav --frequencies 1420M-1420.01M --times 6-24 {STRICT}"));
+    assert_eq!(offsets(&chosen.exits(0).json()), [1230.0]);
+    assert_eq!(
+        offsets(&folder.run(&format!("tones sky.wav --mirrored {STRICT}")).exits(0).json()),
+        [21000.0, -1230.0]
+    );
+}
+
+#[test]
+fn injected_tones_are_marked_and_those_that_do_not_come_back_are_named() {
+    let folder = with_sky("sky.wav");
+    let inject = "--inject tone:offset=-9000,drift=-2,cn0=10 --inject tone:offset=5000,cn0=0.1 --inject tone";
+    let report = folder.run(&format!("tones sky.wav {inject} {STRICT}")).exits(0).json();
+    let all = |list: &str, key: &str| {
+        Vec::from_iter(report[list].as_array().unwrap().iter().map(|one| one[key] == true))
+    };
+    assert_eq!(all("injected", "found"), [true, false, true]);
+    assert_eq!(all("hits", "injected").iter().filter(|&&is_injected| is_injected).count(), 2);
+    let hit = &report["hits"][number(&report["injected"][0]["hit"]) as usize];
+    assert!(
+        (number(&hit["cn0_hz"]) - 10.0).abs() < 3.0
+            && (number(&hit["freq_hz"]) - 1_419_991_000.0).abs() < 0.3,
+        "{hit}"
+    );
+    folder.run(&format!("tones sky.wav {inject}")).exits(0).prints("2 came back").prints("did not come back");
+}
+
+#[test]
+fn a_dry_run_forecasts_and_bad_options_are_refused_with_their_flags() {
+    let folder = with_sky("sky.cu8");
+    let forecast = folder.run(&format!("tones sky.cu8 {IQ} --dry-run --json")).exits(0).json();
+    assert!(
+        (2.0..3.5).contains(&number(&forecast["faintest_cn0_hz"])) && forecast.get("hits").is_none(),
+        "{forecast}"
+    );
+    assert!(number(&forecast["memory_bytes"]) > 1e7 && number(&forecast["seconds"]) > 0.0, "{forecast}");
+    folder.run("tones sky.cu8 --center 1G").exits(2).complains("--rate");
+    for (options, complaint) in [
+        ("--resolution 0.01", "two spectra would take 200"),
+        ("--resolution 100 --integration 20", "2000 spectra"),
+        ("--integration 0", "--integration"),
+        ("--max-width 1k", "--max-width"),
+        ("--false-alarms 0", "--false-alarms"),
+        ("--min-drift 5", "--min-drift"),
+        ("--frequencies 1-2", "--frequencies"),
+        ("--times 30-40", "--times"),
+        ("--channels 1", "--channels"),
+        ("--inject pulse", "must be a tone"),
+        ("--inject tone:offset=1e6", "outside the band"),
+        ("--profile=sky.cu8", "one of the inputs"),
+    ] {
+        folder.run(&format!("tones sky.cu8 {IQ} {options}")).exits(2).complains(complaint);
+    }
+    // The file is sparse, and is never read.
+    std::fs::File::create(folder.path("huge.cu8")).unwrap().set_len(1 << 40).unwrap();
+    let huge = "tones huge.cu8 --rate 100M --center 1G";
+    folder
+        .run(&format!("{huge} --max-drift 300 --resolution 30"))
+        .exits(2)
+        .complains("limit")
+        .complains("chirp rates");
+    folder.run(&format!("{huge} --max-drift 2000 --integration 900")).exits(2).complains("--");
+    folder.run(&format!("tones sky.cu8 {IQ} --mask 1M-2M --dry-run")).exits(0).complains("masks nothing");
+    let curved = "tones huge.cu8 --rate 20k --center 20G --times 0-300 --resolution 0.5 --dry-run";
+    folder.run(curved).exits(0).complains("Earth's turning");
+}
+
+#[test]
+fn a_pipe_reports_each_source_once_as_its_integration_ends() {
+    let folder = with_sky("sky.cu8");
+    let mut command =
+        folder.command(&format!("tones - {IQ} --integration 8 {STRICT} --start 2024-01-01T00:00:00Z"));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let bytes = std::fs::read(folder.path("sky.cu8")).unwrap();
+    let mut next = || output.next().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    input.write_all(&bytes[..bytes.len() / 3]).unwrap();
+    let first = next().unwrap();
+    assert_eq!(offsets(&first)[0], -21000.0, "it comes while the pipe is still open");
+    input.write_all(&bytes[bytes.len() / 3..]).unwrap();
+    drop(input);
+    let later: Vec<Value> = std::iter::from_fn(next).collect();
+    assert!(child.wait().unwrap().success());
+    assert!(later.iter().flat_map(offsets).all(|hz| hz > 0.0), "{later:?}");
+    let last = &later[later.len() - 1];
+    let end_s = (number(&last["time_jd"]) - number(&first["time_jd"])) * 86400.0
+        + number(&last["searched"][0]["times_s"][1]);
+    assert!(later.len() == 3 && end_s > 23.4, "{later:?}");
+
+    folder.run("tones - --rate 1M --center 1G").exits(2).complains("--format");
+    folder.run(&format!("tones - {IQ}")).exits(2).complains("there are none");
+    folder
+        .run("tones - --format cu8 --rate 2.4M --center 1G --dry-run")
+        .exits(0)
+        .complains("held to the 112 s");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_ends_a_wait_on_a_pipe() {
+    let mut command = Folder::with(&[]).command(&format!("tones - {IQ}"));
+    let mut child = command.current_dir("/").stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (_input, mut log) = (child.stdin.take(), BufReader::new(child.stderr.take().unwrap()).lines());
+    assert!(log.next().unwrap().unwrap().contains("clock"));
+    Ran::of(Command::new("kill").args(["-INT", &child.id().to_string()])).exits(0);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_device_gives_the_cpus_hits_or_is_found_out() {
+    if !has_opencl() {
+        return;
+    }
+    let (folder, search) =
+        (with_sky("sky.wav"), "tones sky.wav --json --false-alarms 5 --mask 1420.02M-1420.021M");
+    let expected = folder.run(&format!("{search} --backend cpu")).exits(0).json()["hits"].take();
+    assert!(expected.as_array().unwrap().len() > 3);
+    let on_gpu = |options: &str, fault: &str| {
+        Ran::of(&mut folder.command_on_gpu(&format!("{search} {options}"), fault))
+    };
+    for options in ["", "--portable --device-memory 16"] {
+        let ran = on_gpu(options, "").exits(0).prints("OpenCL");
+        assert_eq!((&ran.json()["hits"], &*ran.stderr), (&expected, ""), "{options}");
+    }
+    on_gpu("--backend opencl --device-memory 1", "").exits(3).complains("MiB");
+    on_gpu("--backend opencl", "FAULT=fade").exits(3).complains("samples have changed");
+    on_gpu("--backend opencl", "FAULT=fade FAULT_TIMES=1").exits(3).complains("has a score of");
+    for fault in ["FAULT=fade", "FAULT=launch FAULT_FROM=20", "FAULT=allocation FAULT_FROM=3"] {
+        assert_eq!(
+            on_gpu("", fault).exits(0).complains("starting again on the CPU").json()["hits"],
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_kiwisdr_recording_shows_dcf77_first() {
+    let Some(corpus) = corpus() else { return skip("MULTIBEAM_CORPUS is not set") };
+    let (folder, path) = (Folder::with(&[]), corpus.join("recordings/20171127T104156Z_77500_HB9RYZ_iq.wav"));
+    let report = Ran::of(folder.command("tones --json").arg(path)).exits(0).json();
+    let hits = report["hits"].as_array().unwrap();
+    assert!((number(&hits[0]["freq_hz"]) - 77500.0).abs() < 0.1 && hits.len() < 40, "{report}");
+    assert!(
+        hits.iter().all(|hit| number(&hit["chirp_hz_per_s"]).abs() < 0.3),
+        "nothing there drifts: {report}"
+    );
+}
