@@ -12,15 +12,18 @@ INLINE void transform_row(float2 *values, __local Exchanged *space, __global con
 
 #if MAKES_CELLS
 
+#define WORDS (CELLS / SEGMENTS)
+#define TWO_LANES(j, lane) (cells[j + (lane) * POINTS / SEGMENTS] | cells[j + (lane + 1) * POINTS / SEGMENTS] << 16)
+
 // Scales each polarisation's powers, adds them, and compresses the sum as src/tones/scores.rs does.
 //
 // In:  scales[spectrum][polarisation][run], which give powers over the knee.
-// Out: width 0 of map[spectrum][cell of the row], which takes `length` cells. Column 0 is the spectrum's cell
+// Out: width 0 of map[spectrum][word of the row], which takes `length` words. It starts at the spectrum's cell
 //      shear * spectrum - lead. A job is one spectrum.
 KERNEL tone_cells(const uint2 grid_offset,
                   __global const uint *halfway, __global const float *scales, const uint first_spectrum,
                   const uint shear, const uint lead, const uint length, const uint row_length,
-                  __global ushort *map) {
+                  __global Word *map) {
     __local Exchanged space[EXCHANGE_SLOTS];
     const uint row = GROUP * BATCH + TRANSFORM, spectrum = first_spectrum + JOB;
     float sums[POINTS];
@@ -33,13 +36,17 @@ KERNEL tone_cells(const uint2 grid_offset,
         EACH_POINT(j) sums[j] += power_of(values[j]) * own[(row + ROWS * (ITEM + j * ITEMS)) / (CELLS / RUNS)];
     }
     map += spectrum * row_length;
-    const uint first = row + ROWS * ITEM + lead - shear * spectrum;
+    uint cells[POINTS];
     EACH_POINT(j) {
         const uint bits = as_uint(1 + sums[j]) - as_uint(1.0f) + (1 << (CELL_SHIFT - 1));
-        const ushort cell = min(bits >> CELL_SHIFT, (uint)MAX_CELL);
-        const uint column = (first + j * ROWS * ITEMS) % CELLS;
-        UNROLLED for (uint turn = 0; turn < TURNS; turn++) {
-            if (turn == 0 || column + turn * CELLS < length) map[column + turn * CELLS] = cell;
+        cells[j] = min(bits >> CELL_SHIFT, (uint)MAX_CELL);
+    }
+    // A work-item's cells are evenly spread round the circle, so they make whole words.
+    UNROLLED for (uint j = 0; j < POINTS / SEGMENTS; j++) {
+        const Word word = (Word)(TWO_LANES(j, 0), TWO_LANES(j, 2), TWO_LANES(j, 4), TWO_LANES(j, 6));
+        const uint cell = row + ROWS * (ITEM + j * ITEMS) + lead - shear * spectrum;
+        for (uint column = cell % WORDS; column < length; column += WORDS) {
+            map[column] = rotated(word, (column - cell) / WORDS);
         }
     }
 }

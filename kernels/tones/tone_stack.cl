@@ -1,12 +1,9 @@
 // The layers of the tree in src/tones/tree.rs.
 //
 // In:  rows[first_row + row], each of which says where its terms start in `below`, counted from `start`.
-// A job is one block of THREADS * ITEM_CELLS cells, and a work-group takes GROUP_ROWS rows of it. Neighbouring rows
-// share most of their terms, so those come from the cache. Loads may run past a row's end, and the buffers have room
-// for that.
+// A job is THREADS of a row's `length` words, and a work-group takes GROUP_ROWS rows of them. Neighbouring rows share
+// most of their terms, so those come from the cache.
 
-#define BLOCK_CELLS (THREADS * ITEM_CELLS)
-#define EACH_CELL(j) UNROLLED for (uint j = 0; j < ITEM_CELLS; j++)
 #define EACH_ROW(row) for (uint row = GROUP * GROUP_ROWS; row < min((GROUP + 1) * GROUP_ROWS, row_count); row++)
 
 typedef struct {
@@ -14,47 +11,44 @@ typedef struct {
     uint terms[RADIX];
 } TreeRow;
 
-INLINE void add_terms(uint *sums, __global const TreeRow *row, __global const ushort *below) {
-    const TreeRow own = *row;
-    EACH_CELL(j) sums[j] = 0;
-    UNROLLED for (uint term = 0; term < RADIX; term++) {
-        __global const ushort *cells = below + own.terms[term];
-        if (term < own.count) EACH_CELL(j) sums[j] += cells[j * THREADS];
-    }
+INLINE Word sum_of_terms(const TreeRow row, __global const Word *below) {
+    Word terms[RADIX], sum = 0;
+    UNROLLED for (uint term = 0; term < RADIX; term++) terms[term] = term < row.count ? below[row.terms[term]] : 0;
+    UNROLLED for (uint term = 0; term < RADIX; term++) sum += terms[term];
+    return sum;
 }
 
-// Out: above[row][cell], with rows of `length` cells.
+// Out: above[row][word].
 KERNEL tone_stack(const uint2 grid_offset,
                   __global const TreeRow *rows, const uint first_row, const uint row_count,
-                  __global const ushort *below, const uint start, const uint shift, const uint length,
-                  __global ushort *above) {
-    const uint cell = JOB * BLOCK_CELLS + THREAD;
+                  __global const Word *below, const uint start, const uint shift, const uint length,
+                  __global Word *above) {
+    const uint word = JOB * THREADS + THREAD;
+    if (word >= length) return;
     EACH_ROW(row) {
-        uint sums[ITEM_CELLS];
-        add_terms(sums, rows + first_row + row, below + start + cell);
-        __global ushort *out = above + row * length + cell;
-        EACH_CELL(j) if (cell + j * THREADS < length) out[j * THREADS] = sums[j] >> shift;
+        above[row * length + word] = shifted_down(sum_of_terms(rows[first_row + row], below + start + word), shift);
     }
 }
 
-// The root. Out: highest[first_block + job], which must start at 0. Only `length` cells have tracks.
+// The root. Out: highest[first_block + block], which must start at 0. The rows start at word `first_word` of
+// segments that are `words` long. A job's cells of one segment all lie in one block.
 KERNEL tone_top(const uint2 grid_offset,
                 __global const TreeRow *rows, const uint first_row, const uint row_count,
-                __global const ushort *below, const uint start, const uint length, const uint first_block,
-                volatile __global uint *highest) {
-    __local uint of_group;
-    if (THREAD == 0) of_group = 0;
-    const uint cell = JOB * BLOCK_CELLS + THREAD;
-    uint tops[ITEM_CELLS], top = 0;
-    EACH_CELL(j) tops[j] = 0;
-    EACH_ROW(row) {
-        uint sums[ITEM_CELLS];
-        add_terms(sums, rows + first_row + row, below + start + cell);
-        EACH_CELL(j) tops[j] = max(tops[j], sums[j]);
+                __global const Word *below, const uint start, const uint length, const uint first_word,
+                const uint words, const uint first_block, volatile __global uint *highest) {
+    __local Word tops[THREADS];
+    const uint word = JOB * THREADS + THREAD;
+    Word low = 0, high = 0;
+    if (word < length) EACH_ROW(row) {
+        const Word sum = sum_of_terms(rows[first_row + row], below + start + word);
+        low = max(low, sum & 0xffff);
+        high = max(high, sum);
     }
-    EACH_CELL(j) if (cell + j * THREADS < length) top = max(top, tops[j]);
+    tops[THREAD] = low | (high & 0xffff0000);
     barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_max(&of_group, top);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (THREAD == 0) atomic_max(highest + first_block + JOB, of_group);
+    if (THREAD < SEGMENTS) {
+        uint top = 0;
+        for (uint item = 0; item < THREADS; item++) top = max(top, (uint)((__local ushort *)(tops + item))[THREAD]);
+        atomic_max(highest + first_block + (THREAD * words + first_word + JOB * THREADS) / BLOCK_CELLS, top);
+    }
 }

@@ -108,12 +108,18 @@ impl<'a> Lanes<'a> {
     }
 
     fn divide(&mut self, budget: Budget) {
+        let mut last: Option<(Grid, u64)> = None;
         let groups = self.plan.parts.iter().flat_map(|part| {
             let grid = self.plan.grid(part);
-            let screen_bytes = |device| opencl::Sizes::new(&grid, device, budget.device_bytes).total_bytes;
-            let device = self.devices[0].filter(|_| has_fast_screens(&grid));
-            let device_bytes =
-                device.map_or(0, |device| budget.device_bytes.saturating_sub(screen_bytes(device)));
+            let spare = |device| {
+                budget
+                    .device_bytes
+                    .saturating_sub(opencl::Sizes::new(&grid, device, budget.device_bytes).total_bytes)
+            };
+            last = last.filter(|(earlier, _)| *earlier == grid);
+            let (_, device_bytes) = *last.get_or_insert_with(|| {
+                (grid, self.devices[0].filter(|_| has_fast_screens(&grid)).map_or(0, spare))
+            });
             let (place, groups) =
                 Needs::of(&grid).groups(part.subbands.clone(), Budget { device_bytes, ..budget });
             groups.map(move |subbands| (Part { subbands, ..*part }, place))

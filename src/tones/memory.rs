@@ -27,7 +27,7 @@ pub(super) struct Needs {
     /// One subband's samples, in all polarisations.
     pub subband: u64,
     /// The cells of one chirp rate, at all widths.
-    pub map: u64,
+    map: u64,
     /// What one thread needs to cut a chunk, and to confirm a block.
     cutter: u64,
     confirmer: u64,

@@ -1,13 +1,14 @@
 //! A subband's samples, as they are kept between the cutting and the search.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
 use num_complex::Complex32;
 
 use crate::compute::cpu::simd::ROUNDER;
 
 /// The amplitude of noise of power 1. Rounding then adds 0.008% to the noise, and a carrier may be 57 dB above it.
 pub(super) const NOISE_AMPLITUDE: f32 = 45.0;
-pub(super) const LARGEST: f32 = i16::MAX as f32;
+const LARGEST: f32 = i16::MAX as f32;
 
 /// A subband is `samples[polarisation][spectrum][sample]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -28,6 +29,30 @@ impl Sample {
     pub fn value(self) -> Complex32 {
         Complex32::new(self.re.into(), self.im.into())
     }
+}
+
+/// Scales samples whose noise has a power of 1, and rounds them. Their number is a multiple of 16. Gives how many of them
+/// were too large.
+#[inline(always)]
+pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [Sample]) -> u64 {
+    let (parts, mut highest) = (bytemuck::cast_slice::<_, [[f32; 16]; 2]>(values), f32x16::splat(simd, 0.0));
+    for (out, [low, high]) in bytemuck::cast_slice_mut(samples).iter_mut().zip(parts) {
+        let (low, high) = (
+            f32x16::load_array_ref(simd, low) * NOISE_AMPLITUDE,
+            f32x16::load_array_ref(simd, high) * NOISE_AMPLITUDE,
+        );
+        highest = highest.max(low.abs().max(high.abs()));
+        (low + ROUNDER).bitcast::<u32x16<S>>().narrow((high + ROUNDER).bitcast()).store_array(out);
+    }
+    if highest.as_slice().iter().all(|&part| part <= LARGEST) {
+        return 0;
+    }
+    samples
+        .iter_mut()
+        .zip(values)
+        .for_each(|(sample, value)| *sample = Sample::nearest(value * NOISE_AMPLITUDE));
+    values.iter().filter(|value| value.re.abs().max(value.im.abs()) * NOISE_AMPLITUDE > LARGEST).count()
+        as u64
 }
 
 /// A sum that tells whether samples have come back as they were stored. That of a whole is the sum of its parts'.

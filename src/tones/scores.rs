@@ -8,9 +8,9 @@ use crate::v8::plan::gamma::ln_q;
 
 /// Neighbouring tracks share many cells. So noise gives as many hits as this share of the tracks would, if they were
 /// independent. It is measured, by `tools/benchmarks/tones false-alarms`.
-const INDEPENDENT_SHARE: f64 = 0.6;
+const INDEPENDENT_SHARE: f64 = 0.9;
 /// The share of a narrow tone's power that its best track collects, on average.
-const COLLECTED: f64 = 0.85;
+const COLLECTED: f64 = 0.83;
 /// A back end's cell is the bits of a [`compressed`] power, shifted down by this much. That leaves this many steps up to
 /// the knee, and as many for each doubling beyond it.
 pub(super) const CELL_SHIFT: u32 = 15;

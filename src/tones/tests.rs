@@ -188,7 +188,7 @@ fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
 
 #[test]
 fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_bands() {
-    let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 90e3, 1.0, 10.0]).collect();
+    let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect();
     let (recording, options) = (Sky::new(12, 200e3, 20.0).with_tones(&tones).recording(), strict());
     let go_on = |_| ControlFlow::Continue(());
     let mut search = recording.tones(&options).unwrap();

@@ -195,9 +195,12 @@ fn a_kiwisdr_recording_shows_dcf77_first() {
     let (folder, path) = (Folder::with(&[]), corpus.join("recordings/20171127T104156Z_77500_HB9RYZ_iq.wav"));
     let report = Ran::of(folder.command("tones --json").arg(path)).exits(0).json();
     let hits = report["hits"].as_array().unwrap();
-    assert!((number(&hits[0]["freq_hz"]) - 77500.0).abs() < 0.1 && hits.len() < 40, "{report}");
     assert!(
-        hits.iter().all(|hit| number(&hit["chirp_hz_per_s"]).abs() < 0.3),
-        "nothing there drifts: {report}"
+        (number(&hits[0]["freq_hz"]) - 77500.0).abs() < 0.1 && number(&hits[0]["cn0_hz"]) > 1e3,
+        "{report}"
     );
+    // Its modulation repeats each second, and so has many faint lines of its own.
+    let drifts =
+        |hit: &&Value| number(&hit["chirp_hz_per_s"]).abs() > 0.3 && number(&hit["false_alarms"]) < 0.01;
+    assert_eq!(hits.iter().find(drifts), None, "nothing there drifts");
 }

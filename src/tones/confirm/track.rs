@@ -31,7 +31,7 @@ pub(in crate::tones) struct PlainScreen {
 
 impl PlainScreen {
     pub fn new(grid: Grid, scores: &Scores) -> Self {
-        Self { grid, scores: scores.clone(), widths: screen::widths(&grid, DRIFTS_IN_TREE) }
+        Self { grid, scores: scores.clone(), widths: screen::widths(&grid, DRIFTS_IN_TREE, 1) }
     }
 
     /// How far a back end's score of a faint track may be from ours.

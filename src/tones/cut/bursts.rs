@@ -6,6 +6,7 @@ use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{Simd, f32x16, prelude::*};
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -38,15 +39,18 @@ impl Blanker {
 
     /// Returns how many of the `new` samples it has blanked. `level` is the noise's power, bursts included.
     #[inline(always)]
-    pub fn blank(&self, samples: &mut [Complex32; BLOCK], new: Range<usize>, level: f32) -> usize {
+    pub fn blank<S: Simd>(
+        &self,
+        simd: S,
+        samples: &mut [Complex32; BLOCK],
+        new: Range<usize>,
+        level: f32,
+    ) -> usize {
         let mut powers = [0.0; GROUPS];
-        for (power, group) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 8]; GROUP / 4]>(samples))
+        for (power, [low, high]) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 16]; 2]>(samples))
         {
-            let sums: [f32; 8] =
-                std::array::from_fn(|lane| group.iter().map(|parts| parts[lane] * parts[lane]).sum());
-            *power = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
-                + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
-                / GROUP as f32;
+            let (low, high) = (f32x16::load_array_ref(simd, low), f32x16::load_array_ref(simd, high));
+            *power = low.mul_add(low, high * high).reduce_sum() / GROUP as f32;
         }
         let new = new.start / GROUP..new.end.div_ceil(GROUP);
         let mean = powers[new.clone()].iter().sum::<f32>() / new.len() as f32;

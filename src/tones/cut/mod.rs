@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use super::grid::Grid;
 use super::memory::Needs;
 use super::plan::{Part, Plan};
-use super::samples::{LARGEST, NOISE_AMPLITUDE, Sample, checksum};
+use super::samples::{Sample, checksum, round_all};
 use super::watch::Watch;
 use crate::band::bank::{Bank, SubbandBlock};
 use crate::band::design::{Design, Purpose};
@@ -168,20 +168,14 @@ impl<'a> Cut<'a> {
 /// Blanks a block's bursts, and rounds its new samples. Gives their checksum.
 #[simd]
 fn finish_block<S: Simd>(
-    _simd: S,
+    simd: S,
     blanker: &Blanker,
     block: SubbandBlock,
     out: &mut [Sample],
     repairs: &mut Repairs,
 ) -> u32 {
-    repairs.blanked += blanker.blank(block.samples, block.new.clone(), block.level) as u64;
-    let mut clipped = 0u32;
-    for (out, sample) in out.iter_mut().zip(&block.samples[block.new]) {
-        let sample = sample * NOISE_AMPLITUDE;
-        *out = Sample::nearest(sample);
-        clipped += u32::from((sample.re.abs() > LARGEST) | (sample.im.abs() > LARGEST));
-    }
-    repairs.clipped += u64::from(clipped);
+    repairs.blanked += blanker.blank(simd, block.samples, block.new.clone(), block.level) as u64;
+    repairs.clipped += round_all(simd, &block.samples[block.new], out);
     checksum(out)
 }
 

@@ -3,16 +3,14 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::cpu_cells::{COLUMN_GAP, arrange, compress};
+use super::cpu_cells::{arrange, compress};
 use super::cpu_stack::{DRIFTS_IN_TREE, Layers, Rows, highest_sum};
 use super::{Screen, Source, Width, row_length, score};
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::fft::long::TiledSamples;
 use crate::compute::cpu::fft::padded::{self, Input, PaddedBuffers, PaddedFft, Row};
 use crate::compute::cpu::fft::padded_fixed;
-use crate::compute::cpu::simd::{
-    AlignedBuffer, ComplexVector, MAX_LANES, PortableOps, VectorOps, vectorized,
-};
+use crate::compute::cpu::simd::{AlignedBuffer, ComplexVector, PortableOps, VectorOps, vectorized};
 use crate::compute::cpu::{CpuFeatures, StageTimer};
 use crate::error::Error;
 use crate::tones::grid::{BLOCK_CELLS, Block, Grid};
@@ -58,7 +56,8 @@ struct RowMaker<V: VectorOps> {
     first: Vec<V::Floats>,
     /// One row group's scaled powers, with the polarisations added.
     sums: AlignedBuffer<f32>,
-    /// The cells of the padded spectrum: `[column][row]`, with a gap after each column.
+    /// The cells of the padded spectrum, as the row groups give them and in order.
+    grouped: Vec<u16>,
     cells: Vec<u16>,
 }
 
@@ -72,7 +71,7 @@ struct Noise {
 
 impl<V: VectorOps> CpuScreen<V> {
     fn boxed(ops: V, simd: Level, grid: Grid, scores: &Scores) -> Box<dyn Screen> {
-        let (widths, fft) = (super::widths(&grid, DRIFTS_IN_TREE), PaddedFft::new(ops, grid.length));
+        let (widths, fft) = (super::widths(&grid, DRIFTS_IN_TREE, 1), PaddedFft::new(ops, grid.length));
         Box::new(Self {
             tables: Tables { ops, simd, grid, scores: scores.clone(), widths, fft },
             maps: Vec::new(),
@@ -110,6 +109,20 @@ impl<V: VectorOps> Screen for CpuScreen<V> {
 }
 
 impl<V: VectorOps> Tables<V> {
+    /// A gap after each row group's cells keeps the groups in different cache sets.
+    const GROUP_STRIDE: usize = ROW_LENGTH * V::LANES + 32;
+
+    /// Puts a spectrum's cells in order.
+    fn sort(&self, RowMaker { grouped, cells, .. }: &mut RowMaker<V>) {
+        let rows = self.fft.rows();
+        for (position, &column) in self.fft.columns().iter().enumerate() {
+            let pieces = cells[usize::from(column) * rows..][..rows].chunks_exact_mut(V::LANES);
+            for (piece, group) in pieces.zip(grouped.chunks_exact(Self::GROUP_STRIDE)) {
+                piece.copy_from_slice(&group[position * V::LANES..][..V::LANES]);
+            }
+        }
+    }
+
     fn fill_maps(
         &self,
         samples: &[Sample],
@@ -140,7 +153,8 @@ impl<V: VectorOps> Tables<V> {
                             self.transform::<false>(maker, chirp, polarisation, noise, timer);
                         }
                     }
-                    let (cells, shear) = ((&maker.cells[..], self.fft.rows()), grid.shear(rate, spectrum));
+                    self.sort(maker);
+                    let (cells, shear) = (&maker.cells, grid.shear(rate, spectrum));
                     dispatch!(self.simd, simd => arrange(simd, grid, &self.widths, cells, shear, row));
                     timer.end("widen");
                 }
@@ -165,9 +179,11 @@ impl<V: VectorOps> Tables<V> {
         noise: &Noise,
         timer: &mut StageTimer,
     ) -> bool {
-        let (Self { ops, fft, grid, .. }, RowMaker { tiles, padded, powers, points, first, sums, cells }) =
-            (self, maker);
-        let (ops, rows, points) = (*ops, fft.rows(), &mut points.as_chunks_mut().0[0]);
+        let (
+            Self { ops, fft, grid, .. },
+            RowMaker { tiles, padded, powers, points, first, sums, grouped, .. },
+        ) = (self, maker);
+        let (ops, points) = (*ops, &mut points.as_chunks_mut().0[0]);
         let input = Input { samples: &tiles[polarisation], chirp, spectrum: 0, mean: noise.mean };
         let mut is_sure = true;
         if IS_FIXED {
@@ -201,12 +217,8 @@ impl<V: VectorOps> Tables<V> {
                         V::store(V::mul_add(power, ops.splat(scale), first), sums);
                     }
                 });
-                let compressed = &mut [0; ROW_LENGTH * MAX_LANES][..sums.len()];
-                dispatch!(self.simd, simd => compress(simd, sums, compressed));
-                for (own, &column) in compressed.chunks_exact(V::LANES).zip(fft.columns()) {
-                    cells[usize::from(column) * (rows + COLUMN_GAP) + group * V::LANES..][..V::LANES]
-                        .copy_from_slice(own);
-                }
+                let cells = &mut grouped[group * Self::GROUP_STRIDE..][..sums.len()];
+                dispatch!(self.simd, simd => compress(simd, sums, cells));
             }
             timer.end("cells");
         }
@@ -247,7 +259,8 @@ impl<V: VectorOps> RowMaker<V> {
             points: vec![ComplexVector { re: zero, im: zero }; ROW_LENGTH],
             first: vec![zero; grid.cells(0) / V::LANES],
             sums: AlignedBuffer::new(ROW_LENGTH * V::LANES),
-            cells: vec![0; grid.cells(0) + ROW_LENGTH * COLUMN_GAP],
+            grouped: vec![0; grid.cells(0) / (ROW_LENGTH * V::LANES) * Tables::<V>::GROUP_STRIDE],
+            cells: vec![0; grid.cells(0)],
         }
     }
 }

@@ -8,9 +8,6 @@ use crate::tones::grid::Grid;
 use crate::tones::scores::{CELL_SHIFT, MAX_CELL};
 use crate::tones::tree::ROW_UNIT;
 
-/// A gap of this many cells after each column of a padded spectrum keeps the columns in different cache sets.
-pub(super) const COLUMN_GAP: usize = 32;
-
 /// The cells of powers that are given over the knee. This is [`crate::tones::scores::compressed`], rounded.
 #[simd]
 pub(super) fn compress<S: Simd>(simd: S, powers: &[f32], cells: &mut [u16]) {
@@ -22,22 +19,21 @@ pub(super) fn compress<S: Simd>(simd: S, powers: &[f32], cells: &mut [u16]) {
     }
 }
 
-/// Fills a row at all widths, so that its cell 0 is the spectrum's cell `shear`. The spectrum's `cells` are in columns of
-/// `rows`.
+/// Fills a row at all widths, so that its cell 0 is the spectrum's cell `shear`.
 #[simd]
 pub(super) fn arrange<S: Simd>(
     simd: S,
     grid: &Grid,
     widths: &[Width],
-    (cells, rows): (&[u16], usize),
+    cells: &[u16],
     shear: i64,
     row: &mut [u16],
 ) {
     let (mut cell, mut rest) = ((shear - grid.reach(0) as i64) as usize, &mut row[..widths[0].length]);
     while !rest.is_empty() {
         cell &= grid.cells(0) - 1;
-        let (piece, later) = rest.split_at_mut(rest.len().min(rows - (cell & (rows - 1))));
-        piece.copy_from_slice(&cells[cell + (cell >> rows.ilog2()) * COLUMN_GAP..][..piece.len()]);
+        let (piece, later) = rest.split_at_mut(rest.len().min(cells.len() - cell));
+        piece.copy_from_slice(&cells[cell..][..piece.len()]);
         (cell, rest) = (cell + piece.len(), later);
     }
     for (width, pair) in (1..).zip(widths.windows(2)) {

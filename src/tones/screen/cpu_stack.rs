@@ -6,8 +6,8 @@ use fearless_simd_macros::simd;
 use crate::compute::cpu::simd::AlignedBuffer;
 use crate::tones::tree::{Layer, ROW_UNIT, Term, Tree};
 
-/// A tree of this many drifts keeps the rows of a block in a core's second cache.
-pub(super) const DRIFTS_IN_TREE: usize = 200;
+/// More drifts in a tree share more of their sums, but this many already take 2 MiB for a block.
+pub(super) const DRIFTS_IN_TREE: usize = 800;
 
 /// Rows of cells, `stride` apart.
 #[derive(Clone, Copy)]
@@ -58,6 +58,7 @@ pub(super) fn highest_sum<S: Simd>(
                 );
             }
         } else {
+            let shift = layer.shift;
             for (terms, out) in layer.rows.iter().zip(output.chunks_exact_mut(stride)) {
                 add(
                     simd,
@@ -65,7 +66,7 @@ pub(super) fn highest_sum<S: Simd>(
                     terms,
                     out.as_chunks_mut().0,
                     #[inline(always)]
-                    |sum, out| (sum >> layer.shift).store_array(out),
+                    |sum, out| (sum >> shift).store_array(out),
                 );
             }
         }

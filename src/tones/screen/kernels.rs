@@ -12,12 +12,19 @@ use crate::tones::samples::Sample;
 use crate::tones::scores::{CELL_SHIFT, MAX_CELL};
 use crate::tones::tree::RADIX;
 
-/// The cells that one work-item makes, and the rows of a layer that one work-group makes.
-const ITEM_CELLS: usize = 8;
-pub(super) const GROUP_ROWS: usize = 8;
+/// The work-items that make words side by side, and the rows of a layer that they make one after another.
+pub(super) const WORD_THREADS: usize = 128;
+pub(super) const GROUP_ROWS: usize = 16;
 pub(super) const LEVEL_THREADS: usize = 32;
+/// The cells in a [`Word`].
+pub(super) const SEGMENTS: usize = 8;
 
-built_in_types!(u16 = "ushort", Sample = "short2");
+/// See `kernels/tones/words.cl`.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Word([u16; SEGMENTS]);
+
+built_in_types!(Word = "Word", Sample = "short2");
 
 shared_structs! {
     /// One row of a tree's layer.
@@ -61,34 +68,36 @@ kernels! {
         lead: u32,
         length: u32,
         row_length: u32,
-        map: Output<'a, u16>,
+        map: Output<'a, Word>,
     }
     Widen = "tone_widen" {
         narrow: u32,
         wide: u32,
-        cells: u32,
+        words: u32,
         lead: u32,
         length: u32,
         row_length: u32,
-        map: Output<'a, u16>,
+        map: Output<'a, Word>,
     }
     Stack = "tone_stack" {
         rows: Input<'a, TreeRow>,
         first_row: u32,
         row_count: u32,
-        below: Input<'a, u16>,
+        below: Input<'a, Word>,
         start: u32,
         shift: u32,
         length: u32,
-        above: Output<'a, u16>,
+        above: Output<'a, Word>,
     }
     Top = "tone_top" {
         rows: Input<'a, TreeRow>,
         first_row: u32,
         row_count: u32,
-        below: Input<'a, u16>,
+        below: Input<'a, Word>,
         start: u32,
         length: u32,
+        first_word: u32,
+        words: u32,
         first_block: u32,
         highest: Output<'a, u32>,
     }
@@ -123,8 +132,7 @@ impl Kernel {
         Self::Top,
     ];
 
-    /// `narrow_length` is that of width 0 in a map's row.
-    pub fn source(self, grid: &Grid, narrow_length: usize, limits: &Limits) -> KernelSource {
+    pub fn source(self, grid: &Grid, limits: &Limits) -> KernelSource {
         let (Shapes { columns, rows }, name) = (Shapes::new(grid, limits), self.name());
         let of_spectra = |builder: SourceBuilder| {
             builder
@@ -133,9 +141,7 @@ impl Kernel {
                 .define("POLARISATIONS", grid.polarisations)
                 .define("RUNS", grid.level_count())
         };
-        let of_cells =
-            || SourceBuilder::new(name, BLOCK_CELLS / ITEM_CELLS, limits).define("ITEM_CELLS", ITEM_CELLS);
-        let turns = narrow_length.div_ceil(grid.cells(0)).max(2);
+        let words = kernel_file!("tones/words.cl");
         let builder = match self {
             Self::Columns => of_spectra(SourceBuilder::with_fft(name, &columns, limits))
                 .variant(chunk_samples(grid))
@@ -143,12 +149,11 @@ impl Kernel {
                 .define("CHUNK_SAMPLES", chunk_samples(grid))
                 .code(kernel_file!("tones/tone_columns.cl")),
             Self::Powers | Self::Cells => of_spectra(SourceBuilder::with_fft(name, &rows, limits))
-                .variant(turns)
+                .code(words)
                 .define("ROWS", columns.length)
                 .define("MAKES_CELLS", (self == Self::Cells).into())
                 .define("MAX_CELL", MAX_CELL.into())
                 .define("CELL_SHIFT", CELL_SHIFT as usize)
-                .define("TURNS", turns)
                 .code(kernel_file!("tones/tone_rows.cl")),
             Self::Levels | Self::Scales => of_spectra(SourceBuilder::new(name, LEVEL_THREADS, limits))
                 .define("RUN_BINS", grid.level_bins())
@@ -158,9 +163,13 @@ impl Kernel {
                 .define_float("NEIGHBOUR_SHARE", NEIGHBOUR_SHARE)
                 .define_float("LOWEST", LOWEST * (2.0 / columns.length as f32).powi(2))
                 .code(kernel_file!("tones/tone_levels.cl")),
-            Self::Widen => of_cells().code(kernel_file!("tones/tone_widen.cl")),
-            Self::Stack | Self::Top => of_cells()
+            Self::Widen => SourceBuilder::new(name, WORD_THREADS, limits)
+                .code(words)
+                .code(kernel_file!("tones/tone_widen.cl")),
+            Self::Stack | Self::Top => SourceBuilder::new(name, WORD_THREADS, limits)
+                .code(words)
                 .define("RADIX", RADIX)
+                .define("BLOCK_CELLS", BLOCK_CELLS)
                 .define("GROUP_ROWS", GROUP_ROWS)
                 .code(kernel_file!("tones/tone_stack.cl")),
         };

@@ -13,6 +13,7 @@ pub(super) mod cpu;
 mod cpu_cells;
 mod cpu_stack;
 mod kernels;
+mod launches;
 pub(super) mod opencl;
 #[cfg(test)]
 mod tests;
@@ -46,13 +47,14 @@ pub(super) struct Width {
     pub length: usize,
 }
 
-/// The widths of a grid, with up to `drifts_in_tree` drifts in each tree.
-pub(super) fn widths(grid: &Grid, drifts_in_tree: usize) -> Vec<Width> {
+/// The widths of a grid, with up to `drifts_in_tree` drifts in each tree. Each column of a row holds `segments` cells.
+pub(super) fn widths(grid: &Grid, drifts_in_tree: usize, segments: usize) -> Vec<Width> {
     let mut end = 0;
     let width = |width: usize| {
         let trees = Tree::fan(grid.spectra, grid.reach(width), drifts_in_tree);
         // The next width reads a little past the last cell.
-        let length = grid.cells(width) + trees.iter().map(|tree| tree.overhang).fold(ROW_UNIT, usize::max);
+        let length =
+            grid.cells(width) / segments + trees.iter().map(|tree| tree.overhang).fold(ROW_UNIT, usize::max);
         end += length;
         Width { trees, start: end - length, length }
     };
