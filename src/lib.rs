@@ -109,6 +109,36 @@
 //! # Ok::<(), multibeam::Error>(())
 //! ```
 //!
+//! # Finding faint tones
+//!
+//! A tone search needs no workunits. It takes a recording from [`Recording::open`] or, as here, from memory.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use multibeam::{Options, Recording, Searcher, ToneOptions};
+//!
+//! # use rand_chacha::rand_core::{RngCore, SeedableRng};
+//! # let mut generator = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+//! # let mut random = || generator.next_u32() as f32 / u32::MAX as f32 - 0.5;
+//! # let tone = |time_s: f64| (std::f64::consts::TAU * ((1e3 + 0.25 * time_s) * time_s).fract()) as f32;
+//! # let sample = |index: u32| {
+//! #     multibeam::Complex32::new(random(), random()) + multibeam::Complex32::cis(tone(f64::from(index) / 8e3)) * 0.02
+//! # };
+//! # let samples = (0..160_000).map(sample).collect();
+//! // The samples hold a tone that starts 1 kHz above the centre, and rises by 0.5 Hz each second.
+//! let recording = Recording::from_samples(samples, 8e3, 1420e6)?;
+//! let mut options = ToneOptions::default();
+//! options.max_drift_hz_per_s = 1.0;
+//! let search = recording.tones(&options)?;
+//! println!("it finds tones down to a C/N0 of {:.1} Hz", search.faintest_cn0_hz());
+//!
+//! let found = Searcher::new(&Options::default())?.find_tones(&search, |_| ControlFlow::Continue(()))?;
+//! assert!((found.hits[0].freq_hz - 1420.001e6).abs() < 0.5);
+//! assert!((found.hits[0].chirp_hz_per_s - 0.5).abs() < 0.05);
+//! # Ok::<(), multibeam::Error>(())
+//! ```
+//!
 //! # Logging and features
 //!
 //! The library never prints. It reports retries and warnings through the [`log`] crate.

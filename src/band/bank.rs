@@ -1,18 +1,17 @@
 //! The filter bank: blocks of one channel in, and the samples of its subbands out.
 
-use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
+use super::bursts::Blanker;
 use super::design::{Design, Purpose};
 use super::filter::Filter;
 use super::input::{Cleaning, Input, Losses, ringing_gate};
 use super::noise_shape::{NoiseShape, probe_starts};
+use super::output::{Block, Output, SubbandBlock, mean_under_window};
 use super::{BLOCK, HOP, REACH, Subbands};
 use crate::compute::noise::QuickNoise;
 use crate::compute::threads::side_by_side;
@@ -46,36 +45,8 @@ pub(crate) struct Pass<'a> {
     remaining: Range<u64>,
     /// How many of the channel's samples have been replaced by noise so far.
     pub lost_samples: u64,
-}
-
-/// What every subband needs of one block.
-struct Block<'a> {
-    spectrum: &'a [Complex32],
-    scale: f32,
-    /// The share of the noise that losses have left, in the whole block and, if there are any, at each sample.
-    time_left: f32,
-    power_left: Option<&'a [f32]>,
-    /// The [`ringing_gate`], if a subband needs one.
-    gate: Option<&'a [f32]>,
-}
-
-/// One block of one subband. Only the `new` samples are right, because the filter wraps round at the block's ends.
-pub(crate) struct SubbandBlock<'a> {
-    pub samples: &'a mut [Complex32; BLOCK],
-    pub new: Range<usize>,
-    /// The power of its noise, without carriers.
-    pub level: f32,
-    /// The share of each sample's power that losses have left, if there are any.
-    pub power_left: Option<&'a [f32]>,
-}
-
-/// The state of one subband.
-struct Output<'a> {
-    first_bin: i64,
-    filter: &'a Filter,
-    /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
-    level: f32,
-    noise: QuickNoise,
+    /// How many of the subbands' samples have been blanked so far.
+    pub blanked_samples: u64,
 }
 
 impl Bank {
@@ -111,7 +82,8 @@ impl Bank {
         let contrast = filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max);
         let longest_unfaded = (input.cleaning.longest_unfaded as f32 / contrast).round() as usize;
         let cleaning = Cleaning { offset: shape.offset, longest_unfaded, ..input.cleaning };
-        Ok(Design { subbands, cleaning, scale: shape.scale, first_subband: wanted.start, filters })
+        let blanker = purpose.blanks_bursts.then(Blanker::new);
+        Ok(Design { blanker, subbands, cleaning, scale: shape.scale, first_subband: wanted.start, filters })
     }
 
     /// Starts on a span, for some of the design's subbands. `span` counts a subband's samples, and starts at a
@@ -136,7 +108,16 @@ impl Bank {
         let outputs = wanted.map(output).collect();
         let losses_ahead =
             transform(&mut input, span.start, self.forward.as_ref(), [&mut self.ahead, &mut self.scratch])?;
-        Ok(Pass { bank: self, input, design, outputs, losses_ahead, remaining: span, lost_samples: 0 })
+        Ok(Pass {
+            bank: self,
+            input,
+            design,
+            outputs,
+            losses_ahead,
+            remaining: span,
+            lost_samples: 0,
+            blanked_samples: 0,
+        })
     }
 }
 
@@ -177,6 +158,7 @@ impl Pass<'_> {
             time_left: power_left.as_deref().map_or(1.0, mean_under_window),
             power_left: power_left.as_deref(),
             gate: gate.as_deref(),
+            blanker: self.design.blanker.as_ref(),
         };
         let mut read_ahead =
             || next.map_or(Ok(None), |next| transform(input, next, forward.as_ref(), [ahead, scratch]));
@@ -184,8 +166,14 @@ impl Pass<'_> {
             let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
             let mut samples = [Complex32::ZERO; BLOCK];
             for (index, output) in outputs.iter_mut().enumerate() {
-                output.make(&block, |bins| inverse.process_with_scratch(bins, &mut scratch), &mut samples);
+                let unblanked = output.make(
+                    &block,
+                    |bins| inverse.process_with_scratch(bins, &mut scratch),
+                    &mut samples,
+                );
                 let (new, level, power_left) = (REACH..REACH + count, output.level, block.power_left);
+                self.blanked_samples += unblanked
+                    .map_or(0, |left| left[new.clone()].iter().filter(|&&left| left == 0.0).count() as u64);
                 take(index, SubbandBlock { samples: &mut samples, new, level, power_left });
             }
         };
@@ -212,101 +200,5 @@ impl Pass<'_> {
             gate.map_or(0, |gate| gate[REACH..][..count].iter().filter(|&&weight| weight < 0.5).count());
         let lost = losses.ranges.iter().map(overlap).sum::<i64>() as u64;
         lost.max((shut as f64 * self.bank.subbands.decimation()) as u64)
-    }
-}
-
-impl Output<'_> {
-    /// Makes this subband's samples of a block. `to_samples` is the inverse transform.
-    fn make(
-        &mut self,
-        block: &Block,
-        mut to_samples: impl FnMut(&mut [Complex32]),
-        samples: &mut [Complex32; BLOCK],
-    ) {
-        self.cut_out(block, samples);
-        let Some(power_left) = block.power_left else {
-            self.fill_bins(samples);
-            return to_samples(samples);
-        };
-        let mut filling = [Complex32::ZERO; BLOCK];
-        self.fill_bins(&mut filling);
-        to_samples(samples);
-        to_samples(&mut filling);
-        self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
-    }
-
-    /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
-    fn cut_out(&mut self, &Block { spectrum, scale, time_left, .. }: &Block, bins: &mut [Complex32; BLOCK]) {
-        let mut filled = 0;
-        while filled < BLOCK {
-            let from =
-                &spectrum[(self.first_bin + filled as i64).rem_euclid(spectrum.len() as i64) as usize..];
-            let count = from.len().min(BLOCK - filled);
-            bins[filled..][..count].copy_from_slice(&from[..count]);
-            filled += count;
-        }
-        let share = time_left * self.filter.recorded_share;
-        let power = dispatch!(Level::new(), simd => weigh(simd, bins, &self.filter.gains, scale, self.filter.recorded_share));
-        if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
-            self.level = power / share;
-        }
-    }
-
-    fn fill_bins(&mut self, bins: &mut [Complex32]) {
-        let amplitude = self.level.sqrt();
-        for &(bin, share) in &self.filter.fill {
-            bins[bin] += self.noise.sample() * (share * amplitude);
-        }
-    }
-
-    /// Adds the bins' `filling` where the recording is left, and white noise where it is lost or `gate` is shut.
-    fn fill_losses(
-        &mut self,
-        samples: &mut [Complex32],
-        filling: &[Complex32],
-        power_left: &[f32],
-        gate: Option<&[f32]>,
-    ) {
-        for (at, (sample, filling)) in samples.iter_mut().zip(filling).enumerate() {
-            let weight = gate.map_or(1.0, |gate| gate[at]);
-            let left = power_left[at] * weight * weight;
-            *sample = *sample * weight + filling * left.sqrt();
-            if left < 1.0 {
-                *sample += self.noise.sample() * ((1.0 - left) * self.level).sqrt();
-            }
-        }
-    }
-}
-
-/// The mean of a block's shares of power, weighted as [`weigh`] weights them.
-fn mean_under_window(shares: &[f32]) -> f32 {
-    let weighted = |(at, share): (usize, &f32)| share * libm::sinf(PI * at as f32 / BLOCK as f32).powi(4);
-    shares.iter().enumerate().map(weighted).sum::<f32>() / (0.375 * BLOCK as f32)
-}
-
-/// Multiplies the bins by their gains. Gives the sum of their powers, without the few that carriers hold. `share`
-/// of the bins hold noise.
-#[simd]
-fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> f32 {
-    /// Noise has under 1% of its power above this many times its mean.
-    const CAP: f32 = 5.0;
-    bins.iter_mut().zip(gains).for_each(|(bin, gain)| *bin = *bin * scale * gain);
-    // This is a Hann window. The block's ends, which are dropped, hold the click of its wrapping round.
-    let mut powers = [0.0; BLOCK];
-    for (power, near) in powers.iter_mut().zip(bins.windows(3)) {
-        *power = (near[1] - (near[0] + near[2]) * 0.5).norm_sqr() * (1.0 / 1.5);
-    }
-    let mut total = f32::INFINITY;
-    loop {
-        let (cap, mut sums) = (CAP * total / (share * BLOCK as f32), [0.0; 16]);
-        for powers in powers.as_chunks::<16>().0 {
-            sums.iter_mut()
-                .zip(powers)
-                .for_each(|(sum, &power)| *sum += if power < cap { power } else { cap });
-        }
-        let earlier = std::mem::replace(&mut total, sums.iter().sum());
-        if total >= 0.9 * earlier || !total.is_normal() {
-            return total;
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! What the bank learns from a span of a channel before it cuts any of it.
 
 use super::Subbands;
+use super::bursts::Blanker;
 use super::filter::Filter;
 use super::input::Cleaning;
 
@@ -11,11 +12,14 @@ pub(crate) struct Purpose {
     pub loudest_carrier: f32,
     /// The most blocks from which the noise's shape is measured.
     pub most_probes: u64,
+    /// Whether to blank [bursts](super::bursts).
+    pub blanks_bursts: bool,
 }
 
 impl Purpose {
     /// Eight bits can hold no louder carrier, and the autocorrelation search would see the errors of fewer probes.
-    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX };
+    /// A burst may be the very signal that is searched for.
+    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, blanks_bursts: false };
 }
 
 /// How one span of one channel and polarisation is cleaned and filtered.
@@ -26,6 +30,7 @@ pub(crate) struct Design {
     pub(super) scale: f32,
     pub(super) first_subband: usize,
     pub(super) filters: Vec<Filter>,
+    pub(super) blanker: Option<Blanker>,
 }
 
 impl Design {

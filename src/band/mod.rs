@@ -16,11 +16,13 @@
 //! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the samples that [`losses`] finds.
 
 pub(crate) mod bank;
+mod bursts;
 pub(crate) mod design;
 pub(crate) mod filter;
 mod input;
 mod losses;
 mod noise_shape;
+pub(crate) mod output;
 pub(crate) mod remarks;
 pub(crate) mod selection;
 #[cfg(test)]

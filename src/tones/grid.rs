@@ -95,6 +95,12 @@ impl Grid {
                 spectrum_s.recip()
             )));
         }
+        if options.integration_s.is_some() && integration_s / spectrum_s > 1.5 * spectra as f64 {
+            return Err(Setting::Integration.error(format!(
+                "the longest that can be had is {:.3} s, at this sample rate and drift",
+                spectra as f64 * spectrum_s
+            )));
+        }
         let drift_bins = max_drift * spectrum_s * spectrum_s;
         let fastest_rate = (drift_bins / f64::from(RATE_STEP_BINS) - 0.5).ceil().max(0.0);
         if fastest_rate > MAX_FASTEST_RATE {

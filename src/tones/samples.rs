@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
 use crate::compute::cpu::simd::ROUNDER;
@@ -31,10 +32,10 @@ impl Sample {
     }
 }
 
-/// Scales samples whose noise has a power of 1, and rounds them. Their number is a multiple of 16. Gives how many of them
-/// were too large.
-#[inline(always)]
-pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [Sample]) -> u64 {
+/// Scales samples whose noise has a power of 1, and rounds them. Their number is a multiple of 16. Gives their checksum, and
+/// how many of them were too large.
+#[simd]
+pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [Sample]) -> (u32, u64) {
     let (parts, mut highest) = (bytemuck::cast_slice::<_, [[f32; 16]; 2]>(values), f32x16::splat(simd, 0.0));
     for (out, [low, high]) in bytemuck::cast_slice_mut(samples).iter_mut().zip(parts) {
         let (low, high) = (
@@ -45,14 +46,15 @@ pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [S
         (low + ROUNDER).bitcast::<u32x16<S>>().narrow((high + ROUNDER).bitcast()).store_array(out);
     }
     if highest.as_slice().iter().all(|&part| part <= LARGEST) {
-        return 0;
+        return (checksum(samples), 0);
     }
     samples
         .iter_mut()
         .zip(values)
         .for_each(|(sample, value)| *sample = Sample::nearest(value * NOISE_AMPLITUDE));
-    values.iter().filter(|value| value.re.abs().max(value.im.abs()) * NOISE_AMPLITUDE > LARGEST).count()
-        as u64
+    let too_large =
+        values.iter().filter(|value| value.re.abs().max(value.im.abs()) * NOISE_AMPLITUDE > LARGEST);
+    (checksum(samples), too_large.count() as u64)
 }
 
 /// A sum that tells whether samples have come back as they were stored. That of a whole is the sum of its parts'.

@@ -89,7 +89,8 @@ impl Stream {
 
     /// A recording of the shape that each integration will have, for planning.
     pub fn blank_recording(&self) -> Result<Recording, Error> {
-        Recording::from_pieces(&self.name, vec![Arc::new(vec![0; self.piece_bytes]); PIECES], &self.hints)
+        let piece = Arc::new(vec![0; self.piece_bytes]);
+        Recording::from_pieces(&self.name, vec![piece; PIECES], &self.hints)
     }
 
     /// Reads on another thread, so that the source is not held up by a search. That thread is never joined, because

@@ -189,7 +189,7 @@ fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
 #[test]
 fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_bands() {
     let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect();
-    let (recording, options) = (Sky::new(12, 200e3, 20.0).with_tones(&tones).recording(), strict());
+    let (recording, options) = (Sky::new(12, 200e3, 18.5).with_tones(&tones).recording(), strict());
     let go_on = |_| ControlFlow::Continue(());
     let mut search = recording.tones(&options).unwrap();
     let whole = cpu(3).find_tones(&search, go_on).unwrap();
@@ -209,5 +209,6 @@ fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_ban
         .find_tones(&search, |done| if done < 0.6 { go_on(done) } else { ControlFlow::Break(()) })
         .unwrap();
     let finished = whole.hits.iter().filter(|hit| part.searched[0].frequencies_hz.contains(&hit.freq_hz));
-    assert!(!part.is_complete && part.hits.iter().eq(finished) && (1..12).contains(&part.hits.len()));
+    assert_eq!(part.hits, Vec::from_iter(finished.cloned()));
+    assert!(!part.is_complete && (1..12).contains(&part.hits.len()), "{part:?}");
 }

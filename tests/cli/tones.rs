@@ -109,11 +109,11 @@ fn a_dry_run_forecasts_and_bad_options_are_refused_with_their_flags() {
     std::fs::File::create(folder.path("huge.cu8")).unwrap().set_len(1 << 40).unwrap();
     let huge = "tones huge.cu8 --rate 100M --center 1G";
     folder
-        .run(&format!("{huge} --max-drift 300 --resolution 30"))
+        .run(&format!("{huge} --max-drift 100 --resolution 0.1 --integration 20"))
         .exits(2)
         .complains("limit")
         .complains("chirp rates");
-    folder.run(&format!("{huge} --max-drift 2000 --integration 900")).exits(2).complains("--");
+    folder.run(&format!("{huge} --max-drift 2000 --integration 900")).exits(2).complains("the longest");
     folder.run(&format!("tones sky.cu8 {IQ} --mask 1M-2M --dry-run")).exits(0).complains("masks nothing");
     let curved = "tones huge.cu8 --rate 20k --center 20G --times 0-300 --resolution 0.5 --dry-run";
     folder.run(curved).exits(0).complains("Earth's turning");
@@ -168,7 +168,7 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
         return;
     }
     let (folder, search) =
-        (with_sky("sky.wav"), "tones sky.wav --json --false-alarms 5 --mask 1420.02M-1420.021M");
+        (with_sky("sky.wav"), "tones sky.wav --json --false-alarms 20 --mask 1420.02M-1420.021M");
     let expected = folder.run(&format!("{search} --backend cpu")).exits(0).json()["hits"].take();
     assert!(expected.as_array().unwrap().len() > 3);
     let on_gpu = |options: &str, fault: &str| {

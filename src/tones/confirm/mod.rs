@@ -30,7 +30,7 @@ const MAX_ROUNDS: u64 = 16;
 const ROUND_SHARE: f32 = 1.0 / 3.0;
 /// Under this score a tone does not move the levels, so peeling it changes nothing at other chirp rates.
 const FAINT_SCORE: f32 = 40.0;
-/// A signal can lend power to a track that passes this many bins from its notch.
+/// A signal can lend power to a track that passes this many bins from its notch and its sidelobes.
 const LENDING_BINS: f64 = 12.0;
 /// A track that runs this near to a notch is a remnant of what was there.
 const REMNANT_BINS: f64 = 2.0;
@@ -186,7 +186,9 @@ impl Examiner<'_> {
             self.watch.check()?;
             let (line, threshold) = (track.line, scores.thresholds[track.block.width]);
             // At this track's chirp rate, a signal of another drift is smeared by the difference.
-            let lending = |notch: &Notch| LENDING_BINS + line.width + (line.slope - notch.slope).abs() / 2.0;
+            let lending = |notch: &Notch| {
+                LENDING_BINS + notch.sidelobes + line.width + (line.slope - notch.slope).abs() / 2.0
+            };
             let (own, count) = score_apart(track, &notches, grid, lending);
             let is_even = own * grid.spectra as f32 >= 0.8 * track.score * count as f32;
             if count < grid.spectra && !(own >= threshold && is_even && 2 * count > grid.spectra) {
@@ -194,7 +196,7 @@ impl Examiner<'_> {
             }
             let (new, _) = score_apart(track, peeled, grid, |_| REMNANT_BINS + line.width / 2.0);
             let fit = line.fit(spectra, scores.knee);
-            notches.push(Notch::around(fit.line, spectra));
+            notches.push(Notch::around(fit, spectra));
             if new >= 0.5 * track.score {
                 tones.push(Found { fit, false_alarms: scores.false_alarms(track.block.width, track.score) });
             }

@@ -1,8 +1,9 @@
 //! The bins that a signal or a mask takes up in each spectrum.
 
+use std::f64::consts::PI;
 use std::ops::Range;
 
-use super::line::Line;
+use super::line::Fit;
 use super::track::Track;
 use crate::tones::grid::Grid;
 use crate::tones::spectra::{Spectra, Spectrum};
@@ -21,16 +22,18 @@ pub(in crate::tones) struct Notch {
     pub(super) bins: Vec<Vec<Range<i64>>>,
     /// The bins that it moves in one spectrum.
     pub(super) slope: f64,
+    /// For how many bins on each side its sidelobes are above the noise.
+    pub(super) sidelobes: f64,
 }
 
 impl Notch {
     /// The same bins in every spectrum.
     pub fn mask(grid: &Grid, bins: Range<i64>) -> Self {
-        Self { bins: vec![vec![bins]; grid.spectra], slope: 0.0 }
+        Self { bins: vec![vec![bins]; grid.spectra], slope: 0.0, sidelobes: 0.0 }
     }
 
     /// Covers a line with all that is strong beside it. A strong signal is followed where it leaves the line.
-    pub(super) fn around(line: Line, spectra: &Spectra) -> Self {
+    pub(super) fn around(Fit { line, power: mean, duty, .. }: Fit, spectra: &Spectra) -> Self {
         let (Grid { spectra: count, length, .. }, half) =
             (spectra.grid, (line.slope.abs() + line.width) / 2.0);
         let power = |spectrum: usize, bin: i64| spectra.windowed_power(spectrum, bin, |own, _| own.typical);
@@ -64,7 +67,7 @@ impl Notch {
                 bins[spectrum].extend(last.clone());
             }
         }
-        Self { bins, slope: line.slope }
+        Self { bins, slope: line.slope, sidelobes: (mean / duty).sqrt() / PI }
     }
 
     /// Whether a bin is within `margin` bins of the notch.

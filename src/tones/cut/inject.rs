@@ -2,8 +2,8 @@
 
 use num_complex::Complex64;
 
-use crate::band::bank::SubbandBlock;
 use crate::band::filter::Filter;
+use crate::band::output::SubbandBlock;
 use crate::compute::complex::{single, turned};
 use crate::tones::options::InjectedTone;
 
@@ -24,7 +24,7 @@ pub(super) fn add(tone: &InjectedTone, position: BlockPosition, filter: &Filter,
     if share == 0.0 {
         return;
     }
-    let amplitude = (tone.cn0_hz / rate_hz * f64::from(share)).sqrt();
+    let amplitude = (tone.cn0_hz / rate_hz * f64::from(share * block.level)).sqrt();
     let mut value: Complex64 = turned((start_hz + 0.5 * drift * time_s) * time_s) * amplitude;
     let (mut step, step_change) = (turned(turns_per_sample + 0.5 * change), turned(change));
     for (at, sample) in block.samples.iter_mut().enumerate() {

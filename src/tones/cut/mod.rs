@@ -3,33 +3,30 @@
 //! Time is cut into *chunks*, each of which one thread makes. Their size follows from the grid alone, so the samples
 //! do not depend on the threads, the group or the shard.
 
-mod bursts;
 mod inject;
 pub(super) mod store;
 
 use std::sync::mpsc::channel;
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::{Level, dispatch};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::memory::Needs;
 use super::plan::{Part, Plan};
-use super::samples::{Sample, checksum, round_all};
+use super::samples::{Sample, round_all};
 use super::watch::Watch;
-use crate::band::bank::{Bank, SubbandBlock};
+use crate::band::bank::Bank;
 use crate::band::design::{Design, Purpose};
 use crate::band::{HOP, REACH, selection};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
-use bursts::Blanker;
 use inject::BlockPosition;
 use store::Store;
 
 /// A few such carriers fit in 16 bits. The search measures the noise again, so the bank's measure may be rough.
-const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64 };
+const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64, blanks_bursts: true };
 
 /// The samples of one subband in a chunk. A chunk of a wide channel is shorter, to keep it near 10 MiB.
 pub(super) fn chunk_samples(grid: &Grid) -> usize {
@@ -56,7 +53,6 @@ pub(super) struct Cut<'a> {
 /// One thread's buffers, and the chunk that it made last.
 struct Cutter {
     bank: Bank,
-    blanker: Blanker,
     /// `samples[subband][sample]`
     samples: Vec<Sample>,
     checksums: Vec<u32>,
@@ -107,8 +103,8 @@ impl<'a> Cut<'a> {
             let cutters = Needs::of(&grid).cutters(pool.current_num_threads()).min(total);
             for index in 0..cutters {
                 let (samples, checksums) = (vec![Sample::default(); count * chunk_samples], vec![0; count]);
-                let (bank, blanker) = (self.bank.clone(), Blanker::new());
-                start(Cutter { bank, blanker, samples, checksums, repairs: Repairs::default() }, index);
+                let bank = self.bank.clone();
+                start(Cutter { bank, samples, checksums, repairs: Repairs::default() }, index);
             }
             for next in cutters..cutters + total {
                 let (cutter, index) = finished.recv().expect("this thread holds a sender")?;
@@ -142,7 +138,7 @@ impl<'a> Cut<'a> {
         ];
         let seed = place.into_iter().fold(0u64, |seed, part| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ part);
         let reader = Reader::new(plan.recording, span.segment, group.channel, polarisation);
-        let Cutter { bank, blanker, samples: out, checksums, repairs } = cutter;
+        let Cutter { bank, samples: out, checksums, repairs } = cutter;
         let mut pass = bank.start(reader, design, samples.clone(), group.subbands.clone(), seed)?;
         checksums.fill(0);
         *repairs = Repairs::default();
@@ -156,27 +152,15 @@ impl<'a> Cut<'a> {
                     inject::add(tone, position, design.filter(subband), &mut block);
                 }
                 let out = &mut out[index * length + done..][..block.new.len()];
-                let sum = dispatch!(Level::new(), simd => finish_block(simd, blanker, block, out, repairs));
-                checksums[index] = checksums[index].wrapping_add(sum);
+                let (sum, clipped) =
+                    dispatch!(Level::new(), simd => round_all(simd, &block.samples[block.new], out));
+                (checksums[index], repairs.clipped) =
+                    (checksums[index].wrapping_add(sum), repairs.clipped + clipped);
             })?;
         }
-        repairs.lost = pass.lost_samples;
+        (repairs.lost, repairs.blanked) = (pass.lost_samples, pass.blanked_samples);
         Ok(())
     }
-}
-
-/// Blanks a block's bursts, and rounds its new samples. Gives their checksum.
-#[simd]
-fn finish_block<S: Simd>(
-    simd: S,
-    blanker: &Blanker,
-    block: SubbandBlock,
-    out: &mut [Sample],
-    repairs: &mut Repairs,
-) -> u32 {
-    repairs.blanked += blanker.blank(simd, block.samples, block.new.clone(), block.level) as u64;
-    repairs.clipped += round_all(simd, &block.samples[block.new], out);
-    checksum(out)
 }
 
 impl Repairs {

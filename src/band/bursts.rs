@@ -6,15 +6,18 @@ use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Simd, f32x16, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-use crate::band::{BLOCK, REACH};
+use super::{BLOCK, REACH};
 
 /// Powers are compared in groups of this many samples.
 const GROUP: usize = 16;
 const GROUPS: usize = BLOCK / GROUP;
+/// The groups that matter to a block's samples or to its level. Its very ends hold the click of its wrapping round.
+const JUDGED: Range<usize> = REACH / GROUP / 2..GROUPS - REACH / GROUP / 2;
 /// Noise makes a group this many times as strong as usual about once in 10⁸.
 const LOUD: f32 = 3.2;
 /// A loud group is a burst if the median bin of its spectrum is this many times the noise. Carriers that beat are loud
@@ -23,9 +26,8 @@ const FILLS_BAND: f32 = 1.3;
 /// A bin of a block holds a carrier if it is this many times the median.
 const CARRIER: f32 = 20.0;
 
-#[derive(Clone)]
 pub(super) struct Blanker {
-    forward: Arc<dyn Fft<f32>>,
+    pub forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
     short: Arc<dyn Fft<f32>>,
 }
@@ -37,36 +39,18 @@ impl Blanker {
         Self { forward, inverse, short: planner.plan_fft_forward(2 * GROUP) }
     }
 
-    /// Returns how many of the `new` samples it has blanked. `level` is the noise's power, bursts included.
-    #[inline(always)]
-    pub fn blank<S: Simd>(
-        &self,
-        simd: S,
-        samples: &mut [Complex32; BLOCK],
-        new: Range<usize>,
-        level: f32,
-    ) -> usize {
-        let mut powers = [0.0; GROUPS];
-        for (power, [low, high]) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 16]; 2]>(samples))
-        {
-            let (low, high) = (f32x16::load_array_ref(simd, low), f32x16::load_array_ref(simd, high));
-            *power = low.mul_add(low, high * high).reduce_sum() / GROUP as f32;
-        }
-        let new = new.start / GROUP..new.end.div_ceil(GROUP);
-        let mean = powers[new.clone()].iter().sum::<f32>() / new.len() as f32;
-        let is_quiet =
-            powers[new.clone()].iter().fold(true, |all, &power| all & (power <= 0.9 * LOUD * mean));
-        if is_quiet { 0 } else { self.blank_loud_groups(samples, &powers, new, level) }
-    }
-
-    fn blank_loud_groups(
+    /// Gives the share of each sample's noise that is left, if it has blanked any. `level` is the noise's power, bursts
+    /// included, and `power_left` is what losses have left of it.
+    pub fn blank(
         &self,
         samples: &mut [Complex32; BLOCK],
-        powers: &[f32; GROUPS],
-        new: Range<usize>,
         level: f32,
-    ) -> usize {
-        let usual = median(&mut powers.clone());
+        power_left: &[f32],
+    ) -> Option<Vec<f32>> {
+        let powers = dispatch!(Level::new(), simd => group_powers(simd, samples));
+        let is_whole = |group: &usize| power_left[group * GROUP..][..GROUP].iter().all(|&left| left > 0.5);
+        let mut whole: Vec<f32> = (0..GROUPS).filter(is_whole).map(|group| powers[group]).collect();
+        let usual = (!whole.is_empty()).then(|| median(&mut whole))?;
         let is_loud = |group: usize| powers[group] > LOUD * usual;
         let mut blanked: [bool; GROUPS] = std::array::from_fn(|group| {
             is_loud(group) && self.median_bin(samples, group) > FILLS_BAND * level.min(usual)
@@ -77,16 +61,18 @@ impl Blanker {
         {
             blanked[to] |= blanked[from] && is_loud(to);
         }
-        let count = blanked[new].iter().filter(|&&is_blanked| is_blanked).count();
+        if !blanked[JUDGED].contains(&true) {
+            return None;
+        }
         let gaps =
             || (0..GROUPS).filter(|&group| blanked[group]).map(|group| group * GROUP..(group + 1) * GROUP);
         gaps().for_each(|gap| samples[gap].fill(Complex32::ZERO));
         // The gaps spoil the first estimate of the carriers, and each further one by less.
-        for _ in 0..if count > 0 { 3 } else { 0 } {
+        for _ in 0..3 {
             let Some(carriers) = self.carriers(samples) else { break };
             gaps().for_each(|gap| samples[gap.clone()].copy_from_slice(&carriers[gap]));
         }
-        count * GROUP
+        Some((0..BLOCK).map(|at| f32::from(!blanked[at / GROUP])).collect())
     }
 
     /// The median power in the spectrum of the samples around a group. White noise of power 1 has a mean of 1.
@@ -115,6 +101,23 @@ impl Blanker {
             bins
         })
     }
+}
+
+/// A quick test, which nearly every block without a burst fails.
+pub(super) fn may_have_burst(samples: &[Complex32; BLOCK]) -> bool {
+    let powers = &dispatch!(Level::new(), simd => group_powers(simd, samples))[JUDGED];
+    let least = 0.9 * LOUD * powers.iter().sum::<f32>() / powers.len() as f32;
+    powers.iter().fold(false, |any, &power| any | (power > least))
+}
+
+#[simd]
+fn group_powers<S: Simd>(simd: S, samples: &[Complex32; BLOCK]) -> [f32; GROUPS] {
+    let mut powers = [0.0; GROUPS];
+    for (power, [low, high]) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 16]; 2]>(samples)) {
+        let (low, high) = (f32x16::load_array_ref(simd, low), f32x16::load_array_ref(simd, high));
+        *power = low.mul_add(low, high * high).reduce_sum() / GROUP as f32;
+    }
+    powers
 }
 
 fn median(values: &mut [f32]) -> f32 {

@@ -1,0 +1,170 @@
+//! Makes one subband's samples from a block's spectrum, and puts made-up noise wherever the recording has none.
+
+use std::f32::consts::PI;
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+use num_complex::Complex32;
+
+use super::BLOCK;
+use super::bursts::{Blanker, may_have_burst};
+use super::filter::Filter;
+use crate::compute::noise::QuickNoise;
+
+/// What every subband needs of one block.
+pub(super) struct Block<'a> {
+    pub spectrum: &'a [Complex32],
+    pub scale: f32,
+    /// The share of the noise that losses have left, in the whole block and, if there are any, at each sample.
+    pub time_left: f32,
+    pub power_left: Option<&'a [f32]>,
+    /// The [`super::input::ringing_gate`], if a subband needs one.
+    pub gate: Option<&'a [f32]>,
+    pub blanker: Option<&'a Blanker>,
+}
+
+/// One block of one subband. Only the `new` samples are right, because the filter wraps round at the block's ends.
+pub(crate) struct SubbandBlock<'a> {
+    pub samples: &'a mut [Complex32; BLOCK],
+    pub new: Range<usize>,
+    /// The power of its noise, without carriers.
+    pub level: f32,
+    /// The share of each sample's power that losses have left, if there are any.
+    pub power_left: Option<&'a [f32]>,
+}
+
+/// The state of one subband.
+pub(super) struct Output<'a> {
+    pub first_bin: i64,
+    pub filter: &'a Filter,
+    /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
+    pub level: f32,
+    pub noise: QuickNoise,
+}
+
+impl Output<'_> {
+    /// Makes this subband's samples of a block. `to_samples` is the inverse transform. If it has blanked bursts, it gives
+    /// the share of each sample that they have left.
+    pub fn make(
+        &mut self,
+        block: &Block,
+        mut to_samples: impl FnMut(&mut [Complex32]),
+        samples: &mut [Complex32; BLOCK],
+    ) -> Option<Vec<f32>> {
+        self.cut_out(block, samples);
+        if block.power_left.is_none() {
+            self.fill_bins(samples);
+            to_samples(samples);
+            if block.blanker.is_none() || !may_have_burst(samples) {
+                return None;
+            }
+            // A burst has raised the level, and with it the made-up noise.
+            self.cut_out(block, samples);
+        }
+        to_samples(samples);
+        let power_left = block.power_left.unwrap_or(&[1.0; BLOCK]);
+        let unblanked = block.blanker.and_then(|blanker| self.blank(blanker, samples, power_left));
+        let mut filling = [Complex32::ZERO; BLOCK];
+        self.fill_bins(&mut filling);
+        to_samples(&mut filling);
+        self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
+        unblanked
+    }
+
+    /// As [`Blanker::blank`]. It then measures the noise again.
+    fn blank(
+        &mut self,
+        blanker: &Blanker,
+        samples: &mut [Complex32; BLOCK],
+        power_left: &[f32],
+    ) -> Option<Vec<f32>> {
+        let unblanked = blanker.blank(samples, self.level, power_left)?;
+        let left: Vec<f32> = unblanked.iter().zip(power_left).map(|(one, other)| one * other).collect();
+        let mut bins = *samples;
+        blanker.forward.process(&mut bins);
+        self.measure(&mut bins, &[1.0; BLOCK], (BLOCK as f32).recip(), mean_under_window(&left));
+        Some(unblanked)
+    }
+
+    /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
+    fn cut_out(&mut self, &Block { spectrum, scale, time_left, .. }: &Block, bins: &mut [Complex32; BLOCK]) {
+        let mut filled = 0;
+        while filled < BLOCK {
+            let from =
+                &spectrum[(self.first_bin + filled as i64).rem_euclid(spectrum.len() as i64) as usize..];
+            let count = from.len().min(BLOCK - filled);
+            bins[filled..][..count].copy_from_slice(&from[..count]);
+            filled += count;
+        }
+        self.measure(bins, &self.filter.gains, scale, time_left);
+    }
+
+    /// Multiplies the bins by their gains, and sets the level from them. `time_left` of the block holds noise.
+    fn measure(&mut self, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, time_left: f32) {
+        let share = time_left * self.filter.recorded_share;
+        let power =
+            dispatch!(Level::new(), simd => weigh(simd, bins, gains, scale, self.filter.recorded_share));
+        if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
+            self.level = power / share;
+        }
+    }
+
+    fn fill_bins(&mut self, bins: &mut [Complex32]) {
+        let amplitude = self.level.sqrt();
+        for &(bin, share) in &self.filter.fill {
+            bins[bin] += self.noise.sample() * (share * amplitude);
+        }
+    }
+
+    /// Adds the bins' `filling` where the recording is left, and white noise where it is lost or `gate` is shut.
+    fn fill_losses(
+        &mut self,
+        samples: &mut [Complex32],
+        filling: &[Complex32],
+        power_left: &[f32],
+        gate: Option<&[f32]>,
+    ) {
+        for (at, (sample, filling)) in samples.iter_mut().zip(filling).enumerate() {
+            let weight = gate.map_or(1.0, |gate| gate[at]);
+            let left = power_left[at] * weight * weight;
+            *sample = *sample * weight + filling * left.sqrt();
+            if left < 1.0 {
+                *sample += self.noise.sample() * ((1.0 - left) * self.level).sqrt();
+            }
+        }
+    }
+}
+
+/// The mean of a block's shares of power, weighted as [`weigh`] weights them.
+pub(super) fn mean_under_window(shares: &[f32]) -> f32 {
+    let weighted = |(at, share): (usize, &f32)| share * libm::sinf(PI * at as f32 / BLOCK as f32).powi(4);
+    shares.iter().enumerate().map(weighted).sum::<f32>() / (0.375 * BLOCK as f32)
+}
+
+/// Multiplies the bins by their gains. Gives the sum of their powers, without the few that carriers hold. `share`
+/// of the bins hold noise.
+#[simd]
+fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> f32 {
+    /// Noise has under 1% of its power above this many times its mean.
+    const CAP: f32 = 5.0;
+    bins.iter_mut().zip(gains).for_each(|(bin, gain)| *bin = *bin * scale * gain);
+    // This is a Hann window. The block's ends, which are dropped, hold the click of its wrapping round.
+    let mut powers = [0.0; BLOCK];
+    for (power, near) in powers.iter_mut().zip(bins.windows(3)) {
+        *power = (near[1] - (near[0] + near[2]) * 0.5).norm_sqr() * (1.0 / 1.5);
+    }
+    let mut total = f32::INFINITY;
+    loop {
+        let (cap, mut sums) = (CAP * total / (share * BLOCK as f32), [0.0; 16]);
+        for powers in powers.as_chunks::<16>().0 {
+            sums.iter_mut()
+                .zip(powers)
+                .for_each(|(sum, &power)| *sum += if power < cap { power } else { cap });
+        }
+        let earlier = std::mem::replace(&mut total, sums.iter().sum());
+        if total >= 0.9 * earlier || !total.is_normal() {
+            return total;
+        }
+    }
+}
