@@ -25,6 +25,7 @@ const LOUD: f32 = 3.2;
 const FILLS_BAND: f32 = 1.3;
 /// A bin of a block holds a carrier if it is this many times the median.
 const CARRIER: f32 = 20.0;
+const MAX_PASSES: i32 = 12;
 
 pub(super) struct Blanker {
     pub forward: Arc<dyn Fft<f32>>,
@@ -55,7 +56,7 @@ impl Blanker {
         let mut blanked: [bool; GROUPS] = std::array::from_fn(|group| {
             is_loud(group) && self.median_bin(samples, group) > FILLS_BAND * level.min(usual)
         });
-        // The filter's ringing on both sides of a burst is not white.
+        // The tails on both sides of a burst are not white.
         for (from, to) in
             (1..GROUPS).map(|to| (to - 1, to)).chain((1..GROUPS).rev().map(|from| (from, from - 1)))
         {
@@ -67,10 +68,18 @@ impl Blanker {
         let gaps =
             || (0..GROUPS).filter(|&group| blanked[group]).map(|group| group * GROUP..(group + 1) * GROUP);
         gaps().for_each(|gap| samples[gap].fill(Complex32::ZERO));
-        // The gaps spoil the first estimate of the carriers, and each further one by less.
-        for _ in 0..3 {
-            let Some(carriers) = self.carriers(samples) else { break };
+        // The gaps give the carriers sidebands, which must not be taken for carriers. Each filling weakens them.
+        let share = gaps().count() as f32 / GROUPS as f32;
+        for pass in 1..=MAX_PASSES {
+            let Some((carriers, is_whole)) =
+                self.carriers(samples, (2.0 * share.powi(pass)).powi(2).min(0.9))
+            else {
+                break;
+            };
             gaps().for_each(|gap| samples[gap.clone()].copy_from_slice(&carriers[gap]));
+            if is_whole && pass > 1 {
+                break;
+            }
         }
         Some((0..BLOCK).map(|at| f32::from(!blanked[at / GROUP])).collect())
     }
@@ -85,8 +94,9 @@ impl Blanker {
         median(&mut bins.map(|bin| bin.norm_sqr())) / (0.75 * GROUP as f32)
     }
 
-    /// The samples of the carriers alone, if there are any.
-    fn carriers(&self, samples: &[Complex32; BLOCK]) -> Option<[Complex32; BLOCK]> {
+    /// The samples of the carriers alone, if there are any. Those under `sidebands` of the strongest one's power are left
+    /// out, and it says whether none are.
+    fn carriers(&self, samples: &[Complex32; BLOCK], sidebands: f32) -> Option<([Complex32; BLOCK], bool)> {
         let mut bins = *samples;
         for at in 0..REACH {
             let rise = (at as f32 + 0.5) / REACH as f32;
@@ -94,11 +104,13 @@ impl Blanker {
             (bins[at], bins[BLOCK - 1 - at]) = (bins[at] * weight, bins[BLOCK - 1 - at] * weight);
         }
         self.forward.process(&mut bins);
-        let least = CARRIER * median(&mut bins.map(|bin| bin.norm_sqr()));
+        let mut powers = bins.map(|bin| bin.norm_sqr());
+        let over_noise = CARRIER * median(&mut powers);
+        let least = over_noise.max(sidebands * powers.into_iter().fold(0.0, f32::max));
         bins.iter_mut().for_each(|bin| *bin *= f32::from(bin.norm_sqr() > least) / BLOCK as f32);
         bins.iter().any(|&bin| bin != Complex32::ZERO).then(|| {
             self.inverse.process(&mut bins);
-            bins
+            (bins, least == over_noise)
         })
     }
 }

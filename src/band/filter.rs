@@ -33,6 +33,8 @@ const HUMP_CELLS: usize = 48;
 pub(crate) struct Filter {
     /// What each bin is multiplied by.
     pub(super) gains: Vec<f32>,
+    /// The bins between its two falling edges.
+    pub(super) passed: Range<usize>,
     /// The bins that come out short of flat, each with the amplitude of the made-up noise that it needs.
     pub(super) fill: Vec<(usize, f32)>,
     /// The share of the output's noise that comes from the recording.
@@ -112,6 +114,7 @@ impl Filter {
                 .filter(|(_, short)| *short > 0.03)
                 .map(|(bin, short)| (bin, short.sqrt() * per_sample))
                 .collect(),
+            passed: passed.start * CELL_BINS + BLUR_BINS..passed.end * CELL_BINS - BLUR_BINS,
             recorded_share: mean(&noise),
             contrast: channel_power / quietest.max(deepest),
             is_steep: passed

@@ -52,43 +52,65 @@ impl Output<'_> {
         mut to_samples: impl FnMut(&mut [Complex32]),
         samples: &mut [Complex32; BLOCK],
     ) -> Option<Vec<f32>> {
-        self.cut_out(block, samples);
+        let power_left = block.power_left.unwrap_or(&[1.0; BLOCK]);
+        self.cut_out(block, &self.filter.gains, samples);
         if block.power_left.is_none() {
             self.fill_bins(samples);
             to_samples(samples);
             if block.blanker.is_none() || !may_have_burst(samples) {
                 return None;
             }
-            // A burst has raised the level, and with it the made-up noise.
-            self.cut_out(block, samples);
         }
-        to_samples(samples);
-        let power_left = block.power_left.unwrap_or(&[1.0; BLOCK]);
-        let unblanked = block.blanker.and_then(|blanker| self.blank(blanker, samples, power_left));
+        // A burst has raised the level, and with it any made-up noise. So the subband is cut out afresh.
+        let unblanked = block
+            .blanker
+            .and_then(|blanker| self.cut_out_blanked(block, blanker, power_left, &mut to_samples, samples));
         let mut filling = [Complex32::ZERO; BLOCK];
         self.fill_bins(&mut filling);
+        to_samples(samples);
         to_samples(&mut filling);
         self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
         unblanked
     }
 
-    /// As [`Blanker::blank`]. It then measures the noise again.
-    fn blank(
+    /// Like [`Self::cut_out`], but without bursts. Gives what [`Blanker::blank`] does.
+    ///
+    /// The filter's edges would make a burst ring for far longer than it is blanked, so they are applied afterwards.
+    fn cut_out_blanked(
         &mut self,
+        block: &Block,
         blanker: &Blanker,
-        samples: &mut [Complex32; BLOCK],
         power_left: &[f32],
+        mut to_samples: impl FnMut(&mut [Complex32]),
+        bins: &mut [Complex32; BLOCK],
     ) -> Option<Vec<f32>> {
-        let unblanked = blanker.blank(samples, self.level, power_left)?;
-        let left: Vec<f32> = unblanked.iter().zip(power_left).map(|(one, other)| one * other).collect();
-        let mut bins = *samples;
-        blanker.forward.process(&mut bins);
-        self.measure(&mut bins, &[1.0; BLOCK], (BLOCK as f32).recip(), mean_under_window(&left));
-        Some(unblanked)
+        let (Filter { gains, passed, .. }, earlier) = (self.filter, self.level);
+        let open: [f32; BLOCK] = std::array::from_fn(|bin| gains[bin.min(passed.end - 1).max(passed.start)]);
+        self.cut_out(block, &open, bins);
+        to_samples(bins);
+        let unblanked = blanker.blank(bins, earlier, power_left);
+        let left = |at: usize| power_left[at] * unblanked.as_ref().map_or(1.0, |unblanked| unblanked[at]);
+        let edges: [f32; BLOCK] = std::array::from_fn(|bin| {
+            Some(gains[bin] / open[bin]).filter(|edge| edge.is_finite()).unwrap_or(0.0)
+        });
+        blanker.forward.process(bins);
+        self.level = earlier;
+        self.measure(
+            bins,
+            &edges,
+            (BLOCK as f32).recip(),
+            mean_under_window(&Vec::from_iter((0..BLOCK).map(left))),
+        );
+        unblanked
     }
 
-    /// Takes this subband's bins out of a block's spectrum, through its filter, and measures their noise.
-    fn cut_out(&mut self, &Block { spectrum, scale, time_left, .. }: &Block, bins: &mut [Complex32; BLOCK]) {
+    /// Takes this subband's bins out of a block's spectrum, multiplies them by their gains, and measures their noise.
+    fn cut_out(
+        &mut self,
+        &Block { spectrum, scale, time_left, .. }: &Block,
+        gains: &[f32],
+        bins: &mut [Complex32; BLOCK],
+    ) {
         let mut filled = 0;
         while filled < BLOCK {
             let from =
@@ -97,7 +119,7 @@ impl Output<'_> {
             bins[filled..][..count].copy_from_slice(&from[..count]);
             filled += count;
         }
-        self.measure(bins, &self.filter.gains, scale, time_left);
+        self.measure(bins, gains, scale, time_left);
     }
 
     /// Multiplies the bins by their gains, and sets the level from them. `time_left` of the block holds noise.

@@ -168,7 +168,7 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
         return;
     }
     let (folder, search) =
-        (with_sky("sky.wav"), "tones sky.wav --json --false-alarms 20 --mask 1420.02M-1420.021M");
+        (with_sky("sky.raw"), "tones sky.raw --json --false-alarms 20 --mask 1420.02M-1420.021M");
     let expected = folder.run(&format!("{search} --backend cpu")).exits(0).json()["hits"].take();
     assert!(expected.as_array().unwrap().len() > 3);
     let on_gpu = |options: &str, fault: &str| {

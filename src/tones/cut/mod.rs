@@ -6,6 +6,7 @@
 mod inject;
 pub(super) mod store;
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::channel;
 
 use fearless_simd::{Level, dispatch};
@@ -95,9 +96,11 @@ impl<'a> Cut<'a> {
             let start = |mut cutter: Cutter, index: usize| {
                 let sender = sender.clone();
                 scope.spawn(move |_| {
-                    let made =
-                        watch.time("cut", || self.make_chunk(&mut cutter, index / chunks, index % chunks));
-                    sender.send(made.map(|()| (cutter, index))).ok();
+                    let make =
+                        || watch.time("cut", || self.make_chunk(&mut cutter, index / chunks, index % chunks));
+                    // Even a panic must be sent, or the lane would wait for ever.
+                    let made = catch_unwind(AssertUnwindSafe(make));
+                    sender.send((made, cutter, index)).ok();
                 });
             };
             let cutters = Needs::of(&grid).cutters(pool.current_num_threads()).min(total);
@@ -107,7 +110,8 @@ impl<'a> Cut<'a> {
                 start(Cutter { bank, samples, checksums, repairs: Repairs::default() }, index);
             }
             for next in cutters..cutters + total {
-                let (cutter, index) = finished.recv().expect("this thread holds a sender")?;
+                let (made, cutter, index) = finished.recv().expect("this thread holds a sender");
+                made.unwrap_or_else(|panic| resume_unwind(panic))?;
                 watch.time("store", || store.put(index, &cutter.samples, &cutter.checksums))?;
                 repairs[index / chunks].add(cutter.repairs);
                 watch.advance(progress / total as f64)?;
