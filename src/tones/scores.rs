@@ -59,7 +59,7 @@ impl Scores {
         ((sum - terms) / terms.sqrt()) as f32
     }
 
-    fn sum(&self, width: usize, score: f32) -> f64 {
+    pub fn sum(&self, width: usize, score: f32) -> f64 {
         let terms = self.grid.terms(width);
         terms + f64::from(score) * terms.sqrt()
     }

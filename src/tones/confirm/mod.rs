@@ -5,6 +5,7 @@
 //! [peeled](peel) off the samples, and the next round looks at what they hid.
 
 mod audit;
+mod flank;
 pub(super) mod line;
 pub(super) mod notch;
 mod peel;
@@ -21,7 +22,8 @@ use super::watch::Watch;
 use crate::compute::cpu::CpuFeatures;
 use crate::error::Error;
 use audit::RELATIVE_TOLERANCE;
-use line::Fit;
+use flank::Flank;
+use line::{Fit, Line};
 use notch::{Notch, score_apart};
 use track::{PlainScreen, Track};
 
@@ -34,6 +36,8 @@ const FAINT_SCORE: f32 = 40.0;
 const LENDING_BINS: f64 = 12.0;
 /// A track that runs this near to a notch is a remnant of what was there.
 const REMNANT_BINS: f64 = 2.0;
+/// A flank of this many times the noise's power belongs to a signal.
+const SIGNAL_FLANK: f32 = 2.0;
 
 /// A tone in a subband.
 pub(super) struct Found {
@@ -197,10 +201,23 @@ impl Examiner<'_> {
             let (new, _) = score_apart(track, peeled, grid, |_| REMNANT_BINS + line.width / 2.0);
             let fit = line.fit(spectra, scores.knee);
             notches.push(Notch::around(fit, spectra));
-            if new >= 0.5 * track.score {
+            if new >= 0.5 * track.score && !self.is_uneven_noise(spectra, track, fit.line) {
                 tones.push(Found { fit, false_alarms: scores.false_alarms(track.block.width, track.score) });
             }
         }
         Ok(notches)
+    }
+
+    /// Whether a track passes the threshold only because the noise is a little high there, over too few bins to move
+    /// their level. That happens beside a sharp step in the noise.
+    fn is_uneven_noise(&self, spectra: &Spectra, track: &Track, line: Line) -> bool {
+        let (scores, width) = (&self.plain.scores, track.block.width);
+        let flank =
+            Flank::both(spectra, line).iter_mut().filter_map(|flank| flank.raised_power(0)).reduce(f32::max);
+        flank.is_some_and(|flank| {
+            flank < SIGNAL_FLANK
+                && scores.of_sum(width, scores.sum(width, track.score) / f64::from(flank))
+                    < scores.thresholds[width]
+        })
     }
 }

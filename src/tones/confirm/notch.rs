@@ -3,18 +3,15 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use super::flank::{self, Flank, HOT, LOBE_BINS};
 use super::line::Fit;
 use super::track::Track;
 use crate::tones::grid::Grid;
-use crate::tones::spectra::{Spectra, Spectrum};
+use crate::tones::spectra::Spectra;
 
 /// A notch grows while its next few bins have this many times the noise's power.
 const WARM: f32 = 3.0;
 const WARM_BINS: i64 = 4;
-/// A bin with this many times the noise's power surely holds a signal.
-const HOT: f32 = 15.0;
-/// The bins that a tone takes up on each side, under a Hann window.
-const LOBE_BINS: i64 = 2;
 
 /// The spectrum is a circle, and its bins are counted on past either end.
 pub(in crate::tones) struct Notch {
@@ -34,20 +31,15 @@ impl Notch {
 
     /// Covers a line with all that is strong beside it. A strong signal is followed where it leaves the line.
     pub(super) fn around(Fit { line, power: mean, duty, .. }: Fit, spectra: &Spectra) -> Self {
-        let (Grid { spectra: count, length, .. }, half) =
-            (spectra.grid, (line.slope.abs() + line.width) / 2.0);
+        let Grid { spectra: count, length, .. } = spectra.grid;
         let power = |spectrum: usize, bin: i64| spectra.windowed_power(spectrum, bin, |own, _| own.typical);
         let grow = |spectrum: usize, bins| grown(bins, length, |bin| power(spectrum, bin));
         let peak = |spectrum: usize, bins: Range<i64>| {
             let powers = bins.map(|bin| (bin, power(spectrum, bin)));
             powers.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, power)| power > HOT).map(|(bin, _)| bin)
         };
-        let core = |spectrum: usize| {
-            let middle = line.at(spectrum as f64 + 0.5);
-            (middle - half).round() as i64 - LOBE_BINS..(middle + half).round() as i64 + LOBE_BINS + 1
-        };
-        let below = skirt(spectra, line.slope, |spectrum, away| core(spectrum).start - 1 - away);
-        let above = skirt(spectra, line.slope, |spectrum, away| core(spectrum).end + away);
+        let core = |spectrum: usize| flank::core(line, spectrum);
+        let [below, above] = Flank::both(spectra, line).map(Flank::skirt_bins);
         let whole =
             |spectrum: usize| vec![grow(spectrum, core(spectrum).start - below..core(spectrum).end + above)];
         let mut bins: Vec<_> = (0..count).map(whole).collect();
@@ -97,27 +89,6 @@ pub(super) fn score_apart(
         .enumerate()
         .filter(is_apart)
         .fold((0.0, 0), |(score, count), (_, gain)| (score + gain, count + 1))
-}
-
-/// For how many bins on one side of a line the power stays raised, on average over the spectra. That is the *skirt* of a
-/// carrier that is modulated or unsteady. `bin` gives a spectrum's bin at each distance.
-fn skirt(spectra: &Spectra, slope: f64, bin: impl Fn(usize, i64) -> i64) -> i64 {
-    const STEP_BINS: usize = 4;
-    let (Grid { spectra: count, polarisations, length, .. }, mut means) = (spectra.grid, Vec::new());
-    // A median of this many bins ignores a tone that runs alongside. In noise it seldom reaches this level.
-    let (run, raised) =
-        (16 + 2 * slope.abs() as usize, 1.0 + (1.3 / ((count * polarisations) as f32).sqrt()).max(0.08));
-    let mean = |away: usize| {
-        (0..count)
-            .map(|at| spectra.windowed_power(at, bin(at, away as i64), Spectrum::level).min(HOT))
-            .sum::<f32>()
-            / count as f32
-    };
-    let is_raised = |&from: &usize| {
-        means.extend((means.len()..from + run).map(&mean));
-        2 * means[from..].iter().filter(|&&mean| mean > raised).count() > run
-    };
-    (0..length / 4).step_by(STEP_BINS).take_while(is_raised).last().map_or(0, |from| (from + run) as i64)
 }
 
 /// Widens a range of bins until the powers beside it are those of noise, whose mean is 1.
