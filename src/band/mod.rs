@@ -13,7 +13,8 @@
 //!
 //! The [`bank`] works by overlap-save: one long FFT of each *block* of the channel, and a short inverse FFT of each
 //! subband's bins. Before that, a sample of the blocks gives the [`noise_shape`], from which each subband gets a
-//! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the samples that [`losses`] finds.
+//! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the
+//! samples that [`losses`] finds. Each subband's [`output`] fills those with noise, and may blank [`bursts`].
 
 pub(crate) mod bank;
 mod bursts;

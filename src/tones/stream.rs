@@ -62,8 +62,9 @@ impl Stream {
         let wanted_s = options.integration_s.unwrap_or(usual_s);
         let piece_bytes =
             ((wanted_s * rate_hz / PIECES as f64).ceil() as usize).clamp(1, most_samples) * sample_bytes;
-        let warning = (wanted_s > fitting_s)
-            .then(|| format!("a pipe cannot be read twice, so each integration is held to the {fitting_s:.0} s that fit in memory"));
+        let warning = (wanted_s > fitting_s).then(|| {
+            format!("a pipe cannot be read twice, so an integration is held to the {fitting_s:.0} s that fit in memory")
+        });
         let (name, hints, bytes_per_s) = (name.to_owned(), hints.clone(), rate_hz * sample_bytes as f64);
         Ok(Self { name, hints, bytes_per_s, piece_bytes, window: VecDeque::new(), passed_bytes: 0, warning })
     }

@@ -68,8 +68,13 @@ impl Tally {
         let [blanked, clipped] = [blanked, clipped].map(|count| count as f64 / self.samples);
         let possible = [
             // Noise alone has a few samples in 10⁸ blanked.
-            (blanked > 1e-5).then(|| format!("{} of the samples hold bursts that fill the band, and are blanked. Very strong ones still raise \
-                     the noise, and can give a carrier false sidebands", percent(blanked))),
+            (blanked > 1e-5).then(|| {
+                format!(
+                    "{} of the samples hold bursts that fill the band, and are blanked. Very strong ones still \
+                     raise the noise, and can give a carrier false sidebands",
+                    percent(blanked)
+                )
+            }),
             (clipped > 0.0).then(|| {
                 format!(
                     "{} of the subbands' samples are too strong to hold, and are clipped. Strong signals may have false \
@@ -85,7 +90,11 @@ impl Tally {
                 )
             }),
             (!self.crowded.is_empty()).then(|| {
-                format!("there is so much interference that its fainter parts, and any tone beneath them, are not listed at {}", listed(&self.crowded))
+                format!(
+                    "there is so much interference at {} that its fainter parts, and any tone beneath them, are \
+                     not listed",
+                    listed(&self.crowded)
+                )
             }),
         ];
         self.bank.warnings("an integration").into_iter().chain(possible.into_iter().flatten()).collect()

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use num_complex::{Complex32, Complex64};
 
-use super::{FoundTones, Tone, ToneOptions};
+use super::{FoundTones, Tone, ToneOptions, ToneSearch};
 use crate::compute::complex::{single, turned};
 use crate::compute::noise::noise;
-use crate::formats::recording::Recording;
+use crate::formats::recording::{Hints, Recording};
 use crate::v8::search::{Backend, Options, Searcher};
 
 const CENTER_HZ: f64 = 1e9;
@@ -41,9 +41,12 @@ impl Sky {
         })
     }
 
+    fn single(&self) -> Vec<Complex32> {
+        self.samples.iter().copied().map(single).collect()
+    }
+
     fn recording(&self) -> Recording {
-        let samples: Vec<Complex32> = self.samples.iter().copied().map(single).collect();
-        Recording::from_samples(samples, self.rate_hz, CENTER_HZ).unwrap()
+        Recording::from_samples(self.single(), self.rate_hz, CENTER_HZ).unwrap()
     }
 
     fn search(&self, options: ToneOptions) -> FoundTones {
@@ -189,13 +192,24 @@ fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
 #[test]
 fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_bands() {
     let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect();
-    let (recording, options) = (Sky::new(12, 200e3, 18.5).with_tones(&tones).recording(), strict());
+    let sky = Sky::new(12, 200e3, 18.5).with_tones(&tones);
+    let (recording, options) = (sky.recording(), strict());
     let go_on = |_| ControlFlow::Continue(());
     let mut search = recording.tones(&options).unwrap();
     let whole = cpu(3).find_tones(&search, go_on).unwrap();
     assert_hits(&whole, &tones);
     search.memory_bytes = 0;
     assert_eq!(cpu(1).find_tones(&search, go_on).unwrap().hits, whole.hits);
+
+    // With so little memory, a recording that is not in memory itself has its subbands kept in a file.
+    let file = tempfile::Builder::new().suffix(".cf32").tempfile().unwrap();
+    std::fs::write(&file, bytemuck::cast_slice(&sky.single())).unwrap();
+    let hints = Hints { sample_rate_hz: Some(sky.rate_hz), center_hz: Some(CENTER_HZ), ..Hints::default() };
+    let on_disk = Recording::open(&file, &hints).unwrap();
+    let spooled = ToneSearch { memory_bytes: 0, ..on_disk.tones(&options).unwrap() };
+    assert!(cpu(2).forecast(&spooled).unwrap().temporary_file_bytes > 0);
+    let values = |hits: &[Tone]| Vec::from_iter(hits.iter().map(|hit| (hit.freq_hz, hit.cn0_hz)));
+    assert_eq!(values(&cpu(2).find_tones(&spooled, go_on).unwrap().hits), values(&whole.hits));
 
     let shard = |index| {
         let options = ToneOptions { shard: Some((index, 3)), ..strict() };

@@ -93,7 +93,7 @@ def narrow(
         for tone in tones:
             add_tone(samples, tone, random)
         if gain:
-            samples *= gain(np.fft.fftfreq(NARROW_SAMPLES))
+            samples *= gain(np.asarray(np.fft.fftfreq(NARROW_SAMPLES), np.float64))
         if tones or gain:
             samples = np.fft.ifft(samples).astype(np.complex64, copy=False)
         values = samples.view(np.float32).reshape(-1, 2)
@@ -102,5 +102,5 @@ def narrow(
         codes = np.digitize(-values, [-0.98, 0, 0.98]) if bits == 2 else np.clip(np.rint(20 * values), -127, 127)
         parts[:, polarisation] = codes
     if bits == 2:
-        parts = (parts.reshape(-1, 4) << np.int8([0, 2, 4, 6])).sum(1, np.int8)
+        parts = (parts.reshape(-1, 4) << np.array([0, 2, 4, 6], np.int8)).sum(1, np.int8)
     write(path, NARROW_HZ, 1, bits, 2, parts.reshape(NARROW_SAMPLES // BLOCK, -1))

@@ -29,7 +29,8 @@ pub struct Arguments {
     #[arg(required = true, value_name = "RECORDING")]
     pub recordings: Vec<PathBuf>,
     /// The fastest drift to search for, up or down, in Hz/s
-    #[arg(long, value_name = "RATE", value_parser = values::non_negative, default_value_t = ToneOptions::default().max_drift_hz_per_s)]
+    #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
+    #[arg(default_value_t = ToneOptions::default().max_drift_hz_per_s)]
     max_drift: f64,
     /// The width of a bin; half of it finds a tone 1.3 times fainter, for four times the work [default: about 0.44]
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
@@ -41,7 +42,8 @@ pub struct Arguments {
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     max_width: Option<f64>,
     /// How many hits noise alone should give in a recording, or in each integration of a pipe
-    #[arg(long, value_name = "N", value_parser = values::non_negative, default_value_t = ToneOptions::default().false_alarms)]
+    #[arg(long, value_name = "N", value_parser = values::non_negative)]
+    #[arg(default_value_t = ToneOptions::default().false_alarms)]
     false_alarms: f64,
     /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
     #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]

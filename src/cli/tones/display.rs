@@ -58,7 +58,12 @@ impl Outline {
 
     /// Its keys, with those of `more` and the bands.
     fn json(&self, searched: &[Searched], more: Value) -> Value {
-        let band = |Searched { frequencies_hz, times_s }: &Searched| json!({ "frequencies_hz": [frequencies_hz.start(), frequencies_hz.end()], "times_s": [times_s.start, times_s.end] });
+        let band = |Searched { frequencies_hz, times_s }: &Searched| {
+            json!({
+                "frequencies_hz": [frequencies_hz.start(), frequencies_hz.end()],
+                "times_s": [times_s.start, times_s.end],
+            })
+        };
         let parts = [json!(self), json!({ "searched": Vec::from_iter(searched.iter().map(band)) }), more];
         Value::Object(parts.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect())
     }
@@ -119,7 +124,10 @@ pub fn forecast(
     json: bool,
 ) -> Result<()> {
     let &Forecast { memory_bytes, temporary_file_bytes, seconds } = forecast;
-    let more = json!({ "memory_bytes": memory_bytes, "temporary_file_bytes": temporary_file_bytes, "seconds": seconds, "backend": backend });
+    let more = json!({
+        "memory_bytes": memory_bytes, "temporary_file_bytes": temporary_file_bytes, "seconds": seconds,
+        "backend": backend,
+    });
     output::report(
         json,
         || outline.json(coverage, more),
@@ -152,10 +160,16 @@ pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: boo
     let value = || {
         let hits = found.hits.iter().enumerate().map(|(index, hit)| hit_json(hit, is_injected(index)));
         let injected = injected.iter().map(|entry @ (tone, hit)| {
-            json!({ "freq_hz": tone.freq_hz, "chirp_hz_per_s": tone.chirp_hz_per_s, "cn0_hz": tone.cn0_hz, "found": came_back(entry), "hit": hit })
+            json!({
+                "freq_hz": tone.freq_hz, "chirp_hz_per_s": tone.chirp_hz_per_s, "cn0_hz": tone.cn0_hz,
+                "found": came_back(entry), "hit": hit,
+            })
         });
         let (hits, injected) = (Vec::from_iter(hits), Vec::from_iter(injected));
-        let more = json!({ "complete": found.is_complete, "backend": found.backend, "hits": hits, "injected": injected, "profile": profile });
+        let more = json!({
+            "complete": found.is_complete, "backend": found.backend, "hits": hits, "injected": injected,
+            "profile": profile,
+        });
         outline.json(&found.searched, more)
     };
     output::report(json, value, || {

@@ -235,7 +235,9 @@ impl<V: VectorOps> Tables<V> {
         let stack = |layers: &mut Layers, &(map, Block { width, index, .. }): &(usize, Block)| {
             let Width { trees, start, .. } = &self.widths[width];
             let map = Rows { cells: &maps.cells[map * row_length + start + index * BLOCK_CELLS..], ..maps };
-            let sums = trees.iter().map(|tree| dispatch!(self.simd, simd => highest_sum(simd, tree, map, grid.block_cells(width), layers)));
+            let cells = grid.block_cells(width);
+            let highest = |tree| dispatch!(self.simd, simd => highest_sum(simd, tree, map, cells, layers));
+            let sums = trees.iter().map(highest);
             score(&self.scores, grid, width, &trees[0], sums.max().unwrap_or(0).into())
         };
         let batches = blocks.par_chunks(16).map_init(

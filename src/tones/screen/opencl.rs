@@ -39,6 +39,9 @@ pub(in crate::tones) fn screen<'a>(
     pool: &ThreadPool,
 ) -> Result<Box<dyn Screen + 'a>, Error> {
     let sizes = Sizes::new(&grid, device, budget_bytes);
+    // Only a limit that the caller has set is binding.
+    let budget_bytes =
+        device.options.max_memory_bytes.map_or(device.limits.memory_bytes as u64, |_| budget_bytes);
     if sizes.total_bytes > budget_bytes || sizes.largest_bytes > device.limits.buffer_bytes as u64 {
         return Err(Error::Device(format!(
             "this search needs {} MiB on the device, {} of them in one buffer, but may take {} and {}",
