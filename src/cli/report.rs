@@ -12,6 +12,7 @@ use super::progress::Bar;
 use super::{Status, UsageError, output, paths, print_error, values};
 use crate::SearchResult;
 use crate::formats::file;
+use crate::formats::origin::Site;
 use crate::report::{PageOptions, Report, ResultFile};
 
 #[derive(Args)]
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// How far a source's frequency may differ on and off target, beyond its bin width and its drift
     #[arg(long, value_name = "HZ", default_value = "2", value_parser = values::hertz, requires = "off")]
     off_tolerance: f64,
+    /// Where the telescope stands, for barycentric frequencies: a name such as GBT, or degrees north, degrees east and metres
+    #[arg(long, value_name = "NAME|LAT,LON[,HEIGHT]", value_parser = values::site, allow_hyphen_values = true)]
+    site: Option<Site>,
     /// Also list each result's best signal of each kind, even if it is under the threshold
     #[arg(long)]
     bests: bool,
@@ -70,13 +74,16 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     }
 
     let (interrupt, mut status) = (Interrupt::install()?, Status::Success);
-    let results = read_all(&on, &interrupt, &mut status)?;
+    let results = read_all(&on, arguments.site, &interrupt, &mut status)?;
     if results.is_empty() {
         return Ok(status);
     }
     let mut report = Report::new(&results, arguments.bests);
     if !off.is_empty() {
-        report.mark_off_target(&read_all(&off, &interrupt, &mut status)?, arguments.off_tolerance);
+        report.mark_off_target(
+            &read_all(&off, arguments.site, &interrupt, &mut status)?,
+            arguments.off_tolerance,
+        );
     }
     let text = match format {
         Format::Csv => report.csv(),
@@ -117,13 +124,18 @@ fn page(report: &Report, workunits: &[PathBuf], pictures: usize, interrupt: &Int
 }
 
 /// Reads the results. A damaged one is reported and left out, and sets `status`.
-fn read_all(paths: &[PathBuf], interrupt: &Interrupt, status: &mut Status) -> Result<Vec<ResultFile>> {
+fn read_all(
+    paths: &[PathBuf],
+    site: Option<Site>,
+    interrupt: &Interrupt,
+    status: &mut Status,
+) -> Result<Vec<ResultFile>> {
     let mut results = Vec::new();
     for path in paths {
         interrupt.check()?;
         match interrupt
             .wait_on(&[path], || SearchResult::read(path))
-            .and_then(|result| ResultFile::new(path, result))
+            .and_then(|result| ResultFile::new(path, result, site))
         {
             Ok(result) => results.push(result),
             Err(error) => *status = print_error(&error.into()),

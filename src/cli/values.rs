@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::formats::origin::Site;
+
 type Parsed<T> = Result<T, &'static str>;
 
 /// The alias makes clap parse the whole list as one value, where a plain `Vec` would mean a repeated flag.
@@ -78,6 +80,20 @@ pub fn shard(text: &str) -> Parsed<(usize, usize)> {
     let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
     numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
+}
+
+/// A telescope's name, or a latitude and a longitude with perhaps a height.
+pub fn site(text: &str) -> Result<Site, String> {
+    let numbers: Vec<f64> = text.split(',').map(finite).collect::<Parsed<_>>().unwrap_or_default();
+    let place = match numbers[..] {
+        [latitude_degrees, longitude_degrees, ref rest @ ..] if rest.len() <= 1 => {
+            Site { latitude_degrees, longitude_degrees, height_m: rest.first().copied() }.checked()
+        }
+        _ => Site::of_telescope(text.trim()),
+    };
+    place.ok_or_else(|| {
+        format!("give a place such as 38.43,-79.84,824, or one of {}", Site::telescopes().join(", "))
+    })
 }
 
 pub fn time_jd(text: &str) -> Parsed<f64> {

@@ -2,8 +2,9 @@
 
 use super::xml::Element;
 
-/// Telescopes by the names that recorders give them, with the sites that SETI@home's workunits state.
-const TELESCOPES: [(&[&str], Site); 2] = [
+/// Telescopes by the names that recorders give them, with their sites. The first two are as SETI@home's workunits
+/// state them.
+const TELESCOPES: [(&[&str], Site); 5] = [
     (
         &["GBT", "GB", "Green Bank"],
         Site { latitude_degrees: 38.433129, longitude_degrees: -79.83984, height_m: Some(824.363) },
@@ -12,6 +13,12 @@ const TELESCOPES: [(&[&str], Site); 2] = [
         &["Arecibo", "AO"],
         Site { latitude_degrees: 18.3435, longitude_degrees: -66.753083333, height_m: Some(497.0) },
     ),
+    (
+        &["Parkes", "Murriyang"],
+        Site { latitude_degrees: -32.9984, longitude_degrees: 148.2635, height_m: Some(415.0) },
+    ),
+    (&["Effelsberg"], Site { latitude_degrees: 50.5247, longitude_degrees: 6.8828, height_m: Some(417.0) }),
+    (&["FAST"], Site { latitude_degrees: 25.6529, longitude_degrees: 106.8567, height_m: Some(1110.0) }),
 ];
 
 /// Each field is `None` if the recording does not state it.
@@ -37,6 +44,39 @@ impl Site {
     pub fn of_telescope(name: &str) -> Option<Self> {
         let has_name = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
         TELESCOPES.into_iter().find(|(names, _)| has_name(names)).map(|(_, site)| site)
+    }
+
+    /// The first name of each telescope that [`Self::of_telescope`] knows.
+    pub fn telescopes() -> [&'static str; TELESCOPES.len()] {
+        TELESCOPES.map(|(names, _)| names[0])
+    }
+
+    /// `None` unless the latitude and the longitude are angles that a place can have, and the height one on Earth.
+    pub fn checked(self) -> Option<Self> {
+        let is_on_earth = self.height_m.is_none_or(|height_m| height_m.abs() <= 1e4);
+        (self.latitude_degrees.abs() <= 90.0 && self.longitude_degrees.abs() <= 360.0 && is_on_earth)
+            .then_some(self)
+    }
+
+    /// The site that a workunit's header states.
+    ///
+    /// A version 8 result keeps only the older tags, in which Green Bank's longitude has the wrong sign. So those serve
+    /// only to recognise a telescope.
+    pub fn in_header(header: &Element) -> Option<Self> {
+        const NEAR_DEGREES: f64 = 0.05;
+        let receiver = header.all("group_info").next()?.all("receiver_cfg").next()?;
+        let number = |tag: &str| receiver.number(tag).ok();
+        if let Some((latitude_degrees, longitude_degrees)) =
+            number("glat").zip(number("glon")).filter(|&place| place != (0.0, 0.0))
+        {
+            return Self { latitude_degrees, longitude_degrees, height_m: number("galt") }.checked();
+        }
+        let (latitude, longitude) = (number("latitude")?, number("longitude")?);
+        let is_there = |site: &Self| {
+            (site.latitude_degrees - latitude).hypot(site.longitude_degrees.abs() - longitude.abs())
+                < NEAR_DEGREES
+        };
+        TELESCOPES.into_iter().map(|(_, site)| site).find(is_there)
     }
 }
 

@@ -72,7 +72,7 @@ fn result(bytes: &[u8]) -> bool {
     let again = result::parse(read.text().as_bytes()).expect("what we write can be read");
     assert_eq!((again.text(), again.signals.len()), (read.text(), read.signals.len()));
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
-    if let Ok(result) = ResultFile::new(Path::new(""), read) {
+    if let Ok(result) = ResultFile::new(Path::new(""), read, None) {
         let results = [result];
         let mut report = Report::new(&results, true);
         report.mark_off_target(&results, 2.0);

@@ -3,9 +3,15 @@
 use std::ops::Range;
 
 use super::Hit;
+use crate::v8::detect::mean;
 use crate::v8::detect::power::Powers;
 use crate::v8::plan::LengthPlan;
 use crate::v8::task::Task;
+
+/// A result gives a hit's time and its workunit's to 10⁻⁷ of a day each, which is many of the shortest spectra.
+const TIME_DOUBT_S: f64 = 0.01;
+/// Two programs' figures for one power differ by less than this share of it.
+const SAME_POWER: f64 = 1e-3;
 
 /// A hit with the samples that it was found in.
 pub(super) struct HitSamples<'a> {
@@ -28,12 +34,51 @@ impl<'a> HitSamples<'a> {
         })
     }
 
-    /// The spectra of the window in which a pulse was found. A pulse's time is the middle of its window.
+    /// The spectra of the window in which a pulse was found. A pulse's time is the middle of its window. If that leaves
+    /// several, the mean power tells them apart.
     pub fn window(&self) -> Range<usize> {
         let windows = self.length.windows;
-        let middle = (self.hit.time_s() * self.hit.bin_width_hz()) as usize;
-        let start = middle.saturating_sub(windows.length / 2).min(windows.spectra - windows.length);
-        start..start + windows.length
+        let spans = || (0..windows.count()).map(|window| windows.span(window));
+        let miss = |span: &Range<usize>| ((span.start + span.len() / 2) as f64 + 0.5 - self.spectrum()).abs();
+        let reach = spans().map(|span| miss(&span)).fold(f64::MAX, f64::min) + self.doubt();
+        let with_miss = |span: Range<usize>| {
+            ((f64::from(mean(&self.over_time(span.clone()))) - self.hit.signal.mean_power).abs(), span)
+        };
+        let near = spans().filter(|span| miss(span) <= reach).map(with_miss);
+        near.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(windows.span(0), |(_, span)| span)
+    }
+
+    /// The spectra of a triplet's three bursts. Of those that its time allows, they have its power.
+    pub fn triplet(&self, period_s: f64) -> Option<[usize; 3]> {
+        let (signal, count) = (self.hit.signal, self.length.windows.spectra);
+        let span = (2.0 * period_s * self.hit.bin_width_hz()).round().clamp(0.0, count as f64) as usize;
+        let likely = self.spectrum() - 0.5 - span as f64 / 2.0;
+        let lowest = (likely - self.doubt()) as usize;
+        let spectra = lowest.min(count)..((likely + self.doubt()) as usize + span + 1).min(count);
+        let powers: Vec<f64> =
+            self.over_time(spectra).into_iter().map(|power| f64::from(power) / signal.mean_power).collect();
+        let thresh = self.task.plan.header.triplet.thresh * (1.0 - SAME_POWER);
+        let middles =
+            |first: usize| [span / 2, span.div_ceil(2)].map(|middle| [first, first + middle, first + span]);
+        let triplets = (0..powers.len().saturating_sub(span)).flat_map(middles);
+        let miss = |[first, middle, last]: [usize; 3]| {
+            let peak =
+                [first, first + span / 2, middle, last].map(|at| powers[at]).into_iter().fold(0.0, f64::max);
+            ((peak / signal.peak_power - 1.0).abs().max(SAME_POWER), ((lowest + first) as f64 - likely).abs())
+        };
+        let hot = triplets.filter(|triplet| triplet.iter().all(|&at| powers[at] >= thresh));
+        let best = hot.min_by(|&a, &b| miss(a).0.total_cmp(&miss(b).0).then(miss(a).1.total_cmp(&miss(b).1)));
+        best.map(|triplet| triplet.map(|at| lowest + at))
+    }
+
+    /// The hit's time, in spectra.
+    fn spectrum(&self) -> f64 {
+        self.hit.time_s() * self.hit.bin_width_hz()
+    }
+
+    /// How many spectra that may be off.
+    fn doubt(&self) -> f64 {
+        TIME_DOUBT_S * self.hit.bin_width_hz() + 1.0
     }
 
     /// The power in the hit's bin in each of these spectra.

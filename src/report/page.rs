@@ -131,7 +131,7 @@ impl Report<'_> {
 fn row(row: &Row, hit: &Hit, drawn: usize) -> Markup {
     let signal = hit.signal;
     html! {
-        tr.off[hit.is_off_target == Some(true)] {
+        tr.off[hit.is_off_target == Some(true)] id=[(row.hit <= drawn).then(|| format!("row-{}", row.hit))] {
             td { @if row.hit <= drawn { a href={ "#hit-" (row.hit) } { (row.hit) } } @else { (row.hit) } }
             td { @if hit.is_best { "best " } (signal.kind()) }
             td { (format!("{:.2}", hit.strength)) }
@@ -149,7 +149,7 @@ fn row(row: &Row, hit: &Hit, drawn: usize) -> Markup {
 }
 
 fn hit_section(number: usize, hit: &Hit, figures: &[Markup], options: &PageOptions) -> Markup {
-    let signal = hit.signal;
+    let (signal, row) = (hit.signal, Row::new((number - 1, hit)));
     html! {
         section id={ "hit-" (number) } {
             h2 {
@@ -157,7 +157,12 @@ fn hit_section(number: usize, hit: &Hit, figures: &[Markup], options: &PageOptio
                 (format!(" at {:.2} Hz, drifting {:.4} Hz/s", signal.detection_freq_hz, signal.chirp_hz_per_s))
                 @if hit.is_off_target == Some(true) { " — also off target" }
             }
-            p { (format!("{:.2}", hit.strength)) " × threshold, in " (hit.result.header.name) }
+            p {
+                (format!("A power of {:.2}, and {:.2} × threshold, at {}", signal.peak_power, hit.strength, row.time_utc))
+                @if let Some(seconds) = row.period_s { (format!(", with a period of {seconds:.4} s")) }
+                @if let Some(seconds) = row.delay_s { (format!(", with a delay of {seconds:.4} s")) }
+                ", in " (hit.result.header.name) ". " a href={ "#row-" (number) } { "Back to its row" }
+            }
             @if figures.is_empty() { p { "To see this one, give its workunit with " code { (options.workunits_flag) } "." } }
             div.figures { @for figure in figures { (figure) } }
         }

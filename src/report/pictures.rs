@@ -12,6 +12,8 @@ use crate::v8::detect::{mean, pulse};
 use crate::v8::task::Task;
 
 const POWER_LABEL: &str = "power (× noise)";
+/// A pulse and a Gaussian are measured from the noise up.
+const EXCESS_LABEL: &str = "power above the noise (× noise)";
 /// A series with more points is drawn by the highest of each group of neighbours.
 const MAX_POINTS: usize = 600;
 
@@ -27,7 +29,9 @@ pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
             let folded = in_workunit.as_ref().and_then(|in_workunit| in_workunit.fold(*period_s, *len_prof));
             folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(*period_s, pot)))
         }
-        Detail::Triplet { period_s } => in_workunit.as_ref().map(|in_workunit| in_workunit.bursts(*period_s)),
+        Detail::Triplet { period_s } => {
+            in_workunit.as_ref().and_then(|in_workunit| in_workunit.bursts(*period_s))
+        }
     };
     own.into_iter().chain(in_workunit.into_iter().flat_map(HitSamples::waterfalls)).collect()
 }
@@ -35,17 +39,17 @@ pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
 fn gaussian(hit: &Hit, sigma: f64, max_power: f64, pot: &[u8]) -> Markup {
     let (signal, point_s) = (hit.signal, hit.result.header.duration_s() / pot.len() as f64);
     let values: Vec<f64> =
-        pot.iter().map(|&value| f64::from(value) / 255.0 * max_power / signal.mean_power).collect();
-    let height = signal.peak_power / signal.mean_power;
+        pot.iter().map(|&value| f64::from(value) / 255.0 * max_power - signal.mean_power).collect();
+    let height = signal.peak_power;
     let fit = (0..=4 * pot.len())
         .map(|quarter| quarter as f64 / 4.0 * point_s)
-        .map(|time_s| [time_s, 1.0 + height * (-((time_s - hit.time_s()) / point_s / sigma).powi(2)).exp2()]);
+        .map(|time_s| [time_s, height * (-((time_s - hit.time_s()) / point_s / sigma).powi(2)).exp2()]);
     let plot = Plot::new(
         Axis::new(TIME_LABEL, 0.0, pot.len() as f64 * point_s),
-        Axis::around(POWER_LABEL, values.iter().copied().chain([0.0, 1.0 + height]), 1.0),
+        Axis::around(EXCESS_LABEL, values.iter().copied().chain([0.0, height]), 1.0),
     );
     let marks = html! { (plot.line("data", steps(&values, 0.0, point_s))) (plot.line("fit", fit)) };
-    plot.figure(marks, html! { "Power in the hit's bin, and the beam's shape as fitted." })
+    plot.figure(marks, html! { "Power in the hit's bin, and the beam's shape as fitted." (peak([height])) })
 }
 
 fn stored_fold(period_s: f64, pot: &[u8]) -> Markup {
@@ -62,7 +66,14 @@ fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Ma
         (plot.line("data", steps(values, 0.0, period_s / values.len() as f64)))
         @if let Some(level) = level { (plot.level(level)) }
     };
-    plot.figure(marks, html! { "The folded profile" @if level.is_some() { ", and the threshold" } "." })
+    plot.figure(marks, html! {
+        "The folded profile" @if level.is_some() { ", and the threshold." (peak(values.iter().copied())) } @else { "." }
+    })
+}
+
+/// A sentence that gives the highest of the values that are drawn.
+fn peak(values: impl IntoIterator<Item = f64>) -> String {
+    format!(" The peak is {:.2}.", values.into_iter().fold(f64::MIN, f64::max))
 }
 
 /// The corners of a step plot of these values, in which each step is `width` wide.
@@ -94,6 +105,7 @@ impl HitSamples<'_> {
         let power = self.powers.spectrum(self.chirp(), length, spectrum);
         let lags = self.powers.autocorrelation(&power);
         let values = relative_to(&lags[1..], mean(&lags) / 2.0);
+        let ringed = values.get(((delay_s / lag_s).round() as usize).wrapping_sub(1)).copied().unwrap_or(0.0);
         let plot = Plot::new(
             Axis::new("delay (s)", 0.0, lags.len() as f64 * lag_s),
             Axis::around("power (× mean)", values.iter().copied().chain([0.0]), 1.0),
@@ -101,9 +113,9 @@ impl HitSamples<'_> {
         let marks = html! {
             (plot.line("data", steps(&values, 0.5 * lag_s, lag_s)))
             @if let Some(rules) = self.length.autocorr { (plot.level(rules.thresh)) }
-            (plot.ring([delay_s, self.hit.signal.peak_power]))
+            (plot.ring([delay_s, ringed]))
         };
-        plot.figure(marks, html! { "The autocorrelation, and the threshold." })
+        plot.figure(marks, html! { "The autocorrelation, and the threshold." (peak([ringed])) })
     }
 
     /// Folds the window again, as the search did.
@@ -123,30 +135,31 @@ impl HitSamples<'_> {
                 }
             });
         }
-        best.map(|(_, values, level)| profile(period_s, &values, POWER_LABEL, Some(level.into())))
+        let (_, values, level) = best?;
+        let excesses: Vec<f64> = values.iter().map(|value| value - 1.0).collect();
+        Some(profile(period_s, &excesses, EXCESS_LABEL, Some(f64::from(level) - 1.0)))
     }
 
     /// Plots a triplet's bin over time, and rings its three bursts.
-    fn bursts(&self, period_s: f64) -> Markup {
-        let spectra = self.spectra_in(&self.around_bursts(period_s), self.length.length);
+    fn bursts(&self, period_s: f64) -> Option<Markup> {
+        let (bursts, around) =
+            (self.triplet(period_s)?, self.spectra_in(&self.around_bursts(period_s), self.length.length));
+        let spectra = around.start.min(bursts[0])..around.end.max(bursts[2] + 1);
         let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.hit.bin_width_hz().recip());
-        let values = relative_to(&self.over_time(spectra), self.hit.signal.mean_power as f32);
+        let values = relative_to(&self.over_time(spectra.clone()), self.hit.signal.mean_power as f32);
         let plot = Plot::new(
             Axis::new(TIME_LABEL, span_s.start, span_s.end),
             Axis::around(POWER_LABEL, values.iter().copied().chain([0.0]), 1.0),
         );
-        let burst = |time_s: f64| {
-            // The middle burst may fall between two spectra.
-            let near = [-0.25, 0.25]
-                .map(|shift| values.get(((time_s - span_s.start) / spectrum_s + shift) as usize));
-            plot.ring([time_s, near.into_iter().flatten().copied().fold(0.0, f64::max)])
-        };
+        let bursts =
+            bursts.map(|spectrum| [(spectrum as f64 + 0.5) * spectrum_s, values[spectrum - spectra.start]]);
         let marks = html! {
             (plot.line("data", steps(&values, span_s.start, spectrum_s)))
             (plot.level(self.task.plan.header.triplet.thresh))
-            @for periods in [-1.0, 0.0, 1.0] { (burst(self.hit.time_s() + periods * period_s)) }
+            @for burst in bursts { (plot.ring(burst)) }
         };
-        plot.figure(marks, html! { "Power in the hit's bin, with the three bursts and the threshold." })
+        let caption = "Power in the hit's bin, with the three bursts and the threshold.";
+        Some(plot.figure(marks, html! { (caption) (peak(bursts.map(|[_, power]| power))) }))
     }
 
     fn around_bursts(&self, period_s: f64) -> Range<f64> {

@@ -34,6 +34,7 @@ pub(super) struct Row {
     off_target: Option<bool>,
     name: String,
     result: String,
+    barycentric_freq_hz: Option<f64>,
 }
 
 impl Row {
@@ -59,6 +60,7 @@ impl Row {
             off_target: hit.is_off_target,
             name: hit.result.header.name.clone(),
             result: hit.result.path.display().to_string(),
+            barycentric_freq_hz: hit.barycentric_freq_hz,
             ..Self::default()
         };
         match signal.detail {

@@ -64,10 +64,11 @@ impl HitSamples<'_> {
         let gap_hz = (0.04 * (edges_hz[1] - edges_hz[0])).max(0.5 * bin_hz);
         let dashed_line =
             |side: f64| plot.line("drift", [0, 1].map(|end| [track_hz[end] + side * gap_hz, times_s[end]]));
-        let (uri, [dark, bright]) = pixels.png();
+        let (uri, [dark, bright, top]) = pixels.png();
         let caption = html! {
             (title) " The drift line is between the dashes. Bins of " (format!("{bin_hz:.3}")) " Hz; power "
             (format!("{dark:.1}")) " " span.scale {} " " (format!("{bright:.1}")) " × noise."
+            @if top > bright { (format!(" The colours are clipped there, and the strongest is {top:.1}.")) }
         };
         plot.figure(html! { (plot.image(&uri)) (dashed_line(-1.0)) (dashed_line(1.0)) }, caption)
     }
@@ -96,8 +97,8 @@ impl HitSamples<'_> {
 }
 
 impl Pixels {
-    /// The image as a `data:` URI, and the powers of its darkest and brightest shades.
-    fn png(&self) -> (String, [f32; 2]) {
+    /// The image as a `data:` URI, and the powers of its darkest shade, its brightest, and its strongest pixel.
+    fn png(&self) -> (String, [f32; 3]) {
         let mut sorted = self.power.clone();
         sorted.sort_by(f32::total_cmp);
         let [dark, high, top] =
@@ -117,7 +118,7 @@ impl Pixels {
             .write_header()
             .and_then(|mut writer| writer.write_image_data(&shades))
             .expect("it is in memory");
-        (format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes)), [dark, bright])
+        (format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes)), [dark, bright, top])
     }
 }
 

@@ -70,6 +70,12 @@ impl Sky {
         })
     }
 
+    /// Whether a workunit's pointing has the place or the day that is assumed where a recording states none.
+    pub fn is_assumed(pointing: &Pointing) -> bool {
+        (pointing.ra_hours, pointing.decl_degrees) == (0.0, 0.0)
+            || (ASSUMED_START_JD..ASSUMED_START_JD + 1.0).contains(&pointing.time_jd)
+    }
+
     /// The pointing at this time after the recording's start.
     pub fn at(&self, time_s: f64) -> Pointing {
         let hours = if self.is_drifting { SIDEREAL_DEGREES_PER_S * time_s / 15.0 } else { 0.0 };

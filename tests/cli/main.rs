@@ -15,6 +15,7 @@ mod faults;
 mod opencl;
 #[cfg(target_os = "linux")]
 mod outputs;
+mod pictures;
 #[cfg(target_os = "linux")]
 mod pipes;
 mod recordings;

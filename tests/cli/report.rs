@@ -120,6 +120,27 @@ fn a_source_that_is_off_target_too_is_marked_even_if_it_has_drifted_on() {
 }
 
 #[test]
+fn a_barycentric_frequency_needs_a_site_a_time_and_a_pointing() {
+    let folder = Folder::with(&[]);
+    folder.run("synth -o x.cs16 --rate 10k --seconds 7 --inject tone:power=200,offset=1000").exits(0);
+    let (start, pointing) = ("--start 2018-10-14T23:56:04Z", "--pointing 17.60692,68.3332");
+    let shift = |name: &str, facts: &str, site: &str| {
+        folder.run(&format!("split x.cs16 -o {name} --rate 10k --center 1420M {facts}")).exits(0);
+        folder.run(&format!("run {name} -o {name} --survey --chirp-limits 0,0")).exits(0);
+        let hit = folder.run(&format!("report {name} --json {site}")).exits(0).json()[0].take();
+        hit["barycentric_freq_hz"]
+            .as_f64()
+            .map(|hz| ((hz - number(&hit["detection_freq_hz"])) / 2.0).round() * 2.0)
+    };
+    let both = format!("{start} {pointing}");
+    // The telescope is then moving towards that direction at 1250.8 m/s.
+    let found = ["--site gbt", "--site 38.4331,-79.8398", ""].map(|site| shift("both", &both, site));
+    assert_eq!(found, [Some(-5924.0), Some(-5924.0), None]);
+    assert_eq!([shift("start", start, "--site GBT"), shift("pointing", pointing, "--site GBT")], [None; 2]);
+    folder.run("report both --site 100,0").exits(2).complains("Arecibo");
+}
+
+#[test]
 fn a_damaged_result_is_named_and_no_input_is_replaced() {
     let folder = Folder::with(&["demo"]);
     folder.write("cut.result", &folder.read("demo.expected")[..3000]);
