@@ -175,7 +175,7 @@ pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: boo
     output::report(json, value, || {
         let mut text = profile.as_ref().map(Summary::text).unwrap_or_default();
         text += &outline.text(
-            if found.is_complete { "Searched" } else { "Stopped early, and searched only" },
+            if found.is_complete { "Searched" } else { "Stopped early, having searched" },
             &found.searched,
         );
         text += &hit_table(&found.hits, is_injected);
