@@ -150,6 +150,8 @@
 #![cfg_attr(not(feature = "report"), allow(dead_code, unused_imports))]
 
 mod band;
+#[cfg(feature = "cli")]
+mod catalogue;
 // Only our own binary and tools may call this module. It is not part of the library's stable API.
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -5,8 +5,20 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 
-const LAYERS: [&str; 11] =
-    ["error", "formats", "compute", "band", "v8", "split", "tones", "report", "synth", "cli", "fuzzing"];
+const LAYERS: [&str; 12] = [
+    "error",
+    "formats",
+    "compute",
+    "band",
+    "v8",
+    "split",
+    "tones",
+    "catalogue",
+    "report",
+    "synth",
+    "cli",
+    "fuzzing",
+];
 
 /// Every Rust file at or under this path.
 fn sources(path: &Path) -> Vec<PathBuf> {

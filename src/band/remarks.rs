@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::design::Design;
 use crate::formats::recording::Recording;
 
@@ -10,7 +12,7 @@ const CLIPPED: f64 = 0.05;
 /// At most this many carriers are listed.
 const LISTED: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct BankRemarks {
     /// The time that was cut, and the part of it that was lost. Both are summed over channels and spans.
     cut_s: f64,

@@ -1,15 +1,20 @@
 //! The command line: arguments in, text and an exit status out.
 
 mod advice;
+mod antenna_args;
 mod backend_args;
 mod bench;
 #[cfg(unix)]
 pub(crate) mod boinc;
+mod collect;
 mod compare;
 mod cores;
 mod demo;
 mod devices;
 mod driver;
+#[cfg(feature = "report")]
+mod filter_args;
+mod inputs;
 mod inspect;
 mod interrupt;
 mod output;
@@ -74,9 +79,11 @@ enum Command {
     Split(split::Arguments),
     /// Search recordings for faint tones that drift
     Tones(Box<tones::Arguments>),
-    /// Tabulate and plot what was found
+    /// Gather results and catalogues into one catalogue
+    Collect(collect::Arguments),
+    /// Tabulate and plot what was found, and rank the candidates
     #[cfg(feature = "report")]
-    Report(report::Arguments),
+    Report(Box<report::Arguments>),
 }
 
 const STATUS_HELP: &str = "\
@@ -145,6 +152,7 @@ fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<St
         Command::Synth(arguments) => synth::main(arguments, json),
         Command::Split(arguments) => split::main(&arguments, json),
         Command::Tones(arguments) => tones::main(&arguments, json),
+        Command::Collect(arguments) => collect::main(&arguments, json),
         #[cfg(feature = "report")]
         Command::Report(arguments) => report::main(&arguments, json),
     }

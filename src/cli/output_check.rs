@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::UsageError;
 use crate::Error;
+use crate::catalogue::Catalogue;
 use crate::formats::file::{self, DataKind, Destination};
 
 /// The regular files that a command reads or writes. Pipes and devices can be shared, and are left out.
@@ -79,6 +80,18 @@ pub fn check_replaceable(path: &Path, kind: Option<DataKind>) -> Result<()> {
         _ => return Ok(file::check_kind(path, kind)?),
     };
     bail!(UsageError(format!("cannot write {}: {cause}", path.display())))
+}
+
+/// Opens a catalogue to add to it, or makes one.
+pub fn open_catalogue(path: &Path) -> Result<Catalogue> {
+    if !path.is_file() {
+        check_replaceable(path, None)?;
+    }
+    Ok(Catalogue::open_to_add(path)?)
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    FileIdentity::of(a).is_some_and(|file| Some(file) == FileIdentity::of(b))
 }
 
 /// Makes a folder for outputs, if it is missing.

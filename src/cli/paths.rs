@@ -7,17 +7,19 @@ use anyhow::{Result, ensure};
 
 use super::UsageError;
 use crate::Error;
+use crate::formats::file;
 
 pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".wu")
+    files(paths, ".wu", |_| false)
 }
 
-pub fn result_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".result")
+pub fn result_and_catalogue_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let is_named = |path: &Path| path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite");
+    files(paths, ".result", |path| is_named(path) && file::is_database(path))
 }
 
-/// The named files. A folder stands for its files that have this ending, in order of name.
-fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
+/// The named files. A folder stands for its files that have this ending or pass the test, in order of name.
+fn files(paths: &[PathBuf], ending: &str, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -29,7 +31,7 @@ fn files(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>> {
         found.retain(|file| {
             // On disks that are not its own, macOS leaves a `._NAME` file of attributes beside each file.
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            name.trim_end_matches(".gz").ends_with(ending) && !name.starts_with("._")
+            (name.trim_end_matches(".gz").ends_with(ending) || is_wanted(file)) && !name.starts_with("._")
         });
         ensure!(
             !found.is_empty(),

@@ -47,19 +47,6 @@ pub struct SelectionArgs {
     pub times: Option<RangeInclusive<f64>>,
 }
 
-#[derive(Args)]
-pub struct AntennaArgs {
-    /// Right ascension in hours and declination in degrees, at the start
-    #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
-    pub pointing: Option<[f64; 2]>,
-    /// The beam's half-power width, in the middle of the band
-    #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]
-    pub beam_width: Option<f64>,
-    /// The antenna stood still while the sky drifted past [default: it tracked one point in the sky]
-    #[arg(long)]
-    pub fixed_antenna: bool,
-}
-
 fn format(name: String) -> Result<IqFormat, &'static str> {
     IqFormat::named(&name).ok_or("unknown")
 }

@@ -7,9 +7,10 @@ use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::antenna_args::AntennaArgs;
 use super::interrupt::Interrupt;
 use super::progress::Bar;
-use super::recording_args::{AntennaArgs, RecordingArgs, SelectionArgs};
+use super::recording_args::{RecordingArgs, SelectionArgs};
 use super::{Status, advice, output};
 use crate::{Recording, SplitOptions};
 
@@ -39,7 +40,8 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let SelectionArgs { frequencies, channels, polarisation, times } = arguments.selection.clone();
-    let AntennaArgs { pointing, beam_width, fixed_antenna } = arguments.antenna;
+    let mut recording =
+        Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
     let options = SplitOptions {
         frequencies_hz: frequencies,
         channels,
@@ -48,12 +50,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         subbands: arguments.subbands,
         bits_per_sample: arguments.bits.unwrap_or(SplitOptions::default().bits_per_sample),
         more_bits_for_carriers: arguments.bits.is_none(),
-        pointing,
-        beam_width_degrees: beam_width,
-        fixed_antenna,
+        ..arguments.antenna.apply(&mut recording)?
     };
-    let recording =
-        Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
     let split = recording.split(&options).map_err(advice::error_with_flag)?;
     let mut warnings = [recording.warnings(), split.warnings()].concat();
     warnings.iter().for_each(|warning| log::warn!("{warning}"));

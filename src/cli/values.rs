@@ -25,6 +25,10 @@ pub fn non_negative(text: &str) -> Parsed<f64> {
     finite(text).ok().filter(|number| *number >= 0.0).ok_or("give a number from 0 up")
 }
 
+pub fn angle(text: &str, most: f64) -> Result<f64, String> {
+    non_negative(text).ok().filter(|degrees| *degrees <= most).ok_or(format!("give degrees from 0 to {most}"))
+}
+
 pub fn two_numbers(text: &str) -> Parsed<[f64; 2]> {
     let (first, second) = text.split_once(',').ok_or("give two numbers, with a comma between them")?;
     Ok([finite(first)?, finite(second)?])

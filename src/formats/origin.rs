@@ -1,5 +1,7 @@
 //! What was observed, and from where. No search needs this, but comparing scans does.
 
+use serde::Serialize;
+
 use super::xml::Element;
 
 /// Telescopes by the names that recorders give them, with their sites. The first two are as SETI@home's workunits
@@ -32,7 +34,7 @@ pub(crate) struct Origin {
 }
 
 /// Where a telescope stands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(crate) struct Site {
     pub latitude_degrees: f64,
     /// East is positive.

@@ -9,10 +9,11 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use crate::catalogue::Search;
 use crate::cli::boinc::init_data::InitData;
 use crate::formats::result;
 use crate::formats::workunit::compose;
-use crate::report::{PageOptions, Report, ResultFile};
+use crate::report::{Observations, PageOptions, Report, ReportOptions, TableFormat};
 use crate::v8::checkpoint::{self, Identity};
 use crate::v8::plan::Plan;
 use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare};
@@ -72,11 +73,16 @@ fn result(bytes: &[u8]) -> bool {
     let again = result::parse(read.text().as_bytes()).expect("what we write can be read");
     assert_eq!((again.text(), again.signals.len()), (read.text(), read.signals.len()));
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
-    if let Ok(result) = ResultFile::new(Path::new(""), read, None) {
-        let results = [result];
-        let mut report = Report::new(&results, true);
-        report.mark_off_target(&results, 2.0);
-        assert_eq!(csv::Reader::from_reader(report.csv().as_bytes()).records().count(), report.len());
+    if let Ok(search) = Search::of_result(Path::new(""), read) {
+        let observations = Observations::new(vec![search.clone()], vec![search], Vec::new());
+        let (options, mut table) =
+            (ReportOptions { with_bests: true, ..ReportOptions::default() }, Vec::new());
+        let report = Report::new(&observations, &options, &|_| Ok(())).unwrap();
+        report.write_hits(TableFormat::Csv, &mut table, &|_| Ok(())).unwrap();
+        assert_eq!(
+            csv::Reader::from_reader(table.as_slice()).records().count(),
+            report.chosen_hits().count()
+        );
         report.page(&PageOptions { pictures: usize::MAX, ..PageOptions::default() }, &|_| Ok(())).unwrap();
     }
     true

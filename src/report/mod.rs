@@ -1,113 +1,157 @@
-//! Reports: the signals of many results, as a table or as a page with pictures. A report calls each signal
-//! that it lists a *hit*.
+//! Reports: what many searches found, compared between their scans, as a table or as a page with pictures.
+//!
+//! The [parts](crate::catalogue::parts) of one source in one scan become one listed hit. Each is [compared](comparison) with
+//! the hits of the other scans, which tells whether it is also seen off target, and joins it with its matches on target.
+//! The groups that are never seen off target are ranked as [candidates].
 
-mod barycentre;
-mod hit_samples;
-mod neighbours;
-mod off_target;
+mod candidates;
+mod comparison;
+mod coverage;
+mod filter;
+mod matching;
+mod observations;
 mod page;
 mod pictures;
-mod plot;
+mod places;
+mod rarity;
 mod table;
-mod waterfall;
-mod workunits;
+mod turboseti;
 
-use std::path::{Path, PathBuf};
-
+use crate::catalogue::parts::{self, Part};
 use crate::error::Error;
-use crate::formats::origin::Site;
-use crate::formats::result::{Outcome, SearchResult};
-use crate::formats::signal::Signal;
-use crate::formats::survey::Survey;
-use crate::formats::time::SECONDS_PER_DAY;
-use crate::formats::workunit::header::Header;
-use crate::split::Sky;
-use crate::v8::strength;
-use barycentre::Velocities;
+use candidates::Candidate;
+use coverage::Coverage;
+pub(crate) use filter::Filter;
+pub(crate) use matching::Tolerances;
+pub(crate) use observations::Observations;
+use observations::Sighting;
 pub(crate) use page::PageOptions;
+pub(crate) use pictures::Samples;
+use places::Places;
+pub(crate) use table::TableFormat;
 
-/// What a report needs of one result.
-pub(crate) struct ResultFile {
-    path: PathBuf,
-    header: Header,
-    site: Option<Site>,
-    outcome: Outcome,
-    survey: Option<Survey>,
-    signals: Vec<Signal>,
-    bests: Vec<Signal>,
+/// Is told what share of some work is done, and fails to cancel it.
+pub(crate) type Watch<'a> = &'a (dyn Fn(f64) -> Result<(), Error> + Sync);
+
+#[derive(Default)]
+pub(crate) struct ReportOptions {
+    /// Also list each result's best signals.
+    pub with_bests: bool,
+    pub tolerances: Tolerances,
+    pub filter: Filter,
 }
 
 pub(crate) struct Report<'a> {
-    results: &'a [ResultFile],
-    /// The hits of all the results, the strongest first.
-    hits: Vec<Hit<'a>>,
+    observations: &'a Observations,
+    options: &'a ReportOptions,
+    places: Places,
+    coverage: Coverage<'a>,
+    /// What each search saw, the strongest first.
+    parts: Vec<Part<'a>>,
+    /// For each part, the index of its hit. A part of a search that is given only as off target has none.
+    hit_of: Vec<Option<u32>>,
+    /// The strongest first.
+    hits: Vec<Listed>,
+    /// The likeliest first.
+    candidates: Vec<Candidate>,
 }
 
-struct Hit<'a> {
-    result: &'a ResultFile,
-    signal: &'a Signal,
-    is_best: bool,
-    /// The signal's detections, with those of the same source in other results.
+/// One source in one scan.
+struct Listed {
+    /// The index of its strongest part, and the number of its parts.
+    part: u32,
+    parts: u32,
     detections: Option<u64>,
-    /// The signal's measure divided by the threshold of its kind, so 1 is just at the threshold.
-    strength: f64,
-    /// Whether the signal was also seen off target. `None` if there are no off-target results to compare
-    /// with.
-    is_off_target: Option<bool>,
-    /// The frequency at which it was seen, without the telescope's motion. That needs its site, time and pointing.
-    barycentric_freq_hz: Option<f64>,
+    off_target: OffTarget,
+    candidate: Option<u32>,
 }
 
-impl ResultFile {
-    /// `site` replaces the one that the result states.
-    pub fn new(path: &Path, result: SearchResult, site: Option<Site>) -> Result<Self, Error> {
-        let SearchResult { header, signals, bests, outcome, survey } = result;
-        let site = site.or_else(|| Site::in_header(&header));
-        let header = Header::parse(&header).map_err(|error| error.in_file(path))?;
-        Ok(Self { path: path.to_owned(), header, site, outcome, survey, signals, bests })
-    }
-
-    fn hits(&self, with_bests: bool) -> impl Iterator<Item = Hit<'_>> {
-        let bests = self.bests.iter().filter(move |best| with_bests && !self.signals.contains(best));
-        let signals = self.signals.iter().map(|signal| (signal, false)).chain(bests.map(|best| (best, true)));
-        signals.map(|(signal, is_best)| Hit {
-            result: self,
-            signal,
-            is_best,
-            detections: signal.detections,
-            strength: strength::of_signal(&self.header, signal),
-            is_off_target: None,
-            barycentric_freq_hz: None,
-        })
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum OffTarget {
+    /// The part with this index is its strongest match off target.
+    Seen(u32),
+    /// The search with this index was off target, and would have found it.
+    Absent(u32),
+    Unknown,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(results: &'a [ResultFile], with_bests: bool) -> Self {
-        let mut hits: Vec<Hit> = results.iter().flat_map(|result| result.hits(with_bests)).collect();
-        hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        let (mut hits, mut velocities) = (neighbours::merge(hits), Velocities::default());
-        for Hit { result, signal, barycentric_freq_hz, .. } in &mut hits {
-            let site = result.site.filter(|_| !Sky::is_assumed(&result.header.track[0]));
-            let direction = [signal.ra_hours, signal.decl_degrees];
-            let factor = site.and_then(|site| velocities.doppler_factor(site, signal.time_jd, direction));
-            *barycentric_freq_hz = factor.map(|factor| factor * signal.detection_freq_hz);
-        }
-        Self { results, hits }
+    pub fn new(
+        observations: &'a Observations,
+        options: &'a ReportOptions,
+        watch: Watch,
+    ) -> Result<Self, Error> {
+        let parts = parts::ranked(&observations.searches, |hit| options.with_bests || !hit.is_best);
+        let (hits, hit_of) = merge(observations, &parts);
+        let (places, coverage) = (Places::default(), Coverage::new(observations));
+        let mut report =
+            Self { observations, options, places, coverage, parts, hit_of, hits, candidates: Vec::new() };
+        let groups = report.compare(watch)?;
+        report.rank_candidates(&groups);
+        Ok(report)
     }
 
-    pub fn len(&self) -> usize {
-        self.hits.len()
+    /// The indices of the hits that the filter lets through.
+    pub fn chosen_hits(&self) -> impl Iterator<Item = usize> {
+        (0..self.hits.len()).filter(|&index| self.is_chosen(index))
+    }
+
+    /// The indices of the candidates that have such a hit.
+    pub fn chosen_candidates(&self) -> impl Iterator<Item = usize> {
+        let has_chosen =
+            |candidate: &Candidate| candidate.hits.iter().any(|&hit| self.is_chosen(hit as usize));
+        (0..self.candidates.len()).filter(move |&index| has_chosen(&self.candidates[index]))
+    }
+
+    /// Whether some scans could not be told to be on or off each other, for want of a beam's width.
+    pub fn lacked_beam_width(&self) -> bool {
+        self.places.lacked_beam_width()
+    }
+
+    fn is_chosen(&self, hit: usize) -> bool {
+        self.options.filter.passes(self.strongest(hit), self.hits[hit].off_target.is_seen())
+    }
+
+    fn sighting(&self, part: u32) -> Sighting<'a> {
+        let Part { hit, search, .. } = self.parts[part as usize];
+        Sighting { hit, look: self.observations.look(search) }
+    }
+
+    /// The part that stands for a hit.
+    fn strongest(&self, hit: usize) -> Sighting<'a> {
+        self.sighting(self.hits[hit].part)
     }
 }
 
-impl Hit<'_> {
-    /// The hit's time, counted from its workunit's first sample.
-    fn time_s(&self) -> f64 {
-        (self.signal.time_jd - self.result.header.recorded_jd) * SECONDS_PER_DAY
+impl OffTarget {
+    fn is_seen(self) -> Option<bool> {
+        (self != Self::Unknown).then_some(matches!(self, Self::Seen(_)))
     }
+}
 
-    fn bin_width_hz(&self) -> f64 {
-        self.result.header.band.sample_rate_hz / self.signal.fft_len.max(1) as f64
+/// Makes the hits, and gives each part the index of its own.
+fn merge(observations: &Observations, parts: &[Part]) -> (Vec<Listed>, Vec<Option<u32>>) {
+    let wholes = parts::wholes(&observations.searches, parts, |search| observations.look(search).scan);
+    let (mut hits, mut hit_of) = (Vec::<Listed>::new(), Vec::<Option<u32>>::with_capacity(parts.len()));
+    for ((part, whole), index) in parts.iter().zip(wholes).zip(0..) {
+        let detections = part.hit.signal().and_then(|signal| signal.detections);
+        if observations.look(part.search).is_off {
+            hit_of.push(None);
+        } else if let Some(&Some(own)) = hit_of.get(whole as usize) {
+            let hit = &mut hits[own as usize];
+            hit.parts += 1;
+            hit.detections = hit.detections.zip(detections).map(|(sum, more)| sum.saturating_add(more));
+            hit_of.push(Some(own));
+        } else {
+            hit_of.push(Some(hits.len() as u32));
+            hits.push(Listed {
+                part: index,
+                parts: 1,
+                detections,
+                off_target: OffTarget::Unknown,
+                candidate: None,
+            });
+        }
     }
+    (hits, hit_of)
 }

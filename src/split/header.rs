@@ -1,7 +1,7 @@
 //! The header of a workunit that is cut from a recording: its name, track and thresholds.
 
 use super::schedule::{Cut, Schedule};
-use crate::error::InputError;
+use crate::error::{InputError, Setting};
 use crate::formats::workunit;
 use crate::formats::workunit::header::{Band, Header};
 use crate::formats::workunit::template::HeaderTemplate;
@@ -81,5 +81,23 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
     };
     let mut element = template.element();
     schedule.recording.origin.add_to(&mut element, *polarisation);
+    for data in element.descendants_mut(&["group_info", "data_desc"]) {
+        data.children.extend(scan_tags(schedule));
+    }
     NewHeader { name: [stem, ending.to_owned()], element }
+}
+
+/// What all the workunits of a recording share, by which a catalogue knows them for one scan. What had to be assumed is
+/// left out.
+fn scan_tags(Schedule { recording, sky, .. }: &Schedule) -> impl Iterator<Item = Element> {
+    let start = sky.at(0.0);
+    let facts = [
+        ("scan_start_jd", Setting::StartTime, start.time_jd),
+        ("scan_ra", Setting::Pointing, start.ra_hours),
+        ("scan_dec", Setting::Pointing, start.decl_degrees),
+        ("scan_beam_width", Setting::BeamWidth, sky.beam_width_degrees),
+    ];
+    let known = facts.into_iter().filter(|&(_, setting, _)| !sky.assumes(setting));
+    let name = Element::leaf("scan_name", &recording.stem);
+    [name].into_iter().chain(known.map(|(tag, _, value)| Element::leaf(tag, value)))
 }

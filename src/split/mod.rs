@@ -29,7 +29,7 @@ use header::NewHeader;
 pub use options::SplitOptions;
 use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
-pub(crate) use sky::Sky;
+pub(crate) use sky::{ASSUMED_START_JD, Sky};
 use stretch::Cutter;
 
 /// The plan of the workunits that a recording will give. [`Self::write`] or [`Self::to_workunits`] makes

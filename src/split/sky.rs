@@ -10,7 +10,7 @@ use crate::v8::settings::STARE_DEGREES;
 const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
 /// Any width will do, because in a stare the beam's width does not affect the search.
 const ASSUMED_BEAM_DEGREES: f64 = 1.0;
-const ASSUMED_START_JD: f64 = 2_451_544.5;
+pub(crate) const ASSUMED_START_JD: f64 = 2_451_544.5;
 
 /// When the recording starts, and how the antenna's pointing changes from then on.
 pub(crate) struct Sky {
@@ -70,20 +70,22 @@ impl Sky {
         })
     }
 
-    /// Whether a workunit's pointing has the place or the day that is assumed where a recording states none.
-    pub fn is_assumed(pointing: &Pointing) -> bool {
-        (pointing.ra_hours, pointing.decl_degrees) == (0.0, 0.0)
-            || (ASSUMED_START_JD..ASSUMED_START_JD + 1.0).contains(&pointing.time_jd)
+    pub fn assumes(&self, setting: Setting) -> bool {
+        self.assumed_settings.contains(&setting)
     }
 
     /// The pointing at this time after the recording's start.
     pub fn at(&self, time_s: f64) -> Pointing {
-        let hours = if self.is_drifting { SIDEREAL_DEGREES_PER_S * time_s / 15.0 } else { 0.0 };
         Pointing {
             time_jd: self.start.time_jd + time_s / SECONDS_PER_DAY,
-            ra_hours: (self.start.ra_hours + hours).rem_euclid(24.0),
+            ra_hours: (self.start.ra_hours + self.turned_hours(time_s)).rem_euclid(24.0),
             ..self.start
         }
+    }
+
+    /// How far the right ascension grows in this time.
+    pub fn turned_hours(&self, time_s: f64) -> f64 {
+        if self.is_drifting { SIDEREAL_DEGREES_PER_S * time_s / 15.0 } else { 0.0 }
     }
 
     /// How long a source stays in the beam, if the antenna stands still.

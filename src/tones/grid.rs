@@ -28,7 +28,7 @@ const USUAL_WIDTHS: usize = 4;
 const MAX_WIDTHS: usize = 6;
 const MAX_FASTEST_RATE: f64 = 1e4;
 /// How fast the Earth's turning can change a drift, in Hz/s² for each Hz of the tone's frequency.
-const CURVATURE: f64 = 1.2e-5 / 1.4e9;
+pub(crate) const CURVATURE: f64 = 1.2e-5 / 1.4e9;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::confirm::Found;
 use super::options::InjectedTone;
 use super::plan::{Part, Plan};
@@ -31,13 +33,35 @@ pub struct Tone {
     /// The integrations in which it was found, counted from the recording's start. Its other values are those of the
     /// one in which it was strongest.
     pub times_s: Range<f64>,
+    /// The time for which it was on in that integration, and the width of that one's bins.
+    pub(crate) measured_s: Range<f64>,
+    pub(crate) bin_hz: f64,
+    /// Its power over the least that makes a hit.
+    pub(crate) strength: f64,
 }
 
-/// A tone in one integration, with the width of that one's bins.
-#[derive(Clone)]
-pub(super) struct Sighting {
-    tone: Tone,
+/// How a search's progress holds a [`Tone`]. This keeps the format out of the public API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Tone")]
+struct StoredTone {
+    freq_hz: f64,
+    time_jd: Option<f64>,
+    chirp_hz_per_s: f64,
+    width_hz: f64,
+    cn0_hz: f64,
+    false_alarms: f64,
+    duty: f64,
+    times_s: Range<f64>,
+    measured_s: Range<f64>,
     bin_hz: f64,
+    strength: f64,
+}
+
+/// A tone in one integration.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Sighting {
+    #[serde(with = "StoredTone")]
+    tone: Tone,
 }
 
 impl Tone {
@@ -45,10 +69,11 @@ impl Tone {
         self.freq_hz + self.chirp_hz_per_s * time_s
     }
 
-    /// Whether it lies along an injected tone. `bin_hz` is the search's resolution.
-    pub(crate) fn follows(&self, injected: &InjectedTone, bin_hz: f64) -> bool {
-        let is_near =
-            |time_s: f64| (self.hz_at(time_s) - injected.hz_at(time_s)).abs() < 5.0 * bin_hz + self.width_hz;
+    /// Whether it lies along an injected tone.
+    pub(crate) fn follows(&self, injected: &InjectedTone) -> bool {
+        let is_near = |time_s: f64| {
+            (self.hz_at(time_s) - injected.hz_at(time_s)).abs() < 5.0 * self.bin_hz + self.width_hz
+        };
         is_near(self.times_s.start) && is_near(self.times_s.end)
     }
 
@@ -56,6 +81,7 @@ impl Tone {
     fn move_start(&mut self, seconds: f64) {
         (self.freq_hz, self.times_s) =
             (self.hz_at(seconds), self.times_s.start - seconds..self.times_s.end - seconds);
+        self.measured_s = self.measured_s.start - seconds..self.measured_s.end - seconds;
         self.time_jd = self.time_jd.map(|time_jd| time_jd + seconds / SECONDS_PER_DAY);
     }
 }
@@ -66,7 +92,7 @@ impl Sighting {
         plan: &Plan,
         part: &Part,
         subband: usize,
-        Found { fit, false_alarms }: &Found,
+        Found { fit, false_alarms, strength }: &Found,
     ) -> Option<Self> {
         let (grid, times_s, options) = (plan.grid(part), plan.spans[part.span].times_s(), plan.options);
         let (bin_hz, base_hz, line) = (grid.bin_hz(), grid.subbands.base_hz(subband), fit.line);
@@ -91,6 +117,7 @@ impl Sighting {
         let chirp_hz_per_s = line.slope * bin_hz * bin_hz;
         let doubt_hz_per_s = line.width * bin_hz / (grid.integration_s() * fit.duty);
         let is_fast = chirp_hz_per_s.abs() + doubt_hz_per_s >= options.min_drift_hz_per_s;
+        let (middle_s, on_s) = (times_s.start + fit.middle / bin_hz, fit.duty * grid.integration_s());
         let tone = Tone {
             freq_hz: first_hz - chirp_hz_per_s * times_s.start,
             time_jd: plan.recording.start_jd,
@@ -99,14 +126,17 @@ impl Sighting {
             cn0_hz: fit.power * bin_hz,
             false_alarms: *false_alarms,
             duty: fit.duty,
+            measured_s: middle_s - on_s / 2.0..middle_s + on_s / 2.0,
+            bin_hz,
+            strength: *strength,
             times_s,
         };
-        (is_own && is_wanted && is_fast).then_some(Self { tone, bin_hz })
+        (is_own && is_wanted && is_fast).then_some(Self { tone })
     }
 
     /// How far another sighting of the same source may be.
     fn reach_hz(&self) -> f64 {
-        (SAME_BINS * self.bin_hz + self.tone.width_hz) / 2.0
+        (SAME_BINS * self.tone.bin_hz + self.tone.width_hz) / 2.0
     }
 
     /// Whether the two lines are near each other for a good part of an integration about this time.

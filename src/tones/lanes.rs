@@ -46,6 +46,8 @@ pub(super) struct Lanes<'a> {
     pub pool: ThreadPool,
 }
 
+type AfterSubband<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
+
 /// What the lanes share while they run.
 struct Shared<'a> {
     next_group: AtomicUsize,
@@ -53,6 +55,7 @@ struct Shared<'a> {
     cutting: Mutex<()>,
     tally: &'a Mutex<Tally>,
     watch: &'a Watch<'a>,
+    after_subband: &'a AfterSubband<'a>,
     work: f64,
 }
 
@@ -135,10 +138,16 @@ impl<'a> Lanes<'a> {
         bytes.max().unwrap_or(0) * self.devices.len().min(self.groups.len()) as u64
     }
 
-    /// Fails with [`Error::Interrupted`] only if no lane has a worse error.
-    pub fn run(&self, tally: &Mutex<Tally>, watch: &Watch) -> Result<(), Error> {
+    /// Searches the subbands that `tally` lacks. Fails with [`Error::Interrupted`] only if no lane has a worse error.
+    pub fn run(
+        &self,
+        tally: &Mutex<Tally>,
+        watch: &Watch,
+        after_subband: &AfterSubband,
+    ) -> Result<(), Error> {
         let work = self.plan.parts.iter().map(|part| self.plan.work(part)).sum();
-        let shared = &Shared { next_group: 0.into(), cutting: Mutex::new(()), tally, watch, work };
+        let shared =
+            &Shared { next_group: 0.into(), cutting: Mutex::new(()), tally, watch, after_subband, work };
         let outcomes: Vec<Result<(), Error>> = std::thread::scope(|scope| {
             let start = |&device| {
                 let lane = move || self.run_lane(device, shared).inspect_err(|_| watch.stop());
@@ -159,7 +168,14 @@ impl<'a> Lanes<'a> {
     fn run_lane(&self, device: Option<&Device>, shared: &Shared) -> Result<(), Error> {
         let (Self { plan, pool, .. }, Shared { tally, watch, .. }) = (self, shared);
         let (mut last_store, mut last_examiner) = (None::<Store>, None::<Examiner>);
-        while let Some((group, place)) = self.groups.get(shared.next_group.fetch_add(1, Ordering::Relaxed)) {
+        while let Some((whole, place)) = self.groups.get(shared.next_group.fetch_add(1, Ordering::Relaxed)) {
+            let done =
+                whole.subbands.clone().take_while(|&subband| lock(tally).is_done(whole, subband)).count();
+            let group = &Part { subbands: whole.subbands.start + done..whole.subbands.end, ..*whole };
+            watch.advance((plan.work(whole) - plan.work(group)) / shared.work)?;
+            if group.subbands.is_empty() {
+                continue;
+            }
             let (grid, count, share) =
                 (plan.grid(group), group.subbands.len(), plan.work(group) / shared.work);
             let examiner = last_examiner.take().filter(|examiner| examiner.plain.grid == grid);
@@ -171,7 +187,12 @@ impl<'a> Lanes<'a> {
             examiner.samples = Vec::new();
             {
                 let (cut, _cutting) = (Cut::design(plan, group, pool, watch)?, lock(&shared.cutting));
-                let repairs = cut.fill(store, pool, watch, CUTTING_SHARE * share)?;
+                let repairs = cut.fill(
+                    |chunk, samples, sums| store.put(chunk, samples, sums),
+                    pool,
+                    watch,
+                    CUTTING_SHARE * share,
+                )?;
                 lock(tally).add_cut(plan, group, &cut, &repairs);
             }
             for (index, subband) in group.subbands.clone().enumerate() {
@@ -188,8 +209,12 @@ impl<'a> Lanes<'a> {
                 let masks = self.masked_bins(&grid, base_hz).map(|bins| Notch::mask(&grid, bins)).collect();
                 let subject =
                     Subject { store, index, masks, seed, is_audited: index % SUBBANDS_PER_AUDIT == 0 };
-                let findings = if is_masked { Default::default() } else { examiner.examine(subject)? };
-                lock(tally).add_subband(plan, group, subband, &findings);
+                // An earlier run with other groups may have finished it.
+                if !lock(tally).is_done(group, subband) {
+                    let findings = if is_masked { Default::default() } else { examiner.examine(subject)? };
+                    lock(tally).add_subband(plan, group, subband, &findings);
+                    (shared.after_subband)()?;
+                }
                 watch.advance((1.0 - CUTTING_SHARE) * share / count as f64)?;
             }
         }

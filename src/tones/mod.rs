@@ -23,21 +23,23 @@ mod scores;
 mod screen;
 mod spectra;
 mod stream;
+mod strips;
 mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod watch;
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Mutex;
 
-use crate::compute::profile::Profile;
+use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::lock;
 use crate::error::Error;
 use crate::formats::recording::Recording;
 use crate::v8::search::Searcher;
 pub(crate) use forecast::Forecast;
+pub(crate) use grid::CURVATURE;
 use hits::Sources;
 pub use hits::Tone;
 use lanes::Lanes;
@@ -45,8 +47,9 @@ pub(crate) use options::InjectedTone;
 pub use options::ToneOptions;
 use plan::Plan;
 pub(crate) use stream::Stream;
+pub(crate) use strips::{Sought, Strip};
 pub use tally::Searched;
-use tally::Tally;
+pub(crate) use tally::{Tally, joined};
 use watch::Watch;
 
 /// The plan of a tone search. [`Searcher::find_tones`] runs it.
@@ -75,7 +78,37 @@ pub struct FoundTones {
     pub backend: String,
     /// In a stream, the sources that are still there but have been reported before.
     pub(crate) going_on: Vec<Tone>,
+    /// The bands whose fainter hits are not listed.
+    pub(crate) crowded_hz: Vec<RangeInclusive<f64>>,
     pub(crate) profile: Profile,
+}
+
+/// Where a search keeps its progress, so that a later run can go on from there.
+pub(crate) trait Journal: Sync {
+    /// What an earlier run left.
+    fn begun(&self) -> Option<Tally>;
+    /// Whether it is time to save again.
+    fn is_due(&self) -> bool;
+    fn save(&self, found: &FoundTones, tally: &Tally) -> Result<(), Error>;
+}
+
+impl FoundTones {
+    /// What an unfinished search has found. `sources` are those that are known already, and it adds the new ones.
+    fn of(plan: &Plan, tally: &Tally, sources: &mut Sources) -> Self {
+        let known = sources.tones.len();
+        let (searched, mut hits) = (tally.hand_over(plan, sources), sources.tones[known..].to_vec());
+        hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
+        Self {
+            hits,
+            searched,
+            is_complete: false,
+            warnings: tally.warnings(),
+            backend: String::new(),
+            going_on: sources.seen_again(known),
+            crowded_hz: tally.crowded.clone(),
+            profile: Profile::new(Profiling::Off),
+        }
+    }
 }
 
 /// The sources of a stream's earlier integrations, which a later one must not report again.
@@ -135,8 +168,8 @@ impl ToneSearch<'_> {
         tally::coverage(&self.plan)
     }
 
-    pub(crate) fn polarisations(&self) -> usize {
-        self.plan.polarisations.len()
+    pub(crate) fn polarisations(&self) -> &[usize] {
+        &self.plan.polarisations
     }
 }
 
@@ -153,26 +186,38 @@ impl Searcher {
         search: &ToneSearch,
         watch: impl Fn(f64) -> ControlFlow<()> + Sync,
     ) -> Result<FoundTones, Error> {
-        self.find_new_tones(search, &mut Earlier::default(), &watch)
+        self.find_new_tones(search, &mut Earlier::default(), None, &watch)
     }
 
     pub(crate) fn find_new_tones(
         &self,
         ToneSearch { plan, memory_bytes }: &ToneSearch,
         Earlier(sources): &mut Earlier,
+        journal: Option<&dyn Journal>,
         report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
     ) -> Result<FoundTones, Error> {
         let (setup, open) = (self.setup(), self.devices());
         let mut devices = if lanes::has_fast_screens(&plan.main_grid()) { open.as_slice() } else { &[] };
+        let begun = journal.and_then(Journal::begun).filter(|tally| tally.suits(plan)).unwrap_or_default();
+        let save = |journal: &dyn Journal, tally: &Tally| {
+            journal.save(&FoundTones::of(plan, tally, &mut Sources::default()), tally)
+        };
         loop {
             let (watch, tally) =
-                (Watch::new(report, Profile::new(setup.options.profiling)), Mutex::new(Tally::default()));
-            let is_complete = match Lanes::new(plan, setup.features, devices, setup.threads, *memory_bytes)?
-                .run(&tally, &watch)
-            {
-                Err(error @ (Error::Device(_) | Error::WrongAnswer(_)))
-                    if setup.may_use_cpu() && !devices.is_empty() =>
-                {
+                (Watch::new(report, Profile::new(setup.options.profiling)), Mutex::new(begun.clone()));
+            let save_if_due = || {
+                journal
+                    .filter(|journal| journal.is_due())
+                    .map_or(Ok(()), |journal| save(journal, &lock(&tally)))
+            };
+            let lanes = Lanes::new(plan, setup.features, devices, setup.threads, *memory_bytes)?;
+            let is_complete = match lanes.run(&tally, &watch, &save_if_due) {
+                Err(error @ (Error::Device(_) | Error::WrongAnswer(_))) => {
+                    // Nothing that a faulty device has done is kept.
+                    journal.map_or(Ok(()), |journal| save(journal, &begun))?;
+                    if devices.is_empty() || !setup.may_use_cpu() {
+                        return Err(error);
+                    }
                     log::warn!("{error}; starting again on the CPU");
                     devices = &[];
                     continue;
@@ -180,19 +225,15 @@ impl Searcher {
                 Err(Error::Interrupted) => false,
                 outcome => outcome.map(|()| true)?,
             };
-            let (mut tally, known) = (lock(&tally), sources.tones.len());
-            let (searched, mut hits) = (tally.hand_over(plan, sources), sources.tones[known..].to_vec());
-            hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
-            let (warnings, backend) = (tally.warnings(), setup.describe(devices));
-            return Ok(FoundTones {
-                hits,
-                searched,
+            let (tally, backend) = (lock(&tally), setup.describe(devices));
+            let found = FoundTones {
                 is_complete,
-                warnings,
                 backend,
-                going_on: sources.seen_again(known),
                 profile: watch.into_profile(),
-            });
+                ..FoundTones::of(plan, &tally, sources)
+            };
+            journal.map_or(Ok(()), |journal| journal.save(&found, &tally))?;
+            return Ok(found);
         }
     }
 

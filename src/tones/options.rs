@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{InputError, Setting};
 
 /// What a tone search covers, and how finely. Start from the default and change what you need.
@@ -40,7 +42,7 @@ pub struct ToneOptions {
 }
 
 /// A tone that is added to a recording, to see whether the search finds it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct InjectedTone {
     /// The frequency at the recording's first sample.
     pub freq_hz: f64,

@@ -2,6 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use serde::{Deserialize, Serialize};
+
 use super::grid::{Grid, Material, curvature_hz};
 use super::memory::Needs;
 use super::options::ToneOptions;
@@ -40,7 +42,7 @@ pub(super) struct Span<'a> {
 }
 
 /// Some subbands of one channel, in one span.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Part {
     pub span: usize,
     pub channel: usize,

@@ -74,6 +74,11 @@ impl Scores {
         ln_q(self.grid.terms(width) as f32, self.sum(width, score) as f32)
     }
 
+    /// The mean power, over that of the noise in a bin, of a line of this many bins that is just at the threshold.
+    pub fn least_power(&self, bins: f64) -> f64 {
+        f64::from(self.thresholds[0]) * (bins / self.grid.terms(0)).sqrt()
+    }
+
     /// The C/N0 at which 95% of narrow tones are found.
     pub fn faintest_cn0_hz(&self) -> f64 {
         const DEVIATIONS: f64 = 1.645;

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
+use serde::{Deserialize, Serialize};
+
 use super::confirm::Findings;
 use super::cut::{Cut, Repairs};
 use super::hits::{Sighting, Sources};
@@ -19,20 +21,51 @@ pub struct Searched {
     pub times_s: Range<f64>,
 }
 
-#[derive(Default)]
-pub(super) struct Tally {
-    /// For each span, its sightings and the bands of its finished subbands.
-    spans: BTreeMap<usize, (Vec<Sighting>, Vec<RangeInclusive<f64>>)>,
-    crowded: Vec<RangeInclusive<f64>>,
+/// All that a search has done so far. A later run can go on from a copy.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    spans: BTreeMap<usize, SpanTally>,
+    pub(super) crowded: Vec<RangeInclusive<f64>>,
     humps: Vec<RangeInclusive<f64>>,
     bank: BankRemarks,
     repairs: Repairs,
     samples: f64,
 }
 
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct SpanTally {
+    sightings: Vec<Sighting>,
+    /// The runs of subbands that are finished.
+    done: Vec<Part>,
+    /// The channel and the end of each group whose cut has been counted.
+    cut: Vec<[usize; 2]>,
+}
+
 impl Tally {
-    /// `repairs` are those of each polarisation.
-    pub fn add_cut(&mut self, plan: &Plan, group: &Part, cut: &Cut, repairs: &[Repairs]) {
+    pub(super) fn is_done(&self, group: &Part, subband: usize) -> bool {
+        let holds = |done: &Part| done.channel == group.channel && done.subbands.contains(&subband);
+        self.spans.get(&group.span).is_some_and(|span| span.done.iter().any(holds))
+    }
+
+    /// Whether it can be the tally of this plan. One that was stored may have been damaged since.
+    pub(super) fn suits(&self, plan: &Plan) -> bool {
+        let fits = |(index, span): (&usize, &SpanTally)| {
+            let Some(own) = plan.spans.get(*index) else { return false };
+            let is_within =
+                |done: &Part| !done.subbands.is_empty() && done.subbands.end <= own.grid.subbands.count;
+            span.done.iter().all(|done| done.span == *index && is_within(done))
+        };
+        self.spans.iter().all(fits)
+    }
+
+    /// `repairs` are those of each polarisation. The rest of a group that an earlier run began adds nothing.
+    pub(super) fn add_cut(&mut self, plan: &Plan, group: &Part, cut: &Cut, repairs: &[Repairs]) {
+        let (counted, end) =
+            (&mut self.spans.entry(group.span).or_default().cut, [group.channel, group.subbands.end]);
+        if counted.contains(&end) {
+            return;
+        }
+        counted.push(end);
         for (design, &repairs) in cut.designs.iter().zip(repairs) {
             self.bank.add_design(plan.recording, design, group.subbands.clone(), group.center_hz);
             self.bank.add_span(design, plan.grid(group).samples(), repairs.lost);
@@ -44,26 +77,31 @@ impl Tally {
         self.samples += plan.samples(group);
     }
 
-    pub fn add_subband(&mut self, plan: &Plan, group: &Part, subband: usize, findings: &Findings) {
-        let (sightings, bands) = self.spans.entry(group.span).or_default();
+    pub(super) fn add_subband(&mut self, plan: &Plan, group: &Part, subband: usize, findings: &Findings) {
+        let SpanTally { sightings, done, .. } = self.spans.entry(group.span).or_default();
         sightings
             .extend(findings.tones.iter().filter_map(|found| Sighting::new(plan, group, subband, found)));
-        let band = plan.band_hz(&Part { subbands: subband..subband + 1, ..*group });
-        self.crowded.extend(findings.is_crowded.then(|| band.clone()));
-        bands.push(band);
+        let own = Part { subbands: subband..subband + 1, ..*group };
+        self.crowded.extend(findings.is_crowded.then(|| plan.band_hz(&own)));
+        match done.iter_mut().find(|run| (run.channel, run.subbands.end) == (group.channel, subband)) {
+            Some(run) => run.subbands.end += 1,
+            None => done.push(own),
+        }
     }
 
     /// Adds the sightings to `sources`, and gives what has been searched.
-    pub fn hand_over(&mut self, plan: &Plan, sources: &mut Sources) -> Vec<Searched> {
+    pub(super) fn hand_over(&self, plan: &Plan, sources: &mut Sources) -> Vec<Searched> {
         let mut all = Vec::new();
-        for (span, (sightings, bands)) in std::mem::take(&mut self.spans) {
-            sources.add(sightings);
-            all.extend(searched(plan, span, bands));
+        for (&span, SpanTally { sightings, done, .. }) in
+            self.spans.iter().filter(|(_, span)| !span.done.is_empty())
+        {
+            sources.add(sightings.clone());
+            all.extend(searched(plan, span, done.iter().map(|run| plan.band_hz(run)).collect()));
         }
         all
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub(super) fn warnings(&self) -> Vec<String> {
         let Repairs { blanked, clipped, .. } = self.repairs;
         let [blanked, clipped] = [blanked, clipped].map(|count| count as f64 / self.samples);
         let possible = [
@@ -130,7 +168,7 @@ fn listed(bands: &[RangeInclusive<f64>]) -> String {
 }
 
 /// Sorts bands, and joins those that touch.
-fn joined(mut bands: Vec<RangeInclusive<f64>>) -> Vec<RangeInclusive<f64>> {
+pub(crate) fn joined(mut bands: Vec<RangeInclusive<f64>>) -> Vec<RangeInclusive<f64>> {
     const ROUNDING_HZ: f64 = 0.01;
     bands.sort_by(|a, b| a.start().total_cmp(b.start()));
     bands.dedup_by(|later, earlier| {

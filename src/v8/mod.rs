@@ -13,7 +13,7 @@ mod confirm;
 pub(crate) mod detect;
 #[cfg(test)]
 mod fixtures;
-mod footprint;
+pub(crate) mod footprint;
 mod ledger;
 pub(crate) mod plan;
 pub(crate) mod same_source;

@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::Command;
 
+use serde_json::json;
+
 use crate::support::{Folder, Ran, in_repository, with_field};
 
 /// A project whose `bin` holds the scripts and the binary.
@@ -43,10 +45,13 @@ fn the_assimilator_stores_each_signal_once() {
     }
     call(&folder, "bin/multibeam_assimilate 9 absent").exits(1);
     let query = "SELECT name, outcome, count(kind), sum(best) FROM workunits LEFT JOIN hits ON id = workunit_id GROUP BY id";
-    let script =
-        format!("import sqlite3; print(sqlite3.connect('hits.sqlite').execute('{query}').fetchall())");
     let hits = folder.read("odd").matches("<peak_power>").count();
-    call(&folder, &format!("python3 -c \"{script}\"")).prints(&format!(
-        "[(\"it's; DROP TABLE hits\", 'complete', {hits}, 5), ('failed', 'error 4', 0, None)]"
-    ));
+    let expected = json!([["it's; DROP TABLE hits", "complete", hits, 5], ["failed", "error 4", 0, null]]);
+    assert_eq!(folder.query("hits.sqlite", query), expected);
+    let listed =
+        |input: &str| folder.run(&format!("report {input} --json")).exits(0).json().as_array().unwrap().len();
+    assert_eq!(listed("hits.sqlite"), listed("odd"));
+    // A workunit that is taken in again with another result keeps only that.
+    call(&folder, "bin/multibeam_assimilate 7 quiet.expected").exits(0);
+    assert_eq!(listed("hits.sqlite"), 0);
 }

@@ -5,6 +5,9 @@ mod bad_input;
 mod batch;
 mod bench;
 mod boinc_server;
+mod candidates;
+#[cfg(target_os = "linux")]
+mod catalogue;
 #[cfg(target_os = "linux")]
 mod checkpoint;
 mod compare;

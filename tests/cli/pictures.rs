@@ -55,7 +55,7 @@ fn check(results: &Path) -> usize {
     let rows = Ran::of(folder.command("report --json").arg(results)).exits(0).json();
     Ran::of(folder.command("report --pictures 100000").arg(results).arg("--workunits").arg(results)).exits(0);
     let (page, rows) = (folder.read("report.html"), rows.as_array().unwrap());
-    let sections: Vec<&str> = page.split("<section").skip(1).collect();
+    let sections: Vec<&str> = page.split("<section id").skip(1).collect();
     assert_eq!(sections.len(), rows.len());
     let drawn: Vec<_> = rows.iter().zip(sections).filter(|(row, _)| row["kind"] != "spike").collect();
     let describe = |(row, section): &(&Value, &str)| {

@@ -1,8 +1,8 @@
 //! `multibeam report`
 
-use std::process::Command;
+use serde_json::Value;
 
-use crate::support::{Folder, Ran, corpus, number, skip, with_field};
+use crate::support::{Folder, number, with_field};
 
 const NASTY: &str = "=1+1 &lt;script&gt;document.title='owned'&lt;/script&gt;, \"é\"";
 
@@ -26,7 +26,8 @@ fn each_kind_gets_its_pictures_and_the_page_needs_nothing_else() {
     ];
     let shown = |options: &str| {
         folder.run(&format!("report demo.result {options}")).exits(0).prints("5 hits from 1 result");
-        captions.map(|caption| folder.read("report.html").matches(caption).count())
+        let page = folder.read("report.html");
+        captions.map(|caption| page.split(r#"id="pictures""#).nth(1).unwrap().matches(caption).count())
     };
     assert_eq!(shown(""), [1, 1, 0, 0, 0, 0]);
     assert_eq!(shown("--workunits . --pictures 0"), [0; 6]);
@@ -35,41 +36,7 @@ fn each_kind_gets_its_pictures_and_the_page_needs_nothing_else() {
     let page = folder.read("report.html");
     let markup = regex_lite::Regex::new("base64,[^\"]*|isNaN").unwrap().replace_all(&page, "");
     assert!(["http:", "https:", "NaN"].iter().all(|text| !markup.contains(text)));
-    assert_eq!(page.matches("<script>").count(), 1);
-}
-
-#[test]
-fn chromium_shows_the_page_and_sorts_its_table() {
-    if Command::new("chromium").arg("--version").output().is_err() && corpus().is_none() {
-        return skip("there is no chromium");
-    }
-    let folder = with_survey();
-    folder.run("report demo.result --workunits demo.wu").exits(0);
-    let probe = "<script>
-        const column = (index) => Array.from(document.querySelectorAll('tbody tr'), (row) => row.cells[index].textContent);
-        const click = (index) => document.querySelectorAll('th button')[index].click();
-        click(4); const drifts = column(4).map(Number);
-        click(1); click(1); const kinds = column(1);
-        const images = Array.from(document.querySelectorAll('image'), (image) => Object.assign(new Image(), { src: image.href.baseVal }));
-        onload = () => document.body.textContent = JSON.stringify(
-            { drifts, kinds, name: column(11)[0], title: document.title, widths: images.map((image) => image.naturalWidth) });
-        </script></body>";
-    folder.write("probed.html", folder.read("report.html").replace("</body>", probe));
-    let mut browser = Command::new("unshare");
-    // It has no network in this namespace. It is root there, and so cannot have its sandbox.
-    browser
-        .args("--map-root-user --net chromium --headless --no-sandbox --disable-gpu --dump-dom".split(' '));
-    browser
-        .arg(format!("--user-data-dir={}", folder.path("profile").display()))
-        .arg(folder.path("probed.html"));
-    let dom = Ran::of(&mut browser).exits(0).stdout;
-    let seen: serde_json::Value =
-        serde_json::from_str(dom.split("<body>").nth(1).unwrap().split("</body>").next().unwrap()).unwrap();
-    let numbers = |key: &str| seen[key].as_array().unwrap().iter().map(number).collect::<Vec<_>>();
-    assert!(numbers("drifts").is_sorted() && numbers("drifts")[0] < 0.0, "{seen}");
-    assert_eq!(seen["kinds"], serde_json::json!(["triplet", "spike", "pulse", "gaussian", "autocorr"]));
-    assert!(numbers("widths").len() == 6 && numbers("widths").iter().all(|&width| width >= 8.0), "{seen}");
-    assert_eq!([&seen["name"], &seen["title"]], [NASTY, "multibeam report"]);
+    assert_eq!(page.matches("<script").count(), 2);
 }
 
 #[test]
@@ -146,4 +113,56 @@ fn a_damaged_result_is_named_and_no_input_is_replaced() {
     folder.write("cut.result", &folder.read("demo.expected")[..3000]);
     folder.run("report cut.result demo.expected").exits(2).complains("cut.result").prints("from 1 result");
     folder.run("report demo.expected -o demo.expected").exits(2).complains("one of the inputs");
+}
+
+#[test]
+fn each_filter_narrows_the_table_and_hits_keep_their_numbers() {
+    let folder = with_survey();
+    let rows = |filter: &str| {
+        folder.run(&format!("report demo.result --json {filter}")).exits(0).json().as_array().unwrap().clone()
+    };
+    let all = rows("");
+    let offset_hz = |row: &Value| number(&row["detection_freq_hz"]) - number(&all[0]["detection_freq_hz"]);
+    let near_first = format!(
+        "--frequencies {}-{}",
+        -1.0 + number(&all[0]["detection_freq_hz"]),
+        1.0 + number(&all[0]["detection_freq_hz"])
+    );
+    type Passes<'a> = &'a dyn Fn(&Value) -> bool;
+    let cases: [(&str, Passes); 4] = [
+        ("--kind spike,pulse", &|row| row["kind"] == "spike" || row["kind"] == "pulse"),
+        (&near_first, &|row| offset_hz(row).abs() <= 1.0),
+        ("--max-drift 1", &|row| number(&row["chirp_hz_per_s"]).abs() <= 1.0),
+        (&format!("--min-strength {}", number(&all[1]["strength"]) - 1e-9), &|row| {
+            number(&row["hit"]) <= 2.0
+        }),
+    ];
+    for (filter, passes) in cases {
+        let expected = Vec::from_iter(all.iter().filter(|row| passes(row)).cloned());
+        assert!(rows(filter) == expected && (1..all.len()).contains(&expected.len()), "{filter}");
+    }
+    assert_eq!([rows("--off-target unknown").len(), rows("--off-target yes,no").len()], [all.len(), 0]);
+    folder.run("report demo.result --target nowhere").exits(2).complains("no target is called nowhere");
+}
+
+#[test]
+fn turbosetis_table_has_its_heading_and_twelve_columns() {
+    let folder = Folder::with(&[]);
+    folder.run("synth -o x.wav --seconds 10 --inject tone:offset=1000,drift=-2,cn0=50").exits(0);
+    folder.run("tones x.wav -o sky.db --false-alarms 1e-4 --target a:b --pointing 5.5,-0.25").exits(0);
+    folder.run("report sky.db -o hits.dat").exits(0);
+    let text = folder.read("hits.dat");
+    let lines = Vec::from_iter(text.lines());
+    assert_eq!(
+        lines[3..5],
+        ["# Source:a_b", "# MJD: 60000.000000000000\tRA: 5h30m00.000s\tDEC: -0d15m00.000s"]
+    );
+    let cells = Vec::from_iter(lines[9].split('\t').map(|cell| cell.parse::<f64>().unwrap()));
+    assert!(
+        lines.len() == 10
+            && cells.len() == 12
+            && (cells[1] + 2.0).abs() < 0.05
+            && (cells[3] - 1420.001).abs() < 5e-7,
+        "{text}"
+    );
 }

@@ -27,6 +27,9 @@ fn a_job_array_searches_each_workunit_and_each_band_once() {
         folder.read(&format!("the hits/sky.wav.{share}-of-2.json")).matches("cn0_hz\":").count()
     };
     assert_eq!(hits(1), hits(0) + 1, "only the upper half holds a tone");
+    let joined =
+        folder.shell(r#""$0" collect "the hits" -o sky.db >&2 && "$0" report sky.db --json"#).exits(0).json();
+    assert_eq!(joined.as_array().unwrap().len(), 1);
     let files = folder.path("").read_dir().unwrap().map(|file| file.unwrap().path());
     let logs: String = files
         .filter(|path| path.extension().is_some_and(|ending| ending == "log"))

@@ -60,6 +60,17 @@ impl Folder {
         )
     }
 
+    /// The rows of a query on an SQLite file, as Python's own copy of SQLite reads them.
+    #[track_caller]
+    pub fn query(&self, file: &str, query: &str) -> Value {
+        let script = "import json, sqlite3, sys
+database = sqlite3.connect(sys.argv[1], isolation_level=None)
+print(json.dumps(database.execute(sys.argv[2]).fetchall(), default=list))";
+        Ran::of(Command::new("python3").args(["-c", script, file, query]).current_dir(self.0.path()))
+            .exits(0)
+            .json()
+    }
+
     /// `multibeam` with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_multibeam"));

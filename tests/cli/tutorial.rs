@@ -4,10 +4,12 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use serde_json::json;
+
 use crate::support::{Folder, Ran, in_repository, number};
 
 #[test]
-fn its_commands_give_the_hits_that_it_describes() {
+fn its_commands_give_the_candidates_that_it_describes() {
     let (folder, text) = (Folder::with(&[]), fs::read_to_string(in_repository("docs/tutorial.md")).unwrap());
     let script: String = text.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
     let binaries = Path::new(env!("CARGO_BIN_EXE_multibeam")).parent().unwrap();
@@ -15,17 +17,24 @@ fn its_commands_give_the_hits_that_it_describes() {
     Ran::of(Command::new("sh").args(["-ec", &script]).env("PATH", path).current_dir(folder.path("")))
         .exits(0);
 
-    let hits = folder.run("report on --off off --json").exits(0).json();
-    let described =
-        [("spike", 3100.0, 0.0, true), ("spike", -8200.0, -1.3, false), ("pulse", 11250.0, 0.0, false)];
-    for (hit, (kind, offset_hz, drift, is_off)) in hits.as_array().unwrap()[..3].iter().zip(described) {
-        assert!(hit["kind"] == kind && hit["off_target"] == is_off, "{hit}");
-        assert!(
-            (number(&hit["freq_hz"]) - 1420e6 - offset_hz).abs() <= number(&hit["bin_width_hz"]),
-            "{hit}"
-        );
-        assert!((number(&hit["chirp_hz_per_s"]) - drift).abs() < 0.1, "{hit}");
-    }
-    assert!((number(&hits[2]["period_s"]) - 0.41).abs() < 0.005);
-    assert!(!folder.read("hits.csv").contains("142000310") && folder.read("hits.csv").contains("pulse"));
+    let first = |catalogue: &str| {
+        folder.run(&format!("report {catalogue} --candidates --json")).exits(0).json()[0].take()
+    };
+    let (tone, pulse) = (first("sky.db"), first("pulses.db"));
+    assert!((number(&tone["freq_hz"]) - 1_419_991_800.0).abs() < 0.5, "{tone}");
+    assert!(
+        tone["seen_in"] == json!(["A1", "A2", "A3"]) && tone["not_seen_in"] == json!(["B", "C", "D"]),
+        "{tone}"
+    );
+    assert_eq!(
+        folder.run("report sky.db --json --off-target yes").exits(0).json().as_array().unwrap().len(),
+        12
+    );
+    let periods = number(&pulse["period_s"]) / 0.41;
+    assert!(
+        (number(&pulse["freq_hz"]) - 1_420_011_250.0).abs() < 40.0
+            && (periods - periods.round()).abs() < 0.02,
+        "{pulse}"
+    );
+    assert!(folder.read("candidates.csv").contains("A1; A2; A3,B; C; D"));
 }

@@ -4,7 +4,7 @@
 #     sbatch --array=0-63 --cpus-per-task=8 search.sbatch WORKUNITS RESULTS [OPTION...]
 #
 # With `--tones RECORDING` in the place of WORKUNITS, it searches that for tones. Each task takes a share of
-# the band, and writes RESULTS/NAME.I-of-N.json.
+# the band, and writes RESULTS/NAME.I-of-N.json and a catalogue of its own, RESULTS/NAME.I-of-N.db.
 #
 # Options go to `multibeam run` or `multibeam tones`. For GPUs, add --gpus=1 before the script's name. To go
 # on after a time limit or a failure, submit it again: whole results are skipped.
@@ -37,5 +37,5 @@ if [ -e "$hits" ]; then
     exit
 fi
 mkdir -p -- "$results"
-"${MULTIBEAM:-multibeam}" tones "$input" --json "$@" >"$hits.part"
+"${MULTIBEAM:-multibeam}" tones "$input" --json -o "${hits%.json}.db" "$@" >"$hits.part"
 mv -- "$hits.part" "$hits"

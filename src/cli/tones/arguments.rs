@@ -7,12 +7,13 @@ use anyhow::Result;
 use clap::Args;
 
 use super::injections;
+use crate::cli::antenna_args::AntennaArgs;
 use crate::cli::backend_args::BackendArgs;
-use crate::cli::recording_args::{AntennaArgs, RecordingArgs, SelectionArgs};
+use crate::cli::recording_args::{RecordingArgs, SelectionArgs};
 use crate::cli::{advice, synth, values};
 use crate::split::Sky;
 use crate::synth::Injection;
-use crate::{Recording, SplitOptions, ToneOptions};
+use crate::{Recording, ToneOptions};
 
 const INJECT_HELP: &str = "\
 Add a tone to the samples as they are read, and say whether it comes back; may be given many times
@@ -28,6 +29,9 @@ pub struct Arguments {
     /// Recordings: GUPPI raw, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
     #[arg(required = true, value_name = "RECORDING")]
     pub recordings: Vec<PathBuf>,
+    /// Add the hits to this catalogue; a rerun skips what is there
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
     /// The fastest drift to search for, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
     #[arg(default_value_t = ToneOptions::default().max_drift_hz_per_s)]
@@ -92,11 +96,14 @@ impl Arguments {
         }
     }
 
-    pub fn options(&self, recording: &Recording) -> Result<ToneOptions> {
-        let AntennaArgs { pointing, beam_width: beam_width_degrees, fixed_antenna } = self.antenna;
-        let antenna = SplitOptions { pointing, beam_width_degrees, fixed_antenna, ..SplitOptions::default() };
-        let sky = Sky::new(recording, &antenna)
-            .map_err(|error| advice::error_with_flag(error.in_file(&recording.files[0])))?;
+    /// Gives the recording its target and site, and says where the antenna pointed.
+    pub fn sky(&self, recording: &mut Recording) -> Result<Sky> {
+        let antenna = self.antenna.apply(recording)?;
+        Ok(Sky::new(recording, &antenna)
+            .map_err(|error| advice::error_with_flag(error.in_file(&recording.files[0])))?)
+    }
+
+    pub fn options(&self, recording: &Recording, sky: &Sky) -> Result<ToneOptions> {
         let options = ToneOptions { time_in_beam_s: sky.time_in_beam_s(), ..self.plain_options() };
         let injections =
             injections::tones(&self.inject, recording, &options).map_err(advice::error_with_flag)?;

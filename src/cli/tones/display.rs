@@ -21,7 +21,7 @@ const LISTED: usize = 100;
 /// What is known of a search before it runs.
 #[derive(Serialize)]
 pub struct Outline {
-    recording: String,
+    pub recording: String,
     time_jd: Option<f64>,
     polarisations: usize,
     resolution_hz: f64,
@@ -33,6 +33,8 @@ pub struct Outline {
     masks_hz: Vec<[f64; 2]>,
     min_drift_hz_per_s: f64,
     pub warnings: Vec<String>,
+    /// The hits are from a catalogue, which had this search already.
+    pub skipped: bool,
     #[serde(skip)]
     injections: Vec<InjectedTone>,
 }
@@ -42,7 +44,7 @@ impl Outline {
         Self {
             recording: path.to_string_lossy().into_owned(),
             time_jd: recording.start_jd,
-            polarisations: search.polarisations(),
+            polarisations: search.polarisations().len(),
             resolution_hz: search.resolution_hz(),
             integration_s: search.integration_s(),
             max_drift_hz_per_s: search.max_drift_hz_per_s(),
@@ -52,6 +54,7 @@ impl Outline {
             masks_hz: options.masks_hz.iter().map(|mask| [*mask.start(), *mask.end()]).collect(),
             min_drift_hz_per_s: options.min_drift_hz_per_s,
             warnings: [recording.warnings(), search.warnings()].concat(),
+            skipped: false,
             injections: options.injections.clone(),
         }
     }
@@ -146,13 +149,13 @@ pub fn forecast(
 }
 
 pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: bool) -> Result<()> {
-    let hit_of = |tone: &InjectedTone| hit_of(tone, &found.hits, outline.resolution_hz);
+    let hit_of = |tone: &InjectedTone| hit_of(tone, &found.hits);
     let injected: Vec<(&InjectedTone, Option<usize>)> =
         outline.injections.iter().map(|tone| (tone, hit_of(tone))).collect();
     let is_injected = |index: usize| injected.iter().any(|&(_, hit)| hit == Some(index));
     // A tone outside what was searched is neither found nor lost. Nor is one that an earlier integration has reported.
     let came_back = |&(tone, hit): &(&InjectedTone, Option<usize>)| match hit {
-        None if found.going_on.iter().any(|hit| hit.follows(tone, outline.resolution_hz)) => Some(true),
+        None if found.going_on.iter().any(|hit| hit.follows(tone)) => Some(true),
         None => is_covered(tone, &found.searched).then_some(false),
         Some(_) => Some(true),
     };

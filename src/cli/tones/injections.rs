@@ -51,6 +51,6 @@ pub fn is_covered(tone: &InjectedTone, searched: &[Searched]) -> bool {
 }
 
 /// The index of the hit that is this tone.
-pub fn hit_of(tone: &InjectedTone, hits: &[Tone], bin_hz: f64) -> Option<usize> {
-    hits.iter().position(|hit| hit.follows(tone, bin_hz))
+pub fn hit_of(tone: &InjectedTone, hits: &[Tone]) -> Option<usize> {
+    hits.iter().position(|hit| hit.follows(tone))
 }

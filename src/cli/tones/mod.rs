@@ -3,21 +3,25 @@
 mod arguments;
 mod display;
 mod injections;
+mod journal;
 mod pipe;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::inputs::{self, Input};
 use super::interrupt::Interrupt;
-use super::output_check::OutputCheck;
+use super::output_check::{OutputCheck, open_catalogue};
 use super::progress::Bar;
 use super::{Status, UsageError, advice, print_error};
+use crate::catalogue::{Catalogue, Ending, Settings, ToneJob};
 use crate::formats::file;
-use crate::tones::Earlier;
+use crate::tones::{Earlier, Journal};
 use crate::{Error, FoundTones, Options, Recording, Searcher, ToneSearch};
 pub use arguments::Arguments;
 use display::Outline;
+use journal::CatalogueJournal;
 
 /// What the searches of all recordings share.
 struct Session<'a> {
@@ -25,6 +29,7 @@ struct Session<'a> {
     options: Options,
     /// It is opened for the first recording that is fit to search.
     searcher: Option<Searcher>,
+    catalogue: Option<Catalogue>,
     interrupt: Interrupt,
     json: bool,
 }
@@ -38,7 +43,10 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         );
         ensure!(arguments.backend.trace_path().is_none(), UsageError("a trace is of one recording".into()));
     }
-    let mut session = Session { arguments, options, searcher: None, interrupt: Interrupt::install()?, json };
+    let catalogue =
+        arguments.output.as_deref().filter(|_| !arguments.dry_run).map(open_catalogue).transpose()?;
+    let mut session =
+        Session { arguments, options, searcher: None, catalogue, interrupt: Interrupt::install()?, json };
     if is_pipe(&paths[0]) {
         return pipe::search(&mut session, &paths[0]);
     }
@@ -46,8 +54,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     for path in paths {
         // A GUPPI scan's first file brings its later ones with it.
         if !covered.contains(path) && worst < Status::Failure {
-            worst = worst
-                .max(session.search_file(path, &mut covered).unwrap_or_else(|error| print_error(&error)));
+            let searched = session.search_file(path, &mut covered);
+            worst = worst.max(searched.or_else(|error| session.give_up(path, &error))?);
         }
     }
     Ok(worst)
@@ -60,23 +68,39 @@ fn is_pipe(path: &Path) -> bool {
 impl Session<'_> {
     /// Adds the recording's files to `covered`.
     fn search_file(&mut self, path: &Path, covered: &mut Vec<PathBuf>) -> Result<Status> {
-        let recording =
-            Recording::open(path, &self.arguments.hints.hints()).map_err(advice::error_with_flag)?;
+        let hints = self.arguments.hints.hints();
+        let mut recording = Recording::open(path, &hints).map_err(advice::error_with_flag)?;
         covered.extend_from_slice(&recording.files);
         self.arguments.backend.check_outputs(&mut OutputCheck::with_inputs(
             recording.files.iter().map(PathBuf::as_path).chain([path]),
         ))?;
-        let options = self.arguments.options(&recording)?;
+        let sky = self.arguments.sky(&mut recording)?;
+        let options = self.arguments.options(&recording, &sky)?;
         let search = recording.tones(&options).map_err(advice::error_with_flag)?;
         let mut outline = Outline::new(path, &recording, &search, &options);
         outline.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         if self.arguments.dry_run {
             return self.forecast(&outline, &search, 0);
         }
-        let found = self.find(&search, &mut Earlier::default())?;
+        let job = || {
+            let (settings, path) = (Settings::new(&recording, &hints, &options)?, inputs::absolute(path));
+            Ok(ToneJob::new(Path::new(&path), &recording, &search, &settings, &sky, 0.0))
+        };
+        let found = self.find(&search, &mut Earlier::default(), job, &mut outline)?;
         found.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         outline.warnings.extend_from_slice(&found.warnings);
         self.report(&outline, &found)
+    }
+
+    /// Reports why a recording was not searched, and has the catalogue remember a fault of the recording's own.
+    fn give_up(&mut self, path: &Path, error: &anyhow::Error) -> Result<Status> {
+        let status = print_error(error);
+        if let (Some(error), Some(catalogue)) = (error.downcast_ref(), &mut self.catalogue)
+            && let Input::Damaged(failure) = inputs::failure(path, error)
+        {
+            catalogue.add_failure(&failure).and_then(|()| catalogue.commit())?;
+        }
+        Ok(status)
     }
 
     fn searcher(&mut self) -> Result<&Searcher, Error> {
@@ -93,15 +117,38 @@ impl Session<'_> {
             .map(|()| Status::Success)
     }
 
-    fn find(&mut self, search: &ToneSearch, earlier: &mut Earlier) -> Result<FoundTones> {
+    /// `job` describes the search for the catalogue, if there is one.
+    fn find(
+        &mut self,
+        search: &ToneSearch,
+        earlier: &mut Earlier,
+        job: impl FnOnce() -> Result<ToneJob, Error>,
+        outline: &mut Outline,
+    ) -> Result<FoundTones> {
         self.searcher()?;
-        let (Self { searcher, interrupt, .. }, bar) = (&*self, Bar::new(1));
+        let (Self { searcher, catalogue, interrupt, arguments, .. }, bar) = (self, Bar::new(1));
+        let can_resume = !is_pipe(&arguments.recordings[0]);
+        let journal = catalogue
+            .as_mut()
+            .map(|catalogue| CatalogueJournal::new(catalogue, job()?, can_resume))
+            .transpose()?;
+        match journal.as_ref().and_then(CatalogueJournal::earlier_ending) {
+            Some(Ending::Partial) => {
+                log::info!("{}: going on from what the catalogue has", outline.recording)
+            }
+            Some(_) => {
+                log::info!("{}: skipped, as the catalogue has it already", outline.recording);
+                outline.skipped = true;
+            }
+            None => {}
+        }
         let watch = |fraction: f64| {
             bar.show(fraction, "searching for tones");
             interrupt.control_flow()
         };
         let searcher = searcher.as_ref().expect("it has just been opened");
-        Ok(searcher.find_new_tones(search, earlier, &watch).map_err(advice::error_with_flag)?)
+        let journal = journal.as_ref().map(|journal| journal as &dyn Journal);
+        Ok(searcher.find_new_tones(search, earlier, journal, &watch).map_err(advice::error_with_flag)?)
     }
 
     fn report(&self, outline: &Outline, found: &FoundTones) -> Result<Status> {

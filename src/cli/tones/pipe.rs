@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::Session;
 use super::display::Outline;
+use crate::catalogue::{Settings, ToneJob};
 use crate::cli::output_check::OutputCheck;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, advice};
@@ -29,7 +30,9 @@ pub(super) fn search(session: &mut Session, path: &Path) -> Result<Status> {
     let hints = Hints { start_jd: given.start_jd.or(Some(now_jd)), ..given };
     let open = |options: &ToneOptions| Stream::new(name, &hints, options).map_err(advice::error_with_flag);
     // Bad options are refused now, and not once the first integration has come.
-    let options = arguments.options(&open(&arguments.plain_options())?.blank_recording()?)?;
+    let mut first = open(&arguments.plain_options())?.blank_recording()?;
+    let sky = arguments.sky(&mut first)?;
+    let options = arguments.options(&first, &sky)?;
     let mut stream = open(&options)?;
     let (blank, options) = (
         stream.blank_recording()?,
@@ -66,7 +69,8 @@ pub(super) fn search(session: &mut Session, path: &Path) -> Result<Status> {
             bar.show(fraction, "reading");
             session.interrupt.check()
         };
-        let Some(recording) = stream.next(&arrivals, waiting)? else { return Ok(Status::Success) };
+        let Some(mut recording) = stream.next(&arrivals, waiting)? else { return Ok(Status::Success) };
+        recording.origin = first.origin.clone();
         drop(bar);
         earlier.advance(stream.elapsed_s() - start_s);
         start_s = stream.elapsed_s();
@@ -76,8 +80,18 @@ pub(super) fn search(session: &mut Session, path: &Path) -> Result<Status> {
         let (started, mut search) =
             (Instant::now(), recording.tones(&options).map_err(advice::error_with_flag)?);
         search.memory_bytes -= stream.held_bytes();
-        let (mut outline, found) =
-            (Outline::new(name, &recording, &search, &options), session.find(&search, &mut earlier)?);
+        let job = || {
+            Ok(ToneJob::new(
+                name,
+                &recording,
+                &search,
+                &Settings::new(&recording, &hints, &options)?,
+                &sky,
+                start_s,
+            ))
+        };
+        let mut outline = Outline::new(name, &recording, &search, &options);
+        let found = session.find(&search, &mut earlier, job, &mut outline)?;
         outline.warnings = [&notes[..], &outline.warnings, &found.warnings].concat();
         warn(&outline.warnings);
         let (took_s, step_s) = (started.elapsed().as_secs_f64(), stream.step_s());

@@ -9,6 +9,7 @@ use super::{open, read_up_to};
 use crate::formats::{recording, xml};
 
 const CHECKPOINT_TITLE: &[u8] = b"multibeam checkpoint";
+const SQLITE_TITLE: &[u8] = b"SQLite format 3\0";
 
 /// The kinds of file that took a telescope or a long search to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub(crate) enum DataKind {
     Result,
     Recording,
     Checkpoint,
+    Database,
 }
 
 impl DataKind {
@@ -24,6 +26,7 @@ impl DataKind {
     pub(super) fn of(path: &Path, start: &[u8]) -> Option<Self> {
         match xml::root_name(start).as_deref() {
             _ if start.starts_with(CHECKPOINT_TITLE) => Some(Self::Checkpoint),
+            _ if start.starts_with(SQLITE_TITLE) => Some(Self::Database),
             Some("workunit") => Some(Self::Workunit),
             Some("result") => Some(Self::Result),
             _ => recording::is_recognised(path, start).then_some(Self::Recording),
@@ -41,6 +44,12 @@ impl fmt::Display for DataKind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&format!("{self:?}").to_lowercase())
     }
+}
+
+/// Whether this is a regular file that starts as an SQLite database does.
+pub(crate) fn is_database(path: &Path) -> bool {
+    let start = || File::open(path).and_then(|file| read_up_to(file, SQLITE_TITLE.len() as u64));
+    path.is_file() && start().is_ok_and(|start| start == SQLITE_TITLE)
 }
 
 /// Whether a regular file holds neither text nor a known kind of data. Nothing else gives away a headerless

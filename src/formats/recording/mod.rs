@@ -188,6 +188,14 @@ impl Recording {
         Ok(Self { files, in_memory: Some(InMemory::Pieces(pieces)), ..recording })
     }
 
+    /// The bytes that [`Self::from_pieces`] was given.
+    pub(crate) fn pieces(&self) -> Option<&[Arc<Vec<u8>>]> {
+        match &self.in_memory {
+            Some(InMemory::Pieces(pieces)) => Some(pieces),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_in_memory(&self) -> bool {
         self.in_memory.is_some()
     }

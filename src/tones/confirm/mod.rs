@@ -43,6 +43,8 @@ const SIGNAL_FLANK: f32 = 2.0;
 pub(super) struct Found {
     pub fit: Fit,
     pub false_alarms: f64,
+    /// Its power over the least that makes a hit.
+    pub strength: f64,
 }
 
 #[derive(Default)]
@@ -202,7 +204,10 @@ impl Examiner<'_> {
             let fit = line.fit(spectra, scores.knee);
             notches.push(Notch::around(fit, spectra));
             if new >= 0.5 * track.score && !self.is_uneven_noise(spectra, track, fit.line) {
-                tones.push(Found { fit, false_alarms: scores.false_alarms(track.block.width, track.score) });
+                let false_alarms = scores.false_alarms(track.block.width, track.score);
+                let strength =
+                    f64::from(track.score / threshold).max(fit.power / scores.least_power(fit.line.width));
+                tones.push(Found { fit, false_alarms, strength });
             }
         }
         Ok(notches)

@@ -12,6 +12,7 @@ use std::sync::mpsc::channel;
 use fearless_simd::{Level, dispatch};
 use rayon::ThreadPool;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
 use super::memory::Needs;
@@ -24,7 +25,6 @@ use crate::band::{HOP, REACH, selection};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 use inject::BlockPosition;
-use store::Store;
 
 /// A few such carriers fit in 16 bits. The search measures the noise again, so the bank's measure may be rough.
 const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64, blanks_bursts: true };
@@ -35,7 +35,7 @@ pub(super) fn chunk_samples(grid: &Grid) -> usize {
 }
 
 /// What had to be done to the samples of one polarisation. `lost` counts the channel's, and the others the subbands'.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Repairs {
     pub lost: u64,
     pub blanked: u64,
@@ -78,10 +78,11 @@ impl<'a> Cut<'a> {
         Ok(Self { plan, group, bank, designs })
     }
 
-    /// Cuts every chunk into `store`. That counts as `progress` of the whole search.
+    /// Cuts every chunk, and gives it to `put` as [`store::Store::put`] takes it. That counts as `progress` of the whole
+    /// search.
     pub fn fill(
         &self,
-        store: &mut Store,
+        mut put: impl FnMut(usize, &[Sample], &[u32]) -> Result<(), Error>,
         pool: &ThreadPool,
         watch: &Watch,
         progress: f64,
@@ -112,7 +113,7 @@ impl<'a> Cut<'a> {
             for next in cutters..cutters + total {
                 let (made, cutter, index) = finished.recv().expect("this thread holds a sender");
                 made.unwrap_or_else(|panic| resume_unwind(panic))?;
-                watch.time("store", || store.put(index, &cutter.samples, &cutter.checksums))?;
+                watch.time("store", || put(index, &cutter.samples, &cutter.checksums))?;
                 repairs[index / chunks].add(cutter.repairs);
                 watch.advance(progress / total as f64)?;
                 if next < total {

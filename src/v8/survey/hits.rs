@@ -10,7 +10,7 @@ use crate::v8::plan::Plan;
 /// How many pulses and triplets are kept apart. Past that, the weakest are counted with the strongest.
 const MAX_REPEATING: usize = 64;
 /// How many hits of the other kinds are kept. Past that, the weakest are dropped.
-pub(super) const MAX_OTHERS: usize = 1000;
+pub(crate) const MAX_OTHERS: usize = 1000;
 /// More hits than this are taken for one source, if they all repeat, as a radar's do, or if they are all
 /// beside one strong hit, as a modulated carrier's are.
 pub(super) const CROWD: usize = 16;

@@ -23,7 +23,7 @@ pub(crate) use conclude::conclude;
 use detection::Detection;
 use exact::{Exact, PULSE_CEILING};
 use hits::Fate;
-pub(crate) use hits::Hits;
+pub(crate) use hits::{Hits, MAX_OTHERS};
 
 /// The sink of a survey: it merges candidates into hits.
 pub(crate) struct HitList<'a> {

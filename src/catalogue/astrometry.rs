@@ -1,12 +1,12 @@
-//! Takes the telescope's motion out of a frequency, so that hits from different days can be compared.
+//! Where an antenna on the turning Earth points, and how fast it moves that way.
 //!
-//! This is the first-order Doppler shift to the solar system's barycentre. It leaves out a few metres a second of
+//! The Doppler shift is that of the first order, to the solar system's barycentre. It leaves out a few metres a second of
 //! relativity, which hardly change. The ephemeris and the Earth's rotation come from `sofars`, which is derived from the
 //! IAU's SOFA library.
 
 use std::collections::HashMap;
 
-use sofars::astro::{IauAstrom, apco13};
+use sofars::astro::{IauAstrom, apco13, atoc13};
 
 use crate::formats::origin::Site;
 
@@ -14,10 +14,26 @@ const MINUTES_PER_DAY: f64 = 1440.0;
 /// The years 1960 to 2100, in which UTC and the ephemeris are both defined.
 const KNOWN_JD: std::ops::Range<f64> = 2_436_934.5..2_488_069.5;
 
+/// The right ascension in hours and the declination in degrees, both J2000, of an azimuth and an elevation. The air's
+/// refraction is left out.
+pub(crate) fn pointing(site: Site, time_jd: f64, [azimuth, elevation]: [f64; 2]) -> Option<[f64; 2]> {
+    let ([east, north, height_m], day) =
+        (place(site), Some(time_jd).filter(|time_jd| KNOWN_JD.contains(time_jd))?);
+    let [azimuth, from_zenith] = [azimuth, 90.0 - elevation].map(f64::to_radians);
+    let found =
+        atoc13("A", azimuth, from_zenith, day, 0.0, 0.0, east, north, height_m, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0);
+    found.ok().map(|(ra, decl)| [(ra.to_degrees() / 15.0).rem_euclid(24.0), decl.to_degrees()])
+}
+
+/// Radians east, radians north, and metres.
+fn place(site: Site) -> [f64; 3] {
+    [site.longitude_degrees.to_radians(), site.latitude_degrees.to_radians(), site.height_m.unwrap_or(0.0)]
+}
+
 /// Remembers each site's velocity at whole minutes, because working one out is slow. A straight line between two is
 /// within 2 mm/s of the truth.
 #[derive(Default)]
-pub(super) struct Velocities(HashMap<([u64; 3], u64), Option<[f64; 3]>>);
+pub(crate) struct Velocities(HashMap<([u64; 3], u64), Option<[f64; 3]>>);
 
 impl Velocities {
     /// What a frequency that is seen from this site and direction is multiplied by. The direction is in J2000
@@ -39,11 +55,7 @@ impl Velocities {
 
     /// The velocity over that of light.
     fn at_minute(&mut self, site: Site, minute: u64) -> Option<[f64; 3]> {
-        let place = [
-            site.longitude_degrees.to_radians(),
-            site.latitude_degrees.to_radians(),
-            site.height_m.unwrap_or(0.0),
-        ];
+        let place = place(site);
         *self.0.entry((place.map(f64::to_bits), minute)).or_insert_with(|| {
             let (mut frame, [east, north, height_m], day) =
                 (IauAstrom::default(), place, minute as f64 / MINUTES_PER_DAY);
@@ -58,6 +70,20 @@ impl Velocities {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fixed_antenna_points_where_astropy_says() {
+        let cases = [
+            ([38.433129, -79.83984], 2458406.4972717, [180.0, 45.0], [20.160265, -6.624590]),
+            ([-32.9984, 148.2635], 2458602.9, [75.0, 20.0], [14.285163, 1.103136]),
+        ];
+        for ([latitude_degrees, longitude_degrees], time_jd, direction, [ra_hours, decl_degrees]) in cases {
+            let found =
+                pointing(Site { latitude_degrees, longitude_degrees, height_m: None }, time_jd, direction)
+                    .unwrap();
+            assert!((15.0 * (found[0] - ra_hours)).hypot(found[1] - decl_degrees) < 0.002, "{found:?}");
+        }
+    }
 
     #[test]
     fn the_velocity_is_within_a_tenth_of_a_metre_a_second_of_astropys() {

@@ -2,32 +2,22 @@
 
 use std::ops::Range;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
 
 use super::hit_samples::HitSamples;
+use super::image::{Pixels, Scale};
 use super::plot::{Axis, Plot, TIME_LABEL};
 
 /// The most rows or columns in a waterfall. Beyond that, neighbours are averaged.
 const MAX_PIXELS: usize = 128;
 const MIN_COLUMNS: usize = 65;
 const MIN_ROWS: usize = 16;
-/// The colour scale, from the weakest power to the strongest. `page.css` repeats it.
-const COLOURS: [[f64; 3]; 4] =
-    [[12.0, 16.0, 44.0], [38.0, 92.0, 150.0], [70.0, 190.0, 160.0], [255.0, 244.0, 140.0]];
-const SHADES: usize = 32;
-
-/// `power[row][column]`, as multiples of the mean noise power, with the earliest row first.
-struct Pixels {
-    power: Vec<f32>,
-    columns: usize,
-}
 
 impl HitSamples<'_> {
     /// A waterfall of the samples as recorded, at an FFT length at which the hit drifts by about one bin at
     /// most during a spectrum.
     pub fn waterfall(&mut self, span_s: Range<f64>) -> Markup {
-        let (rate_hz, drift) = (self.rate_hz(), self.hit.signal.chirp_hz_per_s);
+        let (rate_hz, drift) = (self.rate_hz(), self.signal.chirp_hz_per_s);
         let longest =
             (rate_hz / drift.abs().sqrt()).min((span_s.end - span_s.start) * rate_hz / MIN_ROWS as f64);
         let length = self.length.length.min(1 << (longest as usize).max(8).ilog2());
@@ -37,20 +27,20 @@ impl HitSamples<'_> {
     /// A waterfall with the hit's drift removed, as the search saw it. `None` if the whole drift is within
     /// one bin.
     pub fn dechirped_waterfall(&mut self) -> Option<Markup> {
-        let (drift, duration_s) = (self.hit.signal.chirp_hz_per_s, self.task.plan.header.duration_s());
-        let is_resolved = drift.abs() * duration_s > self.hit.bin_width_hz();
+        let (drift, duration_s) = (self.signal.chirp_hz_per_s, self.task.plan.header.duration_s());
+        let is_resolved = drift.abs() * duration_s > self.bin_hz();
         is_resolved
             .then(|| self.draw("With the drift taken out.", self.length.length, drift, 0.0..duration_s))
     }
 
     fn draw(&mut self, title: &str, length: usize, removed_hz_per_s: f64, span_s: Range<f64>) -> Markup {
-        let (signal, bin_hz) = (self.hit.signal, self.rate_hz() / length as f64);
+        let (signal, bin_hz) = (self.signal, self.rate_hz() / length as f64);
         let spectra = self.spectra_in(&span_s, length);
         let times_s = [spectra.start, spectra.end].map(|spectrum| spectrum as f64 / bin_hz);
         // Frequencies are counted from the hit's, which is this far above the base.
-        let origin_hz = self.offset_hz() + (signal.chirp_hz_per_s - removed_hz_per_s) * self.hit.time_s();
+        let origin_hz = self.offset_hz() + (signal.chirp_hz_per_s - removed_hz_per_s) * self.time_s;
         let track_hz =
-            times_s.map(|time_s| (signal.chirp_hz_per_s - removed_hz_per_s) * (time_s - self.hit.time_s()));
+            times_s.map(|time_s| (signal.chirp_hz_per_s - removed_hz_per_s) * (time_s - self.time_s));
         let count =
             ((1.3 * (track_hz[1] - track_hz[0]).abs() / bin_hz) as usize).max(MIN_COLUMNS).min(length);
         let first = ((origin_hz + 0.5 * (track_hz[0] + track_hz[1])) / bin_hz).round() - (count / 2) as f64;
@@ -64,13 +54,12 @@ impl HitSamples<'_> {
         let gap_hz = (0.04 * (edges_hz[1] - edges_hz[0])).max(0.5 * bin_hz);
         let dashed_line =
             |side: f64| plot.line("drift", [0, 1].map(|end| [track_hz[end] + side * gap_hz, times_s[end]]));
-        let (uri, [dark, bright, top]) = pixels.png();
-        let caption = html! {
-            (title) " The drift line is between the dashes. Bins of " (format!("{bin_hz:.3}")) " Hz; power "
-            (format!("{dark:.1}")) " " span.scale {} " " (format!("{bright:.1}")) " × noise."
-            @if top > bright { (format!(" The colours are clipped there, and the strongest is {top:.1}.")) }
-        };
-        plot.figure(html! { (plot.image(&uri)) (dashed_line(-1.0)) (dashed_line(1.0)) }, caption)
+        let scale = Scale::of([&pixels]).expect("an image is not empty");
+        let caption = html! { (title) (format!(" The track is between the dashes. Bins of {bin_hz:.3} Hz. ")) (scale.legend()) };
+        plot.figure(
+            html! { (plot.image(&pixels.png(scale))) (dashed_line(-1.0)) (dashed_line(1.0)) },
+            caption,
+        )
     }
 
     /// Averages `count` bins, from bin `first` on, into pixels. The bins wrap round at the band's edge.
@@ -94,36 +83,4 @@ impl HitSamples<'_> {
         }
         Pixels { power: sums.into_iter().map(|(sum, terms)| (sum / terms).max(0.0)).collect(), columns }
     }
-}
-
-impl Pixels {
-    /// The image as a `data:` URI, and the powers of its darkest shade, its brightest, and its strongest pixel.
-    fn png(&self) -> (String, [f32; 3]) {
-        let mut sorted = self.power.clone();
-        sorted.sort_by(f32::total_cmp);
-        let [dark, high, top] =
-            [0.02, 0.98, 1.0].map(|share| sorted[(share * (sorted.len() - 1) as f32) as usize]);
-        // The scale is capped, so that a strong carrier does not turn everything else black.
-        let bright = top.min(dark + 6.0 * (high - dark));
-        let shade = |power: &f32| {
-            ((power - dark) / (bright - dark) * SHADES as f32).clamp(0.0, SHADES as f32 - 1.0) as u8
-        };
-        let shades: Vec<u8> = self.power.chunks(self.columns).rev().flatten().map(shade).collect();
-        let mut bytes = Vec::new();
-        let mut encoder =
-            png::Encoder::new(&mut bytes, self.columns as u32, (shades.len() / self.columns) as u32);
-        encoder.set_color(png::ColorType::Indexed);
-        encoder.set_palette((0..SHADES).flat_map(colour).collect::<Vec<u8>>());
-        encoder
-            .write_header()
-            .and_then(|mut writer| writer.write_image_data(&shades))
-            .expect("it is in memory");
-        (format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes)), [dark, bright, top])
-    }
-}
-
-fn colour(shade: usize) -> [u8; 3] {
-    let position = (shade as f64 + 0.5) / SHADES as f64 * (COLOURS.len() - 1) as f64;
-    let (below, above) = (COLOURS[position as usize], COLOURS[position as usize + 1]);
-    [0, 1, 2].map(|part| (below[part] + (above[part] - below[part]) * position.fract()) as u8)
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::Hit;
+use crate::formats::signal::Signal;
+use crate::formats::time::SECONDS_PER_DAY;
 use crate::v8::detect::mean;
 use crate::v8::detect::power::Powers;
 use crate::v8::plan::LengthPlan;
@@ -15,7 +16,9 @@ const SAME_POWER: f64 = 1e-3;
 
 /// A hit with the samples that it was found in.
 pub(super) struct HitSamples<'a> {
-    pub hit: &'a Hit<'a>,
+    pub signal: &'a Signal,
+    /// The hit's time, counted from the workunit's first sample.
+    pub time_s: f64,
     pub task: &'a Task,
     pub length: &'a LengthPlan,
     pub powers: Powers<'a>,
@@ -23,11 +26,13 @@ pub(super) struct HitSamples<'a> {
 
 impl<'a> HitSamples<'a> {
     /// Pairs a hit with its workunit. `None` if the search of that workunit cannot have found the hit.
-    pub fn new(hit: &'a Hit, task: &'a Task) -> Option<Self> {
-        let length = task.plan.lengths.iter().find(|length| length.length == hit.signal.fft_len)?;
-        let is_within = (0.0..=task.plan.header.duration_s()).contains(&hit.time_s());
-        (is_within && length.searches(hit.signal.kind())).then(|| Self {
-            hit,
+    pub fn new(signal: &'a Signal, task: &'a Task) -> Option<Self> {
+        let length = task.plan.lengths.iter().find(|length| length.length == signal.fft_len)?;
+        let time_s = (signal.time_jd - task.plan.header.recorded_jd) * SECONDS_PER_DAY;
+        let is_within = (0.0..=task.plan.header.duration_s()).contains(&time_s);
+        (is_within && length.searches(signal.kind())).then(|| Self {
+            signal,
+            time_s,
             task,
             length,
             powers: Powers::new(&task.samples),
@@ -42,7 +47,7 @@ impl<'a> HitSamples<'a> {
         let miss = |span: &Range<usize>| ((span.start + span.len() / 2) as f64 + 0.5 - self.spectrum()).abs();
         let reach = spans().map(|span| miss(&span)).fold(f64::MAX, f64::min) + self.doubt();
         let with_miss = |span: Range<usize>| {
-            ((f64::from(mean(&self.over_time(span.clone()))) - self.hit.signal.mean_power).abs(), span)
+            ((f64::from(mean(&self.over_time(span.clone()))) - self.signal.mean_power).abs(), span)
         };
         let near = spans().filter(|span| miss(span) <= reach).map(with_miss);
         near.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(windows.span(0), |(_, span)| span)
@@ -50,8 +55,8 @@ impl<'a> HitSamples<'a> {
 
     /// The spectra of a triplet's three bursts. Of those that its time allows, they have its power.
     pub fn triplet(&self, period_s: f64) -> Option<[usize; 3]> {
-        let (signal, count) = (self.hit.signal, self.length.windows.spectra);
-        let span = (2.0 * period_s * self.hit.bin_width_hz()).round().clamp(0.0, count as f64) as usize;
+        let (signal, count) = (self.signal, self.length.windows.spectra);
+        let span = (2.0 * period_s * self.bin_hz()).round().clamp(0.0, count as f64) as usize;
         let likely = self.spectrum() - 0.5 - span as f64 / 2.0;
         let lowest = (likely - self.doubt()) as usize;
         let spectra = lowest.min(count)..((likely + self.doubt()) as usize + span + 1).min(count);
@@ -73,18 +78,18 @@ impl<'a> HitSamples<'a> {
 
     /// The hit's time, in spectra.
     fn spectrum(&self) -> f64 {
-        self.hit.time_s() * self.hit.bin_width_hz()
+        self.time_s * self.bin_hz()
     }
 
     /// How many spectra that may be off.
     fn doubt(&self) -> f64 {
-        TIME_DOUBT_S * self.hit.bin_width_hz() + 1.0
+        TIME_DOUBT_S * self.bin_hz() + 1.0
     }
 
     /// The power in the hit's bin in each of these spectra.
     pub fn over_time(&self, spectra: Range<usize>) -> Vec<f32> {
         let length = self.length.length;
-        let bin = (self.offset_hz() / self.hit.bin_width_hz()).round().rem_euclid(length as f64) as usize;
+        let bin = (self.offset_hz() / self.bin_hz()).round().rem_euclid(length as f64) as usize;
         self.powers.over_time(self.chirp(), length, bin, spectra)
     }
 
@@ -96,16 +101,20 @@ impl<'a> HitSamples<'a> {
     }
 
     pub fn seconds_of(&self, spectra: Range<usize>) -> Range<f64> {
-        spectra.start as f64 / self.hit.bin_width_hz()..spectra.end as f64 / self.hit.bin_width_hz()
+        spectra.start as f64 / self.bin_hz()..spectra.end as f64 / self.bin_hz()
     }
 
     pub fn chirp(&self) -> u64 {
-        self.task.plan.phase_of(self.hit.signal.chirp_hz_per_s)
+        self.task.plan.phase_of(self.signal.chirp_hz_per_s)
     }
 
     /// The hit's frequency at the first sample, relative to bin 0.
     pub fn offset_hz(&self) -> f64 {
-        self.hit.signal.freq_hz - self.task.plan.header.band.base_hz
+        self.signal.freq_hz - self.task.plan.header.band.base_hz
+    }
+
+    pub fn bin_hz(&self) -> f64 {
+        self.rate_hz() / self.length.length as f64
     }
 
     pub fn rate_hz(&self) -> f64 {

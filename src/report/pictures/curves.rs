@@ -1,30 +1,29 @@
-//! The pictures by which a person judges each kind of hit.
+//! The pictures of each of version 8's kinds of hit.
 
 use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::Hit;
 use super::hit_samples::HitSamples;
-use super::plot::{Axis, Plot, TIME_LABEL};
-use crate::formats::signal::Detail;
+use super::plot::{Axis, EXCESS_LABEL, Plot, TIME_LABEL};
+use crate::formats::signal::{Detail, Signal};
+use crate::report::observations::Sighting;
 use crate::v8::detect::{mean, pulse};
 use crate::v8::task::Task;
 
 const POWER_LABEL: &str = "power (× noise)";
-/// A pulse and a Gaussian are measured from the noise up.
-const EXCESS_LABEL: &str = "power above the noise (× noise)";
-/// A series with more points is drawn by the highest of each group of neighbours.
-const MAX_POINTS: usize = 600;
 
 /// The pictures of one hit. Without the workunit's `task`, only the curves that the result holds can be
 /// drawn.
-pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
-    let mut in_workunit = task.and_then(|task| HitSamples::new(hit, task));
-    let own = match &hit.signal.detail {
+pub(super) fn draw(found: Sighting, task: Option<&Task>) -> Vec<Markup> {
+    let Some(signal) = found.hit.signal() else { return Vec::new() };
+    let mut in_workunit = task.and_then(|task| HitSamples::new(signal, task));
+    let own = match &signal.detail {
         Detail::Spike => None,
         Detail::Autocorr { delay_s } => in_workunit.as_mut().map(|in_workunit| in_workunit.lags(*delay_s)),
-        Detail::Gaussian { sigma, max_power, pot, .. } => Some(gaussian(hit, *sigma, *max_power, pot)),
+        Detail::Gaussian { sigma, max_power, pot, .. } => {
+            (!pot.is_empty()).then(|| gaussian(found, signal, *sigma, *max_power, pot))
+        }
         Detail::Pulse { period_s, len_prof, pot, .. } => {
             let folded = in_workunit.as_ref().and_then(|in_workunit| in_workunit.fold(*period_s, *len_prof));
             folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(*period_s, pot)))
@@ -36,25 +35,31 @@ pub(super) fn draw(hit: &Hit, task: Option<&Task>) -> Vec<Markup> {
     own.into_iter().chain(in_workunit.into_iter().flat_map(HitSamples::waterfalls)).collect()
 }
 
-fn gaussian(hit: &Hit, sigma: f64, max_power: f64, pot: &[u8]) -> Markup {
-    let (signal, point_s) = (hit.signal, hit.result.header.duration_s() / pot.len() as f64);
+fn gaussian(
+    Sighting { hit, look }: Sighting,
+    signal: &Signal,
+    sigma: f64,
+    max_power: f64,
+    pot: &[u8],
+) -> Markup {
+    let (peak_s, point_s) = (hit.middle_s - look.search.start_s, look.search.duration_s / pot.len() as f64);
     let values: Vec<f64> =
         pot.iter().map(|&value| f64::from(value) / 255.0 * max_power - signal.mean_power).collect();
     let height = signal.peak_power;
     let fit = (0..=4 * pot.len())
         .map(|quarter| quarter as f64 / 4.0 * point_s)
-        .map(|time_s| [time_s, height * (-((time_s - hit.time_s()) / point_s / sigma).powi(2)).exp2()]);
+        .map(|time_s| [time_s, height * (-((time_s - peak_s) / point_s / sigma).powi(2)).exp2()]);
     let plot = Plot::new(
         Axis::new(TIME_LABEL, 0.0, pot.len() as f64 * point_s),
         Axis::around(EXCESS_LABEL, values.iter().copied().chain([0.0, height]), 1.0),
     );
-    let marks = html! { (plot.line("data", steps(&values, 0.0, point_s))) (plot.line("fit", fit)) };
+    let marks = html! { (plot.steps(&values, 0.0, point_s)) (plot.line("fit", fit)) };
     plot.figure(marks, html! { "Power in the hit's bin, and the beam's shape as fitted." (peak([height])) })
 }
 
 fn stored_fold(period_s: f64, pot: &[u8]) -> Markup {
     let values: Vec<f64> = pot.iter().map(|&value| f64::from(value) / 2.55).collect();
-    profile(period_s, &values, "power (% from lowest to highest)", None)
+    profile(period_s, &values, "power (% of its range)", None)
 }
 
 fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Markup {
@@ -63,7 +68,7 @@ fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Ma
         Axis::around(label, values.iter().copied().chain(level), 0.01),
     );
     let marks = html! {
-        (plot.line("data", steps(values, 0.0, period_s / values.len() as f64)))
+        (plot.steps(values, 0.0, period_s / values.len() as f64))
         @if let Some(level) = level { (plot.level(level)) }
     };
     plot.figure(marks, html! {
@@ -76,18 +81,9 @@ fn peak(values: impl IntoIterator<Item = f64>) -> String {
     format!(" The peak is {:.2}.", values.into_iter().fold(f64::MIN, f64::max))
 }
 
-/// The corners of a step plot of these values, in which each step is `width` wide.
-fn steps(values: &[f64], start: f64, width: f64) -> impl Iterator<Item = [f64; 2]> {
-    let group = values.len().div_ceil(MAX_POINTS).max(1);
-    (0..).step_by(group).zip(values.chunks(group)).flat_map(move |(first, group)| {
-        let highest = group.iter().copied().fold(f64::MIN, f64::max);
-        [first, first + group.len()].map(|edge| [start + edge as f64 * width, highest])
-    })
-}
-
 impl HitSamples<'_> {
     fn waterfalls(mut self) -> Vec<Markup> {
-        match self.hit.signal.detail {
+        match self.signal.detail {
             Detail::Autocorr { .. } => Vec::new(),
             Detail::Pulse { .. } => vec![self.waterfall(self.seconds_of(self.window()))],
             Detail::Triplet { period_s } => vec![self.waterfall(self.around_bursts(period_s))],
@@ -101,7 +97,7 @@ impl HitSamples<'_> {
     /// Plots the autocorrelation against delay.
     fn lags(&mut self, delay_s: f64) -> Markup {
         let (length, lag_s) = (self.length.length, self.rate_hz().recip());
-        let spectrum = self.spectra_in(&(self.hit.time_s()..self.hit.time_s()), length).start;
+        let spectrum = self.spectra_in(&(self.time_s..self.time_s), length).start;
         let power = self.powers.spectrum(self.chirp(), length, spectrum);
         let lags = self.powers.autocorrelation(&power);
         let values = relative_to(&lags[1..], mean(&lags) / 2.0);
@@ -111,7 +107,7 @@ impl HitSamples<'_> {
             Axis::around("power (× mean)", values.iter().copied().chain([0.0]), 1.0),
         );
         let marks = html! {
-            (plot.line("data", steps(&values, 0.5 * lag_s, lag_s)))
+            (plot.steps(&values, 0.5 * lag_s, lag_s))
             @if let Some(rules) = self.length.autocorr { (plot.level(rules.thresh)) }
             (plot.ring([delay_s, ringed]))
         };
@@ -121,7 +117,7 @@ impl HitSamples<'_> {
     /// Folds the window again, as the search did.
     fn fold(&self, period_s: f64, fold_length: usize) -> Option<Markup> {
         let (folds, window) = (self.length.folds.as_ref()?, self.over_time(self.window()));
-        let (samples, mean) = (period_s * self.hit.bin_width_hz(), mean(&window));
+        let (samples, mean) = (period_s * self.bin_hz(), mean(&window));
         let is_ours = |own: f64| (own / samples - 1.0).abs() < 1e-6;
         let mut best: Option<(f32, Vec<f64>, f32)> = None;
         for period in folds
@@ -129,7 +125,7 @@ impl HitSamples<'_> {
             .filter(|period| is_ours(period.samples() / (period.samples() / samples).log2().round().exp2()))
         {
             pulse::fold(&window, mean, folds, period, &mut Vec::new(), |fold| {
-                let miss = (fold.top / fold.adds - 1.0 - self.hit.signal.peak_power as f32).abs();
+                let miss = (fold.top / fold.adds - 1.0 - self.signal.peak_power as f32).abs();
                 if fold.sums.len() == fold_length && best.as_ref().is_none_or(|(least, ..)| miss < *least) {
                     best = Some((miss, relative_to(fold.sums, mean * fold.adds), fold.level / fold.adds));
                 }
@@ -145,8 +141,8 @@ impl HitSamples<'_> {
         let (bursts, around) =
             (self.triplet(period_s)?, self.spectra_in(&self.around_bursts(period_s), self.length.length));
         let spectra = around.start.min(bursts[0])..around.end.max(bursts[2] + 1);
-        let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.hit.bin_width_hz().recip());
-        let values = relative_to(&self.over_time(spectra.clone()), self.hit.signal.mean_power as f32);
+        let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.bin_hz().recip());
+        let values = relative_to(&self.over_time(spectra.clone()), self.signal.mean_power as f32);
         let plot = Plot::new(
             Axis::new(TIME_LABEL, span_s.start, span_s.end),
             Axis::around(POWER_LABEL, values.iter().copied().chain([0.0]), 1.0),
@@ -154,7 +150,7 @@ impl HitSamples<'_> {
         let bursts =
             bursts.map(|spectrum| [(spectrum as f64 + 0.5) * spectrum_s, values[spectrum - spectra.start]]);
         let marks = html! {
-            (plot.line("data", steps(&values, span_s.start, spectrum_s)))
+            (plot.steps(&values, span_s.start, spectrum_s))
             (plot.level(self.task.plan.header.triplet.thresh))
             @for burst in bursts { (plot.ring(burst)) }
         };
@@ -163,8 +159,8 @@ impl HitSamples<'_> {
     }
 
     fn around_bursts(&self, period_s: f64) -> Range<f64> {
-        let reach_s = 2.0 * period_s.abs() + 8.0 / self.hit.bin_width_hz();
-        self.hit.time_s() - reach_s..self.hit.time_s() + reach_s
+        let reach_s = 2.0 * period_s.abs() + 8.0 / self.bin_hz();
+        self.time_s - reach_s..self.time_s + reach_s
     }
 }
 

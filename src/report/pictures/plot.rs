@@ -3,9 +3,14 @@
 use maud::{Markup, html};
 
 pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
+/// A pulse, a Gaussian and a tone are measured from the noise up.
+pub(super) const EXCESS_LABEL: &str = "excess power (× noise)";
 /// Room for the labels: left, top, right and bottom.
-const MARGINS: [f64; 4] = [64.0, 10.0, 30.0, 42.0];
-const USUAL_SIZE: [f64; 2] = [340.0, 210.0];
+const MARGINS: [f64; 4] = [60.0, 10.0, 18.0, 42.0];
+/// With its margins, this fits a phone's screen.
+const USUAL_SIZE: [f64; 2] = [280.0, 190.0];
+/// A series with more points is drawn by the highest of each group of neighbours.
+const MAX_POINTS: usize = 600;
 
 pub(super) struct Axis {
     /// The quantity and its unit.
@@ -19,6 +24,7 @@ pub(super) struct Plot {
     y: Axis,
     /// The width and height of the area between the axes, in pixels.
     size: [f64; 2],
+    margins: [f64; 4],
 }
 
 impl Axis {
@@ -61,11 +67,12 @@ impl Axis {
 
 impl Plot {
     pub fn new(x: Axis, y: Axis) -> Self {
-        Self { x, y, size: USUAL_SIZE }
+        Self { x, y, size: USUAL_SIZE, margins: MARGINS }
     }
 
-    pub fn sized(self, size: [f64; 2]) -> Self {
-        Self { size, ..self }
+    /// An axis with less than the usual margin has no title, and one with none has no numbers.
+    pub fn sized(self, size: [f64; 2], margins: [f64; 4]) -> Self {
+        Self { size, margins, ..self }
     }
 
     /// The position of a data point, to a tenth of a pixel.
@@ -76,6 +83,22 @@ impl Plot {
     pub fn line(&self, class: &str, points: impl IntoIterator<Item = [f64; 2]>) -> Markup {
         let points = points.into_iter().map(|point| self.at(point)).map(|[x, y]| format!("{x},{y} "));
         html! { polyline class=(class) points=(points.collect::<String>()) {} }
+    }
+
+    /// A step plot of these values, in which each step is `width` wide.
+    pub fn steps(&self, values: &[f64], start: f64, width: f64) -> Markup {
+        let group = values.len().div_ceil(MAX_POINTS).max(1);
+        let corners = (0..).step_by(group).zip(values.chunks(group)).flat_map(|(first, group)| {
+            let highest = group.iter().copied().fold(f64::MIN, f64::max);
+            [first, first + group.len()].map(|edge| [start + edge as f64 * width, highest])
+        });
+        self.line("data", corners)
+    }
+
+    /// A stripe from top to bottom between two values.
+    pub fn stripe(&self, class: &str, ends: [f64; 2]) -> Markup {
+        let [left, right] = ends.map(|x| self.at([x, 0.0])[0]);
+        html! { rect class=(class) x=(left) width=(tenths(right - left).max(1.0)) height=(self.size[1]) {} }
     }
 
     /// A horizontal line across the whole plot.
@@ -94,27 +117,33 @@ impl Plot {
     }
 
     pub fn figure(&self, marks: Markup, caption: Markup) -> Markup {
-        let ([width, height], [left, top, right, bottom]) = (self.size, MARGINS);
-        let (whole_width, whole_height) = (left + width + right, top + height + bottom);
+        html! { figure style={ "width:" (self.whole_width()) "px" } { (self.svg(marks)) figcaption { (caption) } } }
+    }
+
+    fn whole_width(&self) -> f64 {
+        self.margins[0] + self.size[0] + self.margins[2]
+    }
+
+    pub fn svg(&self, marks: Markup) -> Markup {
+        let ([width, height], [left, top, _, bottom]) = (self.size, self.margins);
+        let x_ticks = if bottom > 0.0 { self.x.ticks((width / 50.0).floor().max(4.0)) } else { Vec::new() };
+        let label = format!("{} against {}", self.y.label, self.x.label);
         html! {
-            figure style={ "width:" (whole_width) "px" } {
-                svg viewBox={ (-left) " " (-top) " " (whole_width) " " (whole_height) } role="img" {
-                    @for (fraction, text) in self.x.ticks((width / 60.0).floor().min(8.0)) {
-                        @let x = tenths(fraction * width);
-                        line x1=(x) x2=(x) y2=(height + 4.0) {}
-                        text x=(x) y=(height + 17.0) { (text) }
-                    }
-                    @for (fraction, text) in self.y.ticks(6.0) {
-                        @let y = tenths((1.0 - fraction) * height);
-                        line x1="-4" x2=(width) y1=(y) y2=(y) {}
-                        text.left x="-7" y=(y + 4.0) { (text) }
-                    }
-                    text.axis x=(width / 2.0) y=(height + 36.0) { (self.x.label) }
-                    text.axis transform="rotate(-90)" x=(-height / 2.0) y=(14.0 - left) { (self.y.label) }
-                    svg width=(width) height=(height) { (marks) }
-                    rect width=(width) height=(height) {}
+            svg viewBox={ (-left) " " (-top) " " (self.whole_width()) " " (top + height + bottom) } role="img" aria-label=(label) {
+                @for (fraction, text) in x_ticks {
+                    @let x = tenths(fraction * width);
+                    line x1=(x) x2=(x) y2=(height + 4.0) {}
+                    text x=(x) y=(height + 17.0) { (text) }
                 }
-                figcaption { (caption) }
+                @for (fraction, text) in self.y.ticks((height / 30.0).floor().max(3.0)) {
+                    @let y = tenths((1.0 - fraction) * height);
+                    line x1="-4" x2=(width) y1=(y) y2=(y) {}
+                    text.left x="-7" y=(y + 4.0) { (text) }
+                }
+                @if bottom >= MARGINS[3] { text x=(width / 2.0) y=(height + 36.0) { (self.x.label) } }
+                @if left >= MARGINS[0] { text transform="rotate(-90)" x=(-height / 2.0) y=(13.0 - left) { (self.y.label) } }
+                svg width=(width) height=(height) { (marks) }
+                rect.frame width=(width) height=(height) {}
             }
         }
     }

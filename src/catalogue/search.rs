@@ -1,0 +1,175 @@
+//! Scans, and the searches of them.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::hit::{Hit, HitKind};
+use crate::formats::origin::Site;
+use crate::formats::time::SECONDS_PER_DAY;
+
+/// One recording, or one workunit that `split` did not make. A fact is `None` if nobody has stated it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Scan {
+    pub name: String,
+    pub target: Option<String>,
+    pub start_jd: Option<f64>,
+    /// Right ascension in hours and declination in degrees, at the start.
+    pub pointing: Option<[f64; 2]>,
+    pub site: Option<Site>,
+    /// The folder of its files. Only a scan with no start has one, to tell it from others of its name.
+    pub folder: Option<String>,
+}
+
+/// One result, or one tone search of a recording. Its times are counted from the scan's start.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Search {
+    /// A checksum of the result, or of the recording and the options.
+    pub key: String,
+    pub scan: Scan,
+    /// The name of the workunit or the recording.
+    pub name: String,
+    /// The path of the result or the recording.
+    pub file: String,
+    pub method: Method,
+    pub ending: Ending,
+    pub start_s: f64,
+    pub duration_s: f64,
+    /// It is empty if they are not known.
+    pub polarisations: Vec<usize>,
+    /// The pointing at its start and at its end. The second right ascension may lie outside 0 to 24 hours.
+    pub path: Option<[[f64; 2]; 2]>,
+    pub beam_width_degrees: Option<f64>,
+    /// What it answers for, without masks.
+    pub bands: Vec<Band>,
+    pub limits: Limits,
+    /// The lowest frequency and the sample rate of its workunit.
+    pub subband_hz: Option<[f64; 2]>,
+    pub masks_hz: Vec<[f64; 2]>,
+    pub warnings: Vec<String>,
+    /// A tone search's [`Settings`](super::Settings), as JSON.
+    pub settings: Option<String>,
+    /// A tone search's [`Tally`](crate::tones::Tally), as JSON. It is read from a catalogue only on request.
+    pub progress: Option<String>,
+    pub hits: Vec<Hit>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Method {
+    #[default]
+    V8,
+    Survey,
+    Tones,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Ending {
+    #[default]
+    Complete,
+    /// It found more than it may list.
+    Overflow,
+    /// It was capped or interrupted.
+    Partial,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Band {
+    pub low_hz: f64,
+    pub high_hz: f64,
+    pub start_s: f64,
+    pub end_s: f64,
+}
+
+/// How finely, how widely and how deeply a search looked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Limits {
+    /// The width of its finest bins.
+    pub bin_hz: f64,
+    pub min_drift_hz_per_s: f64,
+    pub max_drift_hz_per_s: f64,
+    /// Version 8 goes further with bins that are at least four times as wide.
+    pub max_coarse_drift_hz_per_s: f64,
+    /// About the faintest steady tone that it would find.
+    pub faintest_cn0_hz: f64,
+    /// The kinds that it looked for. The threshold of tones is a number of false alarms.
+    pub thresholds: BTreeMap<HitKind, f64>,
+}
+
+/// A file that could not be read, or a workunit for which a BOINC project got no result.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Failure {
+    pub name: String,
+    pub cause: String,
+}
+
+impl Scan {
+    /// A text that is the same for all searches of one scan, and for no others.
+    pub fn key(&self) -> String {
+        serde_json::to_string(self).expect("a scan holds no map")
+    }
+
+    pub fn jd_at(&self, time_s: f64) -> Option<f64> {
+        self.start_jd.map(|start_jd| start_jd + time_s / SECONDS_PER_DAY)
+    }
+
+    /// Notes the folder of a file of this scan, if it is needed.
+    pub(super) fn found_in(self, file: &Path) -> Self {
+        let folder = || Some(std::path::absolute(file).ok()?.parent()?.display().to_string());
+        Self { folder: self.start_jd.is_none().then(folder).flatten(), ..self }
+    }
+}
+
+impl Search {
+    /// Where the antenna pointed at a time.
+    pub fn pointing_at(&self, time_s: f64) -> Option<[f64; 2]> {
+        let ([first, last], share) =
+            (self.path?, (time_s - self.start_s) / self.duration_s.max(f64::MIN_POSITIVE));
+        let [ra_hours, decl_degrees] =
+            [0, 1].map(|axis| first[axis] + (last[axis] - first[axis]) * share.clamp(0.0, 1.0));
+        Some([ra_hours.rem_euclid(24.0), decl_degrees])
+    }
+
+    /// Takes from an earlier copy of itself what it does not state about the antenna.
+    pub fn keep_facts_of(&mut self, earlier: &Self) {
+        let Self { scan, path, beam_width_degrees, .. } = self;
+        scan.target = scan.target.take().or(earlier.scan.target.clone());
+        (scan.pointing, scan.site) =
+            (scan.pointing.or(earlier.scan.pointing), scan.site.or(earlier.scan.site));
+        (*path, *beam_width_degrees) =
+            (path.or(earlier.path), beam_width_degrees.or(earlier.beam_width_degrees));
+    }
+
+    /// Whether it has more to tell than an earlier copy of itself.
+    pub fn improves_on(&self, earlier: &Self) -> bool {
+        let area = |search: &Self| -> f64 {
+            search.bands.iter().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
+        };
+        let gives_site = self.scan.site.is_some() && self.scan.site != earlier.scan.site;
+        match (self.ending == Ending::Partial, earlier.ending == Ending::Partial) {
+            (true, true) => area(self) > area(earlier) || (area(self) == area(earlier) && gives_site),
+            (false, false) => gives_site,
+            (_, is_unfinished) => is_unfinished,
+        }
+    }
+}
+
+impl Band {
+    /// What is left of it without these frequencies.
+    pub(super) fn without(self, gaps_hz: impl IntoIterator<Item = RangeInclusive<f64>>) -> Vec<Self> {
+        let (mut rest, mut pieces) = (self, Vec::new());
+        for gap in crate::tones::joined(gaps_hz.into_iter().collect()) {
+            pieces.push(Self { high_hz: rest.high_hz.min(*gap.start()), ..rest });
+            rest.low_hz = rest.low_hz.max(*gap.end());
+        }
+        pieces.into_iter().chain([rest]).filter(|piece| piece.low_hz < piece.high_hz).collect()
+    }
+}
+
+pub(super) fn key_of(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}

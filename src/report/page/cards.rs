@@ -1,0 +1,119 @@
+//! The page's sections for one candidate or one hit.
+
+use maud::{Markup, html};
+
+use super::{megahertz, signed};
+use crate::catalogue::Method;
+use crate::catalogue::astrometry::Velocities;
+use crate::report::table::{CandidateRow, HitRow};
+use crate::report::{OffTarget, Report, TableFormat};
+
+/// Beyond those that are drawn, this many candidates are listed.
+const MAX_LISTED: usize = 200;
+
+impl Report<'_> {
+    pub(super) fn candidate_card(
+        &self,
+        index: usize,
+        figures: &Markup,
+        velocities: &mut Velocities,
+    ) -> Markup {
+        let row = CandidateRow::new(self, index, TableFormat::Json, velocities);
+        html! {
+            article id={ "candidate-" (row.candidate) } {
+                h3 {
+                    (row.candidate) ". " (heading(row.kind.name(), row.freq_hz, row.chirp_hz_per_s))
+                    @if let Some(target) = &row.target { ", towards " (target) }
+                }
+                p {
+                    @if row.injected { strong { "It was injected. " } }
+                    (row.why) " "
+                    @if let Some(seconds) = row.period_s { (format!("Its period is {seconds:.4} s. ")) }
+                    @if let Some(seconds) = row.delay_s { (format!("Its delay is {seconds:.4} s. ")) }
+                    @if let Some(time) = &row.time_utc { "The frequency is for " span.whole { (time) } ". " }
+                    @if let Some(hz) = row.barycentric_freq_hz { "At the barycentre it is " (megahertz(hz)) "." }
+                }
+                (figures)
+            }
+        }
+    }
+
+    pub(super) fn further_candidates(
+        &self,
+        indices: &[usize],
+        is_open: bool,
+        velocities: &mut Velocities,
+    ) -> Markup {
+        let rows = indices
+            .iter()
+            .take(MAX_LISTED)
+            .map(|&index| CandidateRow::new(self, index, TableFormat::Json, velocities));
+        html! {
+            @if !indices.is_empty() {
+                details open[is_open] {
+                    summary { "Candidates that are not drawn: " (indices.len()) }
+                    @if indices.len() > MAX_LISTED { p { "These are the first " (MAX_LISTED) ". " code { "--candidates -o FILE.csv" } " lists all." } }
+                    ul {
+                        @for row in rows {
+                            li id={ "candidate-" (row.candidate) } {
+                                (row.candidate) ". " a href={ "#hit-" (row.hit) } { (heading(row.kind.name(), row.freq_hz, row.chirp_hz_per_s)) } ". "
+                                @if row.injected { strong { "It was injected. " } }
+                                (row.why)
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn hit_card(&self, index: usize, figures: &[Markup], velocities: &mut Velocities) -> Markup {
+        let (row, own) = (HitRow::new(self, index, TableFormat::Json, velocities), self.strongest(index));
+        let (hit, search) = (own.hit, own.look.search);
+        html! {
+            section id={ "hit-" (row.hit) } {
+                h3 { "Hit " (row.hit) ". " (heading(hit.kind().name(), row.detection_freq_hz, hit.drift_hz_per_s())) }
+                p {
+                    (format!("A power of {:.2}, and {:.2} × threshold", row.peak_power, hit.strength))
+                    @if let Some(tone) = hit.tone() { (format!(", with a C/N0 of {:.2} Hz", tone.cn0_hz)) }
+                    @if let Some(seconds) = hit.period_s() { (format!(", with a period of {seconds:.4} s")) }
+                    @if let Some(seconds) = hit.delay_s() { (format!(", with a delay of {seconds:.4} s")) }
+                    @if let Some(time) = &row.time_utc { ", at " span.whole { (time) } }
+                    ", in " (search.name) ". " (self.what_it_matched(index, &row)) " "
+                    a href={ "#row-" (row.hit) } { "Back to its row" }
+                }
+                @if figures.is_empty() {
+                    p { "To see this one, give " code { @if search.method == Method::Tones { "--recordings" } @else { "--workunits" } } "." }
+                }
+                div.figures { @for figure in figures { (figure) } }
+            }
+        }
+    }
+
+    fn what_it_matched(&self, index: usize, row: &HitRow) -> Markup {
+        let listed = &self.hits[index];
+        html! {
+            @match listed.off_target {
+                OffTarget::Seen(part) if part == listed.part => "It outlasts a source's passage through the beam.",
+                OffTarget::Seen(part) => {
+                    @let other = self.sighting(part);
+                    "Off target it matches a " (other.hit.kind().name()) " at " (megahertz(other.hit.hz_at(other.hit.seen_s())))
+                    " in " (other.look.facts().name)
+                    @if let Some(number) = row.off_match_hit { ", which is " a href={ "#hit-" (number) } { "hit " (number) } }
+                    "."
+                },
+                OffTarget::Absent(search) => { "It is absent off target, as in " (self.observations.look(search).facts().name) "." },
+                OffTarget::Unknown => "No scan off target could have seen it.",
+            }
+            @match listed.candidate {
+                Some(candidate) => { " It belongs to candidate " (candidate + 1) "." },
+                None if listed.off_target.is_seen() == Some(true) || self.strongest(index).hit.is_best => {},
+                None => " It is no candidate, as a hit that it matches was seen off target.",
+            }
+        }
+    }
+}
+
+fn heading(kind: &str, hz: f64, drift_hz_per_s: f64) -> Markup {
+    html! { span.(kind) { "● " } (kind) " at " (megahertz(hz)) ", drifting " (signed(drift_hz_per_s, 4)) " Hz/s" }
+}

@@ -1,0 +1,140 @@
+//! The report as one self-contained HTML page. `maud` escapes every text that goes into it.
+
+mod cards;
+mod explorer;
+mod searched;
+
+use std::collections::BTreeSet;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{Report, Samples, Watch};
+use crate::catalogue::HitKind;
+use crate::catalogue::astrometry::Velocities;
+use crate::error::Error;
+
+const POLICY: &str =
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+/// The script's modules, each after those that it imports.
+const MODULES: [&str; 7] = [
+    include_str!("script/dom.js"),
+    include_str!("script/hits.js"),
+    include_str!("script/filter.js"),
+    include_str!("script/scale.js"),
+    include_str!("script/plot.js"),
+    include_str!("script/table.js"),
+    include_str!("script/main.js"),
+];
+/// One candidate is drawn for this many hits that are.
+const HITS_PER_CANDIDATE: usize = 20;
+
+#[derive(Default)]
+pub(crate) struct PageOptions<'a> {
+    pub samples: Samples<'a>,
+    /// How many hits get pictures.
+    pub pictures: usize,
+}
+
+impl Report<'_> {
+    pub fn page(&self, options: &PageOptions, watch: Watch) -> Result<String, Error> {
+        let (hits, candidates) =
+            (Vec::from_iter(self.chosen_hits()), Vec::from_iter(self.chosen_candidates()));
+        let (first, rest) =
+            candidates.split_at(options.pictures.div_ceil(HITS_PER_CANDIDATE).min(candidates.len()));
+        let pictures =
+            self.draw(&self.worth_drawing(&hits, first, options.pictures), first, &options.samples, watch)?;
+        let velocities = &mut Velocities::default();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "multibeam report" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    (self.header(&hits, candidates.len()))
+                    main {
+                        h2 #candidates { "Candidates" }
+                        @if candidates.is_empty() { p { "There is none. A candidate is a source that was never seen off target." } }
+                        @for (&index, figures) in first.iter().zip(&pictures.of_candidates) { (self.candidate_card(index, figures, velocities)) }
+                        (self.further_candidates(rest, first.is_empty(), velocities))
+                        (self.explorer(&hits, &pictures.of_hits, velocities))
+                        (self.searched())
+                        h2 #pictures { "Pictures" }
+                        p { "These are of the strongest hits of each kind. They follow the filter." }
+                        @for (&index, figures) in &pictures.of_hits { (self.hit_card(index, figures, velocities)) }
+                    }
+                    script type="module" { (PreEscaped(script())) }
+                }
+            }
+        };
+        Ok(page.into_string())
+    }
+
+    fn header(&self, hits: &[usize], candidates: usize) -> Markup {
+        let off_target =
+            hits.iter().filter(|&&hit| self.hits[hit].off_target.is_seen() == Some(true)).count();
+        let (cut_short, failed) = (self.observations.cut_short(), self.observations.failures.len());
+        html! {
+            header {
+                h1 { "multibeam report" }
+                nav {
+                    a href="#candidates" { "Candidates" } a href="#hits" { "Hits" } a href="#table" { "Table" }
+                    a href="#searched" { "What was searched" } a href="#pictures" { "Pictures" }
+                }
+            }
+            p {
+                "Scans: " (self.observations.scans.len()) ". Hits: " (hits.len()) ". Also seen off target: " (off_target)
+                ". Candidates: " (candidates) ". "
+                @if hits.len() < self.hits.len() { "The command's filters left out " (self.hits.len() - hits.len()) " hits. " }
+                @if cut_short > 0 { strong { "Searches that overflowed or are partial: " (cut_short) ". " } }
+                @if failed > 0 { strong { "Files that could not be used: " (failed) ". " } }
+                @if self.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { "--beam-width" } "." } }
+            }
+        }
+    }
+
+    /// Up to `most` hits: the strongest of each drawn candidate, and then the strongest of each kind in turn.
+    fn worth_drawing(&self, hits: &[usize], candidates: &[usize], most: usize) -> Vec<usize> {
+        let mut counts = [0; HitKind::ALL.len()];
+        let with_turn = |&hit: &usize| {
+            let count = &mut counts[self.strongest(hit).hit.kind() as usize];
+            *count += 1;
+            (*count <= most).then_some((*count, hit))
+        };
+        let by_turn = BTreeSet::from_iter(hits.iter().filter_map(with_turn));
+        let of_candidate = |&index: &usize| {
+            self.candidates[index].hits.iter().map(|&hit| hit as usize).find(|&hit| self.is_chosen(hit))
+        };
+        let mut taken = BTreeSet::new();
+        let wanted =
+            candidates.iter().filter_map(of_candidate).chain(by_turn.into_iter().map(|(_, hit)| hit));
+        wanted.filter(|&hit| taken.insert(hit)).take(most).collect()
+    }
+}
+
+/// The modules as one, for a page cannot import from itself.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
+    lines.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
+}
+
+/// A frequency in megahertz, to a hundredth of a hertz.
+fn megahertz(hz: f64) -> String {
+    let digits = format!("{:.8}", hz / 1e6);
+    // Narrow spaces set off the kilohertz and the hertz.
+    match digits.split_once('.') {
+        Some((whole, part)) => {
+            format!("{whole}.{}\u{202f}{}\u{202f}{} MHz", &part[..3], &part[3..6], &part[6..])
+        }
+        None => digits,
+    }
+}
+
+/// A number with a true minus sign.
+fn signed(value: f64, decimals: usize) -> String {
+    format!("{value:.decimals$}").replace('-', "−")
+}

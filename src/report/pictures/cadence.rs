@@ -1,0 +1,219 @@
+//! A candidate's waterfalls, side by side for the scans on target and off, and its track through all of them.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+
+use super::image::Scale;
+use super::plot::{Axis, Plot};
+use super::strip::{Drawing, Pooling, View};
+use crate::catalogue::astrometry::Velocities;
+use crate::catalogue::{Hit, Method};
+use crate::report::Report;
+use crate::report::coverage::Visit;
+use crate::report::matching::MAX_CARRY_S;
+use crate::report::observations::{Look, Sighting, extremes};
+use crate::report::places::Relation;
+use crate::tones::Sought;
+
+/// At most this many scans in which it was seen are shown, and as many others, the nearest in time.
+const MAX_PANELS: usize = 8;
+const PANEL_WIDTH: f64 = 116.0;
+
+pub(super) struct Cadence<'a> {
+    /// The hit whose track is carried to the scans that have none.
+    finest: Sighting<'a>,
+    pub panels: Vec<Panel<'a>>,
+}
+
+pub(super) struct Panel<'a> {
+    pub look: Look<'a>,
+    relation: Relation,
+    /// What the scan saw, with the index of that hit.
+    seen: Option<(usize, &'a Hit)>,
+    could_see: bool,
+    track: Sought,
+    /// An echo has no track to draw.
+    pub view: Option<View>,
+    pub drawing: Option<Drawing>,
+}
+
+impl<'a> Cadence<'a> {
+    pub fn new(report: &Report<'a>, index: usize, velocities: &mut Velocities) -> Self {
+        let candidate = &report.candidates[index];
+        let (mut evidence, finest) =
+            (report.evidence(candidate, velocities), report.strongest(report.finest(&candidate.hits)));
+        evidence.seen.sort_unstable();
+        evidence.seen.truncate(MAX_PANELS);
+        let seen = Vec::from_iter(evidence.seen.iter().map(|&hit| report.strongest(hit)));
+        let gap_s = |visit: &Visit| {
+            let gaps_s = seen.iter().filter_map(|own| own.seconds_until(visit.look, visit.time_s));
+            gaps_s.map(f64::abs).fold(MAX_CARRY_S, f64::min)
+        };
+        evidence.unseen.sort_by(|a, b| gap_s(a).total_cmp(&gap_s(b)));
+        let of_hit = |(&hit, own): (&usize, &Sighting<'a>)| {
+            Panel::new(own.look, Relation::On, Some((hit, own.hit)), true, View::of(own.hit).track)
+        };
+        let of_visit = |visit: &Visit<'a>| {
+            let expected = Sought { hz: visit.hz, time_s: visit.time_s, ..View::of(finest.hit).track };
+            Panel::new(
+                visit.look,
+                visit.relation,
+                None,
+                visit.could_see,
+                through_hits(&seen, visit).unwrap_or(expected),
+            )
+        };
+        let mut panels = Vec::from_iter(evidence.seen.iter().zip(&seen).map(of_hit));
+        panels.extend(evidence.unseen.iter().take(MAX_PANELS).map(of_visit));
+        panels.sort_by_key(|panel| (panel.look.facts().start_jd.map(f64::to_bits), panel.look.scan));
+        let gaps_s = evidence.unseen.iter().take(MAX_PANELS).map(gap_s).filter(|&gap_s| gap_s < MAX_CARRY_S);
+        let error_hz = if finest.hit.has_resolved_drift() {
+            finest.hit.carry_error_hz(gaps_s.fold(0.0, f64::max))
+        } else {
+            0.0
+        };
+        for panel in panels.iter_mut().filter(|_| finest.hit.delay_s().is_none()) {
+            panel.view = Some(View::of(finest.hit).along(panel.track, error_hz));
+        }
+        Self { finest, panels }
+    }
+
+    /// `of_hits` has the figures of single hits. The strongest hit's are shown too if there are no waterfalls to compare.
+    pub fn figures(&self, of_hits: &BTreeMap<usize, Vec<Markup>>) -> Markup {
+        let drawings = || self.panels.iter().filter_map(|panel| panel.drawing.as_ref());
+        let scale = Scale::of(drawings().map(|drawing| &drawing.pixels));
+        let powers = extremes(drawings().flat_map(Drawing::excesses).chain([0.0]));
+        let is_undrawn = |panel: &&Panel| panel.view.is_some() && panel.drawing.is_none();
+        let undrawn = self.panels.iter().find(is_undrawn).map(|panel| panel.look.search.method);
+        let strongest = self.panels.iter().filter_map(|panel| Some(panel.seen?.0)).min();
+        let own_figures = strongest.and_then(|hit| of_hits.get(&hit)).filter(|_| drawings().count() < 2);
+        let rows = match View::of(self.finest.hit).pooling {
+            Pooling::Fold(_) => {
+                "Each is folded at the period, and its phase in seconds runs upward. Above it is its brightest phase."
+            }
+            Pooling::Highest => "Seconds into the scan run upward. Above it is its highest power.",
+            Pooling::Mean => "Seconds into the scan run upward. Above it is its mean power over the noise.",
+        };
+        html! {
+            div.figures {
+                div.cadence {
+                    div.panels { @for panel in &self.panels { (panel.figure(scale, powers)) } }
+                    p.caption {
+                        @if let Some(scale) = scale {
+                            "Each waterfall follows the track, which is between the dashes, and is labelled in hertz from it. "
+                            (rows) " " (scale.legend()) " "
+                        }
+                        @if let Some(method) = undrawn {
+                            "For the missing waterfalls, give "
+                            code { @if method == Method::Tones { "--recordings" } @else { "--workunits" } } "."
+                        }
+                    }
+                }
+                @if let Some(figure) = self.track_figure() { (figure) }
+                @for figure in own_figures.into_iter().flatten() { (figure) }
+            }
+        }
+    }
+
+    /// Frequency against time over the scans of one hour.
+    fn track_figure(&self) -> Option<Markup> {
+        let since_s = |panel: &Panel| {
+            self.finest
+                .seconds_until(panel.look, panel.look.search.start_s)
+                .filter(|gap_s| gap_s.abs() <= MAX_CARRY_S)
+        };
+        let near = Vec::from_iter(self.panels.iter().filter_map(|panel| Some((panel, since_s(panel)?))));
+        if near.len() < 2 || !self.finest.hit.has_resolved_drift() {
+            return None;
+        }
+        let (origin_s, origin_hz) =
+            (extremes(near.iter().map(|(_, start_s)| *start_s))[0], near[0].0.track.hz_at(0.0));
+        let ends = |&(Panel { look: Look { search, .. }, track, .. }, start_s): &(&Panel, f64)| {
+            [0.0, search.duration_s]
+                .map(|time_s| [start_s - origin_s + time_s, track.hz_at(search.start_s + time_s) - origin_hz])
+        };
+        let points = Vec::from_iter(near.iter().flat_map(ends));
+        let plot = Plot::new(
+            Axis::new(
+                "time since the first of these scans (s)",
+                0.0,
+                extremes(points.iter().map(|point| point[0]))[1],
+            ),
+            Axis::around("change of frequency (Hz)", points.iter().map(|point| point[1]), 10.0),
+        );
+        let marks = html! {
+            @for own in &near { (plot.stripe(own.0.class(), ends(own).map(|[time_s, _]| time_s))) }
+            (plot.line("level", points.iter().copied()))
+            @for own in near.iter().filter(|(panel, _)| panel.seen.is_some()) { (plot.line("seen", ends(own))) }
+        };
+        Some(plot.figure(
+            marks,
+            html! { "The track through the scans, solid where it was seen. Those on target are green." },
+        ))
+    }
+}
+
+/// The line through the two hits that are nearest to a visit, if their drifts agree with it. It is surer than those.
+fn through_hits(seen: &[Sighting], visit: &Visit) -> Option<Sought> {
+    let mut hits = Vec::from_iter(
+        seen.iter().filter_map(|own| Some((own.hit, own.seconds_until(visit.look, visit.time_s)?))),
+    );
+    hits.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+    let [(hit, near_s), (other, far_s), ..] = hits[..] else { return None };
+    let (span_s, near_hz) = (near_s - far_s, hit.middle_hz());
+    let drift_hz_per_s = (other.middle_hz() - near_hz) / span_s;
+    let is_one_line = (drift_hz_per_s - hit.drift_hz_per_s()).abs() * span_s.abs()
+        <= hit.carry_error_hz(span_s) + 2.0 * hit.width_hz();
+    let track =
+        Sought { hz: near_hz + drift_hz_per_s * near_s, time_s: visit.time_s, drift_hz_per_s, reach_hz: 0.0 };
+    (hit.has_resolved_drift() && far_s.abs() <= MAX_CARRY_S && span_s.abs() > hit.duration_s && is_one_line)
+        .then_some(track)
+}
+
+impl<'a> Panel<'a> {
+    fn new(
+        look: Look<'a>,
+        relation: Relation,
+        seen: Option<(usize, &'a Hit)>,
+        could_see: bool,
+        track: Sought,
+    ) -> Self {
+        Self { look, relation, seen, could_see, track, view: None, drawing: None }
+    }
+
+    fn class(&self) -> &'static str {
+        match self.relation {
+            Relation::On => "on",
+            Relation::Off => "off",
+            Relation::Unclear => "near",
+        }
+    }
+
+    /// `powers` are the lowest and the highest of all the panels' profiles.
+    fn figure(&self, scale: Option<Scale>, powers: [f64; 2]) -> Markup {
+        let plots = self.drawing.as_ref().zip(scale).map(|(drawing, scale)| {
+            let plot = |y: Axis| Plot::new(drawing.frequencies("hertz from the track"), y);
+            let profile = plot(Axis::around("power", powers, 0.1)).sized([PANEL_WIDTH, 44.0], [38.0, 6.0, 4.0, 0.0]);
+            let times = Axis::new("seconds", drawing.rows_s.start, drawing.rows_s.end);
+            let waterfall = plot(times).sized([PANEL_WIDTH, 132.0], [38.0, 12.0, 4.0, 20.0]);
+            html! { (profile.svg(drawing.profile_line(&profile))) (waterfall.svg(drawing.marks(&waterfall, scale))) }
+        });
+        let scan = self.look.facts();
+        html! {
+            figure.panel.(self.class()) {
+                figcaption {
+                    span.name title=(scan.name) { (scan.name) }
+                    span.name title=[&scan.target] { b { (self.class()) } @if let Some(target) = &scan.target { " " (target) } }
+                    @match self.seen {
+                        Some((index, hit)) => a href={ "#hit-" (index + 1) } { (format!("seen, strength {:.1}", hit.strength)) },
+                        None if self.relation == Relation::Unclear => "not compared",
+                        None if self.could_see => "not seen",
+                        None => "could not be seen",
+                    }
+                }
+                @if let Some(plots) = plots { (plots) }
+            }
+        }
+    }
+}
