@@ -18,7 +18,17 @@ use super::progress::Bar;
 use super::{Status, UsageError, paths, values};
 use crate::catalogue::{Failure, Method, Search};
 use crate::formats::file;
-use crate::report::{Observations, PageOptions, Report, ReportOptions, Samples, TableFormat, Tolerances};
+use crate::report::{
+    Advice, Observations, PageOptions, Report, ReportOptions, Samples, TableFormat, Tolerances,
+};
+
+const ADVICE: Advice = Advice {
+    survey: "run --survey",
+    workunits: "--workunits",
+    recordings: "--recordings",
+    beam_width: "--beam-width",
+    all_candidates: "--candidates -o FILE.csv",
+};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -110,6 +120,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         with_bests: arguments.bests,
         tolerances: Tolerances { near_hz, barycentric_hz },
         filter,
+        advice: ADVICE,
     };
     let bar = Bar::new(1);
     let watch = |what: &'static str| {

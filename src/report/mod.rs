@@ -17,6 +17,7 @@ mod rarity;
 mod table;
 mod turboseti;
 
+use crate::catalogue::Method;
 use crate::catalogue::parts::{self, Part};
 use crate::error::Error;
 use candidates::Candidate;
@@ -39,6 +40,23 @@ pub(crate) struct ReportOptions {
     pub with_bests: bool,
     pub tolerances: Tolerances,
     pub filter: Filter,
+    pub advice: Advice,
+}
+
+/// What the page tells its reader to type for each of these.
+#[derive(Default)]
+pub(crate) struct Advice {
+    pub survey: &'static str,
+    pub workunits: &'static str,
+    pub recordings: &'static str,
+    pub beam_width: &'static str,
+    pub all_candidates: &'static str,
+}
+
+impl Advice {
+    fn samples(&self, method: Method) -> &'static str {
+        if method == Method::Tones { self.recordings } else { self.workunits }
+    }
 }
 
 pub(crate) struct Report<'a> {

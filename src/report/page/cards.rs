@@ -3,7 +3,6 @@
 use maud::{Markup, html};
 
 use super::{megahertz, signed};
-use crate::catalogue::Method;
 use crate::catalogue::astrometry::Velocities;
 use crate::report::table::{CandidateRow, HitRow};
 use crate::report::{OffTarget, Report, TableFormat};
@@ -52,7 +51,7 @@ impl Report<'_> {
             @if !indices.is_empty() {
                 details open[is_open] {
                     summary { "Candidates that are not drawn: " (indices.len()) }
-                    @if indices.len() > MAX_LISTED { p { "These are the first " (MAX_LISTED) ". " code { "--candidates -o FILE.csv" } " lists all." } }
+                    @if indices.len() > MAX_LISTED { p { "These are the first " (MAX_LISTED) ". " code { (self.options.advice.all_candidates) } " lists all." } }
                     ul {
                         @for row in rows {
                             li id={ "candidate-" (row.candidate) } {
@@ -83,7 +82,7 @@ impl Report<'_> {
                     a href={ "#row-" (row.hit) } { "Back to its row" }
                 }
                 @if figures.is_empty() {
-                    p { "To see this one, give " code { @if search.method == Method::Tones { "--recordings" } @else { "--workunits" } } "." }
+                    p { "To see this one, give " code { (self.options.advice.samples(search.method)) } "." }
                 }
                 div.figures { @for figure in figures { (figure) } }
             }

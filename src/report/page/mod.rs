@@ -92,7 +92,7 @@ impl Report<'_> {
                 @if hits.len() < self.hits.len() { "The command's filters left out " (self.hits.len() - hits.len()) " hits. " }
                 @if cut_short > 0 { strong { "Searches that overflowed or are partial: " (cut_short) ". " } }
                 @if failed > 0 { strong { "Files that could not be used: " (failed) ". " } }
-                @if self.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { "--beam-width" } "." } }
+                @if self.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { (self.options.advice.beam_width) } "." } }
             }
         }
     }

@@ -39,7 +39,7 @@ impl Report<'_> {
         let endings = observations
             .searches
             .iter()
-            .filter_map(|search| Some((&search.name, ending(search)?.to_owned())));
+            .filter_map(|search| Some((&search.name, ending(search, self.options.advice.survey)?)));
         let warnings = observations
             .searches
             .iter()
@@ -69,15 +69,15 @@ impl Report<'_> {
     }
 }
 
-fn ending(search: &Search) -> Option<&'static str> {
-    match (search.ending, search.method) {
-        (Ending::Complete, _) => None,
+fn ending(search: &Search, survey_command: &str) -> Option<String> {
+    Some(match (search.ending, search.method) {
+        (Ending::Complete, _) => return None,
         (Ending::Overflow, Method::V8) => {
-            Some("overflowed, and misses whatever came later; run --survey searches to the end")
+            format!("overflowed, and misses whatever came later; {survey_command} searches to the end")
         }
-        (Ending::Overflow, _) => Some("had more hits than it may list, and misses the weaker ones"),
-        (Ending::Partial, _) => Some("was not searched to the end"),
-    }
+        (Ending::Overflow, _) => "had more hits than it may list, and misses the weaker ones".to_owned(),
+        (Ending::Partial, _) => "was not searched to the end".to_owned(),
+    })
 }
 
 /// The searches are of one scan and one method.

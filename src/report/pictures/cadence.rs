@@ -7,13 +7,13 @@ use maud::{Markup, html};
 use super::image::Scale;
 use super::plot::{Axis, Plot};
 use super::strip::{Drawing, Pooling, View};
+use crate::catalogue::Hit;
 use crate::catalogue::astrometry::Velocities;
-use crate::catalogue::{Hit, Method};
-use crate::report::Report;
 use crate::report::coverage::Visit;
 use crate::report::matching::MAX_CARRY_S;
 use crate::report::observations::{Look, Sighting, extremes};
 use crate::report::places::Relation;
+use crate::report::{Advice, Report};
 use crate::tones::Sought;
 
 /// At most this many scans in which it was seen are shown, and as many others, the nearest in time.
@@ -80,7 +80,7 @@ impl<'a> Cadence<'a> {
     }
 
     /// `of_hits` has the figures of single hits. The strongest hit's are shown too if there are no waterfalls to compare.
-    pub fn figures(&self, of_hits: &BTreeMap<usize, Vec<Markup>>) -> Markup {
+    pub fn figures(&self, of_hits: &BTreeMap<usize, Vec<Markup>>, advice: &Advice) -> Markup {
         let drawings = || self.panels.iter().filter_map(|panel| panel.drawing.as_ref());
         let scale = Scale::of(drawings().map(|drawing| &drawing.pixels));
         let powers = extremes(drawings().flat_map(Drawing::excesses).chain([0.0]));
@@ -106,7 +106,7 @@ impl<'a> Cadence<'a> {
                         }
                         @if let Some(method) = undrawn {
                             "For the missing waterfalls, give "
-                            code { @if method == Method::Tones { "--recordings" } @else { "--workunits" } } "."
+                            code { (advice.samples(method)) } "."
                         }
                     }
                 }

@@ -83,7 +83,10 @@ impl Report<'_> {
             }
         }
         Ok(Pictures {
-            of_candidates: cadences.iter().map(|cadence| cadence.figures(&of_hits)).collect(),
+            of_candidates: cadences
+                .iter()
+                .map(|cadence| cadence.figures(&of_hits, &self.options.advice))
+                .collect(),
             of_hits,
         })
     }
