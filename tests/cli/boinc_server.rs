@@ -30,8 +30,10 @@ fn the_validator_takes_only_whole_results_that_agree() {
     for (files, status) in cases.into_iter().chain(pairs) {
         call(&folder, &format!("bin/multibeam_compare {files}")).exits(status);
     }
-    // A file that is not there yet, or a broken installation, is no fault of the volunteer's.
-    call(&folder, "bin/multibeam_compare absent").exits(3);
+    call(&folder, "bin/multibeam_compare absent").exits(1);
+    call(&folder, "bin/multibeam_compare demo.expected absent").exits(1);
+    // A disk that is not mounted, or a broken installation, is no fault of the volunteer's.
+    call(&folder, "bin/multibeam_compare unmounted/absent").exits(3);
     fs::remove_file(folder.path("bin/multibeam")).unwrap();
     call(&folder, "bin/multibeam_compare demo.expected").exits(3);
 }
@@ -40,13 +42,17 @@ fn the_validator_takes_only_whole_results_that_agree() {
 fn the_assimilator_stores_each_signal_once() {
     let folder = project();
     folder.write("odd", with_field(&folder.read("demo.expected"), "name", "it's; DROP TABLE hits"));
-    for arguments in ["7 odd", "7 odd", "--error 4 failed 8 0"] {
+    for arguments in ["7 odd", "7 odd", "--error 4 failed 8 0", "--error 2 10"] {
         call(&folder, &format!("bin/multibeam_assimilate {arguments}")).exits(0);
     }
     call(&folder, "bin/multibeam_assimilate 9 absent").exits(1);
     let query = "SELECT name, outcome, count(kind), sum(best) FROM workunits LEFT JOIN hits ON id = workunit_id GROUP BY id";
     let hits = folder.read("odd").matches("<peak_power>").count();
-    let expected = json!([["it's; DROP TABLE hits", "complete", hits, 5], ["failed", "error 4", 0, null]]);
+    let expected = json!([
+        ["it's; DROP TABLE hits", "complete", hits, 5],
+        ["failed", "error 4", 0, null],
+        ["workunit 10", "error 2", 0, null]
+    ]);
     assert_eq!(folder.query("hits.sqlite", query), expected);
     let listed =
         |input: &str| folder.run(&format!("report {input} --json")).exits(0).json().as_array().unwrap().len();
@@ -54,4 +60,16 @@ fn the_assimilator_stores_each_signal_once() {
     // A workunit that is taken in again with another result keeps only that.
     call(&folder, "bin/multibeam_assimilate 7 quiet.expected").exits(0);
     assert_eq!(listed("hits.sqlite"), 0);
+}
+
+#[test]
+fn a_host_that_has_had_only_overflows_still_has_time_for_a_full_task() {
+    let template =
+        fs::read_to_string(in_repository("tools/boinc/server/templates/setiathome_v8_in")).unwrap();
+    let value = |tag: &str| {
+        template.split(&format!("<{tag}>")).nth(1).unwrap().split('<').next().unwrap().parse::<f64>().unwrap()
+    };
+    // The server allows a host its mean time, times the bound over the estimate. An overflow can end in the first pair.
+    let pairs = 150_000.0;
+    assert!(value("rsc_fpops_bound") / value("rsc_fpops_est") >= pairs / 2.0);
 }

@@ -198,6 +198,44 @@ fn it_suspends_resumes_and_quits_with_its_work_saved() {
 }
 
 #[test]
+fn after_a_quit_the_client_hears_of_the_checkpoint_while_the_worker_lives() {
+    let slot = Slot::endless("");
+    let mut worker = slot.start();
+    slot.wait_for_progress();
+    // As is usual, an older status is still unread when the order comes.
+    eventually(|| (slot.channel(STATUS)[0] != 0).then_some(()));
+    slot.order("quit");
+    eventually(|| slot.folder.path("state.sah").exists().then_some(()));
+    eventually(|| {
+        assert!(worker.0.try_wait().unwrap().is_none(), "it ended unheard");
+        slot.receive().filter(|status| status[1] > 0.0)
+    });
+    worker.exits(0);
+}
+
+#[test]
+fn a_task_that_had_finished_when_it_was_told_to_quit_is_not_searched_again() {
+    let slot = Slot::new("quiet", None, "");
+    let searches_after_a_run = || {
+        assert_eq!(slot.run_to_end(&mut slot.folder.command("")), 0);
+        assert!(slot.folder.path("boinc_finish_called").exists());
+        assert_eq!(slot.folder.read("project/out"), slot.folder.read("quiet.expected"));
+        slot.log().matches("Work Unit Info").count()
+    };
+    assert_eq!([searches_after_a_run(), searches_after_a_run()], [1, 1]);
+    slot.folder.write("project/out", &slot.folder.read("project/out")[..2000]);
+    assert_eq!(searches_after_a_run(), 2);
+}
+
+#[test]
+fn a_result_goes_through_a_symbolic_link_to_a_file_that_is_not_there_yet() {
+    let slot = Slot::new("quiet", None, "");
+    slot.folder.shell("ln -sf project/out result.sah && ln -sf project/in work_unit.sah").exits(0);
+    assert_eq!(slot.run_to_end(&mut slot.folder.command("")), 0);
+    assert_eq!(slot.folder.read("project/out"), slot.folder.read("quiet.expected"));
+}
+
+#[test]
 fn the_client_hears_of_a_checkpoint_and_a_signal_does_not_fail_the_task() {
     let slot = Slot::endless("<checkpoint_period>0.25</checkpoint_period>");
     let worker = slot.start();

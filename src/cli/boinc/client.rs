@@ -21,7 +21,7 @@ const TICK: Duration = Duration::from_millis(50);
 const STATUS_TICKS: u32 = 20;
 /// A client whose process ID is unknown is taken as dead after this long without a heartbeat.
 const SILENCE_TICKS: u32 = 600;
-/// How long to keep trying to send the final status.
+/// How long to wait for the client to read a status at the end. It does so once a second.
 const FINAL_STATUS_TICKS: u32 = 40;
 
 /// Why the worker must stop before the search ends.
@@ -76,7 +76,12 @@ impl Client {
     }
 
     pub fn report_done(&self) {
-        self.0.state().progress.fraction_done = 1.0;
+        let mut state = self.0.state();
+        state.progress.fraction_done = 1.0;
+        // The next run takes the result as it is, so all the time so far is saved.
+        if state.stop_reason.is_some() {
+            state.checkpoint_cpu_s = self.0.cpu_s();
+        }
     }
 
     pub fn progress(&self) -> Progress {
@@ -102,14 +107,20 @@ impl Client {
         self.0.state().stop_reason
     }
 
-    /// Sends the final status, which gives the client the task's CPU time. Once there is a reason to stop, it
-    /// tries only once.
+    /// Sends the final status, which gives the client the task's CPU time.
     pub fn send_final_status(&self) {
-        for _ in 0..FINAL_STATUS_TICKS {
-            if self.0.send_status() || self.stop_reason().is_some() {
-                return;
+        let wait_until = |is_done: &dyn Fn() -> bool| {
+            for _ in 0..FINAL_STATUS_TICKS {
+                if is_done() || matches!(self.stop_reason(), Some(StopReason::Abort | StopReason::Dead)) {
+                    return;
+                }
+                std::thread::sleep(TICK);
             }
-            std::thread::sleep(TICK);
+        };
+        wait_until(&|| self.0.send_status());
+        // The client counts the elapsed time as saved only if it reads of the checkpoint while we live.
+        if self.stop_reason() == Some(StopReason::Quit) {
+            wait_until(&|| self.0.channels.as_ref().is_none_or(|channels| !channels.is_unread(STATUS)));
         }
     }
 }

@@ -22,7 +22,7 @@ use super::interrupt::Interrupt;
 use super::output_check::OutputCheck;
 use super::{Status, UsageError, error_message, output, print_error, profile, start_logging};
 use crate::formats::file::{self, DataKind};
-use crate::{Checkpoints, Error, Outcome, Searcher, Task};
+use crate::{Checkpoints, Error, Outcome, SearchResult, Searcher, Task};
 use client::{Client, StopReason};
 use flags::Flags;
 use init_data::InitData;
@@ -66,11 +66,23 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) 
         slot::request_temporary_exit(delay, &format!("{error:#}"));
         Ok(Status::Success)
     };
-    let _lock = match slot::Lock::take(|| client.stop_reason().is_none() && interrupt.check().is_ok()) {
+    let lock = match slot::Lock::take(|| client.stop_reason().is_none() && interrupt.check().is_ok()) {
         Ok(lock) => lock,
         Err(error) => return retry_later(LOCKED_DELAY, error),
     };
-    let outcome = options.and_then(|options| search(flags, init, options, &client, &interrupt));
+    // A client that has said to quit starts the task again, even if it had just finished.
+    let earlier =
+        (under_client && lock.was_finished).then(|| SearchResult::read(slot::resolve(slot::RESULT)).ok());
+    let outcome = match earlier.flatten() {
+        Some(result) => {
+            log::info!("an earlier run has finished this task");
+            Ok(result.outcome())
+        }
+        None => options.and_then(|options| search(flags, init, options, &client, &interrupt)),
+    };
+    if outcome.is_ok() {
+        client.report_done();
+    }
     client.send_final_status();
     let error = match outcome {
         Ok(Outcome::Partial { .. }) => return Ok(Status::Success),
@@ -125,7 +137,6 @@ fn search(
         output::note(&profile::Summary::of(&finished.profile).text());
     }
     stock_log::log_end(&finished.result, client.progress());
-    client.report_done();
     Ok(finished.result.outcome())
 }
 

@@ -14,7 +14,7 @@ const NO_KEY: i32 = -1;
 const MAPPED_FILE: &str = "boinc_mmap_file";
 
 /// The memory that is shared with the client: eight channels, each a flag that is set while a message
-/// is unread, then the message and a NUL. It keep_waiting mapped until the process ends.
+/// is unread, then the message and a NUL. It stays mapped until the process ends.
 pub struct Channels(&'static [AtomicU8; SEGMENT_BYTES]);
 
 impl Channels {
@@ -33,6 +33,10 @@ impl Channels {
             flag.store(0, Ordering::Release);
             message
         })
+    }
+
+    pub fn is_unread(&self, channel: usize) -> bool {
+        self.channel(channel).0.load(Ordering::Acquire) != 0
     }
 
     /// Puts a message in a channel. Returns false, and sends nothing, if the last message is still unread.
@@ -100,7 +104,7 @@ pub fn cpu_time() -> Duration {
 /// Redirects standard error to a file, including what a driver writes. Returns its previous destination.
 pub fn redirect_stderr(to: &File) -> io::Result<File> {
     let before = io::stderr().as_fd().try_clone_to_owned()?;
-    // SAFETY: both descriptors are open, and standard error keep_waiting so.
+    // SAFETY: both descriptors are open, and standard error stays so.
     let replaced = unsafe { libc::dup2(to.as_raw_fd(), libc::STDERR_FILENO) };
     if replaced < 0 { Err(io::Error::last_os_error()) } else { Ok(before.into()) }
 }

@@ -56,6 +56,8 @@ pub fn redirect_stderr() -> Result<File> {
 /// Keeps any other process from working in this slot.
 pub struct Lock {
     _held: File,
+    /// An earlier run had left the finish file.
+    pub was_finished: bool,
 }
 
 impl Lock {
@@ -68,8 +70,9 @@ impl Lock {
             // The holder removes the file as it ends, so it is opened afresh each time.
             let file = File::create(LOCK).with_context(|| format!("cannot write {LOCK}"))?;
             if os::try_lock(&file) {
+                let was_finished = Path::new(FINISHED).exists();
                 [FINISHED, TEMPORARY_EXIT].into_iter().for_each(remove);
-                return Ok(Self { _held: file });
+                return Ok(Self { _held: file, was_finished });
             }
             std::thread::sleep(LOCK_POLL);
         }
