@@ -35,7 +35,7 @@ impl Search {
             Outcome::Partial { .. } => Ending::Partial,
         };
         let (parts, data) = (split_name(&header.name), child(&element, "data_desc"));
-        // Before workunits stated their scan, `split` gave them an assumed beam without saying so.
+        // In a workunit from `split` that names no scan, a beam of exactly 1° was only assumed.
         let has_beam = match text(data, "scan_name") {
             Some(_) => text(data, "scan_beam_width").is_some(),
             None => parts.is_none() || number(child(&element, "receiver_cfg"), "beam_width") != Some(1.0),

@@ -144,14 +144,16 @@ impl Search {
             (path.or(earlier.path), beam_width_degrees.or(earlier.beam_width_degrees));
     }
 
+    /// The hertz times the seconds that its bands cover.
+    pub fn area(&self) -> f64 {
+        self.bands.iter().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
+    }
+
     /// Whether it has more to tell than an earlier copy of itself.
     pub fn improves_on(&self, earlier: &Self) -> bool {
-        let area = |search: &Self| -> f64 {
-            search.bands.iter().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
-        };
         let gives_site = self.scan.site.is_some() && self.scan.site != earlier.scan.site;
         match (self.ending == Ending::Partial, earlier.ending == Ending::Partial) {
-            (true, true) => area(self) > area(earlier) || (area(self) == area(earlier) && gives_site),
+            (true, true) => self.area() > earlier.area() || (self.area() == earlier.area() && gives_site),
             (false, false) => gives_site,
             (_, is_unfinished) => is_unfinished,
         }

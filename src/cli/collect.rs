@@ -58,7 +58,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         json,
         || json!({ "catalogue": path.to_string_lossy(), "added": added, "hits": hits, "skipped": skipped, "failed": failed }),
         || {
-            let searches = format!("{added} search{}", if added == 1 { "" } else { "es" });
+            let searches = counted(added, "search");
             let others = [(skipped, "Skipped, as there already"), (failed, "Damaged or unread")];
             let others = others
                 .iter()

@@ -51,9 +51,10 @@ pub fn table<const COLUMNS: usize>(
     rows.iter().map(line).collect()
 }
 
-/// A count with its noun: "1 file", "2 files".
+/// A count with its noun: "1 file", "2 files", "2 searches".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }
 
 /// Numbers with commas between them.

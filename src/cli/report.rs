@@ -229,11 +229,7 @@ fn sum_up(path: &Path, observations: &Observations, report: &Report, json: bool)
     let (hits, candidates, results) =
         (report.chosen_hits().count(), report.chosen_candidates().count(), observations.listed().count());
     let has_tones = observations.listed().any(|search| search.method == Method::Tones);
-    let inputs = if has_tones {
-        format!("{results} search{}", if results == 1 { "" } else { "es" })
-    } else {
-        counted(results, "result")
-    };
+    let inputs = counted(results, if has_tones { "search" } else { "result" });
     output::report(
         json,
         || json!({ "report": path.to_string_lossy(), "hits": hits, "results": results, "candidates": candidates }),

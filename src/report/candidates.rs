@@ -164,10 +164,7 @@ impl<'a> Report<'a> {
     /// The strongest of these hits in each scan, in order of time.
     fn one_for_each_scan(&self, hits: &[u32]) -> Vec<usize> {
         let mut hits = Vec::from_iter(hits.iter().map(|&hit| hit as usize));
-        hits.sort_by_key(|&hit| {
-            let look = self.strongest(hit).look;
-            (look.facts().start_jd.map(f64::to_bits), look.scan)
-        });
+        hits.sort_by_key(|&hit| self.strongest(hit).look.scan_order());
         hits.dedup_by_key(|hit| self.strongest(*hit).look.scan);
         hits
     }
@@ -182,7 +179,7 @@ impl<'a> Report<'a> {
             velocities,
         );
         unseen.retain(|visit| seen.iter().all(|&hit| self.strongest(hit).look.scan != visit.look.scan));
-        unseen.sort_by_key(|visit| (visit.look.facts().start_jd.map(f64::to_bits), visit.look.scan));
+        unseen.sort_by_key(|visit| visit.look.scan_order());
         Evidence { seen, unseen }
     }
 }

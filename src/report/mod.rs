@@ -142,6 +142,10 @@ impl<'a> Report<'a> {
 }
 
 impl OffTarget {
+    fn matched_part(self) -> Option<u32> {
+        if let Self::Seen(part) = self { Some(part) } else { None }
+    }
+
     fn is_seen(self) -> Option<bool> {
         (self != Self::Unknown).then_some(matches!(self, Self::Seen(_)))
     }

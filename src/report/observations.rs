@@ -99,6 +99,11 @@ impl<'a> Look<'a> {
         &self.search.scan
     }
 
+    /// A key that puts scans in order of time.
+    pub fn scan_order(&self) -> (Option<u64>, u32) {
+        (self.facts().start_jd.map(f64::to_bits), self.scan)
+    }
+
     /// Puts a time in the scan on a clock that all scans share.
     pub fn clock_s(&self, time_s: f64) -> Option<f64> {
         self.facts().start_jd.map(|start_jd| start_jd * SECONDS_PER_DAY + time_s)

@@ -39,15 +39,9 @@ impl Rarity {
         if hit.delay_s().is_some() {
             return SAME_DELAY_CHANCE;
         }
-        let area: f64 = look
-            .search
-            .bands
-            .iter()
-            .map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s))
-            .sum();
         let window_hz = 4.0 * self.tolerances.beside_hz(hit) + self.tolerances.barycentric_hz;
         let drifts = 2.0 * hit.drift_slack_hz_per_s() / look.search.limits.max_drift_hz_per_s;
-        (window_hz * look.search.duration_s / area).min(1.0)
+        (window_hz * look.search.duration_s / look.search.area()).min(1.0)
             * drifts.min(1.0)
             * hit.period_s().map_or(1.0, |_| SAME_PERIOD_CHANCE)
     }

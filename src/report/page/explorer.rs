@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::{Columns, HitKind};
-use crate::report::{OffTarget, Report};
+use crate::report::Report;
 
 /// A browser gets slow with more hits than this.
 const MAX_HITS: usize = 250_000;
@@ -83,11 +83,7 @@ impl Report<'_> {
     fn cells(&self, index: usize, velocities: &mut Velocities) -> Cells {
         let (listed, own) = (&self.hits[index], self.strongest(index));
         let (hit, columns) = (own.hit, Columns::new(own.hit, own.look.search, velocities));
-        let off_scan = if let OffTarget::Seen(part) = listed.off_target {
-            Some(self.sighting(part).look.scan)
-        } else {
-            None
-        };
+        let off_scan = listed.off_target.matched_part().map(|part| self.sighting(part).look.scan);
         Cells(
             index + 1,
             hit.kind() as u8,

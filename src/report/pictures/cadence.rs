@@ -66,7 +66,7 @@ impl<'a> Cadence<'a> {
         };
         let mut panels = Vec::from_iter(evidence.seen.iter().zip(&seen).map(of_hit));
         panels.extend(evidence.unseen.iter().take(MAX_PANELS).map(of_visit));
-        panels.sort_by_key(|panel| (panel.look.facts().start_jd.map(f64::to_bits), panel.look.scan));
+        panels.sort_by_key(|panel| panel.look.scan_order());
         let gaps_s = evidence.unseen.iter().take(MAX_PANELS).map(gap_s).filter(|&gap_s| gap_s < MAX_CARRY_S);
         let error_hz = if finest.hit.has_resolved_drift() {
             finest.hit.carry_error_hz(gaps_s.fold(0.0, f64::max))

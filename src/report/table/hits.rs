@@ -8,7 +8,7 @@ use super::TableFormat;
 use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::{Columns, HitKind};
 use crate::formats::time;
-use crate::report::{OffTarget, Report};
+use crate::report::Report;
 
 /// Every row has every column, and a cell is empty if the hit's kind has no such value. Programs may go by the columns'
 /// order, so a new one goes last.
@@ -58,7 +58,7 @@ impl<'a> HitRow<'a> {
     pub fn new(report: &Report<'a>, index: usize, format: TableFormat, velocities: &mut Velocities) -> Self {
         let (listed, own) = (&report.hits[index], report.strongest(index));
         let (search, columns) = (own.look.search, Columns::new(own.hit, own.look.search, velocities));
-        let off_part = if let OffTarget::Seen(part) = listed.off_target { Some(part) } else { None };
+        let off_part = listed.off_target.matched_part();
         let off_match = off_part.map(|part| report.sighting(part));
         Self {
             hit: index + 1,
