@@ -96,7 +96,8 @@ INLINE Record folds_record(const uint pair, const uint column, const uint window
 }
 
 INLINE void list_candidate(volatile __global ListCounts *counts, __global Record *records, const Record record) {
-    if (counts->records > counts->capacity) return;
+    // In a flood the count must not wrap round. OpenCL 1.2 has no atomic load.
+    if (atomic_or(&counts->records, 0) > counts->capacity) return;
     const uint index = atomic_inc(&counts->records);
     if (index < counts->capacity) records[index] = record;
 }

@@ -41,7 +41,7 @@ KERNEL cosine_rows(const uint2 grid_offset,
     const uint first_row = (JOB * spectrum_count + spectrum) * ROWS;
     const bool is_second = index % 2;
     float2 values[POINTS];
-    float real[POINTS], imaginary[POINTS];
+    float real[POINTS], imag[POINTS];
 #pragma unroll
     for (uint part = 0; part < 2; part++) {
         const uint row = is_second ? ROWS - 1 - (4 * k + 2 * part) : 4 * k + 2 * part;
@@ -53,13 +53,13 @@ KERNEL cosine_rows(const uint2 grid_offset,
         finish_spectrum(values, row * LENGTH + ITEM, keep_power, power + first, means, spike_rules,
                         highest_listed + JOB * spectrum_count + spectrum, jobs + first_job + JOB, spectrum,
                         counts, records);
-        EACH_POINT(j) (part == 0 ? real : imaginary)[j] = power_of(values[j]);
+        EACH_POINT(j) (part == 0 ? real : imag)[j] = power_of(values[j]);
     }
 
     join_halves(real, (__local float *)space, is_second);
-    join_halves(imaginary, (__local float *)space, is_second);
+    join_halves(imag, (__local float *)space, is_second);
     const uint phase = is_second ? FRACTION(1, 2 * LENGTH) : 0;
-    EACH_POINT(j) values[j] = multiply((float2)(real[j], imaginary[j]), phasor(phase * (ITEM + j * ITEMS)));
+    EACH_POINT(j) values[j] = multiply((float2)(real[j], imag[j]), phasor(phase * (ITEM + j * ITEMS)));
     barrier(CLK_LOCAL_MEM_FENCE);
     transform(values, space);
     cosine_halfway += (first_row / 4 + k) * 2 * LENGTH + 2 * ITEM + is_second;

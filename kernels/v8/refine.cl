@@ -59,7 +59,7 @@ KERNEL refine(const uint2 grid_offset,
         const float power = power_of(from_halves(at % 4 == 0 ? four.x : at % 4 == 1 ? four.y : at % 4 == 2 ? four.z : four.w));
         own |= (uint)(power >= rules.point_level) << at, top = fmax(top, power);
     }
-    if (top >= rules.strong_level) is_strong = 1;
+    if (top >= rules.strong_level) atomic_or(&is_strong, 1);
     for (; own != 0; own &= own - 1) {
         high[atomic_inc(&high_count)] = 4 * (lowest_bit(own) / 4 * THREADS + THREAD) + lowest_bit(own) % 4;
     }

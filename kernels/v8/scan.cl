@@ -69,11 +69,11 @@ KERNEL scan(const uint2 grid_offset,
     __local HotList list;
     const uint length = windows.fft_length, width = known_power_of_two(group_quads);
     const uint stride = known_power_of_two(length / 4), step = THREADS / width;
-    const uint quad = THREAD % width, first_sample = THREAD / width;
+    const uint own_quad = THREAD % width, first_sample = THREAD / width;
     const uint index = GROUP * width / stride, first_column = 4 * (GROUP * width % stride);
-    const uint column = first_column + 4 * quad;
+    const uint column = first_column + 4 * own_quad;
     __global const float *group_window = window_of(power, windows, JOB, index, first_column);
-    __global const float *window = POWERS_FROM(group_window, 4 * quad);
+    __global const float *window = POWERS_FROM(group_window, 4 * own_quad);
     clear_hot_list(&list);
     if (THREAD == 0 && GROUP == 0 && JOB == 0) counts->survivors = 0;
 
@@ -85,11 +85,11 @@ KERNEL scan(const uint2 grid_offset,
     sums[THREAD] = sum;
     peaks[THREAD] = highest;
     join_quads(sums, peaks, width);
-    const float4 mean = sums[quad] / windows.length;
+    const float4 mean = sums[own_quad] / windows.length;
     const float4 tolerance = tolerances_of(mean, windows.typical_power);
     const int4 searched = mean > 0 & (int4)(column > 0 ? -1 : 0, -1, -1, -1);
     const float4 hot = select((float4)INFINITY, hot_power * mean * (1 - tolerance), searched);
-    const int4 folded = searched & (peaks[quad] < ceiling * (1 + tolerance) * mean);
+    const int4 folded = searched & (peaks[own_quad] < ceiling * (1 + tolerance) * mean);
     const float4 scale = select((float4)0, sieve_unit * (1 + tolerance) / mean, folded);
     const bool rounds = sieve_unit > 0, has_hot = any(highest >= hot);
 
@@ -101,7 +101,7 @@ KERNEL scan(const uint2 grid_offset,
         if (rounds) EACH_LOADED(at) store_rounded(rounded, samples[at] * scale, first + at * step, bundle, windows);
         for (uint bits = has_hot ? hot_bits(samples, hot) : 0; bits != 0; bits &= bits - 1) {
             const uint sample = first + lowest_bit(bits) / 4 * step;
-            if (sample < windows.length) add_hot_sample(&list, sample, 4 * quad + lowest_bit(bits) % 4);
+            if (sample < windows.length) add_hot_sample(&list, sample, 4 * own_quad + lowest_bit(bits) % 4);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -25,8 +25,10 @@ typedef struct {
 
 // Added to a word of sums, a bias sets a column's top bit just when its sum has reached the sieve's limit.
 typedef struct {
-    uint of[3][MAX_FOLDS];  // [slices - 3][halving]
+    uint of[3 * MAX_FOLDS];
 } SieveBiases;
+
+#define BIAS_AT(slices, halving) (((slices) - 3) * MAX_FOLDS + (halving))
 
 // The search of one word at one fold length.
 typedef struct {
@@ -122,7 +124,9 @@ KERNEL sieve(const uint2 grid_offset,
     // The later biases are indexed at run time. As an argument they would then be copied for every work-item.
     __local SieveBiases late_biases;
     if (THREAD == 0) UNROLLED for (uint halving = 4; halving <= MOST_HALVINGS; halving++) {
-        UNROLLED for (uint at = 0; at < 3; at++) late_biases.of[at][halving] = biases.of[at][halving];
+        UNROLLED for (uint slices = 3; slices <= 5; slices++) {
+            late_biases.of[BIAS_AT(slices, halving)] = biases.of[BIAS_AT(slices, halving)];
+        }
     }
     const uint width = known_power_of_two(layout.width), bundle = GROUP / layout.groups, word = THREAD % width;
     rounded += (JOB * windows.count * (windows.fft_length / 2) + bundle * width) * windows.length;

@@ -17,7 +17,7 @@
 
 #define SUMS ((SLICES - 1) * RUN)
 #define EACH_SUM(at) UNROLLED for (uint at = 0; at < SUMS; at++)
-#define BIAS(halving) search->biases->of[SLICES - 3][halving]
+#define BIAS(halving) search->biases->of[BIAS_AT(SLICES, halving)]
 // The distance from an element in the first half of a halving's input to its partner in the second.
 #define STEP(halving) (((search->length >> ((halving) - 1)) + 1) / 2)
 
@@ -62,7 +62,7 @@ INLINE void walk_tree_SLICES_by_RUN(FoldSearch *search, SAMPLES const uint *samp
         uint sums[SUMS], halving = 4;
         halved_thrice_SLICES_by_RUN(search, sums, samples);
         for (; count >> (halving - 4) & 1; samples -= STEP(halving), halving++) {
-            const uint bias = search->late_biases->of[SLICES - 3][halving];
+            const uint bias = search->late_biases->of[BIAS_AT(SLICES, halving)];
             EACH_SUM(at) {
                 sums[at] = (sums[at] + waiting[halving - 4][at] + 0x00010001u) >> 1 & 0x7fff7fffu;
                 search->reached[at / RUN] |= sums[at] + bias;

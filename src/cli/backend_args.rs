@@ -209,6 +209,7 @@ fn kernel_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn default_cache() -> Option<PathBuf> {
-    let configured = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let variable = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
+    let configured = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(configured.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("multibeam"))
 }

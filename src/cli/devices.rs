@@ -7,16 +7,14 @@ use serde_json::json;
 use super::interrupt::Interrupt;
 use super::output::{self, table};
 use super::output_check::OutputCheck;
+use super::progress::Bar;
 use super::search_args::SearchArgs;
 use super::{Status, stage_checks};
-use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
+use crate::compute::opencl::{DeviceInfo, DeviceKind, mesa_advice, opencl_devices};
 use crate::synth::Recipe;
-use crate::v8::audit::StageCheck;
+use crate::tones::Shape;
+use crate::v8::audit::{StageCheck, on_noise, rare_shapes};
 use crate::{Backend, DeviceChoice, Options, Searcher, Task};
-
-/// How many beam widths the test's two workunits move: a drift scan and a stare, which between them use every
-/// kernel.
-const TEST_BEAMS: [f64; 2] = [8.8, 0.0];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,7 +37,13 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
 fn test(mut options: Options, json: bool) -> Result<Status> {
     let numbers = match &options.opencl.devices {
         DeviceChoice::Numbered(numbers) => numbers.clone(),
-        _ => opencl_devices()?.iter().map(|device| device.index).collect(),
+        _ => {
+            // If none can be used, opening the best says why.
+            let is_tested = |device: &DeviceInfo| device.problem.is_none() || device.preferred;
+            let (tested, others): (Vec<_>, Vec<_>) = opencl_devices()?.into_iter().partition(is_tested);
+            others.iter().filter_map(DeviceInfo::refusal).for_each(|refusal| log::warn!("{refusal}"));
+            tested.iter().map(|device| device.index).collect()
+        }
     };
     let (interrupt, mut all_passed) = (Interrupt::install()?, true);
     for number in numbers {
@@ -62,25 +66,25 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
     Ok(Status::of_agreement(all_passed))
 }
 
-/// The check with the worst error for each stage, over all the test's workunits.
+/// The check with the worst error for each stage, over every shape of kernel that either search can build.
 fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<StageCheck>> {
-    let mut worst: Vec<StageCheck> = Vec::new();
-    for beams in TEST_BEAMS {
-        let recipe = Recipe { beams, ..Recipe::default() };
-        for mut check in
-            searcher.check_stages(&Task::new(&recipe.workunit()?)?, || interrupt.control_flow())?
-        {
-            let Some(kept) = worst.iter_mut().find(|kept| kept.stage == check.stage) else {
-                worst.push(check);
-                continue;
-            };
-            check.lengths = check.lengths.max(kept.lengths);
-            if check.error / check.bound > kept.error / kept.bound {
-                *kept = check;
-            }
-        }
-    }
-    Ok(worst)
+    let full = |beams| Task::new(&Recipe { beams, ..Recipe::default() }.workunit()?);
+    let (drift_scan, stare, bar) = (full(Recipe::default().beams)?, full(0.0)?, Bar::new(1));
+    let (rare, tone_shapes) = (rare_shapes(&stare), Vec::from_iter(Shape::all()));
+    let (count, mut done, mut checks) = (2 + rare.len() + tone_shapes.len(), 0, Vec::new());
+    let mut add = |more: Vec<StageCheck>| {
+        checks.extend(more);
+        done += 1;
+        bar.show(f64::from(done) / count as f64, "testing");
+        interrupt.check()
+    };
+    let check = |task: &Task| searcher.check_stages(task, || interrupt.control_flow());
+    bar.show(0.0, "testing");
+    add(check(&drift_scan)?)?;
+    add(check(&stare)?)?;
+    rare.into_iter().try_for_each(|header| add(check(&on_noise(&stare, header)?)?))?;
+    tone_shapes.into_iter().try_for_each(|shape| add(vec![searcher.check_tones(shape)?]))?;
+    Ok(StageCheck::worst_of_each(&checks))
 }
 
 fn list(mut options: Options, json: bool) -> Result<Status> {
@@ -90,9 +94,16 @@ fn list(mut options: Options, json: bool) -> Result<Status> {
         Ok(devices) => (devices, None),
         Err(error) => (Vec::new(), Some(error.to_string())),
     };
-    let preferred = devices.iter().find(|device| device.preferred);
+    let preferred = devices.iter().find(|device| device.preferred && device.problem.is_none());
     let auto = preferred.filter(|device| device.kind == DeviceKind::Gpu);
-    let value = || json!({ "cpu": cpu, "devices": devices, "auto_device": auto.map(|device| device.index), "problem": problem });
+    let advice = mesa_advice().filter(|_| problem.is_none()).map(str::to_owned);
+    let notes: Vec<String> = devices.iter().filter_map(note).chain(advice).collect();
+    let value = || {
+        json!({
+            "cpu": cpu, "devices": devices, "auto_device": auto.map(|device| device.index), "problem": problem,
+            "notes": notes,
+        })
+    };
     output::report(json, value, || {
         let headings = [">device", "name", "kind", "platform", "driver", ">memory MiB", ">units"];
         let listing = problem
@@ -101,13 +112,19 @@ fn list(mut options: Options, json: bool) -> Result<Status> {
         let choice = |device: Option<&DeviceInfo>, otherwise: &str| {
             device.map_or(otherwise.to_owned(), |device| format!("device {}", device.index))
         };
+        let notes: String = notes.iter().map(|note| format!("{note}\n")).collect();
         format!(
-            "{listing}\n--backend auto    {}\n--backend opencl  {}\n--backend cpu     {cpu}",
-            choice(auto, "the CPU, as there is no GPU"),
+            "{listing}{notes}\n--backend auto    {}\n--backend opencl  {}\n--backend cpu     {cpu}",
+            choice(auto, "the CPU, as there is no GPU to use"),
             choice(preferred, "not available")
         )
     })?;
     Ok(Status::Success)
+}
+
+fn note(device: &DeviceInfo) -> Option<String> {
+    let double = device.same_as.map(|other| format!("is the same hardware as device {other}"));
+    Some(format!("Device {} {}.", device.index, device.problem.clone().or(double)?))
 }
 
 fn row(device: &DeviceInfo) -> [String; 7] {

@@ -139,6 +139,11 @@ fn workunit_text(plan: &PlanSummary) -> String {
         ),
     ];
     let headings = [">FFT", ">bin Hz", ">pairs", ">windows", ">of spectra", ">periods", "searches"];
+    let survey = plan.survey.iter().map(|survey| {
+        let masks = output::counted(survey.masks_hz.len(), "mask");
+        format!("survey    with {masks}, and a minimum drift of {} Hz/s", survey.min_drift_hz_per_s)
+    });
+    let facts = Vec::from_iter(facts.into_iter().chain(survey));
     format!("{}\n\n{}", facts.join("\n"), table(headings, plan.lengths.iter().map(row)))
 }
 

@@ -4,7 +4,6 @@ mod advice;
 mod antenna_args;
 mod backend_args;
 mod bench;
-#[cfg(unix)]
 pub(crate) mod boinc;
 mod collect;
 mod compare;
@@ -30,6 +29,7 @@ mod run;
 mod search_args;
 mod split;
 mod stage_checks;
+mod survey_args;
 mod synth;
 mod tones;
 mod validate;
@@ -99,7 +99,6 @@ enum Status {
     Failure = 3,
     Interrupted = 130,
     /// What a BOINC client expects of a task that it has aborted.
-    #[cfg(unix)]
     Aborted = 194,
 }
 
@@ -110,19 +109,18 @@ struct UsageError(String);
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let parsed = (!is_for_worker(&arguments)).then(Arguments::parse);
+    // A Windows shell leaves `*.wu` for the program to expand.
+    let arguments: Vec<OsString> = wild::args_os().skip(1).collect();
+    let parsed = (!is_for_worker(&arguments)).then(|| Arguments::parse_from(wild::args_os()));
     // An application that `bench` times must not inherit our driver setting.
     if !matches!(parsed, Some(Arguments { command: Command::Bench(_), .. })) {
         // SAFETY: only the arguments have been read so far.
         unsafe { driver::limit_cuda_connections() };
     }
-    let outcome = match parsed {
-        #[cfg(unix)]
+    match parsed {
         None => boinc::main(&arguments),
-        parsed => command(parsed.unwrap_or_else(Arguments::parse)),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| print_error(&error)) as u8)
+        Some(parsed) => ExitCode::from(command(parsed).unwrap_or_else(|error| print_error(&error)) as u8),
+    }
 }
 
 /// Every command and flag, for the man pages and shell completions.

@@ -112,6 +112,10 @@ impl FileIdentity {
             return found.is_file().then(|| Self::Inode { device: found.dev(), number: found.ino() });
         }
         match Destination::of(path) {
+            // On Windows, names that differ only in case are the same.
+            Ok(Destination::File(target)) if cfg!(windows) => {
+                Some(Self::Path(target.to_string_lossy().to_lowercase().into()))
+            }
             Ok(Destination::File(target)) => Some(Self::Path(target)),
             _ => None,
         }

@@ -11,8 +11,11 @@ use super::antenna_args::AntennaArgs;
 use super::interrupt::Interrupt;
 use super::progress::Bar;
 use super::recording_args::{RecordingArgs, SelectionArgs};
-use super::{Status, advice, output};
+use super::survey_args::SurveyArgs;
+use super::{Status, advice, output, values};
 use crate::{Recording, SplitOptions};
+
+const SEARCH_HEADING: &str = "The search that the workunits ask for";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -34,6 +37,11 @@ pub struct Arguments {
     bits: Option<usize>,
     #[command(flatten)]
     antenna: AntennaArgs,
+    /// The chirp limits, in Hz/s: one for all FFT lengths, and one for all but the longest two [default: 30,100]
+    #[arg(long, value_name = "A,B", value_parser = values::two_numbers, help_heading = SEARCH_HEADING)]
+    chirp_limits: Option<[f64; 2]>,
+    #[command(flatten, next_help_heading = SEARCH_HEADING)]
+    survey: SurveyArgs,
     #[command(flatten)]
     hints: RecordingArgs,
 }
@@ -50,6 +58,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         subbands: arguments.subbands,
         bits_per_sample: arguments.bits.unwrap_or(SplitOptions::default().bits_per_sample),
         more_bits_for_carriers: arguments.bits.is_none(),
+        survey: arguments.survey.options(),
+        chirp_limits_hz_per_s: arguments.chirp_limits,
         ..arguments.antenna.apply(&mut recording)?
     };
     let split = recording.split(&options).map_err(advice::error_with_flag)?;

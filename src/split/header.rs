@@ -2,6 +2,7 @@
 
 use super::schedule::{Cut, Schedule};
 use crate::error::{InputError, Setting};
+use crate::formats::survey::Survey;
 use crate::formats::workunit;
 use crate::formats::workunit::header::{Band, Header};
 use crate::formats::workunit::template::HeaderTemplate;
@@ -52,6 +53,7 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
     let (angle_range_degrees, beam_degrees) =
         (sky.angle_range_degrees(duration_s), sky.beam_width_degrees * receiver_hz / center_hz);
     let longest_fft = settings::longest_fft(stretch.samples);
+    let usual_limits = settings::chirp_limits_hz_per_s(longest_fft as f64 / rate_hz);
     let ending = if settings::is_vlar(angle_range_degrees, beam_degrees) { ".vlar" } else { "" };
     let Cut { stretch: number, channel, polarisation, .. } = cut;
     let stem =
@@ -76,7 +78,7 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
         drift_degrees_per_s: settings::drift_degrees_per_s(beam_degrees, duration_s),
         thresholds: settings::thresholds(angle_range_degrees),
         longest_fft,
-        chirp_limits_hz_per_s: settings::chirp_limits_hz_per_s(longest_fft as f64 / rate_hz),
+        chirp_limits_hz_per_s: schedule.options.chirp_limits_hz_per_s.unwrap_or(usual_limits),
         max_signals: settings::MAX_SIGNALS,
     };
     let mut element = template.element();
@@ -84,6 +86,7 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
     for data in element.descendants_mut(&["group_info", "data_desc"]) {
         data.children.extend(scan_tags(schedule));
     }
+    element.children.extend(schedule.options.survey.as_ref().map(Survey::element));
     NewHeader { name: [stem, ending.to_owned()], element }
 }
 

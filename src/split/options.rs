@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::formats::survey::Survey;
+
 /// What to cut from a recording, and how. Start from the default and change what you need.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -26,6 +28,11 @@ pub struct SplitOptions {
     pub beam_width_degrees: Option<f64>,
     /// The antenna stood still while the sky drifted past. By default it tracked one point in the sky.
     pub fixed_antenna: bool,
+    /// Each header asks for this survey, in place of version 8's search.
+    pub survey: Option<Survey>,
+    /// Each header's chirp limit for all FFT lengths, and its limit for all but the longest two. By default they are
+    /// version 8's, or lower in a very narrow band.
+    pub chirp_limits_hz_per_s: Option<[f64; 2]>,
 }
 
 impl Default for SplitOptions {
@@ -41,6 +48,8 @@ impl Default for SplitOptions {
             pointing: None,
             beam_width_degrees: None,
             fixed_antenna: false,
+            survey: None,
+            chirp_limits_hz_per_s: None,
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::band::selection::{self, unstated};
 use crate::band::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
+use crate::formats::survey;
 
 /// By default, a subband's own range is as wide as this, to within a factor of √2.
 const USUAL_WIDTH_HZ: f64 = 1e4;
@@ -92,10 +93,22 @@ impl<'a> Schedule<'a> {
         let sky = Sky::new(recording, options)?;
         let channels = selection::channels(recording, options.channels.clone())?;
         let polarisations = selection::polarisations(recording, options.polarisation)?;
-        let schedule =
+        let mut schedule =
             Self { recording, options, subbands, rate_hz, sky, stretches, warnings, channels, polarisations };
         schedule.check()?;
+        schedule.warnings.extend(schedule.idle_masks());
         Ok(schedule)
+    }
+
+    /// A warning for each mask that meets no workunit, because that is probably a slip.
+    fn idle_masks(&self) -> Vec<String> {
+        let meets = |mask: &RangeInclusive<f64>, cut: Cut| {
+            let channel_hz = self.channel_hz(&self.stretches[cut.stretch], cut.channel);
+            let base_hz = |subband| channel_hz + self.subbands.base_hz(subband);
+            cut.subbands.map(base_hz).any(|base| (mask.start() - self.rate_hz..=*mask.end()).contains(&base))
+        };
+        let masks = self.options.survey.iter().flat_map(|survey| &survey.masks_hz);
+        masks.filter(|mask| !self.cuts().any(|cut| meets(mask, cut))).map(survey::idle_mask_warning).collect()
     }
 
     fn check(&self) -> Result<(), InputError> {

@@ -33,10 +33,12 @@ mod watch;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Mutex;
 
+use crate::compute::opencl::Device;
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::lock;
 use crate::error::Error;
 use crate::formats::recording::Recording;
+use crate::v8::audit::StageCheck;
 use crate::v8::search::Searcher;
 pub(crate) use forecast::Forecast;
 pub(crate) use grid::CURVATURE;
@@ -46,6 +48,7 @@ use lanes::Lanes;
 pub(crate) use options::InjectedTone;
 pub use options::ToneOptions;
 use plan::Plan;
+pub(crate) use screen::known_answer::Shape;
 pub(crate) use stream::Stream;
 pub(crate) use strips::{Sought, Strip};
 pub use tally::Searched;
@@ -196,13 +199,12 @@ impl Searcher {
         journal: Option<&dyn Journal>,
         report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
     ) -> Result<FoundTones, Error> {
-        let (setup, open) = (self.setup(), self.devices());
-        let mut devices = if lanes::has_fast_screens(&plan.main_grid()) { open.as_slice() } else { &[] };
+        let setup = self.setup();
         let begun = journal.and_then(Journal::begun).filter(|tally| tally.suits(plan)).unwrap_or_default();
         let save = |journal: &dyn Journal, tally: &Tally| {
             journal.save(&FoundTones::of(plan, tally, &mut Sources::default()), tally)
         };
-        loop {
+        let mut search_on = |devices: &[Device]| {
             let (watch, tally) =
                 (Watch::new(report, Profile::new(setup.options.profiling)), Mutex::new(begun.clone()));
             let save_if_due = || {
@@ -215,12 +217,7 @@ impl Searcher {
                 Err(error @ (Error::Device(_) | Error::WrongAnswer(_))) => {
                     // Nothing that a faulty device has done is kept.
                     journal.map_or(Ok(()), |journal| save(journal, &begun))?;
-                    if devices.is_empty() || !setup.may_use_cpu() {
-                        return Err(error);
-                    }
-                    log::warn!("{error}; starting again on the CPU");
-                    devices = &[];
-                    continue;
+                    return Err(error);
                 }
                 Err(Error::Interrupted) => false,
                 outcome => outcome.map(|()| true)?,
@@ -233,13 +230,30 @@ impl Searcher {
                 ..FoundTones::of(plan, &tally, sources)
             };
             journal.map_or(Ok(()), |journal| journal.save(&found, &tally))?;
-            return Ok(found);
+            Ok(found)
+        };
+        if !self.has_devices() || !lanes::has_fast_screens(&plan.main_grid()) {
+            return search_on(&[]);
+        }
+        match self.on_devices(&mut search_on) {
+            Err(error @ (Error::Device(_) | Error::WrongAnswer(_))) if setup.may_use_cpu() => {
+                log::warn!("{error}; starting again on the CPU");
+                search_on(&[])
+            }
+            outcome => outcome,
         }
     }
 
     /// What a search would take on this back end. It is measured, which takes about as long as one subband.
     pub(crate) fn forecast(&self, search: &ToneSearch) -> Result<Forecast, Error> {
-        let (setup, devices) = (self.setup(), self.devices());
-        Lanes::new(&search.plan, setup.features, &devices, setup.threads, search.memory_bytes)?.forecast()
+        let setup = self.setup();
+        self.on_devices(|devices| {
+            Lanes::new(&search.plan, setup.features, devices, setup.threads, search.memory_bytes)?.forecast()
+        })
+    }
+
+    /// Compares the first device's scores with the host's, with kernels of this shape.
+    pub(crate) fn check_tones(&self, shape: Shape) -> Result<StageCheck, Error> {
+        self.on_first_device(|device| shape.check(device, self.setup().threads))
     }
 }

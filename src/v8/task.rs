@@ -39,18 +39,19 @@ pub struct Task {
 }
 
 impl Task {
-    /// Version 8's search. Fails if the workunit's header defines none.
+    /// The search that the workunit's header defines: version 8's, unless it asks for a survey. Fails if it defines none.
     pub fn new(workunit: &Workunit) -> Result<Self, Error> {
         Self::prepare(workunit, None)
     }
 
-    /// A search for data with interference: it never overflows, and gives one hit for each source.
+    /// A search for data with interference: it never overflows, and gives one hit for each source. What a survey in
+    /// the header leaves out is left out too.
     pub fn survey(workunit: &Workunit, survey: &Survey) -> Result<Self, Error> {
         Self::prepare(workunit, Some(survey))
     }
 
     pub(crate) fn prepare(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
-        Self::prepare_with(workunit, survey, survey.is_some())
+        Self::prepare_with(workunit, survey, true)
     }
 
     /// Like [`Self::prepare`], but a survey's carriers stay in the samples, to be drawn.
@@ -64,6 +65,8 @@ impl Task {
         takes_carriers: bool,
     ) -> Result<Self, Error> {
         let start = Instant::now();
+        survey.map_or(Ok(()), Survey::check).map_err(|error| error.in_file(&workunit.path))?;
+        let survey = workunit.survey_with(survey);
         let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
         let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
         if baseline::has_constant_chunk(&samples, &plan.header.smoothing) {
@@ -73,15 +76,18 @@ impl Task {
                 plan.header.name
             );
         }
-        if let Some(survey) = survey {
-            survey.check().map_err(|error| error.in_file(&workunit.path))?;
+        if let Some(survey) = &survey {
             mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
             hash.update(serde_json::json!(survey).to_string());
         }
-        let carriers = if takes_carriers { carriers::take_out(&mut samples, &plan) } else { Vec::new() };
+        let carriers = if takes_carriers && survey.is_some() {
+            carriers::take_out(&mut samples, &plan)
+        } else {
+            Vec::new()
+        };
         baseline::smooth(&mut samples, &plan.header.smoothing);
         let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
-        Ok(Self { survey: survey.cloned(), carriers, ..task })
+        Ok(Self { survey, carriers, ..task })
     }
 
     /// This task with another header and other samples, to test back ends on.

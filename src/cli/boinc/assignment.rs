@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::flags::Flags;
 use super::init_data::InitData;
+use super::slot;
 use crate::cli::UsageError;
 use crate::compute::opencl::{DeviceInfo, DeviceKind, opencl_devices};
 use crate::{Backend, DeviceChoice, Error, Options};
@@ -25,7 +26,8 @@ pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Opt
         )
     );
     let mut options = search.apply()?;
-    if let Some(folder) = init.project_dir.as_ref().filter(|_| search.backend.kernel_cache.is_none()) {
+    let project = init.project_dir.as_deref().and_then(slot::project_folder);
+    if let Some(folder) = project.filter(|_| search.backend.kernel_cache.is_none()) {
         options.opencl.cache = Some(folder.join("multibeam_kernels"));
     }
     let named = match &options.opencl.devices {
@@ -70,7 +72,9 @@ fn assigned_gpu(
         return nth(cards.into_iter().filter(is_vendors), number, &format!("{vendor} GPU"));
     };
     let platforms = cards.chunk_by(|a, b| a.platform_index == b.platform_index);
-    let found = platforms.filter_map(|cards| cards.get(number).copied()).find(is_vendors);
+    // Mesa may list a card twice, and once with too old an OpenCL.
+    let listed = platforms.filter_map(|cards| cards.get(number).copied()).filter(is_vendors);
+    let found = listed.min_by_key(|device| device.problem.is_some());
     found.map(|device| device.index).ok_or_else(|| missing(&format!("{vendor} GPU"), number))
 }
 

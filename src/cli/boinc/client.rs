@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::channels::Channels;
 use super::init_data::InitData;
-use super::os::{self, Channels};
+use super::os;
 use crate::Progress;
 use crate::compute::threads::lock;
 

@@ -11,8 +11,9 @@ const FOREIGN: [&str; 3] = ["project_preferences", "host_info", "global_preferen
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct InitData {
-    /// The key of the memory that is shared with the client.
+    /// The key of the memory that is shared with the client, and on Windows its name.
     pub shm_key: Option<i32>,
+    pub mapping_name: Option<String>,
     pub client_pid: Option<i32>,
     /// The CPU time of earlier runs of this task, up to the checkpoint that this run resumes from.
     pub earlier_cpu_s: f64,
@@ -48,6 +49,7 @@ impl InitData {
             positive("checkpoint_period").and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Self {
             shm_key: text("shm_key").and_then(|key| key.parse().ok()),
+            mapping_name: text("comm_obj_name").map(str::to_owned),
             client_pid: text("client_pid").and_then(|pid| pid.parse().ok()).filter(|&pid| pid > 0),
             earlier_cpu_s: positive("wu_cpu_time").unwrap_or(0.0),
             checkpoint_period: period.unwrap_or(DEFAULT_PERIOD),

@@ -4,6 +4,7 @@
 //! client, the worker runs standalone.
 
 mod assignment;
+mod channels;
 mod client;
 mod flags;
 pub(crate) mod init_data;
@@ -14,6 +15,7 @@ mod stock_log;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -23,6 +25,7 @@ use super::output_check::OutputCheck;
 use super::{Status, UsageError, error_message, output, print_error, profile, start_logging};
 use crate::formats::file::{self, DataKind};
 use crate::{Checkpoints, Error, Outcome, SearchResult, Searcher, Task};
+use channels::Channels;
 use client::{Client, StopReason};
 use flags::Flags;
 use init_data::InitData;
@@ -32,7 +35,11 @@ const RETRY_DELAY: Duration = Duration::from_secs(300);
 /// The same delay, for when another process holds the slot.
 const LOCKED_DELAY: Duration = Duration::from_secs(600);
 
-pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
+pub(super) fn main(arguments: &[OsString]) -> ExitCode {
+    os::end(work(arguments).unwrap_or_else(|error| print_error(&error)) as u8)
+}
+
+fn work(arguments: &[OsString]) -> Result<Status> {
     let flags = Flags::read(arguments);
     ensure!(
         slot::is_current_folder(),
@@ -42,7 +49,7 @@ pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
         ))
     );
     let init = InitData::read(Path::new(slot::INIT_DATA));
-    let channels = init.shm_key.filter(|_| !flags.standalone).and_then(os::Channels::attach);
+    let channels = if flags.standalone { None } else { Channels::attach(&init) };
     let (under_client, mut terminal) = (channels.is_some(), slot::redirect_stderr()?);
     start_logging(flags.verbose);
     flags.mention_ignored();
@@ -54,7 +61,7 @@ pub(super) fn main(arguments: &[OsString]) -> Result<Status> {
     })
 }
 
-fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<os::Channels>) -> Result<Status> {
+fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<Channels>) -> Result<Status> {
     let under_client = channels.is_some();
     let options = assignment::options(flags, init, under_client);
     let (interrupt, client) = (Interrupt::install()?, Client::connect(channels, init));

@@ -47,15 +47,22 @@ pub fn resolve(name: &str) -> PathBuf {
     target().unwrap_or_else(|| name.into())
 }
 
+/// The project's folder, which outlasts a task. A Windows client does not write its name in UTF-8, so if there is no
+/// folder of that name, it is the one that the workunit is in.
+pub fn project_folder(named: &Path) -> Option<PathBuf> {
+    [named, resolve(WORKUNIT).parent()?].into_iter().find(|folder| folder.is_dir()).map(Path::to_owned)
+}
+
 /// Redirects standard error to the slot's log. Returns its previous destination.
 pub fn redirect_stderr() -> Result<File> {
     let log = File::options().create(true).append(true).open(STDERR);
-    log.and_then(|log| os::redirect_stderr(&log)).with_context(|| format!("cannot write {STDERR}"))
+    log.and_then(os::redirect_stderr).with_context(|| format!("cannot write {STDERR}"))
 }
 
 /// Keeps any other process from working in this slot.
 pub struct Lock {
-    _held: File,
+    /// It is taken only when this is dropped.
+    held: Option<File>,
     /// An earlier run had left the finish file.
     pub was_finished: bool,
 }
@@ -68,11 +75,10 @@ impl Lock {
             .take_while(|&tried| tried == 0 || keep_waiting())
         {
             // The holder removes the file as it ends, so it is opened afresh each time.
-            let file = File::create(LOCK).with_context(|| format!("cannot write {LOCK}"))?;
-            if os::try_lock(&file) {
+            if let Some(file) = os::try_lock(LOCK).with_context(|| format!("cannot write {LOCK}"))? {
                 let was_finished = Path::new(FINISHED).exists();
                 [FINISHED, TEMPORARY_EXIT].into_iter().for_each(remove);
-                return Ok(Self { _held: file, was_finished });
+                return Ok(Self { held: Some(file), was_finished });
             }
             std::thread::sleep(LOCK_POLL);
         }
@@ -82,7 +88,9 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        remove(LOCK);
+        if let Some(file) = self.held.take() {
+            os::unlock(LOCK, file);
+        }
     }
 }
 

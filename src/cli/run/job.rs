@@ -36,12 +36,12 @@ struct EarlierResult {
 
 impl Job {
     pub fn prepare(&self, arguments: &Arguments) -> Result<Prepared> {
-        let (workunit, survey) = (arguments.search.workunit(&self.input)?, arguments.survey());
+        let (workunit, survey) = (arguments.search.workunit(&self.input)?, arguments.survey.options());
         let samples = Samples::of(&workunit);
         let is_same_search = |result: &SearchResult| {
             let cap = if let Outcome::Partial { pairs } = result.outcome() { Some(pairs) } else { None };
             result.header.to_string() == workunit.element.to_string()
-                && result.survey() == survey.as_ref()
+                && result.survey() == workunit.survey_with(survey.as_ref()).as_ref()
                 && cap == arguments.search.max_icfft
         };
         let earlier = (self.is_marked && !arguments.force).then(|| self.earlier_result()).flatten();

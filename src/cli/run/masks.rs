@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::SearchResult;
+use crate::formats::survey::idle_mask_warning;
 use crate::formats::workunit::header::Header;
 use crate::v8::detect::locate::lowest_hz;
 
@@ -19,12 +20,6 @@ impl UnusedMasks {
     }
 
     pub fn warn(&self) {
-        for mask in &self.0 {
-            log::warn!(
-                "the mask from {} to {} Hz lies outside every workunit, so it masks nothing",
-                mask.start(),
-                mask.end()
-            );
-        }
+        self.0.iter().for_each(|mask| log::warn!("{}", idle_mask_warning(mask)));
     }
 }

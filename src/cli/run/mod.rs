@@ -7,7 +7,6 @@ mod plan;
 mod runner;
 mod tally;
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
@@ -17,8 +16,9 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::search_args::SearchArgs;
+use super::survey_args::SurveyArgs;
 use super::{Status, values};
-use crate::{Checkpoints, Survey};
+use crate::Checkpoints;
 use runner::run_all;
 
 #[derive(Args, Default)]
@@ -29,15 +29,8 @@ pub struct Arguments {
     /// The result file, or with several workunits a folder [default: NAME.result, in the current folder]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Search to the end without overflowing, and merge the detections of each source into one hit
-    #[arg(long)]
-    survey: bool,
-    /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
-    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range, requires = "survey")]
-    mask: Vec<RangeInclusive<f64>>,
-    /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
-    #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
-    min_drift: Option<f64>,
+    #[command(flatten)]
+    survey: SurveyArgs,
     /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
     #[arg(long, value_name = "I/N", value_parser = values::shard)]
     shard: Option<(usize, usize)>,
@@ -57,13 +50,6 @@ pub struct Arguments {
 impl Arguments {
     pub fn for_one(workunit: &Path, search: SearchArgs) -> Self {
         Self { workunits: vec![workunit.to_owned()], search, ..Self::default() }
-    }
-
-    fn survey(&self) -> Option<Survey> {
-        self.survey.then(|| Survey {
-            masks_hz: self.mask.clone(),
-            min_drift_hz_per_s: self.min_drift.unwrap_or(0.0),
-        })
     }
 
     fn is_batch(&self) -> bool {

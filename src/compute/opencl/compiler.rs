@@ -21,6 +21,7 @@ const BUILD_OPTIONS: &str = "-cl-std=CL1.2 -cl-mad-enable -cl-denorms-are-zero -
 /// A kernel that is ready to be launched.
 pub(crate) struct CompiledKernel {
     pub name: &'static str,
+    pub(super) label: String,
     /// The work-items in each of its work-groups.
     pub threads: usize,
     pub(super) program: Program,
@@ -71,8 +72,14 @@ impl Compiler {
         let program = load_or_compile(context, &source.label, &text, entry.as_ref())
             .map_err(|log| Error::Device(format!("the kernel {} did not build: {log}", source.label)))?;
         let passed = entry.as_ref().is_some_and(CacheEntry::has_passed).into();
-        let kernel =
-            Arc::new(CompiledKernel { name: source.name, threads: source.threads, program, passed, entry });
+        let kernel = Arc::new(CompiledKernel {
+            name: source.name,
+            label: source.label.clone(),
+            threads: source.threads,
+            program,
+            passed,
+            entry,
+        });
         lock(&self.built).insert(key, Arc::clone(&kernel));
         Ok(kernel)
     }

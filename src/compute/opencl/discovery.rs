@@ -1,15 +1,24 @@
 //! Finding the machine's OpenCL devices.
 
+use std::cmp::Reverse;
+
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device, SubDevice};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 use serde::Serialize;
 
+use super::card::Card;
 use super::error::failed;
+use super::limits;
 use crate::error::Error;
 
-const DRIVER_ADVICE: &str = "the OpenCL driver for your GPU (nvidia-opencl-icd, mesa-opencl-icd or \
-                             intel-opencl-icd on Debian and Ubuntu), or pocl-opencl-icd to run OpenCL on the CPU";
+const DRIVER_ADVICE: &str = if cfg!(target_os = "linux") {
+    "the OpenCL driver for your GPU (nvidia-opencl-icd, mesa-opencl-icd or intel-opencl-icd on Debian and Ubuntu), \
+     or pocl-opencl-icd to run OpenCL on the CPU"
+} else {
+    "the graphics driver from your GPU's maker"
+};
+const LOADER_ADVICE: &str = if cfg!(target_os = "linux") { "ocl-icd-libopencl1 and " } else { "" };
 
 /// What sort of processor a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -46,11 +55,20 @@ pub(crate) struct DeviceInfo {
     pub compute_units: u32,
     /// Whether this device is used when the user chooses none.
     pub preferred: bool,
+    /// Why it cannot be used, if so.
+    pub problem: Option<String>,
+    /// The device that stands for this one among all, if another platform lists the same card or processor.
+    pub same_as: Option<usize>,
     #[serde(skip)]
     pub(crate) handle: Device,
 }
 
 impl DeviceInfo {
+    /// Its problem, if it has one, with its number and name.
+    pub fn refusal(&self) -> Option<String> {
+        Some(format!("device {}, {}, {}", self.index, self.name, self.problem.as_ref()?))
+    }
+
     /// If this is a CPU with more than `cores` compute units, makes it refer to a sub-device with that many.
     /// The caller must keep the returned sub-device for as long as the device is used.
     pub(super) fn restrict_to_cores(&mut self, cores: usize) -> Option<SubDevice> {
@@ -58,8 +76,11 @@ impl DeviceInfo {
         if self.kind != DeviceKind::Cpu || self.compute_units as usize <= cores {
             return None;
         }
-        let parts = self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]);
-        let Some(part) = parts.unwrap_or_default().into_iter().next() else {
+        // Mesa crashes if it is asked for a partition that it has not offered.
+        let is_offered = self.handle.partition_properties().unwrap_or_default().contains(&PARTITION_EQUALLY);
+        let parts =
+            is_offered.then(|| self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]));
+        let Some(part) = parts.and_then(|parts| parts.ok()?.into_iter().next()) else {
             log::warn!("the driver cannot hold {} to {cores} threads", self.name);
             return None;
         };
@@ -74,7 +95,7 @@ impl DeviceInfo {
 pub enum DeviceChoice {
     /// The GPU that is likely the fastest, or any device if none is a GPU.
     Best,
-    /// Every GPU, or every device if none is a GPU.
+    /// Every GPU, or every device if none is a GPU. A card that two platforms list is used once.
     All,
     /// The devices with these numbers. The devices of all platforms are numbered together, from 0.
     Numbered(Vec<usize>),
@@ -86,7 +107,17 @@ impl DeviceChoice {
         let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
         match self {
             Self::Best => devices.retain(|info| info.preferred),
-            Self::All => devices.retain(|info| info.kind == DeviceKind::Gpu || !has_gpu),
+            Self::All => devices.retain(|info| {
+                let is_wanted = (info.kind == DeviceKind::Gpu || !has_gpu) && info.same_as.is_none();
+                // If even the best cannot be used, opening it says why.
+                match info.refusal().filter(|_| is_wanted && !info.preferred) {
+                    Some(refusal) => {
+                        log::warn!("{refusal}, so it is left out");
+                        false
+                    }
+                    None => is_wanted,
+                }
+            }),
             Self::Numbered(numbers) => {
                 if let Some(number) = numbers.iter().find(|number| **number >= devices.len()) {
                     let last = devices.len() - 1;
@@ -109,8 +140,7 @@ impl DeviceChoice {
 pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
-            let advice =
-                format!("no OpenCL library was found: install ocl-icd-libopencl1 and {DRIVER_ADVICE}");
+            let advice = format!("no OpenCL library was found: install {LOADER_ADVICE}{DRIVER_ADVICE}");
             return Err(Error::NoDevice(advice));
         }
         Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
@@ -126,10 +156,41 @@ pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
             );
         }
     }
-    let best = devices.iter_mut().rev().max_by_key(|info| rank(info));
-    best.ok_or_else(|| Error::NoDevice(format!("no OpenCL driver was found: install {DRIVER_ADVICE}")))?
-        .preferred = true;
+    if devices.is_empty() {
+        return Err(Error::NoDevice(match mesa_advice() {
+            Some(advice) => format!("no OpenCL device was found. {advice}"),
+            None => format!("no OpenCL driver was found: install {DRIVER_ADVICE}"),
+        }));
+    }
+    mark_best_and_doubles(&mut devices);
     Ok(devices)
+}
+
+/// What to do if Mesa's driver is installed but lists nothing. For most cards it has to be switched on.
+pub(crate) fn mesa_advice() -> Option<&'static str> {
+    let is_empty =
+        |platform: &Platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().is_empty();
+    let is_rusticl = |platform: &Platform| platform.name().is_ok_and(|name| name == "rusticl");
+    get_platforms().ok()?.iter().any(|platform| is_rusticl(platform) && is_empty(platform)).then_some(
+        "Mesa's rusticl lists no device. To use it, set RUSTICL_ENABLE to your card's driver: radeonsi for AMD, \
+         iris for Intel, or llvmpipe for the CPU.",
+    )
+}
+
+fn mark_best_and_doubles(devices: &mut [DeviceInfo]) {
+    let cards: Vec<Card> = devices.iter().map(|info| Card::of(&info.handle)).collect();
+    let mut ranked: Vec<usize> = (0..devices.len()).collect();
+    ranked.sort_by_cached_key(|&index| Reverse(rank(&devices[index])));
+    devices[ranked[0]].preferred = true;
+    for (place, &index) in ranked.iter().enumerate() {
+        let is_same = |&better: &usize| {
+            let (own, other) = (&devices[index], &devices[better]);
+            let are_cpus = own.kind == DeviceKind::Cpu && other.kind == DeviceKind::Cpu;
+            // Within one platform, devices at one address are separate parts of a card.
+            own.platform_index != other.platform_index && (are_cpus || cards[index].is_same(&cards[better]))
+        };
+        devices[index].same_as = ranked[..place].iter().copied().find(is_same);
+    }
 }
 
 fn describe(
@@ -154,6 +215,8 @@ fn describe(
         memory_bytes: handle.global_mem_size()?,
         compute_units: handle.max_compute_units()?,
         preferred: false,
+        problem: limits::shortfall(&handle)?,
+        same_as: None,
         handle,
     })
 }
@@ -164,5 +227,6 @@ fn describe(
 fn rank(info: &DeviceInfo) -> impl Ord + use<> {
     let discrete = !info.handle.host_unified_memory().unwrap_or(true);
     let clock_mhz = info.handle.max_clock_frequency().unwrap_or(1);
-    (info.kind == DeviceKind::Gpu, discrete, u64::from(info.compute_units) * u64::from(clock_mhz))
+    let speed = u64::from(info.compute_units) * u64::from(clock_mhz);
+    (info.kind == DeviceKind::Gpu, info.problem.is_none(), discrete, speed)
 }

@@ -1,5 +1,6 @@
 //! What a device can do, as far as the kernels care.
 
+use opencl3::device::Device;
 use opencl3::error_codes::ClError;
 
 use super::discovery::DeviceInfo;
@@ -9,6 +10,30 @@ use crate::error::Error;
 const NVIDIA_VENDOR_ID: u32 = 0x10de;
 /// More local memory than this buys nothing.
 const USEFUL_LOCAL_BYTES: usize = 160 << 10;
+
+/// The longest transforms need this many work-items in a work-group.
+pub(super) const FEWEST_GROUP_THREADS: usize = 64;
+
+/// What a device lacks that the kernels need, as the rest of a sentence about it.
+pub(super) fn shortfall(device: &Device) -> Result<Option<String>, ClError> {
+    // These have the forms "OpenCL 1.2 ..." and "OpenCL C 1.2 ...". OpenCL 1.0 knows only the first.
+    let versions = [device.version()?, device.opencl_c_version().unwrap_or_default()];
+    let old = versions.iter().find_map(|text| {
+        let number = text.trim_start_matches(|letter: char| !letter.is_ascii_digit()).get(..3)?;
+        (number < "1.2").then_some(number)
+    });
+    let (local_kib, threads) = (device.local_mem_size()? as usize >> 10, device.max_work_group_size()?);
+    let least_kib = Limits::PORTABLE.local_bytes >> 10;
+    Ok(if let Some(number) = old {
+        Some(format!("has OpenCL {number}, but 1.2 is needed"))
+    } else if local_kib < least_kib {
+        Some(format!("has {local_kib} KiB of local memory, but {least_kib} are needed"))
+    } else {
+        (threads < FEWEST_GROUP_THREADS).then(|| {
+            format!("takes work-groups of {threads}, but {FEWEST_GROUP_THREADS} work-items are needed")
+        })
+    })
+}
 
 /// The limits that work-groups and buffers are sized from.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +88,8 @@ impl Limits {
             // Kernels index with 32 bits.
             buffer_bytes: size(device.max_mem_alloc_size()?).min(u32::MAX as usize),
             memory_bytes: size(info.memory_bytes),
-            native_math: device.vendor_id()? == NVIDIA_VENDOR_ID,
+            // Mesa and Apple have compilers of their own for NVIDIA's cards.
+            native_math: device.vendor_id()? == NVIDIA_VENDOR_ID && info.platform.contains("NVIDIA"),
         })
     }
 

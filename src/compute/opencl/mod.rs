@@ -9,6 +9,7 @@
 pub(crate) mod arguments;
 pub(crate) mod buffer;
 mod cache;
+mod card;
 mod codelet;
 pub(crate) mod compiler;
 #[cfg(test)]
@@ -25,7 +26,7 @@ pub(crate) mod source;
 
 pub(crate) use device::Device;
 pub use discovery::DeviceChoice;
-pub(crate) use discovery::{DeviceInfo, DeviceKind, opencl_devices};
+pub(crate) use discovery::{DeviceInfo, DeviceKind, mesa_advice, opencl_devices};
 #[cfg(test)]
 pub(crate) use error::unless_skipped;
 pub use options::OpenClOptions;

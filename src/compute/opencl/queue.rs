@@ -4,11 +4,15 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::error_codes::{CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE};
+use opencl3::error_codes::{
+    CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError,
+    DLOPEN_FUNCTION_NOT_AVAILABLE,
+};
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
 use opencl3::types::CL_BLOCKING;
@@ -32,6 +36,8 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(8);
 /// An in-order queue.
 pub(crate) struct Queue {
     queue: CommandQueue,
+    device: opencl3::device::Device,
+    refused_threads: Arc<AtomicUsize>,
     /// A kernel object holds its arguments, so each queue has its own. The key is the address of the
     /// compiled kernel, which is kept here so that the address cannot be reused.
     kernels: HashMap<usize, (Kernel, Arc<CompiledKernel>)>,
@@ -61,6 +67,8 @@ impl Queue {
             .map_err(failed("making a queue"))?;
         Ok(Self {
             queue,
+            device: device.info.handle,
+            refused_threads: Arc::clone(&device.refused_threads),
             kernels: HashMap::new(),
             pacer: LaunchPacer::new(device.options.max_launch_time, device.info.compute_units as usize),
             times_all: false,
@@ -90,6 +98,7 @@ impl Queue {
         let fail = |code| failed(&format!("launching {}", compiled.name))(code);
         if let Entry::Vacant(entry) = self.kernels.entry(key) {
             let kernel = Kernel::create(&compiled.program, compiled.name).map_err(fail)?;
+            log::debug!("launching {}", compiled.label);
             entry.insert((kernel, Arc::clone(compiled)));
         }
         // Parameter 0 is `grid_offset`, which differs from one launch to the next.
@@ -103,6 +112,9 @@ impl Queue {
             let is_timed = self.pacer.should_time(stage, groups) || self.times_all;
             // SAFETY: this launch is a part of the grid that the caller has vouched for.
             let event = unsafe { enqueue(&self.queue, kernel, compiled.threads, size, is_timed) };
+            if event.as_ref().is_err_and(|code| self.is_too_large(code, kernel, compiled.threads)) {
+                self.refused_threads.fetch_min(compiled.threads, Ordering::Relaxed);
+            }
             let timed = |event| TimedLaunch { stage, groups, queued: Instant::now(), event };
             self.timed.extend(event.map_err(fail)?.map(timed));
             self.launches_since_marker += 1;
@@ -111,6 +123,13 @@ impl Queue {
             }
         }
         Ok(())
+    }
+
+    /// Whether a launch has failed because its work-groups have too many work-items.
+    fn is_too_large(&self, &ClError(code): &ClError, kernel: &Kernel, threads: usize) -> bool {
+        let is_over_stated = || kernel.get_work_group_size(self.device.id()).is_ok_and(|most| most < threads);
+        [CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE].contains(&code)
+            || (code == CL_OUT_OF_RESOURCES && is_over_stated())
     }
 
     /// How many of a kernel's work-groups fit in one launch at this FFT length, once that has been measured.

@@ -1,7 +1,7 @@
 //! Where the bytes that are written to a path end up.
 
 use std::io::{self, ErrorKind};
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf, Prefix};
 
 /// Linux gives up after as many.
 const MAX_LINKS: usize = 40;
@@ -21,6 +21,11 @@ impl Destination {
     /// would lead through `/dev/stdout` to the log that the shell has opened there.
     pub fn of(path: &Path) -> io::Result<Self> {
         let mut path = path::absolute(path)?;
+        // On Windows, a named pipe or a device such as `NUL`.
+        if matches!(path.components().next(), Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::DeviceNS(_)))
+        {
+            return Ok(Self::Stream);
+        }
         for _ in 0..MAX_LINKS {
             let names_file = !path.to_string_lossy().ends_with(path::is_separator);
             let (folder, name) =

@@ -3,8 +3,12 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use tempfile::{Builder, NamedTempFile};
+use tempfile::{Builder, NamedTempFile, PathPersistError, TempPath};
+
+/// On Windows no file can be renamed or replaced while a virus scanner has it open. So it is tried for this long.
+const RENAME_PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 5 } else { 0 });
 
 pub(super) enum Draft {
     /// It is in no folder yet, so nothing is left of it if the process is killed.
@@ -39,7 +43,7 @@ impl Draft {
         match self {
             #[cfg(target_os = "linux")]
             Self::Unnamed(file) => unnamed::publish(&file, target),
-            Self::Named(named) => Ok(named.into_temp_path().persist(target)?),
+            Self::Named(named) => rename(named.into_temp_path(), |name| name.persist(target)),
         }
     }
 
@@ -49,8 +53,20 @@ impl Draft {
         match self {
             #[cfg(target_os = "linux")]
             Self::Unnamed(file) => unnamed::link(&file, target),
-            Self::Named(named) => Ok(named.into_temp_path().persist_noclobber(target)?),
+            Self::Named(named) => rename(named.into_temp_path(), |name| name.persist_noclobber(target)),
         }
+    }
+}
+
+fn rename(mut name: TempPath, attempt: impl Fn(TempPath) -> Result<(), PathPersistError>) -> io::Result<()> {
+    let start = Instant::now();
+    loop {
+        let Err(PathPersistError { error, path }) = attempt(name) else { return Ok(()) };
+        if error.kind() == io::ErrorKind::AlreadyExists || start.elapsed() >= RENAME_PATIENCE {
+            return Err(error);
+        }
+        name = path;
+        std::thread::sleep(Duration::from_millis(50));
     }
 }
 

@@ -28,7 +28,8 @@ pub enum Verdict {
     Partial,
     /// The searches covered different chirp rates.
     DifferentChirpLimits,
-    /// Only one of the results is a survey, or the two surveys had different options.
+    /// Only one of the results is a survey, or the two surveys had different options, or a result is not the survey that
+    /// its workunit asks for.
     DifferentSurveys,
 }
 
@@ -67,8 +68,11 @@ pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
         Verdict::Partial
     } else if first.chirp_limits_hz_per_s() != second.chirp_limits_hz_per_s() {
         Verdict::DifferentChirpLimits
-    } else if first.survey != second.survey {
+    } else if first.survey != second.survey || ignores_its_header(first) || ignores_its_header(second) {
         Verdict::DifferentSurveys
+    } else if first.survey.is_some() && first.signals.is_empty() && first.name() != second.name() {
+        // A survey has no bests, so without hits only its name shows what it searched.
+        Verdict::Different
     } else if sides.iter().all(|side| side.unmatched.is_empty()) {
         Verdict::StronglySimilar
     } else if sides.iter().all(|side| side.distances.len() >= side.unmatched.len().max(1)) {
@@ -83,6 +87,11 @@ pub fn compare(first: &SearchResult, second: &SearchResult) -> Comparison {
         signals: sides.each_ref().map(|side| side.distances.len() + side.unmatched.len()),
         unmatched: sides.map(|side| side.unmatched),
     }
+}
+
+/// A program that knows nothing of surveys repeats the header's request for one, but makes version 8's search.
+fn ignores_its_header(result: &SearchResult) -> bool {
+    result.survey.is_none() && result.header.all("survey").next().is_some()
 }
 
 /// Which of one result's signals have a match in the other result.

@@ -34,7 +34,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
     check_count(signals.len().max(bests.len()))?;
     // A best whose fields are all zero means that there is no best of that kind.
     bests.retain(|best| best.fft_len != 0);
-    let survey = root.optional("survey")?.map(survey).transpose()?;
+    let survey = Survey::within(&root)?;
     let full = setting(&header, "max_signals").is_some_and(|most| signals.len() as f64 >= most);
     let outcome = if root.optional("partial_icfft")?.is_some() {
         Outcome::Partial { pairs: root.count("partial_icfft")? }
@@ -54,14 +54,6 @@ fn check_count(signals: usize) -> Result<(), InputError> {
         return Err(InputError::new("result", format!("is over the limit of {MAX_SIGNALS} signals")));
     }
     Ok(())
-}
-
-fn survey(element: &Element) -> Result<Survey, InputError> {
-    let mask = |mask: &Element| Ok(mask.number("low")?..=mask.number("high")?);
-    Ok(Survey {
-        masks_hz: element.all("mask").map(mask).collect::<Result<_, InputError>>()?,
-        min_drift_hz_per_s: element.number("min_drift")?,
-    })
 }
 
 fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {

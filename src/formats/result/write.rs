@@ -1,7 +1,5 @@
 //! Turns a result into the XML elements that BOINC's validators expect.
 
-use std::ops::RangeInclusive;
-
 use super::{Outcome, SearchResult};
 use crate::formats::signal::{Detail, Kind, Signal};
 use crate::formats::survey::Survey;
@@ -13,7 +11,7 @@ const POT_VALUES_PER_LINE: usize = 16;
 
 pub(super) fn element(result: &SearchResult) -> Element {
     let mut children = vec![result.header.clone()];
-    children.extend(result.survey.as_ref().map(survey));
+    children.extend(result.survey.as_ref().map(Survey::element));
     children
         .extend(result.signals.iter().map(|signal| Element::parent(signal.kind().name(), fields(signal))));
     if result.outcome != Outcome::Overflow && result.survey.is_none() {
@@ -31,14 +29,6 @@ pub(super) fn element(result: &SearchResult) -> Element {
         Outcome::Complete | Outcome::Overflow => {}
     }
     Element::parent("result", children)
-}
-
-fn survey(survey: &Survey) -> Element {
-    let mask = |mask: &RangeInclusive<f64>| {
-        Element::parent("mask", [Element::leaf("low", mask.start()), Element::leaf("high", mask.end())])
-    };
-    let min_drift = Element::leaf("min_drift", survey.min_drift_hz_per_s);
-    Element::parent("survey", [min_drift].into_iter().chain(survey.masks_hz.iter().map(mask)))
 }
 
 /// Version 8 writes a best Gaussian even when there is none.

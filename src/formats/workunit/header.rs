@@ -5,10 +5,11 @@
 use std::ops::RangeInclusive;
 
 use crate::error::InputError;
+use crate::formats::survey::Survey;
 use crate::formats::xml::Element;
 
 const SAMPLE_COUNTS: RangeInclusive<usize> = 64..=1 << 24;
-const FFT_LENGTHS: RangeInclusive<usize> = 8..=1 << 20;
+pub(crate) const FFT_LENGTHS: RangeInclusive<usize> = 8..=1 << 20;
 const GAUSSIAN_POINTS: RangeInclusive<usize> = 4..=256;
 pub(crate) const MAX_SIGNALS: usize = 100_000;
 const AT_LEAST_ONE: RangeInclusive<usize> = 1..=u32::MAX as usize;
@@ -46,6 +47,8 @@ pub(crate) struct Header {
     pub drift_degrees_per_s: RangeInclusive<f64>,
     /// The number of signals at which the search overflows, and stops.
     pub max_signals: usize,
+    /// The survey that is to be made in place of version 8's search.
+    pub survey: Option<Survey>,
 }
 
 #[derive(Clone, Debug)]
@@ -152,6 +155,7 @@ impl Header {
             drift_degrees_per_s: not_negative(analysis, "pot_min_slew")?
                 ..=not_negative(analysis, "pot_max_slew")?,
             max_signals: count_in(analysis, "max_signals", 1..=MAX_SIGNALS)?,
+            survey: Survey::within(header)?.map(|survey| survey.check().map(|()| survey)).transpose()?,
         })
     }
 

@@ -10,6 +10,7 @@ use num_complex::Complex32;
 
 use crate::error::{Error, InputError};
 use crate::formats::file;
+use crate::formats::survey::Survey;
 use crate::formats::xml::{self, Element};
 use header::Header;
 
@@ -51,6 +52,15 @@ impl Workunit {
     /// The name in the header.
     pub fn name(&self) -> &str {
         &self.header.name
+    }
+
+    /// The survey that is made if this one is asked for, and the header may ask for another.
+    pub(crate) fn survey_with(&self, asked: Option<&Survey>) -> Option<Survey> {
+        [self.header.survey.as_ref(), asked]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .reduce(|own, asked| own.with(&asked))
     }
 
     /// Replaces the header's chirp limits, in order. `[3.0, 10.0]` makes the usual benchmark.

@@ -12,7 +12,7 @@ use crate::tones::samples::Sample;
 use crate::tones::scores::{CELL_SHIFT, MAX_CELL};
 use crate::tones::tree::RADIX;
 
-/// The work-items that make words side by side, and the rows of a layer that they make one after another.
+/// The most work-items that make words side by side, and the rows of a layer that they make one after another.
 pub(super) const WORD_THREADS: usize = 128;
 pub(super) const GROUP_ROWS: usize = 16;
 pub(super) const LEVEL_THREADS: usize = 32;
@@ -141,6 +141,7 @@ impl Kernel {
                 .define("POLARISATIONS", grid.polarisations)
                 .define("RUNS", grid.level_count())
         };
+        let word_threads = WORD_THREADS.min(limits.group_threads);
         let words = kernel_file!("tones/words.cl");
         let builder = match self {
             Self::Columns => of_spectra(SourceBuilder::with_fft(name, &columns, limits))
@@ -163,10 +164,10 @@ impl Kernel {
                 .define_float("NEIGHBOUR_SHARE", NEIGHBOUR_SHARE)
                 .define_float("LOWEST", LOWEST * (2.0 / columns.length as f32).powi(2))
                 .code(kernel_file!("tones/tone_levels.cl")),
-            Self::Widen => SourceBuilder::new(name, WORD_THREADS, limits)
+            Self::Widen => SourceBuilder::new(name, word_threads, limits)
                 .code(words)
                 .code(kernel_file!("tones/tone_widen.cl")),
-            Self::Stack | Self::Top => SourceBuilder::new(name, WORD_THREADS, limits)
+            Self::Stack | Self::Top => SourceBuilder::new(name, word_threads, limits)
                 .code(words)
                 .define("RADIX", RADIX)
                 .define("BLOCK_CELLS", BLOCK_CELLS)

@@ -88,6 +88,10 @@ pub(super) struct Layout {
 }
 
 impl Launcher {
+    fn word_threads(&self) -> usize {
+        self.kernels[Kernel::Stack as usize].threads
+    }
+
     fn launch<A: Arguments<Kernel = Kernel>>(&mut self, grid: [usize; 2], arguments: A) -> Result<(), Error> {
         // SAFETY: the arguments' type names the kernel. `Layout::new` sizes each buffer for the grids and the offsets
         // that the other methods of `Layout` give, and nothing else launches.
@@ -202,7 +206,7 @@ impl Layout {
                 row_length,
                 map: self.map.output(),
             };
-            launcher.launch([widths[width].length.div_ceil(WORD_THREADS), grid.spectra], widen)
+            launcher.launch([widths[width].length.div_ceil(launcher.word_threads()), grid.spectra], widen)
         })
     }
 
@@ -224,7 +228,7 @@ impl Layout {
                         (self.tree_rows.input(), first_row as u32, layer.rows.len() as u32);
                     let (above, length) = (&self.scratch[depth % 2], slice + layer.overhang);
                     let (grid, length) = (
-                        [layer.rows.len().div_ceil(GROUP_ROWS), length.div_ceil(WORD_THREADS)],
+                        [layer.rows.len().div_ceil(GROUP_ROWS), length.div_ceil(launcher.word_threads())],
                         length as u32,
                     );
                     if depth + 1 < firsts.len() {

@@ -13,6 +13,7 @@ pub(super) mod cpu;
 mod cpu_cells;
 mod cpu_stack;
 mod kernels;
+pub(super) mod known_answer;
 mod launches;
 pub(super) mod opencl;
 #[cfg(test)]

@@ -6,8 +6,10 @@
 
 mod coarse;
 mod known_answer;
+mod shapes;
 mod spot;
 mod stages;
 
+pub(crate) use shapes::rare_shapes;
 pub(crate) use spot::SpotChecks;
-pub(crate) use stages::{StageCheck, check_stages, known_answer_test};
+pub(crate) use stages::{StageCheck, check_stages, known_answer_test, on_noise};

@@ -27,7 +27,8 @@ use crate::v8::screen::{Deviation, Screener};
 use crate::v8::task::Task;
 
 /// Each stage reads the output of one before it, so the first that fails is the one at fault.
-const STAGES: [&str; 8] = ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse", "coarse"];
+const STAGES: [&str; 9] =
+    ["power", "dct", "spike", "autocorr", "gaussian", "triplet", "pulse", "coarse", "tones"];
 /// Chooses the noise of the known-answer test.
 const SEED: u64 = 1420;
 /// Each comparing thread holds two pairs' powers and a CPU worker's buffers.
@@ -36,10 +37,13 @@ const MAX_THREADS: usize = 4;
 /// How far a back end is from the CPU in one stage.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct StageCheck {
-    /// `power`, `dct`, the kind of signal whose highest value was compared, or `coarse` for the coarse grid.
+    /// `power`, `dct`, the kind of signal whose highest value was compared, `coarse` for the coarse grid, or `tones`.
     pub stage: &'static str,
     /// At how many FFT lengths it was compared.
     pub lengths: usize,
+    /// Those lengths, as a bit mask.
+    #[serde(skip)]
+    length_bits: usize,
     /// The length at which it came nearest to its bound, or furthest past it.
     pub fft_len: usize,
     /// The relative error there. It is 1 if the back end gave no estimate.
@@ -49,6 +53,24 @@ pub(crate) struct StageCheck {
 }
 
 impl StageCheck {
+    pub fn new(stage: &'static str, fft_len: usize, error: f32, bound: f32) -> Self {
+        let error = if error.is_finite() { error.into() } else { 1.0 };
+        Self { stage, lengths: 1, length_bits: fft_len, fft_len, error, bound: bound.into() }
+    }
+
+    /// Of two checks of one stage, the one that is nearer to its bound, with the lengths of both.
+    pub fn worse(self, other: Self) -> Self {
+        let length_bits = self.length_bits | other.length_bits;
+        let worse = if other.error / other.bound >= self.error / self.bound { other } else { self };
+        Self { lengths: length_bits.count_ones() as usize, length_bits, ..worse }
+    }
+
+    /// The worst check of each stage, in the order in which data flow.
+    pub fn worst_of_each(checks: &[Self]) -> Vec<Self> {
+        let worst = |stage| checks.iter().filter(|check| check.stage == stage).cloned().reduce(Self::worse);
+        STAGES.into_iter().filter_map(worst).collect()
+    }
+
     /// Whether the error is within its bound.
     pub fn passed(&self) -> bool {
         self.error <= self.bound
@@ -88,10 +110,9 @@ pub(crate) fn known_answer_test(
     if lengths.is_empty() {
         return Ok(());
     }
-    let task =
-        session.task.with(lenient(header), noise(SEED).take(header.sample_count).map(single).collect())?;
-    let on_noise = Session::new(session.device, &task, 1, session.margins(), check_cancel)?;
-    let checks = compare(&on_noise, &lengths, features, threads, check_cancel)?;
+    let task = on_noise(session.task, lenient(header))?;
+    let trial = Session::new(session.device, &task, 1, session.margins(), check_cancel)?;
+    let checks = compare(&trial, &lengths, features, threads, check_cancel)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
     {
         return Err(Error::WrongAnswer(format!(
@@ -102,6 +123,12 @@ pub(crate) fn known_answer_test(
     log::debug!("the known-answer test passed at {} FFT lengths", lengths.len());
     session.mark_proven();
     Ok(())
+}
+
+/// A task like this one, but of seeded noise under another header.
+pub(crate) fn on_noise(task: &Task, header: Header) -> Result<Task, Error> {
+    let samples = noise(SEED).take(header.sample_count).map(single).collect();
+    task.with(header, samples)
 }
 
 /// The same header, but with Gaussian rules under which noise gets fits at every length.
@@ -128,13 +155,7 @@ fn compare(
     };
     let checks: Result<Vec<_>, _> =
         thread_pool(threads.min(MAX_THREADS))?.install(|| length_indices.par_iter().map(check).collect());
-    let checks = checks?.concat();
-    let worst = |stage: &&str| {
-        let own = || checks.iter().filter(|check| check.stage == *stage);
-        let worst = own().max_by(|a, b| (a.error / a.bound).total_cmp(&(b.error / b.bound)))?;
-        Some(StageCheck { lengths: own().count(), ..worst.clone() })
-    };
-    Ok(STAGES.iter().filter_map(worst).collect())
+    Ok(StageCheck::worst_of_each(&checks?.concat()))
 }
 
 fn compare_pair(
@@ -148,10 +169,8 @@ fn compare_pair(
     let (mut cpu, mut checks) =
         (cpu::screeners(task, features, 1, Some(Margins::USUAL)).remove(0), Vec::new());
     let fft_len = plan.length_of(pair).length;
-    let mut note = |stage, Deviation { error, bound }| {
-        let error = if error.is_finite() { error.into() } else { 1.0 };
-        checks.push(StageCheck { stage, lengths: 1, fft_len, error, bound: bound.into() });
-    };
+    let mut note =
+        |stage, Deviation { error, bound }| checks.push(StageCheck::new(stage, fft_len, error, bound));
     let (expected, found) = (cpu.stage_outputs(pair)?, lock(device).stage_outputs(pair)?);
     note("power", worst_deviation(&expected.power, &found.power, fft_len));
     if !expected.lags.is_empty() {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::search_plan::Plan;
 use crate::error::Error;
 use crate::formats::signal::Kind;
+use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
 
 /// What a workunit holds and what its search will do.
@@ -32,6 +33,10 @@ pub(crate) struct PlanSummary {
     pub chirp_limits_hz_per_s: Vec<f64>,
     /// How many pairs of a chirp rate and an FFT length are searched.
     pub pairs: usize,
+    /// A nominal count of the search's arithmetic operations.
+    pub operations: f64,
+    /// The survey that the header asks for.
+    pub survey: Option<Survey>,
     /// The work at each FFT length.
     pub lengths: Vec<LengthSummary>,
 }
@@ -70,6 +75,8 @@ impl Workunit {
             drift_scan: header.is_drift_scan(),
             chirp_limits_hz_per_s: header.chirp_limits_hz_per_s(),
             pairs: plan.pairs.len(),
+            operations: (0..plan.pairs.len()).map(|pair| plan.operations(pair)).sum(),
+            survey: header.survey.clone(),
             lengths: (0..plan.lengths.len()).map(|index| summarise(&plan, index)).collect(),
         })
     }

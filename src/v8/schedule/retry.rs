@@ -16,6 +16,9 @@ pub(crate) trait Attempt {
     /// Opens devices afresh in place of those that have just failed with `error`.
     fn reopen(&self, failed: &[Self::Device], error: &Error) -> Result<Vec<Self::Device>, Error>;
 
+    /// The same devices with other settings, if they have only refused the present ones. That is no fault.
+    fn adjusted(&self, devices: &[Self::Device]) -> Option<Vec<Self::Device>>;
+
     /// The pair from which another attempt would start.
     fn resumes_from(&self) -> usize;
 }
@@ -35,7 +38,14 @@ pub(crate) fn search_with_retries<A: Attempt>(
 ) -> Result<Success<A::Device>, Error> {
     let mut devices = Arc::clone(&lock(current));
     let (started_on_cpu, mut faults) = (devices.is_empty(), 0);
-    let mut ending = attempt.run(&devices, faults);
+    let run = |attempt: &mut A, devices: &mut Arc<Vec<A::Device>>, faults| loop {
+        let ending = attempt.run(devices, faults);
+        let adjusted = matches!(ending, Err(Error::Device(_))).then(|| attempt.adjusted(devices));
+        let Some(adjusted) = adjusted.flatten() else { return ending };
+        *devices = Arc::new(adjusted);
+        *lock(current) = Arc::clone(devices);
+    };
+    let mut ending = run(attempt, &mut devices, faults);
     if let Err(error @ (Error::Device(_) | Error::WrongAnswer(_))) = &ending {
         log::warn!("{error}; trying again from pair {}", attempt.resumes_from());
         faults += 1;
@@ -43,7 +53,7 @@ pub(crate) fn search_with_retries<A: Attempt>(
         ending = reopened.and_then(|reopened| {
             devices = Arc::new(reopened);
             *lock(current) = Arc::clone(&devices);
-            attempt.run(&devices, faults)
+            run(attempt, &mut devices, faults)
         });
     }
     if let Err(error @ (Error::Device(_) | Error::WrongAnswer(_) | Error::NoDevice(_))) = &ending

@@ -404,6 +404,10 @@ impl Attempt for Retried<'_> {
         self.script.attempt(self.tracker, &[1])
     }
 
+    fn adjusted(&self, _: &[u32]) -> Option<Vec<u32>> {
+        None
+    }
+
     fn reopen(&self, failed: &[u32], _: &Error) -> Result<Vec<u32>, Error> {
         Ok(vec![failed[0] + 1])
     }

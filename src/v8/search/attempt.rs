@@ -86,6 +86,10 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
         self.setup.open_devices()
     }
 
+    fn adjusted(&self, devices: &[Device]) -> Option<Vec<Device>> {
+        Device::with_smaller_groups(devices)
+    }
+
     fn resumes_from(&self) -> usize {
         self.tracker.verified().pairs_done
     }

@@ -78,8 +78,29 @@ impl Searcher {
     }
 
     /// The open devices. With none, the CPU searches.
-    pub(crate) fn devices(&self) -> Arc<Vec<Device>> {
+    fn devices(&self) -> Arc<Vec<Device>> {
         Arc::clone(&lock(&self.devices))
+    }
+
+    /// Does some work on the open devices, and again with smaller work-groups for as long as a driver refuses them.
+    pub(crate) fn on_devices<T>(
+        &self,
+        mut work: impl FnMut(&[Device]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        loop {
+            let devices = self.devices();
+            let outcome = work(&devices);
+            let smaller =
+                matches!(outcome, Err(Error::Device(_))).then(|| Device::with_smaller_groups(&devices));
+            let Some(smaller) = smaller.flatten() else { return outcome };
+            *lock(&self.devices) = Arc::new(smaller);
+        }
+    }
+
+    /// Does some work on the first device, as [`Self::on_devices`] does.
+    pub(crate) fn on_first_device<T>(&self, work: impl Fn(&Device) -> Result<T, Error>) -> Result<T, Error> {
+        let missing = || Error::NoDevice("there is no device to check".into());
+        self.on_devices(|devices| work(devices.first().ok_or_else(missing)?))
     }
 
     /// Whether it searches on OpenCL devices.
@@ -197,15 +218,9 @@ impl Searcher {
         watch: impl Fn() -> ControlFlow<()> + Sync,
     ) -> Result<Vec<StageCheck>, Error> {
         let check_cancel = || watch().continue_value().ok_or(Error::Interrupted);
-        let devices = self.devices();
-        let device = devices.first().ok_or_else(|| Error::NoDevice("there is no device to check".into()))?;
-        check_stages(
-            device,
-            task,
-            self.setup.features,
-            self.setup.threads,
-            self.setup.margins(),
-            &check_cancel,
-        )
+        let Setup { features, threads, .. } = self.setup;
+        self.on_first_device(|device| {
+            check_stages(device, task, features, threads, self.setup.margins(), &check_cancel)
+        })
     }
 }

@@ -268,7 +268,7 @@ mod tests {
         assert_eq!(source.matches("\nKERNEL ").count(), signatures.len(), "each kernel is declared once");
         let source = Declarations::new(
             &source,
-            &[("MAX_LENGTHS", MAX_LENGTHS), ("MAX_FOLDS", MAX_FOLDS), ("NODES", 6), ("TAPS", 8)],
+            &[("MAX_LENGTHS", MAX_LENGTHS), ("3 * MAX_FOLDS", 3 * MAX_FOLDS), ("NODES", 6), ("TAPS", 8)],
         );
         let errors: Vec<_> =
             signatures.iter().filter_map(|kernel| source.check_kernel(kernel).err()).collect();

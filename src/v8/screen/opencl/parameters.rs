@@ -106,8 +106,8 @@ shared_structs! {
     /// The sieve's limits, as numbers to add to a word of two 16-bit sums. Each carries a sum into its top
     /// bit just when the sum reaches the limit.
     pub(super) struct SieveBiases {
-        /// `of[slices - 3][halving]`
-        of: [[u32; MAX_FOLDS]; 3],
+        /// `of[(slices - 3) * MAX_FOLDS + halving]`. Mesa refuses an argument with an array of arrays.
+        of: [u32; 3 * MAX_FOLDS],
     }
 
     /// How the sieve cuts one length's windows into bundles. A bundle is one window of several neighbouring
@@ -192,7 +192,8 @@ impl Periods {
 
 impl SieveBiases {
     pub fn new(sieve: &Sieve) -> Self {
-        Self { of: sieve.limits.map(|limits| limits.map(|limit| (0x8000 - u32::from(limit)) * 0x0001_0001)) }
+        let limits = sieve.limits.as_flattened();
+        Self { of: std::array::from_fn(|at| (0x8000 - u32::from(limits[at])) * 0x0001_0001) }
     }
 }
 
