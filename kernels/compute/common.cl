@@ -12,7 +12,16 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
+
+// Intel's compiler for CPUs computes some kernels wrongly if it puts several work-items in one vector, and others if it
+// unrolls a loop that has a barrier in it.
+#ifdef cl_intel_vec_len_hint
+#define UNROLLED_WITH_BARRIERS _Pragma("unroll 1")
+#define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1), intel_vec_len_hint(1))) void
+#else
+#define UNROLLED_WITH_BARRIERS UNROLLED
 #define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#endif
 
 #define THREAD ((uint)get_local_id(0))
 

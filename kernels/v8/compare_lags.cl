@@ -50,10 +50,13 @@ KERNEL compare_lags(const uint2 grid_offset,
     const float2 wrapping = (float2)(ends[0].wrapping, ends[1].wrapping);
     const float length = shape.fft_length;
     const float unit = rules.lag_share * (length + fmin((float)min(ends[0].sum, ends[1].sum), 0.25f * length));
+    // Mesa crashes on an argument that is indexed at run time.
+    const float floors[2] = {rules.floors[0], rules.floors[1]};
+    const float angle_shares[2] = {rules.angle_shares[0], rules.angle_shares[1]};
     float least = INFINITY;
     UNROLLED for (uint rule = 0; rule < 2; rule++) {
-        const float cosine = sine(M_PI_F / 2 - 0.5f * rules.angle_shares[rule] * lag_angle(0.26f, rules));
-        least = fmin(least, sqrt(rules.floors[rule] * unit) * cosine);
+        const float cosine = sine(M_PI_F / 2 - 0.5f * angle_shares[rule] * lag_angle(0.26f, rules));
+        least = fmin(least, sqrt(floors[rule] * unit) * cosine);
     }
     uint high = 0;
     UNROLLED for (uint at = 0; at < LAGS_EACH; at++) {
@@ -65,16 +68,16 @@ KERNEL compare_lags(const uint2 grid_offset,
         const uint index = min(first + lowest_bit(high) * THREADS, count - 1);
         const float2 both = (float2)(bounds[slots.x * count + index], bounds[slots.y * count + index]) + wrapping;
         UNROLLED for (uint rule = 0; rule < 2; rule++) {
-            const float angle = rules.angle_shares[rule] * lag_angle(lag_share_at(index, shape, rules), rules);
+            const float angle = angle_shares[rule] * lag_angle(lag_share_at(index, shape, rules), rules);
             // No point between the ends is higher than the crest of the cosine through them.
             const float quadrature = (both.y - both.x * sine(M_PI_F / 2 - angle)) / sine(angle);
-            if (both.x * both.x + quadrature * quadrature < rules.floors[rule] * unit) continue;
+            if (both.x * both.x + quadrature * quadrature < floors[rule] * unit) continue;
             for (uint member = 0; member < member_count; member++) {
                 const float share = z_above(members[member].chirp_phase, before, shape) / rules.spacing;
                 if (share < -1e-4f || share > 1 + 1e-4f) continue;
                 const float between = (both.x * sine(angle * (1 - share)) + both.y * sine(angle * share)) / sine(angle);
                 const float bound = between * between / unit;
-                if (bound >= rules.floors[rule]) atomic_max(highest + member, as_uint(fmin(bound, 1e9f)));
+                if (bound >= floors[rule]) atomic_max(highest + member, as_uint(fmin(bound, 1e9f)));
             }
         }
     }

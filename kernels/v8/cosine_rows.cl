@@ -42,8 +42,7 @@ KERNEL cosine_rows(const uint2 grid_offset,
     const bool is_second = index % 2;
     float2 values[POINTS];
     float real[POINTS], imag[POINTS];
-#pragma unroll
-    for (uint part = 0; part < 2; part++) {
+    UNROLLED_WITH_BARRIERS for (uint part = 0; part < 2; part++) {
         const uint row = is_second ? ROWS - 1 - (4 * k + 2 * part) : 4 * k + 2 * part;
         const uint first = (first_row + row) * LENGTH + ITEM;
         __global const float2 *input = halfway + first;

@@ -30,7 +30,7 @@ KERNEL lag_columns(const uint2 grid_offset,
     float2 values[POINTS], own[KEPT];
     uint mirrors[POINTS];
     EACH_POINT(j) mirrors[j] = scratch[j * ITEMS * 2 * ROW_LENGTH + (ROW_LENGTH - parity - column) % ROW_LENGTH];
-    UNROLLED for (uint is_mirror = 0; is_mirror < 2; is_mirror++) {
+    UNROLLED_WITH_BARRIERS for (uint is_mirror = 0; is_mirror < 2; is_mirror++) {
         EACH_POINT(j) {
             const float2 value = is_mirror ? from_halves(mirrors[j]) * (float2)(1, -1)
                                            : from_halves(scratch[j * ITEMS * 2 * ROW_LENGTH + column]);

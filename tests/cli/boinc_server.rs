@@ -73,3 +73,45 @@ fn a_host_that_has_had_only_overflows_still_has_time_for_a_full_task() {
     let pairs = 150_000.0;
     assert!(value("rsc_fpops_bound") / value("rsc_fpops_est") >= pairs / 2.0);
 }
+
+#[test]
+fn the_validator_takes_only_the_survey_that_a_workunit_asks_for() {
+    let folder = project();
+    let ask = |text: String| {
+        text.replace("</workunit_header>", "<survey><min_drift>0</min_drift></survey></workunit_header>")
+    };
+    for name in ["demo", "quiet"] {
+        folder.write("asks.wu", ask(folder.read(&format!("{name}.wu"))));
+        folder.run(&format!("run asks.wu -o {name}.survey")).exits(0);
+    }
+    folder.run("run asks.wu --survey --min-drift 1 -o filtered").exits(0);
+    // What an application that knows nothing of surveys would upload.
+    folder.write("plain", ask(folder.read("demo.expected")));
+    let survey = folder.read("demo.survey");
+    let (before, rest) = survey.split_once("<spike>").unwrap();
+    folder.write("lacking", format!("{before}{}", rest.split_once("</spike>").unwrap().1));
+    folder.write("another", with_field(&folder.read("quiet.survey"), "name", "another"));
+    let valid = ["demo.survey", "quiet.survey", "demo.survey demo.survey"];
+    let invalid =
+        ["plain", "plain plain", "demo.survey lacking", "quiet.survey filtered", "quiet.survey another"];
+    for (files, status) in valid.map(|files| (files, 0)).into_iter().chain(invalid.map(|files| (files, 1))) {
+        call(&folder, &format!("bin/multibeam_compare {files}")).exits(status);
+    }
+}
+
+#[test]
+fn the_output_template_has_room_for_the_fullest_survey() {
+    let folder = Folder::with(&["demo"]);
+    let low = [("spike_thresh", "8"), ("gauss_null_chi_sq_thresh", "1.5"), ("gauss_peak_power_thresh", "2")];
+    let text =
+        low.iter().fold(folder.read("demo.wu"), |text, (field, value)| with_field(&text, field, value));
+    folder.write("full.wu", text);
+    folder.run("run full.wu --survey --chirp-limits 1,1 --backend cpu -o full").exits(0).complains("1000");
+    let template =
+        fs::read_to_string(in_repository("tools/boinc/server/templates/setiathome_v8_out")).unwrap();
+    let room: usize =
+        template.split("<max_nbytes>").nth(1).unwrap().split('<').next().unwrap().parse().unwrap();
+    // A hit with a profile is up to three times as long as a spike.
+    let result = folder.read("full");
+    assert!(result.matches("<peak_power>").count() >= 1000 && 4 * result.len() < room, "{}", result.len());
+}

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use crate::support::{Folder, Ran, corpus, has_opencl, in_repository, skip};
 
-fn workunits(set: &str) -> Vec<PathBuf> {
+pub fn workunits(set: &str) -> Vec<PathBuf> {
     let Some(corpus) = corpus() else {
         skip("MULTIBEAM_CORPUS is not set");
         return Vec::new();

@@ -1,5 +1,6 @@
 //! A faulty device ends in the right result or in a clear failure, never in a wrong result.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::support::{Folder, Ran, has_opencl, pairs_saved};
@@ -104,15 +105,23 @@ fn what_a_dropping_device_has_searched_is_never_saved() {
 }
 
 #[test]
-fn the_test_on_demand_names_the_stage_that_differs() {
+fn the_test_on_demand_tries_every_shape_and_names_the_stage_that_differs() {
     if has_opencl() {
         let folder = Folder::with(&[]);
-        let ran = Ran::of(&mut folder.command_on_gpu("devices --test --json", "FAULT=distort FAULT_KIND=4"));
-        let report: serde_json::Value =
-            serde_json::from_str(ran.exits(1).stdout.lines().next().unwrap()).unwrap();
+        let arguments = "devices --test --json --verbose --kernel-cache cache";
+        let ran = Ran::of(&mut folder.command_on_gpu(arguments, "FAULT=distort FAULT_KIND=4")).exits(1);
+        let report: serde_json::Value = serde_json::from_str(ran.stdout.lines().next().unwrap()).unwrap();
         let stages = report["stages"].as_array().unwrap();
         let failed = stages.iter().filter(|check| check["error"].as_f64() > check["bound"].as_f64());
-        assert_eq!((stages.len(), failed.count()), (8, 1));
-        assert_eq!((&report["faulty_stage"], &stages[0]["lengths"]), (&"triplet".into(), &15.into()));
+        assert_eq!((stages.len(), failed.count()), (9, 1));
+        assert_eq!((&report["faulty_stage"], &stages[0]["lengths"]), (&"triplet".into(), &18.into()));
+        // Each of the 8 lengths of the coarse grid and of the tone search has been compared.
+        assert_eq!([1, 7, 8].map(|stage| stages[stage]["lengths"].clone()), [18, 8, 8]);
+        let labels = |verb: &str| -> BTreeSet<&str> {
+            ran.stderr.split(verb).skip(1).filter_map(|rest| rest.split_whitespace().next()).collect()
+        };
+        let (compiled, launched) = (labels("] compiled "), labels("] launching "));
+        assert!(compiled.len() > 150 && launched.contains("cosine_rows_32768"), "{compiled:?}");
+        assert_eq!(compiled, launched);
     }
 }

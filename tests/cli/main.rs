@@ -3,7 +3,10 @@
 mod advice;
 mod bad_input;
 mod batch;
+#[cfg(unix)]
 mod bench;
+#[cfg(target_os = "linux")]
+mod boinc_project;
 mod boinc_server;
 mod candidates;
 #[cfg(target_os = "linux")]
@@ -14,6 +17,8 @@ mod compare;
 mod corpus;
 mod describe;
 #[cfg(target_os = "linux")]
+mod drivers;
+#[cfg(target_os = "linux")]
 mod faults;
 mod opencl;
 #[cfg(target_os = "linux")]
@@ -21,10 +26,14 @@ mod outputs;
 mod pictures;
 #[cfg(target_os = "linux")]
 mod pipes;
+#[cfg(target_os = "linux")]
+mod platforms;
 mod recordings;
 mod report;
 mod run;
 mod saved;
+#[cfg(target_os = "linux")]
+mod slot;
 #[cfg(target_os = "linux")]
 mod slurm;
 mod stored;

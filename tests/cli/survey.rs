@@ -149,3 +149,26 @@ fn threads_do_not_change_a_survey() {
     assert!(!on_one_thread.is_empty());
     assert_eq!(on_one_thread, hits(&folder, "--backend cpu --threads 3"));
 }
+
+#[test]
+fn split_puts_a_survey_in_the_header_and_run_obeys_it() {
+    let folder = Folder::with(&[]);
+    let tones = "--inject tone:offset=700,drift=0.5,cn0=100 --inject tone:offset=-2000,cn0=1000";
+    folder.run(&format!("synth -o scan.sigmf-meta --rate 9k --seconds 7 {tones}")).exits(0);
+    let options = "--survey --mask 1419.9979M-1419.9981M --chirp-limits 1,2";
+    folder.run("split scan.sigmf-meta -o plain").exits(0);
+    folder.run(&format!("split scan.sigmf-meta -o asking {options}")).exits(0);
+    let search = |arguments: &str| folder.run(&format!("run {arguments} --json")).exits(0).json();
+    let (by_flags, by_header) =
+        (search(&format!("plain -o by-flags {options}")), search("asking -o by-header"));
+    assert_eq!((&by_header["survey"], &by_header["signals"]), (&by_flags["survey"], &by_flags["signals"]));
+    let hits = by_header["signals"].as_array().unwrap();
+    assert!(!hits.is_empty() && hits.iter().all(|hit| hit["freq_hz"].as_f64() > Some(1420e6)), "{hits:?}");
+    assert_eq!(search("asking -o by-header")["skipped"], true);
+    // Flags add to the header's survey.
+    let both = search("asking -o by-header --survey --mask 1420.0006M-1420.0008M");
+    assert!(both["survey"]["masks_hz"][1].is_array() && both["signals"][0].is_null(), "{both}");
+
+    folder.run("split scan.sigmf-meta --dry-run --survey --mask 1M-2M").exits(0).complains("masks nothing");
+    folder.run("split scan.sigmf-meta --dry-run --chirp-limits=-1,1").exits(2).complains("chirp_limit");
+}

@@ -97,6 +97,6 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {
 fn pot(signal: &Element) -> Result<Vec<u8>, InputError> {
     let text = signal.optional("pot")?.map_or("", |pot| &pot.text);
     let values = text.split(',').map(str::trim).filter(|value| !value.is_empty());
-    let values: Result<_, _> = values.map(str::parse).collect();
+    let values: Result<_, _> = values.map(str::parse::<u8>).collect();
     values.map_err(|_| signal.child_error("pot", "is not a list of values from 0 to 255"))
 }

@@ -1,6 +1,18 @@
 <plan_classes>
   <plan_class>
-    <name>opencl_nvidia</name>
+    <name>cpu_glibc217</name>
+    <min_libc_version>217</min_libc_version>
+    <avg_ncpus>1</avg_ncpus>
+  </plan_class>
+  <plan_class>
+    <name>mt_glibc217</name>
+    <min_libc_version>217</min_libc_version>
+    <min_ncpus>2</min_ncpus>
+    <max_threads>16</max_threads>
+  </plan_class>
+  <plan_class>
+    <name>opencl_nvidia_glibc217</name>
+    <min_libc_version>217</min_libc_version>
     <gpu_type>nvidia</gpu_type>
     <opencl/>
     <min_opencl_version>102</min_opencl_version>
@@ -10,7 +22,8 @@
     <avg_ncpus>0.5</avg_ncpus>
   </plan_class>
   <plan_class>
-    <name>opencl_amd</name>
+    <name>opencl_amd_glibc217</name>
+    <min_libc_version>217</min_libc_version>
     <gpu_type>amd</gpu_type>
     <opencl/>
     <min_opencl_version>102</min_opencl_version>
@@ -20,7 +33,8 @@
     <avg_ncpus>0.5</avg_ncpus>
   </plan_class>
   <plan_class>
-    <name>opencl_intel_gpu</name>
+    <name>opencl_intel_gpu_glibc217</name>
+    <min_libc_version>217</min_libc_version>
     <gpu_type>intel</gpu_type>
     <opencl/>
     <min_opencl_version>102</min_opencl_version>
@@ -30,9 +44,47 @@
     <avg_ncpus>0.5</avg_ncpus>
   </plan_class>
   <plan_class>
-    <name>mt</name>
+    <name>cpu_win10</name>
+    <min_os_version>1000000000</min_os_version>
+    <avg_ncpus>1</avg_ncpus>
+  </plan_class>
+  <plan_class>
+    <name>mt_win10</name>
+    <min_os_version>1000000000</min_os_version>
     <min_ncpus>2</min_ncpus>
     <max_threads>16</max_threads>
-    <nthreads_cmdline/>
+  </plan_class>
+  <plan_class>
+    <name>opencl_nvidia_win10</name>
+    <min_os_version>1000000000</min_os_version>
+    <gpu_type>nvidia</gpu_type>
+    <opencl/>
+    <min_opencl_version>102</min_opencl_version>
+    <min_gpu_ram_mb>1024</min_gpu_ram_mb>
+    <gpu_ram_used_mb>1000</gpu_ram_used_mb>
+    <ngpus>1</ngpus>
+    <avg_ncpus>0.5</avg_ncpus>
+  </plan_class>
+  <plan_class>
+    <name>opencl_amd_win10</name>
+    <min_os_version>1000000000</min_os_version>
+    <gpu_type>amd</gpu_type>
+    <opencl/>
+    <min_opencl_version>102</min_opencl_version>
+    <min_gpu_ram_mb>1024</min_gpu_ram_mb>
+    <gpu_ram_used_mb>1000</gpu_ram_used_mb>
+    <ngpus>1</ngpus>
+    <avg_ncpus>0.5</avg_ncpus>
+  </plan_class>
+  <plan_class>
+    <name>opencl_intel_gpu_win10</name>
+    <min_os_version>1000000000</min_os_version>
+    <gpu_type>intel</gpu_type>
+    <opencl/>
+    <min_opencl_version>102</min_opencl_version>
+    <min_gpu_ram_mb>1024</min_gpu_ram_mb>
+    <gpu_ram_used_mb>1000</gpu_ram_used_mb>
+    <ngpus>1</ngpus>
+    <avg_ncpus>0.5</avg_ncpus>
   </plan_class>
 </plan_classes>

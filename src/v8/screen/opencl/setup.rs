@@ -136,7 +136,7 @@ impl LengthSetup {
             dct,
             kernels: build(dense)?,
             coarse_kernels: build(coarse)?,
-            lags: LagShape::after(&fft, &device.limits).filter(|_| dct.is_some() && !coarse.is_empty()),
+            lags: dct.filter(|_| !coarse.is_empty()).and_then(|_| LagShape::after(&fft, &device.limits)),
             spectrum_means: Buffer::constant(device, &task.spectrum_means[length_index])?,
             beam: beam.map(|table| Buffer::constant(device, &table)).transpose()?,
             levels: levels.map(|table| Buffer::constant(device, &table)).transpose()?,
