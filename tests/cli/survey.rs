@@ -154,7 +154,7 @@ fn threads_do_not_change_a_survey() {
 fn split_puts_a_survey_in_the_header_and_run_obeys_it() {
     let folder = Folder::with(&[]);
     let tones = "--inject tone:offset=700,drift=0.5,cn0=100 --inject tone:offset=-2000,cn0=1000";
-    folder.run(&format!("synth -o scan.sigmf-meta --rate 9k --seconds 7 {tones}")).exits(0);
+    folder.run(&format!("synth -o scan.sigmf-meta --rate 9k --seconds 6.9 {tones}")).exits(0);
     let options = "--survey --mask 1419.9979M-1419.9981M --chirp-limits 1,2";
     folder.run("split scan.sigmf-meta -o plain").exits(0);
     folder.run(&format!("split scan.sigmf-meta -o asking {options}")).exits(0);
