@@ -34,6 +34,9 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
                     results.each_ref().map(|result| output::list(&result.chirp_limits_hz_per_s()));
                 verdict += &format!(" ({first} and {second} Hz/s)");
             }
+            if comparison.verdict == Verdict::Different && results[0].name() != results[1].name() {
+                verdict += " (they are of different workunits)";
+            }
             text(&comparison, &verdict, [&names[0], &names[1]])
         },
     )?;

@@ -1,6 +1,6 @@
 //! `multibeam devices`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
@@ -14,7 +14,7 @@ use crate::compute::opencl::{DeviceInfo, DeviceKind, mesa_advice, opencl_devices
 use crate::synth::Recipe;
 use crate::tones::Shape;
 use crate::v8::audit::{StageCheck, on_noise, rare_shapes};
-use crate::{Backend, DeviceChoice, Options, Searcher, Task};
+use crate::{Backend, DeviceChoice, Error, Options, Searcher, Task};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -38,11 +38,11 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
     let numbers = match &options.opencl.devices {
         DeviceChoice::Numbered(numbers) => numbers.clone(),
         _ => {
-            // If none can be used, opening the best says why.
-            let is_tested = |device: &DeviceInfo| device.problem.is_none() || device.preferred;
-            let (tested, others): (Vec<_>, Vec<_>) = opencl_devices()?.into_iter().partition(is_tested);
-            others.iter().filter_map(DeviceInfo::refusal).for_each(|refusal| log::warn!("{refusal}"));
-            tested.iter().map(|device| device.index).collect()
+            let mut devices = opencl_devices()?;
+            devices.iter().filter_map(DeviceInfo::refusal).for_each(|refusal| log::warn!("{refusal}"));
+            devices.retain(|device| device.problem.is_none());
+            ensure!(!devices.is_empty(), Error::NoDevice("no OpenCL device can be used".into()));
+            devices.iter().map(|device| device.index).collect()
         }
     };
     let (interrupt, mut all_passed) = (Interrupt::install()?, true);
