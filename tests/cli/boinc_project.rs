@@ -107,7 +107,9 @@ fn submitting_keeps_only_so_much_waiting_and_goes_on_where_it_stopped() {
     folder.write("project/keys/code_sign_private", "");
     install(&folder, "multibeam-*").exits(0);
     let record = |seed: u32| {
-        folder.shell(&format!("$0 synth -o \"it's; a scan.sigmf-meta\" --seconds 6.2 --seed {seed}")).exits(0);
+        folder
+            .shell(&format!("$0 synth -o \"it's; a scan.sigmf-meta\" --seconds 6.2 --seed {seed}"))
+            .exits(0);
     };
     let submit = |waiting: &str| {
         let mut command = Command::new(folder.path("project/bin/multibeam_submit"));

@@ -45,7 +45,10 @@ fn a_stored_workunit_still_asks_for_its_survey() {
     let saved = pairs_saved(&folder.path("survey.checkpoint"));
     let ran = folder.run("run sample.wu --backend cpu --json --checkpoint survey.checkpoint").exits(0);
     let found = ran.complains(&format!("resuming from pair {saved} of")).json();
-    assert!(saved > 0 && found["signals"][0].is_object() && found["survey"]["masks_hz"][0].is_array(), "{found}");
+    assert!(
+        saved > 0 && found["signals"][0].is_object() && found["survey"]["masks_hz"][0].is_array(),
+        "{found}"
+    );
     folder.run("compare survey.result sample.result").exits(0).prints("Q = 100.00%");
 }
 
