@@ -15,6 +15,7 @@ use crate::tones::grid::{Grid, Material};
 use crate::tones::options::ToneOptions;
 use crate::tones::samples::{NOISE_AMPLITUDE, Sample};
 use crate::tones::scores::Scores;
+use crate::tones::tree::RADIX;
 use crate::tones::watch::Watch;
 use crate::v8::audit::StageCheck;
 
@@ -33,8 +34,8 @@ impl Shape {
     }
 
     pub(in crate::tones) fn check(self, device: &Device, threads: usize) -> Result<StageCheck, Error> {
-        // Five spectra make a tree of two layers, and so use every kernel.
-        let (case, pool) = (Case::new(self, 5, 2.0, vec![-2]), thread_pool(threads)?);
+        // These are the fewest spectra that make a tree of two layers, and so use every kernel.
+        let (case, pool) = (Case::new(self, RADIX + 1, 2.0, vec![-2]), thread_pool(threads)?);
         let budget_bytes = device.options.max_memory_bytes.unwrap_or(device.limits.buffer_bytes) as u64;
         let found =
             case.scores(&mut *opencl::screen(device, case.grid, &case.scores, budget_bytes, &pool)?)?;
