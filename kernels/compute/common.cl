@@ -8,7 +8,7 @@
 // value before it asks for the next.
 //
 // Constants: THREADS, the work-items in a work-group; NATIVE_MATH, whether native_sin and the like are
-// accurate enough on this device.
+// accurate enough on this device; CUTS_LOOPS, whether its driver ends long loops early.
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")

@@ -21,8 +21,19 @@ typedef struct {
     uint capacity;  // of the list of records, and also of the list of survivors
     uint records;
     uint survivors;  // from the pulse sieve's latest run
+    uint cut_short;  // see check_loops()
     uint most_survivors[MAX_LENGTHS];  // from any one run of the sieve, for each FFT length
 } ListCounts;
+
+// A driver that CUTS_LOOPS gives each loop only one turn, once a work-item has made too many. A kernel whose loops can
+// be that long calls this as it ends, so that the host learns of it.
+INLINE void check_loops(volatile __global ListCounts *counts) {
+#if CUTS_LOOPS
+    uint turns = 0;
+    for (uint ones = 0; ones < counts->capacity; ones = 2 * ones + 1) turns++;
+    if (turns < 2) atomic_or(&counts->cut_short, 1);
+#endif
+}
 
 // Powers that come from the coarse grid are ROUGH: they are stored as halves, and have wider tolerances.
 #if ROUGH

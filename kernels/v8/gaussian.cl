@@ -151,6 +151,7 @@ KERNEL gaussian(const uint2 grid_offset,
     const float mean_power = total / (CURVE_POINTS * rules.spectra_per_point);
     const float tolerance = tolerance_of(mean_power, rules.typical_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     const bool has_high_point = highest * (1 + tolerance) * CURVE_POINTS > rules.power_thresh * total;
+    check_loops(counts);
     if (column == 0 || column >= fft_length || !has_high_point) return;
     __global const PairJob *job = jobs + first_job + JOB;
     if (rules.wants_first_fit) list_candidate(counts, records, first_fit_record(job->pair, column));
@@ -160,9 +161,11 @@ KERNEL gaussian(const uint2 grid_offset,
                                    rules.null_chisqr_floor * CURVE_POINTS / rules.spectra_per_point);
     find_tall(centers, curve, total, squares, needed / (1 + tolerance), rules.near_loss);
     uint center = take_center(centers);
+    check_loops(counts);
     if (center == CURVE_POINTS) return;
     EACH_POINT(point) curves[point * THREADS + THREAD] = curve[point];
     for (; center < CURVE_POINTS; center = take_center(centers)) {
         fit(curves + THREAD, beam, center, total, tolerance, rules, job, column, counts, records);
     }
+    check_loops(counts);
 }

@@ -75,4 +75,5 @@ KERNEL pulse(const uint2 grid_offset,
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+    check_loops(counts);
 }

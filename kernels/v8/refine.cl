@@ -90,4 +90,5 @@ KERNEL refine(const uint2 grid_offset,
         const Record suspect = spike_record(members[member].pair, spectrum, estimate(as_float(highest[member]), 0), 1);
         if (highest[member] != 0) list_candidate(counts, records, suspect);
     }
+    check_loops(counts);
 }

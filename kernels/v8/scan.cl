@@ -115,4 +115,5 @@ KERNEL scan(const uint2 grid_offset,
         const Estimate peak = estimate(column_peaks[own] / own_mean, tolerance_of(own_mean, windows.typical_power));
         list_candidate(counts, records, triplet_record(jobs[first_job + JOB].pair, first_column + own, index, peak));
     }
+    check_loops(counts);
 }

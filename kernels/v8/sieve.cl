@@ -149,4 +149,5 @@ KERNEL sieve(const uint2 grid_offset,
     SIFT_LENGTHS(3)
     SIFT_LENGTHS(4)
     SIFT_LENGTHS(5)
+    check_loops(counts);
 }

@@ -44,6 +44,22 @@ fn a_device_that_offers_no_partition_is_not_asked_for_one() {
 }
 
 #[test]
+fn a_loop_that_the_driver_cuts_short_gives_no_result() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&["quiet"]);
+    folder.run("run quiet.wu --backend opencl -o whole --dump-kernels kernels").exits(0);
+    let watched = folder.read("kernels/pulse.cl").replace("#if CUTS_LOOPS", "#if 1");
+    let run = "run quiet.wu --backend opencl --load-kernels kernels -o";
+    folder.write("kernels/pulse.cl", &watched);
+    folder.run(&format!("{run} watched")).exits(0);
+    folder.write("kernels/pulse.cl", watched.replace("turns++;", "{ turns++; break; }"));
+    folder.run(&format!("{run} cut")).exits(3).complains("ended a long loop early");
+    assert!(!folder.path("cut").exists());
+}
+
+#[test]
 fn an_opencl_1_1_device_is_refused_by_name_and_passed_over() {
     if !has_opencl() {
         return;

@@ -36,7 +36,7 @@ typedef struct {
     uint kind, pair, index, window, detail, peak;
 } Record;
 typedef struct {
-    uint capacity, records, survivors, most_survivors[18];
+    uint capacity, records, survivors, cut_short, most_survivors[18];
 } ListCounts;
 
 // Each worker's buffers. Its counts are known by their size, and its records are made straight after them.

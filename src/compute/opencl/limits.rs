@@ -48,6 +48,8 @@ pub(crate) struct Limits {
     pub memory_bytes: usize,
     /// Whether `native_sin` and the like are known to be accurate to 5·10⁻⁷.
     pub native_math: bool,
+    /// Mesa's llvmpipe ends all of a work-item's loops, without a word, once they have made 65,535 turns between them.
+    pub cuts_loops: bool,
 }
 
 impl Limits {
@@ -58,6 +60,7 @@ impl Limits {
         buffer_bytes: 256 << 20,
         memory_bytes: 1 << 30,
         native_math: false,
+        cuts_loops: false,
     };
 
     /// The limits of a device, held to [`Self::PORTABLE`] if `portable` is set.
@@ -90,6 +93,7 @@ impl Limits {
             memory_bytes: size(info.memory_bytes),
             // Mesa and Apple have compilers of their own for NVIDIA's cards.
             native_math: device.vendor_id()? == NVIDIA_VENDOR_ID && info.platform.contains("NVIDIA"),
+            cuts_loops: info.name.contains("llvmpipe"),
         })
     }
 
@@ -100,6 +104,7 @@ impl Limits {
             buffer_bytes: self.buffer_bytes.min(other.buffer_bytes),
             memory_bytes: self.memory_bytes.min(other.memory_bytes),
             native_math: self.native_math && other.native_math,
+            cuts_loops: self.cuts_loops || other.cuts_loops,
         }
     }
 }

@@ -48,6 +48,7 @@ impl SourceBuilder {
         Self { name, label: name.to_owned(), threads, constants: String::new(), code: String::new() }
             .define("THREADS", threads)
             .define("NATIVE_MATH", limits.native_math.into())
+            .define("CUTS_LOOPS", limits.cuts_loops.into())
             .code(kernel_file!("compute/common.cl"))
     }
 

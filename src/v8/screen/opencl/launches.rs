@@ -425,7 +425,9 @@ impl<'a> Launcher<'a> {
         let survivors = groups.map_or((1 << 25) / self.length.windows.length, |groups| {
             (groups * periods_per_group / SURVIVOR_COST) as usize
         });
-        survivors.clamp(pulse_groups(self.setup.device), u32::MAX as usize / 4)
+        let (groups, cuts_loops) = (pulse_groups(self.setup.device), self.setup.device.limits.cuts_loops);
+        // A survivor of the longest usual window takes about a thousand turns of a work-item's loops.
+        survivors.clamp(groups, if cuts_loops { 32 * groups } else { u32::MAX as usize / 4 })
     }
 
     /// Queues enough runs of `pulse` for `expected` survivors, and returns how many those runs can fold.

@@ -41,6 +41,8 @@ shared_structs! {
         pub records: u32,
         /// The survivors from the sieve's latest run.
         pub survivors: u32,
+        /// Not 0 if the driver has ended a kernel's loops early.
+        pub cut_short: u32,
         /// For each FFT length, the most survivors from any one run of the sieve.
         pub most_survivors: [u32; MAX_LENGTHS],
     }

@@ -89,6 +89,11 @@ impl<'a> DeviceWorker<'a> {
         if counts.capacity as usize != self.lists.records.capacity() {
             return Err(Error::WrongAnswer("the count of candidates was overwritten".to_owned()));
         }
+        if counts.cut_short != 0 {
+            return Err(Error::Device(
+                "the driver has ended a long loop early, so signals could be lost".to_owned(),
+            ));
+        }
         let mut is_folded = true;
         for (length_index, foldable) in std::mem::take(&mut self.foldable).into_iter().enumerate() {
             let Some(foldable) = foldable else { continue };
