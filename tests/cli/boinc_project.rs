@@ -82,6 +82,7 @@ fn installing_adds_every_platform_once_and_a_new_binary_gets_a_new_version() {
         (entries, times("config.xml", "<daemon>"), times("plan_class_spec.xml", "<name>")),
         ([1; 3], 2, 10)
     );
+    assert_eq!(times("config.xml", "files"), 0, "server 1.6 drops a script's named arguments");
     assert!(folder.read("project/calls").ends_with("bin/xadd \nbin/update_versions --noconfirm\n"));
 
     folder.write("windows/m/multibeam.exe", "second");

@@ -34,6 +34,7 @@ fn the_validator_takes_only_whole_results_that_agree() {
     call(&folder, "bin/multibeam_compare demo.expected absent").exits(1);
     // A disk that is not mounted, or a broken installation, is no fault of the volunteer's.
     call(&folder, "bin/multibeam_compare unmounted/absent").exits(3);
+    call(&folder, "bin/multibeam_compare").exits(3).complains("config.xml");
     fs::remove_file(folder.path("bin/multibeam")).unwrap();
     call(&folder, "bin/multibeam_compare demo.expected").exits(3);
 }
@@ -62,16 +63,26 @@ fn the_assimilator_stores_each_signal_once() {
     assert_eq!(listed("hits.sqlite"), 0);
 }
 
-#[test]
-fn a_host_that_has_had_only_overflows_still_has_time_for_a_full_task() {
+/// A number in the input template.
+fn setting(tag: &str) -> f64 {
     let template =
         fs::read_to_string(in_repository("tools/boinc/server/templates/setiathome_v8_in")).unwrap();
-    let value = |tag: &str| {
-        template.split(&format!("<{tag}>")).nth(1).unwrap().split('<').next().unwrap().parse::<f64>().unwrap()
-    };
+    template.split(&format!("<{tag}>")).nth(1).expect(tag).split('<').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_workunit_outlives_a_few_failed_tasks() {
+    // By default, server 1.6 allows no task beyond the quorum.
+    let (quorum, errors) = (setting("min_quorum"), setting("max_error_results"));
+    assert!(errors >= 3.0 && setting("max_total_results") >= quorum + errors);
+    assert!(setting("max_success_results") > quorum);
+}
+
+#[test]
+fn a_host_that_has_had_only_overflows_still_has_time_for_a_full_task() {
     // The server allows a host its mean time, times the bound over the estimate. An overflow can end in the first pair.
     let pairs = 150_000.0;
-    assert!(value("rsc_fpops_bound") / value("rsc_fpops_est") >= pairs / 2.0);
+    assert!(setting("rsc_fpops_bound") / setting("rsc_fpops_est") >= pairs / 2.0);
 }
 
 #[test]
