@@ -28,6 +28,27 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
 }
 
 #[test]
+fn the_coarse_grid_serves_a_header_that_has_triplets_but_no_pulses() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = Folder::with(&[]);
+    folder.run("synth -o plain.wu --samples 65536 --beams 0 --chirp-limits 2.8,2.8").exits(0);
+    let fields = [
+        ("analysis_fft_lengths", "4096"),
+        ("chirp_resolution", "0.04"),
+        ("pulse_min", "64"),
+        ("triplet_thresh", "4"),
+    ];
+    let change = |text: String, (field, value)| with_field(&text, field, value);
+    folder.write("odd.wu", fields.into_iter().fold(folder.read("plain.wu"), change));
+    folder.run("run odd.wu --backend cpu -o expected").exits(0);
+    let run = "--verbose run odd.wu --backend opencl --kernel-cache cache -o found";
+    folder.run(run).exits(0).complains("launching nearby");
+    assert_eq!(folder.read("found"), folder.read("expected"));
+}
+
+#[test]
 fn searches_that_overlap_are_printed_in_order_and_a_bad_workunit_stops_none() {
     if !has_opencl() {
         return;

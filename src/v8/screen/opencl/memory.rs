@@ -82,9 +82,10 @@ impl WorkBuffers {
         let coarse_bytes = job.padded.max(lag_slots(batch_jobs) * job.lag_bounds);
         Ok(Self {
             batch_jobs,
-            rough_batch_jobs: (2 * batch_jobs)
-                .min(batch_jobs * job.scratch / job.rounded.max(1))
-                .min(batch_jobs * job.summaries / job.window_means.max(1)),
+            rough_batch_jobs: [(job.scratch, job.rounded), (job.summaries, job.window_means)]
+                .into_iter()
+                .filter_map(|(room, needed)| (batch_jobs * room).checked_div(needed))
+                .fold(2 * batch_jobs, usize::min),
             power: Buffer::new(device, batch_jobs * job.power / size_of::<f32>())?,
             scratch: Buffer::new(device, batch_jobs * job.scratch)?,
             dct_halfway: Buffer::new(device, dct_bytes / size_of::<Complex32>())?,
