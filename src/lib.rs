@@ -163,22 +163,28 @@ mod formats;
 pub mod fuzzing;
 #[cfg(feature = "report")]
 mod report;
+mod searcher;
+mod sky;
 mod split;
 #[cfg(any(feature = "cli", test))]
 mod synth;
 mod tones;
 mod v8;
 
+pub use compute::backend::{Backend, Checkpoints, Options};
 pub use compute::opencl::{DeviceChoice, OpenClOptions};
 pub use error::Error;
+pub use formats::origin::Site;
 pub use formats::recording::{Hints, IqFormat, Recording};
 pub use formats::result::{Comparison, Outcome, SearchResult, Unmatched, Verdict, compare};
 pub use formats::signal::{Detail, Kind, Signal};
 pub use formats::survey::Survey;
 pub use formats::workunit::Workunit;
 pub use num_complex::Complex32;
+pub use searcher::Searcher;
+pub use sky::Antenna;
 pub use split::{Split, SplitOptions};
 pub use tones::{FoundTones, Searched, Tone, ToneOptions, ToneSearch};
 pub use v8::schedule::Progress;
-pub use v8::search::{Backend, Checkpoints, Finished, Options, Searcher};
+pub use v8::search::Finished;
 pub use v8::task::Task;

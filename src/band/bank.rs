@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::Level;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
@@ -22,6 +23,7 @@ use crate::formats::recording::reader::Reader;
 #[derive(Clone)]
 pub(crate) struct Bank {
     subbands: Subbands,
+    simd: Level,
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
     /// The spectrum of the block that the subbands are being cut from.
@@ -50,13 +52,13 @@ pub(crate) struct Pass<'a> {
 }
 
 impl Bank {
-    pub fn new(subbands: Subbands) -> Self {
+    pub fn new(subbands: Subbands, simd: Level) -> Self {
         let mut planner = FftPlanner::new();
         let (forward, inverse) =
             (planner.plan_fft_forward(subbands.block_length()), planner.plan_fft_inverse(BLOCK));
         let [spectrum, ahead, scratch] = [forward.len(), forward.len(), forward.get_inplace_scratch_len()]
             .map(|length| vec![Complex32::ZERO; length]);
-        Self { subbands, forward, inverse, spectrum, ahead, scratch, has_helper: true }
+        Self { subbands, simd, forward, inverse, spectrum, ahead, scratch, has_helper: true }
     }
 
     /// Measures the noise in a span, and designs the filters of the `wanted` subbands. `span` counts a subband's

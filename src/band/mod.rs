@@ -24,6 +24,7 @@ mod input;
 mod losses;
 mod noise_shape;
 pub(crate) mod output;
+pub(crate) mod ranges;
 pub(crate) mod remarks;
 pub(crate) mod selection;
 #[cfg(test)]

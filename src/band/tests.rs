@@ -31,8 +31,10 @@ fn sky(tones: &[(f64, f64)]) -> Vec<Complex32> {
 
 /// All the subbands, and the number of samples that were lost.
 fn cut(samples: Vec<Complex32>) -> (Vec<Vec<Complex32>>, u64) {
-    let (recording, mut bank) =
-        (Recording::from_samples(samples, RATE_HZ, 1e9).unwrap(), Bank::new(SUBBANDS));
+    let (recording, mut bank) = (
+        Recording::from_samples(samples, RATE_HZ, 1e9).unwrap(),
+        Bank::new(SUBBANDS, fearless_simd::Level::new()),
+    );
     let (reader, span) = (|| Reader::new(&recording, &recording.segments[0], 0, 0), 0..LENGTH as u64);
     let design = bank.design(reader(), &span, 0..4, Purpose::WORKUNITS, &|| Ok(())).unwrap();
     let (mut pass, mut outputs) =

@@ -2,10 +2,10 @@
 
 use rusqlite::{Row, ToSql};
 
-use super::astrometry::Velocities;
 use super::hit::{Found, Hit, HitKind, ToneHit};
 use super::search::Search;
 use crate::formats::signal::{Detail, Signal};
+use crate::sky::astrometry::Velocities;
 
 /// Declares the struct together with the three things that must list its fields in one order.
 macro_rules! columns {

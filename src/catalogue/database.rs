@@ -9,12 +9,12 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::astrometry::Velocities;
 use super::first_release;
 use super::hit::HitKind;
 use super::search::{Ending, Method};
 use crate::error::{Error, InputError};
 use crate::formats::file;
+use crate::sky::astrometry::Velocities;
 
 const SCHEMA: &str = include_str!("schema.sql");
 /// The schema sets these two.

@@ -10,9 +10,10 @@ use rusqlite::{Connection, Row, ToSql, params, params_from_iter};
 use super::columns::Columns;
 use super::database::Catalogue;
 use super::reading::all;
-use super::search::{Ending, Failure, Scan, Search, key_of};
+use super::search::{Ending, Failure, Scan, Search};
 use super::writing::{self, insertion};
 use crate::error::Error;
+use crate::formats::checksum::key_of;
 use crate::formats::signal::Signal;
 use crate::formats::time::SECONDS_PER_DAY;
 

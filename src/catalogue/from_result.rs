@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use super::hit::{Found, Hit};
-use super::search::{Band, Ending, Limits, Method, Scan, Search, key_of};
+use super::search::{Band, Ending, Limits, Method, Scan, Search};
 use crate::error::Error;
+use crate::formats::checksum::key_of;
 use crate::formats::origin::Site;
 use crate::formats::result::{Outcome, SearchResult};
 use crate::formats::signal::{Kind, Signal};
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::Header;
 use crate::formats::xml::Element;
-use crate::split::ASSUMED_START_JD;
+use crate::sky::ASSUMED_START_JD;
 use crate::v8::footprint::Footprint;
 use crate::v8::strength;
 use crate::v8::survey::MAX_OTHERS;

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use super::hit::{Found, Hit, HitKind, ToneHit};
-use super::search::{Band, Ending, Limits, Method, Scan, Search, key_of};
-use super::source::Settings;
+use super::hit::{Hit, HitKind};
+use super::search::{Band, Ending, Limits, Method, Scan, Search};
 use crate::error::Setting;
 use crate::formats::recording::Recording;
-use crate::split::Sky;
-use crate::tones::{FoundTones, InjectedTone, Searched, Tally, Tone, ToneSearch};
+use crate::sky::Beam as Sky;
+use crate::tones::{FoundTones, InjectedTone, Searched, Settings, Tally, Tone, ToneSearch, key_of_settings};
 
 /// A tone search that is yet to run.
 pub(crate) struct ToneJob {
@@ -43,7 +42,7 @@ impl ToneJob {
             [0.0, duration_s].map(|time_s| [first.ra_hours + sky.turned_hours(time_s), first.decl_degrees]);
         let text = serde_json::to_string(settings).expect("the settings hold no map");
         let planned = Search {
-            key: key_of(&text),
+            key: key_of_settings(&text).expect("it has just been written"),
             scan: scan.found_in(path),
             name: recording.stem.clone(),
             file: path.display().to_string(),
@@ -96,28 +95,7 @@ impl ToneJob {
     }
 
     fn hit(&self, tone: &Tone) -> Hit {
-        let &Tone { freq_hz, chirp_hz_per_s, width_hz, cn0_hz, false_alarms, duty, bin_hz, strength, .. } =
-            tone;
-        let (start_s, middle_s) = (self.planned.start_s, tone.measured_s.start.midpoint(tone.measured_s.end));
-        let found = ToneHit {
-            freq_hz,
-            middle_hz: freq_hz + chirp_hz_per_s * middle_s,
-            chirp_hz_per_s,
-            width_hz,
-            cn0_hz,
-            false_alarms,
-            duty,
-            times_s: [start_s + tone.times_s.start, start_s + tone.times_s.end],
-            is_injected: self.injections.iter().any(|injected| tone.follows(injected)),
-        };
-        let duration_s = (tone.measured_s.end - tone.measured_s.start).max(bin_hz.recip());
-        Hit {
-            found: Found::Tone(found),
-            is_best: false,
-            strength,
-            middle_s: start_s + middle_s,
-            duration_s,
-            bin_hz,
-        }
+        let is_injected = self.injections.iter().any(|injected| tone.follows(injected));
+        Hit::of_tone(&Tone { is_injected, ..tone.clone() }, self.planned.start_s)
     }
 }

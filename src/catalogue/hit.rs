@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::search::Search;
 use crate::formats::signal::{Detail, Kind, Signal};
+use crate::tones::Tone;
 
 /// Version 8's five kinds, and the tone.
 #[derive(
@@ -71,6 +72,33 @@ impl From<Kind> for HitKind {
 }
 
 impl Hit {
+    /// The hit of a tone whose search starts this far into the scan.
+    pub(crate) fn of_tone(tone: &Tone, search_start_s: f64) -> Self {
+        let &Tone { freq_hz, chirp_hz_per_s, width_hz, cn0_hz, false_alarms, duty, bin_hz, strength, .. } =
+            tone;
+        let (start_s, middle_s) = (search_start_s, tone.measured_s.start.midpoint(tone.measured_s.end));
+        let found = ToneHit {
+            freq_hz,
+            middle_hz: freq_hz + chirp_hz_per_s * middle_s,
+            chirp_hz_per_s,
+            width_hz,
+            cn0_hz,
+            false_alarms,
+            duty,
+            times_s: [start_s + tone.times_s.start, start_s + tone.times_s.end],
+            is_injected: tone.is_injected,
+        };
+        let duration_s = (tone.measured_s.end - tone.measured_s.start).max(bin_hz.recip());
+        Hit {
+            found: Found::Tone(found),
+            is_best: false,
+            strength,
+            middle_s: start_s + middle_s,
+            duration_s,
+            bin_hz,
+        }
+    }
+
     pub fn kind(&self) -> HitKind {
         self.signal().map_or(HitKind::Tone, |signal| signal.kind().into())
     }

@@ -3,7 +3,6 @@
 //! A [`Scan`] is one recording. A [`Search`] covers some of it, and holds [`Hit`]s. A source that several searches of
 //! one scan saw has a [part](parts) in each. A [`Catalogue`] keeps all this in an SQLite file.
 
-pub(crate) mod astrometry;
 pub(crate) mod box_tree;
 mod columns;
 mod database;
@@ -14,7 +13,6 @@ mod hit;
 pub(crate) mod parts;
 mod reading;
 mod search;
-mod source;
 mod writing;
 
 pub(crate) use columns::Columns;
@@ -24,4 +22,3 @@ pub(crate) use from_tones::ToneJob;
 pub(crate) use hit::{Found, ToneHit};
 pub(crate) use hit::{Hit, HitKind};
 pub(crate) use search::{Band, Ending, Failure, Method, Scan, Search};
-pub(crate) use source::Settings;

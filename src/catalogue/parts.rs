@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::box_tree::{Bounds, BoxTree, Entry, around};
 use super::hit::{Hit, HitKind};
 use super::search::{Method, Search};
-use crate::v8::footprint::{Footprint, Track};
+use crate::v8::footprint::{Footprint, Trace};
 use crate::v8::same_source::{self, SAME_RESOLUTION};
 
 /// Two workunits are neighbours if their bases are within this many of their widths.
@@ -158,7 +158,7 @@ fn is_same_tone(a: &Hit, b: &Hit) -> bool {
 
 /// Its track is counted from 0 Hz and the scan's start.
 fn footprint(hit: &Hit) -> Option<Footprint> {
-    let track = Track {
+    let track = Trace {
         offset_hz: hit.hz_at(0.0),
         drift_hz_per_s: hit.drift_hz_per_s(),
         span_s: around(hit.middle_s, hit.duration_s / 2.0),

@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::hit::{Hit, HitKind};
 use crate::formats::origin::Site;
@@ -50,7 +49,7 @@ pub(crate) struct Search {
     pub subband_hz: Option<[f64; 2]>,
     pub masks_hz: Vec<[f64; 2]>,
     pub warnings: Vec<String>,
-    /// A tone search's [`Settings`](super::Settings), as JSON.
+    /// A tone search's [`Settings`](crate::tones::Settings), as JSON.
     pub settings: Option<String>,
     /// A tone search's [`Tally`](crate::tones::Tally), as JSON. It is read from a catalogue only on request.
     pub progress: Option<String>,
@@ -164,14 +163,10 @@ impl Band {
     /// What is left of it without these frequencies.
     pub(super) fn without(self, gaps_hz: impl IntoIterator<Item = RangeInclusive<f64>>) -> Vec<Self> {
         let (mut rest, mut pieces) = (self, Vec::new());
-        for gap in crate::tones::joined(gaps_hz.into_iter().collect()) {
+        for gap in crate::band::ranges::joined(gaps_hz.into_iter().collect()) {
             pieces.push(Self { high_hz: rest.high_hz.min(*gap.start()), ..rest });
             rest.low_hz = rest.low_hz.max(*gap.end());
         }
         pieces.into_iter().chain([rest]).filter(|piece| piece.low_hz < piece.high_hz).collect()
     }
-}
-
-pub(super) fn key_of(content: impl AsRef<[u8]>) -> String {
-    Sha256::digest(content)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

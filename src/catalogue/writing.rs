@@ -2,13 +2,13 @@
 
 use rusqlite::{Connection, Row, ToSql, params, params_from_iter};
 
-use super::astrometry::Velocities;
 use super::columns::Columns;
 use super::database::{Catalogue, Json};
 use super::parts::{self, NEIGHBOURS_WIDTHS};
 use super::reading::{all, head, id_of, whole};
 use super::search::{Failure, Scan, Search};
 use crate::error::Error;
+use crate::sky::astrometry::Velocities;
 
 impl Catalogue {
     /// Adds a search, unless a copy that tells as much is there. Says whether it did.

@@ -4,7 +4,7 @@ use crate::Error;
 use crate::error::Setting;
 
 /// What the user types to give each setting.
-const FLAGS: [(Setting, &str); 23] = [
+const FLAGS: [(Setting, &str); 25] = [
     (Setting::Format, "--format cu8, cs8, cs16 or cf32"),
     (Setting::SampleRate, "--rate"),
     (Setting::CenterFrequency, "--center"),
@@ -20,6 +20,8 @@ const FLAGS: [(Setting, &str); 23] = [
     (Setting::BeamWidth, "--beam-width"),
     (Setting::PointingAndBeamWidth, "--pointing and --beam-width"),
     (Setting::FixedAntenna, "--fixed-antenna"),
+    (Setting::Azimuth, "--site and --start"),
+    (Setting::Site, "--site"),
     (Setting::Injection, "--inject"),
     (Setting::MaxDrift, "--max-drift"),
     (Setting::MinDrift, "--min-drift"),

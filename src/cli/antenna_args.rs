@@ -1,12 +1,9 @@
 //! The options that say where an antenna stood and pointed.
 
-use anyhow::Result;
 use clap::Args;
 
-use super::{UsageError, values};
-use crate::catalogue::astrometry;
-use crate::formats::origin::Site;
-use crate::{Recording, SplitOptions};
+use super::values;
+use crate::{Antenna, Site};
 
 #[derive(Args)]
 #[command(next_help_heading = "The antenna")]
@@ -42,29 +39,14 @@ pub struct SiteArg {
 }
 
 impl AntennaArgs {
-    /// Gives the recording its target and site. Returns the default options, with the antenna's filled in.
-    pub fn apply(&self, recording: &mut Recording) -> Result<SplitOptions> {
-        let origin = &mut recording.origin;
-        origin.site = self.site.site.or(origin.site);
-        if let Some(target) = &self.target {
-            origin.target = Some(target.trim().to_owned()).filter(|name| !name.is_empty());
-        }
-        let to_sky = |direction: (f64, f64)| {
-            let place_and_time = origin.site.zip(recording.start_jd);
-            place_and_time
-                .and_then(|(site, time_jd)| astrometry::pointing(site, time_jd, direction.into()))
-                .ok_or_else(|| {
-                    UsageError(
-                        "--azimuth needs the site (--site), and a start from 1960 to 2099 (--start)".into(),
-                    )
-                })
-        };
-        let fixed = self.azimuth.zip(self.elevation).map(to_sky).transpose()?;
-        Ok(SplitOptions {
-            pointing: fixed.or(self.pointing),
+    pub fn antenna(&self) -> Antenna {
+        Antenna {
+            target: self.target.clone(),
+            site: self.site.site,
+            pointing: self.pointing,
+            azimuth_and_elevation: self.azimuth.zip(self.elevation).map(Into::into),
             beam_width_degrees: self.beam_width,
-            fixed_antenna: self.fixed_antenna || fixed.is_some(),
-            ..SplitOptions::default()
-        })
+            is_fixed: self.fixed_antenna,
+        }
     }
 }

@@ -11,9 +11,11 @@ use super::progress::Bar;
 use super::search_args::SearchArgs;
 use super::{Status, stage_checks};
 use crate::compute::opencl::{DeviceInfo, DeviceKind, mesa_advice, opencl_devices};
+use crate::compute::stage_check::StageCheck;
 use crate::synth::Recipe;
 use crate::tones::Shape;
-use crate::v8::audit::{StageCheck, on_noise, rare_shapes};
+use crate::v8::audit::{on_noise, rare_shapes};
+use crate::v8::search::check_device;
 use crate::{Backend, DeviceChoice, Error, Options, Searcher, Task};
 
 #[derive(Args)]
@@ -78,12 +80,12 @@ fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<Stage
         bar.show(f64::from(done) / count as f64, "testing");
         interrupt.check()
     };
-    let check = |task: &Task| searcher.check_stages(task, || interrupt.control_flow());
+    let check = |task: &Task| check_device(&searcher.processors, task, || interrupt.control_flow());
     bar.show(0.0, "testing");
     add(check(&drift_scan)?)?;
     add(check(&stare)?)?;
     rare.into_iter().try_for_each(|header| add(check(&on_noise(&stare, header)?)?))?;
-    tone_shapes.into_iter().try_for_each(|shape| add(vec![searcher.check_tones(shape)?]))?;
+    tone_shapes.into_iter().try_for_each(|shape| add(vec![searcher.processors.check_tones(shape)?]))?;
     Ok(StageCheck::worst_of_each(&checks))
 }
 

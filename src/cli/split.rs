@@ -50,6 +50,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let SelectionArgs { frequencies, channels, polarisation, times } = arguments.selection.clone();
     let mut recording =
         Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
+    recording.set_antenna(&arguments.antenna.antenna()).map_err(advice::error_with_flag)?;
     let options = SplitOptions {
         frequencies_hz: frequencies,
         channels,
@@ -60,7 +61,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         more_bits_for_carriers: arguments.bits.is_none(),
         survey: arguments.survey.options(),
         chirp_limits_hz_per_s: arguments.chirp_limits,
-        ..arguments.antenna.apply(&mut recording)?
+        ..SplitOptions::default()
     };
     let split = recording.split(&options).map_err(advice::error_with_flag)?;
     let mut warnings = [recording.warnings(), split.warnings()].concat();

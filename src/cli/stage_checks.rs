@@ -1,7 +1,7 @@
 //! The stage checks of `validate` and `devices --test`, as text.
 
 use super::output::table;
-use crate::v8::audit::StageCheck;
+use crate::compute::stage_check::StageCheck;
 
 /// The first stage that failed its check. Later stages read its output, so their failures may only follow
 /// from it.

@@ -12,6 +12,7 @@ use super::output_check::OutputCheck;
 use super::progress::Bar;
 use super::search_args::SearchArgs;
 use super::{Status, UsageError, compare, output, profile, stage_checks};
+use crate::v8::search::check_device;
 use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
 
 #[derive(Args)]
@@ -39,7 +40,7 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?;
 
-    let checks = device.check_stages(&task, || interrupt.control_flow())?;
+    let checks = check_device(&device.processors, &task, || interrupt.control_flow())?;
     if let Some(stage) = stage_checks::first_faulty(&checks) {
         let value = || json!({ "passed": false, "faulty_stage": stage, "stages": checks });
         output::report(json, value, || {

@@ -1,5 +1,7 @@
 //! The files that we read and write, and the plain data in them. Nothing here searches.
 
+pub(crate) mod checkpoint;
+pub(crate) mod checksum;
 pub(crate) mod file;
 pub(crate) mod origin;
 pub(crate) mod recording;

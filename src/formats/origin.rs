@@ -35,26 +35,29 @@ pub(crate) struct Origin {
 
 /// Where a telescope stands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub(crate) struct Site {
+pub struct Site {
+    /// North is positive.
     pub latitude_degrees: f64,
     /// East is positive.
     pub longitude_degrees: f64,
+    /// The height above the reference ellipsoid, if it is known.
     pub height_m: Option<f64>,
 }
 
 impl Site {
+    /// The site of a well-known telescope, such as `GBT` or `Parkes`.
     pub fn of_telescope(name: &str) -> Option<Self> {
         let has_name = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
         TELESCOPES.into_iter().find(|(names, _)| has_name(names)).map(|(_, site)| site)
     }
 
     /// The first name of each telescope that [`Self::of_telescope`] knows.
-    pub fn telescopes() -> [&'static str; TELESCOPES.len()] {
+    pub(crate) fn telescopes() -> [&'static str; TELESCOPES.len()] {
         TELESCOPES.map(|(names, _)| names[0])
     }
 
     /// `None` unless the latitude and the longitude are angles that a place can have, and the height one on Earth.
-    pub fn checked(self) -> Option<Self> {
+    pub(crate) fn checked(self) -> Option<Self> {
         let is_on_earth = self.height_m.is_none_or(|height_m| height_m.abs() <= 1e4);
         (self.latitude_degrees.abs() <= 90.0 && self.longitude_degrees.abs() <= 360.0 && is_on_earth)
             .then_some(self)
@@ -64,7 +67,7 @@ impl Site {
     ///
     /// A version 8 result keeps only the older tags, in which Green Bank's longitude has the wrong sign. So those serve
     /// only to recognise a telescope.
-    pub fn in_header(header: &Element) -> Option<Self> {
+    pub(crate) fn in_header(header: &Element) -> Option<Self> {
         const NEAR_DEGREES: f64 = 0.05;
         let receiver = header.all("group_info").next()?.all("receiver_cfg").next()?;
         let number = |tag: &str| receiver.number(tag).ok();

@@ -93,7 +93,9 @@ fn result(bytes: &[u8]) -> bool {
 fn checkpoint(bytes: &[u8]) -> bool {
     let (json, identity) = (String::from_utf8_lossy(bytes), Identity::new(&[], samples::CHECKPOINT_PAIRS));
     assert!(checkpoint::parse(&json, &identity).is_err() || json.starts_with("multibeam"));
-    let Ok(content) = checkpoint::parse(&checkpoint::sealed(&json), &identity) else { return false };
+    let Ok(content) = checkpoint::parse(&crate::formats::checkpoint::sealed(&json), &identity) else {
+        return false;
+    };
     assert!(content.pairs_done <= samples::CHECKPOINT_PAIRS);
     let again = checkpoint::parse(&checkpoint::compose(&content), &identity);
     // JSON can hold a number that is too large for single precision, but not the infinity that it becomes.

@@ -9,9 +9,9 @@ use super::observations::Sighting;
 use super::places::Relation;
 use super::rarity::Rarity;
 use super::{OffTarget, Report};
+use crate::band::ranges::joined;
 use crate::catalogue::Method;
-use crate::catalogue::astrometry::Velocities;
-use crate::tones::joined;
+use crate::sky::astrometry::Velocities;
 
 /// Noise is no likely cause of a candidate with fewer false alarms than this.
 const SIGNIFICANT: f64 = 0.01;

@@ -9,9 +9,9 @@ use super::observations::{Sighting, extremes};
 use super::places::{Relation, outlasts_beam};
 use super::{OffTarget, Report, Watch};
 use crate::catalogue::Method;
-use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::box_tree::{Bounds, BoxTree, Entry};
 use crate::error::Error;
+use crate::sky::astrometry::Velocities;
 
 /// This many hits are compared between two looks at whether to stop.
 const BATCH: usize = 1 << 12;

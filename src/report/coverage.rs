@@ -3,9 +3,9 @@
 use super::matching::MAX_CARRY_S;
 use super::observations::{Look, Observations, Sighting, extremes};
 use super::places::{Places, Relation};
-use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::box_tree::{ANY, BoxTree, Entry, around};
 use crate::catalogue::{Band, Ending, HitKind, Method};
+use crate::sky::astrometry::Velocities;
 
 /// A search is as deep as another if its limit is within this factor of that one's.
 const SAME_DEPTH: f64 = 1.25;

@@ -17,7 +17,7 @@ const CARRIED_HZ_PER_S: f64 = 5.0;
 
 // The next three are shares of the frequency.
 /// How fast a drift may change, per second squared. It is twice what the Earth's rotation does.
-const CURVATURE: f64 = 2.0 * crate::tones::CURVATURE;
+const CURVATURE: f64 = 2.0 * crate::sky::astrometry::CURVATURE;
 /// How fast a transmitter that is meant to be steady may wander, per second.
 const WANDER: f64 = 1e-11;
 /// The most drift that the Earth's rotation gives, per second.

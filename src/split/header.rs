@@ -39,7 +39,7 @@ pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
 
 /// The header of one subband's workunit.
 pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_sample: usize) -> NewHeader {
-    let (stretch, sky, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.sky, schedule.rate_hz);
+    let (stretch, beam, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.beam, schedule.rate_hz);
     let (start_s, duration_s) =
         (stretch.segment.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
     let (channel_hz, own) = (schedule.channel_hz(stretch, cut.channel), schedule.subbands.own_hz(subband));
@@ -50,8 +50,10 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
     let lowest_hz = rate_hz / 4.0;
     let center_hz = (base_hz + rate_hz / 2.0).max(lowest_hz);
     let receiver_hz = if stretch.center_hz >= lowest_hz { stretch.center_hz } else { center_hz };
-    let (angle_range_degrees, beam_degrees) =
-        (sky.angle_range_degrees(duration_s), sky.beam_width_degrees * receiver_hz / center_hz);
+    let (angle_range_degrees, beam_degrees) = (
+        beam.moved_degrees(duration_s).max(settings::STARE_DEGREES),
+        beam.beam_width_degrees * receiver_hz / center_hz,
+    );
     let longest_fft = settings::longest_fft(stretch.samples);
     let usual_limits = settings::chirp_limits_hz_per_s(longest_fft as f64 / rate_hz);
     let ending = if settings::is_vlar(angle_range_degrees, beam_degrees) { ".vlar" } else { "" };
@@ -71,9 +73,9 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
         },
         subband,
         splitter_length: schedule.subbands.count * SPLITTER_CHANNELS,
-        track: [sky.at(start_s), sky.at(start_s + duration_s)],
+        track: [beam.at(start_s), beam.at(start_s + duration_s)],
         angle_range_degrees,
-        beam_width_degrees: sky.beam_width_degrees,
+        beam_width_degrees: beam.beam_width_degrees,
         receiver_hz,
         drift_degrees_per_s: settings::drift_degrees_per_s(beam_degrees, duration_s),
         thresholds: settings::thresholds(angle_range_degrees),
@@ -92,15 +94,15 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
 
 /// What all the workunits of a recording share, by which a catalogue knows them for one scan. What had to be assumed is
 /// left out.
-fn scan_tags(Schedule { recording, sky, .. }: &Schedule) -> impl Iterator<Item = Element> {
-    let start = sky.at(0.0);
+fn scan_tags(Schedule { recording, beam, .. }: &Schedule) -> impl Iterator<Item = Element> {
+    let start = beam.at(0.0);
     let facts = [
         ("scan_start_jd", Setting::StartTime, start.time_jd),
         ("scan_ra", Setting::Pointing, start.ra_hours),
         ("scan_dec", Setting::Pointing, start.decl_degrees),
-        ("scan_beam_width", Setting::BeamWidth, sky.beam_width_degrees),
+        ("scan_beam_width", Setting::BeamWidth, beam.beam_width_degrees),
     ];
-    let known = facts.into_iter().filter(|&(_, setting, _)| !sky.assumes(setting));
+    let known = facts.into_iter().filter(|&(_, setting, _)| !beam.assumes(setting));
     let name = Element::leaf("scan_name", &recording.stem);
     [name].into_iter().chain(known.map(|(tag, _, value)| Element::leaf(tag, value)))
 }

@@ -14,7 +14,6 @@ mod options;
 mod remarks;
 mod requantise;
 mod schedule;
-mod sky;
 mod stretch;
 
 use std::io::{Cursor, Read, Seek, Write};
@@ -29,7 +28,6 @@ use header::NewHeader;
 pub use options::SplitOptions;
 use schedule::Schedule;
 pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
-pub(crate) use sky::{ASSUMED_START_JD, Sky};
 use stretch::Cutter;
 
 /// The plan of the workunits that a recording will give. [`Self::write`] or [`Self::to_workunits`] makes
@@ -65,12 +63,12 @@ impl Split<'_> {
 
     /// What was assumed because neither the recording nor the options state it, such as the pointing.
     pub fn assumptions(&self) -> &[String] {
-        &self.0.sky.assumptions
+        &self.0.beam.assumptions
     }
 
     /// The setting that would replace each of the assumptions.
     pub(crate) fn assumed_settings(&self) -> &[Setting] {
-        &self.0.sky.assumed_settings
+        &self.0.beam.assumed_settings
     }
 
     /// The parts of the recording that no workunit will hold, in words.

@@ -3,12 +3,12 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::options::SplitOptions;
-use super::sky::Sky;
 use crate::band::selection::{self, unstated};
 use crate::band::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
 use crate::formats::survey;
+use crate::sky::{Antenna, Beam};
 
 /// By default, a subband's own range is as wide as this, to within a factor of √2.
 const USUAL_WIDTH_HZ: f64 = 1e4;
@@ -31,7 +31,7 @@ pub(super) struct Schedule<'a> {
     pub subbands: Subbands,
     /// The sample rate of a subband.
     pub rate_hz: f64,
-    pub sky: Sky,
+    pub beam: Beam,
     pub stretches: Vec<Stretch<'a>>,
     /// The parts of the recording that no stretch covers, in words.
     pub warnings: Vec<String>,
@@ -90,11 +90,26 @@ impl<'a> Schedule<'a> {
                 left_out as f64 / rate_hz
             )
         }));
-        let sky = Sky::new(recording, options)?;
+        let antenna = Antenna {
+            pointing: options.pointing,
+            beam_width_degrees: options.beam_width_degrees,
+            is_fixed: options.fixed_antenna,
+            ..Antenna::default()
+        };
+        let beam = Beam::of(&recording.with_antenna(&antenna)?)?;
         let channels = selection::channels(recording, options.channels.clone())?;
         let polarisations = selection::polarisations(recording, options.polarisation)?;
-        let mut schedule =
-            Self { recording, options, subbands, rate_hz, sky, stretches, warnings, channels, polarisations };
+        let mut schedule = Self {
+            recording,
+            options,
+            subbands,
+            rate_hz,
+            beam,
+            stretches,
+            warnings,
+            channels,
+            polarisations,
+        };
         schedule.check()?;
         schedule.warnings.extend(schedule.idle_masks());
         Ok(schedule)

@@ -7,6 +7,8 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use fearless_simd::Level;
+
 use super::header::{self, NewHeader};
 use super::remarks::Remarks;
 use super::requantise::{MAX_CARRIERS_IN_FEW_BITS, Requantiser};
@@ -45,7 +47,7 @@ struct Payload {
 
 impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
     pub fn new(schedule: &'a Schedule, storage: Storage, folder: &'a Path) -> Self {
-        let (bank, spool) = (Bank::new(schedule.subbands), Spool { storage, folder });
+        let (bank, spool) = (Bank::new(schedule.subbands, Level::new()), Spool { storage, folder });
         Self { schedule, bank, spool, remarks: Remarks::default() }
     }
 
@@ -77,7 +79,7 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         let reader = || Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
         let span = stretch.first..stretch.first + stretch.samples as u64;
         // Made-up noise that was the same in two workunits would give them the same false hits.
-        let time_jd = schedule.sky.at(stretch.segment.offset_s).time_jd;
+        let time_jd = schedule.beam.at(stretch.segment.offset_s).time_jd;
         let place = [
             time_jd.to_bits(),
             schedule.channel_hz(stretch, cut.channel).to_bits(),

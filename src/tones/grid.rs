@@ -10,6 +10,7 @@ use crate::band::{FLAT_MARGIN, Subbands};
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::fft::padded;
 use crate::error::{InputError, Setting};
+use crate::sky::astrometry::CURVATURE;
 
 /// Chirp rate number k takes out a drift of k times this many bins in a spectrum. A tone half-way between two rates
 /// loses 12% of its power.
@@ -27,8 +28,6 @@ const MAX_SUBBANDS: usize = 1 << 14;
 const USUAL_WIDTHS: usize = 4;
 const MAX_WIDTHS: usize = 6;
 const MAX_FASTEST_RATE: f64 = 1e4;
-/// How fast the Earth's turning can change a drift, in Hz/s² for each Hz of the tone's frequency.
-pub(crate) const CURVATURE: f64 = 1.2e-5 / 1.4e9;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {

@@ -13,7 +13,7 @@ use crate::formats::time::SECONDS_PER_DAY;
 const SAME_BINS: f64 = 3.0;
 
 /// A tone that was found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tone {
     /// Its frequency at the recording's first sample, whether or not it was on then.
@@ -33,6 +33,9 @@ pub struct Tone {
     /// The integrations in which it was found, counted from the recording's start. Its other values are those of the
     /// one in which it was strongest.
     pub times_s: Range<f64>,
+    /// Whether it is a tone that was added to the samples, to test the search.
+    #[serde(default)]
+    pub is_injected: bool,
     /// The time for which it was on in that integration, and the width of that one's bins.
     pub(crate) measured_s: Range<f64>,
     pub(crate) bin_hz: f64,
@@ -40,27 +43,9 @@ pub struct Tone {
     pub(crate) strength: f64,
 }
 
-/// How a search's progress holds a [`Tone`]. This keeps the format out of the public API.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Tone")]
-struct StoredTone {
-    freq_hz: f64,
-    time_jd: Option<f64>,
-    chirp_hz_per_s: f64,
-    width_hz: f64,
-    cn0_hz: f64,
-    false_alarms: f64,
-    duty: f64,
-    times_s: Range<f64>,
-    measured_s: Range<f64>,
-    bin_hz: f64,
-    strength: f64,
-}
-
 /// A tone in one integration.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Sighting {
-    #[serde(with = "StoredTone")]
     tone: Tone,
 }
 
@@ -130,6 +115,7 @@ impl Sighting {
             bin_hz,
             strength: *strength,
             times_s,
+            is_injected: false,
         };
         (is_own && is_wanted && is_fast).then_some(Self { tone })
     }

@@ -13,6 +13,7 @@ mod cut;
 mod forecast;
 mod grid;
 mod hits;
+mod identity;
 mod lanes;
 mod levels;
 mod memory;
@@ -33,29 +34,29 @@ mod watch;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Mutex;
 
+use crate::compute::backend::Processors;
 use crate::compute::opencl::Device;
 use crate::compute::profile::{Profile, Profiling};
+use crate::compute::stage_check::StageCheck;
 use crate::compute::threads::lock;
 use crate::error::Error;
 use crate::formats::recording::Recording;
-use crate::v8::audit::StageCheck;
-use crate::v8::search::Searcher;
 pub(crate) use forecast::Forecast;
-pub(crate) use grid::CURVATURE;
 use hits::Sources;
 pub use hits::Tone;
+pub(crate) use identity::{Settings, key_of_settings};
 use lanes::Lanes;
 pub(crate) use options::InjectedTone;
 pub use options::ToneOptions;
 use plan::Plan;
 pub(crate) use screen::known_answer::Shape;
 pub(crate) use stream::Stream;
-pub(crate) use strips::{Sought, Strip};
+pub(crate) use strips::{Strip, StripRequest};
 pub use tally::Searched;
-pub(crate) use tally::{Tally, joined};
+pub(crate) use tally::Tally;
 use watch::Watch;
 
-/// The plan of a tone search. [`Searcher::find_tones`] runs it.
+/// The plan of a tone search. [`Searcher::find_tones`](crate::Searcher::find_tones) runs it.
 ///
 /// If the recording has gaps or retunes, each unbroken stretch has its own resolution and integration. The figures here
 /// are then those of the longest.
@@ -176,22 +177,7 @@ impl ToneSearch<'_> {
     }
 }
 
-impl Searcher {
-    /// Runs a tone search.
-    ///
-    /// Each of the search's threads calls `watch` many times a second, with the fraction done. If it breaks, the
-    /// search ends with the hits of the bands that are finished.
-    ///
-    /// If a device fails or gives a wrong answer, [`Backend::Auto`](super::v8::search::Backend::Auto) starts again on
-    /// the CPU.
-    pub fn find_tones(
-        &self,
-        search: &ToneSearch,
-        watch: impl Fn(f64) -> ControlFlow<()> + Sync,
-    ) -> Result<FoundTones, Error> {
-        self.find_new_tones(search, &mut Earlier::default(), None, &watch)
-    }
-
+impl Processors {
     pub(crate) fn find_new_tones(
         &self,
         ToneSearch { plan, memory_bytes }: &ToneSearch,
@@ -199,7 +185,7 @@ impl Searcher {
         journal: Option<&dyn Journal>,
         report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
     ) -> Result<FoundTones, Error> {
-        let setup = self.setup();
+        let setup = self;
         let begun = journal.and_then(Journal::begun).filter(|tally| tally.suits(plan)).unwrap_or_default();
         let save = |journal: &dyn Journal, tally: &Tally| {
             journal.save(&FoundTones::of(plan, tally, &mut Sources::default()), tally)
@@ -246,7 +232,7 @@ impl Searcher {
 
     /// What a search would take on this back end. It is measured, which takes about as long as one subband.
     pub(crate) fn forecast(&self, search: &ToneSearch) -> Result<Forecast, Error> {
-        let setup = self.setup();
+        let setup = self;
         self.on_devices(|devices| {
             Lanes::new(&search.plan, setup.features, devices, setup.threads, search.memory_bytes)?.forecast()
         })
@@ -254,6 +240,6 @@ impl Searcher {
 
     /// Compares the first device's scores with the host's, with kernels of this shape.
     pub(crate) fn check_tones(&self, shape: Shape) -> Result<StageCheck, Error> {
-        self.on_first_device(|device| shape.check(device, self.setup().threads))
+        self.on_first_device(|device| shape.check(device, self.threads))
     }
 }

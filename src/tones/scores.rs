@@ -4,7 +4,7 @@
 //! m, over √m. Scores can be compared from one width to another.
 
 use super::grid::Grid;
-use crate::v8::plan::gamma::ln_q;
+use crate::compute::statistics::ln_q;
 
 /// Neighbouring tracks share many cells. So noise gives as many hits as this share of the tracks would, if they were
 /// independent. It is measured, by `tools/benchmarks/tones false-alarms`.

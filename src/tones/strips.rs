@@ -14,6 +14,7 @@ use super::watch::Watch;
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
+use crate::sky::Track;
 
 /// The memory for the subbands that one pass through a channel keeps.
 const KEPT_BYTES: u64 = 512 << 20;
@@ -21,13 +22,10 @@ const KEPT_BYTES: u64 = 512 << 20;
 const PADDING: usize = 4;
 const GUARD_BINS: usize = 64;
 
-/// A straight track, and how much of each side is wanted.
+/// A track whose time is counted from the recording's start, and how much of each side is wanted.
 #[derive(Clone, Copy)]
-pub(crate) struct Sought {
-    /// Its frequency at `time_s`, which is counted from the recording's start.
-    pub hz: f64,
-    pub time_s: f64,
-    pub drift_hz_per_s: f64,
+pub(crate) struct StripRequest {
+    pub track: Track,
     pub reach_hz: f64,
 }
 
@@ -39,17 +37,11 @@ pub(crate) struct Strip {
     pub times_s: Range<f64>,
 }
 
-impl Sought {
-    pub fn hz_at(&self, time_s: f64) -> f64 {
-        self.hz + self.drift_hz_per_s * (time_s - self.time_s)
-    }
-}
-
 impl ToneSearch<'_> {
     /// The strip of each track that is in the band, in the integration nearest to its time. Masks are not applied.
     pub(crate) fn strips(
         &self,
-        tracks: &[Sought],
+        tracks: &[StripRequest],
         report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
     ) -> Result<Vec<Option<Strip>>, Error> {
         let (plan, pool) = (&self.plan, thread_pool(rayon::current_num_threads())?);
@@ -95,18 +87,18 @@ impl ToneSearch<'_> {
 }
 
 /// The index of the part that answers for a track, and its subband there.
-fn locate(plan: &Plan, track: &Sought) -> Option<(usize, usize)> {
+fn locate(plan: &Plan, track: &StripRequest) -> Option<(usize, usize)> {
     let place = |(index, part): (usize, &Part)| {
         let (times_s, subbands) = (plan.spans[part.span].times_s(), plan.grid(part).subbands);
         let middle_s = times_s.start.midpoint(times_s.end);
         // A track that leaves the channel is drawn from where it was seen.
-        let hz = [middle_s, track.time_s.clamp(times_s.start, times_s.end)]
-            .map(|time_s| track.hz_at(time_s) - part.center_hz);
+        let hz = [middle_s, track.track.time.clamp(times_s.start, times_s.end)]
+            .map(|time_s| track.track.at(time_s) - part.center_hz);
         let subband = hz
             .iter()
             .find_map(|hz| part.subbands.clone().find(|&subband| subbands.own_hz(subband).contains(hz)))?;
-        let is_followed = track.drift_hz_per_s.abs() * (times_s.end - times_s.start) <= subbands.rate_hz();
-        is_followed.then_some(((middle_s - track.time_s).abs(), (index, subband)))
+        let is_followed = track.track.drift.abs() * (times_s.end - times_s.start) <= subbands.rate_hz();
+        is_followed.then_some(((middle_s - track.track.time).abs(), (index, subband)))
     };
     plan.parts.iter().enumerate().filter_map(place).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
 }
@@ -118,13 +110,14 @@ fn copy_chunk(grid: &Grid, chunk: usize, samples: &[Sample], all: &mut [Sample])
     piece.copy_from_slice(&samples[..piece.len()]);
 }
 
-fn follow(spectra: &Spectra, track: &Sought, base_hz: f64, times_s: Range<f64>) -> Strip {
+fn follow(spectra: &Spectra, track: &StripRequest, base_hz: f64, times_s: Range<f64>) -> Strip {
     let (grid, bin_hz) = (&spectra.grid, spectra.grid.bin_hz());
     let reach = ((track.reach_hz / bin_hz).ceil() as usize).clamp(1, grid.length / 4);
     let mut zoom =
-        Zoom::new(grid, 2 * reach + 1, track.drift_hz_per_s / (bin_hz * bin_hz), [GUARD_BINS, PADDING]);
+        Zoom::new(grid, 2 * reach + 1, track.track.drift / (bin_hz * bin_hz), [GUARD_BINS, PADDING]);
     let row = |spectrum: usize| {
-        let bin = (track.hz_at(times_s.start + spectrum as f64 / bin_hz) - base_hz) / bin_hz - reach as f64;
+        let bin =
+            (track.track.at(times_s.start + spectrum as f64 / bin_hz) - base_hz) / bin_hz - reach as f64;
         let (first, mut row) = ((bin * PADDING as f64).round() as i64, vec![0.0; 4 * reach + 1]);
         for own in spectra.at(spectrum) {
             let points = zoom.powers(own, first).zip(first..).step_by(PADDING / 2);

@@ -9,6 +9,7 @@ use super::confirm::Findings;
 use super::cut::{Cut, Repairs};
 use super::hits::{Sighting, Sources};
 use super::plan::{Part, Plan};
+use crate::band::ranges::joined;
 use crate::band::remarks::{BankRemarks, percent};
 
 /// A band that has been searched, in one integration.
@@ -165,18 +166,4 @@ fn listed(bands: &[RangeInclusive<f64>]) -> String {
     let first = bands.iter().take(LISTED).map(|band| format!("{:.0} to {:.0} Hz", band.start(), band.end()));
     let more = (bands.len() > LISTED).then(|| format!("and {} more bands", bands.len() - LISTED));
     Vec::from_iter(first.chain(more)).join(", ")
-}
-
-/// Sorts bands, and joins those that touch.
-pub(crate) fn joined(mut bands: Vec<RangeInclusive<f64>>) -> Vec<RangeInclusive<f64>> {
-    const ROUNDING_HZ: f64 = 0.01;
-    bands.sort_by(|a, b| a.start().total_cmp(b.start()));
-    bands.dedup_by(|later, earlier| {
-        let touches = *later.start() <= earlier.end() + ROUNDING_HZ;
-        if touches {
-            *earlier = *earlier.start()..=earlier.end().max(*later.end());
-        }
-        touches
-    });
-    bands
 }

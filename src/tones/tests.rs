@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use num_complex::{Complex32, Complex64};
 
 use super::{FoundTones, Tone, ToneOptions, ToneSearch};
+use crate::compute::backend::{Backend, Options};
 use crate::compute::complex::{single, turned};
 use crate::compute::noise::noise;
 use crate::formats::recording::{Hints, Recording};
-use crate::v8::search::{Backend, Options, Searcher};
+use crate::searcher::Searcher;
 
 const CENTER_HZ: f64 = 1e9;
 
@@ -207,7 +208,7 @@ fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_ban
     let hints = Hints { sample_rate_hz: Some(sky.rate_hz), center_hz: Some(CENTER_HZ), ..Hints::default() };
     let on_disk = Recording::open(&file, &hints).unwrap();
     let spooled = ToneSearch { memory_bytes: 0, ..on_disk.tones(&options).unwrap() };
-    assert!(cpu(2).forecast(&spooled).unwrap().temporary_file_bytes > 0);
+    assert!(cpu(2).processors.forecast(&spooled).unwrap().temporary_file_bytes > 0);
     let values = |hits: &[Tone]| Vec::from_iter(hits.iter().map(|hit| (hit.freq_hz, hit.cn0_hz)));
     assert_eq!(values(&cpu(2).find_tones(&spooled, go_on).unwrap().hits), values(&whole.hits));
 

@@ -1,24 +1,16 @@
 //! Checkpoints: how far a search has come, in a form that any back end can go on from.
-//!
-//! ```text
-//! multibeam checkpoint 1
-//! the SHA-256 of the next line
-//! one line of JSON
-//! ```
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::ledger::Entries;
 use super::schedule::SearchState;
 use super::survey::Hits;
 use crate::error::Error;
+use crate::formats::checkpoint::{DAMAGED, sealed, unsealed};
+use crate::formats::checksum::hex;
 use crate::formats::file;
-
-const TITLE: &str = "multibeam checkpoint";
-const VERSION: &str = "1";
 
 /// Which search a checkpoint belongs to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,32 +91,13 @@ pub(crate) fn compose(content: &Content) -> String {
     sealed(&serde_json::to_string(content).expect("it holds no map"))
 }
 
-/// A line of JSON, with the title and its checksum before it.
-pub(crate) fn sealed(json: &str) -> String {
-    format!("{TITLE} {VERSION}\n{}\n{json}\n", hex(&Sha256::digest(json)))
-}
-
 /// The content of a checkpoint that belongs to this search, or else why the text cannot be used.
 pub(crate) fn parse(text: &str, identity: &Identity) -> Result<Content, &'static str> {
-    const DAMAGED: &str = "is damaged";
-    let mut lines = text.lines();
-    let version = lines.next().and_then(|line| line.strip_prefix(TITLE)).ok_or("is not one of ours")?;
-    let (checksum, json) = lines.next().zip(lines.next()).ok_or(DAMAGED)?;
-    if version.trim() != VERSION {
-        return Err("is from a later version");
-    }
-    if checksum != hex(&Sha256::digest(json)) {
-        return Err(DAMAGED);
-    }
-    let content: Content = serde_json::from_str(json).map_err(|_| DAMAGED)?;
+    let content: Content = serde_json::from_str(unsealed(text)?).map_err(|_| DAMAGED)?;
     if content.identity != *identity {
         return Err("belongs to another workunit, or to other options");
     }
     Some(content).filter(|content| content.pairs_done <= identity.pairs).ok_or(DAMAGED)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

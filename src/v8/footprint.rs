@@ -6,6 +6,7 @@ use super::strength;
 use crate::formats::signal::{Detail, Kind, Signal};
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::Header;
+use crate::sky::{Hertz, Track};
 use crate::v8::plan::windows::Windows;
 
 /// How far an unresolved drift is followed away from where it was seen.
@@ -15,9 +16,9 @@ const NOISE_AMPLITUDE: f64 = 3.5;
 /// A power can be this many times what the rules here expect, as bins and spectra fall differently.
 const LEEWAY: f64 = 4.0;
 
-/// A straight line in time and frequency.
+/// A track, with when and how finely it was seen. Checkpoints hold these fields.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Track {
+pub(crate) struct Trace {
     /// Its frequency above the workunit's base, at the first sample.
     pub offset_hz: f64,
     pub drift_hz_per_s: f64,
@@ -31,12 +32,12 @@ pub(crate) struct Track {
 pub(crate) struct Footprint {
     pub kind: Kind,
     pub strength: f64,
-    pub track: Track,
+    pub track: Trace,
 }
 
-impl Track {
+impl Trace {
     pub fn hz_at(&self, time_s: f64) -> f64 {
-        self.offset_hz + self.drift_hz_per_s * time_s
+        Track::<Hertz>::starting_at(self.offset_hz, self.drift_hz_per_s).at(time_s)
     }
 
     pub fn middle_s(&self) -> f64 {
@@ -65,7 +66,7 @@ impl Footprint {
             }
             Detail::Pulse { .. } => header.duration_s(),
         };
-        let track = Track {
+        let track = Trace {
             offset_hz: signal.detection_freq_hz - header.band.base_hz - signal.chirp_hz_per_s * time_s,
             drift_hz_per_s: signal.chirp_hz_per_s,
             span_s: [-0.5, 0.5].map(|share| time_s + share * duration_s.max(spectrum_s)),
@@ -87,7 +88,7 @@ impl Footprint {
     }
 
     /// Whether another track comes near this one, carried on along its drift or at a steady frequency.
-    pub fn is_near(&self, other: &Track, extra_hz: f64, spike_thresh: f64, band_hz: f64) -> bool {
+    pub fn is_near(&self, other: &Trace, extra_hz: f64, spike_thresh: f64, band_hz: f64) -> bool {
         let (own, middle_s) = (&self.track, self.track.middle_s());
         // A strong tone's sidelobes fall with the square of the distance.
         let power = self.strength * spike_thresh * (other.spectrum_s / own.spectrum_s).min(1.0);

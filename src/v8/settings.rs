@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::compute::statistics::ln_q;
 use crate::formats::workunit::template::Thresholds;
-use crate::v8::plan::gamma::ln_q;
 
 /// The angle range that version 8 writes for a stare, in place of 0.
 pub(crate) const STARE_DEGREES: f64 = 1e-10;

@@ -48,8 +48,11 @@ pub fn run_all(
     json: bool,
 ) -> Result<Status> {
     let (interrupt, searcher, bar) = (Interrupt::install()?, Searcher::new(options)?, Bar::new(jobs.len()));
-    let searches =
-        if searcher.has_devices() && may_overlap(jobs, arguments, options) { MAX_WORKERS } else { 1 };
+    let searches = if searcher.processors.has_devices() && may_overlap(jobs, arguments, options) {
+        MAX_WORKERS
+    } else {
+        1
+    };
     let runner = Runner {
         waiting: Mutex::new((jobs.iter().enumerate(), prepare)),
         searcher,

@@ -11,7 +11,7 @@ use crate::cli::antenna_args::AntennaArgs;
 use crate::cli::backend_args::BackendArgs;
 use crate::cli::recording_args::{RecordingArgs, SelectionArgs};
 use crate::cli::{advice, synth, values};
-use crate::split::Sky;
+use crate::sky::Beam as Sky;
 use crate::synth::Injection;
 use crate::{Recording, ToneOptions};
 
@@ -98,9 +98,8 @@ impl Arguments {
 
     /// Gives the recording its target and site, and says where the antenna pointed.
     pub fn sky(&self, recording: &mut Recording) -> Result<Sky> {
-        let antenna = self.antenna.apply(recording)?;
-        Ok(Sky::new(recording, &antenna)
-            .map_err(|error| advice::error_with_flag(error.in_file(&recording.files[0])))?)
+        recording.set_antenna(&self.antenna.antenna()).map_err(advice::error_with_flag)?;
+        Ok(Sky::of(recording).map_err(|error| error.in_file(&recording.files[0]))?)
     }
 
     pub fn options(&self, recording: &Recording, sky: &Sky) -> Result<ToneOptions> {

@@ -15,8 +15,9 @@ use super::interrupt::Interrupt;
 use super::output_check::{OutputCheck, open_catalogue};
 use super::progress::Bar;
 use super::{Status, UsageError, advice, print_error};
-use crate::catalogue::{Catalogue, Ending, Settings, ToneJob};
+use crate::catalogue::{Catalogue, Ending, ToneJob};
 use crate::formats::file;
+use crate::tones::Settings;
 use crate::tones::{Earlier, Journal};
 use crate::{Error, FoundTones, Options, Recording, Searcher, ToneSearch};
 pub use arguments::Arguments;
@@ -111,7 +112,7 @@ impl Session<'_> {
     /// `held_bytes` is the memory that the samples themselves take.
     fn forecast(&mut self, outline: &Outline, search: &ToneSearch, held_bytes: u64) -> Result<Status> {
         let searcher = self.searcher()?;
-        let (mut forecast, backend) = (searcher.forecast(search)?, searcher.description());
+        let (mut forecast, backend) = (searcher.processors.forecast(search)?, searcher.description());
         forecast.memory_bytes += held_bytes;
         display::forecast(outline, &search.coverage(), &forecast, &backend, self.json)
             .map(|()| Status::Success)
@@ -148,7 +149,10 @@ impl Session<'_> {
         };
         let searcher = searcher.as_ref().expect("it has just been opened");
         let journal = journal.as_ref().map(|journal| journal as &dyn Journal);
-        Ok(searcher.find_new_tones(search, earlier, journal, &watch).map_err(advice::error_with_flag)?)
+        Ok(searcher
+            .processors
+            .find_new_tones(search, earlier, journal, &watch)
+            .map_err(advice::error_with_flag)?)
     }
 
     fn report(&self, outline: &Outline, found: &FoundTones) -> Result<Status> {

@@ -9,11 +9,12 @@ use anyhow::Result;
 
 use super::Session;
 use super::display::Outline;
-use crate::catalogue::{Settings, ToneJob};
+use crate::catalogue::ToneJob;
 use crate::cli::output_check::OutputCheck;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, advice};
 use crate::formats::time;
+use crate::tones::Settings;
 use crate::tones::{Earlier, InjectedTone, Stream};
 use crate::{Hints, ToneOptions};
 

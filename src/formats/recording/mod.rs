@@ -98,6 +98,8 @@ pub struct Recording {
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
     pub(crate) beam_width_degrees: Option<f64>,
+    /// The antenna stood still while the sky drifted past.
+    pub(crate) has_fixed_antenna: bool,
     pub(crate) origin: Origin,
     pub(crate) warnings: Vec<String>,
     channel_cache: Arc<Mutex<ChannelCache>>,
@@ -251,6 +253,7 @@ impl Recording {
             segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
+            has_fixed_antenna: false,
             origin: Origin::default(),
             warnings: Vec::new(),
             channel_cache: Arc::default(),

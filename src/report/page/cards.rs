@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 
 use super::{megahertz, signed};
-use crate::catalogue::astrometry::Velocities;
 use crate::report::table::{CandidateRow, HitRow};
 use crate::report::{OffTarget, Report, TableFormat};
+use crate::sky::astrometry::Velocities;
 
 /// Beyond those that are drawn, this many candidates are listed.
 const MAX_LISTED: usize = 200;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::{Markup, PreEscaped, html};
 use serde::Serialize;
 
-use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::{Columns, HitKind};
 use crate::report::Report;
+use crate::sky::astrometry::Velocities;
 
 /// A browser gets slow with more hits than this.
 const MAX_HITS: usize = 250_000;

@@ -10,8 +10,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{Report, Samples, Watch};
 use crate::catalogue::HitKind;
-use crate::catalogue::astrometry::Velocities;
 use crate::error::Error;
+use crate::sky::astrometry::Velocities;
 
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";

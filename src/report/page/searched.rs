@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::signed;
+use crate::band::ranges::joined;
 use crate::catalogue::{Ending, Method, Search};
 use crate::formats::time;
 use crate::report::Report;
 use crate::report::observations::extremes;
-use crate::tones::joined;
 
 const MAX_ROWS: usize = 2000;
 /// A scan with more separate bands than this is given by their number and their ends.

@@ -8,13 +8,13 @@ use super::image::Scale;
 use super::plot::{Axis, Plot};
 use super::strip::{Drawing, Pooling, View};
 use crate::catalogue::Hit;
-use crate::catalogue::astrometry::Velocities;
 use crate::report::coverage::Visit;
 use crate::report::matching::MAX_CARRY_S;
 use crate::report::observations::{Look, Sighting, extremes};
 use crate::report::places::Relation;
 use crate::report::{Advice, Report};
-use crate::tones::Sought;
+use crate::sky::Track;
+use crate::sky::astrometry::Velocities;
 
 /// At most this many scans in which it was seen are shown, and as many others, the nearest in time.
 const MAX_PANELS: usize = 8;
@@ -32,7 +32,7 @@ pub(super) struct Panel<'a> {
     /// What the scan saw, with the index of that hit.
     seen: Option<(usize, &'a Hit)>,
     could_see: bool,
-    track: Sought,
+    track: Track,
     /// An echo has no track to draw.
     pub view: Option<View>,
     pub drawing: Option<Drawing>,
@@ -55,7 +55,7 @@ impl<'a> Cadence<'a> {
             Panel::new(own.look, Relation::On, Some((hit, own.hit)), true, View::of(own.hit).track)
         };
         let of_visit = |visit: &Visit<'a>| {
-            let expected = Sought { hz: visit.hz, time_s: visit.time_s, ..View::of(finest.hit).track };
+            let expected = Track::through(visit.hz, visit.time_s, finest.hit.drift_hz_per_s());
             Panel::new(
                 visit.look,
                 visit.relation,
@@ -128,10 +128,10 @@ impl<'a> Cadence<'a> {
             return None;
         }
         let (origin_s, origin_hz) =
-            (extremes(near.iter().map(|(_, start_s)| *start_s))[0], near[0].0.track.hz_at(0.0));
+            (extremes(near.iter().map(|(_, start_s)| *start_s))[0], near[0].0.track.at(0.0));
         let ends = |&(Panel { look: Look { search, .. }, track, .. }, start_s): &(&Panel, f64)| {
             [0.0, search.duration_s]
-                .map(|time_s| [start_s - origin_s + time_s, track.hz_at(search.start_s + time_s) - origin_hz])
+                .map(|time_s| [start_s - origin_s + time_s, track.at(search.start_s + time_s) - origin_hz])
         };
         let points = Vec::from_iter(near.iter().flat_map(ends));
         let plot = Plot::new(
@@ -155,7 +155,7 @@ impl<'a> Cadence<'a> {
 }
 
 /// The line through the two hits that are nearest to a visit, if their drifts agree with it. It is surer than those.
-fn through_hits(seen: &[Sighting], visit: &Visit) -> Option<Sought> {
+fn through_hits(seen: &[Sighting], visit: &Visit) -> Option<Track> {
     let mut hits = Vec::from_iter(
         seen.iter().filter_map(|own| Some((own.hit, own.seconds_until(visit.look, visit.time_s)?))),
     );
@@ -165,8 +165,7 @@ fn through_hits(seen: &[Sighting], visit: &Visit) -> Option<Sought> {
     let drift_hz_per_s = (other.middle_hz() - near_hz) / span_s;
     let is_one_line = (drift_hz_per_s - hit.drift_hz_per_s()).abs() * span_s.abs()
         <= hit.carry_error_hz(span_s) + 2.0 * hit.width_hz();
-    let track =
-        Sought { hz: near_hz + drift_hz_per_s * near_s, time_s: visit.time_s, drift_hz_per_s, reach_hz: 0.0 };
+    let track = Track::through(near_hz + drift_hz_per_s * near_s, visit.time_s, drift_hz_per_s);
     (hit.has_resolved_drift() && far_s.abs() <= MAX_CARRY_S && span_s.abs() > hit.duration_s && is_one_line)
         .then_some(track)
 }
@@ -177,7 +176,7 @@ impl<'a> Panel<'a> {
         relation: Relation,
         seen: Option<(usize, &'a Hit)>,
         could_see: bool,
-        track: Sought,
+        track: Track,
     ) -> Self {
         Self { look, relation, seen, could_see, track, view: None, drawing: None }
     }

@@ -17,9 +17,9 @@ use maud::Markup;
 use rayon::prelude::*;
 
 use super::{Report, Watch};
-use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::{Method, Search};
 use crate::error::Error;
+use crate::sky::astrometry::Velocities;
 use cadence::Cadence;
 use strip::{Drawing, View};
 use workunits::WorkunitFinder;

@@ -7,7 +7,8 @@ use maud::{Markup, html};
 use super::image::{Pixels, Scale};
 use super::plot::{Axis, EXCESS_LABEL, Plot};
 use crate::catalogue::{Hit, HitKind};
-use crate::tones::{Sought, Strip};
+use crate::sky::Track;
+use crate::tones::Strip;
 use crate::v8::detect::power::Powers;
 use crate::v8::task::Task;
 
@@ -20,7 +21,9 @@ const REACH_BINS: [f64; 2] = [16.0, 64.0];
 /// What to draw of a scan.
 #[derive(Clone, Copy)]
 pub(super) struct View {
-    pub track: Sought,
+    pub track: Track,
+    /// How far it reaches to each side.
+    pub reach_hz: f64,
     bin_hz: f64,
     /// How long before and after the track's own time to show.
     reach_s: f64,
@@ -57,24 +60,19 @@ impl View {
             _ => (f64::INFINITY, Pooling::Mean),
         };
         let reach_hz = (REACH_BINS[0] * hit.bin_hz).max(3.0 * hit.width_hz());
-        let track = Sought {
-            hz: hit.middle_hz(),
-            time_s: hit.middle_s,
-            drift_hz_per_s: hit.drift_hz_per_s(),
-            reach_hz,
-        };
+        let track = Track::through(hit.middle_hz(), hit.middle_s, hit.drift_hz_per_s());
         let rows = if hit.tone().is_some() {
             ((MIN_ROWS as f64 * hit.strength) as usize).clamp(MIN_ROWS, MAX_ROWS)
         } else {
             MAX_ROWS
         };
-        Self { track, bin_hz: hit.bin_hz, reach_s, rows, pooling }
+        Self { track, reach_hz, bin_hz: hit.bin_hz, reach_s, rows, pooling }
     }
 
     /// The same kind of view of another track, which may be off by this much.
-    pub fn along(self, track: Sought, error_hz: f64) -> Self {
-        let reach_hz = self.track.reach_hz.max(error_hz.min(REACH_BINS[1] * self.bin_hz));
-        Self { track: Sought { reach_hz, ..track }, ..self }
+    pub fn along(self, track: Track, error_hz: f64) -> Self {
+        let reach_hz = self.reach_hz.max(error_hz.min(REACH_BINS[1] * self.bin_hz));
+        Self { track, reach_hz, ..self }
     }
 
     /// Measures it in a workunit that starts this far into the scan.
@@ -87,13 +85,13 @@ impl View {
             *header.lengths.iter().filter(|&&length| length <= task.samples.len()).min_by_key(miss)?;
         let (bin_hz, count) = (header.band.sample_rate_hz / length as f64, task.samples.len() / length);
         let [first, end] = [-1.0, 1.0]
-            .map(|side| ((self.track.time_s + side * self.reach_s - start_s) * bin_hz).round() as usize);
+            .map(|side| ((self.track.time + side * self.reach_s - start_s) * bin_hz).round() as usize);
         let spectra = first.min(count - 1)..end.clamp(first.min(count - 1) + 1, count);
-        let reach = ((self.track.reach_hz / bin_hz).round() as usize).min((length - 1) / 2);
-        let middle = ((self.track.hz_at(start_s) - header.band.base_hz) / bin_hz)
+        let reach = ((self.reach_hz / bin_hz).round() as usize).min((length - 1) / 2);
+        let middle = ((self.track.at(start_s) - header.band.base_hz) / bin_hz)
             .round()
             .rem_euclid(length as f64) as usize;
-        let (mut powers, chirp) = (Powers::new(&task.samples), task.plan.phase_of(self.track.drift_hz_per_s));
+        let (mut powers, chirp) = (Powers::new(&task.samples), task.plan.phase_of(self.track.drift));
         let row = |spectrum: usize| {
             let power = powers.spectrum(chirp, length, spectrum);
             Vec::from_iter((0..=2 * reach).map(|column| {

@@ -9,7 +9,7 @@ use crate::formats::survey::Survey;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
-use crate::split::ASSUMED_START_JD;
+use crate::sky::ASSUMED_START_JD;
 use crate::v8::task::Task;
 
 pub(super) struct WorkunitFinder<'a> {

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::{Names, TableFormat};
 use crate::catalogue::HitKind;
-use crate::catalogue::astrometry::Velocities;
 use crate::formats::time;
 use crate::report::Report;
 use crate::report::places::Relation;
+use crate::sky::astrometry::Velocities;
 
 /// A candidate's frequency is given for its first scan's start, unless it was seen more than this long after that.
 const NEAR_START_S: f64 = 600.0;

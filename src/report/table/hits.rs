@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::TableFormat;
-use crate::catalogue::astrometry::Velocities;
 use crate::catalogue::{Columns, HitKind};
 use crate::formats::time;
 use crate::report::Report;
+use crate::sky::astrometry::Velocities;
 
 /// Every row has every column, and a cell is empty if the hit's kind has no such value. Programs may go by the columns'
 /// order, so a new one goes last.

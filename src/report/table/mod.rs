@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Report, Watch};
-use crate::catalogue::astrometry::Velocities;
+use crate::sky::astrometry::Velocities;
 pub(super) use candidates::CandidateRow;
 pub(super) use hits::HitRow;
 

@@ -63,7 +63,7 @@ struct Cutter {
 impl<'a> Cut<'a> {
     pub fn design(plan: &'a Plan, group: &'a Part, pool: &ThreadPool, watch: &Watch) -> Result<Self, Error> {
         let (span, grid) = (&plan.spans[group.span], plan.grid(group));
-        let mut bank = Bank::new(grid.subbands);
+        let mut bank = Bank::new(grid.subbands, fearless_simd::Level::new());
         bank.has_helper = false;
         let samples = span.first..span.first + grid.samples() as u64;
         // How losses are faded depends on all the filters, so they must be the same for every group.

@@ -8,6 +8,7 @@ use crate::compute::cpu::fft::padded;
 use crate::compute::noise::noise;
 use crate::compute::opencl::Device;
 use crate::compute::profile::{Profile, Profiling};
+use crate::compute::stage_check::StageCheck;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
 use crate::tones::confirm::track::PlainScreen;
@@ -17,7 +18,6 @@ use crate::tones::samples::{NOISE_AMPLITUDE, Sample};
 use crate::tones::scores::Scores;
 use crate::tones::tree::RADIX;
 use crate::tones::watch::Watch;
-use crate::v8::audit::StageCheck;
 
 /// What the shape of the kernels depends on.
 #[derive(Clone, Copy)]

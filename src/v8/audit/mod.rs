@@ -12,4 +12,4 @@ mod stages;
 
 pub(crate) use shapes::rare_shapes;
 pub(crate) use spot::SpotChecks;
-pub(crate) use stages::{StageCheck, check_stages, known_answer_test, on_noise};
+pub(crate) use stages::{check_stages, known_answer_test, on_noise};

@@ -13,7 +13,7 @@ use num_complex::Complex32;
 
 use super::detect::locate::{in_band_hz, locate};
 use super::detect::peaks;
-use super::footprint::Track;
+use super::footprint::Trace;
 use super::plan::Plan;
 use crate::formats::signal::Signal;
 use ridges::{Line, Run};
@@ -31,7 +31,7 @@ const REMNANT_BINS: f64 = 4.0;
 pub(crate) struct Carrier {
     /// The spike that it makes in the spectrum where it is strongest.
     pub signal: Signal,
-    track: Track,
+    track: Trace,
     /// What was replaced by noise, in order of time, and the length of those frames.
     runs: Vec<Run>,
     frame_length: usize,
@@ -72,7 +72,7 @@ impl Carrier {
         let rate_hz = header.band.sample_rate_hz;
         let raw = peaks::spike(tone.power, 0, tone.spectrum, tone.length, header.spike, &header.band);
         let spectrum_s = tone.length as f64 / rate_hz;
-        let track = Track {
+        let track = Trace {
             offset_hz: tone.turns_per_sample * rate_hz,
             drift_hz_per_s: tone.drift * rate_hz * rate_hz,
             span_s: [-0.5, 0.5].map(|share| raw.time_s + share * spectrum_s),
@@ -91,7 +91,7 @@ impl Carrier {
 
     /// Whether a track follows this carrier from end to end, and so may be a part of it that was too faint to take
     /// out.
-    pub fn may_have_left(&self, other: &Track, rate_hz: f64) -> bool {
+    pub fn may_have_left(&self, other: &Trace, rate_hz: f64) -> bool {
         let (length, frame_s) = (self.frame_length as f64, self.frame_length as f64 / rate_hz);
         let reach_bins = REMNANT_BINS + 1.5 * frame_s / other.spectrum_s;
         let is_near = |time_s: f64| {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::gamma::ln_q;
+use crate::compute::statistics::ln_q;
 
 /// How many slices a first fold may add.
 pub(crate) const SLICE_COUNTS: [usize; 3] = [3, 4, 5];

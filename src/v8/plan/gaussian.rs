@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::gamma::ln_q;
+use crate::compute::statistics::ln_q;
 use crate::error::InputError;
 use crate::formats::workunit::header::Header;
 

@@ -5,7 +5,6 @@
 //! bin through the spectra.
 
 pub(crate) mod folds;
-pub(crate) mod gamma;
 pub(crate) mod gaussian;
 mod length;
 mod length_limits;

@@ -1,6 +1,6 @@
 //! One attempt at a search: sets a back end up, and runs the scheduler on it.
 
-use super::setup::Setup;
+use crate::compute::backend::Processors;
 use crate::compute::opencl::Device;
 use crate::compute::profile::Profile;
 use crate::error::Error;
@@ -16,7 +16,7 @@ use crate::v8::task::Task;
 pub(super) type Resume<'a, Sink> = dyn Fn(&<Sink as CandidateSink>::Findings, &mut Profile) -> Sink + 'a;
 
 pub(super) struct Search<'a, Sink: CandidateSink> {
-    pub setup: &'a Setup,
+    pub processors: &'a Processors,
     pub task: &'a Task,
     /// How many searches share the threads and the devices, this one included.
     pub searches: usize,
@@ -29,9 +29,9 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
     type Device = Device;
 
     fn run(&mut self, devices: &[Device], faults: usize) -> Result<(), Error> {
-        let margins = self.setup.margins();
+        let margins = super::margins(&self.processors.options);
         let Self {
-            setup: &Setup { features, threads, .. },
+            processors: &Processors { features, threads, .. },
             task,
             searches,
             tracker,
@@ -83,7 +83,7 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
         if matches!(error, Error::WrongAnswer(_)) {
             failed.iter().for_each(Device::forget_kernels);
         }
-        self.setup.open_devices()
+        self.processors.open_devices()
     }
 
     fn adjusted(&self, devices: &[Device]) -> Option<Vec<Device>> {

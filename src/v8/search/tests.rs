@@ -1,11 +1,14 @@
 //! Back ends against a search that screens nothing out, on headers unlike the usual ones.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use super::*;
+use crate::compute::backend::Backend;
 use crate::compute::cpu::InstructionSet;
 use crate::compute::opencl::unless_skipped;
 use crate::compute::profile::Profiling;
+use crate::compute::threads::lock;
 use crate::formats::signal::{Kind, Signal};
 use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
@@ -101,15 +104,15 @@ fn cases() -> Vec<Workunit> {
     ]
 }
 
-fn assert_nothing_is_missed(searchers: &[Searcher]) {
-    assert!(!searchers.is_empty());
+fn assert_nothing_is_missed(back_ends: &[Processors]) {
+    assert!(!back_ends.is_empty());
     let mut kinds = std::collections::BTreeSet::new();
     for (case, workunit) in cases().iter().enumerate() {
         let (task, (signals, bests)) = (Task::new(workunit).unwrap(), exhaustive_search(workunit));
-        for searcher in searchers {
+        for processors in back_ends {
             let Finished { result, faults, .. } =
-                searcher.search(&task, |_| ControlFlow::Continue(())).unwrap();
-            let what = format!("case {case} on {}", searcher.description());
+                run(processors, &task, 1, &|_| ControlFlow::Continue(())).unwrap();
+            let what = format!("case {case} on {}", processors.description());
             assert_eq!((faults, result.signals.len()), (0, signals.len()), "{what}");
             assert_eq!((&result.signals, &result.bests), (&signals, &bests), "{what}");
         }
@@ -121,15 +124,16 @@ fn assert_nothing_is_missed(searchers: &[Searcher]) {
 #[test]
 fn every_instruction_set_finds_all_that_an_exhaustive_search_does() {
     let options = Options { backend: Backend::Cpu, threads: 3.try_into().ok(), ..Options::default() };
-    let searcher = |set| Searcher::new(&Options { instruction_set: Some(set), ..options.clone() }).unwrap();
-    assert_nothing_is_missed(&InstructionSet::available().into_iter().map(searcher).collect::<Vec<_>>());
+    let processors =
+        |set| Processors::open(&Options { instruction_set: Some(set), ..options.clone() }).unwrap();
+    assert_nothing_is_missed(&InstructionSet::available().into_iter().map(processors).collect::<Vec<_>>());
 }
 
 #[test]
 fn opencl_finds_all_that_an_exhaustive_search_does() {
     let options = Options { backend: Backend::OpenCl, ..Options::default() };
-    if let Some(searcher) = unless_skipped(Searcher::new(&options)) {
-        assert_nothing_is_missed(&[searcher]);
+    if let Some(processors) = unless_skipped(Processors::open(&options)) {
+        assert_nothing_is_missed(&[processors]);
     }
 }
 
@@ -140,10 +144,10 @@ fn assert_every_cancel_is_heard(task: &Task, backend: Backend) {
     let checkpoints = Checkpoints { path: folder.path().join("saved"), period: std::time::Duration::MAX };
     let options = Options { backend, threads: 1.try_into().ok(), ..Options::default() };
     let options = Options { checkpoints: Some(checkpoints.clone()), ..options };
-    let Some(searcher) = unless_skipped(Searcher::new(&options)) else { return };
+    let Some(processors) = unless_skipped(Processors::open(&options)) else { return };
     let search = |calls_allowed: usize| {
         let calls = Mutex::new(Vec::new());
-        let ending = searcher.search(task, |progress| {
+        let ending = run(&processors, task, 1, &|progress| {
             let mut calls = lock(&calls);
             calls.push(progress);
             if calls.len() > calls_allowed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -6,9 +6,10 @@ use num_complex::Complex64;
 
 use super::detection::Detection;
 use crate::compute::complex::turned;
+use crate::compute::statistics::median;
 use crate::v8::detect::power::{Powers, remove_tone, tone_phase};
 use crate::v8::detect::{mean, peaks};
-use crate::v8::footprint::Track;
+use crate::v8::footprint::Trace;
 use crate::v8::plan::Plan;
 use crate::v8::task::Task;
 
@@ -36,7 +37,7 @@ pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) ->
     let first = spike.bin() + length - NEIGHBOURHOOD / 2;
     let mut around: Vec<f32> = (first..first + NEIGHBOURHOOD).map(|bin| power[bin % length]).collect();
     // The median passes over other tones, unless they drift so differently that they are smeared.
-    let noise = *around.select_nth_unstable_by(NEIGHBOURHOOD / 2, f32::total_cmp).1 / LN_2;
+    let noise = median(&mut around) / LN_2;
     let rise = noise / mean(&power);
     rise < RAISED || spike.strength > f64::from(rise) || lasts(spike, plan, powers, noise.into())
 }
@@ -73,12 +74,12 @@ fn lasts(spike: &Detection, plan: &Plan, powers: &Powers, noise: f64) -> bool {
 
 /// Whether an autocorrelation is still over its threshold once these tones are taken out of its spectrum. A tone
 /// is like itself at every delay.
-pub(super) fn stands_without(tones: &[Track], autocorr: &Detection, task: &Task) -> bool {
+pub(super) fn stands_without(tones: &[Trace], autocorr: &Detection, task: &Task) -> bool {
     let (plan, place) = (&task.plan, autocorr.place);
     let (length, band) = (plan.length_of(place.pair), &plan.header.band);
     let span = place.index * length.length..(place.index + 1) * length.length;
     let (mut samples, piece) = (task.samples[..span.end].to_vec(), length.length / TONE_PIECES);
-    let is_narrow = |tone: &&Track| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
+    let is_narrow = |tone: &&Trace| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
     for tone in tones.iter().filter(is_narrow) {
         let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];
         remove_tone(&mut samples, phases, span.clone(), piece);

@@ -12,7 +12,7 @@ use crate::formats::workunit::header::Header;
 use crate::v8::carriers::Carrier;
 use crate::v8::detect::locate::locate;
 use crate::v8::detect::power::Powers;
-use crate::v8::footprint::{Footprint, Track};
+use crate::v8::footprint::{Footprint, Trace};
 use crate::v8::same_source;
 use crate::v8::task::Task;
 
@@ -38,7 +38,7 @@ pub(crate) fn conclude(
     let (plan, header, mut exact) = (&task.plan, &task.plan.header, Exact::new(task));
     let all = hits.finish(plan);
     let is_tone = |detection: &&Detection| detection.place.kind == Kind::Spike;
-    let tones: Vec<Track> =
+    let tones: Vec<Trace> =
         all.iter().map(|hit| &hit.detection).filter(is_tone).map(|tone| tone.track).take(MAX_TONES).collect();
     let mut found: Vec<Found> = task
         .carriers

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exact::PULSE_CEILING;
 use crate::formats::signal::Kind;
-use crate::v8::footprint::{Footprint, Track};
+use crate::v8::footprint::{Footprint, Trace};
 use crate::v8::plan::Plan;
 use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
 use crate::v8::strength;
@@ -18,7 +18,7 @@ pub(crate) struct Detection {
     /// Its value over the threshold of its kind.
     pub strength: f64,
     #[serde(flatten)]
-    pub track: Track,
+    pub track: Trace,
 }
 
 impl Detection {
@@ -34,7 +34,7 @@ impl Detection {
             }
             _ => (place.index, length.windows.span(place.window)),
         };
-        let track = Track {
+        let track = Trace {
             offset_hz: bin as f64 / spectrum_s,
             drift_hz_per_s: plan.pairs[place.pair].chirp_hz_per_s,
             span_s: [spectra.start, spectra.end].map(|spectrum| spectrum as f64 * spectrum_s),

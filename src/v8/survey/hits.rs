@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::detection::Detection;
 use crate::formats::signal::Kind;
-use crate::v8::footprint::{Footprint, Track};
+use crate::v8::footprint::{Footprint, Trace};
 use crate::v8::plan::Plan;
 
 /// How many pulses and triplets are kept apart. Past that, the weakest are counted with the strongest.
@@ -81,7 +81,7 @@ impl Hit {
 }
 
 /// Whether a signal of this kind and track is where a modulated carrier's sidebands would be.
-pub(super) fn is_sideband(carrier: &Footprint, kind: Kind, track: &Track, plan: &Plan) -> bool {
+pub(super) fn is_sideband(carrier: &Footprint, kind: Kind, track: &Trace, plan: &Plan) -> bool {
     carrier.kind == Kind::Spike
         && carrier.strength >= MODULATED_STRENGTH
         && kind != Kind::Autocorr

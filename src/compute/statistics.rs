@@ -1,4 +1,34 @@
-//! The chance that a sum of noise powers exceeds a value. Each power is exponentially distributed.
+//! The statistics of noise, whose powers are exponentially distributed.
+
+use std::cmp::Ordering;
+
+/// A kind of number that can be sorted. Floats take the order of `total_cmp`.
+pub(crate) trait Sortable: Copy {
+    fn order(&self, other: &Self) -> Ordering;
+}
+
+impl Sortable for f32 {
+    fn order(&self, other: &Self) -> Ordering {
+        self.total_cmp(other)
+    }
+}
+
+impl Sortable for f64 {
+    fn order(&self, other: &Self) -> Ordering {
+        self.total_cmp(other)
+    }
+}
+
+impl Sortable for i64 {
+    fn order(&self, other: &Self) -> Ordering {
+        self.cmp(other)
+    }
+}
+
+/// The middle value, or the higher of the two in the middle. There must be a value, and their order is lost.
+pub(crate) fn median<T: Sortable>(values: &mut [T]) -> T {
+    *values.select_nth_unstable_by(values.len() / 2, T::order).1
+}
 
 /// The log of Q(a, x), the regularised upper incomplete gamma function, for `x ≥ a + 1`. Q is the chance that
 /// `a` noise powers of mean 1 add up to more than `x`. The log stays finite where Q itself underflows.

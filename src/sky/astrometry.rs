@@ -10,6 +10,8 @@ use sofars::astro::{IauAstrom, apco13, atoc13};
 
 use crate::formats::origin::Site;
 
+/// How fast the Earth's turning can change a drift, in Hz/s² for each Hz of the tone's frequency.
+pub(crate) const CURVATURE: f64 = 1.2e-5 / 1.4e9;
 const MINUTES_PER_DAY: f64 = 1440.0;
 /// The years 1960 to 2100, in which UTC and the ephemeris are both defined.
 const KNOWN_JD: std::ops::Range<f64> = 2_436_934.5..2_488_069.5;

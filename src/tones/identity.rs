@@ -6,12 +6,13 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::search::key_of;
+use super::options::{InjectedTone, ToneOptions};
 use crate::error::Error;
+use crate::formats::checksum::key_of;
 use crate::formats::recording::{Hints, IqFormat, Recording};
-use crate::tones::{InjectedTone, ToneOptions};
 
 /// A recording is known by its files' sizes, and by this many pieces of them in all. Reading a long one whole would take
 /// as long as a GPU's search.
@@ -91,6 +92,30 @@ impl Settings {
     pub fn reopen(&self, path: &Path) -> Result<Option<Recording>, Error> {
         let recording = Recording::open(path, &self.hints)?;
         Ok((checksum(&recording)? == self.samples).then_some(recording))
+    }
+}
+
+/// The key of the search that has these [`Settings`], which are given as JSON.
+///
+/// It leaves out every setting that is unset: null, false or an empty list. So a new option changes only the keys of
+/// the searches that use it.
+pub(crate) fn key_of_settings(json: &str) -> Result<String, serde_json::Error> {
+    let mut settings: Value = serde_json::from_str(json)?;
+    remove_unset(&mut settings);
+    settings.sort_all_objects();
+    Ok(key_of(settings.to_string()))
+}
+
+fn remove_unset(value: &mut Value) {
+    let is_unset =
+        |value: &Value| value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty);
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !is_unset(field));
+            fields.values_mut().for_each(remove_unset);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_unset),
+        _ => {}
     }
 }
 

@@ -1,11 +1,9 @@
-//! Where the antenna pointed during a recording, from what the recording states and what the caller adds.
+//! Where the antenna pointed during a recording.
 
-use super::options::SplitOptions;
 use crate::error::{InputError, Setting};
 use crate::formats::recording::Recording;
 use crate::formats::time::{self, SECONDS_PER_DAY};
 use crate::formats::workunit::header::Pointing;
-use crate::v8::settings::STARE_DEGREES;
 
 const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
 /// Any width will do, because in a stare the beam's width does not affect the search.
@@ -13,7 +11,7 @@ const ASSUMED_BEAM_DEGREES: f64 = 1.0;
 pub(crate) const ASSUMED_START_JD: f64 = 2_451_544.5;
 
 /// When the recording starts, and how the antenna's pointing changes from then on.
-pub(crate) struct Sky {
+pub(crate) struct Beam {
     start: Pointing,
     pub beam_width_degrees: f64,
     is_drifting: bool,
@@ -23,11 +21,11 @@ pub(crate) struct Sky {
     pub assumed_settings: Vec<Setting>,
 }
 
-impl Sky {
-    pub fn new(recording: &Recording, options: &SplitOptions) -> Result<Self, InputError> {
-        let pointing = options.pointing.or(recording.pointing);
-        let beam = options.beam_width_degrees.or(recording.beam_width_degrees);
-        if options.fixed_antenna && (pointing.is_none() || beam.is_none()) {
+impl Beam {
+    pub fn of(recording: &Recording) -> Result<Self, InputError> {
+        let pointing = recording.pointing;
+        let beam = recording.beam_width_degrees;
+        if recording.has_fixed_antenna && (pointing.is_none() || beam.is_none()) {
             let cause = "a fixed antenna needs both, and the recording does not state both";
             return Err(Setting::PointingAndBeamWidth.error(cause));
         }
@@ -43,7 +41,7 @@ impl Sky {
         }
         let possible = [
             (
-                !options.fixed_antenna,
+                !recording.has_fixed_antenna,
                 Setting::FixedAntenna,
                 "a stare, as if the antenna tracked one point in the sky".to_owned(),
             ),
@@ -64,7 +62,7 @@ impl Sky {
         Ok(Self {
             start,
             beam_width_degrees,
-            is_drifting: options.fixed_antenna,
+            is_drifting: recording.has_fixed_antenna,
             assumptions,
             assumed_settings,
         })
@@ -95,8 +93,8 @@ impl Sky {
     }
 
     /// How far the beam moves across the sky in this time.
-    pub fn angle_range_degrees(&self, duration_s: f64) -> f64 {
+    pub fn moved_degrees(&self, duration_s: f64) -> f64 {
         let drift = SIDEREAL_DEGREES_PER_S * duration_s * libm::cos(self.start.decl_degrees.to_radians());
-        if self.is_drifting { drift.max(STARE_DEGREES) } else { STARE_DEGREES }
+        if self.is_drifting { drift } else { 0.0 }
     }
 }

@@ -1,0 +1,12 @@
+//! Where and when: what an antenna pointed at, how fast it moved that way, and the track of a signal.
+
+mod antenna;
+pub(crate) mod astrometry;
+mod beam;
+mod same_tone;
+mod track;
+
+pub use antenna::Antenna;
+pub(crate) use beam::{ASSUMED_START_JD, Beam};
+pub(crate) use same_tone::SeenLine;
+pub(crate) use track::{Bins, Hertz, Track};
