@@ -10,6 +10,7 @@ mod first_release;
 mod from_result;
 mod from_tones;
 mod hit;
+mod inputs;
 pub(crate) mod parts;
 mod reading;
 mod search;
@@ -21,4 +22,5 @@ pub(crate) use from_tones::ToneJob;
 #[cfg(all(test, feature = "report"))]
 pub(crate) use hit::{Found, ToneHit};
 pub(crate) use hit::{Hit, HitKind};
+pub(crate) use inputs::absolute;
 pub(crate) use search::{Band, Ending, Failure, Method, Scan, Search};

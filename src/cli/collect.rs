@@ -8,13 +8,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::antenna_args::SiteArg;
-use super::inputs::{self, Input, absolute};
+use super::inputs::{self, Input};
 use super::interrupt::Interrupt;
 use super::output::{self, counted};
 use super::output_check::{is_same_file, open_catalogue};
 use super::{Status, UsageError, paths};
 use crate::SearchResult;
-use crate::catalogue::{Catalogue, Search};
+use crate::catalogue::{Catalogue, Search, absolute};
 
 /// A kill loses at most about this much work.
 const COMMIT_PERIOD: Duration = Duration::from_millis(500);

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::interrupt::Interrupt;
 use super::progress::Bar;
 use super::{Status, print_error};
-use crate::catalogue::{Catalogue, Failure, Search};
+use crate::catalogue::{Catalogue, Failure, Search, absolute};
 use crate::formats::file;
 use crate::{Error, SearchResult};
 
@@ -85,9 +85,4 @@ pub fn failure(path: &Path, error: &Error) -> Input {
         Error::Read { source, .. } => Input::Unread(Failure { name, cause: source.to_string() }),
         other => Input::Unread(Failure { name, cause: other.to_string() }),
     }
-}
-
-/// A catalogue is read from other folders, so it keeps a file's whole path.
-pub fn absolute(path: impl AsRef<Path>) -> String {
-    std::path::absolute(&path).as_deref().unwrap_or(path.as_ref()).display().to_string()
 }

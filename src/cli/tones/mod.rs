@@ -10,12 +10,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::inputs::{self, Input};
 use super::interrupt::Interrupt;
 use super::output_check::{OutputCheck, open_catalogue};
 use super::progress::Bar;
 use super::{Status, UsageError, advice, print_error};
-use crate::catalogue::{Catalogue, Ending, ToneJob};
+use crate::catalogue::{Catalogue, Ending, ToneJob, absolute};
 use crate::formats::file;
 use crate::tones::Settings;
 use crate::tones::{Earlier, Journal};
@@ -84,7 +83,7 @@ impl Session<'_> {
             return self.forecast(&outline, &search, 0);
         }
         let job = || {
-            let (settings, path) = (Settings::new(&recording, &hints, &options)?, inputs::absolute(path));
+            let (settings, path) = (Settings::new(&recording, &hints, &options)?, absolute(path));
             Ok(ToneJob::new(Path::new(&path), &recording, &search, &settings, &sky, 0.0))
         };
         let found = self.find(&search, &mut Earlier::default(), job, &mut outline)?;
@@ -96,10 +95,8 @@ impl Session<'_> {
     /// Reports why a recording was not searched, and has the catalogue remember a fault of the recording's own.
     fn give_up(&mut self, path: &Path, error: &anyhow::Error) -> Result<Status> {
         let status = print_error(error);
-        if let (Some(error), Some(catalogue)) = (error.downcast_ref(), &mut self.catalogue)
-            && let Input::Damaged(failure) = inputs::failure(path, error)
-        {
-            catalogue.add_failure(&failure).and_then(|()| catalogue.commit())?;
+        if let (Some(error), Some(catalogue)) = (error.downcast_ref(), &mut self.catalogue) {
+            catalogue.note_failure(path, error)?;
         }
         Ok(status)
     }
