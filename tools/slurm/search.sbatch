@@ -7,11 +7,13 @@
 # the band, and writes RESULTS/NAME.I-of-N.json and a catalogue of its own, RESULTS/NAME.I-of-N.db.
 #
 # Options go to `multibeam run` or `multibeam tones`. For GPUs, add --gpus=1 before the script's name. To go
-# on after a time limit or a failure, submit it again: whole results are skipped.
+# on after a time limit or a failure, submit it again: whole results are skipped. A task that Slurm requeues
+# adds to its log.
 #
 #SBATCH --job-name=multibeam
 #SBATCH --output=multibeam-%A_%a.log
 #SBATCH --requeue
+#SBATCH --open-mode=append
 set -eu
 usage="give a folder of workunits or --tones and a recording, and a folder for the results"
 finds_tones=
