@@ -135,7 +135,8 @@ fn input_past_a_limit_is_refused_with_that_limit() {
         folder.write("bad.result", result.replacen("<spike>", &(extra + "<spike>"), 1));
         folder.run("inspect bad.result").exits(2).complains(limit);
     }
-    let (head, signals) = (result.split_inclusive("</workunit_header>").next().unwrap(), 100_001);
+    let head = result.split_inclusive("</workunit_header>").next().unwrap();
+    let signals = 100_001;
     folder.write("bad.result", format!("{head}{}</result>", format!("{spike}</spike>").repeat(signals)));
     folder.run("inspect bad.result").exits(2).complains("100000 signals");
 }

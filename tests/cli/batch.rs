@@ -33,9 +33,9 @@ fn only_a_whole_result_with_the_same_options_is_skipped() {
     assert_eq!(lines.matches("\"skipped\":true").count(), 3);
 }
 
-/// Two nights' workunits, `a/x.wu` and `b/x.wu`, with one header and different samples, and their results.
-fn with_two_nights() -> (Folder, [String; 2]) {
-    let folder = Folder::with(&[]);
+/// Writes two nights' workunits, `a/x.wu` and `b/x.wu`, with one header and different samples. Returns their
+/// results.
+fn write_two_nights(folder: &Folder) -> [String; 2] {
     let results = [("a", 1), ("b", 2)].map(|(night, seed)| {
         std::fs::create_dir(folder.path(night)).unwrap();
         folder.run(&format!("synth -o {night}/x.wu --samples 4096 --seed {seed}")).exits(0);
@@ -43,12 +43,13 @@ fn with_two_nights() -> (Folder, [String; 2]) {
         folder.read(&format!("{night}.result"))
     });
     assert!(results[0] != results[1]);
-    (folder, results)
+    results
 }
 
 #[test]
 fn other_samples_of_the_same_name_are_not_skipped_and_replace_nothing_unasked() {
-    let (folder, [first, second]) = with_two_nights();
+    let folder = Folder::with(&[]);
+    let [first, second] = write_two_nights(&folder);
     folder.run("run a -o out --backend cpu").exits(0);
     for command in ["run b -o out", "run b -o out --survey", "run b/x.wu -o out"] {
         folder.run(command).exits(2).complains("out/x.result is the result of other samples");
@@ -62,7 +63,8 @@ fn other_samples_of_the_same_name_are_not_skipped_and_replace_nothing_unasked() 
 
 #[test]
 fn a_result_with_no_mark_of_its_own_is_searched_again_and_kept_if_it_differs() {
-    let (folder, [first, second]) = with_two_nights();
+    let folder = Folder::with(&[]);
+    let [first, second] = write_two_nights(&folder);
     folder.write("x.result", &first);
     folder.run("run a --backend cpu").exits(0).complains("searched 1");
     folder.run("run a --backend cpu").exits(0).complains("skipped 1");

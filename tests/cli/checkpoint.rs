@@ -112,14 +112,16 @@ fn a_hundred_kills_change_no_byte() {
     folder.run("run work_unit.sah -o undisturbed --backend cpu").exits(0);
     let pairs = folder.run("inspect work_unit.sah --json").json()["pairs"].as_u64().unwrap();
     let backends = if has_opencl() { ["cpu", "cpu", "opencl"] } else { ["cpu"; 3] };
-    let (mut random, mut kills) = (ChaCha8Rng::seed_from_u64(5), 0);
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    let mut kills = 0;
     let mut below = |limit: u64| random.next_u64() % limit;
     let saved = || pairs_saved(&folder.path("state.sah"));
     loop {
         let backend = backends[below(3) as usize];
-        let (start, mut worker) =
-            (saved(), folder.command(&format!("--backend {backend} --threads {}", 1 + below(4))));
-        let (mut worker, goal) = (worker.spawn().unwrap(), start + below(pairs / 80));
+        let start = saved();
+        let threads = 1 + below(4);
+        let mut worker = folder.command(&format!("--backend {backend} --threads {threads}")).spawn().unwrap();
+        let goal = start + below(pairs / 80);
         // One run in six is killed while it starts up.
         if below(6) == 0 {
             std::thread::sleep(Duration::from_millis(below(60)));

@@ -114,7 +114,8 @@ fn assert_a_real_client_gets_it_done(set: &str, name: &str, flags: &str, backend
     let Some(workunit) = workunits(set).into_iter().find(|path| path.ends_with(name)) else {
         return assert!(corpus().is_none(), "{set} has no {name}");
     };
-    let (folder, mut command) = (Folder::with(&[]), Command::new("unshare"));
+    let folder = Folder::with(&[]);
+    let mut command = Command::new("unshare");
     command
         .args(["--map-root-user", "--net", "python3"])
         .arg(in_repository("tests/boinc/with_real_client.py"));

@@ -39,7 +39,9 @@ fn for_each_kind(sample: &str, case: impl Fn(&Folder, u32, &str)) {
     let is_pass_marker = |path: &Path| path.extension().is_some_and(|extension| extension == "passed");
     assert!(cache.iter().any(|(_, path)| is_pass_marker(path)), "no kernel is marked as having passed");
     for (number, name) in KINDS {
-        cache.iter().for_each(|(content, path)| std::fs::write(path, content).unwrap());
+        for (content, path) in &cache {
+            std::fs::write(path, content).unwrap();
+        }
         case(&folder, number, name);
     }
 }
@@ -120,7 +122,8 @@ fn the_test_on_demand_tries_every_shape_and_names_the_stage_that_differs() {
         let labels = |verb: &str| -> BTreeSet<&str> {
             ran.stderr.split(verb).skip(1).filter_map(|rest| rest.split_whitespace().next()).collect()
         };
-        let (compiled, launched) = (labels("] compiled "), labels("] launching "));
+        let compiled = labels("] compiled ");
+        let launched = labels("] launching ");
         assert!(compiled.len() > 150 && launched.contains("cosine_rows_32768"), "{compiled:?}");
         assert_eq!(compiled, launched);
     }

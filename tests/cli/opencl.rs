@@ -23,7 +23,9 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
     let folder = Folder::with(&names);
     for options in ["", "--dense", "--portable", "--threads 1", "--device-memory 16 --max-launch-ms 0.05"] {
         folder.run(&format!("run . --force --backend opencl {options}")).exits(0).prints("on OpenCL");
-        names.iter().for_each(|name| take_expected_result(&folder, name));
+        for name in names {
+            take_expected_result(&folder, name);
+        }
     }
 }
 
@@ -59,7 +61,9 @@ fn searches_that_overlap_are_printed_in_order_and_a_bad_workunit_stops_none() {
     let name = |line: &str| serde_json::from_str::<Value>(line).unwrap()["workunit"].clone();
     let names: Vec<Value> = ran.stdout.lines().map(name).collect();
     assert_eq!(names, ["./demo.wu", "./overflow.wu", "./quiet.wu", "./stare.wu"]);
-    ["demo", "overflow", "quiet", "stare"].iter().for_each(|name| take_expected_result(&folder, name));
+    for name in ["demo", "overflow", "quiet", "stare"] {
+        take_expected_result(&folder, name);
+    }
 }
 
 #[test]
@@ -78,7 +82,8 @@ fn a_tighter_limit_cuts_launches_into_more() {
         times.map(|time| time["calls"].as_u64().unwrap()).sum::<u64>()
     };
     // The limits are so far apart that no device's speed decides this.
-    let (tight, loose) = (launches("0.000001"), launches("1000000"));
+    let tight = launches("0.000001");
+    let loose = launches("1000000");
     assert!(
         loose > 0 && tight > 2 * loose,
         "{tight} launches under a tight limit, and {loose} under a loose one"

@@ -50,7 +50,9 @@ fn no_output_replaces_another_kind_of_data_under_any_name() {
     ];
     for (kind, names) in victims {
         for (command, _) in writers.iter().filter(|(_, written)| *written != kind) {
-            names.iter().for_each(|name| assert_refused(&folder, &format!("{command}{name}"), kind));
+            for name in names {
+                assert_refused(&folder, &format!("{command}{name}"), kind);
+            }
         }
     }
     folder.shell("cp 1.wu y.sigmf-meta && mkdir kernels && ln -s ../1.wu kernels/scan.cl").exits(0);
@@ -102,7 +104,9 @@ fn the_worker_keeps_its_workunit_but_replaces_a_damaged_checkpoint() {
     folder.run("--backend cpu --profile=work_unit.sah").exits(2).complains("one of the inputs");
     folder.write("result.sah", "<soft_link>1.wu</soft_link>");
     folder.run("--backend cpu").exits(2).complains("is a workunit");
-    ["result.sah", "state.sah"].iter().for_each(|name| folder.write(name, [0; 100]));
+    for name in ["result.sah", "state.sah"] {
+        folder.write(name, [0; 100]);
+    }
     folder.run("--backend cpu").exits(0);
     assert_eq!(
         [folder.read("work_unit.sah"), folder.read("result.sah")],
@@ -128,7 +132,8 @@ fn an_output_that_cannot_be_written_is_found_before_the_search() {
 #[test]
 fn a_log_behind_a_descriptor_is_added_to() {
     let folder = with_data();
-    let (run, result) = (r#""$0" run 0.wu --backend cpu -o"#, folder.read("0.result"));
+    let run = r#""$0" run 0.wu --backend cpu -o"#;
+    let result = folder.read("0.result");
     folder
         .shell(&format!("{run} /dev/stdout > log && {run} /dev/stdout >> log && {run} /dev/fd/3 3>> log"))
         .exits(0);

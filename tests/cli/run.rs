@@ -216,7 +216,8 @@ fn a_result_never_replaces_a_workunit_or_another_result() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let folder = Folder::with(&["quiet"]);
-    let (_, writer) = std::io::pipe().unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
     assert!(folder.command("run quiet.wu").stdout(writer).status().unwrap().success());
     assert_eq!(folder.read("quiet.result"), folder.read("quiet.expected"));
 }

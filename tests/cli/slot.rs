@@ -55,7 +55,9 @@ impl Slot {
         let mut worker = Running(command.spawn().unwrap());
         eventually(|| {
             let ended = worker.0.try_wait().unwrap();
-            ended.is_none().then(|| self.receive());
+            if ended.is_none() {
+                self.receive();
+            }
             ended?.code()
         })
     }

@@ -96,7 +96,8 @@ fn every_tone_of_a_crowd_is_one_hit() {
 #[test]
 fn a_tone_that_a_stronger_one_crosses_is_a_hit_of_its_own() {
     let crossing = |index: f64| {
-        let (hz, time_s) = (300.0 + 500.0 * index, 8.0 + 6.0 * index);
+        let hz = 300.0 + 500.0 * index;
+        let time_s = 8.0 + 6.0 * index;
         [(0.3 + 0.04 * index, 400.0), (0.2 + 0.035 * index, 47.0)]
             .map(|(drift, power)| [hz - drift * time_s, drift, power])
     };
@@ -159,8 +160,8 @@ fn split_puts_a_survey_in_the_header_and_run_obeys_it() {
     folder.run("split scan.sigmf-meta -o plain").exits(0);
     folder.run(&format!("split scan.sigmf-meta -o asking {options}")).exits(0);
     let search = |arguments: &str| folder.run(&format!("run {arguments} --json")).exits(0).json();
-    let (by_flags, by_header) =
-        (search(&format!("plain -o by-flags {options}")), search("asking -o by-header"));
+    let by_flags = search(&format!("plain -o by-flags {options}"));
+    let by_header = search("asking -o by-header");
     assert_eq!((&by_header["survey"], &by_header["signals"]), (&by_flags["survey"], &by_flags["signals"]));
     let hits = by_header["signals"].as_array().unwrap();
     assert!(!hits.is_empty() && hits.iter().all(|hit| hit["freq_hz"].as_f64() > Some(1420e6)), "{hits:?}");

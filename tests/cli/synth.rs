@@ -8,7 +8,8 @@ use crate::support::{Folder, Ran};
 
 #[test]
 fn the_samples_are_what_their_script_makes() {
-    let (folder, root) = (Folder::with(&[]), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let folder = Folder::with(&[]);
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut script = Command::new(root.join("tools/make-samples"));
     Ran::of(script.arg(env!("CARGO_BIN_EXE_multibeam")).arg(folder.path(""))).exits(0);
     for name in ["demo.wu", "overflow.wu", "quiet.wu", "stare.wu"] {

@@ -10,7 +10,8 @@ use crate::support::{Folder, Ran, in_repository, number};
 
 #[test]
 fn its_commands_give_the_candidates_that_it_describes() {
-    let (folder, text) = (Folder::with(&[]), fs::read_to_string(in_repository("docs/tutorial.md")).unwrap());
+    let folder = Folder::with(&[]);
+    let text = fs::read_to_string(in_repository("docs/tutorial.md")).unwrap();
     let script: String = text.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
     let binaries = Path::new(env!("CARGO_BIN_EXE_multibeam")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), env::var("PATH").unwrap());
@@ -20,7 +21,8 @@ fn its_commands_give_the_candidates_that_it_describes() {
     let first = |catalogue: &str| {
         folder.run(&format!("report {catalogue} --candidates --json")).exits(0).json()[0].take()
     };
-    let (tone, pulse) = (first("sky.db"), first("pulses.db"));
+    let tone = first("sky.db");
+    let pulse = first("pulses.db");
     assert!((number(&tone["freq_hz"]) - 1_419_991_800.0).abs() < 0.5, "{tone}");
     assert!(
         tone["seen_in"] == json!(["A1", "A2", "A3"]) && tone["not_seen_in"] == json!(["B", "C", "D"]),

@@ -14,7 +14,8 @@ fn standalone_it_stands_in_for_the_stock_application() {
     let ran = folder.run("--nographics -v 0 -sbs 256 -tune 1 64 1 4 -use_sleep --backend cpu").exits(0);
     assert_eq!((ran.stdout, ran.stderr), Default::default());
     assert_eq!(folder.read("result.sah"), folder.read("demo.expected"));
-    let (log, spikes) = (folder.read("stderr.txt"), folder.read("result.sah").matches("<spike>").count());
+    let log = folder.read("stderr.txt");
+    let spikes = folder.read("result.sah").matches("<spike>").count();
     let lines =
         ["ignores -sbs -tune -use_sleep\n", "Work Unit Info:", "range is :  0.110000\n", "Flopcounter: "];
     for line in lines.into_iter().chain([&*format!("Spike count:    {spikes}\nAutocorr count: ")]) {
@@ -156,14 +157,16 @@ fn a_second_worker_in_one_slot_makes_a_temporary_exit() {
 
 #[test]
 fn system_v_shared_memory_works_too() {
-    let (folder, key) = (Folder::with(&["quiet"]), 0x4d00_0000 + std::process::id() as i32);
+    let folder = Folder::with(&["quiet"]);
+    let key = 0x4d00_0000 + std::process::id() as i32;
     folder.write("work_unit.sah", folder.read("quiet.wu"));
     folder.write("init_data.xml", format!("<shm_key>{key}</shm_key>"));
     // SAFETY: the segment is this long, and is read once nothing else has it attached.
     let status = unsafe {
         let id = libc::shmget(key, 8192, libc::IPC_CREAT | libc::IPC_EXCL | 0o600);
         assert!(id >= 0);
-        let (address, _) = (libc::shmat(id, std::ptr::null(), 0), folder.run(""));
+        let address = libc::shmat(id, std::ptr::null(), 0);
+        folder.run("").exits(0);
         libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut());
         std::ffi::CStr::from_ptr(address.cast::<libc::c_char>().add(STATUS as usize)).to_string_lossy()
     };

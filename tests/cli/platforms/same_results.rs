@@ -117,7 +117,9 @@ fn each_takes_a_recording_to_the_same_candidates() {
             "collect results -o sky.db",
             "report sky.db --workunits cut -o report.html",
         ];
-        lines.into_iter().for_each(|line| drop(platform.succeeds(&folder, line)));
+        for line in lines {
+            platform.succeeds(&folder, line);
+        }
         assert!(folder.read("report.html").contains("data:image/png"));
         // We read the other platform's catalogue.
         let rows = Native.succeeds(&folder, "report sky.db --json").json();

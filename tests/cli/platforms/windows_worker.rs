@@ -13,8 +13,8 @@ use crate::support::{Folder, Ran, eventually, pairs_saved};
 /// Starts `stand_in.c`, and gives its Windows process ID.
 fn stand_in(folder: &Folder, arguments: &str) -> (Running, u32) {
     let mut command = under_wine(folder, "stand_in.exe", arguments);
-    let (mut child, mut line) =
-        (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap(), String::new());
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut line = String::new();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
     (Running(child), line.trim().parse().unwrap())
 }
@@ -45,7 +45,8 @@ fn it_reports_its_status_and_finishes_through_opencl() {
     slot.folder.write("stderr.txt", "an earlier run\n");
     assert_eq!(slot.run_to_end(worker(&slot).args(["--backend", "opencl"])), 0);
     assert_eq!(slot.folder.read("project/out"), slot.folder.read("quiet.expected"));
-    let (log, [cpu_s, checkpoint_cpu_s, fraction]) = (slot.log(), slot.last_status());
+    let log = slot.log();
+    let [cpu_s, checkpoint_cpu_s, fraction] = slot.last_status();
     assert!(cpu_s > 500.0 && checkpoint_cpu_s == 500.0 && fraction == 1.0, "{:?}", slot.last_status());
     assert!(
         log.starts_with("an earlier run\n")
@@ -131,7 +132,7 @@ fn it_waits_for_a_file_that_a_virus_scanner_holds() {
     let slot = Slot::new("quiet", None, "");
     let _client = client_of(&slot, "", "");
     slot.folder.write("project/out", "");
-    let (scanner, _) = stand_in(&slot.folder, "hold project/out");
+    let scanner = stand_in(&slot.folder, "hold project/out").0;
     assert_eq!(slot.run_to_end(&mut worker(&slot)), 0);
     assert!(slot.folder.read("boinc_temporary_exit").starts_with("300\ncannot write"), "{}", slot.log());
     // Now the scanner lets go once the whole result is waiting under another name.

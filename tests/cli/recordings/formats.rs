@@ -32,7 +32,8 @@ fn assert_tone_comes_back(folder: &Folder, recording: &str) {
 
 #[test]
 fn headerless_iq_of_each_type_either_way_round() {
-    let (folder, samples) = (Folder::with(&[]), tone_in_noise());
+    let folder = Folder::with(&[]);
+    let samples = tone_in_noise();
     for (format, number) in [("cu8", "u8"), ("cs8", "i8"), ("cs16", "i16"), ("cf32", "f32")] {
         folder.write("x.bin", iq(&samples, number));
         assert_tone_comes_back(&folder, &format!("x.bin --format {format} {STATED}"));
@@ -46,7 +47,8 @@ fn headerless_iq_of_each_type_either_way_round() {
 
 #[test]
 fn sigmf_of_each_type() {
-    let (folder, samples) = (Folder::with(&[]), tone_in_noise());
+    let folder = Folder::with(&[]);
+    let samples = tone_in_noise();
     for number in ["u8", "i8", "u16_le", "i16_be", "u32_be", "i32_le", "f32_be", "f64_le"] {
         folder.write("x.sigmf-data", iq(&samples, number));
         folder.write("x.sigmf-meta", sigmf_meta(&format!("c{number}")).to_string());
@@ -61,7 +63,8 @@ fn sigmf_of_each_type() {
 
 #[test]
 fn sigmf_with_two_channels_in_a_foreign_file_as_windows_saves_it() {
-    let (folder, mut meta) = (Folder::with(&[]), sigmf_meta("ci16_le"));
+    let folder = Folder::with(&[]);
+    let mut meta = sigmf_meta("ci16_le");
     let both: Vec<_> = noise(3).into_iter().zip(tone_in_noise()).flat_map(<[_; 2]>::from).collect();
     folder.write("other.dat", [&[9; 7][..], &iq(&both, "i16"), &[9; 5]].concat());
     meta["global"]["core:dataset"] = json!("other.dat");
@@ -89,13 +92,15 @@ fn real_samples_give_only_the_upper_half() {
 
 #[test]
 fn wav_of_each_type_and_form() {
-    let (folder, samples) = (Folder::with(&[]), tone_in_noise());
+    let folder = Folder::with(&[]);
+    let samples = tone_in_noise();
     for (tag, bits, number) in [(1, 8, "u8"), (1, 16, "i16"), (1, 24, "i24"), (3, 32, "f32")] {
         let data = chunk("data", &iq(&samples, number));
         folder.write("x.wav", riff(&[fmt_chunk(tag, bits), chunk("LIST", b"odd"), auxi_chunk(), data]));
         assert_tone_comes_back(&folder, "x.wav");
     }
-    let (bytes, format) = (iq(&samples, "i16"), fmt_chunk(1, 16));
+    let bytes = iq(&samples, "i16");
+    let format = fmt_chunk(1, 16);
     let sizes = chunk("ds64", &[0, bytes.len() as u64, 0].map(u64::to_le_bytes).concat());
     let rf64 =
         [&b"RF64\xff\xff\xff\xffWAVE"[..], &sizes, &format, &auxi_chunk(), b"data\xff\xff\xff\xff", &bytes];

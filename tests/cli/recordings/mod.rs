@@ -70,7 +70,8 @@ fn a_fixed_antenna_makes_a_drift_scan_in_which_a_source_is_a_gaussian() {
 
 #[test]
 fn no_workunit_is_cut_across_a_retune_or_lost_samples() {
-    let (folder, mut meta) = (Folder::with(&[]), sigmf_meta("ci8"));
+    let folder = Folder::with(&[]);
+    let mut meta = sigmf_meta("ci8");
     folder.write("x.sigmf-data", iq(&noise(1), "i8"));
     let later = [
         json!({ "core:sample_start": SAMPLES / 2, "core:frequency": 1421e6 }),

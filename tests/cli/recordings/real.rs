@@ -30,11 +30,9 @@ fn each_is_described_or_refused_with_its_cause() {
     ];
     for (name, facts) in described {
         let found = run_on(&folder, "inspect --json", name).exits(0).json();
-        facts
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(key, value)| assert_eq!(&found[key], value, "{name}: {key}"));
+        for (key, value) in facts.as_object().unwrap() {
+            assert_eq!(&found[key], value, "{name}: {key}");
+        }
     }
     run_on(&folder, "inspect --format cu8 --rate 2M", "modes1.bin").exits(0).prints("356868");
     run_on(&folder, "inspect", "modes1.bin").exits(2).complains("--format");

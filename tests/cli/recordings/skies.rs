@@ -61,19 +61,27 @@ impl Sky {
         &mut self.samples[(from_s * self.rate_hz) as usize..(to_s * self.rate_hz) as usize]
     }
 
-    /// Splits it with these options. With `--mirrored` the recording is inverted.
-    fn split(&self, options: &str) -> (Folder, Ran) {
-        let (folder, sign) = (Folder::with(&[]), if options.contains("--mirrored") { -1.0 } else { 1.0 });
+    /// Splits it into `out` with these options. With `--mirrored` the recording is inverted.
+    fn split(&self, folder: &Folder, options: &str) -> Ran {
+        let sign = if options.contains("--mirrored") { -1.0 } else { 1.0 };
         let parts = self.samples.iter().flat_map(|sample| [sample.re, sign * sample.im]);
         folder.write("x.cf32", parts.flat_map(|part| (part as f32).to_le_bytes()).collect::<Vec<_>>());
-        let ran = folder
-            .run(&format!("split x.cf32 -o out --rate {} --center {CENTER_HZ} {options}", self.rate_hz));
-        (folder, ran.exits(0))
+        folder
+            .run(&format!("split x.cf32 -o out --rate {} --center {CENTER_HZ} {options}", self.rate_hz))
+            .exits(0)
+    }
+
+    /// Splits it, and gives the hits of a survey with these options.
+    fn hits(&self, options: &str) -> Vec<Value> {
+        let folder = Folder::with(&[]);
+        self.split(&folder, "");
+        survey(&folder, options)
     }
 
     /// Fails unless each tone is one hit, and no other hit is strong. Gives what `split` printed.
     fn assert_each_tone_is_one_hit(&self, options: &str) -> Ran {
-        let (folder, ran) = self.split(options);
+        let folder = Folder::with(&[]);
+        let ran = self.split(&folder, options);
         let mut hits = survey(&folder, "--chirp-limits 3,3");
         for tone in &self.tones {
             let is_it = |hit: &mut Value| {
@@ -111,12 +119,13 @@ fn steady(hz: f64, power: f64) -> Tone {
 fn random_tones_among_carriers_and_dropouts_are_one_hit_each() {
     let skies = std::env::var("MULTIBEAM_SKIES").map_or(8, |count| count.parse().unwrap());
     for seed in 0..skies {
-        let (rate_hz, subbands) =
-            [(12_000.0, 1.0), (20_000.0, 2.0), (31_250.0, 4.0), (48_000.0, 4.0)][seed as usize % 4];
+        let rate_hz = [12_000.0, 20_000.0, 31_250.0, 48_000.0][seed as usize % 4];
+        let subbands = [1.0, 2.0, 4.0, 4.0][seed as usize % 4];
         let seconds = 70_000.0 * subbands / rate_hz;
         let mut sky = Sky::of_noise(seed, rate_hz, seconds);
         while sky.tones.len() < 16 {
-            let (index, drift_hz_per_s) = (sky.tones.len(), sky.between(-2.8, 2.8));
+            let index = sky.tones.len();
+            let drift_hz_per_s = sky.between(-2.8, 2.8);
             let anywhere_hz = sky.between(-0.5, 0.5) * (rate_hz - 60.0);
             // Every third crosses an edge between subbands, or comes close to the band's own.
             let edge_hz =
@@ -164,9 +173,11 @@ fn carriers_that_cross_or_drift_fast_are_told_apart_and_hide_no_tone() {
         (-3000.0, 25.0, 0.3),
         (3000.0, -70.0, 0.2),
     ];
-    tones.into_iter().for_each(|(hz, drift_hz_per_s, power)| sky.add(Tone { hz, drift_hz_per_s, power }));
-    let (folder, _) = sky.split("");
-    let mut drifts: Vec<f64> = survey(&folder, "--chirp-limits 2,2")
+    for (hz, drift_hz_per_s, power) in tones {
+        sky.add(Tone { hz, drift_hz_per_s, power });
+    }
+    let mut drifts: Vec<f64> = sky
+        .hits("--chirp-limits 2,2")
         .iter()
         .filter(|hit| number(&hit["strength"]) > STRONG)
         .map(|hit| number(&hit["chirp_hz_per_s"]))
@@ -184,7 +195,7 @@ fn a_carrier_that_wanders_is_one_hit() {
     for (at, sample) in sky.samples.iter_mut().enumerate() {
         *sample += Complex64::from_polar(0.3, TAU * 0.2 * at as f64 + 60.0 * (at as f64 * 4e-5).sin());
     }
-    let mut hits = survey(&sky.split("").0, "--chirp-limits 2,2");
+    let mut hits = sky.hits("--chirp-limits 2,2");
     hits.retain(|hit| number(&hit["strength"]) > STRONG);
     assert!(
         hits.len() == 1 && (number(&hits[0]["detection_freq_hz"]) - CENTER_HZ - 2000.0).abs() < 5.0,
@@ -195,11 +206,12 @@ fn a_carrier_that_wanders_is_one_hit() {
 #[test]
 fn a_spur_far_above_the_noise_has_no_harmonics_and_hides_no_tone() {
     let mut sky = Sky::of_noise(3, 20_000.0, 6.2);
-    [steady(3210.0, 1000.0), steady(6000.0, 0.003), steady(-4321.0, 2.0), steady(-1000.0, 0.003)]
-        .into_iter()
-        .for_each(|tone| sky.add(tone));
+    for tone in [steady(3210.0, 1000.0), steady(6000.0, 0.003), steady(-4321.0, 2.0), steady(-1000.0, 0.003)]
+    {
+        sky.add(tone);
+    }
     sky.assert_each_tone_is_one_hit("").complains("are turned down").complains("14200032");
-    sky.split("--bits 4").1.complains("false harmonics");
+    sky.split(&Folder::with(&[]), "--bits 4").complains("false harmonics");
 }
 
 #[test]
@@ -220,7 +232,8 @@ fn a_clipped_burst_makes_no_signal() {
 #[test]
 fn a_receivers_filter_makes_no_signal_and_what_it_empties_is_named() {
     for (decibels, is_emptied) in [(30.0, false), (150.0, true)] {
-        let (mut sky, mut planner) = (Sky::of_noise(5, 40_000.0, 12.3), rustfft::FftPlanner::new());
+        let mut sky = Sky::of_noise(5, 40_000.0, 12.3);
+        let mut planner = rustfft::FftPlanner::new();
         let count = sky.samples.len();
         sky.add(steady(16_500.0, 0.002));
         planner.plan_fft_forward(count).process(&mut sky.samples);
@@ -241,7 +254,7 @@ fn a_least_drift_keeps_pulses_whose_drift_is_not_resolved() {
     for (at, sample) in sky.samples.iter_mut().enumerate().filter(|(at, _)| at % 5000 < 131) {
         *sample += Complex64::from_polar(0.4, TAU * 0.2 * at as f64);
     }
-    let mut hits = survey(&sky.split("").0, "--chirp-limits 1,1 --min-drift 0.1");
+    let mut hits = sky.hits("--chirp-limits 1,1 --min-drift 0.1");
     hits.retain(|hit| number(&hit["strength"]) > STRONG);
     assert!(hits.iter().any(|hit| hit["kind"] == "pulse"), "{hits:#?}");
     assert!(
@@ -256,7 +269,7 @@ fn a_train_that_is_too_strong_to_fold_at_some_lengths_is_a_pulse_with_its_period
     for (at, sample) in sky.samples.iter_mut().enumerate().filter(|(at, _)| at % 5000 < 131) {
         *sample += Complex64::from_polar(0.47, TAU * 0.2 * at as f64);
     }
-    let mut hits = survey(&sky.split("").0, "--chirp-limits 1,1");
+    let mut hits = sky.hits("--chirp-limits 1,1");
     hits.retain(|hit| number(&hit["strength"]) > STRONG);
     assert!(hits.len() == 1 && hits[0]["kind"] == "pulse", "{hits:#?}");
     assert!((number(&hits[0]["period_s"]) - 0.5).abs() < 0.01, "{hits:#?}");
@@ -268,7 +281,8 @@ fn a_tone_in_the_last_seconds_of_a_power_of_two_is_found() {
     for (at, sample) in sky.during(24.7, 26.2).iter_mut().enumerate() {
         *sample += Complex64::from_polar(0.15, TAU * 0.1234 * at as f64);
     }
-    let (folder, ran) = sky.split("");
+    let folder = Folder::with(&[]);
+    let ran = sky.split(&folder, "");
     assert!(!ran.stderr.contains("left out"), "{}", ran.stderr);
     let hits = survey(&folder, "--chirp-limits 1,1");
     assert!((number(&hits[0]["detection_freq_hz"]) - CENTER_HZ - 1234.0).abs() < 1.0, "{hits:#?}");
@@ -276,7 +290,8 @@ fn a_tone_in_the_last_seconds_of_a_power_of_two_is_found() {
 
 #[test]
 fn another_stretch_replaces_no_workunit_and_the_same_one_adds_none() {
-    let (folder, _) = Sky::of_noise(7, 20_000.0, 7.0).split("--times 0-3.1");
+    let folder = Folder::with(&[]);
+    Sky::of_noise(7, 20_000.0, 7.0).split(&folder, "--times 0-3.1");
     let split = |times: &str| {
         folder.run(&format!("split x.cf32 -o out --rate 20k --center 1420M --times {times}")).exits(0)
     };

@@ -15,10 +15,9 @@ fn guppi(cards: &str, packets: &[u64], data: &[u8], padding: [usize; 2]) -> Vec<
         let cards = cards.split_whitespace().map(|card| card.split_once('=').unwrap());
         let header: String = cards.map(|(key, value)| format!("{key:8}= {value:70}")).collect();
         let mut parts = [format!("{header}{:80}", "END").into_bytes(), data.to_vec()];
-        parts
-            .iter_mut()
-            .zip(padding)
-            .for_each(|(part, size)| part.resize(part.len().next_multiple_of(size), 0));
+        for (part, size) in parts.iter_mut().zip(padding) {
+            part.resize(part.len().next_multiple_of(size), 0);
+        }
         parts.concat()
     };
     packets.iter().flat_map(block).collect()
@@ -84,7 +83,8 @@ fn the_blocks_before_an_irregular_pktidx_are_kept() {
 
 #[test]
 fn directio_data_are_read_with_or_without_their_padding() {
-    let (folder, data) = (Folder::with(&[]), iq(&noise(1)[..1000], "i8"));
+    let folder = Folder::with(&[]);
+    let data = iq(&noise(1)[..1000], "i8");
     let read = |flag: u8, padding| {
         folder.write("x.raw", guppi(&format!("{CARDS} DIRECTIO={flag}"), &[0, 1, 2, 3, 4], &data, padding));
         let facts = folder.run("inspect x.raw --json").exits(0).json();
@@ -131,7 +131,8 @@ fn what_a_guppi_header_leaves_open_is_said() {
 
 #[test]
 fn sigmf_captures_past_the_data_are_left_out() {
-    let (folder, mut meta) = (Folder::with(&[]), sigmf_meta("ci8"));
+    let folder = Folder::with(&[]);
+    let mut meta = sigmf_meta("ci8");
     let later =
         [3000, 5000, 9000].map(|start| json!({ "core:sample_start": start, "core:frequency": start }));
     meta["captures"].as_array_mut().unwrap().extend(later);
@@ -145,7 +146,9 @@ fn sigmf_captures_past_the_data_are_left_out() {
 #[test]
 fn each_of_many_interleaved_channels_gives_what_it_gives_alone() {
     const CHANNELS: usize = 17;
-    let (folder, mut meta, samples) = (Folder::with(&[]), sigmf_meta("ci16_le"), noise(1));
+    let folder = Folder::with(&[]);
+    let mut meta = sigmf_meta("ci16_le");
+    let samples = noise(1);
     let samples = &samples[..CHANNELS * 4500];
     folder.write("one.sigmf-meta", meta.to_string());
     meta["global"]["core:num_channels"] = json!(CHANNELS);
@@ -197,7 +200,9 @@ fn the_tuning_that_each_program_states_is_read() {
 
 #[test]
 fn the_target_site_and_polarisation_reach_the_result() {
-    let (folder, mut meta, data) = (Folder::with(&[]), sigmf_meta("ci8"), iq(&noise(1)[..8192], "i8"));
+    let folder = Folder::with(&[]);
+    let mut meta = sigmf_meta("ci8");
+    let data = iq(&noise(1)[..8192], "i8");
     let cards = format!("{CARDS} NPOL=4 SRC_NAME='A&B<1>' TELESCOP='GBT' FD_POLN='CIRC'");
     folder.write("x.raw", guppi(&cards, &[0], &data, [1, 1]));
     meta["global"]["core:geolocation"] = json!({ "type": "Point", "coordinates": [6.4, 52.8, 25] });

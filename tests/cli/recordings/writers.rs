@@ -74,7 +74,8 @@ pub fn chunk(name: &str, body: &[u8]) -> Vec<u8> {
 }
 
 pub fn fmt_chunk(tag: u16, bits: u16) -> Vec<u8> {
-    let (rate, frame) = (RATE_HZ as u32, bits / 4);
+    let rate = RATE_HZ as u32;
+    let frame = bits / 4;
     let halves = |number: u32| [number as u16, (number >> 16) as u16];
     let words = [[tag, 2], halves(rate), halves(rate * u32::from(frame)), [frame, bits]];
     chunk("fmt ", &words.concat().into_iter().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
@@ -108,11 +109,12 @@ impl Guppi {
 
     pub fn blocks(self) -> Vec<Vec<u8>> {
         let tone = if self.descending { conjugated(&tone_in_noise()) } else { tone_in_noise() };
-        let (noise, times) = (noise(2), Self::KEPT + self.overlap);
+        let noise = noise(2);
+        let times = Self::KEPT + self.overlap;
         let block = |block: usize| {
             let both = |index: usize| {
-                let (channel, time) =
-                    if self.time_major { (index % 3, index / 3) } else { (index / times, index % times) };
+                let channel = if self.time_major { index % 3 } else { index / times };
+                let time = if self.time_major { index / 3 } else { index % times };
                 // What overlaps is never used, so it need not be right.
                 let at = if time < Self::KEPT { block * Self::KEPT + time } else { 0 };
                 self.pack([noise[at], if channel == 2 { tone[at] } else { noise[SAMPLES - 1 - at] }])
