@@ -12,8 +12,8 @@ use super::design::{Design, Purpose};
 use super::filter::Filter;
 use super::input::{Cleaning, Input, Losses, ringing_gate};
 use super::noise_shape::{NoiseShape, probe_starts};
-use super::output::{Block, Output, SubbandBlock, mean_under_window};
-use super::{BLOCK, HOP, REACH, Subbands};
+use super::output::{ChannelBlock, Output, SubbandBlock, mean_under_window};
+use super::subbands::{BLOCK, HOP, REACH, Subbands};
 use crate::compute::noise::QuickNoise;
 use crate::compute::threads::side_by_side;
 use crate::error::Error;
@@ -54,10 +54,11 @@ pub(crate) struct Pass<'a> {
 impl Bank {
     pub fn new(subbands: Subbands, simd: Level) -> Self {
         let mut planner = FftPlanner::new();
-        let (forward, inverse) =
-            (planner.plan_fft_forward(subbands.block_length()), planner.plan_fft_inverse(BLOCK));
-        let [spectrum, ahead, scratch] = [forward.len(), forward.len(), forward.get_inplace_scratch_len()]
-            .map(|length| vec![Complex32::ZERO; length]);
+        let forward = planner.plan_fft_forward(subbands.block_length());
+        let inverse = planner.plan_fft_inverse(BLOCK);
+        let spectrum = vec![Complex32::ZERO; forward.len()];
+        let ahead = spectrum.clone();
+        let scratch = vec![Complex32::ZERO; forward.get_inplace_scratch_len()];
         Self { subbands, simd, forward, inverse, spectrum, ahead, scratch, has_helper: true }
     }
 
@@ -72,9 +73,9 @@ impl Bank {
         check_cancel: &dyn Fn() -> Result<(), Error>,
     ) -> Result<Design, Error> {
         let subbands = self.subbands;
-        let mut input = Input::learn(reader, subbands, span)?;
-        let (probes, buffers) =
-            (probe_starts(span, purpose.most_probes), [&mut self.ahead[..], &mut self.scratch[..]]);
+        let mut input = Input::learn(reader, subbands, span, self.simd)?;
+        let probes = probe_starts(span, purpose.most_probes);
+        let buffers = [&mut self.ahead[..], &mut self.scratch[..]];
         let shape = NoiseShape::measure(&mut input, probes, self.forward.as_ref(), buffers, check_cancel)?;
         let design = |subband| {
             Filter::design(&subbands, subband, &shape, purpose.loudest_carrier, self.inverse.as_ref())
@@ -84,12 +85,12 @@ impl Bank {
         let contrast = filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max);
         let longest_unfaded = (input.cleaning.longest_unfaded as f32 / contrast).round() as usize;
         let cleaning = Cleaning { offset: shape.offset, longest_unfaded, ..input.cleaning };
-        let blanker = purpose.blanks_bursts.then(Blanker::new);
+        let blanker = purpose.blanks_bursts.then(|| Blanker::new(self.simd));
         Ok(Design { blanker, subbands, cleaning, scale: shape.scale, first_subband: wanted.start, filters })
     }
 
     /// Starts on a span, for some of the design's subbands. `span` counts a subband's samples, and starts at a
-    /// multiple of [`super::ALIGNMENT`]. Spans join with no change of phase if their starts are whole hops apart.
+    /// multiple of [`ALIGNMENT`](super::subbands::ALIGNMENT). Spans join with no change of phase if their starts are whole hops apart.
     /// `seed` chooses the made-up noise.
     pub fn start<'a>(
         &'a mut self,
@@ -100,10 +101,11 @@ impl Bank {
         seed: u64,
     ) -> Result<Pass<'a>, Error> {
         let subbands = self.subbands;
-        let mut input = Input::new(reader, subbands, design.cleaning);
+        let mut input = Input::new(reader, subbands, design.cleaning, self.simd);
         let output = |subband: usize| Output {
             first_bin: subbands.first_bin(subband),
             filter: design.filter(subband),
+            simd: self.simd,
             level: 1.0,
             noise: QuickNoise::new(seed, subband as u64),
         };
@@ -148,13 +150,13 @@ impl Pass<'_> {
         let power_left = losses.as_ref().map(Losses::power_left);
         let is_steep = self.design.filters.iter().any(|filter| filter.is_steep);
         let gate = power_left.as_deref().filter(|_| is_steep).map(ringing_gate);
-        self.lost_samples +=
-            losses.map_or(0, |losses| self.count_lost(&losses, gate.as_deref(), first, count));
+        if let Some(losses) = losses {
+            self.lost_samples += self.count_lost(&losses, gate.as_deref(), first, count);
+        }
         self.remaining.start += count as u64;
         let Bank { forward, inverse, spectrum, ahead, scratch, has_helper, .. } = self.bank;
         std::mem::swap(spectrum, ahead);
-        let (input, next, outputs) = (&mut self.input, self.remaining.clone().next(), &mut self.outputs);
-        let block = Block {
+        let block = ChannelBlock {
             spectrum,
             scale: self.design.scale,
             time_left: power_left.as_deref().map_or(1.0, mean_under_window),
@@ -162,21 +164,28 @@ impl Pass<'_> {
             gate: gate.as_deref(),
             blanker: self.design.blanker.as_ref(),
         };
-        let mut read_ahead =
-            || next.map_or(Ok(None), |next| transform(input, next, forward.as_ref(), [ahead, scratch]));
+        let mut read_ahead = || {
+            if self.remaining.is_empty() {
+                return Ok(None);
+            }
+            transform(&mut self.input, self.remaining.start, forward.as_ref(), [ahead, scratch])
+        };
         let mut cut_subbands = || {
             let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
             let mut samples = [Complex32::ZERO; BLOCK];
-            for (index, output) in outputs.iter_mut().enumerate() {
+            for (index, output) in self.outputs.iter_mut().enumerate() {
                 let unblanked = output.make(
                     &block,
                     |bins| inverse.process_with_scratch(bins, &mut scratch),
                     &mut samples,
                 );
-                let (new, level, power_left) = (REACH..REACH + count, output.level, block.power_left);
-                self.blanked_samples += unblanked
-                    .map_or(0, |left| left[new.clone()].iter().filter(|&&left| left == 0.0).count() as u64);
-                take(index, SubbandBlock { samples: &mut samples, new, level, power_left });
+                let new = REACH..REACH + count;
+                if let Some(left) = unblanked {
+                    self.blanked_samples +=
+                        left[new.clone()].iter().filter(|&&left| left == 0.0).count() as u64;
+                }
+                let power_left = block.power_left;
+                take(index, SubbandBlock { samples: &mut samples, new, level: output.level, power_left });
             }
         };
         self.losses_ahead = if *has_helper {
@@ -190,10 +199,10 @@ impl Pass<'_> {
 
     /// The lost samples in the part of a block that is used. What lies beyond the recording's ends is not a loss.
     fn count_lost(&self, losses: &Losses, gate: Option<&[f32]>, first: i64, count: usize) -> u64 {
-        let [start, end] =
-            [REACH, REACH + count].map(|at| (at as f64 * self.bank.subbands.decimation()) as i64);
+        let channel_sample = |at: usize| (at as f64 * self.bank.subbands.decimation()) as i64;
         let recorded = self.input.recorded(first);
-        let (start, end) = (start.max(recorded.start), end.min(recorded.end));
+        let start = channel_sample(REACH).max(recorded.start);
+        let end = channel_sample(REACH + count).min(recorded.end);
         let overlap =
             |lost: &Range<usize>| ((lost.end as i64).min(end) - (lost.start as i64).max(start)).max(0);
         let is_recorded = |lost: &Range<usize>| recorded.contains(&(lost.start.midpoint(lost.end) as i64));

@@ -11,7 +11,8 @@ use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-use super::{BLOCK, REACH};
+use super::subbands::{BLOCK, REACH};
+use crate::compute::statistics::median;
 
 /// Powers are compared in groups of this many samples.
 const GROUP: usize = 16;
@@ -28,16 +29,25 @@ const CARRIER: f32 = 20.0;
 const MAX_PASSES: i32 = 12;
 
 pub(super) struct Blanker {
+    simd: Level,
     pub forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
     short: Arc<dyn Fft<f32>>,
 }
 
 impl Blanker {
-    pub fn new() -> Self {
+    pub fn new(simd: Level) -> Self {
         let mut planner = FftPlanner::new();
-        let (forward, inverse) = (planner.plan_fft_forward(BLOCK), planner.plan_fft_inverse(BLOCK));
-        Self { forward, inverse, short: planner.plan_fft_forward(2 * GROUP) }
+        let forward = planner.plan_fft_forward(BLOCK);
+        let inverse = planner.plan_fft_inverse(BLOCK);
+        Self { simd, forward, inverse, short: planner.plan_fft_forward(2 * GROUP) }
+    }
+
+    /// A quick test, which nearly every block without a burst fails.
+    pub fn may_have_burst(&self, samples: &[Complex32; BLOCK]) -> bool {
+        let powers = &dispatch!(self.simd, simd => group_powers(simd, samples))[JUDGED];
+        let least = 0.9 * LOUD * powers.iter().sum::<f32>() / powers.len() as f32;
+        powers.iter().fold(false, |any, &power| any | (power > least))
     }
 
     /// Gives the share of each sample's noise that is left, if it has blanked any. `level` is the noise's power, bursts
@@ -48,7 +58,7 @@ impl Blanker {
         level: f32,
         power_left: &[f32],
     ) -> Option<Vec<f32>> {
-        let powers = dispatch!(Level::new(), simd => group_powers(simd, samples));
+        let powers = dispatch!(self.simd, simd => group_powers(simd, samples));
         let is_whole = |group: &usize| power_left[group * GROUP..][..GROUP].iter().all(|&left| left > 0.5);
         let mut whole: Vec<f32> = (0..GROUPS).filter(is_whole).map(|group| powers[group]).collect();
         let usual = (!whole.is_empty()).then(|| median(&mut whole))?;
@@ -57,26 +67,28 @@ impl Blanker {
             is_loud(group) && self.median_bin(samples, group) > FILLS_BAND * level.min(usual)
         });
         // The tails on both sides of a burst are not white.
-        for (from, to) in
-            (1..GROUPS).map(|to| (to - 1, to)).chain((1..GROUPS).rev().map(|from| (from, from - 1)))
-        {
-            blanked[to] |= blanked[from] && is_loud(to);
+        for group in 1..GROUPS {
+            blanked[group] |= blanked[group - 1] && is_loud(group);
+        }
+        for group in (0..GROUPS - 1).rev() {
+            blanked[group] |= blanked[group + 1] && is_loud(group);
         }
         if !blanked[JUDGED].contains(&true) {
             return None;
         }
         let gaps =
             || (0..GROUPS).filter(|&group| blanked[group]).map(|group| group * GROUP..(group + 1) * GROUP);
-        gaps().for_each(|gap| samples[gap].fill(Complex32::ZERO));
+        for gap in gaps() {
+            samples[gap].fill(Complex32::ZERO);
+        }
         // The gaps give the carriers sidebands, which must not be taken for carriers. Each filling weakens them.
         let share = gaps().count() as f32 / GROUPS as f32;
         for pass in 1..=MAX_PASSES {
-            let Some((carriers, is_whole)) =
-                self.carriers(samples, (2.0 * share.powi(pass)).powi(2).min(0.9))
-            else {
-                break;
-            };
-            gaps().for_each(|gap| samples[gap.clone()].copy_from_slice(&carriers[gap]));
+            let sidebands = (2.0 * share.powi(pass)).powi(2).min(0.9);
+            let Some((carriers, is_whole)) = self.carriers(samples, sidebands) else { break };
+            for gap in gaps() {
+                samples[gap.clone()].copy_from_slice(&carriers[gap]);
+            }
             if is_whole && pass > 1 {
                 break;
             }
@@ -101,7 +113,8 @@ impl Blanker {
         for at in 0..REACH {
             let rise = (at as f32 + 0.5) / REACH as f32;
             let weight = rise * rise * (3.0 - 2.0 * rise);
-            (bins[at], bins[BLOCK - 1 - at]) = (bins[at] * weight, bins[BLOCK - 1 - at] * weight);
+            bins[at] *= weight;
+            bins[BLOCK - 1 - at] *= weight;
         }
         self.forward.process(&mut bins);
         let mut powers = bins.map(|bin| bin.norm_sqr());
@@ -115,23 +128,13 @@ impl Blanker {
     }
 }
 
-/// A quick test, which nearly every block without a burst fails.
-pub(super) fn may_have_burst(samples: &[Complex32; BLOCK]) -> bool {
-    let powers = &dispatch!(Level::new(), simd => group_powers(simd, samples))[JUDGED];
-    let least = 0.9 * LOUD * powers.iter().sum::<f32>() / powers.len() as f32;
-    powers.iter().fold(false, |any, &power| any | (power > least))
-}
-
 #[simd]
 fn group_powers<S: Simd>(simd: S, samples: &[Complex32; BLOCK]) -> [f32; GROUPS] {
     let mut powers = [0.0; GROUPS];
     for (power, [low, high]) in powers.iter_mut().zip(bytemuck::cast_slice::<_, [[f32; 16]; 2]>(samples)) {
-        let (low, high) = (f32x16::load_array_ref(simd, low), f32x16::load_array_ref(simd, high));
+        let low = f32x16::load_array_ref(simd, low);
+        let high = f32x16::load_array_ref(simd, high);
         *power = low.mul_add(low, high * high).reduce_sum() / GROUP as f32;
     }
     powers
-}
-
-fn median(values: &mut [f32]) -> f32 {
-    *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
 }

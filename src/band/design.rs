@@ -1,9 +1,9 @@
 //! What the bank learns from a span of a channel before it cuts any of it.
 
-use super::Subbands;
 use super::bursts::Blanker;
 use super::filter::Filter;
 use super::input::Cleaning;
+use super::subbands::Subbands;
 
 /// What a search needs of its subbands.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use rustfft::Fft;
 
 use super::noise_shape::NoiseShape;
-use super::{BLOCK, CELL_BINS, REACH, Subbands};
+use super::subbands::{BLOCK, CELL_BINS, REACH, Subbands};
 
 /// Keeping the filter within [`REACH`] blurs its response by this many bins each way, down to −74 dB.
 const BLUR_BINS: usize = 3 * BLOCK / (2 * REACH);
@@ -20,6 +20,8 @@ const DEEPEST_IN_SUBBAND: f32 = 1e-5;
 const DEEPEST_IN_CHANNEL: f32 = 1e-10;
 /// The gain may be this many times the lowest within the blur.
 const STEEPEST: f32 = 1.08;
+/// A bin gets made-up noise if its own falls short of flat by more than this.
+const LEAST_FILLED: f32 = 0.03;
 
 /// A filter is steep if the noise falls by this factor within this many cells, over which a fade spreads it.
 const STEEP_FALL: f32 = 100.0;
@@ -67,8 +69,9 @@ impl Filter {
             let cells = (first_bin / CELL_BINS as i64..).take(CELLS);
             cells.map(|cell| all[cell.rem_euclid(all.len() as i64) as usize]).collect()
         };
-        let (noise, carriers, passed) =
-            (own_cells(&shape.noise), own_cells(&shape.carriers), passed_cells(subbands, first_bin));
+        let noise = own_cells(&shape.noise);
+        let carriers = own_cells(&shape.carriers);
+        let passed = passed_cells(subbands, first_bin);
         let channel_power = subbands.block_length() as f32;
         let loudest = noise[passed.clone()].iter().copied().fold(0.0, f32::max);
         let deepest = (loudest * DEEPEST_IN_SUBBAND).max(channel_power * DEEPEST_IN_CHANNEL);
@@ -105,31 +108,33 @@ impl Filter {
         let is_hump = |&cell: &usize| level(cell) > HUMP * lowest(cell, -1).max(lowest(cell, 1)).max(deepest);
         let humps: Vec<usize> =
             if loudest > HUMP * quietest { own().filter(is_hump).collect() } else { Vec::new() };
+        let humps_hz = humps
+            .chunk_by(|a, b| b - a <= 2 * BLUR_CELLS)
+            .map(|cells| hz(cells[0] - BLUR_CELLS)..=hz(cells[cells.len() - 1] + BLUR_CELLS))
+            .collect();
+        let fill = shortfalls
+            .filter(|(_, short)| *short > LEAST_FILLED)
+            .map(|(bin, short)| (bin, short.sqrt() * per_sample))
+            .collect();
+        let is_steep_from = |cell: usize| {
+            let own = level(cell);
+            let other = level(cell + STEEP_CELLS);
+            own.max(other) > STEEP_FALL * own.min(other)
+        };
+        let passed_carriers = (0..BLOCK).map(|bin| gains[bin].powi(2) * carriers[bin / CELL_BINS]);
+        let empty_cells = own().filter(|&cell| noise[cell] < 0.5 * deepest).count();
+        let turned_down = own().filter(|&cell| carrier(cell) > 2.0 * loudest_carrier);
         Self {
-            humps_hz: humps
-                .chunk_by(|a, b| b - a <= 2 * BLUR_CELLS)
-                .map(|cells| hz(cells[0] - BLUR_CELLS)..=hz(cells[cells.len() - 1] + BLUR_CELLS))
-                .collect(),
-            fill: shortfalls
-                .filter(|(_, short)| *short > 0.03)
-                .map(|(bin, short)| (bin, short.sqrt() * per_sample))
-                .collect(),
+            gains: gains.iter().map(|gain| gain * per_sample).collect(),
             passed: passed.start * CELL_BINS + BLUR_BINS..passed.end * CELL_BINS - BLUR_BINS,
+            fill,
             recorded_share: mean(&noise),
             contrast: channel_power / quietest.max(deepest),
-            is_steep: passed
-                .clone()
-                .zip(passed.clone().skip(STEEP_CELLS))
-                .any(|(one, other)| level(one).max(level(other)) > STEEP_FALL * level(one).min(level(other))),
-            carrier_power: (0..BLOCK).map(|bin| gains[bin].powi(2) * carriers[bin / CELL_BINS]).sum::<f32>()
-                / BLOCK as f32,
-            empty_hz: (own().filter(|&cell| noise[cell] < 0.5 * deepest).count() * CELL_BINS) as f64
-                * subbands.bin_hz(),
-            turned_down_hz: own()
-                .filter(|&cell| carrier(cell) > 2.0 * loudest_carrier)
-                .max_by(|&a, &b| carrier(a).total_cmp(&carrier(b)))
-                .map(hz),
-            gains: gains.iter().map(|gain| gain * per_sample).collect(),
+            is_steep: (passed.start..passed.end.saturating_sub(STEEP_CELLS)).any(is_steep_from),
+            carrier_power: passed_carriers.sum::<f32>() / BLOCK as f32,
+            empty_hz: (empty_cells * CELL_BINS) as f64 * subbands.bin_hz(),
+            turned_down_hz: turned_down.max_by(|&a, &b| carrier(a).total_cmp(&carrier(b))).map(hz),
+            humps_hz,
         }
     }
 
@@ -145,7 +150,8 @@ impl Filter {
 
 /// The cells that the filter passes before it is blurred. It is flat right up to the edge of the recording's band.
 fn passed_cells(subbands: &Subbands, first_bin: i64) -> Range<usize> {
-    let (recorded, blur) = (subbands.recorded_bins(), BLUR_BINS as i64);
+    let recorded = subbands.recorded_bins();
+    let blur = BLUR_BINS as i64;
     let cell = |bin: i64| (bin - first_bin).clamp(blur, BLOCK as i64 - blur) as usize / CELL_BINS;
     cell(recorded.start - blur)..cell(recorded.end + blur)
 }

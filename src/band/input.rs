@@ -3,10 +3,11 @@
 use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
+use fearless_simd::Level;
 use num_complex::Complex32;
 
 use super::losses::LossRules;
-use super::{BLOCK, REACH, Subbands};
+use super::subbands::{BLOCK, REACH, Subbands};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
@@ -20,6 +21,7 @@ const PIECE_SAMPLES: usize = 1024;
 pub(super) struct Input<'a> {
     reader: Reader<'a>,
     subbands: Subbands,
+    simd: Level,
     pub cleaning: Cleaning,
 }
 
@@ -42,12 +44,17 @@ pub(super) struct Losses {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(reader: Reader<'a>, subbands: Subbands, cleaning: Cleaning) -> Self {
-        Self { reader, subbands, cleaning }
+    pub fn new(reader: Reader<'a>, subbands: Subbands, cleaning: Cleaning, simd: Level) -> Self {
+        Self { reader, subbands, simd, cleaning }
     }
 
     /// Learns what counts as a loss in a span, which counts a subband's samples.
-    pub fn learn(mut reader: Reader<'a>, subbands: Subbands, span: &Range<u64>) -> Result<Self, Error> {
+    pub fn learn(
+        mut reader: Reader<'a>,
+        subbands: Subbands,
+        span: &Range<u64>,
+        simd: Level,
+    ) -> Result<Self, Error> {
         let piece = |index: u64| {
             let first = span.start + (span.end - span.start) * index / PIECES;
             let mut samples = vec![Complex32::ZERO; PIECE_SAMPLES];
@@ -56,7 +63,7 @@ impl<'a> Input<'a> {
         let pieces: Vec<_> = (0..PIECES).map(piece).collect::<Result<_, _>>()?;
         let rules = LossRules::learn(&pieces, reader.encoding().full_scale());
         let longest_unfaded = (2.0 * subbands.decimation()) as usize;
-        Ok(Self::new(reader, subbands, Cleaning { rules, offset: Complex32::ZERO, longest_unfaded }))
+        Ok(Self::new(reader, subbands, Cleaning { rules, offset: Complex32::ZERO, longest_unfaded }, simd))
     }
 
     /// The channel's samples in a block that were recorded at all, if the block starts at `first`.
@@ -68,7 +75,8 @@ impl<'a> Input<'a> {
     /// Reads the block that starts at a subband's sample `first`. Gives its losses, if it has any.
     pub fn read(&mut self, first: i64, block: &mut [Complex32]) -> Result<Option<Losses>, Error> {
         self.reader.read(self.channel_sample(first), block)?;
-        let (ranges, offset) = (self.cleaning.rules.find(block), self.cleaning.offset);
+        let ranges = self.cleaning.rules.find(self.simd, block);
+        let offset = self.cleaning.offset;
         if offset != Complex32::ZERO {
             block.iter_mut().for_each(|sample| *sample -= offset);
         }
@@ -87,7 +95,8 @@ impl<'a> Input<'a> {
     }
 
     fn weights(&self, lost: &[Range<usize>], length: usize) -> Vec<f32> {
-        let (fade, mut weights) = ((FADE * self.subbands.decimation()) as usize, vec![1.0f32; length]);
+        let fade = (FADE * self.subbands.decimation()) as usize;
+        let mut weights = vec![1.0f32; length];
         let ramp: Vec<f32> =
             (1..=fade).map(|step| libm::sinf(FRAC_PI_2 * step as f32 / fade as f32).powi(2)).collect();
         let lower = |(weight, ramp): (&mut f32, &f32)| *weight = weight.min(*ramp);

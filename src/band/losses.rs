@@ -6,6 +6,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use crate::compute::statistics::median;
+
 /// Samples are screened for NaNs and clipping in groups of this many.
 const GROUP: usize = 32;
 /// No shorter run of equal samples counts as stuck.
@@ -36,18 +38,17 @@ impl LossRules {
         };
         let live: Vec<&[Complex32]> =
             pieces.iter().flat_map(|piece| piece.chunks(256)).filter(is_live).collect();
-        let median = |measure: &dyn Fn(&[Complex32]) -> f64| {
+        let usual = |measure: &dyn Fn(&[Complex32]) -> f64| {
             let mut values: Vec<f64> = live.iter().map(|part| measure(part) / part.len() as f64).collect();
-            values.sort_by(f64::total_cmp);
-            values.get(values.len() / 2).copied().unwrap_or(0.0)
+            if values.is_empty() { 0.0 } else { median(&mut values) }
         };
-        let repeated = median(&|part| 1.0 + part.windows(2).filter(|pair| pair[0] == pair[1]).count() as f64);
+        let repeated = usual(&|part| 1.0 + part.windows(2).filter(|pair| pair[0] == pair[1]).count() as f64);
         let stuck_run = libm::log(CHANCE_OF_RUN) / libm::log(repeated.min(0.99));
-        let clipped_share = median(&|part| {
+        let clipped_share = usual(&|part| {
             let top = part.iter().copied().map(extent).fold(0.0, f32::max).min(full_scale);
             part.iter().filter(|&&sample| extent(sample) >= top).count() as f64
         });
-        let power = median(&|part| part.iter().map(|sample| f64::from(sample.l1_norm()).powi(2)).sum());
+        let power = usual(&|part| part.iter().map(|sample| f64::from(sample.l1_norm()).powi(2)).sum());
         Self {
             stuck_run: (stuck_run as usize).max(MIN_STUCK_RUN),
             root_mean_square: (power / 2.0).sqrt() as f32,
@@ -57,10 +58,10 @@ impl LossRules {
     }
 
     /// The lost ranges of a block, in order and apart from each other.
-    pub fn find(&self, samples: &[Complex32]) -> Vec<Range<usize>> {
+    pub fn find(&self, simd: Level, samples: &[Complex32]) -> Vec<Range<usize>> {
         let mut found = self.stuck_runs(samples);
         let mut tops = vec![0; samples.len().div_ceil(GROUP)];
-        dispatch!(Level::new(), simd => group_tops(simd, samples, &mut tops));
+        dispatch!(simd, simd => group_tops(simd, samples, &mut tops));
         let groups = || {
             (0..).step_by(GROUP).zip(samples.chunks(GROUP)).zip(tops.iter().map(|&top| f32::from_bits(top)))
         };
@@ -87,14 +88,18 @@ impl LossRules {
 
     fn stuck_runs(&self, samples: &[Complex32]) -> Vec<Range<usize>> {
         // A run of the least length holds two neighbouring multiples of half that length.
-        let (step, mut at, mut runs) = (self.stuck_run / 2, 0, Vec::new());
+        let step = self.stuck_run / 2;
+        let mut runs = Vec::new();
+        let mut at = 0;
         while at + step < samples.len() {
             let is_same = |other: &&Complex32| **other == samples[at];
             if is_same(&&samples[at + step]) {
-                let run = at - samples[..at].iter().rev().take_while(is_same).count()
-                    ..at + samples[at..].iter().take_while(is_same).count();
-                at = (run.end - 1) / step * step;
-                runs.extend((run.len() >= self.stuck_run).then_some(run));
+                let start = at - samples[..at].iter().rev().take_while(is_same).count();
+                let end = at + samples[at..].iter().take_while(is_same).count();
+                if end - start >= self.stuck_run {
+                    runs.push(start..end);
+                }
+                at = (end - 1) / step * step;
             }
             at += step;
         }

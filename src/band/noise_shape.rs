@@ -7,8 +7,9 @@ use num_complex::{Complex32, Complex64};
 use rustfft::Fft;
 
 use super::input::Input;
-use super::{BLOCK, CELL_BINS, HOP};
+use super::subbands::{BLOCK, CELL_BINS, HOP};
 use crate::compute::complex::{double, single};
+use crate::compute::statistics::median;
 use crate::error::Error;
 
 /// One block in this many is measured. The errors that this leaves are too small to give an autocorrelation.
@@ -48,8 +49,13 @@ struct Sums {
     /// All power that is not a carrier's, of which `noise` lacks a few percent.
     quiet_power: f64,
     weight: f64,
-    /// Each probe's mean, and its power about that.
-    probes: Vec<(Complex64, f64)>,
+    probes: Vec<Probe>,
+}
+
+/// The mean of one probe's samples, and their power about that.
+struct Probe {
+    mean: Complex64,
+    power: f64,
 }
 
 impl NoiseShape {
@@ -61,11 +67,17 @@ impl NoiseShape {
         [block, scratch]: [&mut [Complex32]; 2],
         check_cancel: &dyn Fn() -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (length, cells) = (block.len(), block.len() / CELL_BINS);
+        let length = block.len();
+        let cells = length / CELL_BINS;
         let hann: Vec<f32> =
             (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
-        let (noise, carriers) = (vec![0.0; cells], vec![0.0; cells]);
-        let mut sums = Sums { noise, carriers, quiet_power: 0.0, weight: 0.0, probes: Vec::new() };
+        let mut sums = Sums {
+            noise: vec![0.0; cells],
+            carriers: vec![0.0; cells],
+            quiet_power: 0.0,
+            weight: 0.0,
+            probes: Vec::new(),
+        };
         for first in probes {
             check_cancel()?;
             let losses = input.read(first, block)?;
@@ -97,20 +109,24 @@ impl Sums {
     /// block that is not lost, unless nothing is left.
     fn window(&mut self, block: &mut [Complex32], hann: &[f32], weights: Option<&[f32]>) -> Option<f32> {
         let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
-        let (mut sum, mut area, mut window_energy) = (Complex64::ZERO, 0.0, 0.0);
+        let mut sum = Complex64::ZERO;
+        let mut area = 0.0;
+        let mut window_energy = 0.0;
         for (at, (&sample, &hann)) in block.iter().zip(hann).enumerate() {
             let window = f64::from(hann * weight(at));
-            (sum, area, window_energy) =
-                (sum + double(sample * hann), area + window, window_energy + window * window);
+            sum += double(sample * hann);
+            area += window;
+            window_energy += window * window;
         }
-        let (mean, mut energy) = (single(sum / area), 0.0);
+        let mean = single(sum / area);
+        let mut energy = 0.0;
         for (at, (sample, &hann)) in block.iter_mut().zip(hann).enumerate() {
             *sample = (*sample - mean * weight(at)) * hann;
             energy += double(*sample).norm_sqr();
         }
         let scale = Some(energy.sqrt().recip() as f32).filter(|scale| scale.is_finite())?;
         block.iter_mut().for_each(|sample| *sample *= scale);
-        self.probes.push((sum / area, energy / window_energy));
+        self.probes.push(Probe { mean: sum / area, power: energy / window_energy });
         Some((window_energy / (0.375 * block.len() as f64)) as f32)
     }
 
@@ -122,7 +138,9 @@ impl Sums {
         let powers: Vec<f32> = wrapped.map(power).collect();
         let sums = self.noise.iter_mut().zip(&mut self.carriers);
         for ((noise, carriers), around) in sums.zip(powers.windows(2 * NEIGHBOUR + 1)) {
-            let (below, own, above) = (around[0], around[NEIGHBOUR], around[2 * NEIGHBOUR]);
+            let below = around[0];
+            let own = around[NEIGHBOUR];
+            let above = around[2 * NEIGHBOUR];
             let without =
                 |limit: f32| if own > limit * below.max(above) { 0.5 * (below + above) } else { own };
             *noise += without(MAY_BE_TONE);
@@ -141,10 +159,11 @@ impl Sums {
                 scale: 1.0,
             };
         }
-        self.probes.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let (count, power) = (self.probes.len() as f64, self.probes[self.probes.len() / 2].1);
-        let mean = self.probes.iter().map(|probe| probe.0).sum::<Complex64>() / count;
-        let scatter = self.probes.iter().map(|probe| (probe.0 - mean).norm_sqr()).sum::<f64>() / count;
+        self.probes.sort_by(|a, b| a.power.total_cmp(&b.power));
+        let count = self.probes.len() as f64;
+        let power = self.probes[self.probes.len() / 2].power;
+        let mean = self.probes.iter().map(|probe| probe.mean).sum::<Complex64>() / count;
+        let scatter = self.probes.iter().map(|probe| (probe.mean - mean).norm_sqr()).sum::<f64>() / count;
         let is_steady = mean.norm_sqr() * count > 20.0 * scatter.max(power / length as f64);
 
         let per_bin = (length as f64 / CELL_BINS as f64 / self.weight) as f32;
@@ -179,7 +198,9 @@ fn smoothed(logs: &[f32], probes: f64) -> Vec<f32> {
             means.iter().zip(&medians).map(|(mean, median)| (mean - median).abs()).collect();
         let worst = around(&misfits, reach, |near| near.iter().copied().fold(0.0, f32::max));
         for ((result, mean), worst) in result.iter_mut().zip(means).zip(worst) {
-            *result = if worst < FITS * deviation { mean } else { *result };
+            if worst < FITS * deviation {
+                *result = mean;
+            }
         }
     }
     result
@@ -188,7 +209,6 @@ fn smoothed(logs: &[f32], probes: f64) -> Vec<f32> {
 /// The median of some cells' logarithms. Those that lie beyond a filter's sharp edge would pull it to one extreme of
 /// the others, so it is taken again without them.
 fn median_on_own_side(logs: &[f32]) -> f32 {
-    let median = |logs: &mut [f32]| *logs.select_nth_unstable_by(logs.len() / 2, f32::total_cmp).1;
     let mut logs: [f32; 2 * MEDIAN_REACH + 1] = logs.try_into().expect("the reach fixes its length");
     let first = median(&mut logs);
     let is_alike = |log: &f32| (log - first).abs() <= OTHER_SIDE;

@@ -7,13 +7,13 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
-use super::BLOCK;
-use super::bursts::{Blanker, may_have_burst};
+use super::bursts::Blanker;
 use super::filter::Filter;
+use super::subbands::BLOCK;
 use crate::compute::noise::QuickNoise;
 
 /// What every subband needs of one block.
-pub(super) struct Block<'a> {
+pub(super) struct ChannelBlock<'a> {
     pub spectrum: &'a [Complex32],
     pub scale: f32,
     /// The share of the noise that losses have left, in the whole block and, if there are any, at each sample.
@@ -36,6 +36,7 @@ pub(crate) struct SubbandBlock<'a> {
 
 /// The state of one subband.
 pub(super) struct Output<'a> {
+    pub simd: Level,
     pub first_bin: i64,
     pub filter: &'a Filter,
     /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
@@ -48,7 +49,7 @@ impl Output<'_> {
     /// the share of each sample that they have left.
     pub fn make(
         &mut self,
-        block: &Block,
+        block: &ChannelBlock,
         mut to_samples: impl FnMut(&mut [Complex32]),
         samples: &mut [Complex32; BLOCK],
     ) -> Option<Vec<f32>> {
@@ -57,7 +58,7 @@ impl Output<'_> {
         if block.power_left.is_none() {
             self.fill_bins(samples);
             to_samples(samples);
-            if block.blanker.is_none() || !may_have_burst(samples) {
+            if !block.blanker.is_some_and(|blanker| blanker.may_have_burst(samples)) {
                 return None;
             }
         }
@@ -78,13 +79,14 @@ impl Output<'_> {
     /// The filter's edges would make a burst ring for far longer than it is blanked, so they are applied afterwards.
     fn cut_out_blanked(
         &mut self,
-        block: &Block,
+        block: &ChannelBlock,
         blanker: &Blanker,
         power_left: &[f32],
         mut to_samples: impl FnMut(&mut [Complex32]),
         bins: &mut [Complex32; BLOCK],
     ) -> Option<Vec<f32>> {
-        let (Filter { gains, passed, .. }, earlier) = (self.filter, self.level);
+        let Filter { gains, passed, .. } = self.filter;
+        let earlier = self.level;
         let open: [f32; BLOCK] = std::array::from_fn(|bin| gains[bin.min(passed.end - 1).max(passed.start)]);
         self.cut_out(block, &open, bins);
         to_samples(bins);
@@ -107,7 +109,7 @@ impl Output<'_> {
     /// Takes this subband's bins out of a block's spectrum, multiplies them by their gains, and measures their noise.
     fn cut_out(
         &mut self,
-        &Block { spectrum, scale, time_left, .. }: &Block,
+        &ChannelBlock { spectrum, scale, time_left, .. }: &ChannelBlock,
         gains: &[f32],
         bins: &mut [Complex32; BLOCK],
     ) {
@@ -125,8 +127,7 @@ impl Output<'_> {
     /// Multiplies the bins by their gains, and sets the level from them. `time_left` of the block holds noise.
     fn measure(&mut self, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, time_left: f32) {
         let share = time_left * self.filter.recorded_share;
-        let power =
-            dispatch!(Level::new(), simd => weigh(simd, bins, gains, scale, self.filter.recorded_share));
+        let power = dispatch!(self.simd, simd => weigh(simd, bins, gains, scale, self.filter.recorded_share));
         if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
             self.level = power / share;
         }
@@ -178,7 +179,8 @@ fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale:
     }
     let mut total = f32::INFINITY;
     loop {
-        let (cap, mut sums) = (CAP * total / (share * BLOCK as f32), [0.0; 16]);
+        let cap = CAP * total / (share * BLOCK as f32);
+        let mut sums = [0.0; 16];
         for powers in powers.as_chunks::<16>().0 {
             sums.iter_mut()
                 .zip(powers)

@@ -55,7 +55,8 @@ impl BankRemarks {
     pub fn add_span(&mut self, design: &Design, samples: usize, lost_samples: u64) {
         let cut_s = samples as f64 / design.subbands.rate_hz();
         let lost_s = lost_samples as f64 / design.subbands.channel_rate_hz;
-        (self.cut_s, self.lost_s) = (self.cut_s + cut_s, self.lost_s + lost_s);
+        self.cut_s += cut_s;
+        self.lost_s += lost_s;
         if lost_s / cut_s > self.worst_loss.0 {
             self.worst_loss = (lost_s / cut_s, lost_s);
         }

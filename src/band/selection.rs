@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::{ALIGNMENT, Subbands};
+use super::subbands::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
 
@@ -27,7 +27,8 @@ pub(crate) fn subbands(
     let wanted = wanted_hz.cloned().unwrap_or(0.0..=f64::MAX);
     let low_hz = wanted.start().max(if is_complex { 0.0 } else { center_hz.max(0.0) });
     let widths = |hz: f64| (hz - center_hz + channel_rate_hz / 2.0) / subbands.width_hz();
-    let (low, high) = (widths(low_hz), widths(*wanted.end()));
+    let low = widths(low_hz);
+    let high = widths(*wanted.end());
     if high < low.max(0.0) {
         return 0..0;
     }
@@ -55,8 +56,9 @@ fn chosen(wanted: Option<Vec<usize>>, count: usize, setting: Setting) -> Result<
 
 /// The error for wanted frequencies that lie in none of the channels with these centres.
 pub(crate) fn band_is_missed(centers_hz: impl Iterator<Item = f64>, channel_rate_hz: f64) -> InputError {
-    let (low, high) = centers_hz.fold((f64::MAX, f64::MIN), |(low, high), hz| (low.min(hz), high.max(hz)));
-    let (low, high) = (low - channel_rate_hz / 2.0, high + channel_rate_hz / 2.0);
+    let centers_hz: Vec<f64> = centers_hz.collect();
+    let low = centers_hz.iter().copied().fold(f64::MAX, f64::min) - channel_rate_hz / 2.0;
+    let high = centers_hz.iter().copied().fold(f64::MIN, f64::max) + channel_rate_hz / 2.0;
     Setting::FrequencyRange.error(format!("misses the chosen channels, which span {low} to {high} Hz"))
 }
 

@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
 
-use super::Subbands;
 use super::bank::Bank;
 use super::design::Purpose;
+use super::subbands::Subbands;
 use crate::compute::complex::{double, single};
 use crate::compute::noise::noise;
 use crate::formats::recording::Recording;
@@ -31,14 +31,13 @@ fn sky(tones: &[(f64, f64)]) -> Vec<Complex32> {
 
 /// All the subbands, and the number of samples that were lost.
 fn cut(samples: Vec<Complex32>) -> (Vec<Vec<Complex32>>, u64) {
-    let (recording, mut bank) = (
-        Recording::from_samples(samples, RATE_HZ, 1e9).unwrap(),
-        Bank::new(SUBBANDS, fearless_simd::Level::new()),
-    );
-    let (reader, span) = (|| Reader::new(&recording, &recording.segments[0], 0, 0), 0..LENGTH as u64);
+    let recording = Recording::from_samples(samples, RATE_HZ, 1e9).unwrap();
+    let mut bank = Bank::new(SUBBANDS, fearless_simd::Level::new());
+    let reader = || Reader::new(&recording, &recording.segments[0], 0, 0);
+    let span = 0..LENGTH as u64;
     let design = bank.design(reader(), &span, 0..4, Purpose::WORKUNITS, &|| Ok(())).unwrap();
-    let (mut pass, mut outputs) =
-        (bank.start(reader(), &design, span, 0..4, 1).unwrap(), vec![Vec::new(); 4]);
+    let mut pass = bank.start(reader(), &design, span, 0..4, 1).unwrap();
+    let mut outputs = vec![Vec::new(); 4];
     while pass.next_block(|index, block| outputs[index].extend(&block.samples[block.new])).unwrap() > 0 {}
     (outputs, pass.lost_samples)
 }
@@ -63,9 +62,11 @@ fn a_tone_keeps_its_power_200_hz_past_an_edge_and_has_no_alias() {
     let bin_hz = SUBBANDS.rate_hz() / LENGTH as f64;
     for near_hz in [-19_999.0, -10_200.0, -10_000.0, -9_800.0, -3_000.0, 333.0, 400.0, 19_800.0] {
         // The tone is in the middle of a bin, so that it leaks into no other.
-        let (hz, power) = ((near_hz / bin_hz).round() * bin_hz, 0.05);
+        let hz = (near_hz / bin_hz).round() * bin_hz;
+        let power = 0.05;
         for (subband, output) in cut(sky(&[(hz, power)])).0.iter().enumerate() {
-            let (own, powers) = (SUBBANDS.own_hz(subband), spectrum(output));
+            let own = SUBBANDS.own_hz(subband);
+            let powers = spectrum(output);
             let at_hz = |bin: usize| SUBBANDS.base_hz(subband) + bin as f64 * bin_hz;
             if (own.start - 201.0..own.end + 201.0).contains(&hz) {
                 let found = powers[((hz - at_hz(0)) / bin_hz).round() as usize];
@@ -87,7 +88,8 @@ fn noise_comes_out_flat_whatever_shape_it_had() {
     let cliff: fn(f64) -> f64 = |share| -200.0 * f64::from(share > 0.35);
     let ripple: fn(f64) -> f64 = |share| 3.0 * (100.0 * share).sin();
     for (what, decibels) in [("roll-off", roll_off), ("cliff", cliff), ("ripple", ripple)] {
-        let (mut samples, mut planner) = (sky(&[]), FftPlanner::new());
+        let mut samples = sky(&[]);
+        let mut planner = FftPlanner::new();
         let count = samples.len();
         planner.plan_fft_forward(count).process(&mut samples);
         for (bin, value) in samples.iter_mut().enumerate() {

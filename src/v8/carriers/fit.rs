@@ -2,9 +2,10 @@
 
 use num_complex::{Complex32, Complex64};
 
-use super::ridges::Line;
-use super::spectrogram::Spectrogram;
+use crate::band::carriers::ridges::Line;
+use crate::band::carriers::spectrogram::Spectrogram;
 use crate::compute::complex::turned;
+use crate::compute::statistics::median;
 use crate::v8::detect::power::{Powers, tone_phase};
 
 /// The samples are dechirped along the line, and summed down to this many in a frame.
@@ -15,7 +16,7 @@ const STEPS: i32 = 3;
 const STEADY: f64 = 0.3;
 
 /// A tone, and the spectrum in which it is strongest.
-pub(super) struct Tone {
+pub(super) struct FittedCarrier {
     /// Its frequency at the first sample.
     pub turns_per_sample: f64,
     /// The change of that with each sample.
@@ -33,15 +34,25 @@ struct Correction {
     drift: f64,
 }
 
+/// The piece of the sums in which a tone is strongest, and the correction that makes it so.
+#[derive(Default)]
+struct StrongestPiece {
+    power: f64,
+    correction: Correction,
+    length: usize,
+    index: usize,
+}
+
 /// `None` if the line holds no steady tone.
 pub(super) fn tone(
     line: &Line,
     samples: &[Complex32],
     spectrogram: &Spectrogram,
     longest_fft: usize,
-) -> Option<Tone> {
+) -> Option<FittedCarrier> {
     let frame_length = spectrogram.frame_length;
-    let (hop, run) = (frame_length / 2, frame_length / SUMS_PER_FRAME);
+    let hop = frame_length / 2;
+    let run = frame_length / SUMS_PER_FRAME;
     let drift = line.bins_per_frame / (frame_length * hop) as f64;
     let turns_per_sample = line.bin_at(0.0) / frame_length as f64;
     let first = fullest_spectrum(line, hop, longest_fft, samples.len()) * longest_fft;
@@ -51,20 +62,21 @@ pub(super) fn tone(
     let noise = run as f64 * spectrogram.noise_per_sample(middle_frame, line.bin_at(middle_frame as f64));
 
     // Each length is fitted from the last one's answer. A tone that wanders is strongest at a shorter one.
-    let (mut correction, mut best) = (Correction::default(), (0.0, Correction::default(), 0, 0));
+    let mut correction = Correction::default();
+    let mut best = StrongestPiece::default();
     let lengths = std::iter::successors(Some(SUMS_PER_FRAME / 4), |length| Some(2 * length));
     for length in lengths.take_while(|&length| length <= sums.len()) {
         correction = [1.0, 0.25].into_iter().fold(correction, |from, step| from.refined(&sums, length, step));
         for (index, power) in correction.powers(&sums, length).into_iter().enumerate() {
-            if power / noise > best.0 {
-                best = (power / noise, correction, length, index);
+            if power / noise > best.power {
+                best = StrongestPiece { power: power / noise, correction, length, index };
             }
         }
     }
-    let (power, correction, length, index) = best;
+    let StrongestPiece { power, correction, length, index } = best;
     let is_on = |sum: usize| line.frames.binary_search(&((first + sum * run + hop / 2) / hop)).is_ok();
     let extra_drift = correction.drift / (run * run) as f64;
-    (length > 0 && is_steady(&correction, &sums, noise, is_on)).then(|| Tone {
+    (length > 0 && is_steady(&correction, &sums, noise, is_on)).then(|| FittedCarrier {
         turns_per_sample: turns_per_sample + correction.frequency / run as f64
             - extra_drift * (first + longest_fft / 2) as f64,
         drift: drift + extra_drift,
@@ -91,8 +103,7 @@ fn is_steady(correction: &Correction, sums: &[Complex64], noise: f64, is_on: imp
             all.filter(|(index, _)| is_on(index * length + length / 2)).map(|(_, power)| power).collect();
         let mean = powers.iter().sum::<f64>() / powers.len() as f64;
         if mean >= 4.0 * noise {
-            powers.sort_by(f64::total_cmp);
-            return powers[powers.len() / 2] >= STEADY * mean;
+            return median(&mut powers) >= STEADY * mean;
         }
     }
     true
@@ -120,11 +131,12 @@ impl Correction {
     fn powers(&self, sums: &[Complex64], length: usize) -> Vec<f64> {
         let start = 0.5 - sums.len() as f64 / 2.0;
         let mut phasor = Complex64::ONE;
-        let (mut step, step_change) =
-            (turned(self.frequency + self.drift * (start + 0.5)), turned(self.drift));
+        let mut step = turned(self.frequency + self.drift * (start + 0.5));
+        let step_change = turned(self.drift);
         let mut turn = |sum: &Complex64| {
             let turned = sum * phasor;
-            (phasor, step) = (phasor * step, step * step_change);
+            phasor *= step;
+            step *= step_change;
             turned
         };
         sums.chunks(length)

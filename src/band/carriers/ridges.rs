@@ -11,6 +11,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use crate::compute::statistics::median;
+
 /// A ridge goes on over a frame in which noise has hidden it.
 const MAX_FRAME_STEP: usize = 2;
 /// How many slopes are tried for each line.
@@ -20,7 +22,7 @@ const MAX_LINES: usize = 256;
 
 /// Neighbouring strong bins in one frame. Bins count on past the ends of the band, which is a circle.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(crate) struct Run {
     pub frame: usize,
     pub bins: Range<i64>,
     /// The mean of its bins, weighted by their powers.
@@ -31,7 +33,7 @@ pub(super) struct Run {
 }
 
 /// One carrier's part of a ridge.
-pub(super) struct Line {
+pub(crate) struct Line {
     /// A run on the line, where the carrier is strong.
     pub seed: Run,
     pub bins_per_frame: f64,
@@ -64,7 +66,7 @@ impl Run {
 }
 
 /// The carriers' lines among runs that are in order of time. Each is a peak in at least `min_frames` frames.
-pub(super) fn lines(runs: Vec<Run>, length: usize, min_frames: usize) -> Vec<Line> {
+pub(crate) fn lines(runs: Vec<Run>, length: usize, min_frames: usize) -> Vec<Line> {
     ridges(runs, length).into_iter().flat_map(|ridge| lines_in(&ridge, length, min_frames)).collect()
 }
 
@@ -85,22 +87,30 @@ fn ridges(runs: Vec<Run>, length: usize) -> Vec<Vec<Run>> {
             let earlier = latest[bin as usize & (length - 1)]
                 .filter(|&other| run.frame - runs[other].frame <= MAX_FRAME_STEP);
             if let Some(other) = earlier {
-                let (own, others) = (root(&mut parents, index), root(&mut parents, other));
-                parents[own] = others;
+                let own_root = root(&mut parents, index);
+                parents[own_root] = root(&mut parents, other);
             }
         }
-        run.bins.clone().for_each(|bin| latest[bin as usize & (length - 1)] = Some(index));
+        for bin in run.bins.clone() {
+            latest[bin as usize & (length - 1)] = Some(index);
+        }
     }
     let mut groups = vec![Vec::new(); runs.len()];
-    runs.into_iter().enumerate().for_each(|(index, run)| groups[root(&mut parents, index)].push(run));
+    for (index, run) in runs.into_iter().enumerate() {
+        groups[root(&mut parents, index)].push(run);
+    }
     groups
 }
 
 /// Takes lines out of a ridge, the strongest first. What is too weak or brief for a carrier is left in.
 fn lines_in(ridge: &[Run], length: usize, min_frames: usize) -> Vec<Line> {
-    let (mut lines, mut is_free) = (Vec::<Line>::new(), vec![true; ridge.len()]);
+    if ridge.len() < min_frames {
+        return Vec::new();
+    }
+    let mut lines = Vec::<Line>::new();
+    let mut is_free = vec![true; ridge.len()];
     let mut taken_frames = BTreeSet::new();
-    for _ in 0..if ridge.len() < min_frames { 0 } else { MAX_LINES } {
+    for _ in 0..MAX_LINES {
         let peaks: Vec<&Run> = ridge
             .iter()
             .zip(&is_free)
@@ -114,12 +124,10 @@ fn lines_in(ridge: &[Run], length: usize, min_frames: usize) -> Vec<Line> {
         for (run, is_free) in ridge.iter().zip(&mut is_free).filter(|(run, _)| line.crosses(run, length)) {
             own.extend(std::mem::take(is_free).then(|| run.clone()));
         }
-        let (peak_count, beside) = (
-            own.iter().filter(|run| run.is_peak).count(),
-            own.iter().filter(|run| taken_frames.contains(&run.frame)).count(),
-        );
-        let (is_carrier, is_beside) =
-            (peak_count >= min_frames && 2 * peak_count >= own.len(), 2 * beside > own.len());
+        let peak_count = own.iter().filter(|run| run.is_peak).count();
+        let is_carrier = peak_count >= min_frames && 2 * peak_count >= own.len();
+        let shared_frames = own.iter().filter(|run| taken_frames.contains(&run.frame)).count();
+        let is_beside = 2 * shared_frames > own.len();
         let frames: Vec<usize> = own.iter().map(|run| run.frame).collect();
         match lines.last_mut() {
             Some(earlier) if !is_beside => earlier.runs.extend(own),
@@ -170,7 +178,7 @@ impl Line {
     fn widen(&mut self) {
         self.runs.sort_by_key(|run| run.frame);
         let mut widths: Vec<i64> = self.runs.iter().map(Run::width).collect();
-        let usual = *widths.select_nth_unstable(self.runs.len() / 2).1;
+        let usual = median(&mut widths);
         let gaps = self.runs.windows(2).filter(|pair| pair[1].frame == pair[0].frame + 2);
         let shift = self.bins_per_frame.round() as i64;
         let hidden: Vec<Run> = gaps
