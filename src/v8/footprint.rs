@@ -89,7 +89,8 @@ impl Footprint {
 
     /// Whether another track comes near this one, carried on along its drift or at a steady frequency.
     pub fn is_near(&self, other: &Trace, extra_hz: f64, spike_thresh: f64, band_hz: f64) -> bool {
-        let (own, middle_s) = (&self.track, self.track.middle_s());
+        let own = &self.track;
+        let middle_s = self.track.middle_s();
         // A strong tone's sidelobes fall with the square of the distance.
         let power = self.strength * spike_thresh * (other.spectrum_s / own.spectrum_s).min(1.0);
         let sidelobes = if self.kind == Kind::Spike { power.sqrt() / 6.0 } else { 0.0 };

@@ -58,7 +58,8 @@ impl<'a> Ledger<'a> {
             if self.has_overflowed() {
                 return;
             }
-            let (score, reported) = (raw.score, raw.reported);
+            let score = raw.score;
+            let reported = raw.reported;
             let signal = locate(&self.plan.header, fft_len, chirp_hz_per_s, raw);
             if reported {
                 self.entries.reported.push(signal.clone());
@@ -127,7 +128,9 @@ mod tests {
 
     /// Enters a signal that can be recognised by its `peak_power`, which is its pair.
     fn enter(ledger: &mut Ledger, kind: Kind, pair: usize, score: f32, reported: bool) {
-        let (peak_power, mean_power, detail) = (pair as f32, 1.0, Detail::Spike);
+        let peak_power = pair as f32;
+        let mean_power = 1.0;
+        let detail = Detail::Spike;
         let raw = RawSignal { score, reported, peak_power, mean_power, time_s: 0.0, bin: Some(1), detail };
         ledger.enter(Place { pair, kind, index: 1, window: 0 }, [raw]);
     }

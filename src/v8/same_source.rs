@@ -23,7 +23,8 @@ pub(super) fn in_one_workunit(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
     match (&a.detail, &b.detail) {
         (&Detail::Autocorr { delay_s: a }, &Detail::Autocorr { delay_s: b }) => is_same_delay(a, b),
         (&Detail::Pulse { period_s: first, .. }, &Detail::Pulse { period_s: second, .. }) => {
-            let (short_s, long_s) = (first.min(second), first.max(second));
+            let short_s = first.min(second);
+            let long_s = first.max(second);
             let spectrum_s = a.fft_len.max(b.fft_len) as f64 / rate_hz;
             (long_s - (long_s / short_s).round() * short_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
         }

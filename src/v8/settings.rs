@@ -61,7 +61,8 @@ mod tests {
 
     #[test]
     fn thresholds_are_those_of_real_headers() {
-        let (tracked, drifting) = (thresholds(STARE_DEGREES), thresholds(0.775));
+        let tracked = thresholds(STARE_DEGREES);
+        let drifting = thresholds(0.775);
         assert!((tracked.pulse - 20.73409).abs() < 2e-5 && (tracked.triplet - 9.73841).abs() < 2e-5);
         // The formulas' constants are the numbers of trials at an angle range of 0.775°.
         let found = [drifting.pulse, drifting.triplet, drifting.gaussian_null_chisqr];

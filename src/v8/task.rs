@@ -67,7 +67,8 @@ impl Task {
         let start = Instant::now();
         survey.map_or(Ok(()), Survey::check).map_err(|error| error.in_file(&workunit.path))?;
         let survey = workunit.survey_with(survey);
-        let (plan, mut samples) = (Plan::of(workunit)?, workunit.samples());
+        let plan = Plan::of(workunit)?;
+        let mut samples = workunit.samples();
         let mut hash = Sha256::new_with_prefix(workunit.element.to_string()).chain_update(&workunit.payload);
         if baseline::has_constant_chunk(&samples, &plan.header.smoothing) {
             log::warn!(

@@ -87,7 +87,8 @@ fn falling_floors(kind: Kind, length: &LengthPlan) -> Vec<f32> {
         Kind::Pulse => vec![0.5, 0.0],
         Kind::Triplet => {
             // Noise is over h in each of three samples with a chance of exp(−3h).
-            let (window, bins) = (length.windows.length as f32, length.length as f32);
+            let window = length.windows.length as f32;
+            let bins = length.length as f32;
             let triples = window * window / 4.0 * length.windows.count() as f32 * bins;
             [0.95, 0.8, 0.65, 0.5].map(|share| share * (triples / 8.0).ln() / 3.0).into()
         }

@@ -19,7 +19,8 @@ pub(crate) fn rare_shapes(stare: &Task) -> Vec<Header> {
         header.chirps = vec![ChirpRange { limit_hz_per_s: RATES * step_hz_per_s, lengths: length }];
         header.sample_count = LEAST_SAMPLES.max(length);
         // The coarse grid serves autocorrelations only where there is no search over time.
-        (header.triplet.max_window, header.pulse.max_length) = (0, 0);
+        header.triplet.max_window = 0;
+        header.pulse.max_length = 0;
         header
     };
     let mut headers = Vec::new();
@@ -28,7 +29,8 @@ pub(crate) fn rare_shapes(stare: &Task) -> Vec<Header> {
         headers.extend((Some(&length) >= usual.lengths.last()).then(|| at(length, None)));
     }
     // A window this long does not fit in any device's local memory.
-    let (length, pulse) = (*FFT_LENGTHS.start(), usual.pulse.clone());
+    let length = *FFT_LENGTHS.start();
+    let pulse = usual.pulse.clone();
     let chirps = vec![ChirpRange { limit_hz_per_s: 0.0, lengths: length }];
     headers.push(Header { sample_count: length * pulse.max_window, pulse, chirps, ..at(length, None) });
     headers

@@ -140,7 +140,8 @@ impl<'a> SpotChecks<'a> {
     }
 
     fn answer(&self, index: usize, check_cancel: &CancelCheck) -> Result<Option<&KnownAnswer>, Error> {
-        let (slot, _finding) = (&self.answers[index], lock(&self.finding[index]));
+        let slot = &self.answers[index];
+        let _finding = lock(&self.finding[index]);
         if slot.get().is_none() {
             let make =
                 || (cpu::screeners(self.task, self.features, 1, None).remove(0), Recomputer::new(self.task));

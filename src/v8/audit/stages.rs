@@ -60,7 +60,8 @@ pub(crate) fn known_answer_test(
     threads: usize,
     check_cancel: &CancelCheck,
 ) -> Result<(), Error> {
-    let (lengths, header) = (session.unproven_lengths(), &session.task.plan.header);
+    let lengths = session.unproven_lengths();
+    let header = &session.task.plan.header;
     if lengths.is_empty() {
         return Ok(());
     }
@@ -89,7 +90,9 @@ pub(crate) fn on_noise(task: &Task, header: Header) -> Result<Task, Error> {
 fn lenient(header: &Header) -> Header {
     let mut header = header.clone();
     let rules = &mut header.gaussian;
-    (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
+    rules.power_thresh = 0.0;
+    rules.peak_thresh = 0.01;
+    rules.chisqr_thresh = 1e6;
     header
 }
 
@@ -102,7 +105,8 @@ fn compare(
     threads: usize,
     check_cancel: &CancelCheck,
 ) -> Result<Vec<StageCheck>, Error> {
-    let (task, device) = (session.task, Mutex::new(session.screeners(1)?.remove(0)));
+    let task = session.task;
+    let device = Mutex::new(session.screeners(1)?.remove(0));
     let check = |&length_index: &usize| match hardest_pair(&task.plan, length_index) {
         Some(pair) => compare_pair(task, pair, features, &device, check_cancel),
         None => Ok(Vec::new()),
@@ -119,13 +123,15 @@ fn compare_pair(
     device: &Mutex<Box<dyn Screener + '_>>,
     check_cancel: &CancelCheck,
 ) -> Result<Vec<StageCheck>, Error> {
-    let (plan, mut recomputer) = (&task.plan, Recomputer::new(task));
-    let (mut cpu, mut checks) =
-        (cpu::screeners(task, features, 1, Some(Margins::USUAL)).remove(0), Vec::new());
+    let plan = &task.plan;
+    let mut recomputer = Recomputer::new(task);
+    let mut cpu = cpu::screeners(task, features, 1, Some(Margins::USUAL)).remove(0);
+    let mut checks = Vec::new();
     let fft_len = plan.length_of(pair).length;
     let mut note =
         |stage, Deviation { error, bound }| checks.push(StageCheck::new(stage, fft_len, error, bound));
-    let (expected, found) = (cpu.stage_outputs(pair)?, lock(device).stage_outputs(pair)?);
+    let expected = cpu.stage_outputs(pair)?;
+    let found = lock(device).stage_outputs(pair)?;
     note("power", worst_deviation(&expected.power, &found.power, fft_len));
     if !expected.lags.is_empty() {
         note("dct", worst_deviation(&expected.lags, &found.lags, fft_len / 2));

@@ -75,7 +75,8 @@ impl<'a> Confirmer<'a> {
     /// Goes on from `entries`, in a search of the plan's first `pair_count` pairs.
     pub fn new(task: &'a Task, entries: Entries, pair_count: usize, profile: &mut Profile) -> Self {
         let is_fresh = entries == Entries::default();
-        let (recomputer, ledger) = (Recomputer::new(task), Ledger::new(&task.plan, entries));
+        let recomputer = Recomputer::new(task);
+        let ledger = Ledger::new(&task.plan, entries);
         let mut confirmer = Self { plan: &task.plan, recomputer, contenders: Contenders::default(), ledger };
         if is_fresh {
             profile.time("prime", 0, || confirmer.find_first_pulse(pair_count));
@@ -152,7 +153,8 @@ impl<'a> Confirmer<'a> {
 
     /// Confirms the place that these candidates share.
     fn confirm(&mut self, group: &[Candidate], profile: &mut Profile) -> Result<(), Error> {
-        let (place, start) = (group[0].place, Instant::now());
+        let place = group[0].place;
+        let start = Instant::now();
         let Recomputed { signals, exact, .. } = self.recompute(place, &leading_periods(group));
         check_bounds(group, &exact)?;
         self.ledger.enter(place, signals);

@@ -38,7 +38,8 @@ impl<'a> Recomputer<'a> {
     }
 
     pub fn recompute(&mut self, place: Place, request: Request) -> Recomputed {
-        let (plan, length) = (&self.task.plan, self.task.plan.length_of(place.pair));
+        let plan = &self.task.plan;
+        let length = self.task.plan.length_of(place.pair);
         let spectra = match place.kind {
             Kind::Spike | Kind::Autocorr => return self.peaks(place),
             Kind::Gaussian => 0..length.spectra,
@@ -61,7 +62,8 @@ impl<'a> Recomputer<'a> {
 
     fn peaks(&mut self, place: Place) -> Recomputed {
         let plan = &self.task.plan;
-        let (header, length) = (&plan.header, plan.length_of(place.pair));
+        let header = &plan.header;
+        let length = plan.length_of(place.pair);
         let power = self.powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
         let signals = match length.autocorr.filter(|_| place.kind == Kind::Autocorr) {
             Some(rules) => {
@@ -92,16 +94,20 @@ impl<'a> Recomputer<'a> {
     fn pulses(&self, window: &[f32], origin: Origin, place: Place, wanted: &[usize]) -> Recomputed {
         let Some(folds) = &self.task.plan.length_of(place.pair).folds else { return Recomputed::default() };
         let periods = folds.periods().enumerate().filter(|(index, _)| wanted.binary_search(index).is_ok());
-        let (mean, mut sums) = (mean(window), Vec::new());
+        let mean = mean(window);
+        let mut sums = Vec::new();
         let evidence = |(index, period)| {
-            let (mut score, mut excess) = (f32::MIN, f32::MIN);
+            let mut score = f32::MIN;
+            let mut excess = f32::MIN;
             pulse::fold(window, mean, folds, period, &mut sums, |fold| {
-                (score, excess) = (score.max(fold.score()), excess.max(fold.excess()));
+                score = score.max(fold.score());
+                excess = excess.max(fold.excess());
             });
             Evidence::Folds { period: index, score: Estimate::exact(score), excess: Estimate::exact(excess) }
         };
         let exact = periods.clone().map(evidence).collect();
-        let (periods, rules) = (periods.map(|(_, period)| period), &self.task.plan.header.pulse);
+        let periods = periods.map(|(_, period)| period);
+        let rules = &self.task.plan.header.pulse;
         let signals = pulse::pulses(window, origin, folds, periods, rules).into_iter().flatten().collect();
         Recomputed { signals, exact, ..Recomputed::default() }
     }

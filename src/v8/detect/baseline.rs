@@ -14,7 +14,8 @@ pub(crate) fn smooth(samples: &mut [Complex32], smoothing: &Smoothing) {
     }
     let mut planner = FftPlannerScalar::new();
     // Samples are stored conjugated, so rustfft's inverse is our forward transform.
-    let (to_bins, to_samples) = (planner.plan_fft_inverse(size), planner.plan_fft_forward(size));
+    let to_bins = planner.plan_fft_inverse(size);
+    let to_samples = planner.plan_fft_forward(size);
     let mut bins = Vec::with_capacity(size);
     for chunk in samples.chunks_exact_mut(size) {
         bins.clear();

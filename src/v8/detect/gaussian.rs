@@ -89,7 +89,8 @@ impl<'a> Curve<'a> {
 
     /// The reduced χ² of the shape, and that of the flat background alone.
     fn chisqrs(&self, Shape { center, background, peak }: Shape) -> (f32, f32) {
-        let (mut misfit, mut null_misfit) = (0.0, 0.0);
+        let mut misfit = 0.0;
+        let mut null_misfit = 0.0;
         for (point, value) in self.values.iter().enumerate() {
             // Keep this expression as it is. The square root below magnifies its rounding error, so forms
             // that are algebraically equal move χ² by 2·10⁻⁴.

@@ -51,7 +51,8 @@ fn wrap(value: f64, low: f64, span: f64) -> f64 {
 /// Interpolates the telescope's pointing along its track, or extrapolates it beyond either end.
 fn pointing_at(track: &[Pointing], time_jd: f64) -> Pointing {
     let later = (1..track.len()).find(|&entry| track[entry].time_jd >= time_jd).unwrap_or(track.len() - 1);
-    let (from, to) = (track[later - 1], track[later]);
+    let from = track[later - 1];
+    let to = track[later];
     let interval = to.time_jd - from.time_jd;
     let fraction = if interval.abs() < f64::EPSILON { 0.0 } else { (time_jd - from.time_jd) / interval };
     let short_way_hours = wrap(to.ra_hours - from.ra_hours, -12.0, 24.0);

@@ -39,10 +39,12 @@ pub(crate) fn autocorrs(lags: &[f32], spectrum: usize, rules: PeakRules, band: &
 fn peaks(values: &[f32], mean: f32, rules: PeakRules) -> impl Iterator<Item = (usize, f32)> {
     let mut ceiling = f32::INFINITY;
     let next = move || {
-        let (mut top_index, mut top) = (0, 0.0);
+        let mut top_index = 0;
+        let mut top = 0.0;
         for (index, &value) in values.iter().enumerate().skip(1) {
             if value > top && value < ceiling {
-                (top_index, top) = (index, value);
+                top_index = index;
+                top = value;
             }
         }
         ceiling = top;

@@ -108,12 +108,15 @@ impl<'a> Powers<'a> {
     /// Multiplies sample n by the phasor of `phases[0]` × n² + `phases[1]` × n, and sums each run of `length`.
     pub fn sums(&self, phases: [u64; 2], length: usize, range: Range<usize>) -> Vec<Complex64> {
         let mut all = Vec::with_capacity(range.len() / length);
-        let (mut sums, mut terms) = (Block::default(), 0);
+        let mut sums = Block::default();
+        let mut terms = 0;
         mix(self.samples, range, phases, |block| {
-            (sums, terms) = (Block::from_fn(|at| sums.at(at) + block.at(at)), terms + BLOCK_LENGTH);
+            sums = Block::from_fn(|at| sums.at(at) + block.at(at));
+            terms += BLOCK_LENGTH;
             if terms == length {
                 all.push((0..BLOCK_LENGTH).map(|at| sums.at(at)).sum());
-                (sums, terms) = (Block::default(), 0);
+                sums = Block::default();
+                terms = 0;
             }
         });
         all

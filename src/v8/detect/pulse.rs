@@ -98,16 +98,20 @@ pub(crate) fn pulses(
             pot: if fold.sums.len() < rules.pot_length { profile(fold.sums) } else { Vec::new() },
         },
     };
-    let (mut best, mut best_score) = (None, rules.display_thresh as f32);
-    let (mut reported, mut reported_excess) = (None, 0.0);
+    let mut best = None;
+    let mut best_score = rules.display_thresh as f32;
+    let mut reported = None;
+    let mut reported_excess = 0.0;
     let mut sums = Vec::new();
     for period in periods {
         fold(window, mean, folds, period, &mut sums, |fold| {
             if fold.score() > best_score {
-                (best, best_score) = (Some(describe(&fold, false)), fold.score());
+                best = Some(describe(&fold, false));
+                best_score = fold.score();
             }
             if fold.excess() > reported_excess {
-                (reported, reported_excess) = (Some(describe(&fold, true)), fold.excess());
+                reported = Some(describe(&fold, true));
+                reported_excess = fold.excess();
             }
         });
     }

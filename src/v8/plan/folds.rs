@@ -121,17 +121,20 @@ pub(super) fn level(adds: usize, length: usize, pulse_thresh: f64) -> f32 {
     const MAX_STEPS: usize = 100;
     let adds = adds as f32;
     let target = (-pulse_thresh - libm::log(length as f64)) as f32;
-    let (mut low, mut high) = (adds + 1.5, adds - 2.0 * target * adds.sqrt());
+    let mut low = adds + 1.5;
+    let mut high = adds - 2.0 * target * adds.sqrt();
     let mut x = 0.5 * (low + high);
     let mut residual = ln_q(adds, x) - target;
-    let (mut last_step, mut step_before) = (high - low, high - low);
+    let mut last_step = high - low;
+    let mut step_before = high - low;
     for _ in 0..MAX_STEPS {
         let slope = (ln_q(adds, x + 0.1) - ln_q(adds, x - 0.1)) / 0.2;
         let newton = residual / slope;
         let safe = (low..=high).contains(&(x - newton)) && 2.0 * newton.abs() <= step_before.abs();
         let half = 0.5 * (high - low);
         let (next, step) = if safe { (x - newton, newton) } else { (low + half, half) };
-        (step_before, last_step) = (last_step, step);
+        step_before = last_step;
+        last_step = step;
         residual = ln_q(adds, next) - target;
         if residual.abs() < 1e-4 * target.abs() || next == x {
             return next;

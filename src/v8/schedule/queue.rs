@@ -155,15 +155,18 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
         profile: &mut Profile,
     ) -> Result<usize, Error> {
         let range_time = self.tracker.checkpoint_period().map_or(RANGE_TIME, |period| period.min(RANGE_TIME));
-        let (start, whole) = (Instant::now(), rest.len());
-        let (mut part_size, mut next_size) = (whole, 1);
+        let start = Instant::now();
+        let whole = rest.len();
+        let mut part_size = whole;
+        let mut next_size = 1;
         loop {
             let part = rest.start..rest.end.min(rest.start + part_size);
             match screener.screen(part.clone(), &floors, &|| self.check_cancel(), profile)? {
                 Screened::Candidates(candidates) => {
                     log::debug!("pairs {part:?}: {} candidates in {:.1?}", candidates.len(), start.elapsed());
                     let fitting = whole as f64 * range_time.div_duration_f64(start.elapsed());
-                    (next_size, rest.start) = ((fitting as usize).clamp(1, GROWTH * whole), part.end);
+                    next_size = (fitting as usize).clamp(1, GROWTH * whole);
+                    rest.start = part.end;
                     self.deliver(part, candidates, profile)?;
                     self.check_if_wanted(group, screener, profile)?;
                 }
@@ -209,12 +212,14 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
         candidates: Vec<Candidate>,
         profile: &mut Profile,
     ) -> Result<(), Error> {
-        let (mut sink, check_cancel) = (lock(&self.sink), || self.check_cancel());
+        let mut sink = lock(&self.sink);
+        let check_cancel = || self.check_cancel();
         sink.accept(candidates, &check_cancel, profile)?;
         let fraction_done = self.tracker.advance(end, sink.signal_count()).fraction_done;
         let mut shared = self.shared();
-        (shared.pairs_done, shared.floors, shared.has_overflowed) =
-            (end, sink.floors(), sink.has_overflowed());
+        shared.pairs_done = end;
+        shared.floors = sink.floors();
+        shared.has_overflowed = sink.has_overflowed();
         self.changed.notify_all();
         let is_due = fraction_done >= shared.next_check || self.tracker.is_checkpoint_due();
         if is_due && shared.unverified.is_none() && !shared.has_overflowed {
@@ -223,7 +228,8 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
             drop(shared);
             let state =
                 Some(SearchState { pairs_done: end, findings: sink.findings(&check_cancel, profile)? });
-            let (unchecked, unfinished) = ((0..self.group_count).collect(), self.group_count);
+            let unchecked = (0..self.group_count).collect();
+            let unfinished = self.group_count;
             self.shared().unverified = Some(Unverified { state, unchecked, unfinished });
         }
         Ok(())

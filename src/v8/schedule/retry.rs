@@ -37,7 +37,8 @@ pub(crate) fn search_with_retries<A: Attempt>(
     may_use_cpu: bool,
 ) -> Result<Success<A::Device>, Error> {
     let mut devices = Arc::clone(&lock(current));
-    let (started_on_cpu, mut faults) = (devices.is_empty(), 0);
+    let started_on_cpu = devices.is_empty();
+    let mut faults = 0;
     let run = |attempt: &mut A, devices: &mut Arc<Vec<A::Device>>, faults| loop {
         let ending = attempt.run(devices, faults);
         let adjusted = matches!(ending, Err(Error::Device(_))).then(|| attempt.adjusted(devices));
@@ -61,7 +62,8 @@ pub(crate) fn search_with_retries<A: Attempt>(
         && !started_on_cpu
     {
         log::warn!("{error}; going on with the CPU from pair {}", attempt.resumes_from());
-        (devices, faults) = (Arc::default(), faults + 1);
+        devices = Arc::default();
+        faults += 1;
         ending = attempt.run(&devices, faults);
     }
     ending.map(|()| Success { devices, faults })

@@ -238,7 +238,8 @@ fn a_flooded_range_is_screened_again_in_parts_once_the_sink_has_caught_up() {
         let (ending, pairs) = script.search(&[workers]);
         assert!(ending.is_ok());
         assert_eq!(pairs, first_pairs(PAIRS));
-        let (mut begun, mut retries) = (0, 0);
+        let mut begun = 0;
+        let mut retries = 0;
         for event in script.events() {
             let Screening(range, floor) = event else { continue };
             let is_retry = |earlier: &Event| matches!(earlier, Screening(whole, _) if *whole != range && whole.contains(&range.start) && whole.len() > range.len());

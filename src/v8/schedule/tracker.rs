@@ -65,7 +65,8 @@ impl<'a, Findings> Tracker<'a, Findings> {
         let mut operations = vec![0.0];
         pair_operations.for_each(|own| operations.push(operations[operations.len() - 1] + own));
         let progress = Mutex::new(Progress { pairs: operations.len() - 1, ..Progress::default() });
-        let (verified, saved_at) = (Arc::new(start).into(), Instant::now().into());
+        let verified = Arc::new(start).into();
+        let saved_at = Instant::now().into();
         Self { watch, saving, operations, progress, verified, saved_at }
     }
 
@@ -85,8 +86,11 @@ impl<'a, Findings> Tracker<'a, Findings> {
 
     pub fn advance(&self, pairs_done: usize, signals: usize) -> Progress {
         let mut progress = lock(&self.progress);
-        let (done, whole) = (self.operations[pairs_done], self.operations[progress.pairs]);
-        (progress.pairs_done, progress.signals, progress.operations) = (pairs_done, signals, done);
+        let done = self.operations[pairs_done];
+        let whole = self.operations[progress.pairs];
+        progress.pairs_done = pairs_done;
+        progress.signals = signals;
+        progress.operations = done;
         progress.fraction_done = if whole > 0.0 { done / whole } else { 1.0 };
         *progress
     }

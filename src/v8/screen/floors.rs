@@ -44,7 +44,8 @@ impl Floors {
     /// score is infinite where no best is wanted.
     pub fn new(plan: &Plan, best_score: impl Fn(Kind) -> f32) -> Self {
         let floor = |kind| best_score(kind).min(threshold(&plan.header, kind) as f32);
-        let (gaussian, gaussian_score) = (plan.gaussian.as_ref(), best_score(Kind::Gaussian));
+        let gaussian = plan.gaussian.as_ref();
+        let gaussian_score = best_score(Kind::Gaussian);
         Self {
             spike_power: floor(Kind::Spike),
             autocorr_power: floor(Kind::Autocorr),

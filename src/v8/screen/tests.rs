@@ -33,7 +33,8 @@ const SHAPES: [(usize, usize); 10] = [
 fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, usize) {
     let mut below = |count: usize| random.next_u32() as usize % count;
     loop {
-        let (period_index, halving) = (below(folds.period_count()), below(folds.halvings + 1));
+        let period_index = below(folds.period_count());
+        let halving = below(folds.halvings + 1);
         let period = folds.periods().nth(period_index).unwrap();
         let length = period.fold_length() >> halving;
         // An odd fold's middle element is in no later one.
@@ -44,7 +45,9 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
             members = members.iter().flat_map(|member| [*member, member + step]).collect();
         }
         // The pulse raises the mean that it is measured in.
-        let (sum, count, all) = (1.001 * folds.level(period, halving), members.len() as f32, window as f32);
+        let sum = 1.001 * folds.level(period, halving);
+        let count = members.len() as f32;
+        let all = window as f32;
         if sum < 0.9 * all {
             let mut power = vec![1.0; window];
             members.iter().for_each(|&member| power[member] = sum / count * (all - count) / (all - sum));
@@ -57,13 +60,16 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
 fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
     let usual = Task::new(&noise_workunit(1, 1 << 12, 0.0)).unwrap();
     let mut header = usual.plan.header.clone();
-    (header.sample_count, header.lengths, header.autocorr) = (fft_length * window, vec![fft_length], None);
+    header.sample_count = fft_length * window;
+    header.lengths = vec![fft_length];
+    header.autocorr = None;
     header.pulse.thresh = if window < 100 { 3.0 } else { header.pulse.thresh };
-    let (folds, mut random) =
-        (Folds::new(window, header.pulse.thresh), ChaCha8Rng::seed_from_u64(window as u64));
+    let folds = Folds::new(window, header.pulse.thresh);
+    let mut random = ChaCha8Rng::seed_from_u64(window as u64);
     let (powers, period_indices): (Vec<_>, Vec<_>) =
         (1..fft_length).map(|_| planted(&folds, window, &mut random)).unzip();
-    let (mut samples, fft) = (Vec::new(), rustfft::FftPlanner::new().plan_fft_forward(fft_length));
+    let mut samples = Vec::new();
+    let fft = rustfft::FftPlanner::new().plan_fft_forward(fft_length);
     for spectrum in 0..window {
         samples.push(Complex32::ZERO);
         samples.extend(powers.iter().map(|power| Complex32::from(power[spectrum].sqrt())));
@@ -73,7 +79,8 @@ fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
 }
 
 fn assert_all_listed(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
-    let (floors, mut profile) = (Floors::only(Kind::Pulse, 1.0), Profile::new(Profiling::Off));
+    let floors = Floors::only(Kind::Pulse, 1.0);
+    let mut profile = Profile::new(Profiling::Off);
     let Screened::Candidates(listed) = screener.screen(0..1, &floors, &|| Ok(()), &mut profile).unwrap()
     else {
         panic!("a single pair never floods");

@@ -38,7 +38,9 @@ impl Screener for Everything<'_> {
                     .flat_map(|index| (0..windows).map(move |window| Place { pair, kind, index, window }));
                 candidates.extend(places.map(|place| Candidate { place, evidence, peak: 0 }));
             };
-            let (spectra, bins, peak) = (0..length.spectra, 1..length.length, Evidence::Peak(unknown));
+            let spectra = 0..length.spectra;
+            let bins = 1..length.length;
+            let peak = Evidence::Peak(unknown);
             list(Kind::Spike, spectra.clone(), length.spikes.into(), peak);
             list(Kind::Autocorr, spectra, length.autocorr.is_some().into(), peak);
             let fit = Evidence::Fit { chisqr: unknown, null_chisqr: unknown, tall: true };
@@ -63,7 +65,8 @@ impl Screener for Everything<'_> {
 fn exhaustive_search(workunit: &Workunit) -> (Vec<Signal>, Vec<Signal>) {
     let task = Task::new(workunit).unwrap();
     let plan = &task.plan;
-    let (watch, mut profile) = (|_| ControlFlow::Continue(()), Profile::new(Profiling::Off));
+    let watch = |_| ControlFlow::Continue(());
+    let mut profile = Profile::new(Profiling::Off);
     let tracker = Tracker::new(plan.pairs.iter().map(|_| 1.0), SearchState::default(), None, &watch);
     let sink = Confirmer::new(&task, Entries::default(), plan.pairs.len(), &mut profile);
     schedule::run(sink, &mut [vec![Box::new(Everything(plan))]], &tracker, None, 1, &mut profile).unwrap();
@@ -76,8 +79,11 @@ fn noisy(seed: u64, beams: f64, change: impl Fn(&mut Header)) -> Workunit {
     workunit.set_chirp_limits(&[20.0, 300.0]).unwrap();
     let header = &mut workunit.header;
     header.max_signals = 100_000;
-    (header.spike.thresh, header.triplet.thresh, header.pulse.thresh) = (10.0, 4.6, 8.0);
-    (header.gaussian.null_chisqr_thresh, header.gaussian.peak_thresh) = (1.45, 1.8);
+    header.spike.thresh = 10.0;
+    header.triplet.thresh = 4.6;
+    header.pulse.thresh = 8.0;
+    header.gaussian.null_chisqr_thresh = 1.45;
+    header.gaussian.peak_thresh = 1.8;
     header.autocorr.as_mut().unwrap().1.thresh = 6.0;
     change(header);
     workunit
@@ -92,13 +98,17 @@ fn cases() -> Vec<Workunit> {
         // A length that is no power of two, curves that leave spectra over, and a short DCT.
         noisy(4, 6.0, |header| {
             header.sample_count = 7 * 2048;
-            (header.gaussian.points, header.spike.per_spectrum) = (50, 3);
+            header.gaussian.points = 50;
+            header.spike.per_spectrum = 3;
             header.autocorr.as_mut().unwrap().0 = 64;
         }),
         // Nothing is reported, so every best waits as a contender.
         noisy(5, 12.0, |header| {
-            (header.spike.thresh, header.triplet.thresh, header.pulse.thresh) = (24.0, 9.0, 20.0);
-            (header.gaussian.null_chisqr_thresh, header.gaussian.peak_thresh) = (2.2, 3.2);
+            header.spike.thresh = 24.0;
+            header.triplet.thresh = 9.0;
+            header.pulse.thresh = 20.0;
+            header.gaussian.null_chisqr_thresh = 2.2;
+            header.gaussian.peak_thresh = 3.2;
             header.autocorr.as_mut().unwrap().1.thresh = 17.8;
         }),
     ]
@@ -108,7 +118,8 @@ fn assert_nothing_is_missed(back_ends: &[Processors]) {
     assert!(!back_ends.is_empty());
     let mut kinds = std::collections::BTreeSet::new();
     for (case, workunit) in cases().iter().enumerate() {
-        let (task, (signals, bests)) = (Task::new(workunit).unwrap(), exhaustive_search(workunit));
+        let task = Task::new(workunit).unwrap();
+        let (signals, bests) = exhaustive_search(workunit);
         for processors in back_ends {
             let Finished { result, faults, .. } =
                 run(processors, &task, 1, &|_| ControlFlow::Continue(())).unwrap();

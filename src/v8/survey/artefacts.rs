@@ -29,7 +29,8 @@ const LASTING_POWER: f64 = 18.0;
 /// Whether a spike is also over its threshold in units of the noise around it, or else [lasts]. Version 8 measures it
 /// against the whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
 pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) -> bool {
-    let (place, length) = (spike.place, plan.length_of(spike.place.pair).length);
+    let place = spike.place;
+    let length = plan.length_of(spike.place.pair).length;
     if length <= NEIGHBOURHOOD {
         return true;
     }
@@ -45,7 +46,9 @@ pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) ->
 /// Whether a spike's track is well over this `noise` in most of the spectra before and after its own. A tone's is,
 /// even in a crowd of others, and a ripple's is not.
 fn lasts(spike: &Detection, plan: &Plan, powers: &Powers, noise: f64) -> bool {
-    let (own, track, length) = (spike.place.index, &spike.track, plan.length_of(spike.place.pair).length);
+    let own = spike.place.index;
+    let track = &spike.track;
+    let length = plan.length_of(spike.place.pair).length;
     let phases =
         [plan.phase_of(track.drift_hz_per_s), tone_phase(track.offset_hz / plan.header.band.sample_rate_hz)];
     let mut nearest: Vec<usize> =
@@ -75,10 +78,13 @@ fn lasts(spike: &Detection, plan: &Plan, powers: &Powers, noise: f64) -> bool {
 /// Whether an autocorrelation is still over its threshold once these tones are taken out of its spectrum. A tone
 /// is like itself at every delay.
 pub(super) fn stands_without(tones: &[Trace], autocorr: &Detection, task: &Task) -> bool {
-    let (plan, place) = (&task.plan, autocorr.place);
-    let (length, band) = (plan.length_of(place.pair), &plan.header.band);
+    let plan = &task.plan;
+    let place = autocorr.place;
+    let length = plan.length_of(place.pair);
+    let band = &plan.header.band;
     let span = place.index * length.length..(place.index + 1) * length.length;
-    let (mut samples, piece) = (task.samples[..span.end].to_vec(), length.length / TONE_PIECES);
+    let mut samples = task.samples[..span.end].to_vec();
+    let piece = length.length / TONE_PIECES;
     let is_narrow = |tone: &&Trace| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
     for tone in tones.iter().filter(is_narrow) {
         let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];

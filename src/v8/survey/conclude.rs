@@ -35,7 +35,9 @@ pub(crate) fn conclude(
     mut hits: Hits,
     check_cancel: &CancelCheck,
 ) -> Result<Vec<Signal>, Error> {
-    let (plan, header, mut exact) = (&task.plan, &task.plan.header, Exact::new(task));
+    let plan = &task.plan;
+    let header = &task.plan.header;
+    let mut exact = Exact::new(task);
     let all = hits.finish(plan);
     let is_tone = |detection: &&Detection| detection.place.kind == Kind::Spike;
     let tones: Vec<Trace> =
@@ -88,7 +90,8 @@ fn warn_of_ripples(ripples: &[Found], header: &Header) {
 
 /// Merges each signal into the first stronger one of the same source. They come the strongest first.
 fn one_for_each_source<'a>(mut weaker: Vec<Found<'a>>, task: &Task) -> Vec<Found<'a>> {
-    let (rate_hz, mut sources) = (task.plan.header.band.sample_rate_hz, Vec::new());
+    let rate_hz = task.plan.header.band.sample_rate_hz;
+    let mut sources = Vec::new();
     while !weaker.is_empty() {
         let mut source = weaker.remove(0);
         let is_beside = |other: &Found| {
@@ -113,8 +116,8 @@ impl<'a> Found<'a> {
         let footprint = Footprint::of(&signal, header);
         // Dechirping wraps round the band, so a track that came in over an edge seems to start at the other side.
         if signal.kind() != Kind::Autocorr {
-            let (start_hz, rate_hz) =
-                (header.band.base_hz + footprint.track.offset_hz, header.band.sample_rate_hz);
+            let start_hz = header.band.base_hz + footprint.track.offset_hz;
+            let rate_hz = header.band.sample_rate_hz;
             signal.freq_hz += ((start_hz - signal.freq_hz) / rate_hz).round() * rate_hz;
         }
         Self { signal, footprint, carrier, is_ripple: false }
@@ -127,7 +130,8 @@ impl<'a> Found<'a> {
     }
 
     fn is_wanted(&self, survey: &Survey, header: &Header) -> bool {
-        let (signal, track) = (&self.signal, &self.footprint.track);
+        let signal = &self.signal;
+        let track = &self.footprint.track;
         let is_masked = survey.masks_hz.iter().any(|mask| mask.contains(&signal.detection_freq_hz));
         let is_own = header.band.own_hz.as_ref().is_none_or(|own| {
             let [first, last] =

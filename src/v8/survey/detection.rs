@@ -24,12 +24,14 @@ pub(crate) struct Detection {
 impl Detection {
     /// `peak` is as in a [`Candidate`], and `value` in the units of the kind's threshold.
     pub fn new(plan: &Plan, place: Place, peak: usize, value: f32) -> Self {
-        let (header, length) = (&plan.header, plan.length_of(place.pair));
+        let header = &plan.header;
+        let length = plan.length_of(place.pair);
         let spectrum_s = length.length as f64 / header.band.sample_rate_hz;
         let (bin, spectra) = match (place.kind, &plan.gaussian) {
             (Kind::Spike | Kind::Autocorr, _) => (peak, place.index..place.index + 1),
             (Kind::Gaussian, Some(gaussian)) => {
-                let (run, reach) = (length.spectra / gaussian.points, 2 * gaussian.half_width);
+                let run = length.spectra / gaussian.points;
+                let reach = 2 * gaussian.half_width;
                 (place.index, peak.saturating_sub(reach) * run..(peak + reach + 1) * run)
             }
             _ => (place.index, length.windows.span(place.window)),

@@ -26,7 +26,8 @@ impl<'a> Exact<'a> {
     /// The strongest detection behind the candidates of one place, or behind one candidate for a spike. Fails if an
     /// estimate is further from the truth than its bound.
     pub fn detection(&mut self, group: &[Candidate]) -> Result<Option<Detection>, Error> {
-        let (plan, place) = (&self.task.plan, group[0].place);
+        let plan = &self.task.plan;
+        let place = group[0].place;
         let recomputed = self.recompute(place, group[0].peak, &leading_periods(group));
         check_bounds(group, &recomputed.exact)?;
         let best_period = recomputed.exact.iter().fold((0, f32::MIN), |best, evidence| match *evidence {
@@ -50,13 +51,15 @@ impl<'a> Exact<'a> {
     }
 
     fn recompute(&mut self, place: Place, bin: usize, periods: &[usize]) -> Recomputed {
-        let (task, header) = (self.task, &self.task.plan.header);
+        let task = self.task;
+        let header = &self.task.plan.header;
         if place.kind != Kind::Spike {
             let request =
                 Request { periods, triplet_thresh: header.triplet.thresh, has_fitted_gaussian: &mut true };
             return self.recomputer.recompute(place, request);
         }
-        let (length, spectrum) = (task.plan.length_of(place.pair).length, place.index);
+        let length = task.plan.length_of(place.pair).length;
+        let spectrum = place.index;
         let power = Powers::new(&task.samples).over_time(
             task.plan.chirp_phase(place.pair),
             length,

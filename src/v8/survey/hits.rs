@@ -130,7 +130,8 @@ impl Hits {
             }
             Fate::Witness(rank) => {
                 let hit = &mut self.others[rank];
-                (hit.detections, hit.witness) = (hit.detections + 1, Some(detection));
+                hit.detections += 1;
+                hit.witness = Some(detection);
             }
             Fate::Ignored => {}
             Fate::NewHit => self.insert(detection, plan),

@@ -113,7 +113,9 @@ pub(crate) fn runs(
     pairs: impl IntoIterator<Item = usize>,
     floors: &Floors,
 ) -> (Vec<Run>, Vec<usize>) {
-    let (mut by_length, mut runs, mut rest) = (vec![Vec::new(); plan.lengths.len()], Vec::new(), Vec::new());
+    let mut by_length = vec![Vec::new(); plan.lengths.len()];
+    let mut runs = Vec::new();
+    let mut rest = Vec::new();
     pairs.into_iter().for_each(|pair| by_length[plan.pairs[pair].length_index].push(pair));
     for (length_index, mut pairs) in by_length.into_iter().enumerate() {
         let searches = searches(plan, length_index, floors)
@@ -156,7 +158,8 @@ fn searches(plan: &Plan, length_index: usize, floors: &Floors) -> Option<Searche
 
 /// `pairs` are in order of their rates. `None` if the dense search of them is as quick.
 fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize]) -> Option<Run> {
-    let (length, lowest) = (&plan.lengths[length_index], plan.chirp_phase(pairs[0]));
+    let length = &plan.lengths[length_index];
+    let lowest = plan.chirp_phase(pairs[0]);
     // The phases are used, and not the rates, because the dense search rounds the rates on the way.
     let z_per_phase = z_per_phase(length.length);
     let z_above =
@@ -173,7 +176,8 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
         reach = reach.min(cheaper).min(most_bins / length.spectra as f64);
     }
     let intervals = (span / (2.0 * reach)).ceil();
-    let (spacing, has_ends) = (span / intervals, searches == Searches::Autocorrs);
+    let spacing = span / intervals;
+    let has_ends = searches == Searches::Autocorrs;
     let (count, first_z) = if has_ends { (intervals + 1.0, 0.0) } else { (intervals, spacing / 2.0) };
     if count * MIN_PAIRS_PER_BLOCK as f64 > pairs.len() as f64 {
         return None;

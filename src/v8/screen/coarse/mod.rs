@@ -132,7 +132,8 @@ fn log_margins(suspects: &[Candidate], candidates: &[Candidate]) {
         };
         if let Some(margin) = margin {
             let (least, count) = least.entry(place.kind).or_insert((margin, 0));
-            (*least, *count) = (least.min(margin), *count + 1);
+            *least = least.min(margin);
+            *count += 1;
         }
     }
     least

@@ -65,10 +65,13 @@ impl Scene {
 
     fn task(self) -> Task {
         let mut header = self.noise.plan.header.clone();
-        (header.lengths, header.pulse.thresh) = (vec![SHORT, LONG], self.pulse_thresh);
+        header.lengths = vec![SHORT, LONG];
+        header.pulse.thresh = self.pulse_thresh;
         // Under the usual rules for Gaussians, noise gets hardly any fits.
         let rules = &mut header.gaussian;
-        (rules.power_thresh, rules.peak_thresh, rules.chisqr_thresh) = (0.0, 0.01, 1e6);
+        rules.power_thresh = 0.0;
+        rules.peak_thresh = 0.01;
+        rules.chisqr_thresh = 1e6;
         header.chirps.iter_mut().for_each(|range| range.limit_hz_per_s = CHIRP_LIMIT_HZ_PER_S);
         self.noise.with(header, self.samples).unwrap()
     }
@@ -119,8 +122,10 @@ fn under_radar() -> Scene {
 
 /// The places that are listed, with the period of each pulse.
 fn listed(screener: &mut dyn Screener, task: &Task, (kind, floor): (Kind, f32)) -> BTreeSet<(Place, usize)> {
-    let (floors, mut profile) = (Floors::only(kind, floor), Profile::new(Profiling::Off));
-    let (mut ranges, mut places) = (Vec::new(), BTreeSet::new());
+    let floors = Floors::only(kind, floor);
+    let mut profile = Profile::new(Profiling::Off);
+    let mut ranges = Vec::new();
+    let mut places = BTreeSet::new();
     ranges.push(0..task.plan.pairs.len());
     while let Some(pairs) = ranges.pop() {
         match screener.screen(pairs.clone(), &floors, &|| Ok(()), &mut profile).unwrap() {
@@ -175,10 +180,12 @@ fn found_and_lost(
 /// How many triplets of the dense search are not suspects. One suspect has a device search its whole pair densely,
 /// which would hide such a miss from [`found_and_lost`].
 fn unsuspected_triplets(back_end: &BackEnd, task: &Task, margins: Margins) -> usize {
-    let (floor, mut missed) = ((Kind::Triplet, 4.0), BTreeSet::new());
+    let floor = (Kind::Triplet, 4.0);
+    let mut missed = BTreeSet::new();
     back_end(task, None, &mut |screener| missed = listed(screener, task, floor));
     back_end(task, Some(margins), &mut |screener| {
-        let (screener, floors) = (screener.coarse().unwrap(), Floors::only(floor.0, floor.1));
+        let screener = screener.coarse().unwrap();
+        let floors = Floors::only(floor.0, floor.1);
         let (runs, rest) = runs(screener, &task.plan, 0..task.plan.pairs.len(), &floors);
         let pass = screener.screen_coarsely(&runs, &floors, &|| Ok(()), &mut Profile::new(Profiling::Off));
         let suspects: BTreeSet<Place> = pass.unwrap().suspects.iter().map(|suspect| suspect.place).collect();
@@ -215,7 +222,8 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
 
 /// This also shows that the scenes are searched on the grid, and not densely.
 fn assert_narrow_margins_lose(back_end: &BackEnd) {
-    let (usual, none) = (Margins::USUAL, Tolerances { base: 1e-6, spread: 0.0, most: 0.9 });
+    let usual = Margins::USUAL;
+    let none = Tolerances { base: 1e-6, spread: 0.0, most: 0.9 };
     let [drift_scan, stare] = [Scene::new(1, DRIFT_SCAN), Scene::new(2, STARE)].map(Scene::task);
     let cases = [
         (Margins { point_share: 0.9, ..usual }, LOWERED[0]),

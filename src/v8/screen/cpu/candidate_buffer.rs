@@ -13,7 +13,8 @@ impl CandidateBuffer<'_> {
     /// Adds a candidate, and returns it so that the caller can set its `peak`. `index` and `window` are as in
     /// [`Place`].
     pub fn push(&mut self, kind: Kind, index: usize, window: usize, evidence: Evidence) -> &mut Candidate {
-        let (place, at) = (Place { pair: self.pair, kind, index, window }, self.list.len());
+        let place = Place { pair: self.pair, kind, index, window };
+        let at = self.list.len();
         self.list.push(Candidate { place, evidence, peak: 0 });
         &mut self.list[at]
     }

@@ -75,9 +75,10 @@ impl<V: VectorOps> LagSearch<V> {
         is_trusted: bool,
         suspects: &mut Vec<Candidate>,
     ) -> bool {
-        let (length, mean) =
-            (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
-        let (count, reach) = (length.length as f32, (job.run.spacing * (spectrum as f64 + 0.5)) as isize + 2);
+        let length = &task.plan.lengths[job.run.length_index];
+        let mean = task.spectrum_means[job.run.length_index][spectrum];
+        let count = length.length as f32;
+        let reach = (job.run.spacing * (spectrum as f64 + 0.5)) as isize + 2;
         let sum = vectorized!(
             ops,
             lag_bounds::second_sweep(ops, tables, &mut self.halfway, &mut self.latest.delays)
@@ -127,7 +128,8 @@ impl<V: VectorOps> Interval<'_, V> {
     /// The lags that are high enough at one end for a peak to be between the ends, each as its vector and its lane.
     #[inline(always)]
     fn high_lags(&self, ops: V) -> Vec<(usize, usize)> {
-        let (bands, mut found) = (self.tables.bands(), Vec::new());
+        let bands = self.tables.bands();
+        let mut found = Vec::new();
         // For any r, (near + far)² is at most (1 + r) near² + (1 + 1/r) far². That saves the square roots.
         let weights = |band: usize| {
             let lag = (band + 1) * ROW_LENGTH + 2 * V::LANES;
@@ -145,8 +147,10 @@ impl<V: VectorOps> Interval<'_, V> {
             for (band, ((&before, &after), &[near, far])) in
                 before.iter().zip(after).zip(&weights).enumerate()
             {
-                let (before, after, near, far) =
-                    (V::unpack(before), V::unpack(after), ops.splat(near), ops.splat(far));
+                let before = V::unpack(before);
+                let after = V::unpack(after);
+                let near = ops.splat(near);
+                let far = ops.splat(far);
                 let higher = V::max(
                     V::mul_add(before[0], near, before[1] * far),
                     V::mul_add(after[0], near, after[1] * far),
@@ -165,10 +169,8 @@ impl<V: VectorOps> Interval<'_, V> {
             self.job.run.between(self.job.block).map(|(pair, share)| (pair, share, 0.0)).collect();
         for (vector, lane) in lags {
             let lag = self.tables.lag(vector / self.tables.bands(), vector % self.tables.bands(), lane);
-            let (ends, angle) = (
-                self.ends.map(|end| end.magnitude(vector, lane)),
-                lag_angle(lag, self.length, self.job.run.spacing as f32),
-            );
+            let ends = self.ends.map(|end| end.magnitude(vector, lane));
+            let angle = lag_angle(lag, self.length, self.job.run.spacing as f32);
             for rule in self.rules {
                 // No point between the ends is higher than the crest of the cosine through them.
                 let (sin, cos) = (rule.angle_share * angle).sin_cos();

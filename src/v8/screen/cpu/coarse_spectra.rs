@@ -171,7 +171,8 @@ impl<const COUNT: usize> Filters<COUNT> {
 
 impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
     fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool {
-        let (plan, Job { run, block, .. }) = (&self.task.plan, job);
+        let plan = &self.task.plan;
+        let Job { run, block, .. } = job;
         let length = &plan.lengths[run.length_index];
         self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
         self.exact_taps.0 = None;
@@ -208,7 +209,8 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
         first_strip: usize,
         powers: &mut [CacheLine],
     ) {
-        let (ops, count) = (self.ops, self.task.plan.lengths[job.run.length_index].spectra);
+        let ops = self.ops;
+        let count = self.task.plan.lengths[job.run.length_index].spectra;
         let own = member * count..(member + 1) * count;
         if precision == Precision::Exact {
             if self.exact_taps.0 != Some(member) {
@@ -247,13 +249,14 @@ impl<V: VectorOps> ThreadState<'_, V> {
             ref mut spikes,
             ..
         } = self;
-        let (length, mean) =
-            (&task.plan.lengths[job.run.length_index], task.spectrum_means[job.run.length_index][spectrum]);
+        let length = &task.plan.lengths[job.run.length_index];
+        let mean = task.spectrum_means[job.run.length_index][spectrum];
         let fft = tables.ffts[job.run.length_index].get_or_init(|| PaddedFft::new(ops, length.length));
         let lag_tables = (job.run.searches == Searches::Autocorrs)
             .then(|| (tables.lags.get_or_init(|| LagTables::new(ops, length.length)), fft));
         spikes.start(if length.spikes { job.floors.spike_power } else { f32::INFINITY }, job.margins, mean);
-        let (input, mut is_trusted) = (Input { samples: &tables.samples, chirp, spectrum, mean }, true);
+        let input = Input { samples: &tables.samples, chirp, spectrum, mean };
+        let mut is_trusted = true;
         let is_over_time = job.run.searches == Searches::OverTime;
         if is_over_time {
             vectorized!(ops, padded::column_sweep(ops, fft, input, buffers));

@@ -32,10 +32,11 @@ impl SpikeSearch {
         self.points.clear();
         // A spectrum with no power has no points over any level.
         let mean = if mean > 0.0 { mean } else { f32::INFINITY };
-        (self.point_level, self.bin_level) =
-            (margins.point_level(floor) * mean, margins.bin_share * floor * mean);
-        (self.strong_level, self.bound_scale, self.has_strong_point) =
-            (STRONG_POWER * mean, (margins.point_share * mean).recip(), false);
+        self.point_level = margins.point_level(floor) * mean;
+        self.bin_level = margins.bin_share * floor * mean;
+        self.strong_level = STRONG_POWER * mean;
+        self.bound_scale = (margins.point_share * mean).recip();
+        self.has_strong_point = false;
     }
 
     /// Notes the high points of a row group.
@@ -61,7 +62,8 @@ impl SpikeSearch {
                     mask = mask << V::LANES | u64::from(V::at_least(*vector, level));
                 }
                 for bit in lanes_in(mask) {
-                    let (at, lane) = (4 * (start + four) + bit / V::LANES, bit % V::LANES);
+                    let at = 4 * (start + four) + bit / V::LANES;
+                    let lane = bit % V::LANES;
                     let power = V::to_array(powers[at])[lane];
                     self.has_strong_point |= power >= self.strong_level;
                     self.points
@@ -84,7 +86,9 @@ impl SpikeSearch {
         if self.points.is_empty() || members.is_empty() {
             return;
         }
-        let (spectra, level, zero) = (taps.len() / members.len(), ops.splat(self.bin_level), ops.splat(0.0));
+        let spectra = taps.len() / members.len();
+        let level = ops.splat(self.bin_level);
+        let zero = ops.splat(0.0);
         // `weights[group of members][parity of the point][point around it]`, with one member in each lane.
         let mut weights = vec![[[[CacheLine::default(); 2]; AROUND]; 2]; members.len().div_ceil(LANES)];
         for (member, taps) in taps[spectrum..].iter().step_by(spectra).enumerate() {
@@ -92,7 +96,8 @@ impl SpikeSearch {
                 // A bin's taps start at a point of the parity of `first`, and its middle is within one point.
                 let start = BELOW - COUNT / 2 + ((taps.first + (parity + COUNT / 2) as i32) & 1) as usize;
                 for ([re, im], weight) in weights[start..].iter_mut().zip(taps.weights) {
-                    (re.0[member % LANES], im.0[member % LANES]) = (weight.re, weight.im);
+                    re.0[member % LANES] = weight.re;
+                    im.0[member % LANES] = weight.im;
                 }
             }
         }

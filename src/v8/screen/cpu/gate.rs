@@ -49,7 +49,9 @@ impl<'a> Gate<'a> {
         let (within, beyond) = self.running[self.plan.half_width + 1..].split_at_mut(curve.len());
         for (running, point) in within.iter_mut().zip(curve) {
             let value = point.load(simd);
-            (total, squares, highest) = (total + value, value * value + squares, highest.max(value));
+            total += value;
+            squares = value * value + squares;
+            highest = highest.max(value);
             *running = [CacheLine(total.to_array()), CacheLine(squares.to_array())];
         }
         beyond.fill([CacheLine(total.to_array()), CacheLine(squares.to_array())]);
@@ -68,16 +70,22 @@ impl<'a> Gate<'a> {
     /// Fills `tall` with the centres that pass in some lanes, each with a mask of those lanes.
     #[inline(always)]
     pub fn find_tall<S: Simd>(&self, simd: S, needs: &Needs<S>, tall: &mut Vec<(usize, u64)>) {
-        let (width, first, loss) = (self.plan.half_width, *self.plan.centers.start(), needs.near_loss);
+        let width = self.plan.half_width;
+        let first = *self.plan.centers.start();
+        let loss = needs.near_loss;
         let per_point = &self.per_point[self.plan.centers.clone()];
         let from = |index: usize| &self.running[index..][..per_point.len()];
-        let (far_starts, near_starts) = (from(first - width), from(first));
-        let (near_ends, far_ends) = (from(first + 2 * width + 1), from(first + 3 * width + 1));
+        let far_starts = from(first - width);
+        let near_starts = from(first);
+        let near_ends = from(first + 2 * width + 1);
+        let far_ends = from(first + 3 * width + 1);
         let [total, squares] = &self.running[self.running.len() - 1];
         // The factors allow for rounding in the running sums.
-        let (lowered_total, squares) = (total.load(simd) * (1.0 - 1e-5), squares.load(simd) * (1.0 + 1e-4));
+        let lowered_total = total.load(simd) * (1.0 - 1e-5);
+        let squares = squares.load(simd) * (1.0 + 1e-4);
         let weight = f32x16::splat(simd, self.plan.points as f32 - loss * (2 * width + 1) as f32);
-        let (count, double_total) = (weight - needs.null_sum, total.load(simd) * 2.0);
+        let count = weight - needs.null_sum;
+        let double_total = total.load(simd) * 2.0;
         tall.clear();
         for (at, &per_point) in per_point.iter().enumerate() {
             let background =

@@ -69,7 +69,8 @@ pub(super) fn screen<S: Simd>(
     candidates: &mut CandidateBuffer,
 ) {
     let plan = fitter.plan;
-    let (points, spectra_per_point) = (plan.points as f32, strip.rows.len() / plan.points);
+    let points = plan.points as f32;
+    let spectra_per_point = strip.rows.len() / plan.points;
     let curve = if spectra_per_point > 1 {
         sum_down(simd, strip.rows, &mut fitter.curve);
         &fitter.curve
@@ -111,7 +112,8 @@ pub(super) fn screen<S: Simd>(
             let sums = chisqr_sums(simd, fitter, lane, center, background[lane], height[lane].max(0.0));
             let [chisqr, null_chisqr] =
                 sums.map(|sum| Estimate::with_tolerance(sum * chisqr_scale, tolerance[lane]));
-            let (best_fit, worst_null) = (chisqr.lower(), null_chisqr.upper());
+            let best_fit = chisqr.lower();
+            let worst_null = null_chisqr.upper();
             if best_fit <= plan.chisqr_thresh
                 && worst_null >= floors.gaussian_null_chisqr
                 && worst_null.sqrt() - best_fit.sqrt() >= floors.gaussian_contrast
@@ -175,12 +177,15 @@ fn chisqr_sums<S: Simd>(
     background: f32,
     height: f32,
 ) -> [f32; 2] {
-    let (rows, first_weight) = (fitter.point_mask.len(), fitter.plan.points - center);
+    let rows = fitter.point_mask.len();
+    let first_weight = fitter.plan.points - center;
     let values = fitter.transposed[lane * rows..][..rows].iter().zip(&fitter.point_mask);
     let weights = fitter.weights[first_weight..].as_chunks().0.iter();
     let weights = weights.zip(fitter.root_weights[first_weight..].as_chunks().0);
-    let (per_background, twice_root) = (1.0 / background, 2.0 * height.sqrt());
-    let (mut misfit, mut null_misfit) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+    let per_background = 1.0 / background;
+    let twice_root = 2.0 * height.sqrt();
+    let mut misfit = f32x16::splat(simd, 0.0);
+    let mut null_misfit = f32x16::splat(simd, 0.0);
     for ((value, point_mask), (weight, root_weight)) in values.zip(weights) {
         let per_variance =
             point_mask.load(simd) / f32x16::load_array_ref(simd, root_weight).mul_add(twice_root, 1.0);

@@ -91,7 +91,8 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
         let &mut Self { ops, ref tables, ref mut fft_buffers, ref mut powers, ref mut dct_buffer } = self;
         let fft = tables.ffts[length_index].as_ref().expect("the length is long");
         let dct = tables.dct.as_ref().filter(|_| sink.wants_autocorr());
-        let (rows, groups) = (fft.rows(), fft.rows() / V::LANES);
+        let rows = fft.rows();
+        let groups = fft.rows() / V::LANES;
         for spectrum in sink.spectra.clone() {
             vectorized!(
                 ops,
@@ -101,7 +102,8 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
             let mut spike = None;
             // Row groups are taken from both ends inwards, because the DCT needs opposite groups together.
             for step in 0..groups {
-                let (depth, end) = (step / 2, step % 2);
+                let depth = step / 2;
+                let end = step % 2;
                 let group = if end == 0 { depth } else { groups - 1 - depth };
                 vectorized!(ops, long::row_sweep(ops, fft, group, fft_buffers, &mut powers[end]));
                 timer.end("rows");

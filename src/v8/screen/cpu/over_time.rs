@@ -70,7 +70,8 @@ pub(super) fn screen<S: Simd>(
     candidates: &mut CandidateBuffer,
     timer: &mut StageTimer,
 ) -> Result<(), Error> {
-    let (length, floors) = (searches.length, searches.floors);
+    let length = searches.length;
+    let floors = searches.floors;
     if let Some((fitter, gate)) = buffers.fitter.as_mut().zip(searches.gate) {
         for strip in strips {
             gaussian::screen(

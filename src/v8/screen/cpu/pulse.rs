@@ -108,9 +108,12 @@ impl<S: Simd> Refolder<'_, '_, '_, S> {
     /// Lists a period if it may reach the floor, and raises the floor if it is certainly above.
     fn refold(&mut self, bin: usize, period: Period) {
         const LOWEST: Estimate = Estimate { value: f32::MIN, error: 0.0 };
-        let (window, lane, floor) = (&self.windows[bin % 2], bin / 2, &mut *self.floor);
+        let window = &self.windows[bin % 2];
+        let lane = bin / 2;
+        let floor = &mut *self.floor;
         let Some(period_index) = floor.folds.index_of(period) else { return };
-        let (mut score, mut excess) = (LOWEST, LOWEST);
+        let mut score = LOWEST;
+        let mut excess = LOWEST;
         fold(&self.bin_powers[bin], window.mean[lane], floor.folds, period, self.float_sums, |fold| {
             let error = fold.top * window.tolerance[lane];
             score = score.higher(Estimate { value: fold.score(), error: error / (fold.level - fold.adds) });

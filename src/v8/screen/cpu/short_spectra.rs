@@ -71,12 +71,14 @@ pub(super) fn make<S: Simd>(
     timer: &mut StageTimer,
 ) {
     let fft = short.tables.ffts[length_index].as_ref().expect("the length is short");
-    let (length, count) = (fft.len(), fft.len() * sink.spectra.end);
+    let length = fft.len();
+    let count = fft.len() * sink.spectra.end;
     let block = length.max(MIN_BLOCK);
     for start in (sink.spectra.start * length..count).step_by(block) {
         let used = block.min(count - start);
         let padded = used.next_multiple_of(ROW_LENGTH);
-        let (dechirped, bins) = (short.dechirped.prefix(padded), short.bins.prefix(padded));
+        let dechirped = short.dechirped.prefix(padded);
+        let bins = short.bins.prefix(padded);
         dechirp(simd, &short.tables.samples, chirp, start, dechirped);
         timer.end("dechirp");
         fft.process_outofplace_with_scratch(dechirped, bins, &mut short.scratch);

@@ -39,7 +39,8 @@ pub(super) struct VectorSifter<V: VectorOps> {
 
 impl<V: VectorOps> Sifter for VectorSifter<V> {
     fn sift(&mut self, strips: [(&[CacheLine], CacheLine); 2], folds: &Folds, survivors: &mut dyn Survivors) {
-        let (ops, length) = (self.ops, strips[0].0.len());
+        let ops = self.ops;
+        let length = strips[0].0.len();
         self.samples.resize(length + OVERRUN, ops.splat(0.0));
         self.sums.resize(self.samples.len() / 2, ops.splat(0.0));
         let is_folded = |&lane: &usize| {
@@ -69,8 +70,10 @@ impl<V: VectorOps> VectorSifter<V> {
         let ops = self.ops;
         // Adding 2²³ leaves a float's nearest whole number in its low bits. The values are negated on the way, so
         // that a maximum can cap them.
-        let (zero, rounder, half, cap) =
-            (ops.splat(0.0), ops.splat(8_388_608.0), ops.splat(0.5), ops.splat(-f32::from(CAP)));
+        let zero = ops.splat(0.0);
+        let rounder = ops.splat(8_388_608.0);
+        let half = ops.splat(0.5);
+        let cap = ops.splat(-f32::from(CAP));
         let scales = [zero - ops.load(&first_scale.0[lane..]), zero - ops.load(&second_scale.0[lane..])];
         self.samples[first.len()..].fill(zero);
         for (sample, (first, second)) in self.samples.iter_mut().zip(first.iter().zip(*second)) {
@@ -114,7 +117,8 @@ fn first_halvings<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     halvings: usize,
     sums: &mut [[V::Floats; PERIODS]],
 ) -> [V::Floats; 2] {
-    let (count, [mut top, mut second_top]) = (if halvings > 0 { length / 2 } else { 0 }, [ops.splat(0.0); 2]);
+    let count = if halvings > 0 { length / 2 } else { 0 };
+    let [mut top, mut second_top] = [ops.splat(0.0); 2];
     let front = if halvings > 1 { count.div_ceil(2) } else { count };
     halve_once::<V, SLICES, PERIODS>(
         samples,
@@ -130,7 +134,8 @@ fn first_halvings<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
         #[inline(always)]
         |sum, out| {
             *out = V::add_halves(*out, sum);
-            (top, second_top) = (V::max_halves(top, sum), V::max_halves(second_top, *out));
+            top = V::max_halves(top, sum);
+            second_top = V::max_halves(second_top, *out);
         },
     );
     // These elements of the first folds are in no halving.
@@ -169,8 +174,9 @@ fn halve_once<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     let mut recent = [[samples[0]; PERIODS]; SLICES];
     let mut ahead = [[samples; 2]; SLICES];
     for slice in 0..SLICES {
-        let (max_delay, front, back) =
-            (delay::<SLICES>(slice, PERIODS - 1), slice * length, slice * length + step);
+        let max_delay = delay::<SLICES>(slice, PERIODS - 1);
+        let front = slice * length;
+        let back = slice * length + step;
         for at in 0..max_delay {
             recent[slice][at + 1] = V::add_halves(samples[front + at], samples[back + at]);
         }

@@ -21,7 +21,8 @@ pub(super) struct Strips {
 impl Strips {
     /// Sets the layout for an FFT length. The buffer grows if it must, and is not cleared.
     pub fn reshape(&mut self, plan: &LengthPlan) {
-        (self.length, self.spectra) = (plan.length, plan.spectra);
+        self.length = plan.length;
+        self.spectra = plan.spectra;
         self.rows.resize(self.rows.len().max(self.used_rows()), CacheLine::default());
     }
 

@@ -47,12 +47,14 @@ fn instruction_sets() -> Vec<InstructionSet> {
 fn powers_and_lags_match_the_plain_ones_at_every_length() {
     for (seed, autocorr_length) in [(1, 8), (2, 8192), (3, 16384), (4, 131072)] {
         let task = noise_task(seed, autocorr_length);
-        let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
+        let plan = &task.plan;
+        let mut plain = Powers::new(&task.samples);
         for set in instruction_sets() {
             let mut screener = screeners(&task, set.features().unwrap(), 1, None).remove(0);
             for (index, length) in plan.lengths.iter().enumerate() {
                 let pair = plan.pairs.iter().rposition(|pair| pair.length_index == index).unwrap();
-                let (outputs, last) = (screener.stage_outputs(pair).unwrap(), length.spectra - 1);
+                let outputs = screener.stage_outputs(pair).unwrap();
+                let last = length.spectra - 1;
                 let power = plain.spectrum(plan.chirp_phase(pair), length.length, last);
                 let what = format!("{set}, length {}", length.length);
                 assert_close(&power, &outputs.power[last * length.length..], &what);
@@ -73,13 +75,16 @@ fn a_spike_is_the_highest_bin_but_bin_0() {
     let usual = noise_task(5, 131072);
     // A constant makes bin 0 the highest in every spectrum. In the first half of the samples the second
     // highest is a tone close to bin 0, and in the second half it is noise.
-    let (mut samples, level) = (usual.samples.clone(), usual.typical_power(1).sqrt());
+    let mut samples = usual.samples.clone();
+    let level = usual.typical_power(1).sqrt();
     for (at, sample) in samples.iter_mut().enumerate() {
         *sample += level + root_of_unity(at, 8192).conj() * if at < 1 << 17 { level / 2.0 } else { 0.0 };
     }
     let task = usual.with(usual.plan.header.clone(), samples).unwrap();
-    let (plan, mut plain) = (&task.plan, Powers::new(&task.samples));
-    let (floors, mut profile) = (Floors::only(Kind::Spike, 0.0), Profile::new(Profiling::Off));
+    let plan = &task.plan;
+    let mut plain = Powers::new(&task.samples);
+    let floors = Floors::only(Kind::Spike, 0.0);
+    let mut profile = Profile::new(Profiling::Off);
     for set in instruction_sets() {
         let mut screener = screeners(&task, set.features().unwrap(), 1, None).remove(0);
         for (index, length) in plan.lengths.iter().enumerate().filter(|(_, length)| length.length >= 1024) {

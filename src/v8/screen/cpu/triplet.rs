@@ -22,12 +22,14 @@ pub(super) fn screen<S: Simd>(
     candidates: &mut CandidateBuffer,
 ) {
     let level = window.mean * hot_power;
-    let (hot, cool) = (level - level * window.tolerance, level + level * window.tolerance);
+    let hot = level - level * window.tolerance;
+    let cool = level + level * window.tolerance;
     let lanes_with_hot_sample = window.highest.simd_ge(hot).to_bitmask() & window.searched_lanes;
     if lanes_with_hot_sample == 0 {
         return;
     }
-    let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+    let zero = f32x16::splat(simd, 0.0);
+    let one = f32x16::splat(simd, 1.0);
     let mut count = zero;
     for row in window.strip.rows {
         count += row.load(simd).simd_ge(hot).select(one, zero);

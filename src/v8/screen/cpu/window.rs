@@ -31,7 +31,8 @@ pub(super) fn measure<'a, S: Simd>(
 ) -> Window<'a, S> {
     let strip = Strip { rows: &strip.rows[span], ..*strip };
     let zero = f32x16::splat(simd, 0.0);
-    let (mut sum, mut highest) = (zero, zero);
+    let mut sum = zero;
+    let mut highest = zero;
     // Summing in runs keeps the rounding error of a long window far below the tolerance.
     for run in strip.rows.chunks(256) {
         // Two rows at a time halve the chain of additions that wait for each other.

@@ -168,15 +168,16 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<CoarsePass, Error> {
-        let (plan, margins, mut pass) =
-            (&self.task.plan, self.margins.unwrap_or(Margins::USUAL), CoarsePass::default());
+        let plan = &self.task.plan;
+        let margins = self.margins.unwrap_or(Margins::USUAL);
+        let mut pass = CoarsePass::default();
         for run in runs {
             let length = &plan.lengths[run.length_index];
             let mut searches = OverTime::new(plan, length, floors, check_cancel);
             for block in 0..run.blocks.len() {
                 check_cancel()?;
-                let (job, mut timer) =
-                    (Job { run, block, floors, margins: &margins }, StageTimer::start(profile));
+                let job = Job { run, block, floors, margins: &margins };
+                let mut timer = StageTimer::start(profile);
                 if self.coarse.transform(job, &mut pass, &mut timer) && run.searches == Searches::OverTime {
                     self.screen_block_over_time(job, &mut searches, &mut pass, &mut timer)?;
                 }
@@ -193,12 +194,14 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        let (plan, mut listed) = (&self.task.plan, Vec::new());
+        let plan = &self.task.plan;
+        let mut listed = Vec::new();
         for (index, &Part { pair, spectrum }) in parts.iter().enumerate() {
             if index % 16 == 15 {
                 check_cancel()?;
             }
-            let (length, mut timer) = (plan.length_of(pair), StageTimer::start(profile));
+            let length = plan.length_of(pair);
+            let mut timer = StageTimer::start(profile);
             let mut candidates = CandidateBuffer { pair, list: &mut listed };
             let wanted = |kind| floors.wants(kind) && plan.searches(pair, kind);
             let over_time =
@@ -206,10 +209,8 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
             let spectra = spectrum.map_or(0..length.spectra, |only| only..only + 1);
             self.make_spectra(floors, (spectra, over_time), &mut [], &mut candidates, &mut timer);
             if over_time {
-                let (mut searches, typical_power) = (
-                    OverTime::new(plan, length, floors, check_cancel),
-                    self.task.typical_power(length.length),
-                );
+                let mut searches = OverTime::new(plan, length, floors, check_cancel);
+                let typical_power = self.task.typical_power(length.length);
                 let strip = |(index, rows)| Strip {
                     rows,
                     first_bin: index * LANES,
@@ -245,8 +246,10 @@ impl<S: Simd> Worker<'_, S> {
         candidates: &mut CandidateBuffer,
         timer: &mut StageTimer,
     ) {
-        let (plan, pair) = (&self.task.plan, candidates.pair);
-        let (index, length) = (plan.pairs[pair].length_index, plan.length_of(pair));
+        let plan = &self.task.plan;
+        let pair = candidates.pair;
+        let index = plan.pairs[pair].length_index;
+        let length = plan.length_of(pair);
         self.chirp.set(plan.chirp_phase(pair), (spectra.end * length.length).min(plan.header.sample_count));
         if fill_strips {
             self.strips.reshape(length);
@@ -279,7 +282,8 @@ impl<S: Simd> Worker<'_, S> {
         timer: &mut StageTimer,
     ) -> Result<(), Error> {
         let length = &self.task.plan.lengths[job.run.length_index];
-        let (strips, stride) = (length.length / LANES, length.spectra + 1);
+        let strips = length.length / LANES;
+        let stride = length.spectra + 1;
         let tile_strips = (TILE_ROWS / length.spectra).next_power_of_two().clamp(STRIPS_AT_ONCE, 16);
         let [rough, exact] = &mut self.tiles;
         rough.resize(tile_strips * stride, CacheLine::default());
@@ -292,8 +296,8 @@ impl<S: Simd> Worker<'_, S> {
                 self.coarse.fill(job, member, Precision::Rough, first_strip, rough);
                 timer.end("filter");
                 for (first, rows) in (first_strip..).step_by(2).zip(rough.chunks(2 * stride)) {
-                    let (before, suspects) =
-                        (pass.suspects.len(), &mut CandidateBuffer { pair, list: &mut pass.suspects });
+                    let before = pass.suspects.len();
+                    let suspects = &mut CandidateBuffer { pair, list: &mut pass.suspects };
                     let two = Strip::two_of_tile(rows, first, strips, job.margins.in_windows, typical_power);
                     over_time::screen(
                         self.simd,

@@ -59,7 +59,8 @@ impl<'a> Launcher<'a> {
         all: &CoarseJobs,
         margins: &Margins,
     ) -> Result<(), Error> {
-        let (jobs, buffers) = (first_job..first_job + run.blocks.len(), self.buffers);
+        let jobs = first_job..first_job + run.blocks.len();
+        let buffers = self.buffers;
         if run.searches == Searches::OverTime {
             return self.search_run_over_time(run, jobs, all, margins);
         }
@@ -85,12 +86,15 @@ impl<'a> Launcher<'a> {
         all: &CoarseJobs,
         margins: &Margins,
     ) -> Result<(), Error> {
-        let (searches, buffers, plan) = (self.over_time(), self.buffers, &self.setup.task.plan);
+        let searches = self.over_time();
+        let buffers = self.buffers;
+        let plan = &self.setup.task.plan;
         for job in jobs {
             self.batch = job..job + 1;
             self.transform_padded(&buffers.coarse, false)?;
             self.refine(run, &buffers.coarse, margins)?;
-            let (first, count) = (all.jobs[job].first_member as usize, all.jobs[job].member_count as usize);
+            let first = all.jobs[job].first_member as usize;
+            let count = all.jobs[job].member_count as usize;
             let middle = first
                 + all.members[first..][..count]
                     .partition_point(|member| !plan.pairs[member.pair as usize].pulses);
@@ -136,10 +140,12 @@ impl<'a> Launcher<'a> {
         with_lags: bool,
     ) -> Result<(), Error> {
         assert!(padded.bytes() >= self.batch.len() * 8 * self.sample_count());
-        let (jobs, first_job, spectrum_count) =
-            (self.lists.coarse_jobs.input(), self.batch.start as u32, self.length.spectra as u32);
-        let (samples, means, padded) =
-            (self.setup.samples.input(), self.on_device.spectrum_means.input(), padded.output().cast());
+        let jobs = self.lists.coarse_jobs.input();
+        let first_job = self.batch.start as u32;
+        let spectrum_count = self.length.spectra as u32;
+        let samples = self.setup.samples.input();
+        let means = self.on_device.spectrum_means.input();
+        let padded = padded.output().cast();
         match self.on_device.fft {
             FftPlan::Single(shape) => {
                 let arguments =
@@ -180,8 +186,8 @@ impl<'a> Launcher<'a> {
         padded: &'a Buffer<T>,
         margins: &Margins,
     ) -> Result<(), Error> {
-        let (floor, (first_slot, slot_count)) =
-            (if self.length.spikes { self.floors.spike_power } else { f32::INFINITY }, self.slots());
+        let floor = if self.length.spikes { self.floors.spike_power } else { f32::INFINITY };
+        let (first_slot, slot_count) = self.slots();
         let arguments = kernels::Refine {
             jobs: self.lists.coarse_jobs.input(),
             first_job: self.batch.start as u32,
@@ -230,7 +236,8 @@ impl<'a> Launcher<'a> {
     fn compare_lags(&mut self, run: &Run, lags: &LagShape, margins: &Margins) -> Result<(), Error> {
         let rules =
             LagRule::both(self.floors, threshold(&self.setup.task.plan.header, Kind::Autocorr) as f32);
-        let ((first_slot, slot_count), threads) = (self.slots(), self.threads(Kernel::CompareLags));
+        let (first_slot, slot_count) = self.slots();
+        let threads = self.threads(Kernel::CompareLags);
         let arguments = kernels::CompareLags {
             jobs: self.lists.coarse_jobs.input(),
             first_job: self.batch.start as u32,

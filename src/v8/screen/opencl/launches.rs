@@ -86,7 +86,8 @@ impl<'a> Launcher<'a> {
         floors: &'a Floors,
         expected_survivors: usize,
     ) -> Self {
-        let (length, on_device) = (&setup.task.plan.lengths[length_index], &setup.lengths[length_index]);
+        let length = &setup.task.plan.lengths[length_index];
+        let on_device = &setup.lengths[length_index];
         Self {
             setup,
             lists,
@@ -108,10 +109,11 @@ impl<'a> Launcher<'a> {
     /// Queues the dense search of these jobs, in batches of as many as the work buffers hold.
     pub fn search(&mut self, jobs: Range<usize>, scope: Scope) -> Result<(), Error> {
         if scope == Scope::OneSpectrum {
-            (self.spectra, self.keeps_power) = (1, false);
+            self.spectra = 1;
+            self.keeps_power = false;
         }
-        let (most, over_time) =
-            (self.buffers.batch_jobs * self.length.spectra / self.spectra, self.over_time());
+        let most = self.buffers.batch_jobs * self.length.spectra / self.spectra;
+        let over_time = self.over_time();
         for batch in even_batches(jobs, most.min(MAX_GRID_JOBS)) {
             self.batch = batch;
             self.transform()?;
@@ -126,7 +128,9 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn over_time(&self) -> OverTime<'a> {
-        let (length, on_device, floors) = (self.length, self.on_device, self.floors);
+        let length = self.length;
+        let on_device = self.on_device;
+        let floors = self.floors;
         let gaussians = self
             .setup
             .task
@@ -425,7 +429,8 @@ impl<'a> Launcher<'a> {
         let survivors = groups.map_or((1 << 25) / self.length.windows.length, |groups| {
             (groups * periods_per_group / SURVIVOR_COST) as usize
         });
-        let (groups, cuts_loops) = (pulse_groups(self.setup.device), self.setup.device.limits.cuts_loops);
+        let groups = pulse_groups(self.setup.device);
+        let cuts_loops = self.setup.device.limits.cuts_loops;
         // A survivor of the longest usual window takes about a thousand turns of a work-item's loops.
         survivors.clamp(groups, if cuts_loops { 32 * groups } else { u32::MAX as usize / 4 })
     }
@@ -438,7 +443,8 @@ impl<'a> Launcher<'a> {
         per_run: usize,
         expected: usize,
     ) -> Result<usize, Error> {
-        let (groups, foldable) = (pulse_groups(self.setup.device), expected.max(1).next_multiple_of(per_run));
+        let groups = pulse_groups(self.setup.device);
+        let foldable = expected.max(1).next_multiple_of(per_run);
         // Each survivor says which job it belongs to, so the grid has a single job for the whole batch.
         self.batch.end = self.batch.start + 1;
         for first in (0..foldable).step_by(per_run) {

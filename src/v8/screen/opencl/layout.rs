@@ -119,7 +119,8 @@ impl SieveShape {
         let widths = (0..=widest.ilog2()).map(|bits| 1 << bits);
         let width = widths.rev().find(|&width| self.holds(window, width)).unwrap_or(1);
         // The fold lengths are from a sixth to a third of the window.
-        let (lengths, lengths_each) = (window / 6 + 3 * (BANKS / width), (32768 / window).max(1));
+        let lengths = window / 6 + 3 * (BANKS / width);
+        let lengths_each = (32768 / window).max(1);
         SieveLayout {
             width: width as u32,
             stride: stride(window, width) as u32,

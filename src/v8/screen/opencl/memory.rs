@@ -46,7 +46,10 @@ impl Lists {
 
     /// Replaces the lists of records and survivors with ones of this capacity. If that fails, both are kept.
     pub fn grow(&mut self, device: &Device, capacity: usize) -> Result<(), Error> {
-        (self.records, self.survivors) = (Buffer::new(device, capacity)?, Buffer::new(device, capacity)?);
+        let records = Buffer::new(device, capacity)?;
+        let survivors = Buffer::new(device, capacity)?;
+        self.records = records;
+        self.survivors = survivors;
         Ok(())
     }
 }
@@ -76,7 +79,8 @@ pub(super) struct WorkBuffers {
 
 impl WorkBuffers {
     pub fn new(setup: &Setup, batch_jobs: usize) -> Result<Self, Error> {
-        let (device, job) = (setup.device, JobBytes::of(setup));
+        let device = setup.device;
+        let job = JobBytes::of(setup);
         // To give its stage outputs, a worker keeps the powers of one job at any length.
         let dct_bytes = job.power.max(batch_jobs * job.dct_halfway);
         let coarse_bytes = job.padded.max(lag_slots(batch_jobs) * job.lag_bounds);
@@ -126,8 +130,11 @@ impl JobBytes {
     fn of(setup: &Setup) -> Self {
         let plan = &setup.task.plan;
         let samples = plan.header.sample_count;
-        let (mut scratch, mut dct_halfway, mut summaries) = (8 * samples, 0, 0);
-        let (mut rounded, mut window_means) = (0, 0);
+        let mut scratch = 8 * samples;
+        let mut dct_halfway = 0;
+        let mut summaries = 0;
+        let mut rounded = 0;
+        let mut window_means = 0;
         for (length, on_device) in plan.lengths.iter().zip(&setup.lengths) {
             if matches!(on_device.fft, FftPlan::TwoStep { .. }) {
                 summaries = summaries.max(4 * length.spectra);
@@ -139,9 +146,11 @@ impl JobBytes {
             if length.folds.is_some() {
                 let windows = length.windows.count() * length.length;
                 let needs = (2 * windows * length.windows.length + 4 * OVERRUN, 4 * windows);
-                (scratch, summaries) = (scratch.max(needs.0), summaries.max(2 * needs.1));
+                scratch = scratch.max(needs.0);
+                summaries = summaries.max(2 * needs.1);
                 if !on_device.coarse_kernels.is_empty() {
-                    (rounded, window_means) = (rounded.max(needs.0), window_means.max(needs.1));
+                    rounded = rounded.max(needs.0);
+                    window_means = window_means.max(needs.1);
                 }
             }
         }
@@ -188,12 +197,16 @@ pub(super) fn pulse_groups(device: &Device) -> usize {
 /// Returns how many workers there is memory for, up to `wanted`, and how many jobs fit in each one's batches.
 /// The default budget is divided among the `searches` that use the device at once.
 pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result<(usize, usize), Error> {
-    let (plan, limits) = (&setup.task.plan, &setup.device.limits);
+    let plan = &setup.task.plan;
+    let limits = &setup.device.limits;
     let job = JobBytes::of(setup);
-    let (shared, per_job, piece) = (setup.bytes(), job.total(), job.largest());
+    let shared = setup.bytes();
+    let per_job = job.total();
+    let piece = job.largest();
     let dense = LISTS_BYTES + size_of::<f32>() * fold_sum_count(setup) + job.power - job.dct_halfway;
     // A worker that has room for only one job does without the coarse grid.
-    let (per_worker, needed) = (dense + job.padded.max(job.lag_bounds), shared + dense + per_job);
+    let per_worker = dense + job.padded.max(job.lag_bounds);
+    let needed = shared + dense + per_job;
     let usual = (DEFAULT_BUDGET_BYTES.min(limits.memory_bytes / 2) / searches).max(needed);
     let budget = setup.device.options.max_memory_bytes.unwrap_or(usual).min(limits.memory_bytes);
     if needed > budget || piece > limits.buffer_bytes {

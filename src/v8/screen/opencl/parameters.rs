@@ -156,7 +156,8 @@ impl GaussianRules {
 
 impl TapDesign {
     pub fn new<const COUNT: usize>() -> Self {
-        let (designer, mut design) = (TapDesigner::<COUNT>::new(), Self::zeroed());
+        let designer = TapDesigner::<COUNT>::new();
+        let mut design = Self::zeroed();
         for (node, (&u, fit)) in designer.nodes.iter().zip(&designer.fit).enumerate() {
             design.nodes[node] = u as f32;
             for (own, fit) in design.fit[node].iter_mut().zip(fit) {

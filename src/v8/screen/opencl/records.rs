@@ -130,7 +130,8 @@ impl Record {
     /// evidence is unusable. `bin_at` gives the bin that a column holds.
     pub fn candidate(&self, length: &LengthPlan, bin_at: impl Fn(usize) -> usize) -> Option<Candidate> {
         let (kind, evidence) = self.evidence()?;
-        let (index, window) = (self.index as usize, self.window as usize);
+        let index = self.index as usize;
+        let window = self.window as usize;
         let index = match kind {
             Kind::Spike | Kind::Autocorr => (index < length.spectra).then_some(index)?,
             _ => (1..length.length).contains(&index).then(|| bin_at(index))?,
@@ -153,7 +154,8 @@ impl Record {
 
     /// Reads the fields whose meaning depends on the kind of record.
     fn evidence(&self) -> Option<(Kind, Evidence)> {
-        let (estimate, second_estimate) = (self.estimate.checked()?, self.second_estimate.checked()?);
+        let estimate = self.estimate.checked()?;
+        let second_estimate = self.second_estimate.checked()?;
         Some(match RecordKind::ALL.into_iter().find(|&kind| kind as u32 == self.kind)? {
             RecordKind::Spike => (Kind::Spike, Evidence::Peak(estimate)),
             RecordKind::Autocorr => (Kind::Autocorr, Evidence::Peak(estimate)),

@@ -74,10 +74,8 @@ impl<'a> Setup<'a> {
         let mut pair_counts = vec![0; plan.lengths.len()];
         plan.pairs.iter().for_each(|pair| pair_counts[pair.length_index] += 1);
         let sources_of = |(length, &pairs): (&LengthPlan, &usize)| {
-            let (sources, has_use) = (
-                Sources(&device.limits),
-                COARSE_LENGTHS.contains(&length.length) && pairs >= MIN_COARSE_PAIRS,
-            );
+            let sources = Sources(&device.limits);
+            let has_use = COARSE_LENGTHS.contains(&length.length) && pairs >= MIN_COARSE_PAIRS;
             let coarse =
                 margins.filter(|_| has_use).map(|margins| sources.for_coarse_grid(plan, length, &margins));
             [sources.for_length(plan, length), coarse.unwrap_or_default()]

@@ -281,8 +281,8 @@ impl Sources<'_> {
 /// Adds `candidates.cl` and the constants that it expects. `rough` has the tolerances of a kernel that reads the
 /// coarse grid's powers.
 fn with_candidates(source: SourceBuilder, rough: Option<Tolerances>) -> SourceBuilder {
-    let (source, tolerances) =
-        (if rough.is_some() { source.variant("rough") } else { source }, rough.unwrap_or(Tolerances::DENSE));
+    let source = if rough.is_some() { source.variant("rough") } else { source };
+    let tolerances = rough.unwrap_or(Tolerances::DENSE);
     RecordKind::ALL
         .into_iter()
         .fold(source, |source, kind| source.define(kind.constant(), kind as usize))

@@ -72,7 +72,8 @@ impl<'a> DeviceWorker<'a> {
         floors: &Floors,
         launch: impl FnOnce(&mut Launcher) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (buffers, expected) = ((&self.lists, &self.buffers), self.expected_survivors[length_index]);
+        let buffers = (&self.lists, &self.buffers);
+        let expected = self.expected_survivors[length_index];
         // SAFETY: the buffers were made for this setup, and the capacity was sent with the jobs.
         let mut launcher = unsafe {
             Launcher::new(self.setup, buffers, &mut self.queue, (length_index, is_coarse), floors, expected)
@@ -127,12 +128,14 @@ impl<'a> DeviceWorker<'a> {
             pair: part.pair as u32,
             first_spectrum: part.spectrum.unwrap_or(0) as u32,
         };
-        let (mut parts, mut first) = (parts.to_vec(), 0);
+        let mut parts = parts.to_vec();
+        let mut first = 0;
         parts.sort_by_key(searches);
         self.send_jobs(&parts.iter().map(job).collect::<Vec<_>>())?;
         self.queue.times_all = profile.is_on();
         for alike in parts.chunk_by(|a, b| searches(a) == searches(b)) {
-            let ((length_index, scope), jobs) = (searches(&alike[0]), first..first + alike.len());
+            let (length_index, scope) = searches(&alike[0]);
+            let jobs = first..first + alike.len();
             // SAFETY: these jobs have just been sent.
             unsafe { self.launch((length_index, false), floors, |launcher| launcher.search(jobs, scope)) }?;
             first += alike.len();
@@ -146,8 +149,9 @@ impl<'a> DeviceWorker<'a> {
         floors: &Floors,
         profile: &mut Profile,
     ) -> Result<Listed, Error> {
-        let (all, margins, mut first) =
-            (CoarseJobs::new(&self.setup.task.plan, runs), self.setup.margins.unwrap_or(Margins::USUAL), 0);
+        let all = CoarseJobs::new(&self.setup.task.plan, runs);
+        let margins = self.setup.margins.unwrap_or(Margins::USUAL);
+        let mut first = 0;
         send(self.setup, &self.queue, &mut self.lists.coarse_jobs, &all.jobs)?;
         self.send_jobs(&all.members)?;
         self.queue.times_all = profile.is_on();
@@ -170,7 +174,8 @@ impl<'a> DeviceWorker<'a> {
     /// Checks that a record is a candidate which one of these pairs could have. Rough powers are in the order of
     /// their bins.
     fn candidate(&self, record: &Record, pairs: &Range<usize>, is_rough: bool) -> Result<Candidate, Error> {
-        let (plan, pair) = (&self.setup.task.plan, record.pair as usize);
+        let plan = &self.setup.task.plan;
+        let pair = record.pair as usize;
         let bin_at = |column| {
             if is_rough {
                 column
@@ -243,7 +248,9 @@ impl CoarseScreener for DeviceWorker<'_> {
         }
         let blocks: Vec<(&Run, usize)> =
             runs.iter().flat_map(|run| (0..run.blocks.len()).map(move |block| (run, block))).collect();
-        let (span, mut pass, mut strong) = (span_of(pairs), CoarsePass::default(), Vec::new());
+        let span = span_of(pairs);
+        let mut pass = CoarsePass::default();
+        let mut strong = Vec::new();
         for record in self.records(&listed.counts)? {
             match record.strong_spectrum() {
                 Some(place) => strong.push(place),
@@ -268,7 +275,8 @@ impl CoarseScreener for DeviceWorker<'_> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
-        let (mut floors, pairs) = (*floors, span_of(parts.iter().map(|part| part.pair)));
+        let mut floors = *floors;
+        let pairs = span_of(parts.iter().map(|part| part.pair));
         if parts.is_empty() {
             return Ok(Screened::Candidates(Vec::new()));
         }
@@ -315,7 +323,8 @@ impl Screener for DeviceWorker<'_> {
     }
 
     fn stage_outputs(&mut self, pair: usize) -> Result<StageOutputs, Error> {
-        let (setup, plan) = (self.setup, &self.setup.task.plan);
+        let setup = self.setup;
+        let plan = &self.setup.task.plan;
         let length_index = plan.pairs[pair].length_index;
         self.send_jobs(&[PairJob {
             chirp_phase: plan.chirp_phase(pair),
@@ -328,7 +337,8 @@ impl Screener for DeviceWorker<'_> {
         }?;
         self.queue.wait(&mut Profile::new(Profiling::Off))?;
 
-        let (length, fft) = (plan.length_of(pair), &setup.lengths[length_index].fft);
+        let length = plan.length_of(pair);
+        let fft = &setup.lengths[length_index].fft;
         let mut power = vec![0.0; plan.header.sample_count];
         for (index, value) in
             self.queue.read(self.buffers.power.input(), power.len())?.into_iter().enumerate()
