@@ -5,7 +5,7 @@ use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
-use crate::v8::screen::coarse::{self, CoarsePass, Part};
+use crate::v8::screen::coarse::{self, CoarsePass, DenseRequest};
 use crate::v8::screen::{Deviation, Evidence, Floors, Place, Screener};
 
 /// A place is screened with this many pairs of its length, which make several blocks, or one full one.
@@ -59,7 +59,7 @@ pub(super) fn deviation(
     });
     let is_distrusted = [Some(place.index), None]
         .into_iter()
-        .any(|spectrum| pass.parts.contains(&Part { pair: place.pair, spectrum }));
+        .any(|spectrum| pass.distrusted.contains(&DenseRequest { pair: place.pair, spectrum }));
     Ok(Deviation::smallest(deviations).or((!is_distrusted).then_some(LEFT_OUT)))
 }
 
@@ -83,7 +83,7 @@ pub(super) fn lag_deviation(
             }
         })
     };
-    if !found.parts.is_empty() || !expected.parts.is_empty() {
+    if !found.distrusted.is_empty() || !expected.distrusted.is_empty() {
         return Ok(None);
     }
     Ok(bounds(expected).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, expected)| {

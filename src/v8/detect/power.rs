@@ -8,26 +8,26 @@ use rustfft::FftPlannerScalar;
 use crate::compute::complex::{double, phasor, single};
 
 /// How many samples are processed together. Every FFT length is a multiple of this.
-const BLOCK_LENGTH: usize = 8;
+const CHUNK_LENGTH: usize = 8;
 /// The recurrence that makes the phasors is restarted from exact values after this many samples, by which
 /// time its phase has strayed by 10⁻¹⁰ of a turn.
-const RESTART_INTERVAL: usize = 1024 * BLOCK_LENGTH;
+const RESTART_INTERVAL: usize = 1024 * CHUNK_LENGTH;
 
 /// Neighbouring complex values with their real and imaginary parts stored separately, so that the compiler
 /// can vectorise work on them. It never fuses or reorders the operations, so the bits are the same on every
 /// machine.
 #[derive(Clone, Copy, Default)]
-struct Block {
-    re: [f64; BLOCK_LENGTH],
-    im: [f64; BLOCK_LENGTH],
+struct ComplexChunk {
+    re: [f64; CHUNK_LENGTH],
+    im: [f64; CHUNK_LENGTH],
 }
 
-impl Block {
+impl ComplexChunk {
     #[inline(always)]
     fn from_fn(value: impl Fn(usize) -> Complex64) -> Self {
-        let mut block = Self::default();
-        (0..BLOCK_LENGTH).for_each(|at| Complex64 { re: block.re[at], im: block.im[at] } = value(at));
-        block
+        let mut chunk = Self::default();
+        (0..CHUNK_LENGTH).for_each(|at| Complex64 { re: chunk.re[at], im: chunk.im[at] } = value(at));
+        chunk
     }
 
     #[inline(always)]
@@ -36,28 +36,29 @@ impl Block {
     }
 }
 
-/// Passes the phasors of `chirp` × n² + `tone` × n to `take`, a block at a time, with the block's first n.
+/// Passes the phasors of `chirp` × n² + `tone` × n to `take`, a chunk at a time, with the chunk's first n.
 #[inline(always)]
-fn phasors(range: Range<usize>, [chirp, tone]: [u64; 2], mut take: impl FnMut(usize, &Block)) {
+fn phasors(range: Range<usize>, [chirp, tone]: [u64; 2], mut take: impl FnMut(usize, &ComplexChunk)) {
     let phase = |n: usize| chirp.wrapping_mul(n as u64).wrapping_add(tone).wrapping_mul(n as u64);
-    let step_change = phasor(chirp.wrapping_mul((2 * BLOCK_LENGTH * BLOCK_LENGTH) as u64));
+    let step_change = phasor(chirp.wrapping_mul((2 * CHUNK_LENGTH * CHUNK_LENGTH) as u64));
     for start in range.clone().step_by(RESTART_INTERVAL) {
-        let mut phasors = Block::from_fn(|at| phasor(phase(start + at)));
-        let mut step =
-            Block::from_fn(|at| phasor(phase(start + at + BLOCK_LENGTH).wrapping_sub(phase(start + at))));
-        for first in (start..range.end.min(start + RESTART_INTERVAL)).step_by(BLOCK_LENGTH) {
+        let mut phasors = ComplexChunk::from_fn(|at| phasor(phase(start + at)));
+        let mut step = ComplexChunk::from_fn(|at| {
+            phasor(phase(start + at + CHUNK_LENGTH).wrapping_sub(phase(start + at)))
+        });
+        for first in (start..range.end.min(start + RESTART_INTERVAL)).step_by(CHUNK_LENGTH) {
             take(first, &phasors);
-            phasors = Block::from_fn(|at| phasors.at(at) * step.at(at));
-            step = Block::from_fn(|at| step.at(at) * step_change);
+            phasors = ComplexChunk::from_fn(|at| phasors.at(at) * step.at(at));
+            step = ComplexChunk::from_fn(|at| step.at(at) * step_change);
         }
     }
 }
 
-/// Multiplies each sample in `range` by its [phasor](phasors), and passes the products to `take` a block at a time.
-fn mix(samples: &[Complex32], range: Range<usize>, phases: [u64; 2], mut take: impl FnMut(Block)) {
+/// Multiplies each sample in `range` by its [phasor](phasors), and passes the products to `take` a chunk at a time.
+fn mix(samples: &[Complex32], range: Range<usize>, phases: [u64; 2], mut take: impl FnMut(ComplexChunk)) {
     phasors(range, phases, |first, phasors| {
-        let block = &samples[first..first + BLOCK_LENGTH];
-        take(Block::from_fn(|at| double(block[at]) * phasors.at(at)));
+        let chunk = &samples[first..first + CHUNK_LENGTH];
+        take(ComplexChunk::from_fn(|at| double(chunk[at]) * phasors.at(at)));
     });
 }
 
@@ -72,7 +73,7 @@ pub(crate) fn remove_tone(samples: &mut [Complex32], phases: [u64; 2], range: Ra
     let sums = Powers::new(samples).sums(phases, piece, range.clone());
     phasors(range.clone(), phases, |first, phasors| {
         let amplitude = sums[(first - range.start) / piece] / piece as f64;
-        (0..BLOCK_LENGTH).for_each(|at| samples[first + at] -= single(amplitude * phasors.at(at).conj()));
+        (0..CHUNK_LENGTH).for_each(|at| samples[first + at] -= single(amplitude * phasors.at(at).conj()));
     });
 }
 
@@ -91,8 +92,8 @@ impl<'a> Powers<'a> {
     /// The power in every bin of one spectrum.
     pub fn spectrum(&mut self, chirp: u64, length: usize, spectrum: usize) -> Vec<f32> {
         let mut bins = Vec::with_capacity(length);
-        mix(self.samples, spectrum * length..(spectrum + 1) * length, [chirp, 0], |block| {
-            bins.extend((0..BLOCK_LENGTH).map(|at| block.at(at)))
+        mix(self.samples, spectrum * length..(spectrum + 1) * length, [chirp, 0], |chunk| {
+            bins.extend((0..CHUNK_LENGTH).map(|at| chunk.at(at)))
         });
         self.planner.plan_fft_inverse(length).process(&mut bins);
         bins.iter().map(|bin| bin.norm_sqr() as f32).collect()
@@ -108,14 +109,14 @@ impl<'a> Powers<'a> {
     /// Multiplies sample n by the phasor of `phases[0]` × n² + `phases[1]` × n, and sums each run of `length`.
     pub fn sums(&self, phases: [u64; 2], length: usize, range: Range<usize>) -> Vec<Complex64> {
         let mut all = Vec::with_capacity(range.len() / length);
-        let mut sums = Block::default();
+        let mut sums = ComplexChunk::default();
         let mut terms = 0;
-        mix(self.samples, range, phases, |block| {
-            sums = Block::from_fn(|at| sums.at(at) + block.at(at));
-            terms += BLOCK_LENGTH;
+        mix(self.samples, range, phases, |chunk| {
+            sums = ComplexChunk::from_fn(|at| sums.at(at) + chunk.at(at));
+            terms += CHUNK_LENGTH;
             if terms == length {
-                all.push((0..BLOCK_LENGTH).map(|at| sums.at(at)).sum());
-                sums = Block::default();
+                all.push((0..CHUNK_LENGTH).map(|at| sums.at(at)).sum());
+                sums = ComplexChunk::default();
                 terms = 0;
             }
         });

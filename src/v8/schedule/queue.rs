@@ -145,7 +145,7 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
         (!range.is_empty()).then_some((range, shared.floors))
     }
 
-    /// Screens a range, in smaller parts if it floods. Gives the size that this worker's next should have.
+    /// Screens a range, in smaller subranges if it floods. Gives the size that this worker's next should have.
     fn screen(
         &self,
         mut rest: Range<usize>,
@@ -157,20 +157,24 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
         let range_time = self.tracker.checkpoint_period().map_or(RANGE_TIME, |period| period.min(RANGE_TIME));
         let start = Instant::now();
         let whole = rest.len();
-        let mut part_size = whole;
+        let mut subrange_size = whole;
         let mut next_size = 1;
         loop {
-            let part = rest.start..rest.end.min(rest.start + part_size);
-            match screener.screen(part.clone(), &floors, &|| self.check_cancel(), profile)? {
+            let subrange = rest.start..rest.end.min(rest.start + subrange_size);
+            match screener.screen(subrange.clone(), &floors, &|| self.check_cancel(), profile)? {
                 Screened::Candidates(candidates) => {
-                    log::debug!("pairs {part:?}: {} candidates in {:.1?}", candidates.len(), start.elapsed());
+                    log::debug!(
+                        "pairs {subrange:?}: {} candidates in {:.1?}",
+                        candidates.len(),
+                        start.elapsed()
+                    );
                     let fitting = whole as f64 * range_time.div_duration_f64(start.elapsed());
                     next_size = (fitting as usize).clamp(1, GROWTH * whole);
-                    rest.start = part.end;
-                    self.deliver(part, candidates, profile)?;
+                    rest.start = subrange.end;
+                    self.deliver(subrange, candidates, profile)?;
                     self.check_if_wanted(group, screener, profile)?;
                 }
-                Screened::Flooded => part_size = part_size.div_ceil(4),
+                Screened::Flooded => subrange_size = subrange_size.div_ceil(4),
             }
             self.check_cancel()?;
             if rest.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::artefacts::{stands_out, stands_without};
 use super::detection::Detection;
-use super::exact::Exact;
+use super::exact::SurveyConfirmer;
 use super::hits::{CROWD, Hits, MAX_OTHERS, is_sideband};
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
@@ -20,7 +20,7 @@ use crate::v8::task::Task;
 const MAX_TONES: usize = 200;
 
 /// A signal on its way to the result.
-struct Found<'a> {
+struct PendingSignal<'a> {
     signal: Signal,
     footprint: Footprint,
     carrier: Option<&'a Carrier>,
@@ -37,21 +37,21 @@ pub(crate) fn conclude(
 ) -> Result<Vec<Signal>, Error> {
     let plan = &task.plan;
     let header = &task.plan.header;
-    let mut exact = Exact::new(task);
+    let mut confirmer = SurveyConfirmer::new(task);
     let all = hits.finish(plan);
     let is_tone = |detection: &&Detection| detection.place.kind == Kind::Spike;
     let tones: Vec<Trace> =
         all.iter().map(|hit| &hit.detection).filter(is_tone).map(|tone| tone.track).take(MAX_TONES).collect();
-    let mut found: Vec<Found> = task
+    let mut pending: Vec<PendingSignal> = task
         .carriers
         .iter()
-        .map(|carrier| Found::new(carrier.signal.clone(), Some(carrier), header))
+        .map(|carrier| PendingSignal::new(carrier.signal.clone(), Some(carrier), header))
         .collect();
     let mut powers = Powers::new(&task.samples);
     for hit in &all {
         check_cancel()?;
         let pair = hit.detection.place.pair;
-        let Some(raw) = exact.signal(&hit.detection) else { continue };
+        let Some(raw) = confirmer.signal(&hit.detection) else { continue };
         if hit.detection.place.kind == Kind::Autocorr && !stands_without(&tones, &hit.detection, task) {
             log::warn!(
                 "{}: an autocorrelation at {:.1} s is made by tones, and is left out. It may hide a weaker one",
@@ -61,22 +61,22 @@ pub(crate) fn conclude(
             continue;
         }
         let signal = locate(header, plan.length_of(pair).length, plan.pairs[pair].chirp_hz_per_s, raw);
-        let one = Found::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
+        let one = PendingSignal::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
         let is_ripple = is_tone(&&hit.detection) && !stands_out(&hit.detection, plan, &mut powers);
-        found.push(Found { is_ripple, ..one });
+        pending.push(PendingSignal { is_ripple, ..one });
     }
-    found.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
-    let mut found = one_for_each_source(found, task);
-    found.retain(|one| one.is_wanted(survey, header));
-    warn_of_ripples(&found.extract_if(.., |one| one.is_ripple).collect::<Vec<_>>(), header);
-    if hits.dropped > 0 || found.len() > MAX_OTHERS {
+    pending.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
+    let mut pending = one_for_each_source(pending, task);
+    pending.retain(|one| one.is_wanted(survey, header));
+    warn_of_ripples(&pending.extract_if(.., |one| one.is_ripple).collect::<Vec<_>>(), header);
+    if hits.dropped > 0 || pending.len() > MAX_OTHERS {
         log::warn!("{}: only the {MAX_OTHERS} strongest hits are kept", header.name);
     }
-    Ok(found.into_iter().take(MAX_OTHERS).map(|one| one.signal).collect())
+    Ok(pending.into_iter().take(MAX_OTHERS).map(|one| one.signal).collect())
 }
 
 /// Says where spikes were left out because they do not stand out of the noise around them.
-fn warn_of_ripples(ripples: &[Found], header: &Header) {
+fn warn_of_ripples(ripples: &[PendingSignal], header: &Header) {
     let frequencies = || ripples.iter().map(|one| one.signal.detection_freq_hz);
     if let Some((low, high)) = frequencies().reduce(f64::min).zip(frequencies().reduce(f64::max)) {
         log::warn!(
@@ -89,16 +89,16 @@ fn warn_of_ripples(ripples: &[Found], header: &Header) {
 }
 
 /// Merges each signal into the first stronger one of the same source. They come the strongest first.
-fn one_for_each_source<'a>(mut weaker: Vec<Found<'a>>, task: &Task) -> Vec<Found<'a>> {
+fn one_for_each_source<'a>(mut weaker: Vec<PendingSignal<'a>>, task: &Task) -> Vec<PendingSignal<'a>> {
     let rate_hz = task.plan.header.band.sample_rate_hz;
     let mut sources = Vec::new();
     while !weaker.is_empty() {
         let mut source = weaker.remove(0);
-        let is_beside = |other: &Found| {
+        let is_beside = |other: &PendingSignal| {
             is_sideband(&source.footprint, other.footprint.kind, &other.footprint.track, &task.plan)
         };
         let is_modulated = weaker.iter().filter(|other| is_beside(other)).count() > CROWD;
-        let is_its = |other: &mut Found| {
+        let is_its = |other: &mut PendingSignal| {
             (is_modulated && is_beside(other))
                 || same_source::in_one_workunit(&source.signal, &other.signal, rate_hz)
                 || source.may_have_left(other, rate_hz)
@@ -111,7 +111,7 @@ fn one_for_each_source<'a>(mut weaker: Vec<Found<'a>>, task: &Task) -> Vec<Found
     sources
 }
 
-impl<'a> Found<'a> {
+impl<'a> PendingSignal<'a> {
     fn new(mut signal: Signal, carrier: Option<&'a Carrier>, header: &Header) -> Self {
         let footprint = Footprint::of(&signal, header);
         // Dechirping wraps round the band, so a track that came in over an edge seems to start at the other side.

@@ -13,12 +13,12 @@ use crate::v8::task::Task;
 /// every period.
 pub(super) const PULSE_CEILING: f32 = 20.0;
 
-pub(super) struct Exact<'a> {
+pub(super) struct SurveyConfirmer<'a> {
     task: &'a Task,
     recomputer: Recomputer<'a>,
 }
 
-impl<'a> Exact<'a> {
+impl<'a> SurveyConfirmer<'a> {
     pub fn new(task: &'a Task) -> Self {
         Self { task, recomputer: Recomputer::new(task) }
     }

@@ -19,9 +19,9 @@ const MODULATED_STRENGTH: f64 = 10.0;
 const SIDEBANDS_HZ: f64 = 20.0;
 /// A hit counts no more detections of other kinds than spikes once it has this many, because each would have to be
 /// confirmed.
-const COUNTED: u64 = 20;
+const MAX_COUNTED: u64 = 20;
 /// A witness's distance in time is counted in this many parts of the workunit.
-const TIME_PARTS: f64 = 8.0;
+const TIME_SLOTS: f64 = 8.0;
 
 /// The strongest detection of a source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub(crate) struct Hits {
 
 /// What adding a detection would do.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum Effect {
     /// It adds one to the hit at this rank, among the others and then those that repeat.
     Counted(usize),
     /// The same, and it becomes that hit's witness.
@@ -64,8 +64,8 @@ pub(super) enum Fate {
 
 impl Hit {
     /// Whether a detection that this explains would be a better witness than the one it has.
-    fn would_call(&self, other: &Detection, plan: &Plan) -> bool {
-        let part = |one: &Detection| (one.track.middle_s() / plan.header.duration_s() * TIME_PARTS) as usize;
+    fn is_better_witness(&self, other: &Detection, plan: &Plan) -> bool {
+        let part = |one: &Detection| (one.track.middle_s() / plan.header.duration_s() * TIME_SLOTS) as usize;
         let rank = |one: &Detection| (part(one).abs_diff(part(&self.detection)), one.strength);
         [self.detection.place.kind, other.place.kind] == [Kind::Spike; 2]
             && other.track.spectrum_s >= self.detection.track.spectrum_s
@@ -93,34 +93,34 @@ impl Hits {
         self.repeating.len() + self.others.len()
     }
 
-    pub(super) fn fate(&self, detection: &Detection, plan: &Plan) -> Fate {
+    pub(super) fn effect(&self, detection: &Detection, plan: &Plan) -> Effect {
         let is_stronger = |hit: &Hit| hit.detection.strength >= detection.strength;
         let [others, repeating] =
             [&self.others, &self.repeating].map(|hits| hits.iter().take_while(|hit| is_stronger(hit)));
         let ranked = others.enumerate().chain((self.others.len()..).zip(repeating));
         let mut explaining = ranked.filter(|(_, hit)| hit.explains(detection, plan)).peekable();
-        let fate = match explaining.peek() {
-            Some(&(rank, hit)) if hit.would_call(detection, plan) => Fate::Witness(rank),
-            Some(&(rank, _)) => Fate::Counted(rank),
-            None => Fate::NewHit,
+        let effect = match explaining.peek() {
+            Some(&(rank, hit)) if hit.is_better_witness(detection, plan) => Effect::Witness(rank),
+            Some(&(rank, _)) => Effect::Counted(rank),
+            None => Effect::NewHit,
         };
         if detection.place.kind == Kind::Spike {
-            return fate;
+            return effect;
         }
         let is_in_crowd = detection.repeats() && self.repeating.len() > CROWD;
         let has_no_room =
             detection.repeats() && self.repeating.get(MAX_REPEATING - 1).is_some_and(is_stronger);
-        if has_no_room || explaining.any(|(_, hit)| is_in_crowd || hit.detections >= COUNTED) {
-            Fate::Ignored
+        if has_no_room || explaining.any(|(_, hit)| is_in_crowd || hit.detections >= MAX_COUNTED) {
+            Effect::Ignored
         } else {
-            fate
+            effect
         }
     }
 
-    /// Adds a detection whose fate is known. If that is only to be counted, its strength need not be exact.
-    pub(super) fn add(&mut self, detection: Detection, fate: Fate, plan: &Plan) {
-        match fate {
-            Fate::Counted(rank) => {
+    /// Adds a detection whose effect is known. If that is only to be counted, its strength need not be exact.
+    pub(super) fn add(&mut self, detection: Detection, effect: Effect, plan: &Plan) {
+        match effect {
+            Effect::Counted(rank) => {
                 self.others
                     .iter_mut()
                     .chain(&mut self.repeating)
@@ -128,13 +128,13 @@ impl Hits {
                     .expect("it is ranked")
                     .detections += 1;
             }
-            Fate::Witness(rank) => {
+            Effect::Witness(rank) => {
                 let hit = &mut self.others[rank];
                 hit.detections += 1;
                 hit.witness = Some(detection);
             }
-            Fate::Ignored => {}
-            Fate::NewHit => self.insert(detection, plan),
+            Effect::Ignored => {}
+            Effect::NewHit => self.insert(detection, plan),
         }
     }
 
@@ -149,7 +149,7 @@ impl Hits {
                     if !hit.explains(&other, plan) {
                         hit.detections -= 1;
                         unexplained.push(other);
-                    } else if hit.would_call(&other, plan) {
+                    } else if hit.is_better_witness(&other, plan) {
                         hit.witness = Some(other);
                     }
                 }
@@ -163,7 +163,7 @@ impl Hits {
             self.repeating[0].detections += merged;
         }
         for witness in unexplained {
-            self.add(witness, self.fate(&witness, plan), plan);
+            self.add(witness, self.effect(&witness, plan), plan);
         }
         // Thinning is slow, so it waits until there is much to do.
         if self.others.len() > MAX_OTHERS * 5 / 4 {

@@ -21,15 +21,15 @@ use crate::v8::sink::CandidateSink;
 use crate::v8::task::Task;
 pub(crate) use conclude::conclude;
 use detection::Detection;
-use exact::{Exact, PULSE_CEILING};
-use hits::Fate;
+use exact::{PULSE_CEILING, SurveyConfirmer};
+use hits::Effect;
 pub(crate) use hits::{Hits, MAX_OTHERS};
 
 /// The sink of a survey: it merges candidates into hits.
 pub(crate) struct HitList<'a> {
     plan: &'a Plan,
     floors: Floors,
-    exact: Exact<'a>,
+    confirmer: SurveyConfirmer<'a>,
     hits: Hits,
 }
 
@@ -47,7 +47,7 @@ impl<'a> HitList<'a> {
                  are done may lack a tone beside a stronger one: remove it to search them again"
             );
         }
-        Self { plan: &task.plan, floors, exact: Exact::new(task), hits }
+        Self { plan: &task.plan, floors, confirmer: SurveyConfirmer::new(task), hits }
     }
 
     fn merge(&mut self, candidates: &[Candidate], check_cancel: &CancelCheck) -> Result<(), Error> {
@@ -61,20 +61,20 @@ impl<'a> HitList<'a> {
             let Some(&[weakest, strongest]) = possible.peek() else { continue };
             // Only a spike is sure to be there if its estimate is over the threshold.
             if strongest.place.kind == Kind::Spike {
-                let fate = self.hits.fate(&strongest, plan);
-                if matches!(fate, Fate::Counted(_))
+                let effect = self.hits.effect(&strongest, plan);
+                if matches!(effect, Effect::Counted(_))
                     && weakest.strength > 1.0
-                    && fate == self.hits.fate(&weakest, plan)
+                    && effect == self.hits.effect(&weakest, plan)
                 {
-                    self.hits.add(strongest, fate, plan);
+                    self.hits.add(strongest, effect, plan);
                     continue;
                 }
-            } else if possible.all(|[_, strongest]| self.hits.fate(&strongest, plan) == Fate::Ignored) {
+            } else if possible.all(|[_, strongest]| self.hits.effect(&strongest, plan) == Effect::Ignored) {
                 continue;
             }
             check_cancel()?;
-            if let Some(detection) = self.exact.detection(group)? {
-                self.hits.add(detection, self.hits.fate(&detection, plan), plan);
+            if let Some(detection) = self.confirmer.detection(group)? {
+                self.hits.add(detection, self.hits.effect(&detection, plan), plan);
             }
         }
         Ok(())

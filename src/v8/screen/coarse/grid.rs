@@ -9,7 +9,7 @@
 //! ```
 
 use super::margins::{MIN_AUTOCORR_FLOOR, MIN_SPIKE_FLOOR};
-use super::{CoarseScreener, Part};
+use super::{CoarseScreener, DenseRequest};
 use crate::compute::taps::MAX_TAPS;
 use crate::formats::signal::Kind;
 use crate::v8::plan::Plan;
@@ -45,11 +45,11 @@ pub(crate) struct Run {
     pub searches: Searches,
     /// From each coarse rate to the next. For autocorrelations, the first and the last are at the run's ends.
     pub spacing: f64,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<RateBlock>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Block {
+pub(crate) struct RateBlock {
     /// As [`Plan::chirp_phase`] gives it.
     pub chirp_phase: u64,
     /// The pairs that are nearest to this rate, in order of their rates.
@@ -75,7 +75,7 @@ impl Run {
     }
 
     /// What must be searched densely if one spectrum of a block has a point too strong for the margins.
-    pub fn distrusted(&self, block: usize, spectrum: usize) -> impl Iterator<Item = Part> {
+    pub fn distrusted(&self, block: usize, spectrum: usize) -> impl Iterator<Item = DenseRequest> {
         // The lags of the neighbouring blocks' pairs are judged from this block too.
         let reach = usize::from(self.searches == Searches::Autocorrs);
         let members = self
@@ -85,7 +85,7 @@ impl Run {
             .skip(block.saturating_sub(reach))
             .flat_map(|block| &block.members);
         let spectrum = Some(spectrum).filter(|_| self.searches != Searches::OverTime);
-        members.map(move |member| Part { pair: member.pair, spectrum })
+        members.map(move |member| DenseRequest { pair: member.pair, spectrum })
     }
 
     /// The pairs between the rates of block `index` and the one before it, each with its share of the way.
@@ -183,8 +183,9 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
         return None;
     }
     let phase = |index: usize| lowest.wrapping_add(((first_z + index as f64 * spacing) / z_per_phase) as u64);
-    let mut blocks: Vec<Block> =
-        (0..count as usize).map(|index| Block { chirp_phase: phase(index), members: Vec::new() }).collect();
+    let mut blocks: Vec<RateBlock> = (0..count as usize)
+        .map(|index| RateBlock { chirp_phase: phase(index), members: Vec::new() })
+        .collect();
     for &pair in pairs {
         let block = &mut blocks
             [((z_above(pair, lowest) - first_z) / spacing).round().clamp(0.0, count - 1.0) as usize];

@@ -24,7 +24,7 @@ pub(crate) use margins::{LagRule, Margins, STRONG_POWER, lag_angle, lag_between}
 
 /// A pair, or one spectrum of it, to search densely. One spectrum gets only the searches for peaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Part {
+pub(crate) struct DenseRequest {
     pub pair: usize,
     pub spectrum: Option<usize>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct CoarsePass {
     /// other kinds it is a rough one.
     pub suspects: Vec<Candidate>,
     /// What must be searched densely because the margins cannot be trusted there.
-    pub parts: Vec<Part>,
+    pub distrusted: Vec<DenseRequest>,
     /// What the back end has found, if it has looked closer at the suspects of the searches over time itself.
     pub candidates: Option<Vec<Candidate>>,
 }
@@ -57,17 +57,17 @@ pub(crate) trait CoarseScreener {
         profile: &mut Profile,
     ) -> Result<CoarsePass, Error>;
 
-    /// Lists every place in these parts that might reach its floor. Parts of a single pair never flood.
+    /// Lists every place in these requests that might reach its floor. Requests for a single pair never flood.
     fn screen_densely(
         &mut self,
-        parts: &[Part],
+        requests: &[DenseRequest],
         floors: &Floors,
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error>;
 }
 
-impl Part {
+impl DenseRequest {
     pub fn whole(pair: usize) -> Self {
         Self { pair, spectrum: None }
     }
@@ -88,21 +88,22 @@ pub(crate) fn screen(
     } else {
         back_end.screen_coarsely(&runs, floors, check_cancel, profile)?
     };
-    let part_of = |suspect: &Candidate| match suspect.place.kind {
+    let request_for = |suspect: &Candidate| match suspect.place.kind {
         Kind::Spike | Kind::Autocorr => {
-            Some(Part { pair: suspect.place.pair, spectrum: Some(suspect.place.index) })
+            Some(DenseRequest { pair: suspect.place.pair, spectrum: Some(suspect.place.index) })
         }
-        _ => pass.candidates.is_none().then_some(Part::whole(suspect.place.pair)),
+        _ => pass.candidates.is_none().then_some(DenseRequest::whole(suspect.place.pair)),
     };
-    let suspected = pass.suspects.iter().filter_map(part_of);
-    let all: BTreeSet<Part> = rest.into_iter().map(Part::whole).chain(pass.parts).chain(suspected).collect();
-    let parts: Vec<Part> = all
+    let suspected = pass.suspects.iter().filter_map(request_for);
+    let all: BTreeSet<DenseRequest> =
+        rest.into_iter().map(DenseRequest::whole).chain(pass.distrusted).chain(suspected).collect();
+    let requests: Vec<DenseRequest> = all
         .iter()
         .copied()
-        .filter(|part| part.spectrum.is_none() || !all.contains(&Part::whole(part.pair)))
+        .filter(|request| request.spectrum.is_none() || !all.contains(&DenseRequest::whole(request.pair)))
         .collect();
     let Screened::Candidates(mut candidates) =
-        back_end.screen_densely(&parts, floors, check_cancel, profile)?
+        back_end.screen_densely(&requests, floors, check_cancel, profile)?
     else {
         return Ok(Screened::Flooded);
     };

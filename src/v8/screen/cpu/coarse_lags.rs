@@ -1,8 +1,8 @@
 //! Suspects for autocorrelations: bounds the lags at each coarse rate, and from those at two neighbouring rates the
 //! lags of the pairs between them.
 
-use super::coarse_spectra::Job;
-use super::strips::lanes_in;
+use super::coarse_spectra::BlockJob;
+use super::strips::set_bits;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::fft::lag_bounds::{self, LagTables};
 use crate::compute::cpu::fft::padded::{PaddedBuffers, PaddedFft, Row};
@@ -70,7 +70,7 @@ impl<V: VectorOps> LagSearch<V> {
         &mut self,
         ops: V,
         tables: Tables<V>,
-        (task, job, spectrum): (&Task, Job, usize),
+        (task, job, spectrum): (&Task, BlockJob, usize),
         buffers: &PaddedBuffers<V>,
         is_trusted: bool,
         suspects: &mut Vec<Candidate>,
@@ -114,7 +114,7 @@ impl<V: VectorOps> LagSearch<V> {
 struct Interval<'a, V: VectorOps> {
     ends: [&'a Lags<V>; 2],
     tables: &'a LagTables<V>,
-    job: Job<'a>,
+    job: BlockJob<'a>,
     rules: [LagRule; 2],
     length: usize,
 }
@@ -155,7 +155,7 @@ impl<V: VectorOps> Interval<'_, V> {
                     V::mul_add(before[0], near, before[1] * far),
                     V::mul_add(after[0], near, after[1] * far),
                 );
-                for lane in lanes_in(V::at_least(higher, ops.splat(1.0)).into()) {
+                for lane in set_bits(V::at_least(higher, ops.splat(1.0)).into()) {
                     found.push((group * bands + band, lane));
                 }
             }

@@ -25,7 +25,7 @@ use crate::v8::task::Task;
 
 /// One block of a run, and what is wanted of it.
 #[derive(Clone, Copy)]
-pub(super) struct Job<'a> {
+pub(super) struct BlockJob<'a> {
     pub run: &'a Run,
     pub block: usize,
     pub floors: &'a Floors,
@@ -44,12 +44,12 @@ pub(super) enum Precision {
 pub(super) trait CoarseSpectra: Send {
     /// Transforms a block, and adds its suspects for peaks to `pass`. The blocks of a run must come in order. Returns
     /// whether the powers of its pairs can now be trusted to [`Self::fill`].
-    fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool;
+    fn transform(&mut self, job: BlockJob, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool;
 
     /// Fills `powers` for one member of the latest block, as [`PaddedSpectra::filter`] does.
     fn fill(
         &mut self,
-        job: Job,
+        job: BlockJob,
         member: usize,
         precision: Precision,
         first_strip: usize,
@@ -137,7 +137,7 @@ impl<const COUNT: usize> Filters<COUNT> {
     fn design<V: VectorOps>(
         &mut self,
         designer: &TapDesigner<COUNT>,
-        Job { run, block, .. }: Job,
+        BlockJob { run, block, .. }: BlockJob,
         spectra: usize,
     ) {
         self.taps.clear();
@@ -170,9 +170,9 @@ impl<const COUNT: usize> Filters<COUNT> {
 }
 
 impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
-    fn transform(&mut self, job: Job, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool {
+    fn transform(&mut self, job: BlockJob, pass: &mut CoarsePass, timer: &mut StageTimer) -> bool {
         let plan = &self.task.plan;
-        let Job { run, block, .. } = job;
+        let BlockJob { run, block, .. } = job;
         let length = &plan.lengths[run.length_index];
         self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
         self.exact_taps.0 = None;
@@ -192,7 +192,7 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
         }
         for spectrum in 0..length.spectra {
             if !self.transform_spectrum(job, spectrum, pass, timer) {
-                pass.parts.extend(run.distrusted(block, spectrum));
+                pass.distrusted.extend(run.distrusted(block, spectrum));
                 if run.searches == Searches::OverTime {
                     return false;
                 }
@@ -203,7 +203,7 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
 
     fn fill(
         &mut self,
-        job: Job,
+        job: BlockJob,
         member: usize,
         precision: Precision,
         first_strip: usize,
@@ -233,7 +233,7 @@ impl<V: VectorOps> ThreadState<'_, V> {
     /// Returns whether the spectrum is free of signals too strong for the margins, or for fixed point.
     fn transform_spectrum(
         &mut self,
-        job: Job,
+        job: BlockJob,
         spectrum: usize,
         pass: &mut CoarsePass,
         timer: &mut StageTimer,

@@ -8,7 +8,7 @@ use crate::formats::signal::Kind;
 use crate::v8::screen::coarse::{Margins, Member, STRONG_POWER};
 use crate::v8::screen::{Candidate, Estimate, Evidence, Place};
 
-use super::strips::lanes_in;
+use super::strips::set_bits;
 
 /// The points around a high one that the filter of its nearest bin can reach, and how many of them are below it.
 const AROUND: usize = 9;
@@ -56,12 +56,12 @@ impl SpikeSearch {
                 high_fours = 2 * high_fours
                     + u64::from(V::at_least(V::max(V::max(*a, *b), V::max(*c, *d)), level) != 0);
             }
-            for four in lanes_in(high_fours) {
+            for four in set_bits(high_fours) {
                 let mut mask = 0;
                 for vector in fours[four].iter().rev() {
                     mask = mask << V::LANES | u64::from(V::at_least(*vector, level));
                 }
-                for bit in lanes_in(mask) {
+                for bit in set_bits(mask) {
                     let at = 4 * (start + four) + bit / V::LANES;
                     let lane = bit % V::LANES;
                     let power = V::to_array(powers[at])[lane];
@@ -111,7 +111,7 @@ impl SpikeSearch {
                         * ComplexVector::splat(ops, value);
                     sum = sum.add_sub(product)[0];
                 }
-                for lane in lanes_in(V::at_least(sum.power(), level).into()) {
+                for lane in set_bits(V::at_least(sum.power(), level).into()) {
                     bounds[first + lane] = bounds[first + lane].max(power * self.bound_scale);
                 }
             }

@@ -11,8 +11,8 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use crate::compute::cpu::simd::CacheLine;
 use crate::v8::plan::gaussian::GaussianPlan;
 
-/// What a centre needs, in units of its background.
-pub(super) struct Needs<S: Simd> {
+/// What a centre must reach, in units of its background.
+pub(super) struct GateLevels<S: Simd> {
     /// The sum of the points within a half width.
     pub near_sum: f32x16<S>,
     /// The sum of the squared differences of all points from the background, each over its variance.
@@ -69,10 +69,10 @@ impl<'a> Gate<'a> {
 
     /// Fills `tall` with the centres that pass in some lanes, each with a mask of those lanes.
     #[inline(always)]
-    pub fn find_tall<S: Simd>(&self, simd: S, needs: &Needs<S>, tall: &mut Vec<(usize, u64)>) {
+    pub fn find_tall<S: Simd>(&self, simd: S, levels: &GateLevels<S>, tall: &mut Vec<(usize, u64)>) {
         let width = self.plan.half_width;
         let first = *self.plan.centers.start();
-        let loss = needs.near_loss;
+        let loss = levels.near_loss;
         let per_point = &self.per_point[self.plan.centers.clone()];
         let from = |index: usize| &self.running[index..][..per_point.len()];
         let far_starts = from(first - width);
@@ -84,7 +84,7 @@ impl<'a> Gate<'a> {
         let lowered_total = total.load(simd) * (1.0 - 1e-5);
         let squares = squares.load(simd) * (1.0 + 1e-4);
         let weight = f32x16::splat(simd, self.plan.points as f32 - loss * (2 * width + 1) as f32);
-        let count = weight - needs.null_sum;
+        let count = weight - levels.null_sum;
         let double_total = total.load(simd) * 2.0;
         tall.clear();
         for (at, &per_point) in per_point.iter().enumerate() {
@@ -96,7 +96,7 @@ impl<'a> Gate<'a> {
             let excess = background
                 .mul_add(count, near.mul_sub(2.0 * loss, double_total))
                 .mul_add(background, near_squares.mul_add(-loss, squares));
-            let passes = near.simd_ge(background * needs.near_sum) & excess.simd_ge(0.0);
+            let passes = near.simd_ge(background * levels.near_sum) & excess.simd_ge(0.0);
             if passes.any_true() {
                 tall.push((first + at, passes.to_bitmask()));
             }

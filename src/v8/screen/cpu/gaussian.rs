@@ -9,8 +9,8 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
-use super::gate::{Gate, Needs};
-use super::strips::{Strip, lanes_in};
+use super::gate::{Gate, GateLevels};
+use super::strips::{Strip, set_bits};
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::formats::signal::Kind;
 use crate::v8::plan::gaussian::GaussianPlan;
@@ -87,24 +87,24 @@ pub(super) fn screen<S: Simd>(
         return;
     }
     if floors.wants_first_fit {
-        for lane in lanes_in(high_lanes) {
+        for lane in set_bits(high_lanes) {
             candidates.push(Kind::Gaussian, strip.bin(lane), 0, Evidence::FirstFit);
         }
     }
     let chisqr_scale = spectra_per_point as f32 / points;
     let lowering = f32x16::splat(simd, 1.0) / upper_factor;
-    let needs = Needs {
+    let levels = GateLevels {
         near_sum: lowering * ((gate + 1.0) / plan.gain),
         null_sum: lowering * (floors.gaussian_null_chisqr / chisqr_scale),
         near_loss: plan.near_loss(gate),
     };
-    fitter.gate.find_tall(simd, &needs, &mut fitter.tall);
+    fitter.gate.find_tall(simd, &levels, &mut fitter.tall);
     let mut transposed_lanes = 0;
     for &(center, tall_lanes) in fitter.tall.iter().filter(|(_, lanes)| lanes & high_lanes != 0) {
         let background = fitter.gate.background(simd, center);
         let height = peak_at(simd, plan, curve, center, background) / background;
         let height_bound = (height + 1.0).mul_add(tolerance, height);
-        for lane in lanes_in(height_bound.simd_ge(gate).to_bitmask() & high_lanes & tall_lanes) {
+        for lane in set_bits(height_bound.simd_ge(gate).to_bitmask() & high_lanes & tall_lanes) {
             if transposed_lanes >> lane & 1 == 0 {
                 transpose_lane(curve, lane, &mut fitter.transposed);
                 transposed_lanes |= 1 << lane;

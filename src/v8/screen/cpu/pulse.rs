@@ -5,7 +5,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 
 use super::candidate_buffer::CandidateBuffer;
 use super::sift::{Sifter, Survivors};
-use super::strips::lanes_in;
+use super::strips::set_bits;
 use super::window::Window;
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::formats::signal::Kind;
@@ -87,7 +87,7 @@ impl<S: Simd> Survivors for Refolder<'_, '_, '_, S> {
     }
 
     fn take(&mut self, slices: usize, fold_length: usize, bins: u32) {
-        for bin in lanes_in(bins.into()) {
+        for bin in set_bits(bins.into()) {
             let Some(window) =
                 self.windows.get(bin % 2).filter(|window| window.searched_lanes >> (bin / 2) & 1 == 1)
             else {

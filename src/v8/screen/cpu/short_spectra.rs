@@ -1,4 +1,4 @@
-//! Makes a pair's short spectra with rustfft, a block of several spectra at a time.
+//! Makes a pair's short spectra with rustfft, a batch of several spectra at a time.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::v8::plan::LengthPlan;
 use crate::v8::task::Task;
 
 /// The fewest samples that are dechirped and transformed together.
-const MIN_BLOCK: usize = 4 * ROW_LENGTH;
+const MIN_BATCH: usize = 4 * ROW_LENGTH;
 
 /// The samples and FFT plans that all threads share.
 struct Tables {
@@ -32,7 +32,7 @@ pub(super) struct ShortSpectra {
     dechirped: AlignedBuffer<Complex32>,
     bins: AlignedBuffer<Complex32>,
     scratch: Vec<Complex32>,
-    /// `power[spectrum][bin]` of the latest block.
+    /// `power[spectrum][bin]` of the latest batch.
     power: AlignedBuffer<f32>,
     /// Present if the autocorrelation search is at a short length.
     dct: Option<ShortDct>,
@@ -45,21 +45,21 @@ pub(super) fn for_threads(task: &Task, threads: usize) -> Vec<ShortSpectra> {
     let ffts = task.plan.lengths.iter().map(fft).collect();
     let tables = Arc::new(Tables { samples: SplitComplex::padded(&task.samples), ffts });
     let ffts = || tables.ffts.iter().flatten();
-    let block = ffts().map(|fft| fft.len()).fold(MIN_BLOCK, usize::max);
+    let batch = ffts().map(|fft| fft.len()).fold(MIN_BATCH, usize::max);
     let scratch = ffts().map(|fft| fft.get_outofplace_scratch_len()).max().unwrap_or(0);
     let autocorr = task.plan.lengths.iter().find(|plan| plan.autocorr.is_some() && !is_long(plan));
     let for_thread = |_| ShortSpectra {
         tables: Arc::clone(&tables),
-        dechirped: AlignedBuffer::new(block),
-        bins: AlignedBuffer::new(block),
+        dechirped: AlignedBuffer::new(batch),
+        bins: AlignedBuffer::new(batch),
         scratch: vec![Complex32::ZERO; scratch],
-        power: AlignedBuffer::new(block),
+        power: AlignedBuffer::new(batch),
         dct: autocorr.map(|plan| ShortDct::new(plan.length)),
     };
     (0..threads).map(for_thread).collect()
 }
 
-/// Makes the spectra of a pair that `sink` wants, which must start a block, and passes them to it. `length_index` is an index into the plan's
+/// Makes the spectra of a pair that `sink` wants, which must start a batch, and passes them to it. `length_index` is an index into the plan's
 /// lengths, and that length must not pass [`is_long`].
 #[simd]
 pub(super) fn make<S: Simd>(
@@ -73,9 +73,9 @@ pub(super) fn make<S: Simd>(
     let fft = short.tables.ffts[length_index].as_ref().expect("the length is short");
     let length = fft.len();
     let count = fft.len() * sink.spectra.end;
-    let block = length.max(MIN_BLOCK);
-    for start in (sink.spectra.start * length..count).step_by(block) {
-        let used = block.min(count - start);
+    let batch = length.max(MIN_BATCH);
+    for start in (sink.spectra.start * length..count).step_by(batch) {
+        let used = batch.min(count - start);
         let padded = used.next_multiple_of(ROW_LENGTH);
         let dechirped = short.dechirped.prefix(padded);
         let bins = short.bins.prefix(padded);

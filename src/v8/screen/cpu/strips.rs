@@ -120,12 +120,12 @@ impl<'a> Strip<'a> {
     }
 }
 
-/// The lanes whose bits are set in a mask, from the lowest up.
+/// The indices of the bits that are set in a mask, from the lowest up.
 #[inline(always)]
-pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
+pub(super) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        let index = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
-        lane
+        index
     })
 }

@@ -5,7 +5,7 @@ use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::candidate_buffer::CandidateBuffer;
-use super::strips::lanes_in;
+use super::strips::set_bits;
 use super::window::Window;
 use crate::formats::signal::Kind;
 use crate::v8::detect::triplet::triplet_indices;
@@ -34,7 +34,7 @@ pub(super) fn screen<S: Simd>(
     for row in window.strip.rows {
         count += row.load(simd).simd_ge(hot).select(one, zero);
     }
-    for lane in lanes_in(count.simd_ge(3.0).to_bitmask() & lanes_with_hot_sample) {
+    for lane in set_bits(count.simd_ge(3.0).to_bitmask() & lanes_with_hot_sample) {
         bin_powers.clear();
         bin_powers.extend(window.strip.bin_powers(lane));
         if triplet_indices(bin_powers, hot[lane], cool[lane]).next().is_some() {

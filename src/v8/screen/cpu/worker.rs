@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fearless_simd::{Simd, dispatch};
 
 use super::candidate_buffer::CandidateBuffer;
-use super::coarse_spectra::{self, CoarseSpectra, Job, Precision};
+use super::coarse_spectra::{self, BlockJob, CoarseSpectra, Precision};
 use super::gaussian::GaussianFitter;
 use super::long_spectra::{self, LongSpectra};
 use super::over_time::{self, OverTime, OverTimeBuffers};
@@ -25,7 +25,7 @@ use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::screen::bounds::Tolerances;
-use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, Margins, Part, Run, Searches};
+use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, DenseRequest, Margins, Run, Searches};
 use crate::v8::screen::{Floors, Screened, Screener, StageOutputs};
 use crate::v8::task::Task;
 
@@ -176,7 +176,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
             let mut searches = OverTime::new(plan, length, floors, check_cancel);
             for block in 0..run.blocks.len() {
                 check_cancel()?;
-                let job = Job { run, block, floors, margins: &margins };
+                let job = BlockJob { run, block, floors, margins: &margins };
                 let mut timer = StageTimer::start(profile);
                 if self.coarse.transform(job, &mut pass, &mut timer) && run.searches == Searches::OverTime {
                     self.screen_block_over_time(job, &mut searches, &mut pass, &mut timer)?;
@@ -189,14 +189,14 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
 
     fn screen_densely(
         &mut self,
-        parts: &[Part],
+        requests: &[DenseRequest],
         floors: &Floors,
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
         let plan = &self.task.plan;
         let mut listed = Vec::new();
-        for (index, &Part { pair, spectrum }) in parts.iter().enumerate() {
+        for (index, &DenseRequest { pair, spectrum }) in requests.iter().enumerate() {
             if index % 16 == 15 {
                 check_cancel()?;
             }
@@ -276,7 +276,7 @@ impl<S: Simd> Worker<'_, S> {
     /// Screens the rough powers of a block's pairs. A strip with a suspect is made and screened again, exactly.
     fn screen_block_over_time(
         &mut self,
-        job: Job,
+        job: BlockJob,
         searches: &mut OverTime,
         pass: &mut CoarsePass,
         timer: &mut StageTimer,

@@ -14,7 +14,7 @@ use crate::compute::opencl::queue::Queue;
 use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
-use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, Margins, Part, Run, Searches};
+use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, DenseRequest, Margins, Run, Searches};
 use crate::v8::screen::{Candidate, Evidence, Floors, Screened, Screener, StageOutputs};
 
 /// How often a range is screened before the device is taken to be faulty. Each further attempt doubles the
@@ -33,7 +33,7 @@ pub(super) struct DeviceWorker<'a> {
 }
 
 /// How a pass over the device ended.
-struct Listed {
+struct PassOutcome {
     counts: ListCounts,
     /// The length of the longest list, which may be more than there was room for.
     longest: u32,
@@ -84,7 +84,7 @@ impl<'a> DeviceWorker<'a> {
     }
 
     /// Waits for all that is queued, and reads the lengths of the lists.
-    fn wait(&mut self, profile: &mut Profile) -> Result<Listed, Error> {
+    fn wait(&mut self, profile: &mut Profile) -> Result<PassOutcome, Error> {
         self.queue.wait(profile)?;
         let counts = self.queue.read(self.lists.counts.input(), 1)?[0];
         if counts.capacity as usize != self.lists.records.capacity() {
@@ -102,38 +102,38 @@ impl<'a> DeviceWorker<'a> {
             is_folded &= most <= foldable;
             self.expected_survivors[length_index] = (2 * most).max(self.expected_survivors[length_index] / 2);
         }
-        Ok(Listed {
+        Ok(PassOutcome {
             counts,
             longest: counts.most_survivors.into_iter().fold(counts.records, u32::max),
             is_folded,
         })
     }
 
-    /// Runs the parts through the device once. Jobs with the same searches go together.
+    /// Runs the requests through the device once. Jobs with the same searches go together.
     fn run_densely(
         &mut self,
-        parts: &[Part],
+        requests: &[DenseRequest],
         floors: &Floors,
         profile: &mut Profile,
-    ) -> Result<Listed, Error> {
+    ) -> Result<PassOutcome, Error> {
         let plan = &self.setup.task.plan;
-        let searches = |part: &Part| match (part.spectrum, plan.pairs[part.pair]) {
+        let searches = |request: &DenseRequest| match (request.spectrum, plan.pairs[request.pair]) {
             (Some(_), pair) => (pair.length_index, Scope::OneSpectrum),
             (None, pair) => {
                 (pair.length_index, if pair.pulses { Scope::WithPulses } else { Scope::WithoutPulses })
             }
         };
-        let job = |part: &Part| PairJob {
-            chirp_phase: plan.chirp_phase(part.pair),
-            pair: part.pair as u32,
-            first_spectrum: part.spectrum.unwrap_or(0) as u32,
+        let job = |request: &DenseRequest| PairJob {
+            chirp_phase: plan.chirp_phase(request.pair),
+            pair: request.pair as u32,
+            first_spectrum: request.spectrum.unwrap_or(0) as u32,
         };
-        let mut parts = parts.to_vec();
+        let mut requests = requests.to_vec();
         let mut first = 0;
-        parts.sort_by_key(searches);
-        self.send_jobs(&parts.iter().map(job).collect::<Vec<_>>())?;
+        requests.sort_by_key(searches);
+        self.send_jobs(&requests.iter().map(job).collect::<Vec<_>>())?;
         self.queue.times_all = profile.is_on();
-        for alike in parts.chunk_by(|a, b| searches(a) == searches(b)) {
+        for alike in requests.chunk_by(|a, b| searches(a) == searches(b)) {
             let (length_index, scope) = searches(&alike[0]);
             let jobs = first..first + alike.len();
             // SAFETY: these jobs have just been sent.
@@ -148,7 +148,7 @@ impl<'a> DeviceWorker<'a> {
         runs: &[Run],
         floors: &Floors,
         profile: &mut Profile,
-    ) -> Result<Listed, Error> {
+    ) -> Result<PassOutcome, Error> {
         let all = CoarseJobs::new(&self.setup.task.plan, runs);
         let margins = self.setup.margins.unwrap_or(Margins::USUAL);
         let mut first = 0;
@@ -185,11 +185,11 @@ impl<'a> DeviceWorker<'a> {
         };
         let candidate =
             pairs.contains(&pair).then(|| record.candidate(plan.length_of(pair), bin_at)).flatten();
-        candidate.filter(|candidate| plan.searches(pair, candidate.place.kind)).ok_or_else(senseless)
+        candidate.filter(|candidate| plan.searches(pair, candidate.place.kind)).ok_or_else(invalid_candidate)
     }
 }
 
-fn senseless() -> Error {
+fn invalid_candidate() -> Error {
     Error::WrongAnswer("a candidate makes no sense".to_owned())
 }
 
@@ -233,25 +233,28 @@ impl CoarseScreener for DeviceWorker<'_> {
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<CoarsePass, Error> {
-        let mut listed = self.run_coarsely(runs, floors, profile)?;
-        if !listed.is_folded && listed.longest <= listed.counts.capacity {
+        let mut outcome = self.run_coarsely(runs, floors, profile)?;
+        if !outcome.is_folded && outcome.longest <= outcome.counts.capacity {
             check_cancel()?;
-            listed = self.run_coarsely(runs, floors, profile)?;
+            outcome = self.run_coarsely(runs, floors, profile)?;
         }
         let pairs = runs
             .iter()
             .flat_map(|run| &run.blocks)
             .flat_map(|block| &block.members)
             .map(|member| member.pair);
-        if !listed.is_folded || listed.longest > listed.counts.capacity {
-            return Ok(CoarsePass { parts: pairs.map(Part::whole).collect(), ..CoarsePass::default() });
+        if !outcome.is_folded || outcome.longest > outcome.counts.capacity {
+            return Ok(CoarsePass {
+                distrusted: pairs.map(DenseRequest::whole).collect(),
+                ..CoarsePass::default()
+            });
         }
         let blocks: Vec<(&Run, usize)> =
             runs.iter().flat_map(|run| (0..run.blocks.len()).map(move |block| (run, block))).collect();
         let span = span_of(pairs);
         let mut pass = CoarsePass::default();
         let mut strong = Vec::new();
-        for record in self.records(&listed.counts)? {
+        for record in self.records(&outcome.counts)? {
             match record.strong_spectrum() {
                 Some(place) => strong.push(place),
                 None => pass.suspects.push(self.candidate(&record, &span, true)?),
@@ -262,26 +265,26 @@ impl CoarseScreener for DeviceWorker<'_> {
         for (job, spectrum) in strong {
             let is_in_plan =
                 |(run, _): &&(&Run, usize)| spectrum < self.setup.task.plan.lengths[run.length_index].spectra;
-            let (run, block) = blocks.get(job).filter(is_in_plan).ok_or_else(senseless)?;
-            pass.parts.extend(run.distrusted(*block, spectrum));
+            let (run, block) = blocks.get(job).filter(is_in_plan).ok_or_else(invalid_candidate)?;
+            pass.distrusted.extend(run.distrusted(*block, spectrum));
         }
         Ok(pass)
     }
 
     fn screen_densely(
         &mut self,
-        parts: &[Part],
+        requests: &[DenseRequest],
         floors: &Floors,
         check_cancel: &CancelCheck,
         profile: &mut Profile,
     ) -> Result<Screened, Error> {
         let mut floors = *floors;
-        let pairs = span_of(parts.iter().map(|part| part.pair));
-        if parts.is_empty() {
+        let pairs = span_of(requests.iter().map(|request| request.pair));
+        if requests.is_empty() {
             return Ok(Screened::Candidates(Vec::new()));
         }
         for attempt in 0..MAX_ATTEMPTS {
-            let Listed { counts, longest, is_folded } = self.run_densely(parts, &floors, profile)?;
+            let PassOutcome { counts, longest, is_folded } = self.run_densely(requests, &floors, profile)?;
             let all_fit = longest <= counts.capacity;
             if !all_fit && pairs.len() > 1 {
                 return Ok(Screened::Flooded);
