@@ -42,8 +42,10 @@ impl<V: VectorOps> Lags<V> {
     /// The bound on the lag in one lane of one vector.
     fn magnitude(&self, vector: usize, lane: usize) -> f32 {
         let bits = V::to_array(self.delays[vector])[lane].to_bits();
-        [bits & 0xffff_0000, bits << 16].map(|power| f32::from_bits(power).sqrt()).iter().sum::<f32>()
-            + self.wrapping
+        // A lane holds the powers of two delays, each as the top 16 bits of a float.
+        let first = f32::from_bits(bits & 0xffff_0000);
+        let second = f32::from_bits(bits << 16);
+        first.sqrt() + second.sqrt() + self.wrapping
     }
 }
 
@@ -83,9 +85,9 @@ impl<V: VectorOps> LagSearch<V> {
             ops,
             lag_bounds::second_sweep(ops, tables, &mut self.halfway, &mut self.latest.delays)
         );
-        self.latest.wrapping = (-reach..=reach)
-            .map(|point| (buffers.points::<1>(tables.1, point)[0].norm_sqr() / mean - 1.0).abs())
-            .sum();
+        let (lag_tables, fft) = tables;
+        let excess = |point| (buffers.points::<1>(fft, point)[0].norm_sqr() / mean - 1.0).abs();
+        self.latest.wrapping = (-reach..=reach).map(excess).sum();
         // Noise gives the second term, and signals that raise it may do so at this rate only.
         self.latest.mean = count + (sum.unwrap_or(0.0) / 2.0 / count).min(0.25 * count);
         let is_trusted = is_trusted && sum.is_some();
@@ -95,12 +97,13 @@ impl<V: VectorOps> LagSearch<V> {
             let rules = LagRule::both(job.floors, threshold(&task.plan.header, Kind::Autocorr) as f32);
             let interval = Interval {
                 ends: [&self.earlier[spectrum], &self.latest],
-                tables: tables.0,
+                tables: lag_tables,
                 job,
                 rules,
                 length: length.length,
             };
-            for (pair, bound) in interval.bounds(vectorized!(ops, interval.high_lags(ops))) {
+            let high_lags = vectorized!(ops, interval.high_lags(ops));
+            for PairBound { pair, bound, .. } in interval.bounds(high_lags) {
                 let place = Place { pair, kind: Kind::Autocorr, index: spectrum, window: 0 };
                 suspects.push(Candidate { place, evidence: Evidence::Peak(Estimate::exact(bound)), peak: 0 });
             }
@@ -117,6 +120,15 @@ struct Interval<'a, V: VectorOps> {
     job: BlockJob<'a>,
     rules: [LagRule; 2],
     length: usize,
+}
+
+/// A pair within an [`Interval`].
+struct PairBound {
+    pair: usize,
+    /// Its rate's share of the way from one end to the other.
+    share: f32,
+    /// The most that its highest lag can be, or 0 if no lag can reach a floor.
+    bound: f32,
 }
 
 impl<V: VectorOps> Interval<'_, V> {
@@ -164,9 +176,10 @@ impl<V: VectorOps> Interval<'_, V> {
     }
 
     /// The pairs in which one of these lags may reach a floor, each with the most that it can be.
-    fn bounds(&self, lags: Vec<(usize, usize)>) -> impl Iterator<Item = (usize, f32)> {
-        let mut pairs: Vec<(usize, f32, f32)> =
-            self.job.run.between(self.job.block).map(|(pair, share)| (pair, share, 0.0)).collect();
+    fn bounds(&self, lags: Vec<(usize, usize)>) -> impl Iterator<Item = PairBound> {
+        let between = self.job.run.between(self.job.block);
+        let mut pairs: Vec<PairBound> =
+            between.map(|(pair, share)| PairBound { pair, share, bound: 0.0 }).collect();
         for (vector, lane) in lags {
             let lag = self.tables.lag(vector / self.tables.bands(), vector % self.tables.bands(), lane);
             let ends = self.ends.map(|end| end.magnitude(vector, lane));
@@ -174,15 +187,16 @@ impl<V: VectorOps> Interval<'_, V> {
             for rule in self.rules {
                 // No point between the ends is higher than the crest of the cosine through them.
                 let (sin, cos) = (rule.angle_share * angle).sin_cos();
-                if ends[0].powi(2) + ((ends[1] - ends[0] * cos) / sin).powi(2) < rule.floor * self.unit() {
+                let crest_squared = ends[0].powi(2) + ((ends[1] - ends[0] * cos) / sin).powi(2);
+                if crest_squared < rule.floor * self.unit() {
                     continue;
                 }
-                for (_, share, highest) in &mut pairs {
-                    let bound = lag_between(ends, *share, rule.angle_share * angle).powi(2) / self.unit();
-                    *highest = if bound >= rule.floor { highest.max(bound) } else { *highest };
+                for pair in &mut pairs {
+                    let bound = lag_between(ends, pair.share, rule.angle_share * angle).powi(2) / self.unit();
+                    pair.bound = if bound >= rule.floor { pair.bound.max(bound) } else { pair.bound };
                 }
             }
         }
-        pairs.into_iter().map(|(pair, _, bound)| (pair, bound)).filter(|(_, bound)| *bound > 0.0)
+        pairs.into_iter().filter(|pair| pair.bound > 0.0)
     }
 }

@@ -73,7 +73,9 @@ pub(super) fn for_threads<'a, V: VectorOps>(
         samples: Arc::clone(samples),
         ffts: task.plan.lengths.iter().map(|_| OnceLock::new()).collect(),
         lags: OnceLock::new(),
-        designers: (TapDesigner::new(), TapDesigner::new(), TapDesigner::new()),
+        near_designer: TapDesigner::new(),
+        designer: TapDesigner::new(),
+        exact_designer: TapDesigner::new(),
     });
     let zero = ComplexVector::splat(ops, Complex32::ZERO);
     let for_thread = |_| -> Box<dyn CoarseSpectra> {
@@ -90,7 +92,8 @@ pub(super) fn for_threads<'a, V: VectorOps>(
             spectra: PaddedSpectra::new(),
             near_filters: Filters::default(),
             filters: Filters::default(),
-            exact_taps: (None, Vec::new()),
+            exact_member: None,
+            exact_taps: Vec::new(),
         })
     };
     (0..threads).map(for_thread).collect()
@@ -102,7 +105,10 @@ struct Tables<V: VectorOps> {
     /// One for each of the plan's lengths.
     ffts: Vec<OnceLock<PaddedFft<V>>>,
     lags: OnceLock<LagTables<V>>,
-    designers: (TapDesigner<6>, TapDesigner<8>, TapDesigner<16>),
+    /// These design the rough filters of a [near](Run::is_near) run, those of any other, and the exact filters.
+    near_designer: TapDesigner<6>,
+    designer: TapDesigner<8>,
+    exact_designer: TapDesigner<16>,
 }
 
 struct ThreadState<'a, V: VectorOps> {
@@ -120,8 +126,10 @@ struct ThreadState<'a, V: VectorOps> {
     /// A block has one kind or the other.
     near_filters: Filters<6>,
     filters: Filters<8>,
-    /// The member whose exact filters were made last, and those filters.
-    exact_taps: (Option<usize>, Vec<Taps<16>>),
+    /// The member whose exact filters were made last.
+    exact_member: Option<usize>,
+    /// Its filters, one for each spectrum.
+    exact_taps: Vec<Taps<16>>,
 }
 
 /// The rough filters of the latest block, `[member][spectrum]`.
@@ -175,15 +183,14 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
         let BlockJob { run, block, .. } = job;
         let length = &plan.lengths[run.length_index];
         self.chirp.set(run.blocks[block].chirp_phase, plan.header.sample_count);
-        self.exact_taps.0 = None;
-        match run.is_near() {
-            true => vectorized!(
+        self.exact_member = None;
+        if run.is_near() {
+            vectorized!(
                 self.ops,
-                self.near_filters.design::<V>(&self.tables.designers.0, job, length.spectra)
-            ),
-            false => {
-                vectorized!(self.ops, self.filters.design::<V>(&self.tables.designers.1, job, length.spectra))
-            }
+                self.near_filters.design::<V>(&self.tables.near_designer, job, length.spectra)
+            );
+        } else {
+            vectorized!(self.ops, self.filters.design::<V>(&self.tables.designer, job, length.spectra));
         }
         timer.end("taps");
         if run.searches == Searches::OverTime {
@@ -213,14 +220,13 @@ impl<V: VectorOps> CoarseSpectra for ThreadState<'_, V> {
         let count = self.task.plan.lengths[job.run.length_index].spectra;
         let own = member * count..(member + 1) * count;
         if precision == Precision::Exact {
-            if self.exact_taps.0 != Some(member) {
+            if self.exact_member != Some(member) {
                 let z = job.run.blocks[job.block].members[member].z;
-                self.exact_taps = (
-                    Some(member),
-                    (0..count).map(|spectrum| self.tables.designers.2.taps(z, spectrum)).collect(),
-                );
+                self.exact_taps =
+                    (0..count).map(|spectrum| self.tables.exact_designer.taps(z, spectrum)).collect();
+                self.exact_member = Some(member);
             }
-            vectorized!(ops, self.spectra.filter(ops, &self.exact_taps.1, first_strip, powers));
+            vectorized!(ops, self.spectra.filter(ops, &self.exact_taps, first_strip, powers));
         } else if job.run.is_near() {
             self.near_filters.apply(ops, own, &self.spectra, first_strip, powers);
         } else {
@@ -254,7 +260,8 @@ impl<V: VectorOps> ThreadState<'_, V> {
         let fft = tables.ffts[job.run.length_index].get_or_init(|| PaddedFft::new(ops, length.length));
         let lag_tables = (job.run.searches == Searches::Autocorrs)
             .then(|| (tables.lags.get_or_init(|| LagTables::new(ops, length.length)), fft));
-        spikes.start(if length.spikes { job.floors.spike_power } else { f32::INFINITY }, job.margins, mean);
+        let spike_floor = if length.spikes { job.floors.spike_power } else { f32::INFINITY };
+        spikes.start(spike_floor, job.margins, mean);
         let input = Input { samples: &tables.samples, chirp, spectrum, mean };
         let mut is_trusted = true;
         let is_over_time = job.run.searches == Searches::OverTime;
@@ -276,7 +283,9 @@ impl<V: VectorOps> ThreadState<'_, V> {
                 vectorized!(ops, spikes.note_points(ops, fft, group, own_powers));
             }
             timer.end("padded_rows");
-            if let Some(tables) = lag_tables.filter(|_| group % 2 == 1) {
+            if let Some(tables) = lag_tables
+                && group % 2 == 1
+            {
                 is_trusted &= self.lags.first_sweep(ops, tables, (group - 1, powers), mean, buffers);
                 timer.end("lags");
             }
@@ -287,27 +296,13 @@ impl<V: VectorOps> ThreadState<'_, V> {
         is_trusted &= !spikes.has_strong_point;
         let members = &job.run.blocks[job.block].members;
         if is_trusted {
-            match job.run.is_near() {
-                true => vectorized!(
-                    ops,
-                    spikes.refine(
-                        ops,
-                        (fft, buffers),
-                        (members, &self.near_filters.taps),
-                        spectrum,
-                        &mut pass.suspects
-                    )
-                ),
-                false => vectorized!(
-                    ops,
-                    spikes.refine(
-                        ops,
-                        (fft, buffers),
-                        (members, &self.filters.taps),
-                        spectrum,
-                        &mut pass.suspects
-                    )
-                ),
+            let suspects = &mut pass.suspects;
+            if job.run.is_near() {
+                let taps = &self.near_filters.taps;
+                vectorized!(ops, spikes.refine(ops, (fft, buffers), members, taps, spectrum, suspects));
+            } else {
+                let taps = &self.filters.taps;
+                vectorized!(ops, spikes.refine(ops, (fft, buffers), members, taps, spectrum, suspects));
             }
             timer.end("refine");
         }

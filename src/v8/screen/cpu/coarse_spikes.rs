@@ -49,12 +49,13 @@ impl SpikeSearch {
         powers: &Row<V::Floats>,
     ) {
         let level = ops.splat(self.point_level);
-        // High points are rare but not foreseeable, so they are found through masks, with few branches.
+        // High points are rare but not foreseeable, so they are found through masks, with few branches. The first
+        // mask has a bit for each four vectors, and the second a bit for each lane of those four.
         for (start, fours) in (0..).step_by(64).zip(powers.as_chunks().0.chunks(64)) {
             let mut high_fours = 0;
             for [a, b, c, d] in fours.iter().rev() {
-                high_fours = 2 * high_fours
-                    + u64::from(V::at_least(V::max(V::max(*a, *b), V::max(*c, *d)), level) != 0);
+                let highest = V::max(V::max(*a, *b), V::max(*c, *d));
+                high_fours = 2 * high_fours + u64::from(V::at_least(highest, level) != 0);
             }
             for four in set_bits(high_fours) {
                 let mut mask = 0;
@@ -66,8 +67,9 @@ impl SpikeSearch {
                     let lane = bit % V::LANES;
                     let power = V::to_array(powers[at])[lane];
                     self.has_strong_point |= power >= self.strong_level;
-                    self.points
-                        .push((group * V::LANES + lane + usize::from(fft.columns()[at]) * fft.rows(), power));
+                    let row = group * V::LANES + lane;
+                    let column = usize::from(fft.columns()[at]);
+                    self.points.push((row + column * fft.rows(), power));
                 }
             }
         }
@@ -79,7 +81,8 @@ impl SpikeSearch {
         &self,
         ops: V,
         (fft, padded): (&PaddedFft<V>, &PaddedBuffers<V>),
-        (members, taps): (&[Member], &[Taps<COUNT>]),
+        members: &[Member],
+        taps: &[Taps<COUNT>],
         spectrum: usize,
         suspects: &mut Vec<Candidate>,
     ) {
@@ -107,8 +110,8 @@ impl SpikeSearch {
             for first in (0..members.len()).step_by(V::LANES) {
                 let mut sum = ComplexVector::<V> { re: zero, im: zero };
                 for ([re, im], &value) in weights[first / LANES][point % 2].iter().zip(&around) {
-                    let product = ComplexVector::load(ops, &re.0[first % LANES..], &im.0[first % LANES..])
-                        * ComplexVector::splat(ops, value);
+                    let weight = ComplexVector::load(ops, &re.0[first % LANES..], &im.0[first % LANES..]);
+                    let product = weight * ComplexVector::splat(ops, value);
                     sum = sum.add_sub(product)[0];
                 }
                 for lane in set_bits(V::at_least(sum.power(), level).into()) {

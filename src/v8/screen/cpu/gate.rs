@@ -45,7 +45,10 @@ impl<'a> Gate<'a> {
     /// Takes in a curve. Returns its sum, and its highest point.
     #[inline(always)]
     pub fn measure<S: Simd>(&mut self, simd: S, curve: &[CacheLine]) -> [f32x16<S>; 2] {
-        let [mut total, mut squares, mut highest] = [f32x16::splat(simd, 0.0); 3];
+        let zero = f32x16::splat(simd, 0.0);
+        let mut total = zero;
+        let mut squares = zero;
+        let mut highest = zero;
         let (within, beyond) = self.running[self.plan.half_width + 1..].split_at_mut(curve.len());
         for (running, point) in within.iter_mut().zip(curve) {
             let value = point.load(simd);
@@ -62,8 +65,9 @@ impl<'a> Gate<'a> {
     #[inline(always)]
     pub fn background<S: Simd>(&self, simd: S, center: usize) -> f32x16<S> {
         let width = self.plan.half_width;
-        let [before, after, total] = [center - width, center + 3 * width + 1, self.running.len() - 1]
-            .map(|index| &self.running[index][0]);
+        let before = &self.running[center - width][0];
+        let after = &self.running[center + 3 * width + 1][0];
+        let total = &self.running[self.running.len() - 1][0];
         (total.load(simd) - after.load(simd) + before.load(simd)) * self.per_point[center]
     }
 

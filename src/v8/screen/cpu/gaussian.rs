@@ -81,8 +81,8 @@ pub(super) fn screen<S: Simd>(
     let mean_power = total * (1.0 / (points * spectra_per_point as f32));
     let tolerance = strip.tolerance(simd, mean_power) * CHISQR_GAIN + CHISQR_TOLERANCE;
     let upper_factor = tolerance + 1.0;
-    let high_lanes = (highest * upper_factor * points).simd_gt(total * plan.power_thresh).to_bitmask()
-        & strip.searched_lanes(total);
+    let has_high_point = (highest * upper_factor * points).simd_gt(total * plan.power_thresh);
+    let high_lanes = has_high_point.to_bitmask() & strip.searched_lanes(total);
     if high_lanes == 0 {
         return;
     }

@@ -31,7 +31,8 @@ pub(super) trait LongSpectra: Send {
 
 /// Whether the long transforms support everything that this FFT length needs.
 pub(super) fn is_long(plan: &LengthPlan) -> bool {
-    if plan.autocorr.is_some() { long_dct::LENGTHS } else { long::LENGTHS }.contains(&plan.length)
+    let supported = if plan.autocorr.is_some() { long_dct::LENGTHS } else { long::LENGTHS };
+    supported.contains(&plan.length)
 }
 
 /// Makes one [`LongSpectra`] for each thread.
@@ -122,7 +123,9 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
                     });
                     timer.end("strips");
                 }
-                if let Some(dct) = dct.filter(|_| end == 1) {
+                if let Some(dct) = dct
+                    && end == 1
+                {
                     vectorized!(ops, long_dct::first_sweep(ops, dct, fft, depth, powers, dct_buffer));
                     timer.end("autocorr");
                 }

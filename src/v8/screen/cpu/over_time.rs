@@ -59,14 +59,15 @@ impl<'a> OverTime<'a> {
     }
 }
 
-/// Screens one or two strips of the candidates' pair. Their tolerances are for windows, and `in_curves` replaces them in the
-/// Gaussian search.
+/// Screens one or two strips of the candidates' pair. Their tolerances are for windows, and `in_curves` replaces
+/// them in the Gaussian search.
 #[simd]
 pub(super) fn screen<S: Simd>(
     simd: S,
     searches: &mut OverTime,
     buffers: &mut OverTimeBuffers,
-    (strips, in_curves): (&[Strip], Tolerances),
+    strips: &[Strip],
+    in_curves: Tolerances,
     candidates: &mut CandidateBuffer,
     timer: &mut StageTimer,
 ) -> Result<(), Error> {
@@ -74,34 +75,29 @@ pub(super) fn screen<S: Simd>(
     let floors = searches.floors;
     if let Some((fitter, gate)) = buffers.fitter.as_mut().zip(searches.gate) {
         for strip in strips {
-            gaussian::screen(
-                simd,
-                fitter,
-                &Strip { tolerances: in_curves, ..*strip },
-                floors,
-                gate,
-                candidates,
-            );
+            let strip = Strip { tolerances: in_curves, ..*strip };
+            gaussian::screen(simd, fitter, &strip, floors, gate, candidates);
         }
         timer.end("gaussian");
     }
-    let mut pulse_floor =
-        searches.pulse_floor.as_mut().filter(|_| searches.plan.pairs[candidates.pair].pulses);
+    let has_pulses = searches.plan.pairs[candidates.pair].pulses;
+    let mut pulse_floor = if has_pulses { searches.pulse_floor.as_mut() } else { None };
     let triplets = length.triplets && floors.wants(Kind::Triplet);
     if !triplets && pulse_floor.is_none() {
         return Ok(());
     }
     for index in 0..length.windows.count() {
         let first = window::measure(simd, &strips[0], index, length.windows.span(index));
-        let windows = [
-            first,
-            strips
-                .get(1)
-                .map_or(first, |strip| window::measure(simd, strip, index, length.windows.span(index))),
-        ];
+        let second = match strips.get(1) {
+            Some(strip) => window::measure(simd, strip, index, length.windows.span(index)),
+            None => first,
+        };
+        let windows = [first, second];
         let windows = &windows[..strips.len()];
-        for window in windows.iter().filter(|_| triplets) {
-            triplet::screen(simd, window, floors.triplet_power, &mut buffers.bin_powers, candidates);
+        if triplets {
+            for window in windows {
+                triplet::screen(simd, window, floors.triplet_power, &mut buffers.bin_powers, candidates);
+            }
         }
         if let Some(pulse_floor) = &mut pulse_floor {
             if length.windows.length >= LONG_WINDOW {

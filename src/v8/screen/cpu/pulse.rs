@@ -4,7 +4,7 @@
 use fearless_simd::{Simd, f32x16, prelude::*};
 
 use super::candidate_buffer::CandidateBuffer;
-use super::sift::{Sifter, Survivors};
+use super::sift::{ScaledStrip, Sifter, Survivors};
 use super::strips::set_bits;
 use super::window::Window;
 use crate::compute::cpu::simd::{CacheLine, LANES};
@@ -56,18 +56,17 @@ pub(super) fn screen<S: Simd>(
     floor: &mut PulseFloor,
     candidates: &mut CandidateBuffer,
 ) {
-    let mut strips = [(windows[0].strip.rows, CacheLine::default()); 2];
+    let mut strips = [ScaledStrip { rows: windows[0].strip.rows, scale: CacheLine::default() }; 2];
     for (strip, window) in strips.iter_mut().zip(windows) {
         // The scale allows for the tolerance. A bin that reaches the ceiling becomes all zeros.
         let is_folded = window.highest.simd_lt(window.mean * (window.tolerance + 1.0) * floor.ceiling);
         let scale = (window.tolerance + 1.0) * floor.sieve.unit / window.mean;
-        *strip = (window.strip.rows, CacheLine(is_folded.select(scale, f32x16::splat(simd, 0.0)).to_array()));
+        let scale = is_folded.select(scale, f32x16::splat(simd, 0.0));
+        *strip = ScaledStrip { rows: window.strip.rows, scale: CacheLine(scale.to_array()) };
     }
-    sifter.sift(
-        strips,
-        floor.folds,
-        &mut Refolder { windows, floor, candidates, bin_powers, copied: 0, float_sums },
-    );
+    let folds = floor.folds;
+    let mut refolder = Refolder { windows, floor, candidates, bin_powers, copied: 0, float_sums };
+    sifter.sift(strips, folds, &mut refolder);
 }
 
 /// Folds the sieve's survivors in single precision.
@@ -88,18 +87,19 @@ impl<S: Simd> Survivors for Refolder<'_, '_, '_, S> {
 
     fn take(&mut self, slices: usize, fold_length: usize, bins: u32) {
         for bin in set_bits(bins.into()) {
-            let Some(window) =
-                self.windows.get(bin % 2).filter(|window| window.searched_lanes >> (bin / 2) & 1 == 1)
-            else {
+            let lane = bin / 2;
+            let Some(window) = self.windows.get(bin % 2) else { continue };
+            if window.searched_lanes >> lane & 1 == 0 {
                 continue;
-            };
+            }
             if self.copied >> bin & 1 == 0 {
                 self.bin_powers[bin].clear();
-                self.bin_powers[bin].extend(window.strip.bin_powers(bin / 2));
+                self.bin_powers[bin].extend(window.strip.bin_powers(lane));
                 self.copied |= 1 << bin;
             }
-            (fold_length * (slices - 1)..(fold_length + 1) * (slices - 1))
-                .for_each(|span| self.refold(bin, Period { slices, span }));
+            for span in fold_length * (slices - 1)..(fold_length + 1) * (slices - 1) {
+                self.refold(bin, Period { slices, span });
+            }
         }
     }
 }
@@ -123,8 +123,10 @@ impl<S: Simd> Refolder<'_, '_, '_, S> {
             let evidence = Evidence::Folds { period: period_index, score, excess };
             self.candidates.push(Kind::Pulse, window.strip.bin(lane), window.index, evidence);
         }
-        if score.lower().min(1.0) > floor.score_floor {
-            *floor = PulseFloor::new(floor.folds, score.lower().min(1.0), floor.ceiling);
+        // Every pulse that scores 1 may be reported, so the floor rises no higher.
+        let assured_score = score.lower().min(1.0);
+        if assured_score > floor.score_floor {
+            *floor = PulseFloor::new(floor.folds, assured_score, floor.ceiling);
         }
     }
 }

@@ -59,8 +59,8 @@ pub(super) fn for_threads(task: &Task, threads: usize) -> Vec<ShortSpectra> {
     (0..threads).map(for_thread).collect()
 }
 
-/// Makes the spectra of a pair that `sink` wants, which must start a batch, and passes them to it. `length_index` is an index into the plan's
-/// lengths, and that length must not pass [`is_long`].
+/// Makes the spectra of a pair that `sink` wants, and passes them to it. The first must start a batch.
+/// `length_index` is an index into the plan's lengths, and that length must not pass [`is_long`].
 #[simd]
 pub(super) fn make<S: Simd>(
     simd: S,
@@ -99,7 +99,9 @@ pub(super) fn make<S: Simd>(
             strips.store(start / length, power);
             timer.end("strips");
         }
-        if let Some(dct) = short.dct.as_mut().filter(|_| sink.wants_autocorr()) {
+        if let Some(dct) = &mut short.dct
+            && sink.wants_autocorr()
+        {
             for (spectrum, power) in spectra() {
                 sink.screen_autocorr(spectrum, |lags| short_dct::transform(simd, dct, power, lags));
             }

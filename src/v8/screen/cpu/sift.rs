@@ -14,7 +14,18 @@ use crate::v8::screen::sieve::{CAP, MAX_FOLDS, SUMMED_HALVINGS};
 /// searched but are sifted with the rest, and those read this far past the window.
 const OVERRUN: usize = 4;
 
-/// Is told of the fold lengths that the sieve cannot rule out.
+/// Adding this, which is 2²³, leaves a float's nearest whole number in its low bits.
+const ROUNDER: f32 = 8_388_608.0;
+
+/// One window of a strip, as the sieve takes it.
+#[derive(Clone, Copy)]
+pub(super) struct ScaledStrip<'a> {
+    pub rows: &'a [CacheLine],
+    /// The factor that gives the sieve's units, in each lane. It is 0 in a lane that is not to be folded.
+    pub scale: CacheLine,
+}
+
+/// Receives the fold lengths that the sieve cannot rule out.
 pub(super) trait Survivors {
     /// The sieve's limits for this many slices. They may rise as survivors come in.
     fn limits(&self, slices: usize) -> &[u16; MAX_FOLDS];
@@ -24,8 +35,8 @@ pub(super) trait Survivors {
 }
 
 pub(super) trait Sifter: Send {
-    /// Sifts a window of two strips at every period. Each comes with the scale to the sieve's units in each lane.
-    fn sift(&mut self, strips: [(&[CacheLine], CacheLine); 2], folds: &Folds, survivors: &mut dyn Survivors);
+    /// Sifts a window of two strips at every period.
+    fn sift(&mut self, strips: [ScaledStrip; 2], folds: &Folds, survivors: &mut dyn Survivors);
 }
 
 /// One thread's scratch space.
@@ -38,13 +49,13 @@ pub(super) struct VectorSifter<V: VectorOps> {
 }
 
 impl<V: VectorOps> Sifter for VectorSifter<V> {
-    fn sift(&mut self, strips: [(&[CacheLine], CacheLine); 2], folds: &Folds, survivors: &mut dyn Survivors) {
+    fn sift(&mut self, strips: [ScaledStrip; 2], folds: &Folds, survivors: &mut dyn Survivors) {
         let ops = self.ops;
-        let length = strips[0].0.len();
+        let length = strips[0].rows.len();
         self.samples.resize(length + OVERRUN, ops.splat(0.0));
         self.sums.resize(self.samples.len() / 2, ops.splat(0.0));
         let is_folded = |&lane: &usize| {
-            strips.iter().any(|(_, scale)| scale.0[lane..][..V::LANES].iter().any(|&scale| scale != 0.0))
+            strips.iter().any(|strip| strip.scale.0[lane..][..V::LANES].iter().any(|&scale| scale != 0.0))
         };
         for lane in (0..LANES).step_by(V::LANES).filter(is_folded) {
             vectorized!(ops, self.quantise(&strips, lane));
@@ -62,21 +73,16 @@ impl<V: VectorOps> VectorSifter<V> {
 
     /// Scales one vector of lanes to the sieve's units, rounding up.
     #[inline(always)]
-    fn quantise(
-        &mut self,
-        [(first, first_scale), (second, second_scale)]: &[(&[CacheLine], CacheLine); 2],
-        lane: usize,
-    ) {
+    fn quantise(&mut self, [first, second]: &[ScaledStrip; 2], lane: usize) {
         let ops = self.ops;
-        // Adding 2²³ leaves a float's nearest whole number in its low bits. The values are negated on the way, so
-        // that a maximum can cap them.
+        // The values are negated on the way, so that a maximum can cap them.
         let zero = ops.splat(0.0);
-        let rounder = ops.splat(8_388_608.0);
+        let rounder = ops.splat(ROUNDER);
         let half = ops.splat(0.5);
         let cap = ops.splat(-f32::from(CAP));
-        let scales = [zero - ops.load(&first_scale.0[lane..]), zero - ops.load(&second_scale.0[lane..])];
-        self.samples[first.len()..].fill(zero);
-        for (sample, (first, second)) in self.samples.iter_mut().zip(first.iter().zip(*second)) {
+        let scales = [zero - ops.load(&first.scale.0[lane..]), zero - ops.load(&second.scale.0[lane..])];
+        self.samples[first.rows.len()..].fill(zero);
+        for (sample, (first, second)) in self.samples.iter_mut().zip(first.rows.iter().zip(second.rows)) {
             let low = rounder - V::max(V::mul_sub(ops.load(&first.0[lane..]), scales[0], half), cap);
             let high = rounder - V::max(V::mul_sub(ops.load(&second.0[lane..]), scales[1], half), cap);
             *sample = V::join_halves(low, high);
@@ -118,18 +124,24 @@ fn first_halvings<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     sums: &mut [[V::Floats; PERIODS]],
 ) -> [V::Floats; 2] {
     let count = if halvings > 0 { length / 2 } else { 0 };
-    let [mut top, mut second_top] = [ops.splat(0.0); 2];
+    let mut top = ops.splat(0.0);
+    let mut second_top = ops.splat(0.0);
     let front = if halvings > 1 { count.div_ceil(2) } else { count };
     halve_once::<V, SLICES, PERIODS>(
         samples,
-        [length, length - count],
+        length,
+        length - count,
         &mut sums[..front],
         #[inline(always)]
-        |sum, out| (top, *out) = (V::max_halves(top, sum), sum),
+        |sum, out| {
+            top = V::max_halves(top, sum);
+            *out = sum;
+        },
     );
     halve_once::<V, SLICES, PERIODS>(
         &samples[front..],
-        [length, length - count],
+        length,
+        length - count,
         &mut sums[..count - front],
         #[inline(always)]
         |sum, out| {
@@ -162,7 +174,8 @@ fn delay<const SLICES: usize>(slice: usize, period: usize) -> usize {
 #[inline(always)]
 fn halve_once<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     samples: &[V::Floats],
-    [length, step]: [usize; 2],
+    length: usize,
+    step: usize,
     sums: &mut [[V::Floats; PERIODS]],
     mut take: impl FnMut(V::Floats, &mut V::Floats),
 ) {
@@ -200,8 +213,8 @@ fn halve_once<V: VectorOps, const SLICES: usize, const PERIODS: usize>(
     }
 }
 
-/// Halves `sums[element][period]` in place, from the third halving on. Gives a mask of the halves in which a sum reached its
-/// limit.
+/// Halves `sums[element][period]` in place, from the third halving on. Gives a mask of the bins in which a
+/// sum reached its limit, with two bits for each lane.
 #[inline(always)]
 fn later_halvings<V: VectorOps, const PERIODS: usize>(
     ops: V,

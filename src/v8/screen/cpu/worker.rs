@@ -25,7 +25,9 @@ use crate::compute::threads::CancelCheck;
 use crate::error::Error;
 use crate::formats::signal::Kind;
 use crate::v8::screen::bounds::Tolerances;
-use crate::v8::screen::coarse::{self, CoarsePass, CoarseScreener, DenseRequest, Margins, Run, Searches};
+use crate::v8::screen::coarse::{
+    self, CoarsePass, CoarseScreener, DenseRequest, Margins, Member, Run, Searches,
+};
 use crate::v8::screen::{Floors, Screened, Screener, StageOutputs};
 use crate::v8::task::Task;
 
@@ -34,6 +36,8 @@ const COARSE_RANGE: usize = 2048;
 /// A block's pairs are made in *tiles* of about this many rows of strips, so that the padded spectra that a tile
 /// needs stay in the cache from one pair to the next.
 const TILE_ROWS: usize = 1024;
+/// The dense search looks for a cancel once in this many requests.
+const REQUESTS_PER_CANCEL_CHECK: usize = 16;
 
 /// Makes one screener for each thread. They share their tables, and each has its own buffers. Without `margins` they
 /// search every pair densely.
@@ -47,26 +51,25 @@ pub(crate) fn screeners(
 }
 
 /// One thread's stages that use the widest vectors.
-type WideStages<'a> = (Box<dyn LongSpectra>, Box<dyn CoarseSpectra + 'a>, OverTimeBuffers<'a>);
+struct WideStages<'a> {
+    long: Box<dyn LongSpectra>,
+    coarse: Box<dyn CoarseSpectra + 'a>,
+    over_time: OverTimeBuffers<'a>,
+}
 
 fn wide_stages<V: VectorOps>(ops: V, task: &Task, threads: usize) -> Vec<WideStages<'_>> {
     let samples = Arc::new(TiledSamples::new(ops, &task.samples));
-    let spectra = long_spectra::for_threads(ops, task, &samples, threads)
-        .into_iter()
-        .zip(coarse_spectra::for_threads(ops, task, &samples, threads));
-    spectra
-        .map(|(long, coarse)| {
-            (
-                long,
-                coarse,
-                OverTimeBuffers {
-                    fitter: task.plan.gaussian.as_ref().map(GaussianFitter::new),
-                    fold_buffers: FoldBuffers::new(Box::new(VectorSifter::new(ops))),
-                    bin_powers: Vec::new(),
-                },
-            )
-        })
-        .collect()
+    let long = long_spectra::for_threads(ops, task, &samples, threads);
+    let coarse = coarse_spectra::for_threads(ops, task, &samples, threads);
+    let for_thread = |(long, coarse)| {
+        let over_time = OverTimeBuffers {
+            fitter: task.plan.gaussian.as_ref().map(GaussianFitter::new),
+            fold_buffers: FoldBuffers::new(Box::new(VectorSifter::new(ops))),
+            bin_powers: Vec::new(),
+        };
+        WideStages { long, coarse, over_time }
+    };
+    long.into_iter().zip(coarse).map(for_thread).collect()
 }
 
 fn workers<S: Simd>(
@@ -81,7 +84,7 @@ fn workers<S: Simd>(
         CpuFeatures { avx512: Some(ops), .. } => wide_stages(ops, task, threads),
         _ => wide_stages(PortableOps(simd), task, threads),
     };
-    let worker = |((long, coarse, over_time), short)| -> Box<dyn Screener> {
+    let worker = |(WideStages { long, coarse, over_time }, short)| -> Box<dyn Screener> {
         Box::new(Worker {
             task,
             simd,
@@ -91,7 +94,8 @@ fn workers<S: Simd>(
             short,
             coarse,
             strips: Strips::default(),
-            tiles: Default::default(),
+            rough_tile: Vec::new(),
+            exact_tile: Vec::new(),
             over_time,
         })
     };
@@ -108,8 +112,10 @@ struct Worker<'a, S: Simd> {
     short: ShortSpectra,
     coarse: Box<dyn CoarseSpectra + 'a>,
     strips: Strips,
-    /// The strips of a tile, rough and exact.
-    tiles: [Vec<CacheLine>; 2],
+    /// The strips of a tile, with rough powers.
+    rough_tile: Vec<CacheLine>,
+    /// The few of those strips that have been made again with exact powers.
+    exact_tile: Vec<CacheLine>,
     over_time: OverTimeBuffers<'a>,
 }
 
@@ -129,10 +135,12 @@ impl<S: Simd> Screener for Worker<'_, S> {
         let length = self.task.plan.length_of(pair);
         let mut timer = StageTimer::start(&Profile::new(Profiling::Off));
         let mut candidates = CandidateBuffer { pair, list: &mut Vec::new() };
-        let mut lags = vec![0.0; length.autocorr.as_ref().map_or(0, |_| length.spectra * length.length / 2)];
+        let lag_count = if length.autocorr.is_some() { length.spectra * length.length / 2 } else { 0 };
+        let mut lags = vec![0.0; lag_count];
         self.make_spectra(
             &Floors::UNREACHABLE,
-            (0..length.spectra, true),
+            0..length.spectra,
+            true,
             &mut lags,
             &mut candidates,
             &mut timer,
@@ -197,7 +205,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
         let plan = &self.task.plan;
         let mut listed = Vec::new();
         for (index, &DenseRequest { pair, spectrum }) in requests.iter().enumerate() {
-            if index % 16 == 15 {
+            if (index + 1) % REQUESTS_PER_CANCEL_CHECK == 0 {
                 check_cancel()?;
             }
             let length = plan.length_of(pair);
@@ -207,7 +215,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
             let over_time =
                 spectrum.is_none() && [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wanted);
             let spectra = spectrum.map_or(0..length.spectra, |only| only..only + 1);
-            self.make_spectra(floors, (spectra, over_time), &mut [], &mut candidates, &mut timer);
+            self.make_spectra(floors, spectra, over_time, &mut [], &mut candidates, &mut timer);
             if over_time {
                 let mut searches = OverTime::new(plan, length, floors, check_cancel);
                 let typical_power = self.task.typical_power(length.length);
@@ -218,12 +226,14 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
                     tolerances: Tolerances::DENSE,
                     typical_power,
                 };
-                for strips in self.strips.iter().enumerate().map(strip).collect::<Vec<_>>().chunks(2) {
+                let all_strips: Vec<Strip> = self.strips.iter().enumerate().map(strip).collect();
+                for strips in all_strips.chunks(2) {
                     over_time::screen(
                         self.simd,
                         &mut searches,
                         &mut self.over_time,
-                        (strips, Tolerances::DENSE),
+                        strips,
+                        Tolerances::DENSE,
                         &mut candidates,
                         &mut timer,
                     )?;
@@ -241,7 +251,8 @@ impl<S: Simd> Worker<'_, S> {
     fn make_spectra(
         &mut self,
         floors: &Floors,
-        (spectra, fill_strips): (Range<usize>, bool),
+        spectra: Range<usize>,
+        fill_strips: bool,
         lags: &mut [f32],
         candidates: &mut CandidateBuffer,
         timer: &mut StageTimer,
@@ -285,14 +296,13 @@ impl<S: Simd> Worker<'_, S> {
         let strips = length.length / LANES;
         let stride = length.spectra + 1;
         let tile_strips = (TILE_ROWS / length.spectra).next_power_of_two().clamp(STRIPS_AT_ONCE, 16);
-        let [rough, exact] = &mut self.tiles;
+        let rough = &mut self.rough_tile;
+        let exact = &mut self.exact_tile;
         rough.resize(tile_strips * stride, CacheLine::default());
         exact.resize(STRIPS_AT_ONCE * stride, CacheLine::default());
         let typical_power = self.task.typical_power(length.length);
         for first_strip in (0..strips).step_by(tile_strips) {
-            for (member, pair) in
-                job.run.blocks[job.block].members.iter().map(|member| member.pair).enumerate()
-            {
+            for (member, &Member { pair, .. }) in job.run.blocks[job.block].members.iter().enumerate() {
                 self.coarse.fill(job, member, Precision::Rough, first_strip, rough);
                 timer.end("filter");
                 for (first, rows) in (first_strip..).step_by(2).zip(rough.chunks(2 * stride)) {
@@ -303,37 +313,31 @@ impl<S: Simd> Worker<'_, S> {
                         self.simd,
                         searches,
                         &mut self.over_time,
-                        (&two, job.margins.in_curves),
+                        &two,
+                        job.margins.in_curves,
                         suspects,
                         timer,
                     )?;
-                    if pass.suspects.len() > before {
-                        self.coarse.fill(
-                            job,
-                            member,
-                            Precision::Exact,
-                            first - first % STRIPS_AT_ONCE,
-                            exact,
-                        );
-                        timer.end("exact_filter");
-                        let two = Strip::two_of_tile(
-                            &exact[first % STRIPS_AT_ONCE * stride..][..2 * stride],
-                            first,
-                            strips,
-                            Tolerances::DENSE,
-                            typical_power,
-                        );
-                        let candidates =
-                            &mut CandidateBuffer { pair, list: pass.candidates.get_or_insert_default() };
-                        over_time::screen(
-                            self.simd,
-                            searches,
-                            &mut self.over_time,
-                            (&two, Tolerances::DENSE),
-                            candidates,
-                            timer,
-                        )?;
+                    if pass.suspects.len() == before {
+                        continue;
                     }
+                    // The filter makes several strips at once, of which two are wanted.
+                    let offset = first % STRIPS_AT_ONCE;
+                    self.coarse.fill(job, member, Precision::Exact, first - offset, exact);
+                    timer.end("exact_filter");
+                    let rows = &exact[offset * stride..][..2 * stride];
+                    let two = Strip::two_of_tile(rows, first, strips, Tolerances::DENSE, typical_power);
+                    let candidates =
+                        &mut CandidateBuffer { pair, list: pass.candidates.get_or_insert_default() };
+                    over_time::screen(
+                        self.simd,
+                        searches,
+                        &mut self.over_time,
+                        &two,
+                        Tolerances::DENSE,
+                        candidates,
+                        timer,
+                    )?;
                 }
             }
         }

@@ -95,9 +95,10 @@ impl<'a> Launcher<'a> {
             self.refine(run, &buffers.coarse, margins)?;
             let first = all.jobs[job].first_member as usize;
             let count = all.jobs[job].member_count as usize;
-            let middle = first
-                + all.members[first..][..count]
-                    .partition_point(|member| !plan.pairs[member.pair as usize].pulses);
+            let own_members = &all.members[first..][..count];
+            let without_pulses =
+                own_members.partition_point(|member| !plan.pairs[member.pair as usize].pulses);
+            let middle = first + without_pulses;
             for (members, with_pulses) in [(first..middle, false), (middle..first + count, true)] {
                 for batch in even_batches(members, buffers.rough_batch_jobs) {
                     self.filter(run, job, batch.clone())?;
@@ -127,10 +128,14 @@ impl<'a> Launcher<'a> {
         (coarse_batch_jobs(self.buffers.batch_jobs) * 2 * self.sample_count()) as u32
     }
 
-    /// The slot of the batch's first job in the ring of bounds, and the number of slots.
-    fn slots(&self) -> (u32, u32) {
-        let count = lag_slots(self.buffers.batch_jobs);
-        ((self.batch.start % count) as u32, count as u32)
+    /// The number of slots in the ring of bounds.
+    fn slot_count(&self) -> u32 {
+        lag_slots(self.buffers.batch_jobs) as u32
+    }
+
+    /// The slot of the batch's first job in that ring.
+    fn first_slot(&self) -> u32 {
+        (self.batch.start % lag_slots(self.buffers.batch_jobs)) as u32
     }
 
     /// Queues the dechirp and the padded FFT. `padded` must hold two words for each sample of each job.
@@ -187,14 +192,13 @@ impl<'a> Launcher<'a> {
         margins: &Margins,
     ) -> Result<(), Error> {
         let floor = if self.length.spikes { self.floors.spike_power } else { f32::INFINITY };
-        let (first_slot, slot_count) = self.slots();
         let arguments = kernels::Refine {
             jobs: self.lists.coarse_jobs.input(),
             first_job: self.batch.start as u32,
             members: self.lists.jobs.input(),
             shape: self.shape(),
             padded: padded.input().cast(),
-            design: self.setup.tap_designs[1].input(),
+            design: self.setup.tap_design.input(),
             rules: SuspectRules {
                 point_level: margins.point_level(floor),
                 bin_level: margins.bin_share * floor,
@@ -202,8 +206,8 @@ impl<'a> Launcher<'a> {
                 point_share: margins.point_share,
                 spacing: run.spacing as f32,
             },
-            first_slot,
-            slot_count: if run.searches == Searches::Autocorrs { slot_count } else { 0 },
+            first_slot: self.first_slot(),
+            slot_count: if run.searches == Searches::Autocorrs { self.slot_count() } else { 0 },
             summaries: self.buffers.lag_summaries.output(),
             counts: self.lists.counts.output(),
             records: self.lists.records.output(),
@@ -214,37 +218,31 @@ impl<'a> Launcher<'a> {
     }
 
     fn bound_lags(&mut self, lags: &LagShape) -> Result<(), Error> {
-        let (first_slot, slot_count) = self.slots();
         let arguments = kernels::LagColumns {
             spectrum_count: self.length.spectra as u32,
             scratch: self.buffers.scratch.input().cast(),
             lag_offset: self.lag_offset(),
-            first_slot,
-            slot_count,
+            first_slot: self.first_slot(),
+            slot_count: self.slot_count(),
             bounds: self.buffers.coarse.output().cast(),
             summaries: self.buffers.lag_summaries.output(),
         };
+        let items = self.length.spectra * lags.column_count() * lags.columns.length / lags.columns.points;
         // SAFETY: the kernel reads what `padded_rows` wrote, and `coarse` holds the bounds of every slot.
-        unsafe {
-            self.launch(
-                self.length.spectra * lags.column_count() * lags.columns.length / lags.columns.points,
-                arguments,
-            )
-        }
+        unsafe { self.launch(items, arguments) }
     }
 
     fn compare_lags(&mut self, run: &Run, lags: &LagShape, margins: &Margins) -> Result<(), Error> {
         let rules =
             LagRule::both(self.floors, threshold(&self.setup.task.plan.header, Kind::Autocorr) as f32);
-        let (first_slot, slot_count) = self.slots();
         let threads = self.threads(Kernel::CompareLags);
         let arguments = kernels::CompareLags {
             jobs: self.lists.coarse_jobs.input(),
             first_job: self.batch.start as u32,
             members: self.lists.jobs.input(),
             shape: self.shape(),
-            first_slot,
-            slot_count,
+            first_slot: self.first_slot(),
+            slot_count: self.slot_count(),
             bounds: self.buffers.coarse.input().cast(),
             summaries: self.buffers.lag_summaries.input(),
             rules: LagRules {
@@ -257,18 +255,15 @@ impl<'a> Launcher<'a> {
             counts: self.lists.counts.output(),
             records: self.lists.records.output(),
         };
+        let groups = self.length.spectra * lags.bounds().div_ceil(VALUES_EACH * threads);
         // SAFETY: the kernel reads the slots of each job and of the one before it, which is in the same run.
         // Work-items past the last bound read that one again.
-        unsafe {
-            self.launch(
-                self.length.spectra * lags.bounds().div_ceil(VALUES_EACH * threads) * threads,
-                arguments,
-            )
-        }
+        unsafe { self.launch(groups * threads, arguments) }
     }
 
     /// Queues the making of the rough powers of some members of one job.
     fn filter(&mut self, run: &Run, job: usize, members: Range<usize>) -> Result<(), Error> {
+        let design = if run.is_near() { &self.setup.near_tap_design } else { &self.setup.tap_design };
         let arguments = kernels::Nearby {
             jobs: self.lists.coarse_jobs.input(),
             job: job as u32,
@@ -280,7 +275,7 @@ impl<'a> Launcher<'a> {
             padded: self.buffers.coarse.input().cast(),
             means: self.on_device.spectrum_means.input(),
             typical_power: self.setup.task.typical_power(self.length.length).max(f32::MIN_POSITIVE),
-            design: self.setup.tap_designs[usize::from(!run.is_near())].input(),
+            design: design.input(),
             tap_count: if run.is_near() { 6 } else { 8 },
             power: self.buffers.power.output().cast(),
         };

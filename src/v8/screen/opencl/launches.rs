@@ -24,6 +24,8 @@ use crate::v8::screen::sieve::Sieve;
 
 /// Folding a survivor again costs up to this many times what its column and period cost in the sieve.
 const SURVIVOR_COST: f64 = 100.0;
+/// Until the sieve has been timed, one run of `pulse` folds windows of this many samples in all.
+const UNTIMED_FOLD_SAMPLES: usize = 1 << 25;
 
 /// Some devices allow no more than this in a grid's second dimension.
 const MAX_GRID_JOBS: usize = 65535;
@@ -52,8 +54,7 @@ pub(super) struct Launcher<'a> {
     pub length: &'a LengthPlan,
     pub on_device: &'a LengthSetup,
     pub floors: &'a Floors,
-    /// Whether the jobs are on the coarse grid, whose powers are rough and in units of the typical power.
-    is_coarse: bool,
+    grid: Grid,
     /// The spectra in each job: all of a pair's, or one.
     spectra: usize,
     /// Whether the powers are written to memory, for a later stage to read.
@@ -69,8 +70,30 @@ pub(super) struct Launcher<'a> {
 
 /// The searches over time that the floors call for, with what their kernels need.
 pub(super) struct OverTime<'a> {
-    gaussians: Option<(usize, GaussianRules, &'a Buffer<Float2>)>,
-    pulses: Option<(&'a Folds, Sieve, &'a Buffer<f32>)>,
+    gaussians: Option<GaussianSearch<'a>>,
+    pulses: Option<PulseSearch<'a>>,
+}
+
+struct GaussianSearch<'a> {
+    /// The points in a curve.
+    points: usize,
+    rules: GaussianRules,
+    beam: &'a Buffer<Float2>,
+}
+
+struct PulseSearch<'a> {
+    folds: &'a Folds,
+    sieve: Sieve,
+    levels: &'a Buffer<f32>,
+}
+
+/// The chirp rates at which jobs are transformed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Grid {
+    /// Each pair's own.
+    Dense,
+    /// The coarse grid's, whose powers are rough and in units of the typical power.
+    Coarse,
 }
 
 impl<'a> Launcher<'a> {
@@ -82,7 +105,8 @@ impl<'a> Launcher<'a> {
         setup: &'a Setup,
         (lists, buffers): (&'a Lists, &'a WorkBuffers),
         queue: &'a mut Queue,
-        (length_index, is_coarse): (usize, bool),
+        length_index: usize,
+        grid: Grid,
         floors: &'a Floors,
         expected_survivors: usize,
     ) -> Self {
@@ -97,7 +121,7 @@ impl<'a> Launcher<'a> {
             length,
             on_device,
             floors,
-            is_coarse,
+            grid,
             spectra: length.spectra,
             keeps_power: length.is_searched_over_time(),
             batch: 0..1,
@@ -128,33 +152,34 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn over_time(&self) -> OverTime<'a> {
-        let length = self.length;
-        let on_device = self.on_device;
-        let floors = self.floors;
-        let gaussians = self
-            .setup
-            .task
-            .plan
-            .gaussian
-            .as_ref()
-            .zip(on_device.beam.as_ref())
-            .filter(|_| floors.wants(Kind::Gaussian));
-        let pulses =
-            length.folds.as_ref().zip(on_device.levels.as_ref()).filter(|_| floors.wants(Kind::Pulse));
-        OverTime {
-            gaussians: gaussians.map(|(plan, beam)| {
-                (plan.points, GaussianRules::new(plan, length, floors, self.typical_power()), beam)
-            }),
-            pulses: pulses.map(|(folds, levels)| (folds, Sieve::new(folds, floors.pulse_score), levels)),
+        OverTime { gaussians: self.gaussian_search(), pulses: self.pulse_search() }
+    }
+
+    fn gaussian_search(&self) -> Option<GaussianSearch<'a>> {
+        if !self.floors.wants(Kind::Gaussian) {
+            return None;
         }
+        let plan = self.setup.task.plan.gaussian.as_ref()?;
+        let beam = self.on_device.beam.as_ref()?;
+        let rules = GaussianRules::new(plan, self.length, self.floors, self.typical_power());
+        Some(GaussianSearch { points: plan.points, rules, beam })
+    }
+
+    fn pulse_search(&self) -> Option<PulseSearch<'a>> {
+        if !self.floors.wants(Kind::Pulse) {
+            return None;
+        }
+        let folds = self.length.folds.as_ref()?;
+        let levels = self.on_device.levels.as_ref()?;
+        Some(PulseSearch { folds, sieve: Sieve::new(folds, self.floors.pulse_score), levels })
     }
 
     /// Queues the searches of the batch's powers.
     pub fn search_over_time(&mut self, searches: &OverTime, with_pulses: bool) -> Result<(), Error> {
-        if let Some((points, rules, beam)) = searches.gaussians {
+        if let Some(GaussianSearch { points, rules, beam }) = searches.gaussians {
             self.fit_gaussians(points, rules, beam)?;
         }
-        if let Some((folds, sieve, levels)) = searches.pulses.as_ref().filter(|_| with_pulses) {
+        if with_pulses && let Some(PulseSearch { folds, sieve, levels }) = &searches.pulses {
             let layout = self.sift(folds, sieve)?;
             let per_run = self.survivors_per_run(folds, &layout);
             let foldable = self.fold_survivors(folds, levels, per_run, self.expected_survivors)?;
@@ -170,7 +195,10 @@ impl<'a> Launcher<'a> {
     pub fn keep_stage_outputs(&mut self) -> Result<(), Error> {
         self.keeps_power = true;
         self.transform()?;
-        self.on_device.dct.map_or(Ok(()), |dct| self.autocorrelate(&dct, true))
+        if let Some(dct) = &self.on_device.dct {
+            self.autocorrelate(dct, true)?;
+        }
+        Ok(())
     }
 
     /// Queues the kernel that takes these arguments, with at least `items` work-items for each job of the
@@ -192,11 +220,17 @@ impl<'a> Launcher<'a> {
     }
 
     fn kernels(&self) -> &'a Kernels {
-        if self.is_coarse { &self.on_device.coarse_kernels } else { &self.on_device.kernels }
+        match self.grid {
+            Grid::Dense => &self.on_device.kernels,
+            Grid::Coarse => &self.on_device.coarse_kernels,
+        }
     }
 
     fn typical_power(&self) -> f32 {
-        if self.is_coarse { 1.0 } else { self.setup.task.typical_power(self.length.length) }
+        match self.grid {
+            Grid::Dense => self.setup.task.typical_power(self.length.length),
+            Grid::Coarse => 1.0,
+        }
     }
 
     pub fn threads(&self, kernel: Kernel) -> usize {
@@ -219,9 +253,10 @@ impl<'a> Launcher<'a> {
     /// Where the half-done DCTs go: into the power buffer, unless the powers need that.
     fn dct_halfway(&self) -> (Output<'a, Complex32>, Input<'a, Complex32>) {
         let WorkBuffers { power, dct_halfway, .. } = self.buffers;
-        match self.keeps_power {
-            true => (dct_halfway.output(), dct_halfway.input()),
-            false => (power.output().cast(), power.input().cast()),
+        if self.keeps_power {
+            (dct_halfway.output(), dct_halfway.input())
+        } else {
+            (power.output().cast(), power.input().cast())
         }
     }
 
@@ -342,7 +377,9 @@ impl<'a> Launcher<'a> {
         rules: GaussianRules,
         beam: &Buffer<Float2>,
     ) -> Result<(), Error> {
-        let (power, row_count) = if self.kernels().contains_key(&Kernel::SumDown) {
+        let sums_down = self.kernels().contains_key(&Kernel::SumDown);
+        let row_count = if sums_down { points } else { self.length.spectra };
+        let power = if sums_down {
             let arguments = kernels::SumDown {
                 spectrum_count: self.length.spectra as u32,
                 fft_length: self.length.length as u32,
@@ -352,9 +389,9 @@ impl<'a> Launcher<'a> {
             };
             // SAFETY: there are fewer sums than samples, and work-items past the last sum do nothing.
             unsafe { self.launch(points * self.length.length, arguments) }?;
-            (self.buffers.scratch.input().cast(), points)
+            self.buffers.scratch.input().cast()
         } else {
-            (self.buffers.power.input(), self.length.spectra)
+            self.buffers.power.input()
         };
         let arguments = kernels::Gaussian {
             jobs: self.lists.jobs.input(),
@@ -426,13 +463,15 @@ impl<'a> Launcher<'a> {
         let periods_per_group =
             (folds.period_count() * layout.bundle_columns()) as f64 / f64::from(layout.groups);
         let groups = self.queue.groups_per_launch(&self.kernels()[&Kernel::Sieve], self.length.length);
-        let survivors = groups.map_or((1 << 25) / self.length.windows.length, |groups| {
-            (groups * periods_per_group / SURVIVOR_COST) as usize
-        });
+        let survivors = match groups {
+            Some(groups) => (groups * periods_per_group / SURVIVOR_COST) as usize,
+            None => UNTIMED_FOLD_SAMPLES / self.length.windows.length,
+        };
         let groups = pulse_groups(self.setup.device);
         let cuts_loops = self.setup.device.limits.cuts_loops;
         // A survivor of the longest usual window takes about a thousand turns of a work-item's loops.
-        survivors.clamp(groups, if cuts_loops { 32 * groups } else { u32::MAX as usize / 4 })
+        let most = if cuts_loops { 32 * groups } else { u32::MAX as usize / 4 };
+        survivors.clamp(groups, most)
     }
 
     /// Queues enough runs of `pulse` for `expected` survivors, and returns how many those runs can fold.

@@ -94,10 +94,12 @@ impl SieveShape {
     pub fn new(window: usize, limits: &Limits) -> Self {
         // Each variant has room for a bundle of full width, if its windows are no longer than this power of
         // two. The biases take 256 bytes of local memory.
-        let [small, large] = [(256, 128), (1024, 512)].map(|(window, threads)| Self {
+        let variant = |window: usize, threads: usize| Self {
             local_words: (BANKS * stride(window, BANKS)).min(limits.local_bytes / 4 - 64),
             threads: limits.group_threads.min(threads),
-        });
+        };
+        let small = variant(256, 128);
+        let large = variant(1024, 512);
         if small.holds(window, BANKS) {
             small
         } else if large.holds(window, 1) {

@@ -84,12 +84,14 @@ impl WorkBuffers {
         // To give its stage outputs, a worker keeps the powers of one job at any length.
         let dct_bytes = job.power.max(batch_jobs * job.dct_halfway);
         let coarse_bytes = job.padded.max(lag_slots(batch_jobs) * job.lag_bounds);
+        let jobs_fitting =
+            |room: usize, needed: usize| (batch_jobs * room).checked_div(needed).unwrap_or(usize::MAX);
+        let rough_batch_jobs = (2 * batch_jobs)
+            .min(jobs_fitting(job.scratch, job.rounded))
+            .min(jobs_fitting(job.summaries, job.window_means));
         Ok(Self {
             batch_jobs,
-            rough_batch_jobs: [(job.scratch, job.rounded), (job.summaries, job.window_means)]
-                .into_iter()
-                .filter_map(|(room, needed)| (batch_jobs * room).checked_div(needed))
-                .fold(2 * batch_jobs, usize::min),
+            rough_batch_jobs,
             power: Buffer::new(device, batch_jobs * job.power / size_of::<f32>())?,
             scratch: Buffer::new(device, batch_jobs * job.scratch)?,
             dct_halfway: Buffer::new(device, dct_bytes / size_of::<Complex32>())?,
@@ -145,12 +147,13 @@ impl JobBytes {
             }
             if length.folds.is_some() {
                 let windows = length.windows.count() * length.length;
-                let needs = (2 * windows * length.windows.length + 4 * OVERRUN, 4 * windows);
-                scratch = scratch.max(needs.0);
-                summaries = summaries.max(2 * needs.1);
+                let rounded_bytes = 2 * windows * length.windows.length + 4 * OVERRUN;
+                let mean_bytes = 4 * windows;
+                scratch = scratch.max(rounded_bytes);
+                summaries = summaries.max(2 * mean_bytes);
                 if !on_device.coarse_kernels.is_empty() {
-                    rounded = rounded.max(needs.0);
-                    window_means = window_means.max(needs.1);
+                    rounded = rounded.max(rounded_bytes);
+                    window_means = window_means.max(mean_bytes);
                 }
             }
         }
@@ -158,10 +161,15 @@ impl JobBytes {
         let is_filtered = lengths().any(|(length, on_device)| {
             length.is_searched_over_time() && !on_device.coarse_kernels.is_empty()
         });
-        let lags = lengths().find_map(|(length, on_device)| {
-            Some((4 * length.spectra * on_device.lags?.bounds(), length.spectra))
-        });
-        let (lag_bounds, lag_spectra) = lags.unwrap_or_default();
+        let mut lag_bounds = 0;
+        let mut lag_spectra = 0;
+        // At most one length has the autocorrelation search.
+        for (length, on_device) in lengths() {
+            if let Some(lags) = on_device.lags {
+                lag_bounds = 4 * length.spectra * lags.bounds();
+                lag_spectra = length.spectra;
+            }
+        }
         Self {
             power: 4 * samples,
             scratch,
@@ -194,9 +202,16 @@ pub(super) fn pulse_groups(device: &Device) -> usize {
     2 * device.info.compute_units as usize
 }
 
-/// Returns how many workers there is memory for, up to `wanted`, and how many jobs fit in each one's batches.
-/// The default budget is divided among the `searches` that use the device at once.
-pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result<(usize, usize), Error> {
+/// How a search uses its share of a device's memory.
+pub(super) struct Allotment {
+    pub workers: usize,
+    /// How many jobs fit in each worker's batches.
+    pub batch_jobs: usize,
+}
+
+/// Allots memory to as many workers as it suffices for, up to `wanted`. The default budget is divided among the
+/// `searches` that use the device at once.
+pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result<Allotment, Error> {
     let plan = &setup.task.plan;
     let limits = &setup.device.limits;
     let job = JobBytes::of(setup);
@@ -222,8 +237,8 @@ pub(super) fn share_out(setup: &Setup, wanted: usize, searches: usize) -> Result
         (MAX_BATCH_SAMPLES / plan.header.sample_count).min(MAX_BATCH_JOBS).min(plan.pairs.len().div_ceil(4));
     let affordable = (((budget - shared) / workers).saturating_sub(per_worker) / per_job).max(1);
     let jobs = affordable.min(limits.buffer_bytes / piece).min(useful);
-    let total =
-        shared + workers * (if coarse_batch_jobs(jobs) > 0 { per_worker } else { dense } + jobs * per_job);
+    let fixed = if coarse_batch_jobs(jobs) > 0 { per_worker } else { dense };
+    let total = shared + workers * (fixed + jobs * per_job);
     log::debug!("{} MiB of device memory, for {workers} workers of {jobs} jobs", total.div_ceil(1 << 20));
-    Ok((workers, jobs))
+    Ok(Allotment { workers, batch_jobs: jobs })
 }

@@ -194,7 +194,8 @@ impl Periods {
 impl SieveBiases {
     pub fn new(sieve: &Sieve) -> Self {
         let limits = sieve.limits.as_flattened();
-        Self { of: std::array::from_fn(|at| (0x8000 - u32::from(limits[at])) * 0x0001_0001) }
+        let in_both_halves = |bias: u32| bias * 0x0001_0001;
+        Self { of: std::array::from_fn(|at| in_both_halves(0x8000 - u32::from(limits[at]))) }
     }
 }
 

@@ -132,9 +132,12 @@ impl Record {
         let (kind, evidence) = self.evidence()?;
         let index = self.index as usize;
         let window = self.window as usize;
+        // Column 0 holds bin 0, which is never searched.
+        let searched_bin = |column: usize| (1..length.length).contains(&column).then(|| bin_at(column));
         let index = match kind {
-            Kind::Spike | Kind::Autocorr => (index < length.spectra).then_some(index)?,
-            _ => (1..length.length).contains(&index).then(|| bin_at(index))?,
+            Kind::Spike | Kind::Autocorr if index < length.spectra => index,
+            Kind::Spike | Kind::Autocorr => return None,
+            _ => searched_bin(index)?,
         };
         let is_in_plan = match (kind, evidence) {
             (_, Evidence::Folds { period, .. }) => {
@@ -143,11 +146,7 @@ impl Record {
             (Kind::Triplet, _) => length.triplets && window < length.windows.count(),
             _ => window == 0,
         };
-        let peak = if kind == Kind::Spike {
-            (1..length.length).contains(&(self.peak as usize)).then(|| bin_at(self.peak as usize))?
-        } else {
-            self.peak as usize
-        };
+        let peak = if kind == Kind::Spike { searched_bin(self.peak as usize)? } else { self.peak as usize };
         let place = Place { pair: self.pair as usize, kind, index, window };
         is_in_plan.then_some(Candidate { place, evidence, peak })
     }

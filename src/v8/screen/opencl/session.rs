@@ -1,6 +1,6 @@
 //! The back end's entry point: the search of one workunit on one device.
 
-use super::memory;
+use super::memory::{self, Allotment};
 use super::setup::{LengthSetup, Setup};
 use super::worker::DeviceWorker;
 use crate::compute::opencl::Device;
@@ -46,8 +46,11 @@ impl<'a> Session<'a> {
 
     /// Notes that every kernel which this search uses has passed the known-answer test.
     pub fn mark_proven(&self) {
-        let kernels = self.used_lengths().flat_map(|(_, length)| length.all_kernels());
-        kernels.for_each(|kernel| kernel.mark_passed());
+        for (_, length) in self.used_lengths() {
+            for kernel in length.all_kernels() {
+                kernel.mark_passed();
+            }
+        }
     }
 
     /// The lengths that at least one pair has, with their indices.
@@ -68,7 +71,7 @@ impl<'a> Session<'a> {
         searches: usize,
     ) -> Result<Vec<Box<dyn Screener + '_>>, Error> {
         let wanted = threads.min(MAX_WORKERS.div_ceil(searches));
-        let (workers, batch_jobs) = memory::share_out(&self.setup, wanted, searches)?;
+        let Allotment { workers, batch_jobs } = memory::share_out(&self.setup, wanted, searches)?;
         let worker = |_| Ok(Box::new(DeviceWorker::new(&self.setup, batch_jobs)?) as Box<dyn Screener>);
         (0..workers).map(worker).collect()
     }

@@ -27,8 +27,13 @@ use crate::v8::task::Task;
 /// A length with fewer pairs than this has no use for the coarse grid.
 const MIN_COARSE_PAIRS: usize = 24;
 
-/// The sources of one length's kernels: those of the dense search, and those of the coarse grid.
-type LengthSources = [Vec<(Kernel, KernelSource)>; 2];
+/// The sources of one length's kernels.
+struct LengthSources {
+    dense: Vec<(Kernel, KernelSource)>,
+    /// Those of the coarse grid. There are none if the length does not use it.
+    coarse: Vec<(Kernel, KernelSource)>,
+}
+
 pub(super) type Kernels = BTreeMap<Kernel, Arc<CompiledKernel>>;
 
 /// The read-only part of a search on a device.
@@ -38,8 +43,10 @@ pub(super) struct Setup<'a> {
     pub samples: Buffer<Complex32>,
     /// `None` if every pair is searched densely.
     pub margins: Option<Margins>,
-    /// The tables for filters of 6 and of 8 taps.
-    pub tap_designs: [Buffer<TapDesign>; 2],
+    /// The table for filters of 6 taps, which do for a [near](crate::v8::screen::coarse::Run::is_near) run.
+    pub near_tap_design: Buffer<TapDesign>,
+    /// The table for filters of 8 taps.
+    pub tap_design: Buffer<TapDesign>,
     /// One for each of the plan's lengths, in the same order.
     pub lengths: Vec<LengthSetup>,
 }
@@ -72,13 +79,17 @@ impl<'a> Setup<'a> {
     ) -> Result<Self, Error> {
         let plan = &task.plan;
         let mut pair_counts = vec![0; plan.lengths.len()];
-        plan.pairs.iter().for_each(|pair| pair_counts[pair.length_index] += 1);
+        for pair in &plan.pairs {
+            pair_counts[pair.length_index] += 1;
+        }
         let sources_of = |(length, &pairs): (&LengthPlan, &usize)| {
-            let sources = Sources(&device.limits);
+            let sources = Sources { limits: &device.limits };
             let has_use = COARSE_LENGTHS.contains(&length.length) && pairs >= MIN_COARSE_PAIRS;
-            let coarse =
-                margins.filter(|_| has_use).map(|margins| sources.for_coarse_grid(plan, length, &margins));
-            [sources.for_length(plan, length), coarse.unwrap_or_default()]
+            let coarse = match margins {
+                Some(margins) if has_use => sources.for_coarse_grid(plan, length, &margins),
+                _ => Vec::new(),
+            };
+            LengthSources { dense: sources.for_length(plan, length), coarse }
         };
         let sources: Vec<LengthSources> = plan.lengths.iter().zip(&pair_counts).map(sources_of).collect();
         let lengths = thread_pool(threads)?.install(|| {
@@ -88,16 +99,15 @@ impl<'a> Setup<'a> {
                 .map(|index| LengthSetup::new(device, task, index, &sources[index]))
                 .collect::<Result<_, _>>()
         })?;
-        let tap_designs = [
-            Buffer::constant(device, &[TapDesign::new::<6>()])?,
-            Buffer::constant(device, &[TapDesign::new::<8>()])?,
-        ];
+        let near_tap_design = Buffer::constant(device, &[TapDesign::new::<6>()])?;
+        let tap_design = Buffer::constant(device, &[TapDesign::new::<8>()])?;
         Ok(Self {
             device,
             task,
             samples: Buffer::constant(device, &task.samples)?,
             margins,
-            tap_designs,
+            near_tap_design,
+            tap_design,
             lengths,
         })
     }
@@ -117,7 +127,7 @@ impl LengthSetup {
         device: &Device,
         task: &Task,
         length_index: usize,
-        [dense, coarse]: &LengthSources,
+        LengthSources { dense, coarse }: &LengthSources,
     ) -> Result<Self, Error> {
         let length = &task.plan.lengths[length_index];
         let (fft, dct) = layout::transforms(length, &device.limits);
@@ -129,12 +139,13 @@ impl LengthSetup {
         };
         let beam = task.plan.gaussian.as_ref().filter(|_| length.gaussians).map(beam_table);
         let levels = length.folds.as_ref().map(|folds| level_table(folds, layout::fold_stride(length)));
+        let has_coarse_lags = dct.is_some() && !coarse.is_empty();
         Ok(Self {
             fft,
             dct,
             kernels: build(dense)?,
             coarse_kernels: build(coarse)?,
-            lags: dct.filter(|_| !coarse.is_empty()).and_then(|_| LagShape::after(&fft, &device.limits)),
+            lags: if has_coarse_lags { LagShape::after(&fft, &device.limits) } else { None },
             spectrum_means: Buffer::constant(device, &task.spectrum_means[length_index])?,
             beam: beam.map(|table| Buffer::constant(device, &table)).transpose()?,
             levels: levels.map(|table| Buffer::constant(device, &table)).transpose()?,
@@ -153,13 +164,18 @@ impl LengthSetup {
 /// A GPU with a cache also compiles the kernels that other real workunits use. A later workunit then waits
 /// for no kernel but the `gaussian` of a new beam width.
 fn compile_all(device: &Device, needed: &[LengthSources], check_cancel: &CancelCheck) -> Result<(), Error> {
-    let mut distinct: Vec<_> = needed.iter().flatten().flatten().map(|(_, source)| source.clone()).collect();
+    let all = needed.iter().flat_map(|length| length.dense.iter().chain(&length.coarse));
+    let mut distinct: Vec<_> = all.map(|(_, source)| source.clone()).collect();
     if device.info.kind == DeviceKind::Gpu && device.options.cache.is_some() {
-        distinct.extend(Sources(&device.limits).occasional());
+        distinct.extend(Sources { limits: &device.limits }.occasional());
     }
     distinct.sort_by(|a, b| a.label.cmp(&b.label));
     distinct.dedup_by(|a, b| a.label == b.label);
-    distinct.par_iter().try_for_each(|source| check_cancel().and_then(|()| device.build(source)).map(drop))
+    distinct.par_iter().try_for_each(|source| {
+        check_cancel()?;
+        device.build(source)?;
+        Ok(())
+    })
 }
 
 /// The beam's weights and their square roots, centred on element `plan.points`, for `kernels/v8/gaussian.cl`.

@@ -25,12 +25,14 @@ const SIFT_SHAPES: [(usize, usize); 5] = [(3, 5), (3, 6), (4, 4), (5, 3), (5, 4)
 const LAG_DIVISOR: usize = 16;
 
 /// Writes the kernels' sources for a device with these limits.
-pub(super) struct Sources<'a>(pub &'a Limits);
+pub(super) struct Sources<'a> {
+    pub limits: &'a Limits,
+}
 
 impl Sources<'_> {
     /// The kernels that one FFT length of a plan uses.
     pub fn for_length(&self, plan: &Plan, length: &LengthPlan) -> Vec<(Kernel, KernelSource)> {
-        let mut sources = match &layout::transforms(length, self.0) {
+        let mut sources = match &layout::transforms(length, self.limits) {
             (FftPlan::Single(shape), _) => vec![(Kernel::Spectra, self.spectra(shape))],
             (FftPlan::TwoStep { columns, rows }, None) => {
                 vec![(Kernel::Columns, self.columns(columns, rows)), (Kernel::Rows, self.rows(columns, rows))]
@@ -42,10 +44,9 @@ impl Sources<'_> {
                 (Kernel::Autocorr, self.autocorr()),
             ],
         };
-        if plan
-            .gaussian
-            .as_ref()
-            .is_some_and(|gaussian| length.gaussians && length.spectra / gaussian.points >= SUM_DOWN_SPECTRA)
+        if let Some(gaussian) = &plan.gaussian
+            && length.gaussians
+            && length.spectra / gaussian.points >= SUM_DOWN_SPECTRA
         {
             sources.push((Kernel::SumDown, self.sum_down()));
         }
@@ -60,7 +61,7 @@ impl Sources<'_> {
         length: &LengthPlan,
         margins: &Margins,
     ) -> Vec<(Kernel, KernelSource)> {
-        let fft = layout::transforms(length, self.0).0;
+        let fft = layout::transforms(length, self.limits).0;
         let mut sources = match &fft {
             FftPlan::Single(shape) => vec![(Kernel::PaddedSpectra, self.padded_spectra(shape))],
             FftPlan::TwoStep { columns, rows } => vec![
@@ -69,7 +70,9 @@ impl Sources<'_> {
             ],
         };
         sources.push((Kernel::Refine, self.on_coarse_grid(Kernel::Refine, kernel_file!("v8/refine.cl"))));
-        if let Some(lags) = LagShape::after(&fft, self.0).filter(|_| length.autocorr.is_some()) {
+        if length.autocorr.is_some()
+            && let Some(lags) = LagShape::after(&fft, self.limits)
+        {
             sources.push((Kernel::LagColumns, self.lag_columns(&lags)));
             sources.push((
                 Kernel::CompareLags,
@@ -90,9 +93,12 @@ impl Sources<'_> {
         length: &LengthPlan,
         margins: Option<&Margins>,
     ) -> Vec<(Kernel, KernelSource)> {
-        let (in_curves, in_windows) = margins.map(|margins| (margins.in_curves, margins.in_windows)).unzip();
+        let in_curves = margins.map(|margins| margins.in_curves);
+        let in_windows = margins.map(|margins| margins.in_windows);
         let mut sources = Vec::new();
-        if let Some(gaussian) = plan.gaussian.as_ref().filter(|_| length.gaussians) {
+        if let Some(gaussian) = &plan.gaussian
+            && length.gaussians
+        {
             sources.push((Kernel::Gaussian, self.gaussian(gaussian, in_curves)));
         }
         if length.triplets || length.folds.is_some() {
@@ -148,7 +154,7 @@ impl Sources<'_> {
 
     /// A kernel of the coarse grid that is the same at every length.
     fn on_coarse_grid(&self, kernel: Kernel, code: &str) -> KernelSource {
-        self.start(kernel, layout::default_threads(self.0))
+        self.start(kernel, layout::default_threads(self.limits))
             .define("MAX_MEMBERS", MAX_MEMBERS)
             .define("MAX_HALO", MAX_HALO)
             .code(kernel_file!("compute/taps.cl"))
@@ -197,50 +203,41 @@ impl Sources<'_> {
     }
 
     fn autocorr(&self) -> KernelSource {
-        self.start(Kernel::Autocorr, layout::default_threads(self.0))
+        self.start(Kernel::Autocorr, layout::default_threads(self.limits))
             .code(kernel_file!("v8/autocorr.cl"))
             .finish()
     }
 
     fn sum_down(&self) -> KernelSource {
-        self.start(Kernel::SumDown, layout::default_threads(self.0))
+        self.start(Kernel::SumDown, layout::default_threads(self.limits))
             .code(kernel_file!("v8/sum_down.cl"))
             .finish()
     }
 
     fn gaussian(&self, plan: &GaussianPlan, rough: Option<Tolerances>) -> KernelSource {
-        with_candidates(
-            SourceBuilder::new(
-                Kernel::Gaussian.name(),
-                layout::gaussian_threads(plan.points, self.0),
-                self.0,
-            ),
-            rough,
-        )
-        .variant(plan.half_width)
-        .define("CURVE_POINTS", plan.points)
-        .define("HALF_WIDTH", plan.half_width)
-        .define_float("CHISQR_TOLERANCE", CHISQR_TOLERANCE)
-        .define_float("CHISQR_GAIN", CHISQR_GAIN)
-        .code(kernel_file!("v8/gaussian.cl"))
-        .finish()
+        let threads = layout::gaussian_threads(plan.points, self.limits);
+        self.start_over_time(Kernel::Gaussian, threads, rough)
+            .variant(plan.half_width)
+            .define("CURVE_POINTS", plan.points)
+            .define("HALF_WIDTH", plan.half_width)
+            .define_float("CHISQR_TOLERANCE", CHISQR_TOLERANCE)
+            .define_float("CHISQR_GAIN", CHISQR_GAIN)
+            .code(kernel_file!("v8/gaussian.cl"))
+            .finish()
     }
 
     fn scan(&self, rough: Option<Tolerances>) -> KernelSource {
-        with_candidates(
-            SourceBuilder::new(Kernel::Scan.name(), layout::default_threads(self.0), self.0),
-            rough,
-        )
-        .define_float("SIEVE_CAP", CAP.into())
-        .code(kernel_file!("v8/windows.cl"))
-        .code(kernel_file!("v8/triplet.cl"))
-        .code(kernel_file!("v8/scan.cl"))
-        .finish()
+        self.start_over_time(Kernel::Scan, layout::default_threads(self.limits), rough)
+            .define_float("SIEVE_CAP", CAP.into())
+            .code(kernel_file!("v8/windows.cl"))
+            .code(kernel_file!("v8/triplet.cl"))
+            .code(kernel_file!("v8/scan.cl"))
+            .finish()
     }
 
     /// The variant of the sieve for windows of `window` samples.
     fn sieve(&self, window: usize) -> KernelSource {
-        let SieveShape { local_words, threads } = SieveShape::new(window, self.0);
+        let SieveShape { local_words, threads } = SieveShape::new(window, self.limits);
         let most_halvings = (local_words / 16).checked_ilog2().map_or(MAX_FOLDS - 1, |bits| bits as usize);
         let sift = |(slices, run): (usize, usize)| {
             kernel_file!("v8/sift.cl").replace("SLICES", &slices.to_string()).replace("RUN", &run.to_string())
@@ -259,33 +256,38 @@ impl Sources<'_> {
     }
 
     fn pulse(&self, rough: Option<Tolerances>) -> KernelSource {
-        with_candidates(
-            SourceBuilder::new(Kernel::Pulse.name(), layout::default_threads(self.0), self.0),
-            rough,
-        )
-        .code(kernel_file!("v8/windows.cl"))
-        .code(kernel_file!("v8/pulse.cl"))
-        .finish()
+        self.start_over_time(Kernel::Pulse, layout::default_threads(self.limits), rough)
+            .code(kernel_file!("v8/windows.cl"))
+            .code(kernel_file!("v8/pulse.cl"))
+            .finish()
     }
 
     fn start(&self, kernel: Kernel, threads: usize) -> SourceBuilder {
-        with_candidates(SourceBuilder::new(kernel.name(), threads, self.0), None)
+        with_candidates(SourceBuilder::new(kernel.name(), threads, self.limits), None)
+    }
+
+    /// Starts a kernel that reads powers over time. `rough` is as in [`with_candidates`].
+    fn start_over_time(&self, kernel: Kernel, threads: usize, rough: Option<Tolerances>) -> SourceBuilder {
+        with_candidates(SourceBuilder::new(kernel.name(), threads, self.limits), rough)
     }
 
     /// `fft_length` is the length of the whole FFT, of which `shape` may be one step.
     fn start_with_fft(&self, kernel: Kernel, shape: &FftShape, fft_length: usize) -> SourceBuilder {
-        with_candidates(SourceBuilder::with_fft(kernel.name(), shape, self.0).variant(fft_length), None)
+        with_candidates(SourceBuilder::with_fft(kernel.name(), shape, self.limits).variant(fft_length), None)
     }
 }
 
 /// Adds `candidates.cl` and the constants that it expects. `rough` has the tolerances of a kernel that reads the
 /// coarse grid's powers.
-fn with_candidates(source: SourceBuilder, rough: Option<Tolerances>) -> SourceBuilder {
-    let source = if rough.is_some() { source.variant("rough") } else { source };
+fn with_candidates(mut source: SourceBuilder, rough: Option<Tolerances>) -> SourceBuilder {
+    if rough.is_some() {
+        source = source.variant("rough");
+    }
+    for kind in RecordKind::ALL {
+        source = source.define(kind.constant(), kind as usize);
+    }
     let tolerances = rough.unwrap_or(Tolerances::DENSE);
-    RecordKind::ALL
-        .into_iter()
-        .fold(source, |source, kind| source.define(kind.constant(), kind as usize))
+    source
         .define("MAX_LENGTHS", MAX_LENGTHS)
         .define("ROUGH", rough.is_some().into())
         .define_float("BASE_TOLERANCE", tolerances.base)

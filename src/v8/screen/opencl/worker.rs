@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::coarse_launches::CoarseJobs;
-use super::launches::{Launcher, Scope};
+use super::launches::{Grid, Launcher, Scope};
 use super::memory::{Lists, WorkBuffers, coarse_batch_jobs};
 use super::records::{ListCounts, MAX_LENGTHS, PairJob, Record};
 use super::setup::Setup;
@@ -68,7 +68,8 @@ impl<'a> DeviceWorker<'a> {
     /// The jobs that it launches must have been sent, and be of this length.
     unsafe fn launch(
         &mut self,
-        (length_index, is_coarse): (usize, bool),
+        length_index: usize,
+        grid: Grid,
         floors: &Floors,
         launch: impl FnOnce(&mut Launcher) -> Result<(), Error>,
     ) -> Result<(), Error> {
@@ -76,10 +77,13 @@ impl<'a> DeviceWorker<'a> {
         let expected = self.expected_survivors[length_index];
         // SAFETY: the buffers were made for this setup, and the capacity was sent with the jobs.
         let mut launcher = unsafe {
-            Launcher::new(self.setup, buffers, &mut self.queue, (length_index, is_coarse), floors, expected)
+            Launcher::new(self.setup, buffers, &mut self.queue, length_index, grid, floors, expected)
         };
         launch(&mut launcher)?;
-        self.foldable[length_index] = self.foldable[length_index].into_iter().chain(launcher.foldable).min();
+        if let Some(foldable) = launcher.foldable {
+            let fewest = self.foldable[length_index].get_or_insert(foldable);
+            *fewest = foldable.min(*fewest);
+        }
         Ok(())
     }
 
@@ -109,7 +113,7 @@ impl<'a> DeviceWorker<'a> {
         })
     }
 
-    /// Runs the requests through the device once. Jobs with the same searches go together.
+    /// Runs these requests through the device once. Jobs with the same searches go together.
     fn run_densely(
         &mut self,
         requests: &[DenseRequest],
@@ -117,12 +121,13 @@ impl<'a> DeviceWorker<'a> {
         profile: &mut Profile,
     ) -> Result<PassOutcome, Error> {
         let plan = &self.setup.task.plan;
-        let searches = |request: &DenseRequest| match (request.spectrum, plan.pairs[request.pair]) {
-            (Some(_), pair) => (pair.length_index, Scope::OneSpectrum),
-            (None, pair) => {
-                (pair.length_index, if pair.pulses { Scope::WithPulses } else { Scope::WithoutPulses })
-            }
+        let length_index = |request: &DenseRequest| plan.pairs[request.pair].length_index;
+        let scope = |request: &DenseRequest| match request.spectrum {
+            Some(_) => Scope::OneSpectrum,
+            None if plan.pairs[request.pair].pulses => Scope::WithPulses,
+            None => Scope::WithoutPulses,
         };
+        let searches = |request: &DenseRequest| (length_index(request), scope(request));
         let job = |request: &DenseRequest| PairJob {
             chirp_phase: plan.chirp_phase(request.pair),
             pair: request.pair as u32,
@@ -134,10 +139,13 @@ impl<'a> DeviceWorker<'a> {
         self.send_jobs(&requests.iter().map(job).collect::<Vec<_>>())?;
         self.queue.times_all = profile.is_on();
         for alike in requests.chunk_by(|a, b| searches(a) == searches(b)) {
-            let (length_index, scope) = searches(&alike[0]);
+            let length_index = length_index(&alike[0]);
+            let scope = scope(&alike[0]);
             let jobs = first..first + alike.len();
             // SAFETY: these jobs have just been sent.
-            unsafe { self.launch((length_index, false), floors, |launcher| launcher.search(jobs, scope)) }?;
+            unsafe {
+                self.launch(length_index, Grid::Dense, floors, |launcher| launcher.search(jobs, scope))
+            }?;
             first += alike.len();
         }
         self.wait(profile)
@@ -158,7 +166,7 @@ impl<'a> DeviceWorker<'a> {
         for run in runs {
             // SAFETY: the run's jobs and their members have just been sent.
             unsafe {
-                self.launch((run.length_index, true), floors, |launcher| {
+                self.launch(run.length_index, Grid::Coarse, floors, |launcher| {
                     launcher.search_run(run, first, &all, &margins)
                 })
             }?;
@@ -173,19 +181,21 @@ impl<'a> DeviceWorker<'a> {
 
     /// Checks that a record is a candidate which one of these pairs could have. Rough powers are in the order of
     /// their bins.
-    fn candidate(&self, record: &Record, pairs: &Range<usize>, is_rough: bool) -> Result<Candidate, Error> {
+    fn candidate(&self, record: &Record, pairs: &Range<usize>, grid: Grid) -> Result<Candidate, Error> {
         let plan = &self.setup.task.plan;
         let pair = record.pair as usize;
-        let bin_at = |column| {
-            if is_rough {
-                column
-            } else {
-                self.setup.lengths[plan.pairs[pair].length_index].fft.bin_at(column)
-            }
+        if !pairs.contains(&pair) {
+            return Err(invalid_candidate());
+        }
+        let fft = &self.setup.lengths[plan.pairs[pair].length_index].fft;
+        let bin_at = |column| match grid {
+            Grid::Dense => fft.bin_at(column),
+            Grid::Coarse => column,
         };
-        let candidate =
-            pairs.contains(&pair).then(|| record.candidate(plan.length_of(pair), bin_at)).flatten();
-        candidate.filter(|candidate| plan.searches(pair, candidate.place.kind)).ok_or_else(invalid_candidate)
+        match record.candidate(plan.length_of(pair), bin_at) {
+            Some(candidate) if plan.searches(pair, candidate.place.kind) => Ok(candidate),
+            _ => Err(invalid_candidate()),
+        }
     }
 }
 
@@ -257,16 +267,17 @@ impl CoarseScreener for DeviceWorker<'_> {
         for record in self.records(&outcome.counts)? {
             match record.strong_spectrum() {
                 Some(place) => strong.push(place),
-                None => pass.suspects.push(self.candidate(&record, &span, true)?),
+                None => pass.suspects.push(self.candidate(&record, &span, Grid::Coarse)?),
             }
         }
         strong.sort_unstable();
         strong.dedup();
         for (job, spectrum) in strong {
-            let is_in_plan =
-                |(run, _): &&(&Run, usize)| spectrum < self.setup.task.plan.lengths[run.length_index].spectra;
-            let (run, block) = blocks.get(job).filter(is_in_plan).ok_or_else(invalid_candidate)?;
-            pass.distrusted.extend(run.distrusted(*block, spectrum));
+            let Some(&(run, block)) = blocks.get(job) else { return Err(invalid_candidate()) };
+            if spectrum >= self.setup.task.plan.lengths[run.length_index].spectra {
+                return Err(invalid_candidate());
+            }
+            pass.distrusted.extend(run.distrusted(block, spectrum));
         }
         Ok(pass)
     }
@@ -292,7 +303,7 @@ impl CoarseScreener for DeviceWorker<'_> {
             let candidates: Vec<Candidate> = self
                 .records(&counts)?
                 .iter()
-                .map(|record| self.candidate(record, &pairs, false))
+                .map(|record| self.candidate(record, &pairs, Grid::Dense))
                 .collect::<Result<_, _>>()?;
             if all_fit && is_folded {
                 return Ok(Screened::Candidates(candidates));
@@ -336,16 +347,17 @@ impl Screener for DeviceWorker<'_> {
         }])?;
         // SAFETY: the one job has just been sent.
         unsafe {
-            self.launch((length_index, false), &Floors::UNREACHABLE, |launcher| launcher.keep_stage_outputs())
+            self.launch(length_index, Grid::Dense, &Floors::UNREACHABLE, |launcher| {
+                launcher.keep_stage_outputs()
+            })
         }?;
         self.queue.wait(&mut Profile::new(Profiling::Off))?;
 
         let length = plan.length_of(pair);
         let fft = &setup.lengths[length_index].fft;
         let mut power = vec![0.0; plan.header.sample_count];
-        for (index, value) in
-            self.queue.read(self.buffers.power.input(), power.len())?.into_iter().enumerate()
-        {
+        let by_column = self.queue.read(self.buffers.power.input(), power.len())?;
+        for (index, value) in by_column.into_iter().enumerate() {
             let column = index % length.length;
             power[index - column + fft.bin_at(column)] = value;
         }
