@@ -56,8 +56,12 @@ impl Identity {
 
 impl Content {
     fn new<Findings: Stored>(identity: &Identity, state: &SearchState<Findings>) -> Self {
-        let (entries, hits) = Default::default();
-        let mut content = Self { identity: identity.clone(), pairs_done: state.pairs_done, entries, hits };
+        let mut content = Self {
+            identity: identity.clone(),
+            pairs_done: state.pairs_done,
+            entries: Entries::default(),
+            hits: Hits::default(),
+        };
         Findings::key_in(&mut content).clone_from(&state.findings);
         content
     }
@@ -73,17 +77,25 @@ pub(crate) fn write<Findings: Stored>(
 
 /// The state in a checkpoint file. If there is none that can be used, it is the state before the first pair.
 pub(crate) fn resume<Findings: Stored>(path: &Path, identity: &Identity) -> SearchState<Findings> {
-    let read = || parse(&String::from_utf8_lossy(&file::read(path).map_err(|_| "cannot be read")?), identity);
-    match path.exists().then(read) {
-        Some(Ok(mut content)) => {
+    if !path.exists() {
+        return SearchState::default();
+    }
+    match read(path, identity) {
+        Ok(mut content) => {
             log::info!("resuming from pair {} of {}", content.pairs_done, identity.pairs);
             let findings = std::mem::take(Findings::key_in(&mut content));
-            return SearchState { pairs_done: content.pairs_done, findings };
+            SearchState { pairs_done: content.pairs_done, findings }
         }
-        Some(Err(cause)) => log::warn!("starting from pair 0: the checkpoint {} {cause}", path.display()),
-        None => {}
+        Err(cause) => {
+            log::warn!("starting from pair 0: the checkpoint {} {cause}", path.display());
+            SearchState::default()
+        }
     }
-    SearchState::default()
+}
+
+fn read(path: &Path, identity: &Identity) -> Result<Content, &'static str> {
+    let bytes = file::read(path).map_err(|_| "cannot be read")?;
+    parse(&String::from_utf8_lossy(&bytes), identity)
 }
 
 /// The text of a checkpoint file.
@@ -97,23 +109,26 @@ pub(crate) fn parse(text: &str, identity: &Identity) -> Result<Content, &'static
     if content.identity != *identity {
         return Err("belongs to another workunit, or to other options");
     }
-    Some(content).filter(|content| content.pairs_done <= identity.pairs).ok_or(DAMAGED)
+    if content.pairs_done > identity.pairs {
+        return Err(DAMAGED);
+    }
+    Ok(content)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn sample() -> (Identity, Content, String) {
+    fn sample() -> Content {
         let identity = Identity::new(&[1, 2], 90);
-        let content = Content::new(&identity, &SearchState { pairs_done: 7, findings: Entries::default() });
-        let text = compose(&content);
-        (identity, content, text)
+        Content::new(&identity, &SearchState { pairs_done: 7, findings: Entries::default() })
     }
 
     #[test]
     fn no_cut_or_changed_byte_goes_unnoticed() {
-        let (identity, content, text) = sample();
+        let content = sample();
+        let identity = content.identity.clone();
+        let text = compose(&content);
         assert_eq!(parse(&text, &identity), Ok(content));
         for at in 0..text.len() - 1 {
             assert!(parse(&text[..at], &identity).is_err(), "cut at {at}");
@@ -126,7 +141,7 @@ mod tests {
     #[test]
     fn another_workunit_or_cap_is_refused() {
         for other in [Identity::new(&[1, 3], 90), Identity::new(&[1, 2], 91)] {
-            assert!(parse(&sample().2, &other).unwrap_err().contains("another workunit"));
+            assert!(parse(&compose(&sample()), &other).unwrap_err().contains("another workunit"));
         }
     }
 }

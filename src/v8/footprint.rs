@@ -16,6 +16,9 @@ const NOISE_AMPLITUDE: f64 = 3.5;
 /// A power can be this many times what the rules here expect, as bins and spectra fall differently.
 const LEEWAY: f64 = 4.0;
 
+/// A drift of fewer bins than this, in the time in which it was seen, says nothing about other times.
+const RESOLVED_DRIFT_BINS: f64 = 3.0;
+
 /// A track, with when and how finely it was seen. Checkpoints hold these fields.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Trace {
@@ -80,11 +83,11 @@ impl Footprint {
     pub fn could_make(&self, other: &Self, spike_thresh: f64, band_hz: f64) -> bool {
         // A burst is diluted in a much longer spectrum, so it cannot be behind what is as strong there.
         let longer = other.track.spectrum_s / self.track.spectrum_s;
-        self.strength * (LEEWAY / longer).min(1.0) >= other.strength
+        let is_strong_enough = self.strength * (LEEWAY / longer).min(1.0) >= other.strength;
+        let are_spikes = self.kind == Kind::Spike && other.kind == Kind::Spike;
+        is_strong_enough
             && self.is_near(&other.track, 0.0, spike_thresh, band_hz)
-            && (self.kind != Kind::Spike
-                || other.kind != Kind::Spike
-                || self.smears_into(other, spike_thresh))
+            && (!are_spikes || self.smears_into(other, spike_thresh))
     }
 
     /// Whether another track comes near this one, carried on along its drift or at a steady frequency.
@@ -100,11 +103,13 @@ impl Footprint {
         let meets = |drift_hz_per_s: f64| {
             let own_hz = |time_s: f64| own.hz_at(middle_s) + drift_hz_per_s * (time_s - middle_s);
             let [first, last] = other.span_s.map(|time_s| other.hz_at(time_s) - own_hz(time_s));
-            ((first.max(last) + reach_hz) / band_hz).floor()
-                >= ((first.min(last) - reach_hz) / band_hz).ceil()
+            // The tracks meet if the range of their difference holds a multiple of the band's width.
+            let highest_multiple = ((first.max(last) + reach_hz) / band_hz).floor();
+            let lowest_multiple = ((first.min(last) - reach_hz) / band_hz).ceil();
+            highest_multiple >= lowest_multiple
         };
-        // A drift of under a few bins in its own time says nothing about other times.
-        meets(own.drift_hz_per_s) || (own.drift_hz_per_s.abs() < 3.0 * own.drift_resolution() && meets(0.0))
+        let may_be_steady = || own.drift_hz_per_s.abs() < RESOLVED_DRIFT_BINS * own.drift_resolution();
+        meets(own.drift_hz_per_s) || (may_be_steady() && meets(0.0))
     }
 
     /// Whether this tone leaves enough in one bin, at the other's length and drift.

@@ -110,9 +110,11 @@ impl<'a> Ledger<'a> {
 
     /// The reported signals, and the bests. An overflow has no bests.
     pub fn close(self) -> (Vec<Signal>, Vec<Signal>) {
-        let overflowed = self.has_overflowed();
-        let bests = self.entries.bests.into_iter().flatten().filter(|_| !overflowed);
-        (self.entries.reported, bests.map(|best| best.signal).collect())
+        if self.has_overflowed() {
+            return (self.entries.reported, Vec::new());
+        }
+        let bests = self.entries.bests.into_iter().flatten().map(|best| best.signal).collect();
+        (self.entries.reported, bests)
     }
 }
 
@@ -140,7 +142,9 @@ mod tests {
         let plan = plan();
         for pairs in [[3, 5], [5, 3]] {
             let mut ledger = Ledger::new(&plan, Entries::default());
-            pairs.into_iter().for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 9.0, false));
+            for pair in pairs {
+                enter(&mut ledger, Kind::Spike, pair, 9.0, false);
+            }
             assert_eq!(ledger.close().1[0].peak_power, 3.0);
         }
     }
@@ -159,7 +163,9 @@ mod tests {
     fn an_overflow_keeps_max_signals_and_no_bests() {
         let plan = plan();
         let mut ledger = Ledger::new(&plan, Entries::default());
-        (0..40).for_each(|pair| enter(&mut ledger, Kind::Spike, pair, 30.0, true));
+        for pair in 0..40 {
+            enter(&mut ledger, Kind::Spike, pair, 30.0, true);
+        }
         let (signals, bests) = ledger.close();
         assert_eq!((signals.len(), bests.len()), (30, 0));
     }

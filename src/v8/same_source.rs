@@ -26,7 +26,8 @@ pub(super) fn in_one_workunit(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
             let short_s = first.min(second);
             let long_s = first.max(second);
             let spectrum_s = a.fft_len.max(b.fft_len) as f64 / rate_hz;
-            (long_s - (long_s / short_s).round() * short_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
+            let nearest_multiple_s = (long_s / short_s).round() * short_s;
+            (long_s - nearest_multiple_s).abs() < spectrum_s.min(SAME_PERIOD * short_s)
         }
         _ => false,
     }
@@ -35,6 +36,7 @@ pub(super) fn in_one_workunit(a: &Signal, b: &Signal, rate_hz: f64) -> bool {
 /// Whether a hit of one workunit is a stronger view of a hit of another, which overlaps it in time or frequency. Their
 /// tracks must be counted from one time and frequency.
 pub(crate) fn in_neighbours(strong: &Footprint, weak: &Footprint, spike_thresh: f64) -> bool {
-    (1.0 / SAME_RESOLUTION..=SAME_RESOLUTION).contains(&(strong.track.spectrum_s / weak.track.spectrum_s))
+    let length_ratio = strong.track.spectrum_s / weak.track.spectrum_s;
+    (1.0 / SAME_RESOLUTION..=SAME_RESOLUTION).contains(&length_ratio)
         && strong.could_make(weak, spike_thresh, NO_WRAPPING_HZ)
 }

@@ -43,15 +43,22 @@ pub(crate) fn thresholds(angle_range_degrees: f64) -> Thresholds {
     let angle = angle_range_degrees.min(10.0);
     let tail = |chisqr: f64| f64::from(ln_q(32.0, 32.0 * chisqr as f32));
     let wanted = tail(2.225) - libm::log(2.36368e8 / angle) + 19.5358;
-    let bisect = |[low, high]: [f64; 2], _| {
+    // Bisection finds the `null_chisqr` that has this tail.
+    let mut low = 1.5;
+    let mut high = 5.0;
+    for _ in 0..24 {
         let middle = 0.5 * (low + high);
-        if tail(middle) > wanted { [middle, high] } else { [low, middle] }
-    };
+        if tail(middle) > wanted {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
     let rounded = |value: f64| (value * 1e5).round() / 1e5;
     Thresholds {
         pulse: rounded(19.5 + libm::log((4.52067e10 / angle).min(2.00382e11)) - 24.7894),
         triplet: rounded(8.5 + libm::log((3.25215e12 / angle).min(1.44774e13)) - 29.0652),
-        gaussian_null_chisqr: rounded((0..24).fold([1.5, 5.0], bisect)[0]),
+        gaussian_null_chisqr: rounded(low),
     }
 }
 

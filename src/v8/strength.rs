@@ -18,7 +18,8 @@ pub(crate) fn threshold(header: &Header, kind: Kind) -> f64 {
 
 /// The strength of a value that is in the units of [`threshold`].
 pub(crate) fn of_value(header: &Header, kind: Kind, value: f64) -> f64 {
-    Some(value / threshold(header, kind)).filter(|strength| strength.is_finite()).unwrap_or(0.0)
+    let strength = value / threshold(header, kind);
+    if strength.is_finite() { strength } else { 0.0 }
 }
 
 /// The strength of a signal that was found under this header.

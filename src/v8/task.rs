@@ -14,7 +14,6 @@ use crate::formats::xml::Element;
 use crate::v8::carriers::{self, Carrier};
 use crate::v8::detect::{baseline, mask};
 use crate::v8::plan::Plan;
-use crate::v8::plan::folds::Folds;
 
 /// A workunit whose search has been planned, and whose samples have been smoothed. Making a task needs no
 /// back end, so the next can be made while one is searched.
@@ -34,8 +33,9 @@ pub struct Task {
     pub(crate) spectrum_means: Vec<Vec<f32>>,
     /// The mean power of the samples.
     sample_power: f32,
-    /// When the making of this task began, and how long that took.
-    pub(crate) preparation: (Instant, Duration),
+    /// When the making of this task began.
+    pub(crate) started_at: Instant,
+    pub(crate) preparation_time: Duration,
 }
 
 impl Task {
@@ -65,7 +65,9 @@ impl Task {
         takes_carriers: bool,
     ) -> Result<Self, Error> {
         let start = Instant::now();
-        survey.map_or(Ok(()), Survey::check).map_err(|error| error.in_file(&workunit.path))?;
+        if let Some(survey) = survey {
+            survey.check().map_err(|error| error.in_file(&workunit.path))?;
+        }
         let survey = workunit.survey_with(survey);
         let plan = Plan::of(workunit)?;
         let mut samples = workunit.samples();
@@ -104,15 +106,20 @@ impl Task {
         fingerprint: [u8; 32],
         start: Instant,
     ) -> Self {
-        plan.lengths.iter().flat_map(|length| &length.folds).for_each(Folds::make_levels);
+        for length in &plan.lengths {
+            if let Some(folds) = &length.folds {
+                folds.make_levels();
+            }
+        }
         let mut energies: Vec<f64> = samples.iter().map(|sample| sample.norm_sqr().into()).collect();
         let mut spectrum_means = Vec::new();
         for length in &plan.lengths {
-            energies = energies.chunks(energies.len() / length.spectra).map(|run| run.iter().sum()).collect();
+            // The lengths rise, so each spectrum is a run of those of the length before.
+            let run_length = energies.len() / length.spectra;
+            energies = energies.chunks(run_length).map(|run| run.iter().sum()).collect();
             spectrum_means.push(energies.iter().map(|&energy| energy as f32).collect());
         }
         let sample_power = (energies.iter().sum::<f64>() / samples.len() as f64) as f32;
-        let preparation = (start, start.elapsed());
         Self {
             plan,
             survey: None,
@@ -122,7 +129,8 @@ impl Task {
             samples,
             spectrum_means,
             sample_power,
-            preparation,
+            started_at: start,
+            preparation_time: start.elapsed(),
         }
     }
 

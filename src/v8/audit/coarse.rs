@@ -12,7 +12,9 @@ use crate::v8::screen::{Deviation, Evidence, Floors, Place, Screener};
 const NEIGHBOURS: usize = 48;
 /// Two back ends' bounds on a lag may differ by this share. Both round to 16 bits, in different ways.
 const LAG_BOUND_TOLERANCE: f32 = 0.02;
-/// What is given for a place that is left out.
+/// A floor for autocorrelations that noise reaches in nearly every pair.
+const NOISE_LAG_FLOOR: f32 = 8.5;
+/// The deviation of a place that is left out, which is past its bound.
 const LEFT_OUT: Deviation = Deviation { error: 1.0, bound: LAG_BOUND_TOLERANCE };
 
 /// Screens a pair and its neighbours on the coarse grid. `None` if the back end would search that pair densely.
@@ -25,14 +27,15 @@ fn pass_around(
 ) -> Result<Option<CoarsePass>, Error> {
     let Some(back_end) = screener.coarse() else { return Ok(None) };
     let is_alike = |other: &usize| {
-        let [own, other] = [pair, *other].map(|pair| plan.pairs[pair]);
+        let own = plan.pairs[pair];
+        let other = plan.pairs[*other];
         own.length_index == other.length_index && (own.chirp_hz_per_s < 0.0) == (other.chirp_hz_per_s < 0.0)
     };
     // The pair's place among its neighbours varies, and with it its distance from a coarse rate.
     let later: Vec<usize> = (pair..plan.pairs.len()).filter(is_alike).take(1 + pair % NEIGHBOURS).collect();
     let earlier = (0..pair).rev().filter(is_alike).take(NEIGHBOURS - later.len());
-    let (runs, rest) = coarse::runs(back_end, plan, earlier.chain(later), floors);
-    if rest.contains(&pair) {
+    let (runs, dense_pairs) = coarse::runs(back_end, plan, earlier.chain(later), floors);
+    if dense_pairs.contains(&pair) {
         return Ok(None);
     }
     back_end.screen_coarsely(&runs, floors, check_cancel, &mut Profile::new(Profiling::Off)).map(Some)
@@ -43,7 +46,8 @@ fn pass_around(
 pub(super) fn deviation(
     screener: &mut dyn Screener,
     plan: &Plan,
-    (place, exact): (Place, &Evidence),
+    place: Place,
+    exact: &Evidence,
     floors: &Floors,
     check_cancel: &CancelCheck,
 ) -> Result<Option<Deviation>, Error> {
@@ -57,21 +61,27 @@ pub(super) fn deviation(
             suspect.evidence.deviation_from(exact)
         }
     });
-    let is_distrusted = [Some(place.index), None]
-        .into_iter()
-        .any(|spectrum| pass.distrusted.contains(&DenseRequest { pair: place.pair, spectrum }));
-    Ok(Deviation::smallest(deviations).or((!is_distrusted).then_some(LEFT_OUT)))
+    if let Some(smallest) = Deviation::smallest(deviations) {
+        return Ok(Some(smallest));
+    }
+    let one_spectrum = DenseRequest { pair: place.pair, spectrum: Some(place.index) };
+    let whole_pair = DenseRequest::whole(place.pair);
+    if pass.distrusted.contains(&one_spectrum) || pass.distrusted.contains(&whole_pair) {
+        return Ok(None);
+    }
+    Ok(Some(LEFT_OUT))
 }
 
 /// How far a device's bound on a lag is from the CPU's, at the CPU's highest suspect around a pair. Under a floor that
 /// noise reaches, a device with wrong lags would still make a suspect of any place.
 pub(super) fn lag_deviation(
-    [cpu, device]: [&mut dyn Screener; 2],
+    cpu: &mut dyn Screener,
+    device: &mut dyn Screener,
     plan: &Plan,
     pair: usize,
     check_cancel: &CancelCheck,
 ) -> Result<Option<Deviation>, Error> {
-    let floors = Floors::only(Kind::Autocorr, 8.5);
+    let floors = Floors::only(Kind::Autocorr, NOISE_LAG_FLOOR);
     let Some(found) = pass_around(device, plan, pair, &floors, check_cancel)? else { return Ok(None) };
     let Some(expected) = pass_around(cpu, plan, pair, &floors, check_cancel)? else { return Ok(None) };
     let bounds = |pass: CoarsePass| {
@@ -86,9 +96,10 @@ pub(super) fn lag_deviation(
     if !found.distrusted.is_empty() || !expected.distrusted.is_empty() {
         return Ok(None);
     }
-    Ok(bounds(expected).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, expected)| {
-        let found =
-            bounds(found).filter(|(own, _)| *own == place).map(|(_, bound)| bound).fold(0.0, f32::max);
-        Deviation { error: (found / expected - 1.0).abs(), bound: LAG_BOUND_TOLERANCE }
-    }))
+    let Some((place, cpu_bound)) = bounds(expected).max_by(|(_, a), (_, b)| a.total_cmp(b)) else {
+        return Ok(None);
+    };
+    let at_place = bounds(found).filter(|(other, _)| *other == place);
+    let device_bound = at_place.map(|(_, bound)| bound).fold(0.0, f32::max);
+    Ok(Some(Deviation { error: (device_bound / cpu_bound - 1.0).abs(), bound: LAG_BOUND_TOLERANCE }))
 }

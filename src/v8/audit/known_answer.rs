@@ -55,14 +55,15 @@ impl KnownAnswer {
         Ok(None)
     }
 
-    /// How near a back end's pass over the coarse grid comes to the answer. Gives `None` if the grid does not decide the place.
+    /// How near a back end's pass over the coarse grid comes to the answer. Gives `None` if the grid does not
+    /// decide the place.
     pub fn test_coarse_pass(
         &self,
         screener: &mut dyn Screener,
         plan: &Plan,
         check_cancel: &CancelCheck,
     ) -> Result<Option<Deviation>, Error> {
-        coarse::deviation(screener, plan, (self.place, &self.exact), &self.floors, check_cancel)
+        coarse::deviation(screener, plan, self.place, &self.exact, &self.floors, check_cancel)
     }
 
     /// How near a back end's dense search comes to the answer. Gives `None` if it does not list the place at all.

@@ -13,7 +13,7 @@ const RATES: f64 = 64.0;
 /// The headers of those searches, made from that of a full stare.
 pub(crate) fn rare_shapes(stare: &Task) -> Vec<Header> {
     let usual = &stare.plan.header;
-    let at = |length: usize, autocorr| {
+    let header_for = |length: usize, autocorr| {
         let mut header = Header { lengths: vec![length], autocorr, ..usual.clone() };
         let step_hz_per_s = header.chirp_resolution * (header.band.sample_rate_hz / length as f64).powi(2);
         header.chirps = vec![ChirpRange { limit_hz_per_s: RATES * step_hz_per_s, lengths: length }];
@@ -25,13 +25,21 @@ pub(crate) fn rare_shapes(stare: &Task) -> Vec<Header> {
     };
     let mut headers = Vec::new();
     for length in (FFT_LENGTHS.start().ilog2()..=FFT_LENGTHS.end().ilog2()).map(|bits| 1 << bits) {
-        headers.push(at(length, usual.autocorr.map(|(_, rules)| (length, rules))));
-        headers.extend((Some(&length) >= usual.lengths.last()).then(|| at(length, None)));
+        let autocorr = usual.autocorr.map(|(_, rules)| (length, rules));
+        headers.push(header_for(length, autocorr));
+        if usual.lengths.last().is_none_or(|&longest| length >= longest) {
+            headers.push(header_for(length, None));
+        }
     }
     // A window this long does not fit in any device's local memory.
     let length = *FFT_LENGTHS.start();
     let pulse = usual.pulse.clone();
     let chirps = vec![ChirpRange { limit_hz_per_s: 0.0, lengths: length }];
-    headers.push(Header { sample_count: length * pulse.max_window, pulse, chirps, ..at(length, None) });
+    headers.push(Header {
+        sample_count: length * pulse.max_window,
+        pulse,
+        chirps,
+        ..header_for(length, None)
+    });
     headers
 }

@@ -27,12 +27,18 @@ const LONGEST_WINDOW: usize = 4096;
 /// A pair may hold nothing of the kind that is wanted. This many are tried.
 const PAIRS_TRIED: usize = 8;
 
+/// The host's means of finding an answer: a CPU worker to choose the place, and the plain detectors to recompute it.
+struct AnswerFinder<'a> {
+    cpu: Box<dyn Screener + 'a>,
+    recomputer: Recomputer<'a>,
+}
+
 pub(crate) struct SpotChecks<'a> {
     task: &'a Task,
     features: CpuFeatures,
     attempt: u64,
-    /// What finds the answers, while no thread is using it. Each is made when first needed.
-    idle_hosts: Mutex<Vec<(Box<dyn Screener + 'a>, Recomputer<'a>)>>,
+    /// The finders that no thread is using. Each is made when first needed.
+    idle_finders: Mutex<Vec<AnswerFinder<'a>>>,
     /// For each kind that the plan searches for, the pairs to choose from.
     choices: Vec<(Kind, Vec<usize>)>,
     rounds: usize,
@@ -55,10 +61,12 @@ impl SpotCheck for SpotChecks<'_> {
     }
 
     fn prepare(&self, check_cancel: &CancelCheck) {
-        let next = || {
-            Some(self.next_to_prepare.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < self.answers.len())
-        };
-        std::iter::from_fn(next).try_for_each(|index| self.answer(index, check_cancel).map(drop)).ok();
+        loop {
+            let index = self.next_to_prepare.fetch_add(1, Ordering::Relaxed);
+            if index >= self.answers.len() || self.answer(index, check_cancel).is_err() {
+                return;
+            }
+        }
     }
 
     fn check(
@@ -82,10 +90,8 @@ impl SpotCheck for SpotChecks<'_> {
                 }
                 None => return Err(Error::WrongAnswer(format!("a spot check's {place} was left out"))),
             }
-            if answer
-                .test_coarse_pass(screener, &self.task.plan, check_cancel)?
-                .is_some_and(|deviation| !deviation.is_within_bound())
-            {
+            let on_grid = answer.test_coarse_pass(screener, &self.task.plan, check_cancel)?;
+            if on_grid.is_some_and(|deviation| !deviation.is_within_bound()) {
                 return Err(Error::WrongAnswer(format!("the coarse grid misjudges a spot check's {place}")));
             }
         }
@@ -108,7 +114,8 @@ impl<'a> SpotChecks<'a> {
             let is_quick = |&pair: &usize| plan.length_of(pair).windows.length <= LONGEST_WINDOW;
             let (quick, slow): (Vec<_>, Vec<_>) =
                 (0..pair_count).filter(|&pair| plan.searches(pair, kind)).partition(is_quick);
-            [quick, slow].into_iter().find(|pairs| !pairs.is_empty()).map(|pairs| (kind, pairs))
+            let pairs = if quick.is_empty() { slow } else { quick };
+            (!pairs.is_empty()).then_some((kind, pairs))
         };
         let choices: Vec<_> = Kind::ALL.into_iter().filter_map(choice).collect();
         let by_size = (pair_count * plan.header.sample_count).div_ceil(SAMPLES_PER_ROUND);
@@ -117,7 +124,7 @@ impl<'a> SpotChecks<'a> {
             task,
             features,
             attempt,
-            idle_hosts: Mutex::default(),
+            idle_finders: Mutex::default(),
             finding: (0..rounds * choices.len()).map(|_| Mutex::default()).collect(),
             next_to_prepare: AtomicUsize::new(0),
             answers: (0..rounds * choices.len()).map(|_| OnceLock::new()).collect(),
@@ -143,13 +150,15 @@ impl<'a> SpotChecks<'a> {
         let slot = &self.answers[index];
         let _finding = lock(&self.finding[index]);
         if slot.get().is_none() {
-            let make =
-                || (cpu::screeners(self.task, self.features, 1, None).remove(0), Recomputer::new(self.task));
-            let idle = lock(&self.idle_hosts).pop();
-            let (mut cpu, mut recomputer) = idle.unwrap_or_else(make);
-            let answer = self.find_answer(index, cpu.as_mut(), &mut recomputer, check_cancel)?;
+            let idle = lock(&self.idle_finders).pop();
+            let mut finder = idle.unwrap_or_else(|| AnswerFinder {
+                cpu: cpu::screeners(self.task, self.features, 1, None).remove(0),
+                recomputer: Recomputer::new(self.task),
+            });
+            let answer =
+                self.find_answer(index, finder.cpu.as_mut(), &mut finder.recomputer, check_cancel)?;
             slot.get_or_init(|| answer);
-            lock(&self.idle_hosts).push((cpu, recomputer));
+            lock(&self.idle_finders).push(finder);
         }
         Ok(slot.get().and_then(Option::as_ref))
     }
@@ -164,10 +173,13 @@ impl<'a> SpotChecks<'a> {
         let (kind, pairs) = &self.choices[index % self.choices.len()];
         let mut random = ChaCha8Rng::from_seed(self.task.fingerprint);
         random.set_stream(self.attempt << 32 | index as u64);
-        let find = |_| {
+        for _ in 0..PAIRS_TRIED.min(pairs.len()) {
             let pair = pairs[random.next_u32() as usize % pairs.len()];
-            KnownAnswer::find(&self.task.plan, pair, *kind, cpu, recomputer, check_cancel).transpose()
-        };
-        (0..PAIRS_TRIED.min(pairs.len())).find_map(find).transpose()
+            let answer = KnownAnswer::find(&self.task.plan, pair, *kind, cpu, recomputer, check_cancel)?;
+            if answer.is_some() {
+                return Ok(answer);
+            }
+        }
+        Ok(None)
     }
 }

@@ -43,13 +43,8 @@ pub(crate) fn check_stages(
 ) -> Result<Vec<StageCheck>, Error> {
     let task = task.with(lenient(&task.plan.header), task.samples.clone())?;
     let lengths: Vec<usize> = (0..task.plan.lengths.len()).collect();
-    compare(
-        &Session::new(device, &task, threads, margins, check_cancel)?,
-        &lengths,
-        features,
-        threads,
-        check_cancel,
-    )
+    let session = Session::new(device, &task, threads, margins, check_cancel)?;
+    compare(&session, &lengths, features, threads, check_cancel)
 }
 
 /// Tests the kernels of a session that have not passed on this device and driver before. They search
@@ -66,8 +61,8 @@ pub(crate) fn known_answer_test(
         return Ok(());
     }
     let task = on_noise(session.task, lenient(header))?;
-    let trial = Session::new(session.device, &task, 1, session.margins(), check_cancel)?;
-    let checks = compare(&trial, &lengths, features, threads, check_cancel)?;
+    let noise_session = Session::new(session.device, &task, 1, session.margins(), check_cancel)?;
+    let checks = compare(&noise_session, &lengths, features, threads, check_cancel)?;
     if let Some(StageCheck { stage, fft_len, error, bound, .. }) = checks.iter().find(|check| !check.passed())
     {
         return Err(Error::WrongAnswer(format!(
@@ -147,12 +142,8 @@ fn compare_pair(
         }
     }
     if plan.searches(pair, Kind::Autocorr) {
-        on_grid.extend(coarse::lag_deviation(
-            [cpu.as_mut(), lock(device).as_mut()],
-            plan,
-            pair,
-            check_cancel,
-        )?);
+        let lags = coarse::lag_deviation(cpu.as_mut(), lock(device).as_mut(), plan, pair, check_cancel)?;
+        on_grid.extend(lags);
     }
     if let Some(worst) = Deviation::largest(on_grid.into_iter()) {
         note("coarse", worst);

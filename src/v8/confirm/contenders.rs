@@ -30,15 +30,17 @@ impl Contenders {
         let kind = candidates[0].place.kind as usize;
         let mut highest_score = f32::MIN;
         for candidate in candidates {
-            let (lowest, highest) = match (candidate.evidence, gaussian) {
-                (Evidence::Peak(score) | Evidence::Folds { score, .. }, _) => (score.lower(), score.upper()),
-                (Evidence::Fit { chisqr, null_chisqr, .. }, Some(plan)) => {
-                    (f32::MIN, plan.score(chisqr.lower(), null_chisqr.upper()))
+            match (candidate.evidence, gaussian) {
+                (Evidence::Peak(score) | Evidence::Folds { score, .. }, _) => {
+                    self.assured[kind] = self.assured[kind].max(score.lower());
+                    highest_score = highest_score.max(score.upper());
                 }
-                _ => continue,
-            };
-            self.assured[kind] = self.assured[kind].max(lowest);
-            highest_score = highest_score.max(highest);
+                // The plain detector may refuse a fit, so a fit assures no score.
+                (Evidence::Fit { chisqr, null_chisqr, .. }, Some(plan)) => {
+                    highest_score = highest_score.max(plan.score(chisqr.lower(), null_chisqr.upper()));
+                }
+                _ => {}
+            }
         }
         if highest_score >= self.assured[kind] {
             self.waiting[kind].push(Contender { candidates: candidates.to_vec(), highest_score });

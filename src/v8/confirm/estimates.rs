@@ -23,18 +23,27 @@ pub(crate) fn check_bounds(group: &[Candidate], exact: &[Evidence]) -> Result<()
     }
 }
 
+/// A back end's estimates for the folds of one period.
+struct PeriodEstimates {
+    period: usize,
+    score: Estimate,
+    excess: Estimate,
+}
+
 /// The periods that may hold a window's best fold or its reported one, in ascending order. Under radar
 /// these are a handful out of thousands.
 pub(crate) fn leading_periods(group: &[Candidate]) -> Vec<usize> {
     let estimates = |candidate: &Candidate| match candidate.evidence {
-        Evidence::Folds { period, score, excess } => Some((period, [score, excess])),
+        Evidence::Folds { period, score, excess } => Some(PeriodEstimates { period, score, excess }),
         _ => None,
     };
-    let folds: Vec<(usize, [Estimate; 2])> = group.iter().filter_map(estimates).collect();
-    let assured = [0, 1].map(|which| folds.iter().map(|(_, own)| own[which].lower()).fold(0.0, f32::max));
-    let may_lead = |own: &[Estimate; 2]| own.iter().zip(assured).any(|(own, assured)| own.upper() >= assured);
-    let mut periods: Vec<usize> =
-        folds.iter().filter(|(_, own)| may_lead(own)).map(|(period, _)| *period).collect();
+    let folds: Vec<PeriodEstimates> = group.iter().filter_map(estimates).collect();
+    let assured_score = folds.iter().map(|fold| fold.score.lower()).fold(0.0, f32::max);
+    let assured_excess = folds.iter().map(|fold| fold.excess.lower()).fold(0.0, f32::max);
+    let may_lead = |fold: &&PeriodEstimates| {
+        fold.score.upper() >= assured_score || fold.excess.upper() >= assured_excess
+    };
+    let mut periods: Vec<usize> = folds.iter().filter(may_lead).map(|fold| fold.period).collect();
     periods.sort_unstable();
     periods
 }

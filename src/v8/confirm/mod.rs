@@ -48,9 +48,14 @@ impl CandidateSink for Confirmer<'_> {
             return Ok(());
         }
         profile.time("sort candidates", 0, || candidates.sort_by_key(|candidate| candidate.place));
-        let before = (self.ledger.entries.clone(), self.contenders.clone());
-        self.accept_sorted(&candidates, check_cancel, profile)
-            .inspect_err(|_| (self.ledger.entries, self.contenders) = before)
+        let entries_before = self.ledger.entries.clone();
+        let contenders_before = self.contenders.clone();
+        let accepted = self.accept_sorted(&candidates, check_cancel, profile);
+        if accepted.is_err() {
+            self.ledger.entries = entries_before;
+            self.contenders = contenders_before;
+        }
+        accepted
     }
 
     fn floors(&self) -> Floors {
@@ -66,7 +71,9 @@ impl CandidateSink for Confirmer<'_> {
     }
 
     fn findings(&mut self, check_cancel: &CancelCheck, profile: &mut Profile) -> Result<Entries, Error> {
-        Kind::ALL.into_iter().try_for_each(|kind| self.confirm_contenders(kind, check_cancel, profile))?;
+        for kind in Kind::ALL {
+            self.confirm_contenders(kind, check_cancel, profile)?;
+        }
         Ok(self.ledger.entries.clone())
     }
 }

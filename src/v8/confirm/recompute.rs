@@ -39,7 +39,7 @@ impl<'a> Recomputer<'a> {
 
     pub fn recompute(&mut self, place: Place, request: Request) -> Recomputed {
         let plan = &self.task.plan;
-        let length = self.task.plan.length_of(place.pair);
+        let length = plan.length_of(place.pair);
         let spectra = match place.kind {
             Kind::Spike | Kind::Autocorr => return self.peaks(place),
             Kind::Gaussian => 0..length.spectra,
@@ -65,11 +65,12 @@ impl<'a> Recomputer<'a> {
         let header = &plan.header;
         let length = plan.length_of(place.pair);
         let power = self.powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
-        let signals = match length.autocorr.filter(|_| place.kind == Kind::Autocorr) {
-            Some(rules) => {
-                peaks::autocorrs(&self.powers.autocorrelation(&power), place.index, rules, &header.band)
+        let signals = match length.autocorr {
+            Some(rules) if place.kind == Kind::Autocorr => {
+                let lags = self.powers.autocorrelation(&power);
+                peaks::autocorrs(&lags, place.index, rules, &header.band)
             }
-            None => peaks::spikes(&power, place.index, header.spike, &header.band),
+            _ => peaks::spikes(&power, place.index, header.spike, &header.band),
         };
         let highest_sample = signals.first().map_or(0.0, |peak| peak.peak_power);
         Recomputed { signals, exact: vec![Evidence::Peak(Estimate::exact(highest_sample))], highest_sample }

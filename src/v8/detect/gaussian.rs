@@ -35,27 +35,30 @@ impl<'a> Curve<'a> {
         let runs = power.chunks(spectra_per_point).take(plan.points);
         let mut values: Vec<f32> = runs.map(|run| sum(run) as f32).collect();
         let mean = mean(&values);
-        values.iter_mut().for_each(|value| *value /= mean);
+        for value in &mut values {
+            *value /= mean;
+        }
         Self { plan, values, spectra_per_point }
     }
 
     /// The acceptable fits, in order of their centres.
     ///
-    /// A fit is made only where the peak reaches the plan's gate. `gated` says whether the search has made
-    /// any fit yet, and the first fit sets it. Until then the gate is 0, which is an oddity of version 8.
-    pub fn fits(&self, gated: &mut bool, bin: usize, duration_s: f64) -> Vec<RawSignal> {
-        let gate = |gated: bool| if gated { self.plan.gate } else { 0.0 };
+    /// A fit is made only where the peak reaches the plan's gate. `has_fitted` says whether the search has
+    /// made any fit yet, and the first fit sets it. Until then the gate is 0, which is an oddity of version 8.
+    pub fn fits(&self, has_fitted: &mut bool, bin: usize, duration_s: f64) -> Vec<RawSignal> {
+        let mut gate = if *has_fitted { self.plan.gate } else { 0.0 };
         let mut fits = Vec::new();
         if !self.values.iter().any(|&value| value > self.plan.power_thresh) {
             return fits;
         }
         let likeliest = self.shape_at(self.likeliest_center());
-        if gate(*gated) != 0.0 && likeliest.peak < likeliest.background * gate(*gated) / 2.0 {
+        if gate != 0.0 && likeliest.peak < likeliest.background * gate / 2.0 {
             return fits;
         }
         for shape in self.plan.centers.clone().map(|center| self.shape_at(center)) {
-            if shape.peak >= shape.background * gate(*gated) {
-                *gated = true;
+            if shape.peak >= shape.background * gate {
+                *has_fitted = true;
+                gate = self.plan.gate;
                 fits.extend(self.fit(shape, bin, duration_s));
             }
         }

@@ -26,7 +26,11 @@ impl ComplexChunk {
     #[inline(always)]
     fn from_fn(value: impl Fn(usize) -> Complex64) -> Self {
         let mut chunk = Self::default();
-        (0..CHUNK_LENGTH).for_each(|at| Complex64 { re: chunk.re[at], im: chunk.im[at] } = value(at));
+        for at in 0..CHUNK_LENGTH {
+            let value = value(at);
+            chunk.re[at] = value.re;
+            chunk.im[at] = value.im;
+        }
         chunk
     }
 
@@ -73,7 +77,9 @@ pub(crate) fn remove_tone(samples: &mut [Complex32], phases: [u64; 2], range: Ra
     let sums = Powers::new(samples).sums(phases, piece, range.clone());
     phasors(range.clone(), phases, |first, phasors| {
         let amplitude = sums[(first - range.start) / piece] / piece as f64;
-        (0..CHUNK_LENGTH).for_each(|at| samples[first + at] -= single(amplitude * phasors.at(at).conj()));
+        for at in 0..CHUNK_LENGTH {
+            samples[first + at] -= single(amplitude * phasors.at(at).conj());
+        }
     });
 }
 

@@ -46,15 +46,16 @@ pub(crate) fn triplet_indices(window: &[f32], hot: f32, cool: f32) -> impl Itera
     }
     let count = hot_indices.len();
     let ends = (0..count).flat_map(move |first| (first + 1..count).map(move |last| (first, last)));
-    ends.map(move |(first, last)| (hot_indices[first], hot_indices[last]))
-        .filter(move |&(first, last)| {
-            let middle = (first + last) / 2;
-            next_cool[first] < middle && next_cool[middle] < last
-        })
-        .flat_map(|(first, last)| {
-            ((first + last) / 2..=(first + last).div_ceil(2)).map(move |middle| [first, middle, last])
-        })
-        .filter(move |&[_, middle, _]| is_hot(middle))
+    let hot_ends = ends.map(move |(first, last)| (hot_indices[first], hot_indices[last]));
+    let has_cool_gaps = move |&(first, last): &(usize, usize)| {
+        let middle = (first + last) / 2;
+        next_cool[first] < middle && next_cool[middle] < last
+    };
+    let with_each_middle = |(first, last): (usize, usize)| {
+        let middles = (first + last) / 2..=(first + last).div_ceil(2);
+        middles.map(move |middle| [first, middle, last])
+    };
+    hot_ends.filter(has_cool_gaps).flat_map(with_each_middle).filter(move |&[_, middle, _]| is_hot(middle))
 }
 
 #[cfg(test)]

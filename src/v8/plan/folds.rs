@@ -132,7 +132,8 @@ pub(super) fn level(adds: usize, length: usize, pulse_thresh: f64) -> f32 {
         let newton = residual / slope;
         let safe = (low..=high).contains(&(x - newton)) && 2.0 * newton.abs() <= step_before.abs();
         let half = 0.5 * (high - low);
-        let (next, step) = if safe { (x - newton, newton) } else { (low + half, half) };
+        let step = if safe { newton } else { half };
+        let next = if safe { x - newton } else { low + half };
         step_before = last_step;
         last_step = step;
         residual = ln_q(adds, next) - target;
@@ -140,7 +141,11 @@ pub(super) fn level(adds: usize, length: usize, pulse_thresh: f64) -> f32 {
             return next;
         }
         x = next;
-        *(if residual < 0.0 { &mut high } else { &mut low }) = x;
+        if residual < 0.0 {
+            high = x;
+        } else {
+            low = x;
+        }
     }
     x
 }

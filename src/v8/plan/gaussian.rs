@@ -134,10 +134,15 @@ fn ln_tail_chances(points: usize, chisqr: f32, null_chisqr: f32) -> [f32; 2] {
 
 /// Finds by bisection, between 0 and `high`, a value just under the one at which `is_below` stops holding.
 fn last_below(mut high: f32, is_below: impl Fn(f32) -> bool) -> f32 {
+    const STEPS: usize = 14;
     let mut low = 0.0;
-    for _ in 0..14 {
+    for _ in 0..STEPS {
         let middle = 0.5 * (low + high);
-        *(if is_below(middle) { &mut low } else { &mut high }) = middle;
+        if is_below(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     low
 }

@@ -21,6 +21,16 @@ pub(crate) struct Pair {
     pub pulses: bool,
 }
 
+/// A pair as it is sorted. The order of the fields is that of the search.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey {
+    /// The size of the rate, in multiples of the smallest step.
+    multiple: u64,
+    is_falling: bool,
+    length_index: usize,
+    skips_pulses: bool,
+}
+
 /// Lists every pair in the order of the search: by the size of the rate, then rising before falling, then by
 /// FFT length.
 pub(super) fn in_search_order(header: &Header, limits: &LengthLimits) -> Result<Vec<Pair>, InputError> {
@@ -35,10 +45,9 @@ pub(super) fn in_search_order(header: &Header, limits: &LengthLimits) -> Result<
         })
     };
     let count: f64 = chirp_limits().map(|(index, limit)| 1.0 + 2.0 * limit / steps[index]).sum();
-    check_size(
-        count,
-        smallest_step.is_normal() && chirp_limits().all(|(_, limit)| limit / smallest_step < MAX_MULTIPLE),
-    )?;
+    let steps_are_usable =
+        smallest_step.is_normal() && chirp_limits().all(|(_, limit)| limit / smallest_step < MAX_MULTIPLE);
+    check_size(count, steps_are_usable)?;
 
     let mut keys = Vec::new();
     for (length_index, limit) in chirp_limits() {
@@ -48,16 +57,16 @@ pub(super) fn in_search_order(header: &Header, limits: &LengthLimits) -> Result<
         for (step, rate) in rates.take_while(|rate| *rate <= limit).enumerate() {
             let multiple = (rate / smallest_step + 0.5) as u64;
             let skips_pulses = limits.drift_scan && step % 2 == 1;
-            keys.push((multiple, false, length_index, skips_pulses));
+            keys.push(SortKey { multiple, is_falling: false, length_index, skips_pulses });
             if step > 0 {
-                keys.push((multiple, true, length_index, skips_pulses));
+                keys.push(SortKey { multiple, is_falling: true, length_index, skips_pulses });
             }
         }
     }
     keys.sort();
-    keys.dedup_by_key(|&mut (multiple, down, length_index, _)| (multiple, down, length_index));
-    let pair = |(multiple, down, length_index, skips_pulses): (u64, bool, usize, bool)| Pair {
-        chirp_hz_per_s: multiple as f64 * if down { -smallest_step } else { smallest_step },
+    keys.dedup_by_key(|key| (key.multiple, key.is_falling, key.length_index));
+    let pair = |SortKey { multiple, is_falling, length_index, skips_pulses }| Pair {
+        chirp_hz_per_s: multiple as f64 * if is_falling { -smallest_step } else { smallest_step },
         length_index,
         pulses: !skips_pulses && limits.has_pulses(header.lengths[length_index]),
     };

@@ -44,10 +44,11 @@ pub(crate) fn run<Sink: CandidateSink>(
     profile: &mut Profile,
 ) -> Result<(), Error> {
     let workers = groups.iter().map(Vec::len).sum();
-    let queue = WorkQueue::new(sink, [groups.len(), workers], tracker, spot_check);
-    let preparers = spot_check.into_iter().cycle().take(threads.saturating_sub(workers).min(MAX_PREPARERS));
-    for own in run_workers(&queue, groups, preparers, profile) {
-        profile.merge(own);
+    let queue = WorkQueue::new(sink, groups.len(), workers, tracker, spot_check);
+    let spare_threads = threads.saturating_sub(workers);
+    let preparers = spot_check.into_iter().cycle().take(spare_threads.min(MAX_PREPARERS));
+    for worker_profile in run_workers(&queue, groups, preparers, profile) {
+        profile.merge(worker_profile);
     }
     let ending =
         queue.ending().and_then(|()| queue.verify_all(groups, &|| tracker.report_progress(), profile));
@@ -71,9 +72,11 @@ fn run_workers<'a, Sink: CandidateSink>(
         queue.work(group, screener.as_mut(), &mut profile);
         profile
     };
-    let numbered = groups.iter_mut().enumerate();
-    let mut workers =
-        numbered.flat_map(|(group, own)| own.iter_mut().map(move |one| (group, one))).enumerate();
+    let with_groups = groups
+        .iter_mut()
+        .enumerate()
+        .flat_map(|(group, screeners)| screeners.iter_mut().map(move |screener| (group, screener)));
+    let mut workers = with_groups.enumerate();
     std::thread::scope(|scope| {
         for checks in preparers {
             spawn(scope, queue, || checks.prepare(&|| queue.check_cancel()));
@@ -94,8 +97,11 @@ fn spawn<'scope, Sink: CandidateSink, T: Send + 'scope>(
     queue: &WorkQueue<Sink>,
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> Option<ScopedJoinHandle<'scope, T>> {
-    Builder::new()
-        .spawn_scoped(scope, work)
-        .map_err(|error| queue.stop(Error::Threads(error.to_string())))
-        .ok()
+    match Builder::new().spawn_scoped(scope, work) {
+        Ok(thread) => Some(thread),
+        Err(error) => {
+            queue.stop(Error::Threads(error.to_string()));
+            None
+        }
+    }
 }

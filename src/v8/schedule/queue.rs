@@ -66,8 +66,8 @@ struct Shared<Findings> {
     /// The sink has accepted the candidates of every pair before this.
     pairs_done: usize,
     floors: Floors,
-    /// The end and the candidates of each range that waits for the sink, by its start.
-    backlog: BTreeMap<usize, (usize, Vec<Candidate>)>,
+    /// The ranges that wait for the sink, by their starts.
+    backlog: BTreeMap<usize, ScreenedRange>,
     backlog_candidates: usize,
     /// Whether a worker is passing the backlog to the sink.
     is_draining: bool,
@@ -77,6 +77,13 @@ struct Shared<Findings> {
     has_overflowed: bool,
     /// Why the search has stopped early, if not by an overflow.
     error: Option<Error>,
+}
+
+/// The candidates of a range of pairs.
+struct ScreenedRange {
+    /// The pair after the range's last.
+    end: usize,
+    candidates: Vec<Candidate>,
 }
 
 /// A copy of the search's state that waits for each group's spot check.
@@ -92,7 +99,8 @@ struct Unverified<Findings> {
 impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     pub fn new(
         sink: Sink,
-        [group_count, worker_count]: [usize; 2],
+        group_count: usize,
+        worker_count: usize,
         tracker: &'a Tracker<Sink::Findings>,
         spot_check: Option<&'a dyn SpotCheck>,
     ) -> Self {
@@ -137,7 +145,9 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     /// The next range, of up to `size` pairs. It has up to `least` instead, while that leaves work for the others.
     fn next_range(&self, size: usize, least: usize) -> Option<(Range<usize>, Floors)> {
         let mut shared = self.wait(Shared::may_hand_out)?;
-        let size = size.max(least.min(shared.remaining.len().div_ceil(self.worker_count).max(least / 8)));
+        let fair_share = shared.remaining.len().div_ceil(self.worker_count);
+        let least = least.min(fair_share.max(least / 8));
+        let size = size.max(least);
         let most = (GROWTH * shared.pairs_done).min(shared.pairs_done.max(LONG_RANGE));
         let size = if shared.pairs_done < SINGLE_PAIRS { 1 } else { size.min(most) };
         let range = shared.remaining.start..shared.remaining.end.min(shared.remaining.start + size);
@@ -181,7 +191,8 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
                 return Ok(next_size);
             }
             // After a flood, let the sink catch up: it will raise the floors, or overflow.
-            floors = self.wait(|shared| shared.pairs_done == rest.start).ok_or(Error::Interrupted)?.floors;
+            let caught_up = self.wait(|shared| shared.pairs_done == rest.start).ok_or(Error::Interrupted)?;
+            floors = caught_up.floors;
         }
     }
 
@@ -195,11 +206,12 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     ) -> Result<(), Error> {
         let mut shared = self.shared();
         shared.backlog_candidates += candidates.len();
-        shared.backlog.insert(range.start, (range.end, candidates));
-        if std::mem::replace(&mut shared.is_draining, true) {
+        shared.backlog.insert(range.start, ScreenedRange { end: range.end, candidates });
+        if shared.is_draining {
             return Ok(());
         }
-        while let Some((end, candidates)) = shared.take_next_in_order() {
+        shared.is_draining = true;
+        while let Some(ScreenedRange { end, candidates }) = shared.take_next_in_order() {
             drop(shared);
             self.pass_to_sink(end, candidates, profile)?;
             shared = self.shared();
@@ -230,11 +242,13 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
             let interval = self.spot_check.map_or(f64::INFINITY, SpotCheck::interval);
             shared.next_check = ((fraction_done / interval).floor() + 1.0) * interval;
             drop(shared);
-            let state =
-                Some(SearchState { pairs_done: end, findings: sink.findings(&check_cancel, profile)? });
-            let unchecked = (0..self.group_count).collect();
-            let unfinished = self.group_count;
-            self.shared().unverified = Some(Unverified { state, unchecked, unfinished });
+            let findings = sink.findings(&check_cancel, profile)?;
+            let copy = Unverified {
+                state: Some(SearchState { pairs_done: end, findings }),
+                unchecked: (0..self.group_count).collect(),
+                unfinished: self.group_count,
+            };
+            self.shared().unverified = Some(copy);
         }
         Ok(())
     }
@@ -309,7 +323,8 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     pub fn stop(&self, error: Error) {
         let is_failure = |error: &Error| !matches!(error, Error::Interrupted);
         let mut shared = self.shared();
-        if !shared.has_stopped() || (is_failure(&error) && !shared.error.as_ref().is_some_and(is_failure)) {
+        let has_failed = shared.error.as_ref().is_some_and(is_failure);
+        if !shared.has_stopped() || (is_failure(&error) && !has_failed) {
             shared.error = Some(error);
         }
         self.changed.notify_all();
@@ -317,7 +332,10 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
 
     /// Why the workers stopped. An overflow is a success.
     pub fn ending(&self) -> Result<(), Error> {
-        self.shared().error.take().map_or(Ok(()), Err)
+        match self.shared().error.take() {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 
     /// Waits until `is_ready` holds. Gives `None` if the search stops first.
@@ -327,7 +345,8 @@ impl<'a, Sink: CandidateSink> WorkQueue<'a, Sink> {
     ) -> Option<MutexGuard<'_, Shared<Sink::Findings>>> {
         let waited =
             self.changed.wait_while(self.shared(), |shared| !shared.has_stopped() && !is_ready(shared));
-        Some(waited.unwrap_or_else(PoisonError::into_inner)).filter(|shared| !shared.has_stopped())
+        let shared = waited.unwrap_or_else(PoisonError::into_inner);
+        if shared.has_stopped() { None } else { Some(shared) }
     }
 
     fn shared(&self) -> MutexGuard<'_, Shared<Sink::Findings>> {
@@ -349,17 +368,19 @@ impl<Findings> Shared<Findings> {
         }
     }
 
-    /// The end and the candidates of all the ranges that the sink can take next. They go to it as one, because it
-    /// then confirms only the best of them.
-    fn take_next_in_order(&mut self) -> Option<(usize, Vec<Candidate>)> {
-        let (mut end, mut candidates) =
-            self.backlog.remove(&self.pairs_done).filter(|_| !self.has_stopped())?;
-        while let Some((next_end, more)) = self.backlog.remove(&end) {
-            end = next_end;
-            candidates.extend(more);
+    /// Joins all the ranges that the sink can take next. They go to it as one, because it then confirms only the
+    /// best of their candidates.
+    fn take_next_in_order(&mut self) -> Option<ScreenedRange> {
+        let mut joined = self.backlog.remove(&self.pairs_done)?;
+        if self.has_stopped() {
+            return None;
         }
-        self.backlog_candidates -= candidates.len();
-        Some((end, candidates))
+        while let Some(next) = self.backlog.remove(&joined.end) {
+            joined.end = next.end;
+            joined.candidates.extend(next.candidates);
+        }
+        self.backlog_candidates -= joined.candidates.len();
+        Some(joined)
     }
 }
 

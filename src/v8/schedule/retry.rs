@@ -41,8 +41,10 @@ pub(crate) fn search_with_retries<A: Attempt>(
     let mut faults = 0;
     let run = |attempt: &mut A, devices: &mut Arc<Vec<A::Device>>, faults| loop {
         let ending = attempt.run(devices, faults);
-        let adjusted = matches!(ending, Err(Error::Device(_))).then(|| attempt.adjusted(devices));
-        let Some(adjusted) = adjusted.flatten() else { return ending };
+        if !matches!(ending, Err(Error::Device(_))) {
+            return ending;
+        }
+        let Some(adjusted) = attempt.adjusted(devices) else { return ending };
         *devices = Arc::new(adjusted);
         *lock(current) = Arc::clone(devices);
     };

@@ -47,18 +47,23 @@ struct Script {
     is_cancelled: AtomicBool,
 }
 
+/// How a scripted search ended.
+struct Outcome {
+    ending: Result<(), Error>,
+    /// The pairs of the state that was verified last.
+    pairs: Vec<usize>,
+}
+
 impl Script {
     fn new(hook: impl Fn(&Script, &Event, &CancelCheck) -> Result<(), Error> + Sync + 'static) -> Self {
-        let (events, logged, is_cancelled) = Default::default();
-        let hook = Box::new(hook);
         Self {
-            events,
-            logged,
-            hook,
+            events: Mutex::default(),
+            logged: Condvar::new(),
+            hook: Box::new(hook),
             flooding: 0..0,
             max_signals: usize::MAX,
             checkpoint_period: None,
-            is_cancelled,
+            is_cancelled: AtomicBool::new(false),
         }
     }
 
@@ -78,11 +83,14 @@ impl Script {
         lock(&self.events).clone()
     }
 
-    /// Runs `search` with a tracker, and gives its answer and the pairs of the state that was verified last.
-    fn track<T>(&self, search: impl FnOnce(&Tracker<Vec<usize>>) -> T) -> (T, Vec<usize>) {
-        let watch = |_| match self.is_cancelled.load(Ordering::Relaxed) {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
+    /// Runs `search` with a tracker.
+    fn track(&self, search: impl FnOnce(&Tracker<Vec<usize>>) -> Result<(), Error>) -> Outcome {
+        let watch = |_| {
+            if self.is_cancelled.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
         let write = Box::new(|state: &SearchState<Vec<usize>>| {
             assert_eq!(
@@ -94,7 +102,8 @@ impl Script {
         });
         let saving = self.checkpoint_period.map(|period| Saving { period, write });
         let tracker = Tracker::new([1.0; PAIRS].into_iter(), SearchState::default(), saving, &watch);
-        (search(&tracker), tracker.verified().findings.clone())
+        let ending = search(&tracker);
+        Outcome { ending, pairs: tracker.verified().findings.clone() }
     }
 
     /// Makes one attempt, on devices that have these numbers of workers.
@@ -105,7 +114,7 @@ impl Script {
         run(sink, &mut groups, tracker, Some(self), 1, &mut Profile::new(Profiling::Off))
     }
 
-    fn search(&self, workers: &[usize]) -> (Result<(), Error>, Vec<usize>) {
+    fn search(&self, workers: &[usize]) -> Outcome {
         self.track(|tracker| self.attempt(tracker, workers))
     }
 }
@@ -214,7 +223,7 @@ fn ranges_that_finish_out_of_order_reach_the_sink_in_order() {
     });
     for workers in [&[2][..], &[1, 1]] {
         lock(&script.events).clear();
-        let (ending, pairs) = script.search(workers);
+        let Outcome { ending, pairs } = script.search(workers);
         assert!(ending.is_ok());
         assert_eq!(pairs, first_pairs(PAIRS));
         let position = |range: Range<usize>| {
@@ -235,14 +244,17 @@ fn a_flooded_range_is_screened_again_in_parts_once_the_sink_has_caught_up() {
             Ok(())
         });
         let script = Script { flooding: 100..300, ..script };
-        let (ending, pairs) = script.search(&[workers]);
+        let Outcome { ending, pairs } = script.search(&[workers]);
         assert!(ending.is_ok());
         assert_eq!(pairs, first_pairs(PAIRS));
         let mut begun = 0;
         let mut retries = 0;
         for event in script.events() {
             let Screening(range, floor) = event else { continue };
-            let is_retry = |earlier: &Event| matches!(earlier, Screening(whole, _) if *whole != range && whole.contains(&range.start) && whole.len() > range.len());
+            let is_retry = |earlier: &Event| match earlier {
+                Screening(whole, _) => whole.contains(&range.start) && whole.len() > range.len(),
+                _ => false,
+            };
             if script.events().iter().any(is_retry) {
                 assert_eq!(floor, range.start, "a part gets the floors of all the pairs before it");
                 retries += 1;
@@ -256,7 +268,7 @@ fn a_flooded_range_is_screened_again_in_parts_once_the_sink_has_caught_up() {
 #[test]
 fn an_overflow_ends_the_search_with_what_came_first() {
     let script = Script { max_signals: 30, ..Script::new(|_, _, _| Ok(())) };
-    let (ending, pairs) = script.search(&[2, 2]);
+    let Outcome { ending, pairs } = script.search(&[2, 2]);
     assert!(ending.is_ok());
     assert_eq!(pairs, first_pairs(30));
     assert!(matches!(script.events()[..], [.., Copying(30), Checking(0, _), Checking(1, _)]));
@@ -289,7 +301,7 @@ fn a_failure_stops_a_worker_that_is_confirming_and_outranks_a_cancel() {
             _ => Ok(()),
         });
         let script = Script { checkpoint_period: Some(Duration::MAX), ..script };
-        let (ending, pairs) = script.search(&[2]);
+        let Outcome { ending, pairs } = script.search(&[2]);
         assert!(matches!(ending, Err(Error::Device(_))) && pairs.is_empty());
         assert!(!script.events().iter().any(|event| matches!(event, Saved(_) | Confirming(6))));
     }
@@ -302,7 +314,7 @@ fn nothing_is_verified_or_saved_until_every_device_has_passed_a_check_after_it()
         _ => Ok(()),
     });
     let script = Script { checkpoint_period: Some(Duration::ZERO), ..script };
-    let (ending, pairs) = script.search(&[1, 1]);
+    let Outcome { ending, pairs } = script.search(&[1, 1]);
     assert!(matches!(ending, Err(Error::WrongAnswer(_))) && pairs.is_empty());
     assert!(!script.events().iter().any(|event| matches!(event, Saved(_))));
 }
@@ -315,7 +327,7 @@ fn a_failed_spot_check_keeps_the_state_that_was_verified_before_it() {
             _ => Ok(()),
         });
         let script = Script { checkpoint_period: Some(Duration::ZERO), ..script };
-        let (ending, pairs) = script.search(&[1]);
+        let Outcome { ending, pairs } = script.search(&[1]);
         assert!(matches!(ending, Err(Error::WrongAnswer(_))));
         assert_eq!(pairs, first_pairs(fails_from - 1));
         assert_eq!(
@@ -332,7 +344,7 @@ fn a_second_attempt_goes_back_to_the_verified_state() {
         Checking(_, pairs) if *pairs > 100 && !has_failed.swap(true, Ordering::Relaxed) => failure(),
         _ => Ok(()),
     });
-    let (ending, pairs) = script.track(|tracker| {
+    let Outcome { ending, pairs } = script.track(|tracker| {
         assert!(script.attempt(tracker, &[1]).is_err());
         assert!(tracker.verified().pairs_done < tracker.progress().pairs_done, "some work is in doubt");
         script.attempt(tracker, &[1])
@@ -359,7 +371,7 @@ fn a_cancel_in_any_phase_is_heard_at_once_and_loses_nothing_that_the_sink_has_ac
             Ok(())
         });
         let script = Script { checkpoint_period, ..script };
-        let (ending, pairs) = script.search(&[1]);
+        let Outcome { ending, pairs } = script.search(&[1]);
         assert!(matches!(ending, Err(Error::Interrupted)));
         let events = script.events();
         let (before, after) = events.split_at(events.iter().position(phase).unwrap() + 1);
@@ -374,7 +386,8 @@ fn a_cancel_in_any_phase_is_heard_at_once_and_loses_nothing_that_the_sink_has_ac
             .find_map(|event| if let Screening(range, _) = event { Some(range) } else { None });
         let is_lost = matches!(before.last(), Some(Screening(..) | Confirming(_)));
         let done = last_range.map(|range| if is_lost { range.start } else { range.end }).unwrap();
-        assert_eq!((after, pairs), (&[Copying(done), Checking(0, done), Saved(done)][..], first_pairs(done)));
+        assert_eq!(after, [Copying(done), Checking(0, done), Saved(done)]);
+        assert_eq!(pairs, first_pairs(done));
     }
 }
 
@@ -433,15 +446,19 @@ fn a_failed_device_is_reopened_once_and_kept_and_then_the_cpu_may_go_on() {
         });
         let script = Script { checkpoint_period: Some(Duration::ZERO), ..script };
         let devices = Mutex::new(Arc::new(vec![0]));
-        let ((faults, tried), pairs) = script.track(|tracker| {
+        let mut faults = None;
+        let mut tried = Vec::new();
+        let outcome = script.track(|tracker| {
             let mut search = Retried { script: &script, tracker, tried: Vec::new() };
-            (
-                search_with_retries(&mut search, &devices, may_use_cpu).ok().map(|success| success.faults),
-                search.tried,
-            )
+            let success = search_with_retries(&mut search, &devices, may_use_cpu);
+            tried = search.tried;
+            faults = Some(success?.faults);
+            Ok(())
         });
-        assert_eq!((faults, tried, lock(&devices).to_vec()), (expected_faults, expected_tries, vec![kept]));
-        assert_eq!(pairs, first_pairs(if faults.is_some() { PAIRS } else { 200 }));
+        assert_eq!(faults, expected_faults);
+        assert_eq!(tried, expected_tries);
+        assert_eq!(**lock(&devices), [kept]);
+        assert_eq!(outcome.pairs, first_pairs(if faults.is_some() { PAIRS } else { 200 }));
         let confirmed_early = script.events().iter().filter(|event| **event == Confirming(199)).count();
         assert_eq!(confirmed_early, 1, "verified work is not done again");
     }

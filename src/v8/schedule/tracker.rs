@@ -62,11 +62,15 @@ impl<'a, Findings> Tracker<'a, Findings> {
         saving: Option<Saving<'a, Findings>>,
         watch: &'a Watcher,
     ) -> Self {
-        let mut operations = vec![0.0];
-        pair_operations.for_each(|own| operations.push(operations[operations.len() - 1] + own));
+        let mut total = 0.0;
+        let mut operations = vec![total];
+        for of_pair in pair_operations {
+            total += of_pair;
+            operations.push(total);
+        }
         let progress = Mutex::new(Progress { pairs: operations.len() - 1, ..Progress::default() });
-        let verified = Arc::new(start).into();
-        let saved_at = Instant::now().into();
+        let verified = Mutex::new(Arc::new(start));
+        let saved_at = Mutex::new(Instant::now());
         Self { watch, saving, operations, progress, verified, saved_at }
     }
 
@@ -124,6 +128,8 @@ impl<'a, Findings> Tracker<'a, Findings> {
     /// Saves, and tells the watcher of that checkpoint. The watcher has cancelled already, so its answer
     /// changes nothing.
     pub fn save_on_cancel(&self) -> Result<(), Error> {
-        self.save().map(|()| self.report_progress().unwrap_or_default())
+        self.save()?;
+        let _ = self.report_progress();
+        Ok(())
     }
 }

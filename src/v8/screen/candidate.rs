@@ -25,14 +25,13 @@ impl Ord for Place {
     fn cmp(&self, other: &Self) -> Ordering {
         // Version 8 makes three passes over a pair, and in two of them takes two kinds in turn.
         let key = |place: &Self| {
-            let (pass, order) = match place.kind {
-                Kind::Spike => (0, 0),
-                Kind::Autocorr => (0, 1),
-                Kind::Gaussian => (1, 0),
-                Kind::Triplet => (2, 0),
-                Kind::Pulse => (2, 1),
+            let pass = match place.kind {
+                Kind::Spike | Kind::Autocorr => 0,
+                Kind::Gaussian => 1,
+                Kind::Triplet | Kind::Pulse => 2,
             };
-            (place.pair, pass, place.index, place.window, order)
+            let is_second_kind = matches!(place.kind, Kind::Autocorr | Kind::Pulse);
+            (place.pair, pass, place.index, place.window, is_second_kind)
         };
         key(self).cmp(&key(other))
     }
@@ -122,8 +121,10 @@ impl Evidence {
             }
             (
                 Self::Folds { period, score, excess },
-                Self::Folds { period: same, score: top, excess: over },
-            ) if period == same => [score.deviation_from(top), excess.deviation_from(over)],
+                Self::Folds { period: exact_period, score: exact_score, excess: exact_excess },
+            ) if period == exact_period => {
+                [score.deviation_from(exact_score), excess.deviation_from(exact_excess)]
+            }
             _ => return None,
         };
         Deviation::largest(deviations.into_iter())

@@ -23,6 +23,9 @@ pub(super) const SUMMED_HALVINGS: usize = 3;
 /// The most folds that one period has: the first, and the 17 halvings of the longest window, of 2²¹ samples.
 pub(super) const MAX_FOLDS: usize = 18;
 
+/// A limit is made from this share of the shortest fold's level, because a longer fold's may be slightly lower.
+const LEVEL_SHARE: f32 = 0.9997;
+
 /// The scale and the limits of the sieve, for one window length and one floor.
 pub(super) struct Sieve {
     /// The integer value that stands for a window's mean power.
@@ -41,7 +44,7 @@ impl Sieve {
         let unit = f32::from(CAP) / first_levels.fold(1.0, |top, &level| level.max(top));
         let limit = |slices: usize, halving: usize| {
             let halving = if halving == 1 { 0 } else { halving.min(folds.halvings) };
-            let level = folds.levels(slices, halving).first().map_or(f32::MAX, |level| level * 0.9997);
+            let level = folds.levels(slices, halving).first().map_or(f32::MAX, |level| level * LEVEL_SHARE);
             let adds = (slices << halving) as f32;
             let averaged = (1 << halving.saturating_sub(SUMMED_HALVINGS)) as f32;
             let sum = adds + score_floor * (level - adds);

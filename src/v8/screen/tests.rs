@@ -50,7 +50,9 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
         let all = window as f32;
         if sum < 0.9 * all {
             let mut power = vec![1.0; window];
-            members.iter().for_each(|&member| power[member] = sum / count * (all - count) / (all - sum));
+            for member in members {
+                power[member] = sum / count * (all - count) / (all - sum);
+            }
             return (power, period_index);
         }
     }
@@ -63,7 +65,9 @@ fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
     header.sample_count = fft_length * window;
     header.lengths = vec![fft_length];
     header.autocorr = None;
-    header.pulse.thresh = if window < 100 { 3.0 } else { header.pulse.thresh };
+    if window < 100 {
+        header.pulse.thresh = 3.0;
+    }
     let folds = Folds::new(window, header.pulse.thresh);
     let mut random = ChaCha8Rng::seed_from_u64(window as u64);
     let (powers, period_indices): (Vec<_>, Vec<_>) =

@@ -30,15 +30,9 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
 
     fn run(&mut self, devices: &[Device], faults: usize) -> Result<(), Error> {
         let margins = super::margins(&self.processors.options);
-        let Self {
-            processors: &Processors { features, threads, .. },
-            task,
-            searches,
-            tracker,
-            resume,
-            ref mut profile,
-        } = *self;
-        let threads = (threads / searches).max(1);
+        let Self { processors, task, searches, tracker, resume, ref mut profile } = *self;
+        let features = processors.features;
+        let threads = (processors.threads / searches).max(1);
         let sink = resume(&tracker.verified().findings, profile);
         tracker.rewind(sink.signal_count());
         let check_cancel = || tracker.report_progress();
@@ -51,28 +45,21 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
             Ok(session)
         };
         let sessions: Vec<Session> = devices.iter().map(set_up).collect::<Result<_, Error>>()?;
-        let (mut groups, spot_checks) = if sessions.is_empty() {
-            (vec![profile.time("set up", 0, || cpu::screeners(task, features, threads, margins))], None)
+        let mut groups = if sessions.is_empty() {
+            vec![profile.time("set up", 0, || cpu::screeners(task, features, threads, margins))]
         } else {
             // Kernels that share a device slow each other down, so a profiled search has one queue on each.
             // Otherwise a thread that prepares the spot checks is worth more than a third queue.
             let for_queues = if threads > 2 * sessions.len() { threads - 1 } else { threads };
             let each = if profile.is_on() { 1 } else { (for_queues / sessions.len()).max(1) };
-            let groups = sessions
+            sessions
                 .iter()
                 .map(|session| session.share_of_screeners(each, searches))
-                .collect::<Result<_, _>>()?;
-            (
-                groups,
-                Some(SpotChecks::new(
-                    task,
-                    features,
-                    tracker.progress().pairs,
-                    sessions.len(),
-                    faults as u64,
-                )),
-            )
+                .collect::<Result<_, _>>()?
         };
+        let pair_count = tracker.progress().pairs;
+        let spot_checks = (!sessions.is_empty())
+            .then(|| SpotChecks::new(task, features, pair_count, sessions.len(), faults as u64));
         let spot_check = spot_checks.as_ref().map(|checks| checks as &dyn SpotCheck);
         schedule::run(sink, &mut groups, tracker, spot_check, threads, profile)?;
         log::debug!("the search has ended");
@@ -81,7 +68,9 @@ impl<Sink: CandidateSink> Attempt for Search<'_, Sink> {
 
     fn reopen(&self, failed: &[Device], error: &Error) -> Result<Vec<Device>, Error> {
         if matches!(error, Error::WrongAnswer(_)) {
-            failed.iter().for_each(Device::forget_kernels);
+            for device in failed {
+                device.forget_kernels();
+            }
         }
         self.processors.open_devices()
     }

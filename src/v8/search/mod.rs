@@ -89,18 +89,17 @@ fn search_into<Sink: CandidateSink<Findings: Stored>>(
     conclude: &Conclude<Sink::Findings>,
 ) -> Result<Finished, Error> {
     let options = &processors.options;
-    let (start, duration) = task.preparation;
-    let mut profile = Profile::since(start, options.profiling);
-    profile.record("prepare", 0, start, duration);
+    let mut profile = Profile::since(task.started_at, options.profiling);
+    profile.record("prepare", 0, task.started_at, task.preparation_time);
     let (start, saving) = checkpointing(task, options);
     let operations = (0..pair_count(task, options)).map(|pair| task.plan.operations(pair));
     let tracker = &Tracker::new(operations, start, saving, watch);
     let mut search = Search { processors, task, searches, tracker, resume, profile: &mut profile };
     let success = search_with_retries(&mut search, &processors.devices, processors.may_use_cpu())?;
-    let result = match conclude(&tracker.verified().findings, &|| tracker.report_progress(), &mut profile) {
-        Err(Error::Interrupted) => tracker.save_on_cancel().and(Err(Error::Interrupted)),
-        result => result,
-    };
+    let result = conclude(&tracker.verified().findings, &|| tracker.report_progress(), &mut profile);
+    if matches!(result, Err(Error::Interrupted)) {
+        tracker.save_on_cancel()?;
+    }
     Ok(Finished {
         result: result?,
         backend: processors.describe(&success.devices),

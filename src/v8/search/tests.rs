@@ -94,7 +94,10 @@ fn cases() -> Vec<Workunit> {
         noisy(1, 8.0, |_| {}),
         noisy(2, 0.0, |header| header.triplet.thresh = 6.0),
         // Windows under 32 spectra are never halved.
-        noisy(3, 40.0, |header| (header.window_overlap, header.pulse.thresh) = (0.8, 5.0)),
+        noisy(3, 40.0, |header| {
+            header.window_overlap = 0.8;
+            header.pulse.thresh = 5.0;
+        }),
         // A length that is no power of two, curves that leave spectra over, and a short DCT.
         noisy(4, 6.0, |header| {
             header.sample_count = 7 * 2048;

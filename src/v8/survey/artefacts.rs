@@ -15,6 +15,8 @@ use crate::v8::task::Task;
 
 /// A tone is taken out of a spectrum in this many pieces, so that it need not be steady, nor its drift exact.
 const TONE_PIECES: usize = 32;
+/// Tones are not taken out if a piece would have fewer samples than this.
+const MIN_PIECE: usize = 64;
 /// The noise around a spike is measured in this many bins, to within 6%.
 const NEIGHBOURHOOD: usize = 512;
 /// That noise counts as raised from this many times the spectrum's mean, which is six of those errors above it.
@@ -30,7 +32,7 @@ const LASTING_POWER: f64 = 18.0;
 /// against the whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
 pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) -> bool {
     let place = spike.place;
-    let length = plan.length_of(spike.place.pair).length;
+    let length = plan.length_of(place.pair).length;
     if length <= NEIGHBOURHOOD {
         return true;
     }
@@ -54,11 +56,11 @@ fn lasts(spike: &Detection, plan: &Plan, powers: &Powers, noise: f64) -> bool {
     let mut nearest: Vec<usize> =
         (0..plan.length_of(spike.place.pair).spectra).filter(|&other| other != own).collect();
     nearest.sort_by_key(|other| other.abs_diff(own));
+    // Each spectrum comes with its distance from the spike's own.
     let pieces_of = |&other: &usize| {
-        (
-            other as f64 - own as f64,
-            powers.sums(phases, length / FOLLOWED_PIECES, other * length..(other + 1) * length),
-        )
+        let away = other as f64 - own as f64;
+        let pieces = powers.sums(phases, length / FOLLOWED_PIECES, other * length..(other + 1) * length);
+        (away, pieces)
     };
     let spectra: Vec<(f64, Vec<Complex64>)> = nearest.iter().take(FOLLOWED_SPECTRA).map(pieces_of).collect();
     let power_at = |pieces: &[Complex64], bins: f64| {
@@ -85,7 +87,8 @@ pub(super) fn stands_without(tones: &[Trace], autocorr: &Detection, task: &Task)
     let span = place.index * length.length..(place.index + 1) * length.length;
     let mut samples = task.samples[..span.end].to_vec();
     let piece = length.length / TONE_PIECES;
-    let is_narrow = |tone: &&Trace| piece >= 64 && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
+    let is_narrow =
+        |tone: &&Trace| piece >= MIN_PIECE && tone.spectrum_s * band.sample_rate_hz >= piece as f64;
     for tone in tones.iter().filter(is_narrow) {
         let phases = [plan.phase_of(tone.drift_hz_per_s), tone_phase(tone.offset_hz / band.sample_rate_hz)];
         remove_tone(&mut samples, phases, span.clone(), piece);
@@ -93,7 +96,6 @@ pub(super) fn stands_without(tones: &[Trace], autocorr: &Detection, task: &Task)
     let mut powers = Powers::new(&samples);
     let power = powers.spectrum(plan.chirp_phase(place.pair), length.length, place.index);
     let lags = powers.autocorrelation(&power);
-    length
-        .autocorr
-        .is_some_and(|rules| peaks::autocorrs(&lags, place.index, rules, band).iter().any(|lag| lag.reported))
+    let Some(rules) = length.autocorr else { return false };
+    peaks::autocorrs(&lags, place.index, rules, band).iter().any(|lag| lag.reported)
 }

@@ -61,14 +61,16 @@ pub(crate) fn conclude(
             continue;
         }
         let signal = locate(header, plan.length_of(pair).length, plan.pairs[pair].chirp_hz_per_s, raw);
-        let one = PendingSignal::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
+        let from_hit =
+            PendingSignal::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
         let is_ripple = is_tone(&&hit.detection) && !stands_out(&hit.detection, plan, &mut powers);
-        pending.push(PendingSignal { is_ripple, ..one });
+        pending.push(PendingSignal { is_ripple, ..from_hit });
     }
     pending.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
     let mut pending = one_for_each_source(pending, task);
     pending.retain(|one| one.is_wanted(survey, header));
-    warn_of_ripples(&pending.extract_if(.., |one| one.is_ripple).collect::<Vec<_>>(), header);
+    let ripples: Vec<PendingSignal> = pending.extract_if(.., |one| one.is_ripple).collect();
+    warn_of_ripples(&ripples, header);
     if hits.dropped > 0 || pending.len() > MAX_OTHERS {
         log::warn!("{}: only the {MAX_OTHERS} strongest hits are kept", header.name);
     }
@@ -98,14 +100,17 @@ fn one_for_each_source<'a>(mut weaker: Vec<PendingSignal<'a>>, task: &Task) -> V
             is_sideband(&source.footprint, other.footprint.kind, &other.footprint.track, &task.plan)
         };
         let is_modulated = weaker.iter().filter(|other| is_beside(other)).count() > CROWD;
-        let is_its = |other: &mut PendingSignal| {
+        let is_same_source = |other: &mut PendingSignal| {
             (is_modulated && is_beside(other))
                 || same_source::in_one_workunit(&source.signal, &other.signal, rate_hz)
                 || source.may_have_left(other, rate_hz)
                 || other.may_have_left(&source, rate_hz)
         };
-        let merged: u64 = weaker.extract_if(.., is_its).filter_map(|other| other.signal.detections).sum();
-        source.signal.detections = source.signal.detections.map(|own| own + merged);
+        let merged: u64 =
+            weaker.extract_if(.., is_same_source).filter_map(|other| other.signal.detections).sum();
+        if let Some(detections) = &mut source.signal.detections {
+            *detections += merged;
+        }
         sources.push(source);
     }
     sources

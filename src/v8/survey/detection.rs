@@ -27,14 +27,15 @@ impl Detection {
         let header = &plan.header;
         let length = plan.length_of(place.pair);
         let spectrum_s = length.length as f64 / header.band.sample_rate_hz;
-        let (bin, spectra) = match (place.kind, &plan.gaussian) {
-            (Kind::Spike | Kind::Autocorr, _) => (peak, place.index..place.index + 1),
+        let bin = if matches!(place.kind, Kind::Spike | Kind::Autocorr) { peak } else { place.index };
+        let spectra = match (place.kind, &plan.gaussian) {
+            (Kind::Spike | Kind::Autocorr, _) => place.index..place.index + 1,
             (Kind::Gaussian, Some(gaussian)) => {
                 let run = length.spectra / gaussian.points;
                 let reach = 2 * gaussian.half_width;
-                (place.index, peak.saturating_sub(reach) * run..(peak + reach + 1) * run)
+                peak.saturating_sub(reach) * run..(peak + reach + 1) * run
             }
-            _ => (place.index, length.windows.span(place.window)),
+            _ => length.windows.span(place.window),
         };
         let track = Trace {
             offset_hz: bin as f64 / spectrum_s,
@@ -52,9 +53,9 @@ impl Detection {
             Evidence::Fit { null_chisqr, tall: true, .. } => null_chisqr,
             Evidence::Fit { .. } | Evidence::FirstFit => return None,
         };
-        let bounds = [value.lower(), value.upper()]
-            .map(|value| Self::new(plan, candidate.place, candidate.peak, value));
-        (bounds[1].strength >= 1.0).then_some(bounds)
+        let weakest = Self::new(plan, candidate.place, candidate.peak, value.lower());
+        let strongest = Self::new(plan, candidate.place, candidate.peak, value.upper());
+        (strongest.strength >= 1.0).then_some([weakest, strongest])
     }
 
     /// A spike's bin.
@@ -68,7 +69,10 @@ impl Detection {
 
     /// Whether this can stand for `other`. A triplet that may be part of a train cannot stand for the train's pulse.
     pub fn explains(&self, other: &Self, plan: &Plan) -> bool {
-        !(other.place.kind == Kind::Pulse && self.is_unfolded_triplet(plan)) && self.could_make(other, plan)
+        if other.place.kind == Kind::Pulse && self.is_unfolded_triplet(plan) {
+            return false;
+        }
+        self.could_make(other, plan)
     }
 
     /// Whether this is a triplet so strong that its window was not folded.

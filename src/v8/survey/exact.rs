@@ -30,19 +30,15 @@ impl<'a> SurveyConfirmer<'a> {
         let place = group[0].place;
         let recomputed = self.recompute(place, group[0].peak, &leading_periods(group));
         check_bounds(group, &recomputed.exact)?;
-        let best_period = recomputed.exact.iter().fold((0, f32::MIN), |best, evidence| match *evidence {
-            Evidence::Folds { period, score, .. } if score.value > best.1 => (period, score.value),
-            _ => best,
-        });
-        Ok(strongest(recomputed).map(|signal| {
-            let peak = match &signal.detail {
-                Detail::Gaussian { pot, .. } => {
-                    (signal.time_s / plan.header.duration_s() * pot.len() as f64) as usize
-                }
-                _ => signal.bin.unwrap_or(0),
-            };
-            Detection { period: best_period.0, ..Detection::new(plan, place, peak, value(&signal)) }
-        }))
+        let period = best_period(&recomputed.exact);
+        let Some(signal) = strongest(recomputed) else { return Ok(None) };
+        let peak = match &signal.detail {
+            Detail::Gaussian { pot, .. } => {
+                (signal.time_s / plan.header.duration_s() * pot.len() as f64) as usize
+            }
+            _ => signal.bin.unwrap_or(0),
+        };
+        Ok(Some(Detection { period, ..Detection::new(plan, place, peak, value(&signal)) }))
     }
 
     /// The signal that a detection stands for.
@@ -60,18 +56,31 @@ impl<'a> SurveyConfirmer<'a> {
         }
         let length = task.plan.length_of(place.pair).length;
         let spectrum = place.index;
-        let power = Powers::new(&task.samples).over_time(
-            task.plan.chirp_phase(place.pair),
-            length,
-            bin,
-            spectrum..spectrum + 1,
-        )[0] / task.spectrum_means[task.plan.pairs[place.pair].length_index][spectrum];
+        let chirp = task.plan.chirp_phase(place.pair);
+        let powers = Powers::new(&task.samples).over_time(chirp, length, bin, spectrum..spectrum + 1);
+        let length_index = task.plan.pairs[place.pair].length_index;
+        let power = powers[0] / task.spectrum_means[length_index][spectrum];
         Recomputed {
             signals: vec![peaks::spike(power, bin, spectrum, length, header.spike, &header.band)],
             exact: vec![Evidence::Peak(Estimate::exact(power))],
             highest_sample: power,
         }
     }
+}
+
+/// The first period with the highest score, or 0 if the evidence is not of folds.
+fn best_period(exact: &[Evidence]) -> usize {
+    let mut best = 0;
+    let mut best_score = f32::MIN;
+    for evidence in exact {
+        if let Evidence::Folds { period, score, .. } = *evidence
+            && score.value > best_score
+        {
+            best = period;
+            best_score = score.value;
+        }
+    }
+    best
 }
 
 /// The strongest signal of a place, if any there is over its threshold.

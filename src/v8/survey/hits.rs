@@ -20,7 +20,7 @@ const SIDEBANDS_HZ: f64 = 20.0;
 /// A hit counts no more detections of other kinds than spikes once it has this many, because each would have to be
 /// confirmed.
 const MAX_COUNTED: u64 = 20;
-/// A witness's distance in time is counted in this many parts of the workunit.
+/// A witness's distance in time is counted in slots, of which a workunit has this many.
 const TIME_SLOTS: f64 = 8.0;
 
 /// The strongest detection of a source.
@@ -32,8 +32,9 @@ pub(crate) struct Hit {
     pub detections: u64,
     /// Whether many hits were found beside it. If so, whatever else is there is taken for a sideband.
     is_modulated: bool,
-    /// The spike that it stands for at the furthest time, and the strongest there. Where two tones cross, the weaker has its strongest
-    /// detection, which the other explains. The *witness* then becomes the weaker's hit.
+    /// Of the spikes that this hit stands for, the strongest of those furthest from it in time. A weak tone has its
+    /// strongest detection where it crosses a strong one, which then takes that hit over. The *witness* lies away
+    /// from the crossing, and becomes the weak tone's new hit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     witness: Option<Detection>,
 }
@@ -65,11 +66,15 @@ pub(super) enum Effect {
 impl Hit {
     /// Whether a detection that this explains would be a better witness than the one it has.
     fn is_better_witness(&self, other: &Detection, plan: &Plan) -> bool {
-        let part = |one: &Detection| (one.track.middle_s() / plan.header.duration_s() * TIME_SLOTS) as usize;
-        let rank = |one: &Detection| (part(one).abs_diff(part(&self.detection)), one.strength);
-        [self.detection.place.kind, other.place.kind] == [Kind::Spike; 2]
+        let slot = |detection: &Detection| {
+            (detection.track.middle_s() / plan.header.duration_s() * TIME_SLOTS) as usize
+        };
+        let distance = |detection: &Detection| slot(detection).abs_diff(slot(&self.detection));
+        let rank = |detection: &Detection| (distance(detection), detection.strength);
+        self.detection.place.kind == Kind::Spike
+            && other.place.kind == Kind::Spike
             && other.track.spectrum_s >= self.detection.track.spectrum_s
-            && rank(other).0 > 0
+            && distance(other) > 0
             && self.witness.is_none_or(|witness| rank(other) > rank(&witness))
     }
 
@@ -93,10 +98,11 @@ impl Hits {
         self.repeating.len() + self.others.len()
     }
 
+    /// What adding this detection would do.
     pub(super) fn effect(&self, detection: &Detection, plan: &Plan) -> Effect {
         let is_stronger = |hit: &Hit| hit.detection.strength >= detection.strength;
-        let [others, repeating] =
-            [&self.others, &self.repeating].map(|hits| hits.iter().take_while(|hit| is_stronger(hit)));
+        let others = self.others.iter().take_while(|hit| is_stronger(hit));
+        let repeating = self.repeating.iter().take_while(|hit| is_stronger(hit));
         let ranked = others.enumerate().chain((self.others.len()..).zip(repeating));
         let mut explaining = ranked.filter(|(_, hit)| hit.explains(detection, plan)).peekable();
         let effect = match explaining.peek() {
@@ -121,12 +127,9 @@ impl Hits {
     pub(super) fn add(&mut self, detection: Detection, effect: Effect, plan: &Plan) {
         match effect {
             Effect::Counted(rank) => {
-                self.others
-                    .iter_mut()
-                    .chain(&mut self.repeating)
-                    .nth(rank)
-                    .expect("it is ranked")
-                    .detections += 1;
+                let mut ranked = self.others.iter_mut().chain(&mut self.repeating);
+                let hit = ranked.nth(rank).expect("it is ranked");
+                hit.detections += 1;
             }
             Effect::Witness(rank) => {
                 let hit = &mut self.others[rank];
@@ -156,7 +159,8 @@ impl Hits {
             }
         }
         let hits = if detection.repeats() { &mut self.repeating } else { &mut self.others };
-        hits.insert(hits.partition_point(|other| other.detection.strength >= detection.strength), hit);
+        let rank = hits.partition_point(|other| other.detection.strength >= detection.strength);
+        hits.insert(rank, hit);
         if self.repeating.len() > MAX_REPEATING {
             // So many are a crowd, and will be merged in any case.
             let merged = detections(self.repeating.drain(MAX_REPEATING..));
@@ -192,7 +196,8 @@ impl Hits {
             }
             rank += 1;
         }
-        self.dropped += detections(self.others.drain(MAX_OTHERS.min(self.others.len())..));
+        let kept = MAX_OTHERS.min(self.others.len());
+        self.dropped += detections(self.others.drain(kept..));
     }
 
     /// The strongest windows of a train of pulses are too strong to be folded, so its triplet can be the stronger hit.
@@ -201,13 +206,15 @@ impl Hits {
         let is_triplet = |hit: &mut Hit| hit.detection.is_unfolded_triplet(plan);
         let triplets: Vec<Hit> = self.repeating.extract_if(.., is_triplet).collect();
         for triplet in triplets {
-            let is_its = |hit: &mut Hit| {
+            let is_its_pulse = |hit: &mut Hit| {
                 hit.detection.place.kind == Kind::Pulse && triplet.detection.could_make(&hit.detection, plan)
             };
-            let mut own: Vec<Hit> = self.repeating.extract_if(.., is_its).collect();
+            let mut train: Vec<Hit> = self.repeating.extract_if(.., is_its_pulse).collect();
+            train.push(triplet);
+            let count = train.iter().map(|hit| hit.detections).sum();
             // The first is the strongest of its pulses, or the triplet itself if it has none.
-            own.push(triplet);
-            self.repeating.push(Hit { detections: detections(own.clone()), ..own.swap_remove(0) });
+            let leader = train.swap_remove(0);
+            self.repeating.push(Hit { detections: count, ..leader });
             self.repeating.sort_by(|a, b| b.detection.strength.total_cmp(&a.detection.strength));
         }
     }

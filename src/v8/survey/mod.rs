@@ -41,12 +41,13 @@ impl<'a> HitList<'a> {
             wants_every_spike: true,
             ..Floors::new(&task.plan, |_| f32::INFINITY)
         };
-        if !std::mem::replace(&mut hits.has_every_peak, true) && hits.len() > 0 {
+        if !hits.has_every_peak && hits.len() > 0 {
             log::warn!(
                 "this checkpoint is from a release that took only each spectrum's highest bin, so the pairs that \
                  are done may lack a tone beside a stronger one: remove it to search them again"
             );
         }
+        hits.has_every_peak = true;
         Self { plan: &task.plan, floors, confirmer: SurveyConfirmer::new(task), hits }
     }
 
@@ -93,7 +94,11 @@ impl CandidateSink for HitList<'_> {
         profile.time("merge", 0, || {
             candidates.sort_by_key(|candidate| (candidate.place, candidate.peak));
             let before = self.hits.clone();
-            self.merge(&candidates, check_cancel).inspect_err(|_| self.hits = before)
+            let merged = self.merge(&candidates, check_cancel);
+            if merged.is_err() {
+                self.hits = before;
+            }
+            merged
         })
     }
 

@@ -19,8 +19,9 @@ use crate::v8::screen::Floors;
 const REACH: f64 = 1.335;
 /// Within this reach, filters of 6 taps will do in place of 8.
 const NEAR_REACH: f64 = 0.3;
-/// A block of more pairs than about this saves little more. Uneven steps may add some, up to the second number.
+/// A block spans at most this many steps of the rate, because a longer one saves little more.
 const MAX_STEPS: f64 = 62.0;
+/// The most pairs in a block. It is above [`MAX_STEPS`] because the steps may be uneven.
 pub(crate) const MAX_MEMBERS: usize = 80;
 /// The most points by which a filter for the searches over time reaches past its bin.
 pub(crate) const MAX_HALO: usize = 256;
@@ -78,13 +79,10 @@ impl Run {
     pub fn distrusted(&self, block: usize, spectrum: usize) -> impl Iterator<Item = DenseRequest> {
         // The lags of the neighbouring blocks' pairs are judged from this block too.
         let reach = usize::from(self.searches == Searches::Autocorrs);
-        let members = self
-            .blocks
-            .iter()
-            .take(block + reach + 1)
-            .skip(block.saturating_sub(reach))
-            .flat_map(|block| &block.members);
-        let spectrum = Some(spectrum).filter(|_| self.searches != Searches::OverTime);
+        let affected = self.blocks.iter().take(block + reach + 1).skip(block.saturating_sub(reach));
+        let members = affected.flat_map(|block| &block.members);
+        // A search over time needs every spectrum of its pair.
+        let spectrum = if self.searches == Searches::OverTime { None } else { Some(spectrum) };
         members.map(move |member| DenseRequest { pair: member.pair, spectrum })
     }
 
@@ -106,7 +104,8 @@ impl Run {
     }
 }
 
-/// Puts as many of the pairs into runs as pays, and as the back end supports. Also gives the pairs that are left.
+/// Puts as many of the pairs into runs as pays, and as the back end supports. Also gives the pairs that are left
+/// for the dense search.
 pub(crate) fn runs(
     back_end: &dyn CoarseScreener,
     plan: &Plan,
@@ -116,7 +115,9 @@ pub(crate) fn runs(
     let mut by_length = vec![Vec::new(); plan.lengths.len()];
     let mut runs = Vec::new();
     let mut rest = Vec::new();
-    pairs.into_iter().for_each(|pair| by_length[plan.pairs[pair].length_index].push(pair));
+    for pair in pairs {
+        by_length[plan.pairs[pair].length_index].push(pair);
+    }
     for (length_index, mut pairs) in by_length.into_iter().enumerate() {
         let searches = searches(plan, length_index, floors)
             .filter(|&searches| back_end.margins().is_some() && back_end.supports(length_index, searches));
@@ -148,11 +149,15 @@ fn searches(plan: &Plan, length_index: usize, floors: &Floors) -> Option<Searche
     if wants(Kind::Spike) && floors.spike_power < MIN_SPIKE_FLOOR {
         return None;
     }
-    match (wants(Kind::Autocorr), [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wants)) {
-        (false, false) => Some(Searches::Spikes),
-        (true, false) => (floors.autocorr_power >= MIN_AUTOCORR_FLOOR).then_some(Searches::Autocorrs),
-        (false, true) => (!(wants(Kind::Gaussian) && floors.wants_first_fit)).then_some(Searches::OverTime),
-        (true, true) => None,
+    let wants_over_time = [Kind::Gaussian, Kind::Triplet, Kind::Pulse].into_iter().any(wants);
+    if wants(Kind::Autocorr) {
+        let can_serve = !wants_over_time && floors.autocorr_power >= MIN_AUTOCORR_FLOOR;
+        can_serve.then_some(Searches::Autocorrs)
+    } else if wants_over_time {
+        let awaits_first_fit = wants(Kind::Gaussian) && floors.wants_first_fit;
+        (!awaits_first_fit).then_some(Searches::OverTime)
+    } else {
+        Some(Searches::Spikes)
     }
 }
 
@@ -178,7 +183,8 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
     let intervals = (span / (2.0 * reach)).ceil();
     let spacing = span / intervals;
     let has_ends = searches == Searches::Autocorrs;
-    let (count, first_z) = if has_ends { (intervals + 1.0, 0.0) } else { (intervals, spacing / 2.0) };
+    let count = if has_ends { intervals + 1.0 } else { intervals };
+    let first_z = if has_ends { 0.0 } else { spacing / 2.0 };
     if count * MIN_PAIRS_PER_BLOCK as f64 > pairs.len() as f64 {
         return None;
     }
@@ -187,14 +193,12 @@ fn run_of(plan: &Plan, length_index: usize, searches: Searches, pairs: &[usize])
         .map(|index| RateBlock { chirp_phase: phase(index), members: Vec::new() })
         .collect();
     for &pair in pairs {
-        let block = &mut blocks
-            [((z_above(pair, lowest) - first_z) / spacing).round().clamp(0.0, count - 1.0) as usize];
+        let nearest = ((z_above(pair, lowest) - first_z) / spacing).round();
+        let block = &mut blocks[nearest.clamp(0.0, count - 1.0) as usize];
         block.members.push(Member { pair, z: z_above(pair, block.chirp_phase) });
     }
-    blocks.iter().all(|block| block.members.len() <= MAX_MEMBERS).then_some(Run {
-        length_index,
-        searches,
-        spacing,
-        blocks,
-    })
+    if blocks.iter().any(|block| block.members.len() > MAX_MEMBERS) {
+        return None;
+    }
+    Some(Run { length_index, searches, spacing, blocks })
 }

@@ -37,7 +37,8 @@ pub(crate) struct CoarsePass {
     pub suspects: Vec<Candidate>,
     /// What must be searched densely because the margins cannot be trusted there.
     pub distrusted: Vec<DenseRequest>,
-    /// What the back end has found, if it has looked closer at the suspects of the searches over time itself.
+    /// The candidates of the searches over time, if the back end has screened their suspects densely within this
+    /// pass, as the CPU does.
     pub candidates: Option<Vec<Candidate>>,
 }
 
@@ -82,7 +83,7 @@ pub(crate) fn screen(
     check_cancel: &CancelCheck,
     profile: &mut Profile,
 ) -> Result<Screened, Error> {
-    let (runs, rest) = runs(back_end, plan, pairs, floors);
+    let (runs, dense_pairs) = runs(back_end, plan, pairs, floors);
     let pass = if runs.is_empty() {
         CoarsePass::default()
     } else {
@@ -95,19 +96,22 @@ pub(crate) fn screen(
         _ => pass.candidates.is_none().then_some(DenseRequest::whole(suspect.place.pair)),
     };
     let suspected = pass.suspects.iter().filter_map(request_for);
-    let all: BTreeSet<DenseRequest> =
-        rest.into_iter().map(DenseRequest::whole).chain(pass.distrusted).chain(suspected).collect();
-    let requests: Vec<DenseRequest> = all
-        .iter()
-        .copied()
-        .filter(|request| request.spectrum.is_none() || !all.contains(&DenseRequest::whole(request.pair)))
-        .collect();
+    let mut all: BTreeSet<DenseRequest> = dense_pairs.into_iter().map(DenseRequest::whole).collect();
+    all.extend(pass.distrusted);
+    all.extend(suspected);
+    // A request for a whole pair covers those for its single spectra.
+    let is_covered = |request: &DenseRequest| {
+        request.spectrum.is_some() && all.contains(&DenseRequest::whole(request.pair))
+    };
+    let requests: Vec<DenseRequest> = all.iter().copied().filter(|request| !is_covered(request)).collect();
     let Screened::Candidates(mut candidates) =
         back_end.screen_densely(&requests, floors, check_cancel, profile)?
     else {
         return Ok(Screened::Flooded);
     };
-    candidates.extend(pass.candidates.into_iter().flatten());
+    if let Some(already_found) = pass.candidates {
+        candidates.extend(already_found);
+    }
     if log::log_enabled!(log::Level::Debug) {
         log_margins(&pass.suspects, &candidates);
     }
@@ -117,9 +121,11 @@ pub(crate) fn screen(
 /// Logs, for each kind, how near any candidate came to being missed. For a peak that is its suspect's bound over its
 /// value, and for the other kinds the rough estimate's tolerance over its error. Under 1, it could have been missed.
 fn log_margins(suspects: &[Candidate], candidates: &[Candidate]) {
-    let (mut by_place, mut least) =
-        (BTreeMap::<_, Vec<Evidence>>::new(), BTreeMap::<Kind, (f32, usize)>::new());
-    suspects.iter().for_each(|suspect| by_place.entry(suspect.place).or_default().push(suspect.evidence));
+    let mut by_place = BTreeMap::<_, Vec<Evidence>>::new();
+    for suspect in suspects {
+        by_place.entry(suspect.place).or_default().push(suspect.evidence);
+    }
+    let mut by_kind = BTreeMap::<Kind, Vec<f32>>::new();
     for Candidate { place, evidence, .. } in candidates {
         let rough = by_place.get(place).into_iter().flatten();
         let margin = match (place.kind, evidence) {
@@ -132,12 +138,11 @@ fn log_margins(suspects: &[Candidate], candidates: &[Candidate]) {
                 .map(|off| off.bound / off.error),
         };
         if let Some(margin) = margin {
-            let (least, count) = least.entry(place.kind).or_insert((margin, 0));
-            *least = least.min(margin);
-            *count += 1;
+            by_kind.entry(place.kind).or_default().push(margin);
         }
     }
-    least
-        .iter()
-        .for_each(|(kind, (least, count))| log::debug!("coarse margin: {kind} {least:.3} in {count}"));
+    for (kind, margins) in by_kind {
+        let least = margins.iter().copied().fold(margins[0], f32::min);
+        log::debug!("coarse margin: {kind} {least:.3} in {}", margins.len());
+    }
 }

@@ -72,7 +72,9 @@ impl Scene {
         rules.power_thresh = 0.0;
         rules.peak_thresh = 0.01;
         rules.chisqr_thresh = 1e6;
-        header.chirps.iter_mut().for_each(|range| range.limit_hz_per_s = CHIRP_LIMIT_HZ_PER_S);
+        for range in &mut header.chirps {
+            range.limit_hz_per_s = CHIRP_LIMIT_HZ_PER_S;
+        }
         self.noise.with(header, self.samples).unwrap()
     }
 }
@@ -115,7 +117,9 @@ fn beside_a_carrier() -> Scene {
 fn under_radar() -> Scene {
     let mut scene = Scene::new(5, STARE);
     for start in (0..SAMPLES - 64).step_by(7 * SHORT - 16) {
-        scene.samples[start..][..64].iter_mut().for_each(|sample| *sample *= 30.0);
+        for sample in &mut scene.samples[start..][..64] {
+            *sample *= 30.0;
+        }
     }
     scene
 }
@@ -124,9 +128,9 @@ fn under_radar() -> Scene {
 fn listed(screener: &mut dyn Screener, task: &Task, (kind, floor): (Kind, f32)) -> BTreeSet<(Place, usize)> {
     let floors = Floors::only(kind, floor);
     let mut profile = Profile::new(Profiling::Off);
-    let mut ranges = Vec::new();
+    let all_pairs = 0..task.plan.pairs.len();
+    let mut ranges = vec![all_pairs];
     let mut places = BTreeSet::new();
-    ranges.push(0..task.plan.pairs.len());
     while let Some(pairs) = ranges.pop() {
         match screener.screen(pairs.clone(), &floors, &|| Ok(()), &mut profile).unwrap() {
             Screened::Candidates(found) => {
@@ -180,16 +184,16 @@ fn found_and_lost(
 /// How many triplets of the dense search are not suspects. One suspect has a device search its whole pair densely,
 /// which would hide such a miss from [`found_and_lost`].
 fn unsuspected_triplets(back_end: &BackEnd, task: &Task, margins: Margins) -> usize {
-    let floor = (Kind::Triplet, 4.0);
+    const FLOOR: f32 = 4.0;
     let mut missed = BTreeSet::new();
-    back_end(task, None, &mut |screener| missed = listed(screener, task, floor));
+    back_end(task, None, &mut |screener| missed = listed(screener, task, (Kind::Triplet, FLOOR)));
     back_end(task, Some(margins), &mut |screener| {
         let screener = screener.coarse().unwrap();
-        let floors = Floors::only(floor.0, floor.1);
-        let (runs, rest) = runs(screener, &task.plan, 0..task.plan.pairs.len(), &floors);
+        let floors = Floors::only(Kind::Triplet, FLOOR);
+        let (runs, dense_pairs) = runs(screener, &task.plan, 0..task.plan.pairs.len(), &floors);
         let pass = screener.screen_coarsely(&runs, &floors, &|| Ok(()), &mut Profile::new(Profiling::Off));
         let suspects: BTreeSet<Place> = pass.unwrap().suspects.iter().map(|suspect| suspect.place).collect();
-        missed.retain(|(place, _)| !suspects.contains(place) && !rest.contains(&place.pair));
+        missed.retain(|(place, _)| !suspects.contains(place) && !dense_pairs.contains(&place.pair));
     });
     missed.len()
 }
@@ -214,7 +218,9 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
         let counts = found_and_lost(back_end, &scene.task(), Margins::USUAL, &floors);
         for ((kind, _), [found, lost]) in floors.into_iter().zip(counts) {
             println!("{name}: {found} places of a {kind}, of which {lost} are lost");
-            faults.extend((lost > 0 || (found < 20 && plentiful.contains(&kind))).then_some((name, kind)));
+            if lost > 0 || (found < 20 && plentiful.contains(&kind)) {
+                faults.push((name, kind));
+            }
         }
     }
     assert!(faults.is_empty(), "places are lost, or too few to tell: {faults:?}");
@@ -224,7 +230,8 @@ fn assert_nothing_is_lost(back_end: &BackEnd) {
 fn assert_narrow_margins_lose(back_end: &BackEnd) {
     let usual = Margins::USUAL;
     let none = Tolerances { base: 1e-6, spread: 0.0, most: 0.9 };
-    let [drift_scan, stare] = [Scene::new(1, DRIFT_SCAN), Scene::new(2, STARE)].map(Scene::task);
+    let drift_scan = Scene::new(1, DRIFT_SCAN).task();
+    let stare = Scene::new(2, STARE).task();
     let cases = [
         (Margins { point_share: 0.9, ..usual }, LOWERED[0]),
         (Margins { bin_share: 1.05, ..usual }, LOWERED[0]),
