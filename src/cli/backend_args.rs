@@ -139,7 +139,8 @@ impl BackendArgs {
             dump_kernels: self.dump_kernels.clone(),
             load_kernels: self.load_kernels.clone(),
         };
-        let (threads, instruction_set) = (self.threads, self.simd.map(Into::into));
+        let threads = self.threads;
+        let instruction_set = self.simd.map(Into::into);
         Ok(Options { backend, threads, instruction_set, profiling, opencl, ..Options::default() })
     }
 

@@ -132,7 +132,9 @@ fn time_workunit(
     interrupt: &Interrupt,
 ) -> Result<Timing> {
     let pairs = workunit.plan()?.pairs.min(arguments.search.max_icfft.unwrap_or(usize::MAX));
-    let (mut own_times, mut peer_times, mut comparison) = (Vec::new(), Vec::new(), None);
+    let mut own_times = Vec::new();
+    let mut peer_times = Vec::new();
+    let mut comparison = None;
     let mut own = OwnReport::default();
     for run in 1..=arguments.runs.get() {
         output::note(&format!("{name}: run {run} of {}", arguments.runs));
@@ -180,7 +182,8 @@ fn time_process(
     workunit.write(slot.path().join(INPUT))?;
     fs::write(slot.path().join("init_data.xml"), INIT_DATA)?;
     let mut command = command(slot.path())?;
-    let (program, start) = (command.get_program().display().to_string(), Instant::now());
+    let program = command.get_program().display().to_string();
+    let start = Instant::now();
     let finished = command.output().with_context(|| format!("cannot run {program}"))?;
     let seconds = start.elapsed().as_secs_f64();
     interrupt.check()?;
@@ -207,7 +210,8 @@ fn text(timings: &[Timing], mean_ratio: Option<f64>) -> String {
         return table(["workunit", ">pairs", ">seconds"], timings.iter().map(own));
     };
     let row = |timing: &Timing| {
-        let ([workunit, pairs, seconds], peer) = (own(timing), timing.peer.as_ref()?);
+        let [workunit, pairs, seconds] = own(timing);
+        let peer = timing.peer.as_ref()?;
         let quality = peer.quality_percent.map_or(String::new(), |percent| format!(", Q = {percent:.2}%"));
         Some([
             workunit,

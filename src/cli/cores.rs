@@ -10,7 +10,8 @@ use super::UsageError;
 pub fn restrict_to(wanted: &[usize]) -> Result<()> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-    let (own, mut set) = (sched_getaffinity(None)?, CpuSet::new());
+    let own = sched_getaffinity(None)?;
+    let mut set = CpuSet::new();
     let allowed: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| own.is_set(core)).collect();
     for &core in wanted {
         let cause = format!(

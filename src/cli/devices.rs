@@ -47,12 +47,15 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
             devices.iter().map(|device| device.index).collect()
         }
     };
-    let (interrupt, mut all_passed) = (Interrupt::install()?, true);
+    let interrupt = Interrupt::install()?;
+    let mut all_passed = true;
     for number in numbers {
-        (options.backend, options.opencl.devices) = (Backend::OpenCl, DeviceChoice::Numbered(vec![number]));
+        options.backend = Backend::OpenCl;
+        options.opencl.devices = DeviceChoice::Numbered(vec![number]);
         let searcher = Searcher::new(&options)?;
         let checks = known_answers(&searcher, &interrupt)?;
-        let (faulty, backend) = (stage_checks::first_faulty(&checks), searcher.description());
+        let faulty = stage_checks::first_faulty(&checks);
+        let backend = searcher.description();
         let value = || {
             json!({
                 "device": number, "backend": backend, "passed": faulty.is_none(), "faulty_stage": faulty,
@@ -71,9 +74,14 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
 /// The check with the worst error for each stage, over every shape of kernel that either search can build.
 fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<StageCheck>> {
     let full = |beams| Task::new(&Recipe { beams, ..Recipe::default() }.workunit()?);
-    let (drift_scan, stare, bar) = (full(Recipe::default().beams)?, full(0.0)?, Bar::new(1));
-    let (rare, tone_shapes) = (rare_shapes(&stare), Vec::from_iter(Shape::all()));
-    let (count, mut done, mut checks) = (2 + rare.len() + tone_shapes.len(), 0, Vec::new());
+    let drift_scan = full(Recipe::default().beams)?;
+    let stare = full(0.0)?;
+    let bar = Bar::new(1);
+    let rare = rare_shapes(&stare);
+    let tone_shapes = Vec::from_iter(Shape::all());
+    let count = 2 + rare.len() + tone_shapes.len();
+    let mut done = 0;
+    let mut checks = Vec::new();
     let mut add = |more: Vec<StageCheck>| {
         checks.extend(more);
         done += 1;

@@ -32,7 +32,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         value["type"] = json!(name);
         value
     };
-    let (path, hints) = (&arguments.file, arguments.recording.hints());
+    let path = &arguments.file;
+    let hints = arguments.recording.hints();
     if let Some(recording) = Recording::open_if_known(path, &hints).map_err(advice::error_with_flag)? {
         let summary = recording.summary();
         output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?;

@@ -23,7 +23,8 @@ pub struct Interrupt {
 impl Interrupt {
     /// Installs the signal handlers. After this, neither signal ends the process, except in [`Self::wait_on`].
     pub fn install() -> Result<Self> {
-        let (interrupted, is_waiting) = (Arc::default(), Arc::default());
+        let interrupted = Arc::default();
+        let is_waiting = Arc::default();
         for signal in [SIGINT, SIGTERM] {
             flag::register(signal, Arc::clone(&interrupted))?;
             flag::register_conditional_shutdown(signal, Status::Interrupted as i32, Arc::clone(&is_waiting))?;

@@ -68,7 +68,8 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
     let folder = arguments.output.as_ref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
-        let (interrupt, bar) = (Interrupt::install()?, Bar::new(1));
+        let interrupt = Interrupt::install()?;
+        let bar = Bar::new(1);
         let remarks = split.write_and_remark(folder, |fraction| {
             bar.show(fraction, "splitting");
             interrupt.control_flow()

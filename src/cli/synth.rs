@@ -95,8 +95,11 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
         files
             .iter()
             .try_for_each(|file| check.add_output(file, "the recording", Some(DataKind::Recording)))?;
-        let (rate_hz, center_hz) = (recording.rate.unwrap_or(4e4), recording.center.unwrap_or(1420e6));
-        let (seconds, beams, interrupt) = (recording.seconds, beams.unwrap_or(0.0), Interrupt::install()?);
+        let rate_hz = recording.rate.unwrap_or(4e4);
+        let center_hz = recording.center.unwrap_or(1420e6);
+        let seconds = recording.seconds;
+        let beams = beams.unwrap_or(0.0);
+        let interrupt = Interrupt::install()?;
         let recipe = RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections };
         interrupt
             .wait_on(&files, || recipe.write(&path, format, || interrupt.check()))

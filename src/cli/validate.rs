@@ -29,7 +29,8 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         UsageError("validate needs an OpenCL device: leave out --backend cpu".into())
     );
     search.backend.check_outputs(&mut OutputCheck::with_inputs([workunit]))?;
-    let (workunit, mut options) = (search.workunit(workunit)?, search.apply()?);
+    let workunit = search.workunit(workunit)?;
+    let mut options = search.apply()?;
     let task = Task::new(&workunit)?;
     let is_one = options.opencl.devices == DeviceChoice::Best
         || matches!(&options.opencl.devices, DeviceChoice::Numbered(numbers) if numbers.len() == 1);
@@ -52,7 +53,8 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         let start = std::time::Instant::now();
         anyhow::Ok((Bar::new(1).search(searcher, &task, &interrupt)?, start.elapsed().as_secs_f64()))
     };
-    let ((on_cpu, cpu_s), (on_device, device_s)) = (timed(&cpu)?, timed(&device)?);
+    let (on_cpu, cpu_s) = timed(&cpu)?;
+    let (on_device, device_s) = timed(&device)?;
     search.backend.write_trace(&on_device.profile, &interrupt)?;
     let profile = search.backend.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
 
@@ -63,7 +65,8 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         comparison.verdict = if all_match { Verdict::StronglySimilar } else { Verdict::Different };
     }
     let passed = on_device.faults == 0 && comparison.verdict == Verdict::StronglySimilar;
-    let (cpu, device) = (cpu.description(), device.description());
+    let cpu = cpu.description();
+    let device = device.description();
     let value = || {
         json!({
             "passed": passed, "faulty_stage": null, "faults": on_device.faults, "stages": checks, "comparison": comparison,

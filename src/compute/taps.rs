@@ -63,9 +63,11 @@ impl<const COUNT: usize> TapDesigner<COUNT> {
     #[inline(always)]
     pub fn taps(&self, z: f64, spectrum: usize) -> Taps<COUNT> {
         let points = z * (2 * spectrum + 1) as f64;
-        let (offset, mut sums) = (points - points.floor() - 0.5, [Complex64::ZERO; COUNT]);
+        let offset = points - points.floor() - 0.5;
+        let mut sums = [Complex64::ZERO; COUNT];
         for (u, [above, below]) in self.nodes.iter().zip(&self.fit) {
-            let (bend, turn) = (small_phasor(PI * z * u * u), small_phasor(PI * offset * u));
+            let bend = small_phasor(PI * z * u * u);
+            let turn = small_phasor(PI * offset * u);
             let wanted = [bend * turn, bend * turn.conj()];
             (0..COUNT).for_each(|tap| sums[tap] += above[tap] * wanted[0] + below[tap] * wanted[1]);
         }
@@ -108,7 +110,8 @@ fn solve<const COUNT: usize>(
     mut values: [Complex64; COUNT],
 ) -> [Complex64; COUNT] {
     for pivot in 0..COUNT {
-        let (row, value) = (matrix[pivot], values[pivot]);
+        let row = matrix[pivot];
+        let value = values[pivot];
         for other in (0..COUNT).filter(|&other| other != pivot) {
             let factor = matrix[other][pivot] / row[pivot];
             matrix[other].iter_mut().zip(row).for_each(|(own, pivots)| *own -= factor * pivots);
@@ -125,7 +128,8 @@ mod tests {
 
     /// The worst error of the filters' response, at any time in a spectrum.
     fn worst_error<const COUNT: usize>(most_z: f64) -> f64 {
-        let (designer, mut worst) = (TapDesigner::<COUNT>::new(), 0f64);
+        let designer = TapDesigner::<COUNT>::new();
+        let mut worst = 0f64;
         for (z, spectrum) in
             (-6..=6).flat_map(|step| (0..40).map(move |spectrum| (most_z * f64::from(step) / 6.0, spectrum)))
         {

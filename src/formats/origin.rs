@@ -76,7 +76,8 @@ impl Site {
         {
             return Self { latitude_degrees, longitude_degrees, height_m: number("galt") }.checked();
         }
-        let (latitude, longitude) = (number("latitude")?, number("longitude")?);
+        let latitude = number("latitude")?;
+        let longitude = number("longitude")?;
         let is_there = |site: &Self| {
             (site.latitude_degrees - latitude).hypot(site.longitude_degrees.abs() - longitude.abs())
                 < NEAR_DEGREES

@@ -42,7 +42,8 @@ pub(crate) fn parse(text: &str) -> Result<Document, InputError> {
     if has_too_many_nodes(text) {
         return Err(inside(&[], format!("over the limit of {MAX_NODES} elements and attributes")));
     }
-    let (mut reader, mut open) = (loose_reader(text), Vec::<Element>::new());
+    let mut reader = loose_reader(text);
+    let mut open = Vec::<Element>::new();
     loop {
         let event = reader.read_event().map_err(|error| inside(&open, cause_of(&error)))?;
         let content = match event {
@@ -96,7 +97,8 @@ fn loose_reader(text: &str) -> Reader<&[u8]> {
 
 /// Counts the nodes without building the tree, so that refusing a huge input is quick and takes no memory.
 fn has_too_many_nodes(text: &str) -> bool {
-    let (mut reader, mut nodes) = (loose_reader(text), 0);
+    let mut reader = loose_reader(text);
+    let mut nodes = 0;
     while nodes <= MAX_NODES {
         match reader.read_event() {
             Ok(Event::Start(tag)) => nodes += 1 + tag.html_attributes().take(MAX_ATTRIBUTES).count(),

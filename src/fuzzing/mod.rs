@@ -59,7 +59,8 @@ fn workunit(bytes: &[u8]) -> bool {
             max_pairs: Some(10),
             ..Options::default()
         };
-        let (searcher, task) = (Searcher::new(&options).unwrap(), Task::new(&workunit).unwrap());
+        let searcher = Searcher::new(&options).unwrap();
+        let task = Task::new(&workunit).unwrap();
         let finished = searcher.search(&task, |_| ControlFlow::Continue(())).unwrap();
         assert_eq!(finished.faults, 0);
         result::parse(finished.result.text().as_bytes()).expect("every number in a result is finite");
@@ -75,8 +76,8 @@ fn result(bytes: &[u8]) -> bool {
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
     if let Ok(search) = Search::of_result(Path::new(""), read) {
         let observations = Observations::new(vec![search.clone()], vec![search], Vec::new());
-        let (options, mut table) =
-            (ReportOptions { with_bests: true, ..ReportOptions::default() }, Vec::new());
+        let options = ReportOptions { with_bests: true, ..ReportOptions::default() };
+        let mut table = Vec::new();
         let report = Report::new(&observations, &options, &|_| Ok(())).unwrap();
         report.write_hits(TableFormat::Csv, &mut table, &|_| Ok(())).unwrap();
         assert_eq!(
@@ -91,7 +92,8 @@ fn result(bytes: &[u8]) -> bool {
 /// A checkpoint survives being written. The bytes are its JSON, and are given a valid checksum, because
 /// otherwise the checksum would refuse them all.
 fn checkpoint(bytes: &[u8]) -> bool {
-    let (json, identity) = (String::from_utf8_lossy(bytes), Identity::new(&[], samples::CHECKPOINT_PAIRS));
+    let json = String::from_utf8_lossy(bytes);
+    let identity = Identity::new(&[], samples::CHECKPOINT_PAIRS);
     assert!(checkpoint::parse(&json, &identity).is_err() || json.starts_with("multibeam"));
     let Ok(content) = checkpoint::parse(&crate::formats::checkpoint::sealed(&json), &identity) else {
         return false;
@@ -115,7 +117,8 @@ fn init_data(bytes: &[u8]) -> bool {
 /// A recording gives the workunits that it promised, and each defines a search.
 fn recording(name: &str, bytes: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
-    let (path, out) = (folder.path().join(name), folder.path().join("out"));
+    let path = folder.path().join(name);
+    let out = folder.path().join("out");
     fs::write(&path, bytes).unwrap();
     fs::write(folder.path().join("x.sigmf-data"), samples::iq().concat()).unwrap();
     let is_bare = name.ends_with("cf32");

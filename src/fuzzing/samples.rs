@@ -16,7 +16,8 @@ pub fn workunits() -> Vec<Vec<u8>> {
         let recipe = Recipe { samples: 1 << 12, beams, bits_per_sample, ..Recipe::default() };
         recipe.workunit().unwrap()
     };
-    let (drift, stare) = (made(8.8, 2), made(0.0, 4));
+    let drift = made(8.8, 2);
+    let stare = made(0.0, 4);
     let tag = format!("<workunit>{}<data length={} encoding=binary>", stare.element, stare.payload.len());
     vec![
         compose(&drift.element, &drift.payload).into(),

@@ -25,7 +25,8 @@ fn with_number(sample: &[u8], span: &std::ops::Range<usize>, number: &str) -> Ve
 }
 
 fn damaged(sample: &[u8], seed: u64) -> Vec<u8> {
-    let (mut random, mut bytes) = (ChaCha8Rng::seed_from_u64(seed), sample.to_vec());
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let mut bytes = sample.to_vec();
     let mut below = |limit: usize| random.next_u32() as usize % limit.max(1);
     for _ in 0..=below(3) {
         // Headers come first, so most of the damage goes near the start.

@@ -24,7 +24,8 @@ pub(super) struct NewHeader {
 impl NewHeader {
     /// The name and the text of the workunit's file. `tag` is added to the name.
     pub fn file(&self, tag: &str, payload: &[u8]) -> (String, String) {
-        let (name, mut element) = (self.name.join(tag), self.element.clone());
+        let name = self.name.join(tag);
+        let mut element = self.element.clone();
         element.descendants_mut(&["name"]).into_iter().for_each(|field| field.text.clone_from(&name));
         (format!("{name}.wu"), workunit::compose(&element, payload))
     }
@@ -39,21 +40,22 @@ pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
 
 /// The header of one subband's workunit.
 pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_sample: usize) -> NewHeader {
-    let (stretch, beam, rate_hz) = (&schedule.stretches[cut.stretch], &schedule.beam, schedule.rate_hz);
-    let (start_s, duration_s) =
-        (stretch.segment.offset_s + stretch.first as f64 / rate_hz, stretch.samples as f64 / rate_hz);
-    let (channel_hz, own) = (schedule.channel_hz(stretch, cut.channel), schedule.subbands.own_hz(subband));
-    let (base_hz, own_hz) =
-        (channel_hz + schedule.subbands.base_hz(subband), channel_hz + own.start..=channel_hz + own.end);
+    let stretch = &schedule.stretches[cut.stretch];
+    let beam = &schedule.beam;
+    let rate_hz = schedule.rate_hz;
+    let start_s = stretch.segment.offset_s + stretch.first as f64 / rate_hz;
+    let duration_s = stretch.samples as f64 / rate_hz;
+    let channel_hz = schedule.channel_hz(stretch, cut.channel);
+    let own = schedule.subbands.own_hz(subband);
+    let base_hz = channel_hz + schedule.subbands.base_hz(subband);
+    let own_hz = channel_hz + own.start..=channel_hz + own.end;
     // The search divides by the band's and the receiver's centres, so they must be well above 0 Hz even in a
     // band that reaches down to it.
     let lowest_hz = rate_hz / 4.0;
     let center_hz = (base_hz + rate_hz / 2.0).max(lowest_hz);
     let receiver_hz = if stretch.center_hz >= lowest_hz { stretch.center_hz } else { center_hz };
-    let (angle_range_degrees, beam_degrees) = (
-        beam.moved_degrees(duration_s).max(settings::STARE_DEGREES),
-        beam.beam_width_degrees * receiver_hz / center_hz,
-    );
+    let angle_range_degrees = beam.moved_degrees(duration_s).max(settings::STARE_DEGREES);
+    let beam_degrees = beam.beam_width_degrees * receiver_hz / center_hz;
     let longest_fft = settings::longest_fft(stretch.samples);
     let usual_limits = settings::chirp_limits_hz_per_s(longest_fft as f64 / rate_hz);
     let ending = if settings::is_vlar(angle_range_degrees, beam_degrees) { ".vlar" } else { "" };

@@ -34,11 +34,13 @@ impl Requantiser {
 
     /// Appends the bytes of a multiple of 8 samples to a payload.
     pub fn append(&mut self, samples: &[Complex32], payload: &mut Vec<u8>) {
-        let (start, amplitude) = (payload.len(), self.dither_power.sqrt());
+        let start = payload.len();
+        let amplitude = self.dither_power.sqrt();
         payload.resize(start + samples.len() * self.bits_per_sample / 8, 0);
         let dithered: Option<Vec<Complex32>> = (amplitude > 0.0)
             .then(|| samples.iter().map(|sample| sample + self.dither.sample() * amplitude).collect());
-        let (samples, words) = (dithered.as_deref().unwrap_or(samples), payload[start..].as_chunks_mut().0);
+        let samples = dithered.as_deref().unwrap_or(samples);
+        let words = payload[start..].as_chunks_mut().0;
         dispatch!(Level::new(), simd => pack(simd, self.bits_per_sample, samples, self.scale, words));
     }
 }

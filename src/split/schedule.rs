@@ -73,7 +73,9 @@ impl<'a> Schedule<'a> {
         }
         let subbands =
             Subbands { count, channel_rate_hz: channel_hz, is_complex: recording.layout.encoding.complex };
-        let (rate_hz, mut stretches, mut left_out) = (subbands.rate_hz(), Vec::new(), 0);
+        let rate_hz = subbands.rate_hz();
+        let mut stretches = Vec::new();
+        let mut left_out = 0;
         for segment in &recording.segments {
             let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
             let wanted = selection::samples(segment, &subbands, options.times_s.as_ref());
@@ -206,12 +208,13 @@ impl<'a> Schedule<'a> {
 fn spans(wanted: Range<u64>, min_rest: u64) -> impl Iterator<Item = (u64, usize)> {
     let available = wanted.end.saturating_sub(wanted.start);
     let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
-    let (step, spare) = ((samples as f64 * (1.0 - OVERLAP)).round(), available - samples as u64);
+    let step = (samples as f64 * (1.0 - OVERLAP)).round();
+    let spare = available - samples as u64;
     let later = ((spare as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
     let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
     let span = move |first: u64, samples: usize| (wanted.start + first / ALIGNMENT * ALIGNMENT, samples);
-    let (rest, short) =
-        (spare.saturating_sub(later * step as u64), (samples / SHORTENING).max(*SAMPLE_COUNTS.start()));
+    let rest = spare.saturating_sub(later * step as u64);
+    let short = (samples / SHORTENING).max(*SAMPLE_COUNTS.start());
     let last = (count > 0 && rest >= min_rest.max(ALIGNMENT)).then(|| span(available - short as u64, short));
     (0..count).map(move |index| span((index * step as u64).min(spare), samples)).chain(last)
 }

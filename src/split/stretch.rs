@@ -47,7 +47,8 @@ struct Payload {
 
 impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
     pub fn new(schedule: &'a Schedule, storage: Storage, folder: &'a Path) -> Self {
-        let (bank, spool) = (Bank::new(schedule.subbands, Level::new()), Spool { storage, folder });
+        let bank = Bank::new(schedule.subbands, Level::new());
+        let spool = Spool { storage, folder };
         Self { schedule, bank, spool, remarks: Remarks::default() }
     }
 
@@ -75,7 +76,8 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         cut: &Cut,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<Vec<Payload>, Error> {
-        let (schedule, stretch) = (self.schedule, &self.schedule.stretches[cut.stretch]);
+        let schedule = self.schedule;
+        let stretch = &self.schedule.stretches[cut.stretch];
         let reader = || Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
         let span = stretch.first..stretch.first + stretch.samples as u64;
         // Made-up noise that was the same in two workunits would give them the same false hits.
@@ -97,7 +99,8 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
             schedule.channel_hz(stretch, cut.channel),
         );
         let mut pass = self.bank.start(reader(), &design, span, wanted(), seed)?;
-        let (mut payloads, mut position) = (Vec::new(), 0);
+        let mut payloads = Vec::new();
+        let mut position = 0;
         for subband in wanted() {
             let filter = design.filter(subband);
             let requantiser = Requantiser::new(
@@ -110,7 +113,8 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
             payloads.push(Payload { requantiser, position, pending: Vec::new() });
             position += length;
         }
-        let (mut done, mut spooled) = (0, 0);
+        let mut done = 0;
+        let mut spooled = 0;
         while done < stretch.samples {
             done += pass.next_block(|index, block| {
                 let Payload { requantiser, pending, .. } = &mut payloads[index];

@@ -96,7 +96,9 @@ impl Injection {
     }
 
     pub(super) fn waveform(&self, backdrop: &Backdrop) -> Result<Waveform, InputError> {
-        let (count, rate_hz, searched) = (backdrop.count as f64, backdrop.rate_hz, backdrop.workunit_samples);
+        let count = backdrop.count as f64;
+        let rate_hz = backdrop.rate_hz;
+        let searched = backdrop.workunit_samples;
         // The defaults. The offset is in eighths of a workunit's band, the time is a fraction of the whole
         // duration, and the period is in spectra.
         let (eighths, share, power, fft_len, spectra) = match self.shape {
@@ -203,7 +205,8 @@ impl Waveform {
 
     /// Within one spectrum, adds a faint copy of the samples to themselves.
     fn add_echo(&self, samples: &mut [Complex64]) {
-        let (length, delay) = (self.length as usize, self.period.round() as usize);
+        let length = self.length as usize;
+        let delay = self.period.round() as usize;
         let start = self.middle as usize / length * length;
         // The search's mean is 1.25 × length in these units, only the overlap correlates, and the
         // DCT's half-bin shift turns part of the peak away.

@@ -81,7 +81,8 @@ impl RecordingRecipe {
     ) -> Result<(), Error> {
         let (count, waves) = self.check(format).map_err(|error| error.in_file(path))?;
         let (data, description) = format.files(path);
-        let (mut noise, mut bytes) = (noise(self.seed), Vec::new());
+        let mut noise = noise(self.seed);
+        let mut bytes = Vec::new();
         let written = file::replace_with(&data, Some(DataKind::Recording), |out| {
             if format == RecordingFormat::Wav {
                 out.write_all(&self.wav_header(count))?;
@@ -184,7 +185,8 @@ impl RecordingRecipe {
         // The year, month, weekday and day of `RECORDED_JD`, and no time of day.
         const START: [u32; 4] = [2023 | 2 << 16, 6 | 25 << 16, 0, 0];
         let name = |name: &[u8; 4]| u32::from_le_bytes(*name);
-        let (bytes, rate) = (4 * count as u32, self.rate_hz as u32);
+        let bytes = 4 * count as u32;
+        let rate = self.rate_hz as u32;
         let words: [&[u32]; 7] = [
             &[name(b"RIFF"), 80u32.saturating_add(bytes), name(b"WAVE")],
             &[name(b"fmt "), 16, 1 | 2 << 16, rate, 4 * rate, 4 | 16 << 16],

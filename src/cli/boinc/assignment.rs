@@ -48,7 +48,8 @@ pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Opt
         _ => None,
     };
     if let Some(device) = device {
-        (options.backend, options.opencl.devices) = (Backend::OpenCl, DeviceChoice::Numbered(vec![device]));
+        options.backend = Backend::OpenCl;
+        options.opencl.devices = DeviceChoice::Numbered(vec![device]);
     } else if under_client && named.is_none() {
         options.backend = Backend::Cpu;
     }

@@ -129,7 +129,8 @@ impl Client {
 impl Connection {
     fn poll(&self) {
         let Some(channels) = &self.channels else { return };
-        let (mut since_status, mut silence) = (0, 0);
+        let mut since_status = 0;
+        let mut silence = 0;
         loop {
             silence = if channels.receive(HEARTBEAT).is_some() { 0 } else { silence + 1 };
             let is_alive = self.init.client_pid.map_or(silence < SILENCE_TICKS, os::is_alive);

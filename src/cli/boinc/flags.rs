@@ -73,7 +73,9 @@ impl Flags {
 
 /// Rewrites the older applications' flags as ours. Also returns the tuning flags that were dropped.
 fn translate(arguments: &[OsString]) -> (Vec<OsString>, Vec<String>) {
-    let (mut ours, mut ignored, mut rest) = (Vec::new(), Vec::new(), arguments.iter().peekable());
+    let mut ours = Vec::new();
+    let mut ignored = Vec::new();
+    let mut rest = arguments.iter().peekable();
     while let Some(argument) = rest.next() {
         let flag = argument.to_str().filter(|text| text.starts_with('-')).unwrap_or_default();
         let name = flag.trim_start_matches('-');

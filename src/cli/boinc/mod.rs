@@ -50,7 +50,8 @@ fn work(arguments: &[OsString]) -> Result<Status> {
     );
     let init = InitData::read(Path::new(slot::INIT_DATA));
     let channels = if flags.standalone { None } else { Channels::attach(&init) };
-    let (under_client, mut terminal) = (channels.is_some(), slot::redirect_stderr()?);
+    let under_client = channels.is_some();
+    let mut terminal = slot::redirect_stderr()?;
     start_logging(flags.verbose);
     flags.mention_ignored();
     work_in_slot(&flags, &init, channels).inspect_err(|error| {
@@ -64,7 +65,8 @@ fn work(arguments: &[OsString]) -> Result<Status> {
 fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<Channels>) -> Result<Status> {
     let under_client = channels.is_some();
     let options = assignment::options(flags, init, under_client);
-    let (interrupt, client) = (Interrupt::install()?, Client::connect(channels, init));
+    let interrupt = Interrupt::install()?;
+    let client = Client::connect(channels, init);
     let retry_later = |delay, error: anyhow::Error| {
         if !under_client {
             return Err(error);
@@ -125,10 +127,12 @@ fn search(
     interrupt: &Interrupt,
 ) -> Result<Outcome> {
     options.checkpoints = Some(Checkpoints { path: slot::CHECKPOINT.into(), period: init.checkpoint_period });
-    let (input, result) = (slot::resolve(slot::WORKUNIT), slot::resolve(slot::RESULT));
+    let input = slot::resolve(slot::WORKUNIT);
+    let result = slot::resolve(slot::RESULT);
     check_outputs(flags, &input, &result)?;
     let workunit = interrupt.wait_on(&[&input], || flags.search.workunit(&input))?;
-    let (plan, task) = (workunit.plan()?, Task::new(&workunit)?);
+    let plan = workunit.plan()?;
+    let task = Task::new(&workunit)?;
     let searcher = Searcher::new(&options)?;
     output::note(&format!("multibeam {} on {}", env!("CARGO_PKG_VERSION"), searcher.description()));
     let first_report = std::sync::Once::new();

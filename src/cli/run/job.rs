@@ -36,7 +36,8 @@ struct EarlierResult {
 
 impl Job {
     pub fn prepare(&self, arguments: &Arguments) -> Result<Prepared> {
-        let (workunit, survey) = (arguments.search.workunit(&self.input)?, arguments.survey.options());
+        let workunit = arguments.search.workunit(&self.input)?;
+        let survey = arguments.survey.options();
         let samples = Samples::of(&workunit);
         let is_same_search = |result: &SearchResult| {
             let cap = if let Outcome::Partial { pairs } = result.outcome() { Some(pairs) } else { None };
@@ -64,7 +65,8 @@ impl Job {
 
     /// Writes the result of these samples. Returns a warning if it displaced one that may be another workunit's.
     pub fn store(&self, result: &SearchResult, samples: &Samples, force: bool) -> Result<Option<String>> {
-        let (bytes, path) = (result.to_bytes(), self.output.display());
+        let bytes = result.to_bytes();
+        let path = self.output.display();
         let may_be_anothers =
             |earlier: &EarlierResult| earlier.bytes != bytes && earlier.samples.as_ref() != Some(samples);
         let warning = match self.earlier_result().filter(may_be_anothers) {

@@ -59,7 +59,8 @@ impl Arguments {
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     let mut options = arguments.search.apply()?;
-    let (jobs, period) = (plan::jobs(&arguments)?, arguments.checkpoint_period);
+    let jobs = plan::jobs(&arguments)?;
+    let period = arguments.checkpoint_period;
     options.checkpoints = arguments.checkpoint.clone().map(|path| Checkpoints { path, period });
     // Preparing the next workunit in advance takes one more thread, which would exceed `--threads`.
     if options.threads.is_some() {
@@ -67,8 +68,10 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     }
     // Each workunit is prepared while the device opens, or while the one before it is searched. The thread is
     // never joined, because it may be waiting on a pipe when the run ends.
-    let ((sender, receiver), arguments) = (sync_channel(0), Arc::new(arguments));
-    let (its_jobs, its_arguments) = (jobs.clone(), Arc::clone(&arguments));
+    let (sender, receiver) = sync_channel(0);
+    let arguments = Arc::new(arguments);
+    let its_jobs = jobs.clone();
+    let its_arguments = Arc::clone(&arguments);
     std::thread::spawn(move || its_jobs.iter().all(|job| sender.send(job.prepare(&its_arguments)).is_ok()));
     run_all(
         &jobs,

@@ -47,7 +47,9 @@ pub fn run_all(
     options: &Options,
     json: bool,
 ) -> Result<Status> {
-    let (interrupt, searcher, bar) = (Interrupt::install()?, Searcher::new(options)?, Bar::new(jobs.len()));
+    let interrupt = Interrupt::install()?;
+    let searcher = Searcher::new(options)?;
+    let bar = Bar::new(jobs.len());
     let searches = if searcher.processors.has_devices() && may_overlap(jobs, arguments, options) {
         MAX_WORKERS
     } else {
@@ -106,7 +108,8 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
 
     /// Searches a job, and stores its result.
     fn search(&self, index: usize, job: &Job, task: &Task, samples: &Samples) -> Result<Done> {
-        let (start, arguments) = (Instant::now(), self.arguments);
+        let start = Instant::now();
+        let arguments = self.arguments;
         let finished = self.search_in_turn(index, task)?;
         let store = || job.store(&finished.result, samples, arguments.force);
         if let Some(warning) = self.interrupt.wait_on(&[&job.output], store)? {

@@ -36,7 +36,8 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn new(jobs: &'a [Job], bar: &'a Bar, arguments: &'a Arguments, json: bool) -> Self {
         let (early, printed, searched, skipped, bad) = Default::default();
-        let (unused_masks, status) = (UnusedMasks(arguments.survey.mask.clone()), Status::Success);
+        let unused_masks = UnusedMasks(arguments.survey.mask.clone());
+        let status = Status::Success;
         Self { jobs, bar, arguments, json, early, printed, unused_masks, searched, skipped, bad, status }
     }
 

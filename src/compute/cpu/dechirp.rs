@@ -39,9 +39,11 @@ impl SplitComplex {
         self.re.resize(count, 0.0);
         self.im.resize(count, 0.0);
         let step_change = phasor(coefficient.wrapping_mul(2));
-        let (mut value, mut step) = (Complex64::ONE, phasor(coefficient));
+        let mut value = Complex64::ONE;
+        let mut step = phasor(coefficient);
         for (re, im) in self.re.iter_mut().zip(&mut self.im) {
-            (*re, *im) = (value.re as f32, value.im as f32);
+            *re = value.re as f32;
+            *im = value.im as f32;
             value *= step;
             step *= step_change;
         }
@@ -65,7 +67,8 @@ pub(crate) struct ChirpTables {
 impl ChirpTables {
     /// Fills the tables for a chirp whose phase at sample n is `phase` × n², in units of 2⁻⁶⁴ turn.
     pub fn set(&mut self, phase: u64, sample_count: usize) {
-        let (row_length, rows) = (ROW_LENGTH as u64, sample_count.div_ceil(ROW_LENGTH));
+        let row_length = ROW_LENGTH as u64;
+        let rows = sample_count.div_ceil(ROW_LENGTH);
         self.rows.set_to_chirp(phase.wrapping_mul(row_length * row_length - row_length), rows);
         self.columns.set_to_chirp(phase.wrapping_mul(row_length - 1).wrapping_neg(), ROW_LENGTH);
         self.diagonals.set_to_chirp(phase.wrapping_mul(row_length), rows + ROW_LENGTH);
@@ -98,7 +101,8 @@ pub(crate) fn dechirp<S: Simd>(
     let columns = chirp.columns.row(0);
     for (row, out) in (start / ROW_LENGTH..).zip(out.as_chunks_mut::<ROW_LENGTH>().0) {
         let row_phasor = [f32x16::splat(simd, chirp.rows.re[row]), f32x16::splat(simd, chirp.rows.im[row])];
-        let (samples, diagonals) = (samples.row(row * ROW_LENGTH), chirp.diagonals.row(row));
+        let samples = samples.row(row * ROW_LENGTH);
+        let diagonals = chirp.diagonals.row(row);
         let out: &mut [[[f32; LANES]; 2]] = bytemuck::cast_slice_mut(out);
         for (at, [low, high]) in out.iter_mut().enumerate() {
             let other_phasors = multiply(load(simd, columns, at), load(simd, diagonals, at));
@@ -118,7 +122,8 @@ mod tests {
 
     #[test]
     fn the_phase_holds_to_the_last_sample_at_the_fastest_chirp() {
-        let (count, phase) = (1 << 20, 0x0000_08cb_cc09_6f51u64.wrapping_neg());
+        let count = 1 << 20;
+        let phase = 0x0000_08cb_cc09_6f51u64.wrapping_neg();
         let samples = SplitComplex::padded(&vec![Complex32::ONE; count]);
         let mut chirp = ChirpTables::default();
         chirp.set(phase, count);

@@ -41,7 +41,8 @@ impl<T: Pod> Buffer<T> {
 
     /// Makes a copy of `values`, which kernels may only read.
     pub fn constant(device: &Device, values: &[T]) -> Result<Self, Error> {
-        let (bytes, flags) = (size_of_val(values), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR);
+        let bytes = size_of_val(values);
+        let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
         let pointer = values.as_ptr().cast_mut().cast();
         // SAFETY: the driver reads `bytes` bytes from the pointer before it returns, and never writes there.
         let memory = unsafe { memory::Buffer::create(&device.context, flags, bytes, pointer) };

@@ -34,7 +34,8 @@ pub(crate) struct Field {
 impl Type {
     /// A scalar or a vector. OpenCL aligns each to its size.
     pub fn built_in(name: &'static str, bytes: usize) -> Self {
-        let (prefix, suffix) = (format!("{name} "), String::new());
+        let prefix = format!("{name} ");
+        let suffix = String::new();
         Self { name, prefix, suffix, bytes, alignment: bytes, fields: Vec::new() }
     }
 
@@ -145,7 +146,8 @@ mod tests {
 
     /// Checks `source` against what the host would declare for [`SOURCE`] if `COUNT` is `count`.
     fn check(source: &str, count: usize) -> Result<(), String> {
-        let (uint, float) = (|| Type::built_in("uint", 4), || Type::built_in("float", 4));
+        let uint = || Type::built_in("uint", 4);
+        let float = || Type::built_in("float", 4);
         let fields = vec![
             Field { name: "first", offset: 0, of_type: uint() },
             Field { name: "counts", offset: 4, of_type: uint().array(count) },

@@ -84,7 +84,8 @@ impl DeviceInfo {
             log::warn!("the driver cannot hold {} to {cores} threads", self.name);
             return None;
         };
-        (self.handle, self.compute_units) = (Device::new(part.id()), cores as u32);
+        self.handle = Device::new(part.id());
+        self.compute_units = cores as u32;
         Some(part)
     }
 }
@@ -184,7 +185,8 @@ fn mark_best_and_doubles(devices: &mut [DeviceInfo]) {
     devices[ranked[0]].preferred = true;
     for (place, &index) in ranked.iter().enumerate() {
         let is_same = |&better: &usize| {
-            let (own, other) = (&devices[index], &devices[better]);
+            let own = &devices[index];
+            let other = &devices[better];
             let are_cpus = own.kind == DeviceKind::Cpu && other.kind == DeviceKind::Cpu;
             // Within one platform, devices at one address are separate parts of a card.
             own.platform_index != other.platform_index && (are_cpus || cards[index].is_same(&cards[better]))

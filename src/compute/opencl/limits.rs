@@ -22,7 +22,8 @@ pub(super) fn shortfall(device: &Device) -> Result<Option<String>, ClError> {
         let number = text.trim_start_matches(|letter: char| !letter.is_ascii_digit()).get(..3)?;
         (number < "1.2").then_some(number)
     });
-    let (local_kib, threads) = (device.local_mem_size()? as usize >> 10, device.max_work_group_size()?);
+    let local_kib = device.local_mem_size()? as usize >> 10;
+    let threads = device.max_work_group_size()?;
     let least_kib = Limits::PORTABLE.local_bytes >> 10;
     Ok(if let Some(number) = old {
         Some(format!("has OpenCL {number}, but 1.2 is needed"))

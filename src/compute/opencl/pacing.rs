@@ -101,7 +101,8 @@ mod tests {
     #[test]
     fn launches_start_small_and_follow_the_measured_speed() {
         let mut pacer = LaunchPacer::new(Duration::from_millis(15), 10);
-        let (fast, slow) = (Duration::from_micros(1), Duration::from_micros(100));
+        let fast = Duration::from_micros(1);
+        let slow = Duration::from_micros(100);
         assert_eq!(run(&mut pacer, [250, 8], fast).iter().max(), Some(&10));
         assert_eq!(run(&mut pacer, [250, 8], slow), [2000]);
         let sizes = run(&mut pacer, [250, 8], slow);

@@ -94,7 +94,8 @@ impl Queue {
         grid: [usize; 2],
         arguments: &impl Arguments,
     ) -> Result<(), Error> {
-        let (stage, key) = ((compiled.name, fft_len), Arc::as_ptr(compiled).addr());
+        let stage = (compiled.name, fft_len);
+        let key = Arc::as_ptr(compiled).addr();
         let fail = |code| failed(&format!("launching {}", compiled.name))(code);
         if let Entry::Vacant(entry) = self.kernels.entry(key) {
             let kernel = Kernel::create(&compiled.program, compiled.name).map_err(fail)?;
@@ -106,7 +107,8 @@ impl Queue {
             argument.set(&self.kernels[&key].0, index).map_err(fail)?;
         }
         for [groups, jobs] in self.pacer.launches(stage, grid) {
-            let (kernel, size) = (&self.kernels[&key].0, [groups.len(), jobs.len()]);
+            let kernel = &self.kernels[&key].0;
+            let size = [groups.len(), jobs.len()];
             [groups.start as u32, jobs.start as u32].set(kernel, 0).map_err(fail)?;
             let groups = size[0] * size[1];
             let is_timed = self.pacer.should_time(stage, groups) || self.times_all;
@@ -174,7 +176,8 @@ impl Queue {
         let Some(first) = timed.first() else { return Ok(()) };
         let origin_ns = first.event.profiling_command_queued()?;
         for TimedLaunch { stage, groups, event, .. } in &timed {
-            let (start_ns, end_ns) = (event.profiling_command_start()?, event.profiling_command_end()?);
+            let start_ns = event.profiling_command_start()?;
+            let end_ns = event.profiling_command_end()?;
             let duration = Duration::from_nanos(end_ns.saturating_sub(start_ns));
             self.pacer.learn(*stage, *groups, duration);
             profile.record(
@@ -194,7 +197,8 @@ impl Queue {
 
     /// Like [`Self::write`], but from index `first` on.
     pub fn write_at<T: Pod>(&self, buffer: &mut Buffer<T>, first: usize, values: &[T]) -> Result<(), Error> {
-        let (offset, bytes) = (first * size_of::<T>(), bytemuck::cast_slice(values));
+        let offset = first * size_of::<T>();
+        let bytes = bytemuck::cast_slice(values);
         // SAFETY: the copy blocks, and the driver refuses one that runs past the buffer's end.
         let done =
             unsafe { self.queue.enqueue_write_buffer(&mut buffer.memory, CL_BLOCKING, offset, bytes, &[]) };
@@ -212,7 +216,8 @@ impl Queue {
 
     /// Fills `values` from a buffer's index `first` on, after all launches so far.
     pub fn read_at<T: Pod>(&self, buffer: Input<T>, first: usize, values: &mut [T]) -> Result<(), Error> {
-        let (offset, bytes) = (first * size_of::<T>(), bytemuck::cast_slice_mut(values));
+        let offset = first * size_of::<T>();
+        let bytes = bytemuck::cast_slice_mut(values);
         // SAFETY: the copy blocks, and the driver refuses one that runs past the buffer's end.
         let done = unsafe { self.queue.enqueue_read_buffer(buffer.memory, CL_BLOCKING, offset, bytes, &[]) };
         done.map(drop).map_err(failed("reading from the device"))
@@ -241,9 +246,12 @@ unsafe fn enqueue(
     [groups, jobs]: [usize; 2],
     with_event: bool,
 ) -> Result<Option<Event>, ClError> {
-    let (global, local, mut event) = ([groups * threads, jobs], [threads, 1], ptr::null_mut());
+    let global = [groups * threads, jobs];
+    let local = [threads, 1];
+    let mut event = ptr::null_mut();
     let out = if with_event { &raw mut event } else { ptr::null_mut() };
-    let (global, local) = (global.as_ptr(), local.as_ptr());
+    let global = global.as_ptr();
+    let local = local.as_ptr();
     let library = cl3::load_library().as_ref().ok();
     // `cl3` does not mark this call as unsafe, though the driver follows its pointers. Both arrays have the
     // two dimensions that are given, `out` is null or valid, and all three outlive the call.

@@ -45,15 +45,15 @@ impl ChannelCache {
         mut read: impl FnMut(u64, &mut [u8]) -> io::Result<()>,
     ) -> io::Result<Option<&[u8]>> {
         let [frame, cell] = [layout.time_bits, layout.channel_bits].map(|bits| (bits / 8) as usize);
-        let (channel, times) =
-            (channel as usize, TILE_SAMPLES.min(extent.count - tile * TILE_SAMPLES) as usize);
+        let channel = channel as usize;
+        let times = TILE_SAMPLES.min(extent.count - tile * TILE_SAMPLES) as usize;
         let offset = extent.byte + tile * TILE_SAMPLES * frame as u64;
         let Some(width) = self.make_room((extent.file, offset), [channel, frame / cell], times * cell) else {
             return Ok(None);
         };
         if !self.tiles.contains_key(&(extent.file, offset)) {
-            let (mut sorted, step) =
-                (vec![0; width * times * cell], (MAX_READ_BYTES / frame).clamp(1, times));
+            let mut sorted = vec![0; width * times * cell];
+            let step = (MAX_READ_BYTES / frame).clamp(1, times);
             let mut frames = vec![0; step * frame];
             for first in (0..times).step_by(step) {
                 let frames = &mut frames[..step.min(times - first) * frame];
@@ -109,7 +109,8 @@ mod tests {
         let encoding = Encoding::complex(NumberType::Signed, 8);
         let layout = Layout { encoding, time_bits: 8 * CHANNELS * CELL, channel_bits: 8 * CELL };
         let extent = Extent { file: 0, byte: 0, first: 0, count: 2 * TILE_SAMPLES + 5 };
-        let (mut cache, mut bytes_read) = (ChannelCache::default(), 0);
+        let mut cache = ChannelCache::default();
+        let mut bytes_read = 0;
         for (channel, tile) in (0..CHANNELS).flat_map(|channel| (0..3).map(move |tile| (channel, tile))) {
             // Each cell starts with its own number.
             let read = |offset: u64, out: &mut [u8]| {

@@ -86,18 +86,20 @@ impl Encoding {
         value: impl Fn([u8; BYTES]) -> f32,
     ) {
         let parts = bytes[first_bit / 8..].as_chunks::<BYTES>().0;
-        let (step, part) = (step_bits / 8 / BYTES, |mut part: [u8; BYTES]| {
+        let step = step_bits / 8 / BYTES;
+        let part = |mut part: [u8; BYTES]| {
             if self.big_endian {
                 part.reverse();
             }
             value(part)
-        });
+        };
         if self.complex && step == 2 {
             // The usual case, in a form that vectorises.
             let out: &mut [f32] = bytemuck::cast_slice_mut(out);
             return out.iter_mut().zip(parts).for_each(|(out, &bytes)| *out = part(bytes));
         }
-        let (mut parts, mut out) = (parts, out);
+        let mut parts = parts;
+        let mut out = out;
         if self.complex && step == 4 && BYTES == 1 {
             // So does one of two polarisations, if each time is read as one word.
             let (words, rest) = parts.as_flattened().as_chunks::<4>();
@@ -106,7 +108,8 @@ impl Encoding {
                 let word = u32::from_le_bytes(word);
                 *out = Complex32::new(value([word as u8; BYTES]), value([(word >> 8) as u8; BYTES]));
             }
-            (parts, out) = (rest.as_chunks().0, last);
+            parts = rest.as_chunks().0;
+            out = last;
         }
         for (out, parts) in out.iter_mut().zip(parts.chunks(step)) {
             *out = Complex32::new(part(parts[0]), if self.complex { part(parts[1]) } else { 0.0 });

@@ -42,8 +42,10 @@ impl<'a> Reader<'a> {
     /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
     /// Samples that are lost, outside the segment or not finite are NaN.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
-        let (from, to) = (start.max(0) as u64, (start + out.len() as i64).max(0) as u64);
-        let (step, mut filled) = (PIECE_SAMPLES, 0);
+        let from = start.max(0) as u64;
+        let to = (start + out.len() as i64).max(0) as u64;
+        let step = PIECE_SAMPLES;
+        let mut filled = 0;
         for extent in self.segment.extents_from(from).iter().take_while(|extent| extent.first < to) {
             let end = to.min(extent.end());
             for first in (from.max(extent.first)..end).step_by(step as usize) {
@@ -91,7 +93,8 @@ impl<'a> Reader<'a> {
         };
         let mut read =
             |offset, out: &mut [u8]| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(out));
-        let (mut time, mut out) = (first - extent.first, out);
+        let mut time = first - extent.first;
+        let mut out = out;
         while ChannelCache::suits(*layout) && !out.is_empty() {
             let mut cache = channel_cache.lock().unwrap_or_else(PoisonError::into_inner);
             let place = [time / TILE_SAMPLES, self.first_bit / layout.channel_bits];
@@ -103,7 +106,8 @@ impl<'a> Reader<'a> {
                 [first_bit, layout.channel_bits].map(|bits| bits as usize),
                 &mut out[..count],
             );
-            (time, out) = (time + count as u64, &mut out[count..]);
+            time = time + count as u64;
+            out = &mut out[count..];
         }
         for out in out.chunks_mut((8 * PIECE_BYTES / layout.time_bits).max(1) as usize) {
             let first_bit = self.first_bit + time * layout.time_bits;

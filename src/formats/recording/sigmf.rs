@@ -62,7 +62,8 @@ fn parse(reader: impl Read) -> Result<Value, OpenError> {
 
 /// An archive's metadata, and the range of its bytes that holds the samples.
 fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
-    let (mut metas, mut datas) = (Vec::new(), Vec::new());
+    let mut metas = Vec::new();
+    let mut datas = Vec::new();
     for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
         let entry = entry?;
         let name = entry.path()?.into_owned();
@@ -127,14 +128,17 @@ fn add_captures(
     let start_of = |capture| {
         Ok::<_, InputError>(count(capture, "core:sample_start")?.unwrap_or(0).saturating_sub(offset))
     };
-    let (frame, rate_hz) =
-        (recording.layout.time_bits / 8, recording.sample_rate_hz.unwrap_or(f64::INFINITY));
+    let frame = recording.layout.time_bits / 8;
+    let rate_hz = recording.sample_rate_hz.unwrap_or(f64::INFINITY);
     // The bytes of the captures' headers so far, the samples lost so far, and the time of a known sample.
-    let (mut skipped, mut lost, mut clock) = (bytes.start, None, None);
+    let mut skipped = bytes.start;
+    let mut lost = None;
+    let mut clock = None;
     let mut center_hz = None;
     recording.segments.clear();
     for (position, capture) in captures.iter().enumerate() {
-        let (start, next) = (start_of(capture)?, captures.get(position + 1).map(start_of).transpose()?);
+        let start = start_of(capture)?;
+        let next = captures.get(position + 1).map(start_of).transpose()?;
         skipped = skipped.saturating_add(count(capture, "core:header_bytes")?.unwrap_or(0));
         let byte_of = |sample: u64| sample.saturating_mul(frame).saturating_add(skipped);
         if next.is_some_and(|next| next < start) {
@@ -152,7 +156,8 @@ fn add_captures(
             recording.warn(&format!("no capture describes the first {start} samples, so they are left out"));
         }
         let now_lost = count(capture, "core:global_index")?.map(|index| index as f64 - start as f64).or(lost);
-        let (index, tuned_hz) = (start as f64 + now_lost.unwrap_or(0.0), number(capture, "core:frequency")?);
+        let index = start as f64 + now_lost.unwrap_or(0.0);
+        let tuned_hz = number(capture, "core:frequency")?;
         if tuned_hz.is_none() && center_hz.is_some() {
             recording.warn("a capture has no core:frequency, and is taken to have that of the one before");
         }
@@ -165,7 +170,8 @@ fn add_captures(
         // Clocks jitter, but a second's difference is a pause in the recording.
         let is_break = now_lost.unwrap_or(0.0) != lost.unwrap_or(0.0) || (offset_s - counted_s).abs() > 1.0;
         if position == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
-            (center_hz, clock) = (tuned_hz.or(center_hz), Some((index, offset_s)));
+            center_hz = tuned_hz.or(center_hz);
+            clock = Some((index, offset_s));
             recording.segments.push(Segment { offset_s, center_hz, extents: Vec::new() });
         }
         lost = now_lost;

@@ -21,7 +21,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
     check_count(text.matches("<peak_power").count().saturating_sub(Kind::ALL.len()))?;
     let Document { root, closed } = xml::parse(&text)?;
     let header = root.child("workunit_header")?.clone();
-    let (mut signals, mut bests) = (Vec::new(), Vec::new());
+    let mut signals = Vec::new();
+    let mut bests = Vec::new();
     for element in &root.children {
         let (name, list) = match element.name.strip_prefix("best_") {
             Some(name) => (name, &mut bests),

@@ -110,7 +110,8 @@ fn decode_text(text: &[u8]) -> Result<Vec<u8>, InputError> {
     let indent = indent.filter(|indent| indent.trim_ascii().is_empty()).unwrap_or_default();
     let mut characters = Vec::with_capacity(text.len());
     while let Some(line) = lines.next() {
-        let (data, is_last) = (line.strip_prefix(indent).unwrap_or_default(), lines.peek().is_none());
+        let data = line.strip_prefix(indent).unwrap_or_default();
+        let is_last = lines.peek().is_none();
         let is_whole = data.len() == LINE_CHARACTERS
             || (is_last && (4..LINE_CHARACTERS).contains(&data.len()) && data.len().is_multiple_of(4));
         let problem = if !is_whole {
@@ -165,7 +166,8 @@ pub(crate) fn unpack(bytes: &[u8], sample_count: usize, bits_per_sample: usize) 
     let levels = levels(bits_per_sample);
     let part_bits = bits_per_sample / 2;
     let part = |index: usize| {
-        let (word, shift) = (index * part_bits / 16, index * part_bits % 16);
+        let word = index * part_bits / 16;
+        let shift = index * part_bits % 16;
         let bits =
             u16::from_le_bytes(reorder([bytes[2 * word], bytes[2 * word + 1]], bits_per_sample)) >> shift;
         levels[usize::from(bits) & (levels.len() - 1)]
@@ -213,7 +215,8 @@ mod tests {
     fn indents_are_not_data_and_stripped_spaces_are_noticed() {
         let bytes = [[7; 49].as_slice(), &[0; 2]].concat();
         let decoded = |text: String| Data::Text(text.as_bytes()).decode(208, 2).map_err(|error| error.cause);
-        let (text, expected) = (encode(&bytes), Ok([&bytes[..], &[0xDC]].concat()));
+        let text = encode(&bytes);
+        let expected = Ok([&bytes[..], &[0xDC]].concat());
         assert_eq!(decoded(format!("  {text}    ")), expected);
         assert_eq!(decoded(text.replace('\n', "\r\n\t ")), expected);
         assert!(decoded(text.trim_end().to_owned() + "\n").unwrap_err().contains("spaces stripped"));

@@ -165,20 +165,27 @@ fn twiddled_pass<V: VectorOps>(ops: V, values: &mut [ComplexVector<V>], twiddles
 
 #[inline(always)]
 pub(super) fn butterfly_4<V: VectorOps>([a, b, c, d]: [ComplexVector<V>; 4]) -> [ComplexVector<V>; 4] {
-    let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.add_sub(c), b.add_sub(d));
-    let ([zero, two], [one, three]) = (even_sum.add_sub(odd_sum), even_difference.add_sub_i(odd_difference));
+    let [even_sum, even_difference] = a.add_sub(c);
+    let [odd_sum, odd_difference] = b.add_sub(d);
+    let [zero, two] = even_sum.add_sub(odd_sum);
+    let [one, three] = even_difference.add_sub_i(odd_difference);
     [zero, one, two, three]
 }
 
 #[inline(always)]
 pub(super) fn butterfly_8<V: VectorOps>(ops: V, values: &[ComplexVector<V>; 8]) -> [ComplexVector<V>; 8] {
-    let (plus, minus) = (ops.splat(FRAC_1_SQRT_2), ops.splat(-FRAC_1_SQRT_2));
+    let plus = ops.splat(FRAC_1_SQRT_2);
+    let minus = ops.splat(-FRAC_1_SQRT_2);
     let even = butterfly_4([values[0], values[2], values[4], values[6]]);
     let odd = butterfly_4([values[1], values[3], values[5], values[7]]);
-    let ([zero, four], [two, six]) = (even[0].add_sub(odd[0]), even[2].add_sub_i(odd[2]));
+    let [zero, four] = even[0].add_sub(odd[0]);
+    let [two, six] = even[2].add_sub_i(odd[2]);
     // The eighth roots of unity that are needed are (1 + i) / √2 and −(1 − i) / √2.
-    let ([odd_one, _], [_, odd_three]) = (odd[1].add_sub_i(odd[1]), odd[3].add_sub_i(odd[3]));
-    let (one, five) = (even[1].add_scaled(odd_one, plus), even[1].add_scaled(odd_one, minus));
-    let (three, seven) = (even[3].add_scaled(odd_three, minus), even[3].add_scaled(odd_three, plus));
+    let [odd_one, _] = odd[1].add_sub_i(odd[1]);
+    let [_, odd_three] = odd[3].add_sub_i(odd[3]);
+    let one = even[1].add_scaled(odd_one, plus);
+    let five = even[1].add_scaled(odd_one, minus);
+    let three = even[3].add_scaled(odd_three, minus);
+    let seven = even[3].add_scaled(odd_three, plus);
     [zero, one, two, three, four, five, six, seven]
 }

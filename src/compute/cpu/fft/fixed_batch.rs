@@ -65,7 +65,8 @@ impl<V: VectorOps> FixedFft<V> {
         mut butterfly: impl FnMut([FixedVector<V>; 4]) -> [FixedVector<V>; 4],
     ) {
         // The first butterfly's factors only shrink.
-        let (stride, shrink) = (self.first.len(), ops.splat(self.first[0][0][0]));
+        let stride = self.first.len();
+        let shrink = ops.splat(self.first[0][0][0]);
         let [a, b, c, d] = quarters(values, stride);
         for (at, [first, second, third]) in self.first.iter().enumerate() {
             let [zero, one, two, three] = butterfly([a[at], b[at], c[at], d[at]]);
@@ -80,7 +81,8 @@ impl<V: VectorOps> FixedFft<V> {
     /// fit in 15 bits.
     pub fn transform(&self, ops: V, values: &mut [FixedVector<V>]) -> bool {
         let is_sure = vectorized!(ops, {
-            let (zero, mut energy) = (ops.splat(0.0), ops.splat(0.0));
+            let zero = ops.splat(0.0);
+            let mut energy = ops.splat(0.0);
             self.first_pass(
                 ops,
                 values,
@@ -102,7 +104,8 @@ impl<V: VectorOps> FixedFft<V> {
     #[inline(always)]
     fn middle_passes(&self, ops: V, values: &mut [FixedVector<V>]) {
         for factors in &self.later {
-            let (stride, shrink) = (factors.len(), factors[0][0].0[0]);
+            let stride = factors.len();
+            let shrink = factors[0][0].0[0];
             for block in values.chunks_exact_mut(4 * stride) {
                 let [a, b, c, d] = quarters(block, stride);
                 for at in 0..stride {
@@ -144,9 +147,10 @@ fn quarters<T>(values: &mut [T], length: usize) -> [&mut [T]; 4] {
 
 #[inline(always)]
 fn butterfly_4<V: VectorOps>(ops: V, [a, b, c, d]: [FixedVector<V>; 4]) -> [FixedVector<V>; 4] {
-    let ([even_sum, even_difference], [odd_sum, odd_difference]) = (a.add_sub(c), b.add_sub(d));
-    let ([zero, two], [one, three]) =
-        (even_sum.add_sub(odd_sum), even_difference.add_sub_i(ops, odd_difference));
+    let [even_sum, even_difference] = a.add_sub(c);
+    let [odd_sum, odd_difference] = b.add_sub(d);
+    let [zero, two] = even_sum.add_sub(odd_sum);
+    let [one, three] = even_difference.add_sub_i(ops, odd_difference);
     [zero, one, two, three]
 }
 
@@ -156,10 +160,12 @@ fn butterfly_8<V: VectorOps>(ops: V, values: &[FixedVector<V>; 8]) -> [FixedVect
     let root_half = splat_halves(ops, ROOT_HALF, ROOT_HALF);
     let even = butterfly_4(ops, [values[0], values[2], values[4], values[6]]);
     let odd = butterfly_4(ops, [values[1], values[3], values[5], values[7]]);
-    let ([zero, four], [two, six]) = (even[0].add_sub(odd[0]), even[2].add_sub_i(ops, odd[2]));
-    let ([odd_one, _], [_, odd_three]) = (odd[1].add_sub_i(ops, odd[1]), odd[3].add_sub_i(ops, odd[3]));
-    let ([one, five], [seven, three]) =
-        (even[1].add_sub(odd_one.scale(root_half)), even[3].add_sub(odd_three.scale(root_half)));
+    let [zero, four] = even[0].add_sub(odd[0]);
+    let [two, six] = even[2].add_sub_i(ops, odd[2]);
+    let [odd_one, _] = odd[1].add_sub_i(ops, odd[1]);
+    let [_, odd_three] = odd[3].add_sub_i(ops, odd[3]);
+    let [one, five] = even[1].add_sub(odd_one.scale(root_half));
+    let [seven, three] = even[3].add_sub(odd_three.scale(root_half));
     [zero, one, two, three, four, five, six, seven]
 }
 

@@ -30,19 +30,27 @@ fn mean_power(samples: &[Complex32]) -> f64 {
 }
 
 fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
-    let (length, mean, mut chirp) = (samples.len(), mean_power(samples) as f32, ChirpTables::default());
+    let length = samples.len();
+    let mean = mean_power(samples) as f32;
+    let mut chirp = ChirpTables::default();
     chirp.set(CHIRP, length);
-    let (fft, tiled) = (PaddedFft::new(ops, length), TiledSamples::new(ops, samples));
+    let fft = PaddedFft::new(ops, length);
+    let tiled = TiledSamples::new(ops, samples);
     let tables = (length >= lag_bounds::MIN_LENGTH).then(|| LagTables::new(ops, length));
-    let (mut buffers, mut powers) = (PaddedBuffers::new(), [[ops.splat(0.0); ROW_LENGTH]; 2]);
-    let (mut halfway, mut packed, mut delays, mut are_sure) = (Vec::new(), Vec::new(), Vec::new(), [true; 4]);
+    let mut buffers = PaddedBuffers::new();
+    let mut powers = [[ops.splat(0.0); ROW_LENGTH]; 2];
+    let mut halfway = Vec::new();
+    let mut packed = Vec::new();
+    let mut delays = Vec::new();
+    let mut are_sure = [true; 4];
     let input = Input { samples: &tiled, chirp: &chirp, spectrum: 0, mean };
     are_sure[0] = vectorized!(ops, padded_fixed::column_sweep(ops, &fft, input, &mut buffers));
     for group in 0..fft.rows() / V::LANES {
         are_sure[1] &=
             vectorized!(ops, padded_fixed::row_sweep(ops, &fft, group, &mut buffers, &mut powers[group % 2]));
         if let Some(tables) = tables.as_ref().filter(|_| group % 2 == 1) {
-            let (tables, powers) = ((tables, &fft), (group - 1, &powers));
+            let tables = (tables, &fft);
+            let powers = (group - 1, &powers);
             are_sure[2] &= vectorized!(
                 ops,
                 lag_bounds::first_sweep(ops, tables, powers, mean, &mut buffers, &mut halfway)

@@ -97,12 +97,14 @@ pub(crate) fn first_sweep<V: VectorOps>(
     buffers: &mut PaddedBuffers<V>,
     halfway: &mut Vec<FixedVector<V>>,
 ) -> bool {
-    let (lanes, [one, shrink]) = (V::LANES, scales(fft));
-    let (scale, offset) = (ops.splat((one / mean).min(f32::MAX)), ops.splat(ROUNDER - one));
+    let lanes = V::LANES;
+    let [one, shrink] = scales(fft);
+    let scale = ops.splat((one / mean).min(f32::MAX));
+    let offset = ops.splat(ROUNDER - one);
     halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), FixedVector(scale));
     let (odd_out, even_out) = halfway.split_at_mut(LagTables::<V>::ODD_GROUPS * (tables.rows + 1));
-    let (values, positions) =
-        (&mut buffers.fixed_values[..ROW_LENGTH], &fft.long.row_fft.positions[..ROW_LENGTH]);
+    let values = &mut buffers.fixed_values[..ROW_LENGTH];
+    let positions = &fft.long.row_fft.positions[..ROW_LENGTH];
     let odd_values = &mut buffers.odd_values[..ROW_LENGTH];
     for (((even, odd), &position), half_step) in
         values.iter_mut().zip(&mut *odd_values).zip(positions).zip(&tables.half_step)
@@ -115,7 +117,8 @@ pub(crate) fn first_sweep<V: VectorOps>(
         *odd = *even * Factor::splat(ops, half_step);
     }
     let twiddles = [tables.twiddles.of_group(group), tables.twiddles.of_group(group + 1)];
-    let (steps, mut is_sure) = ([Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])], true);
+    let steps = [Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])];
+    let mut is_sure = true;
     for (parity, values, out) in [(0, values, even_out), (1, odd_values, odd_out)] {
         is_sure &= fft.fixed_rows.transform(ops, values);
         let at = |output: usize| usize::from(positions[output % ROW_LENGTH]) % ROW_LENGTH;
@@ -161,7 +164,10 @@ pub(crate) fn second_sweep<V: VectorOps>(
     halfway: &mut [FixedVector<V>],
     delays: &mut Vec<V::Floats>,
 ) -> Option<f32> {
-    let (rows, [one, shrink], mut total, mut is_sure) = (tables.rows, scales(fft), ops.splat(0.0), true);
+    let rows = tables.rows;
+    let [one, shrink] = scales(fft);
+    let mut total = ops.splat(0.0);
+    let mut is_sure = true;
     let gain = one * fft.fixed_rows.gain * shrink * PRODUCT_GAIN.powi(3) * fft.fixed_columns.gain;
     let positions = &fft.long.column_fft.positions;
     delays.resize(LagTables::<V>::GROUPS * tables.bands(), total);
@@ -179,7 +185,8 @@ pub(crate) fn second_sweep<V: VectorOps>(
             let output = if band % 2 == 0 { band / 2 } else { rows - 1 - band / 2 };
             let near = values[usize::from(positions[output])].power(ops) * unit_power;
             let far = values[usize::from(positions[output ^ (rows / 2)])].power(ops) * unit_power;
-            (*out, sum) = (V::pack([near, far]), sum + (near + far));
+            *out = V::pack([near, far]);
+            sum = sum + (near + far);
         }
         if is_odd {
             total = total + sum;

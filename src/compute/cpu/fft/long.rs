@@ -99,7 +99,8 @@ pub(crate) struct LongFftBuffers<V: VectorOps> {
 
 impl<V: VectorOps> LongFftBuffers<V> {
     pub fn new(ops: V, longest: usize) -> Self {
-        let (zero, rows) = (ComplexVector::splat(ops, Complex32::ZERO), longest / ROW_LENGTH);
+        let zero = ComplexVector::splat(ops, Complex32::ZERO);
+        let rows = longest / ROW_LENGTH;
         Self { column: vec![zero; rows], transposed: vec![zero; rows / V::LANES * (ROW_LENGTH + 1)] }
     }
 }
@@ -114,7 +115,8 @@ pub(crate) fn column_sweep<V: VectorOps>(
     first_row: usize,
     buffers: &mut LongFftBuffers<V>,
 ) {
-    let (lanes, rows) = (V::LANES, fft.rows());
+    let lanes = V::LANES;
+    let rows = fft.rows();
     let column = &mut buffers.column[..rows];
     for (group, tile) in samples.0.iter().enumerate() {
         let first = group * lanes;
@@ -216,7 +218,8 @@ fn last_pass_to_powers<V: VectorOps>(
     powers: &mut PowerBlock<V>,
 ) {
     for (eight, columns) in values.as_chunks().0.iter().zip(columns.as_chunks::<8>().0) {
-        let (outputs, first) = (butterfly_8(ops, eight), usize::from(columns[0]) % (ROW_LENGTH / 8));
+        let outputs = butterfly_8(ops, eight);
+        let first = usize::from(columns[0]) % (ROW_LENGTH / 8);
         // The butterfly's outputs are stored in the order in which they become ready.
         for output in [0, 4, 2, 6, 1, 5, 3, 7] {
             let two_columns = &mut powers[first / 2 + output * ROW_LENGTH / 16];

@@ -88,12 +88,14 @@ pub(crate) fn first_sweep<V: VectorOps>(
     powers: &mut [PowerBlock<V>; 2],
     buffer: &mut LongDctBuffer<V>,
 ) {
-    let (lanes, columns) = (V::LANES, dct.rotations.len());
+    let lanes = V::LANES;
+    let columns = dct.rotations.len();
     let (low, high) = powers[1].split_at_mut(ROW_LENGTH / 4);
     for (low, high) in low.iter_mut().zip(high.iter_mut().rev()) {
         (*low, *high) = (mirrored(*high), mirrored(*low));
     }
-    let (values, positions) = (powers.as_flattened_mut(), &fft.row_fft.positions[..ROW_LENGTH]);
+    let values = powers.as_flattened_mut();
+    let positions = &fft.row_fft.positions[..ROW_LENGTH];
     transform(ops, &fft.row_fft, values);
     let twiddles = [dct.twiddles.of_group(group), dct.twiddles.of_group(columns / lanes + group)];
     for (square, out) in buffer.0.chunks_exact_mut(columns + 1).enumerate() {
@@ -131,7 +133,8 @@ fn separate<V: VectorOps>(
     part: usize,
 ) -> ComplexVector<V> {
     let at = |output: usize| usize::from(positions[output % ROW_LENGTH]) % ROW_LENGTH;
-    let (own, mirror) = (values[at(output)], values[at(ROW_LENGTH - output)]);
+    let own = values[at(output)];
+    let mirror = values[at(ROW_LENGTH - output)];
     if part == 0 {
         ComplexVector { re: own.re + mirror.re, im: own.im - mirror.im }
     } else {
@@ -149,9 +152,12 @@ pub(crate) fn second_sweep<V: VectorOps>(
     buffer: &mut LongDctBuffer<V>,
     lags: &mut [f32],
 ) -> DctSummary {
-    let (lanes, columns) = (V::LANES, dct.rotations.len());
+    let lanes = V::LANES;
+    let columns = dct.rotations.len();
     let zero = ops.splat(0.0);
-    let (mut total, mut overall_top, mut lag_0) = (zero, zero, 0.0);
+    let mut total = zero;
+    let mut overall_top = zero;
+    let mut lag_0 = 0.0;
     for (group, (values, counted)) in buffer.0.chunks_exact_mut(columns + 1).zip(&dct.counted).enumerate() {
         transform(ops, &fft.column_fft, &mut values[..columns]);
         if group == 0 {
@@ -162,7 +168,8 @@ pub(crate) fn second_sweep<V: VectorOps>(
         }
         for (half, &counted) in counted.iter().enumerate() {
             let outputs = half * columns / 2..(half + 1) * columns / 2;
-            let (mut sum, mut top) = (zero, zero);
+            let mut sum = zero;
+            let mut top = zero;
             for (output, (&position, rotation)) in outputs
                 .clone()
                 .zip(fft.column_fft.positions[outputs.clone()].iter().zip(&dct.rotations[outputs]))
@@ -171,7 +178,8 @@ pub(crate) fn second_sweep<V: VectorOps>(
                 let output_value =
                     V::mul_sub(value.re, ops.splat(rotation.re), value.im * ops.splat(rotation.im));
                 let squared = output_value * output_value;
-                (sum, top) = (sum + squared, V::max(top, squared));
+                sum = sum + squared;
+                top = V::max(top, squared);
                 if !lags.is_empty() {
                     store_lags(
                         lags,
@@ -181,7 +189,8 @@ pub(crate) fn second_sweep<V: VectorOps>(
                     );
                 }
             }
-            (total, overall_top) = (V::mul_add(sum, counted, total), V::max(overall_top, top * counted));
+            total = V::mul_add(sum, counted, total);
+            overall_top = V::max(overall_top, top * counted);
         }
     }
     lags.iter_mut().take(1).for_each(|lag| *lag = lag_0);

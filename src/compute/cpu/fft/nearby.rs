@@ -63,7 +63,8 @@ impl<V: VectorOps> PaddedSpectra<V> {
     /// `length` is a spectrum's before padding. No filter may reach further than `halo` points. `limits` has a power
     /// for each spectrum, and a point that is above it will be wrong.
     pub fn reshape(&mut self, length: usize, halo: usize, limits: impl Iterator<Item = f32>) {
-        (self.part, self.halo) = (2 * length / LANES, halo);
+        self.part = 2 * length / LANES;
+        self.halo = halo;
         self.units = limits.map(|power| power.sqrt() / FULL_SCALE).collect();
         let size = self.units.len() * self.stride();
         // There is room for the widest halos from the start. The allocator would keep each plane that was outgrown.
@@ -83,8 +84,8 @@ impl<V: VectorOps> PaddedSpectra<V> {
     #[inline(always)]
     pub fn store(&mut self, ops: V, spectrum: usize, group: usize, points: &Row<ComplexVector<V>>) {
         const COLUMNS_IN_PART: usize = ROW_LENGTH / LANES;
-        let (rows, first) =
-            (self.part / COLUMNS_IN_PART, spectrum * self.stride() + self.halo + group * V::LANES);
+        let rows = self.part / COLUMNS_IN_PART;
+        let first = spectrum * self.stride() + self.halo + group * V::LANES;
         let scale = ops.splat(self.units[spectrum].recip().min(f32::MAX));
         let is_last = (group + 1) * V::LANES == rows;
         let next = if is_last { (spectrum + 1) * self.stride() + self.halo } else { first + V::LANES };
@@ -113,8 +114,10 @@ impl<V: VectorOps> PaddedSpectra<V> {
         if !V::HAS_QUICK_DOT {
             return [re * scale, im * scale];
         }
-        let (rounder, finer) = (ops.splat(ROUNDER), ops.splat(REMAINDER_SCALE));
-        let (whole_re, whole_im) = (V::mul_add(re, scale, rounder), V::mul_add(im, scale, rounder));
+        let rounder = ops.splat(ROUNDER);
+        let finer = ops.splat(REMAINDER_SCALE);
+        let whole_re = V::mul_add(re, scale, rounder);
+        let whole_im = V::mul_add(im, scale, rounder);
         let rest_re = V::mul_add(V::mul_sub(re, scale, whole_re - rounder), finer, rounder);
         let rest_im = V::mul_add(V::mul_sub(im, scale, whole_im - rounder), finer, rounder);
         [V::join_halves(whole_re, whole_im), V::join_halves(rest_re, rest_im)]
@@ -126,7 +129,8 @@ impl<V: VectorOps> PaddedSpectra<V> {
         if !V::HAS_QUICK_DOT {
             return ComplexVector { re: first, im: second };
         }
-        let ([re, im], [rest_re, rest_im]) = (V::signed_halves(first), V::signed_halves(second));
+        let [re, im] = V::signed_halves(first);
+        let [rest_re, rest_im] = V::signed_halves(second);
         let rest = ComplexVector { re: rest_re, im: rest_im };
         ComplexVector { re, im }.add_scaled(rest, ops.splat(REMAINDER_SCALE.recip()))
     }
@@ -134,7 +138,9 @@ impl<V: VectorOps> PaddedSpectra<V> {
     /// Fills a spectrum's halos, once all its row groups are in.
     #[inline(always)]
     pub fn fill_halos(&mut self, spectrum: usize) {
-        let (part, halo, first) = (self.part, self.halo, spectrum * self.stride());
+        let part = self.part;
+        let halo = self.halo;
+        let first = spectrum * self.stride();
         let turned =
             |line: CacheLine, by: usize| CacheLine(std::array::from_fn(|lane| line.0[(lane + by) % LANES]));
         for plane in &mut self.planes {
@@ -162,10 +168,12 @@ impl<V: VectorOps> PaddedSpectra<V> {
         first_strip: usize,
         powers: &mut [CacheLine],
     ) {
-        let (row_stride, zero) = (filters.len() + 1, ops.splat(0.0));
+        let row_stride = filters.len() + 1;
+        let zero = ops.splat(0.0);
         // A loop over the taps that the compiler can unroll becomes one long chain of sums after another, which
         // takes twice as long.
-        let (strips, count) = (powers.len() / row_stride, std::hint::black_box(COUNT));
+        let strips = powers.len() / row_stride;
+        let count = std::hint::black_box(COUNT);
         for (spectrum, (Taps { first, weights }, unit)) in filters.iter().zip(&self.units).enumerate() {
             for strip in (0..strips).step_by(STRIPS_AT_ONCE) {
                 let start = self.start(spectrum, first_strip + strip, *first);
@@ -178,8 +186,9 @@ impl<V: VectorOps> PaddedSpectra<V> {
                     for (weight, (firsts, seconds)) in
                         weights[..count].iter().zip(firsts.clone().zip(seconds.clone()))
                     {
-                        let (re, im, minus_im) =
-                            (ops.splat(weight.re), ops.splat(weight.im), ops.splat(-weight.im));
+                        let re = ops.splat(weight.re);
+                        let im = ops.splat(weight.im);
+                        let minus_im = ops.splat(-weight.im);
                         for (at, sum) in sums.iter_mut().enumerate() {
                             let planes =
                                 [ops.load(&firsts[2 * at].0[lane..]), ops.load(&seconds[2 * at].0[lane..])];
@@ -205,9 +214,11 @@ impl<V: VectorOps> PaddedSpectra<V> {
         first_strip: usize,
         powers: &mut [CacheLine],
     ) {
-        let (row_stride, zero) = (filters.len() + 1, ops.splat(0.0));
+        let row_stride = filters.len() + 1;
+        let zero = ops.splat(0.0);
         // Unrolled, the loop over the taps overflows the registers.
-        let (strips, count) = (powers.len() / row_stride, std::hint::black_box(COUNT));
+        let strips = powers.len() / row_stride;
+        let count = std::hint::black_box(COUNT);
         for (spectrum, (WholeTaps { first, weights }, unit)) in filters.iter().zip(&self.units).enumerate() {
             let points = &self.planes[0][self.start(spectrum, first_strip, *first)..];
             let unit = ops.splat((unit / WEIGHT_SCALE).powi(2));

@@ -78,8 +78,11 @@ impl<'a, V: VectorOps> Input<'a, V> {
     /// `rows` counts the empty ones too.
     #[inline(always)]
     pub(super) fn columns(&self, ops: V, group: usize, rows: usize) -> Columns<'a, V> {
-        let (tiles, chirp, filled) = (&self.samples.0, self.chirp, rows / 2);
-        let (row, first) = (self.spectrum * filled, group * V::LANES);
+        let tiles = &self.samples.0;
+        let chirp = self.chirp;
+        let filled = rows / 2;
+        let row = self.spectrum * filled;
+        let first = group * V::LANES;
         Columns {
             samples: &tiles[group][row..][..filled],
             rows: [&chirp.rows.re[row..][..filled], &chirp.rows.im[row..][..filled]],
@@ -142,7 +145,8 @@ impl<V: VectorOps> PaddedBuffers<V> {
     #[inline(always)]
     pub(super) fn reshape(&mut self, ops: V, rows: usize, unit: f32) {
         let zero = FixedVector(ops.splat(0.0));
-        (self.rows, self.unit) = (rows, unit);
+        self.rows = rows;
+        self.unit = unit;
         self.fixed_values.resize(self.fixed_values.len().max(rows).max(ROW_LENGTH), zero);
         self.odd_values.resize(ROW_LENGTH, zero);
         self.groups.resize(self.groups.len().max(rows / V::LANES * STRIDE), zero);
@@ -152,10 +156,12 @@ impl<V: VectorOps> PaddedBuffers<V> {
     /// so any index will do.
     #[inline(always)]
     pub fn points<const COUNT: usize>(&self, fft: &PaddedFft<V>, first: isize) -> [Complex32; COUNT] {
-        let (skipped, mut lanes) = (first as usize % V::LANES, [0.0; 2 * MAX_LANES]);
+        let skipped = first as usize % V::LANES;
+        let mut lanes = [0.0; 2 * MAX_LANES];
         for start in (0..COUNT + V::LANES - 1).step_by(V::LANES) {
             let index = (first as usize - skipped).wrapping_add(start);
-            let (row, column) = (index & (self.rows - 1), (index >> self.rows.ilog2()) % ROW_LENGTH);
+            let row = index & (self.rows - 1);
+            let column = (index >> self.rows.ilog2()) % ROW_LENGTH;
             let position = usize::from(fft.long.row_fft.positions[column]);
             V::store(self.groups[row / V::LANES * STRIDE + position].0, &mut lanes[start..]);
         }
@@ -176,7 +182,8 @@ pub(crate) fn column_sweep<V: VectorOps>(
 ) {
     /// Points are kept with this root mean square, so they fit up to 1000 times the mean power.
     const POINT_RMS: f32 = 1000.0;
-    let (lanes, rows) = (V::LANES, fft.rows());
+    let lanes = V::LANES;
+    let rows = fft.rows();
     buffers.reshape(ops, rows, input.mean.sqrt() / POINT_RMS);
     let zero = ComplexVector::splat(ops, Complex32::ZERO);
     buffers.values.resize(buffers.values.len().max(rows + rows / 2), zero);
@@ -191,8 +198,10 @@ pub(crate) fn column_sweep<V: VectorOps>(
             values,
             #[inline(always)]
             |at| {
-                let (first, second) = (dechirped[at], dechirped[at + rows / 4]);
-                let ([zero, two], [one, three]) = (first.add_sub(second), first.add_sub_i(second));
+                let first = dechirped[at];
+                let second = dechirped[at + rows / 4];
+                let [zero, two] = first.add_sub(second);
+                let [one, three] = first.add_sub_i(second);
                 [zero, one, two, three]
             },
         );
@@ -232,8 +241,8 @@ pub(crate) fn row_sweep<V: VectorOps>(
     points: &mut Row<ComplexVector<V>>,
 ) {
     let values = &mut buffers.halfway[group * STRIDE..][..ROW_LENGTH];
-    let (fixed, scale) =
-        (&mut buffers.groups[group * STRIDE..][..ROW_LENGTH], ops.splat(buffers.unit.recip().min(f32::MAX)));
+    let fixed = &mut buffers.groups[group * STRIDE..][..ROW_LENGTH];
+    let scale = ops.splat(buffers.unit.recip().min(f32::MAX));
     transform_with_last_pass(
         ops,
         &fft.row_fft,
@@ -241,12 +250,14 @@ pub(crate) fn row_sweep<V: VectorOps>(
         #[inline(always)]
         |start, part| {
             for (first, eight) in (start..).step_by(8).zip(part.as_chunks().0) {
-                let (outputs, column) =
-                    (butterfly_8(ops, eight), usize::from(fft.row_fft.bins[first]) % (ROW_LENGTH / 8));
-                let (fixed, powers) = (&mut fixed[first..][..8], &mut powers[first..][..8]);
+                let outputs = butterfly_8(ops, eight);
+                let column = usize::from(fft.row_fft.bins[first]) % (ROW_LENGTH / 8);
+                let fixed = &mut fixed[first..][..8];
+                let powers = &mut powers[first..][..8];
                 for output in [0, 4, 2, 6, 1, 5, 3, 7] {
                     let point = outputs[output];
-                    (fixed[output], powers[output]) = (FixedVector::round(ops, point, scale), point.power());
+                    fixed[output] = FixedVector::round(ops, point, scale);
+                    powers[output] = point.power();
                     points[column + output * ROW_LENGTH / 8] = point;
                 }
             }

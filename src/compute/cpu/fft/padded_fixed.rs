@@ -17,15 +17,19 @@ pub(crate) fn column_sweep<V: VectorOps>(
     input: Input<V>,
     buffers: &mut PaddedBuffers<V>,
 ) -> bool {
-    let (lanes, rows, PaddedFft { long, fixed_columns, fixed_rows }) = (V::LANES, fft.rows(), fft);
+    let lanes = V::LANES;
+    let rows = fft.rows();
+    let PaddedFft { long, fixed_columns, fixed_rows } = fft;
     let sample_unit = (input.mean / (rows * ROW_LENGTH) as f32).sqrt() / fixed_columns.input_rms;
     let shrink = fixed_rows.input_rms / (2.0 * fixed_columns.input_rms);
     let gain = fixed_columns.gain * shrink * PRODUCT_GAIN.powi(2) * fixed_rows.gain;
     buffers.reshape(ops, rows, sample_unit / gain);
-    let (values, scale) = (&mut buffers.fixed_values[..rows], ops.splat(sample_unit.recip().min(f32::MAX)));
+    let values = &mut buffers.fixed_values[..rows];
+    let scale = ops.splat(sample_unit.recip().min(f32::MAX));
     let mut is_sure = true;
     for group in 0..ROW_LENGTH / lanes {
-        let (columns, mut energy) = (input.columns(ops, group, rows), ops.splat(0.0));
+        let columns = input.columns(ops, group, rows);
+        let mut energy = ops.splat(0.0);
         columns.dechirp(
             ops,
             values,
@@ -38,7 +42,8 @@ pub(crate) fn column_sweep<V: VectorOps>(
             values,
             #[inline(always)]
             |[first, second, _, _]| {
-                let ([zero, two], [one, three]) = (first.add_sub(second), first.add_sub_i(ops, second));
+                let [zero, two] = first.add_sub(second);
+                let [one, three] = first.add_sub_i(ops, second);
                 [zero, one, two, three]
             },
         );

@@ -28,21 +28,26 @@ struct Outputs {
 
 /// Transforms the second half of `samples`, so that the spectrum does not start at the chirp's origin.
 fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
-    let (length, mut chirp) = (samples.len() / 2, ChirpTables::default());
+    let length = samples.len() / 2;
+    let mut chirp = ChirpTables::default();
     chirp.set(CHIRP, samples.len());
-    let (fft, tiled) = (LongFft::new(ops, length), TiledSamples::new(ops, samples));
+    let fft = LongFft::new(ops, length);
+    let tiled = TiledSamples::new(ops, samples);
     let dct = long_dct::LENGTHS.contains(&length).then(|| LongDct::new(ops, length));
-    let (mut buffers, mut dct_buffer) =
-        (LongFftBuffers::new(ops, length), LongDctBuffer::new(ops, dct.as_ref()));
+    let mut buffers = LongFftBuffers::new(ops, length);
+    let mut dct_buffer = LongDctBuffer::new(ops, dct.as_ref());
     let mut blocks = [[ComplexVector::splat(ops, Complex32::new(f32::NAN, f32::NAN)); ROW_LENGTH / 2]; 2];
-    let (rows, groups) = (fft.rows(), fft.rows() / V::LANES);
-    let (mut power, mut peak) = (vec![f32::NAN; length], (0.0, 0));
+    let rows = fft.rows();
+    let groups = fft.rows() / V::LANES;
+    let mut power = vec![f32::NAN; length];
+    let mut peak = (0.0, 0);
     // The first spectrum is swept too, so that the second finds the buffers dirty.
     for first_row in [0, rows] {
         vectorized!(ops, long::column_sweep(ops, &fft, &tiled, &chirp, first_row, &mut buffers));
     }
     for step in 0..groups {
-        let (depth, end) = (step / 2, step % 2);
+        let depth = step / 2;
+        let end = step % 2;
         let group = [depth, groups - 1 - depth][end];
         vectorized!(ops, long::row_sweep(ops, &fft, group, &mut buffers, &mut blocks[end]));
         let bins = BlockBins { powers: &blocks[end], first_bin: group * V::LANES, bin_step: rows };

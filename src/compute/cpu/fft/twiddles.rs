@@ -47,7 +47,8 @@ pub(super) fn twiddle_and_transpose<V: VectorOps>(
     value: impl Fn(usize) -> ComplexVector<V>,
     mut take: impl FnMut(usize, ComplexVector<V>),
 ) {
-    let (mut re, mut im) = ([start.re; MAX_LANES], [start.im; MAX_LANES]);
+    let mut re = [start.re; MAX_LANES];
+    let mut im = [start.im; MAX_LANES];
     for (row, &step) in steps[..V::LANES].iter().enumerate() {
         ComplexVector { re: re[row], im: im[row] } = value(row) * if row == 0 { start } else { start * step };
     }

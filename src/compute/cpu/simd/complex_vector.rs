@@ -26,7 +26,8 @@ impl<V: VectorOps> ComplexVector<V> {
     }
 
     pub fn from_fn(ops: V, value: impl Fn(usize) -> Complex32) -> Self {
-        let (mut re, mut im) = ([0.0; MAX_LANES], [0.0; MAX_LANES]);
+        let mut re = [0.0; MAX_LANES];
+        let mut im = [0.0; MAX_LANES];
         (0..V::LANES).for_each(|lane| Complex32 { re: re[lane], im: im[lane] } = value(lane));
         Self::load(ops, &re, &im)
     }
@@ -45,14 +46,16 @@ impl<V: VectorOps> ComplexVector<V> {
     /// `self + i × other`, and `self − i × other`.
     #[inline(always)]
     pub fn add_sub_i(self, other: Self) -> [Self; 2] {
-        let (plus_re, minus_re) = (self.re - other.im, self.re + other.im);
+        let plus_re = self.re - other.im;
+        let minus_re = self.re + other.im;
         [Self { re: plus_re, im: self.im + other.re }, Self { re: minus_re, im: self.im - other.re }]
     }
 
     /// `self + other`, and `self − other`.
     #[inline(always)]
     pub fn add_sub(self, other: Self) -> [Self; 2] {
-        let (plus_re, minus_re) = (self.re + other.re, self.re - other.re);
+        let plus_re = self.re + other.re;
+        let minus_re = self.re - other.re;
         [Self { re: plus_re, im: self.im + other.im }, Self { re: minus_re, im: self.im - other.im }]
     }
 

@@ -65,12 +65,11 @@ impl<V: VectorOps> Factor<V> {
     /// `value` × `scale`, whose magnitude must be at most 1.
     #[inline(always)]
     pub fn new(ops: V, value: ComplexVector<V>, scale: f32) -> Self {
-        let (scale, rounder) = (scale * PRODUCT_GAIN * 32768.0, ops.splat(ROUNDER));
+        let scale = scale * PRODUCT_GAIN * 32768.0;
+        let rounder = ops.splat(ROUNDER);
         let re = V::mul_add(value.re, ops.splat(scale), rounder);
-        let (im, minus_im) = (
-            V::mul_add(value.im, ops.splat(scale), rounder),
-            V::mul_add(value.im, ops.splat(-scale), rounder),
-        );
+        let im = V::mul_add(value.im, ops.splat(scale), rounder);
+        let minus_im = V::mul_add(value.im, ops.splat(-scale), rounder);
         Self([V::join_halves(re, re), V::join_halves(minus_im, im)])
     }
 

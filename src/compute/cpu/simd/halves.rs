@@ -48,7 +48,8 @@ pub(super) fn scale<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
         vreinterpretq_s16_s32(a),
         vreinterpretq_s16_s32(b)
     )));
-    let (low, high) = (((a << 16) >> 16) * ((b << 16) >> 16) + 0x4000, (a >> 16) * (b >> 16) + 0x4000);
+    let low = ((a << 16) >> 16) * ((b << 16) >> 16) + 0x4000;
+    let high = (a >> 16) * (b >> 16) + 0x4000;
     ((low >> 15) & 0xffff) | ((high >> 15) << 16)
 }
 

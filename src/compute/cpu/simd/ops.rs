@@ -144,7 +144,8 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     }
     #[inline(always)]
     fn pack([high, low]: [S::f32s; 2]) -> S::f32s {
-        let (high, low) = (high.bitcast::<S::u32s>() + 0x8000, low.bitcast::<S::u32s>() + 0x8000);
+        let high = high.bitcast::<S::u32s>() + 0x8000;
+        let low = low.bitcast::<S::u32s>() + 0x8000;
         ((high & 0xffff_0000) | (low >> 16)).bitcast()
     }
     #[inline(always)]

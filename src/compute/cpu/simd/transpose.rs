@@ -10,10 +10,10 @@ use super::ops::{MAX_LANES, VectorOps};
 pub(crate) fn transpose<V: VectorOps>(rows: &mut [V::Floats; MAX_LANES]) {
     for four in rows[..V::LANES].as_chunks_mut().0 {
         let [a, b, c, d] = *four;
-        let ([low_ac, high_ac], [low_bd, high_bd]) =
-            (interleave_in_fours::<V>(a, c), interleave_in_fours::<V>(b, d));
-        let ([a, b], [c, d]) =
-            (interleave_in_fours::<V>(low_ac, low_bd), interleave_in_fours::<V>(high_ac, high_bd));
+        let [low_ac, high_ac] = interleave_in_fours::<V>(a, c);
+        let [low_bd, high_bd] = interleave_in_fours::<V>(b, d);
+        let [a, b] = interleave_in_fours::<V>(low_ac, low_bd);
+        let [c, d] = interleave_in_fours::<V>(high_ac, high_bd);
         *four = [a, b, c, d];
     }
     swap_off_diagonal::<V, 4>(rows);
@@ -33,9 +33,10 @@ fn swap_off_diagonal<V: VectorOps, const SIDE: usize>(rows: &mut [V::Floats; MAX
     let upper = |lane: usize| if lane & SIDE == 0 { lane } else { V::LANES + lane - SIDE };
     for square in rows[..V::LANES].chunks_exact_mut(2 * SIDE) {
         for row in 0..SIDE {
-            let (a, b) = (square[row], square[row + SIDE]);
-            (square[row], square[row + SIDE]) =
-                (V::shuffle(a, b, upper), V::shuffle(a, b, |lane| upper(lane) + SIDE));
+            let a = square[row];
+            let b = square[row + SIDE];
+            square[row] = V::shuffle(a, b, upper);
+            square[row + SIDE] = V::shuffle(a, b, |lane| upper(lane) + SIDE);
         }
     }
 }

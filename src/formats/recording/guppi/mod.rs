@@ -33,7 +33,8 @@ pub(super) fn has_signature(start: &[u8]) -> bool {
 }
 
 pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
-    let (files, mut scan) = (files_from(path), Scan::default());
+    let files = files_from(path);
+    let mut scan = Scan::default();
     for (index, file) in files.iter().enumerate() {
         scan.read(file, index).map_err(|error| error.in_file(file))?;
     }
@@ -53,7 +54,9 @@ fn files_from(path: &Path) -> Vec<PathBuf> {
 
 impl Scan {
     fn read(&mut self, path: &Path, index: usize) -> Result<(), OpenError> {
-        let (length, mut file, mut byte) = (path.metadata()?.len(), BufReader::new(File::open(path)?), 0);
+        let length = path.metadata()?.len();
+        let mut file = BufReader::new(File::open(path)?);
+        let mut byte = 0;
         let name = path.file_name().unwrap_or_default().display();
         for block in 0.. {
             if byte >= length {
@@ -64,9 +67,11 @@ impl Scan {
                 self.warnings.push(format!("the last header of {name} is cut short, before END"));
                 break;
             };
-            let (start, size) = (byte + cards.bytes()?, cards.count("BLOCSIZE", None, 1..=1 << 40)?);
-            let (packet, end, padded_end) =
-                (cards.packets("PKTIDX")?, start + size, start + cards.padded(size)?);
+            let start = byte + cards.bytes()?;
+            let size = cards.count("BLOCSIZE", None, 1..=1 << 40)?;
+            let packet = cards.packets("PKTIDX")?;
+            let end = start + size;
+            let padded_end = start + cards.padded(size)?;
             self.check(cards, block)?;
             if end > length {
                 let left = length.saturating_sub(start);
@@ -188,8 +193,8 @@ fn layout(
     };
     let big_endian = part_bits == 2 && hints.high_bits_first;
     let encoding = Encoding { big_endian, ..Encoding::complex(number, part_bits) };
-    let (block_bits, own_bits) =
-        (8 * cards.count("BLOCSIZE", None, 1..=1 << 40)?, polarisations * encoding.bits());
+    let block_bits = 8 * cards.count("BLOCSIZE", None, 1..=1 << 40)?;
+    let own_bits = polarisations * encoding.bits();
     if !block_bits.is_multiple_of(channels * own_bits) {
         return Err(InputError::new(
             "BLOCSIZE",
@@ -258,7 +263,8 @@ impl Band {
             stated.first().ok_or_else(|| InputError::new("TBIN", "missing, as are OBSBW and CHAN_BW"))?;
         let agrees = |hz: f64| ((hz / channel_hz).abs() - 1.0).abs() < 1e-3;
         if let Some((other, hz)) = stated.iter().find(|(_, hz)| !agrees(*hz)) {
-            let (hz, channel_hz) = (hz.abs(), channel_hz.abs());
+            let hz = hz.abs();
+            let channel_hz = channel_hz.abs();
             return Err(InputError::new(
                 *other,
                 format!("makes a channel {hz} Hz wide, but {key} makes it {channel_hz} Hz"),

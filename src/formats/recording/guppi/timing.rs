@@ -43,7 +43,8 @@ impl Timing {
         let packet_bytes = cards.number("PKTSIZE")?.filter(|&bytes| bytes >= 1.0);
         let by_size = packet_bytes.map(|bytes| bytes / (2 * polarisations * channels) as f64);
         let implied = by_size.map(|samples| kept as f64 / samples).filter(|step| step.fract() == 0.0);
-        let (implied, rises) = (implied.map(|step| step as u64), rises(blocks));
+        let implied = implied.map(|step| step as u64);
+        let rises = rises(blocks);
         let stated = cards.packets("PIPERBLK")?.filter(|&step| step > 0);
         // In a tie it is the smallest.
         let commonest = rises.iter().rev().max_by_key(|&(_, count)| count).map(|(&rise, _)| rise);
@@ -66,7 +67,8 @@ impl Timing {
     /// The Julian date of the block with this header, and why it may be wrong. The `STT_` cards give the time at
     /// which `PKTIDX` was `PKTSTART`.
     pub fn start(&self, cards: &Cards) -> Result<(Option<f64>, Option<String>), InputError> {
-        let (origin, seconds) = (cards.packets("PKTSTART")?, cards.number("STT_SMJD")?);
+        let origin = cards.packets("PKTSTART")?;
+        let seconds = cards.number("STT_SMJD")?;
         let packets =
             cards.packets("PKTIDX")?.map_or(0, |own| i128::from(own) - i128::from(origin.unwrap_or(0)));
         let elapsed_s = packets as f64 * self.packet_samples.unwrap_or(0.0) / self.rate_hz;
@@ -98,7 +100,9 @@ impl Timing {
         warnings: &mut Vec<String>,
     ) -> Vec<Segment> {
         let new_segment = |offset_s| Segment { offset_s, center_hz, extents: Vec::new() };
-        let (mut segments, mut segment, mut lost) = (Vec::new(), new_segment(0.0), 0u64);
+        let mut segments = Vec::new();
+        let mut segment = new_segment(0.0);
+        let mut lost = 0u64;
         for (index, block) in blocks.iter().enumerate() {
             let before = index.checked_sub(1).and_then(|before| blocks[before].packet);
             let skipped = match (before.zip(block.packet), self.step) {

@@ -46,7 +46,8 @@ fn apply_xml(text: &str, recording: &mut Recording) {
 
 /// The fields' time may be local, and their frequency wraps at 4.29 GHz. The file's name can correct both.
 fn apply_fields(body: &[u8], recording: &mut Recording) {
-    let (named, own_jd) = (NameFacts::of(&recording.files[0]), start_jd(body));
+    let named = NameFacts::of(&recording.files[0]);
+    let own_jd = start_jd(body);
     if own_jd.is_none() && field(body, 0, 8) != Some(0) {
         // A time that is neither valid nor blank means that the chunk has some other layout.
         return;

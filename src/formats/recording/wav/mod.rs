@@ -21,18 +21,23 @@ pub(super) fn has_signature(start: &[u8]) -> bool {
 }
 
 pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
-    let (length, mut file) = (path.metadata()?.len(), BufReader::new(File::open(path)?));
+    let length = path.metadata()?.len();
+    let mut file = BufReader::new(File::open(path)?);
     if take(&mut file, 12)?.get(8..) != Some(b"WAVE") {
         return Err(InputError::new("RIFF", "is not followed by WAVE").into());
     }
-    let (mut recording, mut auxi, mut long_size) = (None::<Recording>, None, None);
+    let mut recording = None::<Recording>;
+    let mut auxi = None;
+    let mut long_size = None;
     let mut is_kiwi = false;
     for _ in 0..MAX_CHUNKS {
-        let (head, start) = (take(&mut file, 8)?, file.stream_position()?);
+        let head = take(&mut file, 8)?;
+        let start = file.stream_position()?;
         let (Some(name), Some(stated)) = (head.get(..4), field(&head, 4, 4)) else {
             return finish(recording, auxi).map_err(OpenError::from);
         };
-        let (left, mut size) = (length.saturating_sub(start), stated);
+        let left = length.saturating_sub(start);
+        let mut size = stated;
         let invalid =
             |cause: &str| InputError::new(format!("{} chunk", name.trim_ascii().escape_ascii()), cause);
         if name == b"data" {
@@ -87,8 +92,10 @@ fn format(path: &Path, body: &[u8]) -> Result<Recording, String> {
     const EXTENSIBLE: u64 = 0xfffe;
     let number = |at, bytes| field(body, at, bytes).ok_or("is cut short");
     let tag = number(if number(0, 2)? == EXTENSIBLE { 24 } else { 0 }, 2)?;
-    let (channels, rate_hz, frame, part_bits) =
-        (number(2, 2)?, number(4, 4)?, number(12, 2)?, number(14, 2)?);
+    let channels = number(2, 2)?;
+    let rate_hz = number(4, 4)?;
+    let frame = number(12, 2)?;
+    let part_bits = number(14, 2)?;
     let number = match (tag, part_bits) {
         (1, 8) => NumberType::Unsigned,
         (1, 16 | 24 | 32) => NumberType::Signed,
