@@ -1,6 +1,6 @@
 //! `multibeam split`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -13,7 +13,7 @@ use super::progress::Bar;
 use super::recording_args::{RecordingArgs, SelectionArgs};
 use super::survey_args::SurveyArgs;
 use super::{Status, advice, output, values};
-use crate::{Recording, SplitOptions};
+use crate::{Recording, Split, SplitOptions};
 
 const SEARCH_HEADING: &str = "The search that the workunits ask for";
 
@@ -46,38 +46,60 @@ pub struct Arguments {
     hints: RecordingArgs,
 }
 
+impl Arguments {
+    fn options(&self) -> SplitOptions {
+        let SelectionArgs { frequencies, channels, polarisation, times } = self.selection.clone();
+        SplitOptions {
+            frequencies_hz: frequencies,
+            channels,
+            polarisation,
+            times_s: times,
+            subbands: self.subbands,
+            bits_per_sample: self.bits.unwrap_or(SplitOptions::default().bits_per_sample),
+            more_bits_for_carriers: self.bits.is_none(),
+            survey: self.survey.options(),
+            chirp_limits_hz_per_s: self.chirp_limits,
+            ..SplitOptions::default()
+        }
+    }
+}
+
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let SelectionArgs { frequencies, channels, polarisation, times } = arguments.selection.clone();
     let mut recording =
         Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
     recording.set_antenna(&arguments.antenna.antenna()).map_err(advice::error_with_flag)?;
-    let options = SplitOptions {
-        frequencies_hz: frequencies,
-        channels,
-        polarisation,
-        times_s: times,
-        subbands: arguments.subbands,
-        bits_per_sample: arguments.bits.unwrap_or(SplitOptions::default().bits_per_sample),
-        more_bits_for_carriers: arguments.bits.is_none(),
-        survey: arguments.survey.options(),
-        chirp_limits_hz_per_s: arguments.chirp_limits,
-        ..SplitOptions::default()
-    };
-    let split = recording.split(&options).map_err(advice::error_with_flag)?;
+    let split = recording.split(&arguments.options()).map_err(advice::error_with_flag)?;
     let mut warnings = [recording.warnings(), split.warnings()].concat();
-    warnings.iter().for_each(|warning| log::warn!("{warning}"));
-    let folder = arguments.output.as_ref().filter(|_| !arguments.dry_run);
+    log_all(&warnings);
+    let folder = arguments.output.as_deref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
-        let interrupt = Interrupt::install()?;
-        let bar = Bar::new(1);
-        let remarks = split.write_and_remark(folder, |fraction| {
-            bar.show(fraction, "splitting");
-            interrupt.control_flow()
-        })?;
-        drop(bar);
-        remarks.iter().for_each(|warning| log::warn!("{warning}"));
+        let remarks = write(&split, folder)?;
+        log_all(&remarks);
         warnings.extend(remarks);
     }
+    print_summary(&split, folder, &warnings, json)?;
+    Ok(Status::Success)
+}
+
+/// Writes the workunits under a progress bar. Returns the warnings.
+fn write(split: &Split, folder: &Path) -> Result<Vec<String>> {
+    let interrupt = Interrupt::install()?;
+    let bar = Bar::new(1);
+    let watch = |fraction| {
+        bar.show(fraction, "splitting");
+        interrupt.control_flow()
+    };
+    Ok(split.write_and_remark(folder, watch)?)
+}
+
+fn log_all(warnings: &[String]) {
+    for warning in warnings {
+        log::warn!("{warning}");
+    }
+}
+
+/// Says what was written to the folder, or with no folder, what would be.
+fn print_summary(split: &Split, folder: Option<&Path>, warnings: &[String], json: bool) -> Result<()> {
     let (samples, rate_hz) = split.shape();
     let assumed = split.assumptions().iter().zip(split.assumed_settings());
     let assumptions: Vec<String> =
@@ -101,6 +123,5 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
             Some(folder) => format!("{assumed}Wrote {what}, to {}", folder.display()),
             None => format!("{assumed}That would be {what}."),
         }
-    })?;
-    Ok(Status::Success)
+    })
 }

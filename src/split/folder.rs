@@ -2,25 +2,28 @@
 
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use super::header::NewHeader;
 use crate::error::Error;
-use crate::formats::file;
 use crate::formats::workunit::Workunit;
+use crate::formats::{checksum, file};
+
+/// How many hexadecimal digits of the samples' checksum make a tag.
+const TAG_DIGITS: usize = 12;
 
 /// Writes a workunit. One of that name with the same samples is replaced. If the name belongs to anything else, the
 /// new workunit's gets a tag that comes from its samples. Says whether that happened.
 pub(super) fn store(folder: &Path, header: &NewHeader, payload: &[u8]) -> Result<bool, Error> {
-    let (name, text) = header.file("", payload);
-    let path = folder.join(name);
-    if !path.exists() && file::create(&path, text.as_bytes())? {
+    let plain = header.file("", payload);
+    let path = folder.join(plain.name);
+    if !path.exists() && file::create(&path, plain.text.as_bytes())? {
         return Ok(false);
     }
     if !file::is_stream(&path) && Workunit::read(&path).is_ok_and(|earlier| earlier.payload == payload) {
-        return file::replace(&path, text.as_bytes()).map(|()| false);
+        file::replace(&path, plain.text.as_bytes())?;
+        return Ok(false);
     }
-    let tag: String = Sha256::digest(payload)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-    let (name, text) = header.file(&format!(".{tag}"), payload);
-    file::replace(&folder.join(name), text.as_bytes()).map(|()| true)
+    let tag = format!(".{}", &checksum::key_of(payload)[..TAG_DIGITS]);
+    let tagged = header.file(&tag, payload);
+    file::replace(&folder.join(tagged.name), tagged.text.as_bytes())?;
+    Ok(true)
 }

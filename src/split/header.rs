@@ -16,34 +16,49 @@ const SPLITTER_CHANNELS: usize = 2048;
 
 /// A workunit's header: the search's settings, and the recording's origin.
 pub(super) struct NewHeader {
-    /// The workunit's name, in two parts, between which a tag can go.
-    name: [String; 2],
+    /// The workunit's name is these two, between which a tag can go.
+    stem: String,
+    ending: &'static str,
     element: Element,
 }
 
+/// A workunit as it is written.
+pub(super) struct WorkunitFile {
+    pub name: String,
+    pub text: String,
+}
+
 impl NewHeader {
-    /// The name and the text of the workunit's file. `tag` is added to the name.
-    pub fn file(&self, tag: &str, payload: &[u8]) -> (String, String) {
-        let name = self.name.join(tag);
+    /// The file that holds this header and a payload. `tag` is added to the name.
+    pub fn file(&self, tag: &str, payload: &[u8]) -> WorkunitFile {
+        let name = format!("{}{tag}{}", self.stem, self.ending);
         let mut element = self.element.clone();
-        element.descendants_mut(&["name"]).into_iter().for_each(|field| field.text.clone_from(&name));
-        (format!("{name}.wu"), workunit::compose(&element, payload))
+        for field in element.descendants_mut(&["name"]) {
+            field.text.clone_from(&name);
+        }
+        WorkunitFile { name: format!("{name}.wu"), text: workunit::compose(&element, payload) }
     }
 }
 
 /// Checks that the first workunit's header defines a search, so that bad options fail before any filtering.
 pub(super) fn check_first(schedule: &Schedule) -> Result<(), InputError> {
     let Some(cut) = schedule.cuts().next() else { return Ok(()) };
-    let header = template(schedule, &cut, cut.subbands.start, schedule.options.bits_per_sample);
-    Plan::new(&Header::parse(&header.element)?).map(drop)
+    let header = for_subband(schedule, &cut, cut.subbands.start, schedule.options.bits_per_sample);
+    Plan::new(&Header::parse(&header.element)?)?;
+    Ok(())
 }
 
 /// The header of one subband's workunit.
-pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_sample: usize) -> NewHeader {
+pub(super) fn for_subband(
+    schedule: &Schedule,
+    cut: &Cut,
+    subband: usize,
+    bits_per_sample: usize,
+) -> NewHeader {
     let stretch = &schedule.stretches[cut.stretch];
     let beam = &schedule.beam;
     let rate_hz = schedule.rate_hz;
-    let start_s = stretch.segment.offset_s + stretch.first as f64 / rate_hz;
+    let start_s = schedule.segment(stretch).offset_s + stretch.first as f64 / rate_hz;
     let duration_s = stretch.samples as f64 / rate_hz;
     let channel_hz = schedule.channel_hz(stretch, cut.channel);
     let own = schedule.subbands.own_hz(subband);
@@ -85,18 +100,24 @@ pub(super) fn template(schedule: &Schedule, cut: &Cut, subband: usize, bits_per_
         chirp_limits_hz_per_s: schedule.options.chirp_limits_hz_per_s.unwrap_or(usual_limits),
         max_signals: settings::MAX_SIGNALS,
     };
-    let mut element = template.element();
-    schedule.recording.origin.add_to(&mut element, *polarisation);
-    for data in element.descendants_mut(&["group_info", "data_desc"]) {
+    let element = with_recording_tags(template.element(), schedule, cut.polarisation);
+    NewHeader { stem, ending, element }
+}
+
+/// Adds what version 8's header has no place for: the recording's origin, its scan, and any survey.
+fn with_recording_tags(mut header: Element, schedule: &Schedule, polarisation: usize) -> Element {
+    schedule.recording.origin.add_to(&mut header, polarisation);
+    for data in header.descendants_mut(&["group_info", "data_desc"]) {
         data.children.extend(scan_tags(schedule));
     }
-    element.children.extend(schedule.options.survey.as_ref().map(Survey::element));
-    NewHeader { name: [stem, ending.to_owned()], element }
+    header.children.extend(schedule.options.survey.as_ref().map(Survey::element));
+    header
 }
 
 /// What all the workunits of a recording share, by which a catalogue knows them for one scan. What had to be assumed is
 /// left out.
-fn scan_tags(Schedule { recording, beam, .. }: &Schedule) -> impl Iterator<Item = Element> {
+fn scan_tags(schedule: &Schedule) -> Vec<Element> {
+    let beam = &schedule.beam;
     let start = beam.at(0.0);
     let facts = [
         ("scan_start_jd", Setting::StartTime, start.time_jd),
@@ -104,7 +125,11 @@ fn scan_tags(Schedule { recording, beam, .. }: &Schedule) -> impl Iterator<Item 
         ("scan_dec", Setting::Pointing, start.decl_degrees),
         ("scan_beam_width", Setting::BeamWidth, beam.beam_width_degrees),
     ];
-    let known = facts.into_iter().filter(|&(_, setting, _)| !beam.assumes(setting));
-    let name = Element::leaf("scan_name", &recording.stem);
-    [name].into_iter().chain(known.map(|(tag, _, value)| Element::leaf(tag, value)))
+    let mut tags = vec![Element::leaf("scan_name", &schedule.recording.stem)];
+    for (tag, setting, value) in facts {
+        if !beam.assumes(setting) {
+            tags.push(Element::leaf(tag, value));
+        }
+    }
+    tags
 }

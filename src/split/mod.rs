@@ -20,7 +20,7 @@ use std::io::{Cursor, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::error::{Error, Setting};
+use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
 use crate::formats::recording::Recording;
 use crate::formats::workunit::Workunit;
@@ -31,49 +31,51 @@ pub(crate) use schedule::{SAMPLE_COUNTS, subbands_for};
 use stretch::Cutter;
 
 /// The plan of the workunits that a recording will give. [`Self::write`] or [`Self::to_workunits`] makes
-/// them.
-pub struct Split<'a>(Schedule<'a>);
+/// them. It has its own handle to the recording, and its own copy of the options.
+pub struct Split {
+    schedule: Schedule,
+}
 
 impl Recording {
     /// Plans the workunits. Fails if the sample rate or the centre frequency is unknown, if an option is
     /// invalid, or if there would be no workunits.
-    pub fn split<'a>(&'a self, options: &'a SplitOptions) -> Result<Split<'a>, Error> {
-        let schedule = Schedule::new(self, options);
-        schedule
-            .and_then(|schedule| header::check_first(&schedule).map(|()| Split(schedule)))
-            .map_err(|error| error.in_file(&self.files[0]))
+    pub fn split(&self, options: &SplitOptions) -> Result<Split, Error> {
+        let in_recording = |error: InputError| error.in_file(&self.files[0]);
+        let schedule = Schedule::new(self.clone(), options.clone()).map_err(in_recording)?;
+        header::check_first(&schedule).map_err(in_recording)?;
+        Ok(Split { schedule })
     }
 }
 
-impl Split<'_> {
+impl Split {
     /// How many workunits there are.
     pub fn workunits(&self) -> usize {
-        self.0.workunits()
+        self.schedule.workunits()
     }
 
     /// The approximate size of all the workunits' files together, if none needs more bits for its carriers.
     pub fn bytes(&self) -> u64 {
-        self.0.bytes()
+        self.schedule.bytes()
     }
 
     /// The number of samples in the longest workunit, and the sample rate in Hz.
     pub fn shape(&self) -> (usize, f64) {
-        (self.0.longest(), self.0.rate_hz)
+        (self.schedule.longest(), self.schedule.rate_hz)
     }
 
     /// What was assumed because neither the recording nor the options state it, such as the pointing.
     pub fn assumptions(&self) -> &[String] {
-        &self.0.beam.assumptions
+        &self.schedule.beam.assumptions
     }
 
     /// The setting that would replace each of the assumptions.
     pub(crate) fn assumed_settings(&self) -> &[Setting] {
-        &self.0.beam.assumed_settings
+        &self.schedule.beam.assumed_settings
     }
 
     /// The parts of the recording that no workunit will hold, in words.
     pub fn warnings(&self) -> &[String] {
-        &self.0.warnings
+        &self.schedule.warnings
     }
 
     /// Writes each workunit into a folder, as `NAME.wu`. `watch` is given the fraction done, and cancels
@@ -83,7 +85,9 @@ impl Split<'_> {
         folder: impl AsRef<Path>,
         watch: impl Fn(f64) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        self.write_and_remark(folder.as_ref(), watch).map(log_all)
+        let warnings = self.write_and_remark(folder.as_ref(), watch)?;
+        log_all(&warnings);
+        Ok(())
     }
 
     /// Like [`Self::write`], but returns the warnings.
@@ -94,9 +98,12 @@ impl Split<'_> {
     ) -> Result<Vec<String>, Error> {
         let spool = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
         let spool = spool.map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+        let cutter = Cutter::new(&self.schedule, spool, folder);
         let mut tagged = 0;
-        let mut warnings = self.cut_all(Cutter::new(&self.0, spool, folder), watch, |header, payload| {
-            folder::store(folder, &header, payload).map(|is_tagged| tagged += usize::from(is_tagged))
+        let mut warnings = self.cut_all(cutter, watch, |header, payload| {
+            let is_tagged = folder::store(folder, &header, payload)?;
+            tagged += usize::from(is_tagged);
+            Ok(())
         })?;
         if tagged > 0 {
             warnings.push(format!(
@@ -109,14 +116,15 @@ impl Split<'_> {
     /// Makes the same workunits as [`Self::write`], but keeps them all in memory and writes no file, not even a
     /// temporary one. `watch` is given the fraction done, and cancels by returning `Break`.
     pub fn to_workunits(&self, watch: impl Fn(f64) -> ControlFlow<()>) -> Result<Vec<Workunit>, Error> {
-        let cutter = Cutter::new(&self.0, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY));
+        let cutter = Cutter::new(&self.schedule, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY));
         let mut workunits = Vec::new();
-        log_all(self.cut_all(cutter, watch, |header, payload| {
-            let (name, text) = header.file("", payload);
-            let name = Path::new(&name);
-            workunits.push(Workunit::parse(text.as_bytes(), name).map_err(|error| error.in_file(name))?);
+        let warnings = self.cut_all(cutter, watch, |header, payload| {
+            let file = header.file("", payload);
+            let name = Path::new(&file.name);
+            workunits.push(Workunit::parse(file.text.as_bytes(), name).map_err(|error| error.in_file(name))?);
             Ok(())
-        })?);
+        })?;
+        log_all(&warnings);
         Ok(workunits)
     }
 
@@ -127,8 +135,8 @@ impl Split<'_> {
         watch: impl Fn(f64) -> ControlFlow<()>,
         mut store: impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
     ) -> Result<Vec<String>, Error> {
-        let count = self.0.cuts().count() as f64;
-        for (done, cut) in self.0.cuts().enumerate() {
+        let count = self.schedule.cuts().count() as f64;
+        for (done, cut) in self.schedule.cuts().enumerate() {
             let check_cancel =
                 |share: f64| watch((done as f64 + share) / count).continue_value().ok_or(Error::Interrupted);
             cutter.cut(&cut, &check_cancel, &mut store)?;
@@ -137,6 +145,8 @@ impl Split<'_> {
     }
 }
 
-fn log_all(warnings: Vec<String>) {
-    warnings.iter().for_each(|warning| log::warn!("{warning}"));
+fn log_all(warnings: &[String]) {
+    for warning in warnings {
+        log::warn!("{warning}");
+    }
 }

@@ -21,23 +21,22 @@ impl Remarks {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let possible = [
-            (self.with_harmonics > 0).then(|| {
-                format!(
-                    "the carriers in {} of the workunits are too strong for so few bits, and will have false \
-                     harmonics: use 8 bits",
-                    self.with_harmonics
-                )
-            }),
-            (self.dithered > 0).then(|| {
-                format!(
-                    "noise is added to {} of the workunits, to keep their strong carriers from having harmonics. It \
-                     costs up to {:.1} dB of sensitivity",
-                    self.dithered,
-                    10.0 * (1.0 + self.most_dither).log10()
-                )
-            }),
-        ];
-        self.bank.warnings("a workunit").into_iter().chain(possible.into_iter().flatten()).collect()
+        let mut warnings = self.bank.warnings("a workunit");
+        if self.with_harmonics > 0 {
+            warnings.push(format!(
+                "the carriers in {} of the workunits are too strong for so few bits, and will have false \
+                 harmonics: use 8 bits",
+                self.with_harmonics
+            ));
+        }
+        if self.dithered > 0 {
+            warnings.push(format!(
+                "noise is added to {} of the workunits, to keep their strong carriers from having harmonics. It \
+                 costs up to {:.1} dB of sensitivity",
+                self.dithered,
+                10.0 * (1.0 + self.most_dither).log10()
+            ));
+        }
+        warnings
     }
 }

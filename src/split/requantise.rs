@@ -12,6 +12,8 @@ const OUTER: f32 = 0.981_598_83;
 pub(super) const MAX_CARRIERS_IN_FEW_BITS: f32 = 0.05;
 /// With 8 bits, the steps make no harmonics while the noise has this share of all the power.
 const MIN_NOISE_SHARE: f32 = 0.075;
+/// Adding this, 2²³, leaves the nearest whole number in the low bits of a float that is not negative.
+const ROUNDER: f32 = 8_388_608.0;
 
 /// The quantiser of one subband.
 pub(super) struct Requantiser {
@@ -35,8 +37,8 @@ impl Requantiser {
     /// Appends the bytes of a multiple of 8 samples to a payload.
     pub fn append(&mut self, samples: &[Complex32], payload: &mut Vec<u8>) {
         let start = payload.len();
-        let amplitude = self.dither_power.sqrt();
         payload.resize(start + samples.len() * self.bits_per_sample / 8, 0);
+        let amplitude = self.dither_power.sqrt();
         let dithered: Option<Vec<Complex32>> = (amplitude > 0.0)
             .then(|| samples.iter().map(|sample| sample + self.dither.sample() * amplitude).collect());
         let samples = dithered.as_deref().unwrap_or(samples);
@@ -52,9 +54,9 @@ fn pack<S: Simd>(_simd: S, bits_per_sample: usize, samples: &[Complex32], scale:
         4 => pack_with::<4>(samples, words, |value| {
             u32::from(value * scale >= -OUTER) + u32::from(value >= 0.0) + u32::from(value * scale >= OUTER)
         }),
-        // Adding 2²³ leaves the nearest whole number in a float's low bits.
         _ => pack_with::<2>(samples, words, |value| {
-            ((2.0 * scale * value + 7.5).clamp(0.0, 15.0) + 8388608.0).to_bits() & 15
+            let level = (2.0 * scale * value + 7.5).clamp(0.0, 15.0);
+            (level + ROUNDER).to_bits() & 15
         }),
     }
 }

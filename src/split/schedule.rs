@@ -25,14 +25,15 @@ const MIN_NEW: f64 = 0.07;
 const SHORTENING: usize = 8;
 const MIN_REST_S: f64 = 0.1;
 
-pub(super) struct Schedule<'a> {
-    pub recording: &'a Recording,
-    pub options: &'a SplitOptions,
+/// Which stretches, channels and subbands of a recording become workunits.
+pub(super) struct Schedule {
+    pub recording: Recording,
+    pub options: SplitOptions,
     pub subbands: Subbands,
     /// The sample rate of a subband.
     pub rate_hz: f64,
     pub beam: Beam,
-    pub stretches: Vec<Stretch<'a>>,
+    pub stretches: Vec<Stretch>,
     /// The parts of the recording that no stretch covers, in words.
     pub warnings: Vec<String>,
     channels: Vec<usize>,
@@ -40,8 +41,9 @@ pub(super) struct Schedule<'a> {
 }
 
 /// The span of time that one workunit covers. `first` and `samples` count a subband's samples.
-pub(super) struct Stretch<'a> {
-    pub segment: &'a Segment,
+pub(super) struct Stretch {
+    /// An index into the recording's segments.
+    segment: usize,
     pub center_hz: f64,
     pub first: u64,
     pub samples: usize,
@@ -49,6 +51,7 @@ pub(super) struct Stretch<'a> {
 
 /// One pass through the filter bank: one stretch of one channel and polarisation.
 pub(super) struct Cut {
+    /// An index into the schedule's stretches.
     pub stretch: usize,
     pub channel: usize,
     pub polarisation: usize,
@@ -61,8 +64,8 @@ pub(crate) fn subbands_for(sample_rate_hz: f64) -> usize {
     1 << (sample_rate_hz / USUAL_WIDTH_HZ).log2().round().max(0.0) as u32
 }
 
-impl<'a> Schedule<'a> {
-    pub fn new(recording: &'a Recording, options: &'a SplitOptions) -> Result<Self, InputError> {
+impl Schedule {
+    pub fn new(recording: Recording, options: SplitOptions) -> Result<Self, InputError> {
         let channel_hz = recording.sample_rate_hz.ok_or_else(|| unstated(Setting::SampleRate))?;
         let count = options.subbands.unwrap_or_else(|| subbands_for(channel_hz));
         if !count.is_power_of_two() || count > MAX_SUBBANDS {
@@ -73,25 +76,15 @@ impl<'a> Schedule<'a> {
         }
         let subbands =
             Subbands { count, channel_rate_hz: channel_hz, is_complex: recording.layout.encoding.complex };
+        let Coverage { stretches, left_out } = Coverage::of(&recording, &subbands, options.times_s.as_ref())?;
         let rate_hz = subbands.rate_hz();
-        let mut stretches = Vec::new();
-        let mut left_out = 0;
-        for segment in &recording.segments {
-            let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
-            let wanted = selection::samples(segment, &subbands, options.times_s.as_ref());
-            let mut end = wanted.start;
-            for (first, samples) in spans(wanted.clone(), (MIN_REST_S * rate_hz) as u64) {
-                stretches.push(Stretch { segment, center_hz, first, samples });
-                end = first + samples as u64;
-            }
-            left_out += Some(wanted.end.saturating_sub(end)).filter(|&rest| rest >= ALIGNMENT).unwrap_or(0);
-        }
-        let warnings = Vec::from_iter((left_out > 0).then(|| {
-            format!(
+        let mut warnings = Vec::new();
+        if left_out > 0 {
+            warnings.push(format!(
                 "{:.3} s are left out, at the end or before a gap or retune: too little for another workunit",
                 left_out as f64 / rate_hz
-            )
-        }));
+            ));
+        }
         let antenna = Antenna {
             pointing: options.pointing,
             beam_width_degrees: options.beam_width_degrees,
@@ -99,8 +92,8 @@ impl<'a> Schedule<'a> {
             ..Antenna::default()
         };
         let beam = Beam::of(&recording.with_antenna(&antenna)?)?;
-        let channels = selection::channels(recording, options.channels.clone())?;
-        let polarisations = selection::polarisations(recording, options.polarisation)?;
+        let channels = selection::channels(&recording, options.channels.clone())?;
+        let polarisations = selection::polarisations(&recording, options.polarisation)?;
         let mut schedule = Self {
             recording,
             options,
@@ -124,8 +117,9 @@ impl<'a> Schedule<'a> {
             let base_hz = |subband| channel_hz + self.subbands.base_hz(subband);
             cut.subbands.map(base_hz).any(|base| (mask.start() - self.rate_hz..=*mask.end()).contains(&base))
         };
-        let masks = self.options.survey.iter().flat_map(|survey| &survey.masks_hz);
-        masks.filter(|mask| !self.cuts().any(|cut| meets(mask, cut))).map(survey::idle_mask_warning).collect()
+        let Some(survey) = &self.options.survey else { return Vec::new() };
+        let is_idle = |mask: &&RangeInclusive<f64>| !self.cuts().any(|cut| meets(mask, cut));
+        survey.masks_hz.iter().filter(is_idle).map(survey::idle_mask_warning).collect()
     }
 
     fn check(&self) -> Result<(), InputError> {
@@ -167,18 +161,25 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    /// Every pass through the filter bank that gives a workunit.
     pub fn cuts(&self) -> impl Iterator<Item = Cut> {
-        let streams = move |stretch: usize| {
-            self.channels.iter().flat_map(move |&channel| {
-                let center_hz = self.channel_hz(&self.stretches[stretch], channel);
-                let subbands =
-                    selection::subbands(&self.subbands, center_hz, self.options.frequencies_hz.as_ref());
-                let cut =
-                    move |&polarisation| Cut { stretch, channel, polarisation, subbands: subbands.clone() };
-                self.polarisations.iter().map(cut)
-            })
+        let of_stretch = move |stretch: usize| {
+            self.channels.iter().flat_map(move |&channel| self.cuts_of_channel(stretch, channel))
         };
-        (0..self.stretches.len()).flat_map(streams).filter(|cut| !cut.subbands.is_empty())
+        (0..self.stretches.len()).flat_map(of_stretch).filter(|cut| !cut.subbands.is_empty())
+    }
+
+    /// One cut for each polarisation.
+    fn cuts_of_channel(&self, stretch: usize, channel: usize) -> impl Iterator<Item = Cut> {
+        let center_hz = self.channel_hz(&self.stretches[stretch], channel);
+        let subbands = selection::subbands(&self.subbands, center_hz, self.options.frequencies_hz.as_ref());
+        let cut = move |&polarisation| Cut { stretch, channel, polarisation, subbands: subbands.clone() };
+        self.polarisations.iter().map(cut)
+    }
+
+    /// The segment that a stretch lies in.
+    pub fn segment(&self, stretch: &Stretch) -> &Segment {
+        &self.recording.segments[stretch.segment]
     }
 
     pub fn channel_hz(&self, stretch: &Stretch, channel: usize) -> f64 {
@@ -203,20 +204,57 @@ impl<'a> Schedule<'a> {
     }
 }
 
+/// The stretches that cover the wanted times of a recording.
+struct Coverage {
+    stretches: Vec<Stretch>,
+    /// How many of a subband's samples no stretch holds.
+    left_out: u64,
+}
+
+impl Coverage {
+    fn of(
+        recording: &Recording,
+        subbands: &Subbands,
+        times_s: Option<&RangeInclusive<f64>>,
+    ) -> Result<Self, InputError> {
+        let min_rest = (MIN_REST_S * subbands.rate_hz()) as u64;
+        let mut stretches = Vec::new();
+        let mut left_out = 0;
+        for (index, segment) in recording.segments.iter().enumerate() {
+            let center_hz = segment.center_hz.ok_or_else(|| unstated(Setting::CenterFrequency))?;
+            let wanted = selection::samples(segment, subbands, times_s);
+            let mut end = wanted.start;
+            for (first, samples) in spans(wanted.clone(), min_rest) {
+                stretches.push(Stretch { segment: index, center_hz, first, samples });
+                end = first + samples as u64;
+            }
+            let rest = wanted.end.saturating_sub(end);
+            if rest >= ALIGNMENT {
+                left_out += rest;
+            }
+        }
+        Ok(Self { stretches, left_out })
+    }
+}
+
 /// The first sample and the length of each stretch. The last stretch is moved back to fit. Under `min_rest` samples
 /// at the end may be left out.
 fn spans(wanted: Range<u64>, min_rest: u64) -> impl Iterator<Item = (u64, usize)> {
     let available = wanted.end.saturating_sub(wanted.start);
+    // A stretch's length is the largest power of two that fits.
     let samples = available.checked_ilog2().map_or(0, |bits| 1 << bits.min(SAMPLE_COUNTS.end().ilog2()));
     let step = (samples as f64 * (1.0 - OVERLAP)).round();
-    let spare = available - samples as u64;
-    let later = ((spare as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
-    let count = if SAMPLE_COUNTS.contains(&samples) { later + 1 } else { 0 };
-    let span = move |first: u64, samples: usize| (wanted.start + first / ALIGNMENT * ALIGNMENT, samples);
-    let rest = spare.saturating_sub(later * step as u64);
-    let short = (samples / SHORTENING).max(*SAMPLE_COUNTS.start());
-    let last = (count > 0 && rest >= min_rest.max(ALIGNMENT)).then(|| span(available - short as u64, short));
-    (0..count).map(move |index| span((index * step as u64).min(spare), samples)).chain(last)
+    let after_first = available - samples as u64;
+    let later_count = ((after_first as f64 - MIN_NEW * samples as f64) / step).ceil().max(0.0) as u64;
+    let count = if SAMPLE_COUNTS.contains(&samples) { later_count + 1 } else { 0 };
+    let aligned = move |first: u64| wanted.start + first / ALIGNMENT * ALIGNMENT;
+    let full = (0..count).map(move |index| (aligned((index * step as u64).min(after_first)), samples));
+
+    let rest = after_first.saturating_sub(later_count * step as u64);
+    let needs_short = count > 0 && rest >= min_rest.max(ALIGNMENT);
+    let short_samples = (samples / SHORTENING).max(*SAMPLE_COUNTS.start());
+    let short = needs_short.then(|| (aligned(available - short_samples as u64), short_samples));
+    full.chain(short)
 }
 
 #[cfg(test)]

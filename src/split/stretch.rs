@@ -12,9 +12,9 @@ use fearless_simd::Level;
 use super::header::{self, NewHeader};
 use super::remarks::Remarks;
 use super::requantise::{MAX_CARRIERS_IN_FEW_BITS, Requantiser};
-use super::schedule::{Cut, Schedule};
+use super::schedule::{Cut, Schedule, Stretch};
 use crate::band::bank::Bank;
-use crate::band::design::Purpose;
+use crate::band::design::{Design, Purpose};
 use crate::band::filter::Filter;
 use crate::compute::noise::QuickNoise;
 use crate::error::Error;
@@ -22,18 +22,22 @@ use crate::formats::recording::reader::Reader;
 
 /// About this many bytes are gathered before they go to the spool.
 const BATCH_BYTES: usize = 1 << 25;
+/// About this share of a cut's time goes to filtering, and this to storing its workunits.
+const FILTERING_SHARE: f64 = 0.9;
+const STORING_SHARE: f64 = 0.1;
 
+/// Makes the workunits of one cut after another.
 pub(super) struct Cutter<'a, Storage> {
-    schedule: &'a Schedule<'a>,
+    schedule: &'a Schedule,
     bank: Bank,
     spool: Spool<'a, Storage>,
     pub remarks: Remarks,
 }
 
-/// `[subband that is kept][byte of its payload]`
+/// Holds the payloads of one cut: `[subband that is kept][byte of its payload]`.
 struct Spool<'a, Storage> {
     storage: Storage,
-    /// Where it is, for errors to name.
+    /// Where the storage is, for errors to name.
     folder: &'a Path,
 }
 
@@ -60,59 +64,36 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         store: &mut impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let samples = self.schedule.stretches[cut.stretch].samples;
-        let payloads = self.fill_spool(cut, &|share| check_cancel(0.9 * share))?;
+        let payloads = self.fill_spool(cut, &|share| check_cancel(FILTERING_SHARE * share))?;
         for (index, (subband, payload)) in cut.subbands.clone().zip(payloads).enumerate() {
-            check_cancel(0.9 + 0.1 * index as f64 / cut.subbands.len() as f64)?;
+            check_cancel(FILTERING_SHARE + STORING_SHARE * index as f64 / cut.subbands.len() as f64)?;
             let bits = payload.requantiser.bits_per_sample;
             let mut bytes = vec![0; samples * bits / 8];
             self.spool.at(payload.position - bytes.len() as u64, |storage| storage.read_exact(&mut bytes))?;
-            store(header::template(self.schedule, cut, subband, bits), &bytes)?;
+            store(header::for_subband(self.schedule, cut, subband, bits), &bytes)?;
         }
         Ok(())
     }
 
+    /// Filters and requantises all of a cut's samples. Each payload's position is then at its end.
     fn fill_spool(
         &mut self,
         cut: &Cut,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
     ) -> Result<Vec<Payload>, Error> {
         let schedule = self.schedule;
-        let stretch = &self.schedule.stretches[cut.stretch];
-        let reader = || Reader::new(schedule.recording, stretch.segment, cut.channel, cut.polarisation);
+        let stretch = &schedule.stretches[cut.stretch];
+        let reader =
+            || Reader::new(&schedule.recording, schedule.segment(stretch), cut.channel, cut.polarisation);
         let span = stretch.first..stretch.first + stretch.samples as u64;
-        // Made-up noise that was the same in two workunits would give them the same false hits.
-        let time_jd = schedule.beam.at(stretch.segment.offset_s).time_jd;
-        let place = [
-            time_jd.to_bits(),
-            schedule.channel_hz(stretch, cut.channel).to_bits(),
-            stretch.first,
-            cut.polarisation as u64,
-        ];
-        let seed = place.into_iter().fold(0u64, |seed, part| seed.rotate_left(17) ^ part);
         let wanted = || cut.subbands.clone();
         let design =
             self.bank.design(reader(), &span, wanted(), Purpose::WORKUNITS, &|| check_cancel(0.0))?;
-        self.remarks.bank.add_design(
-            schedule.recording,
-            &design,
-            wanted(),
-            schedule.channel_hz(stretch, cut.channel),
-        );
+        let channel_hz = schedule.channel_hz(stretch, cut.channel);
+        self.remarks.bank.add_design(&schedule.recording, &design, wanted(), channel_hz);
+        let seed = noise_seed(schedule, stretch, cut);
+        let mut payloads = self.empty_payloads(cut, &design, seed);
         let mut pass = self.bank.start(reader(), &design, span, wanted(), seed)?;
-        let mut payloads = Vec::new();
-        let mut position = 0;
-        for subband in wanted() {
-            let filter = design.filter(subband);
-            let requantiser = Requantiser::new(
-                bits_for(schedule, filter),
-                filter.carrier_power,
-                QuickNoise::new(!seed, subband as u64),
-            );
-            self.remarks.add_workunit(filter, &requantiser);
-            let length = (stretch.samples * requantiser.bits_per_sample / 8) as u64;
-            payloads.push(Payload { requantiser, position, pending: Vec::new() });
-            position += length;
-        }
         let mut done = 0;
         let mut spooled = 0;
         while done < stretch.samples {
@@ -121,7 +102,9 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
                 requantiser.append(&block.samples[block.new], pending);
             })?;
             if (done - spooled) * payloads.len() >= BATCH_BYTES || done == stretch.samples {
-                payloads.iter_mut().try_for_each(|payload| self.spool.take(payload))?;
+                for payload in &mut payloads {
+                    self.spool.take(payload)?;
+                }
                 spooled = done;
             }
             check_cancel(done as f64 / stretch.samples as f64)?;
@@ -129,15 +112,42 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         self.remarks.bank.add_span(&design, stretch.samples, pass.lost_samples);
         Ok(payloads)
     }
+
+    /// A payload for each of a cut's subbands, with its requantiser and its place in the spool.
+    fn empty_payloads(&mut self, cut: &Cut, design: &Design, seed: u64) -> Vec<Payload> {
+        let samples = self.schedule.stretches[cut.stretch].samples;
+        let mut payloads = Vec::new();
+        let mut position = 0;
+        for subband in cut.subbands.clone() {
+            let filter = design.filter(subband);
+            let bits = bits_for(self.schedule, filter);
+            let dither = QuickNoise::new(!seed, subband as u64);
+            let requantiser = Requantiser::new(bits, filter.carrier_power, dither);
+            self.remarks.add_workunit(filter, &requantiser);
+            payloads.push(Payload { requantiser, position, pending: Vec::new() });
+            position += (samples * bits / 8) as u64;
+        }
+        payloads
+    }
+}
+
+/// A seed that differs from cut to cut. Made-up noise that was the same in two workunits would give them the same
+/// false hits.
+fn noise_seed(schedule: &Schedule, stretch: &Stretch, cut: &Cut) -> u64 {
+    let time_jd = schedule.beam.at(schedule.segment(stretch).offset_s).time_jd;
+    let channel_hz = schedule.channel_hz(stretch, cut.channel);
+    let words = [time_jd.to_bits(), channel_hz.to_bits(), stretch.first, cut.polarisation as u64];
+    words.into_iter().fold(0, |seed, word| seed.rotate_left(17) ^ word)
 }
 
 fn bits_for(schedule: &Schedule, filter: &Filter) -> usize {
-    let options = schedule.options;
+    let options = &schedule.options;
     let needs_more = options.more_bits_for_carriers && filter.carrier_power > MAX_CARRIERS_IN_FEW_BITS;
     if needs_more && options.bits_per_sample == 4 { 8 } else { options.bits_per_sample }
 }
 
 impl<Storage: Write + Seek> Spool<'_, Storage> {
+    /// Moves a payload's pending bytes to the storage.
     fn take(&mut self, payload: &mut Payload) -> Result<(), Error> {
         self.at(payload.position, |storage| storage.write_all(&payload.pending))?;
         payload.position += payload.pending.len() as u64;
@@ -145,6 +155,7 @@ impl<Storage: Write + Seek> Spool<'_, Storage> {
         Ok(())
     }
 
+    /// Reads or writes the storage from this position on.
     fn at(
         &mut self,
         position: u64,
