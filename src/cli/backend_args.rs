@@ -107,7 +107,9 @@ pub fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
 impl BackendArgs {
     /// Checks the options, and moves the process to its cores. Call it before any thread starts.
     pub fn apply(&self) -> Result<Options> {
-        self.cpus.as_deref().map(cores::restrict_to).transpose()?;
+        if let Some(cpus) = &self.cpus {
+            cores::restrict_to(cpus)?;
+        }
         let on_cpu = self.backend == BackendName::Cpu;
         ensure!(
             !on_cpu || self.device.is_none(),
@@ -149,19 +151,26 @@ impl BackendArgs {
         if let Some(folder) = self.dump_kernels.as_ref().filter(|_| self.backend != BackendName::Cpu) {
             output_check::make_folder(folder)?;
             file::check_writable(&folder.join("kernel.cl"))?;
-            kernel_files(folder).try_for_each(|path| check.add_output(&path, "a dumped kernel", None))?;
+            for path in kernel_files(folder) {
+                check.add_output(&path, "a dumped kernel", None)?;
+            }
         }
         // These come second, because a kernel that is loaded and dumped in one folder is written as it was.
-        self.load_kernels
-            .iter()
-            .flat_map(|folder| kernel_files(folder))
-            .for_each(|path| check.add_input(&path));
-        self.trace_path().map_or(Ok(()), |path| check.add_output(path, "the trace", None))
+        if let Some(folder) = &self.load_kernels {
+            for path in kernel_files(folder) {
+                check.add_input(&path);
+            }
+        }
+        if let Some(path) = self.trace_path() {
+            check.add_output(path, "the trace", None)?;
+        }
+        Ok(())
     }
 
     /// Writes the trace, if one was asked for.
     pub fn write_trace(&self, profile: &Profile, interrupt: &Interrupt) -> Result<(), Error> {
-        self.trace_path().map_or(Ok(()), |path| interrupt.wait_on(&[path], || profile.write_trace(path)))
+        let Some(path) = self.trace_path() else { return Ok(()) };
+        interrupt.wait_on(&[path], || profile.write_trace(path))
     }
 
     pub fn trace_path(&self) -> Option<&Path> {
@@ -176,18 +185,14 @@ impl BackendArgs {
             DeviceChoice::Numbered(numbers) => output::list(numbers),
             _ => "all".to_owned(),
         });
-        let valued = [
-            ("--backend=", self.backend.to_possible_value().map(|value| value.get_name().into())),
+        let milliseconds = |time: Duration| OsString::from((time.as_secs_f64() * 1e3).to_string());
+        // Each flag is passed if it has a value, which may be empty.
+        let flags = [
+            ("--backend=", value_name(self.backend)),
             ("--device=", devices.map(OsString::from)),
-            (
-                "--max-launch-ms=",
-                self.max_launch_ms.map(|time| (time.as_secs_f64() * 1e3).to_string().into()),
-            ),
+            ("--max-launch-ms=", self.max_launch_ms.map(milliseconds)),
             ("--device-memory=", number(self.device_memory.map(NonZeroUsize::get))),
-            (
-                "--simd=",
-                self.simd.and_then(|name| name.to_possible_value()).map(|value| value.get_name().into()),
-            ),
+            ("--simd=", self.simd.and_then(value_name)),
             ("--cpus=", self.cpus.as_ref().map(|cores| output::list(cores).into())),
             ("--threads=", number(self.threads.map(NonZeroUsize::get))),
             ("--profile=", self.trace_path().map(OsString::from)),
@@ -197,13 +202,18 @@ impl BackendArgs {
             ("--profile", (self.profile == Some(None)).then(OsString::new)),
             ("--portable", self.portable.then(OsString::new)),
         ];
-        valued
-            .into_iter()
-            .filter_map(|(flag, value)| Some(OsString::from_iter([flag.into(), value?])))
-            .collect()
+        let with_value =
+            |(flag, value): (&str, Option<OsString>)| Some(OsString::from_iter([flag.into(), value?]));
+        flags.into_iter().filter_map(with_value).collect()
     }
 }
 
+/// What the user types for one of a flag's values.
+fn value_name(value: impl ValueEnum) -> Option<OsString> {
+    Some(value.to_possible_value()?.get_name().into())
+}
+
+/// The `.cl` files in a folder. There are none if it cannot be read.
 fn kernel_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(|path| path.extension().is_some_and(|ending| ending == "cl"))
@@ -212,5 +222,9 @@ fn kernel_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 fn default_cache() -> Option<PathBuf> {
     let variable = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
     let configured = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(configured.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("multibeam"))
+    let caches = match configured {
+        Some(folder) => folder,
+        None => env::home_dir()?.join(".cache"),
+    };
+    Some(caches.join("multibeam"))
 }

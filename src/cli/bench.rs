@@ -23,10 +23,12 @@ use super::paths::workunit_files;
 use super::search_args::SearchArgs;
 use super::{Status, UsageError, profile};
 use crate::synth::Recipe;
-use crate::{SearchResult, Verdict, Workunit, compare};
+use crate::{Comparison, SearchResult, Verdict, Workunit, compare};
 
 const INPUT: &str = "work_unit.sah";
 const OUTPUT: &str = "result.sah";
+/// The chirp limits of the usual benchmark, in Hz/s.
+const USUAL_CHIRP_LIMITS: [f64; 2] = [3.0, 10.0];
 /// The stock application leaves its faster, table-driven code off unless it is told of enough memory.
 const INIT_DATA: &str =
     "<app_init_data>\n<host_info>\n<m_nbytes>8589934592</m_nbytes>\n</host_info>\n</app_init_data>\n";
@@ -47,6 +49,13 @@ pub struct Arguments {
     runs: NonZeroUsize,
     #[command(flatten)]
     search: SearchArgs,
+}
+
+/// One run of an application.
+struct TimedRun {
+    seconds: f64,
+    result: SearchResult,
+    stdout: Vec<u8>,
 }
 
 #[derive(Serialize)]
@@ -86,24 +95,23 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let workunits = workunits(&files, &arguments.search)?;
     arguments.search.apply()?;
     let interrupt = Interrupt::install()?;
-    let time = |(name, workunit): (String, Workunit)| {
-        time_workunit(name, &workunit, arguments, peer.as_deref(), &interrupt)
-    };
-    let timings: Vec<Timing> = workunits.into_iter().map(time).collect::<Result<_>>()?;
+    let mut timings = Vec::new();
+    for (name, workunit) in workunits {
+        timings.push(time_workunit(name, &workunit, arguments, peer.as_deref(), &interrupt)?);
+    }
     let peers = || timings.iter().filter_map(|timing| timing.peer.as_ref());
-    let mean_ratio = peer
-        .is_some()
-        .then(|| (peers().map(|peer| peer.ratio.ln()).sum::<f64>() / timings.len() as f64).exp());
+    let mean_ratio = peer.is_some().then(|| {
+        let sum_of_logs: f64 = peers().map(|peer| peer.ratio.ln()).sum();
+        (sum_of_logs / timings.len() as f64).exp()
+    });
     let value = || json!({ "timings": timings, "mean_ratio": mean_ratio });
     output::report(json, value, || {
-        let profile =
-            |timing: &Timing| Some(format!("{}\n{}", timing.workunit, timing.own.profile.as_ref()?.text()));
-        let profiles: String = timings.iter().filter_map(profile).collect();
-        format!("{profiles}{}\n\n{}", timings[0].own.backend, text(&timings, mean_ratio))
+        format!("{}{}\n\n{}", profiles_text(&timings), timings[0].own.backend, text(&timings, mean_ratio))
     })?;
     Ok(Status::of_agreement(peers().all(|peer| peer.verdict == Verdict::StronglySimilar)))
 }
 
+/// The workunits to time, each with its name. With no files they are synthetic.
 fn workunits(files: &[PathBuf], search: &SearchArgs) -> Result<Vec<(String, Workunit)>> {
     let read = |path: &PathBuf| {
         Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), search.workunit(path)?))
@@ -111,16 +119,15 @@ fn workunits(files: &[PathBuf], search: &SearchArgs) -> Result<Vec<(String, Work
     let synthetic = |(name, beams): (&str, f64)| {
         let recipe = Recipe { name: name.to_owned(), beams, ..Recipe::default() };
         let mut workunit = recipe.workunit()?;
-        workunit.set_chirp_limits(if search.chirp_limits.is_empty() {
-            &[3.0, 10.0]
-        } else {
-            &search.chirp_limits
-        })?;
+        let limits: &[f64] =
+            if search.chirp_limits.is_empty() { &USUAL_CHIRP_LIMITS } else { &search.chirp_limits };
+        workunit.set_chirp_limits(limits)?;
         Ok((recipe.name, workunit))
     };
-    match files.is_empty() {
-        true => [("synthetic-drift", 8.8), ("synthetic-stare", 0.2)].into_iter().map(synthetic).collect(),
-        false => files.iter().map(read).collect(),
+    if files.is_empty() {
+        [("synthetic-drift", 8.8), ("synthetic-stare", 0.2)].into_iter().map(synthetic).collect()
+    } else {
+        files.iter().map(read).collect()
     }
 }
 
@@ -134,33 +141,33 @@ fn time_workunit(
     let pairs = workunit.plan()?.pairs.min(arguments.search.max_icfft.unwrap_or(usize::MAX));
     let mut own_times = Vec::new();
     let mut peer_times = Vec::new();
-    let mut comparison = None;
+    let mut comparison: Option<Comparison> = None;
     let mut own = OwnReport::default();
     for run in 1..=arguments.runs.get() {
         output::note(&format!("{name}: run {run} of {}", arguments.runs));
-        let (seconds, result, printed) = time_process(workunit, interrupt, |slot| {
+        let own_run = time_process(workunit, interrupt, |slot| {
             let mut command = Command::new(std::env::current_exe()?);
             command.args(["run", "--json"]).arg(slot.join(INPUT)).arg("-o").arg(slot.join(OUTPUT));
             command.args(arguments.search.to_arguments());
             Ok(command)
         })?;
-        own = serde_json::from_slice(&printed)?;
-        own_times.push(seconds);
+        own = serde_json::from_slice(&own_run.stdout)?;
+        own_times.push(own_run.seconds);
         let Some(peer) = peer else { continue };
-        let (seconds, peer_result, _) = time_process(workunit, interrupt, |slot| {
+        let peer_run = time_process(workunit, interrupt, |slot| {
             let mut command = Command::new(peer);
             command.args(&arguments.peer_arg).current_dir(slot).stdout(Stdio::null());
             Ok(command)
         })?;
-        peer_times.push(seconds);
+        peer_times.push(peer_run.seconds);
         // If one run disagrees, that verdict stands even if a later run agrees.
-        let disagreement =
-            comparison.filter(|earlier: &crate::Comparison| earlier.verdict != Verdict::StronglySimilar);
-        comparison = disagreement.or_else(|| Some(compare(&result, &peer_result)));
+        if comparison.as_ref().is_none_or(|earlier| earlier.verdict == Verdict::StronglySimilar) {
+            comparison = Some(compare(&own_run.result, &peer_run.result));
+        }
     }
-    let seconds = median(own_times);
+    let seconds = median_time(own_times);
     let peer = comparison.map(|comparison| {
-        let peer_seconds = median(peer_times);
+        let peer_seconds = median_time(peer_times);
         PeerTiming {
             peer_seconds,
             ratio: peer_seconds / seconds,
@@ -171,13 +178,12 @@ fn time_workunit(
     Ok(Timing { workunit: name, pairs, seconds, own, peer })
 }
 
-/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would. Returns its
-/// time in seconds, its result and its standard output.
+/// Runs a command on a fresh folder that holds the workunit, as a BOINC slot would.
 fn time_process(
     workunit: &Workunit,
     interrupt: &Interrupt,
     command: impl FnOnce(&Path) -> Result<Command>,
-) -> Result<(f64, SearchResult, Vec<u8>)> {
+) -> Result<TimedRun> {
     let slot = tempfile::tempdir().context("cannot make a temporary folder")?;
     workunit.write(slot.path().join(INPUT))?;
     fs::write(slot.path().join("init_data.xml"), INIT_DATA)?;
@@ -189,17 +195,27 @@ fn time_process(
     interrupt.check()?;
     let stderr = String::from_utf8_lossy(&finished.stderr);
     ensure!(finished.status.success(), "{program} failed with {}: {}", finished.status, stderr.trim());
-    let result = SearchResult::read(slot.path().join(OUTPUT));
-    Ok((
-        seconds,
-        result.map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?,
-        finished.stdout,
-    ))
+    let result = SearchResult::read(slot.path().join(OUTPUT))
+        .map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?;
+    Ok(TimedRun { seconds, result, stdout: finished.stdout })
 }
 
-fn median(mut seconds: Vec<f64>) -> f64 {
+/// The middle time, or the mean of the two in the middle. `statistics::median` would take the slower of those two.
+fn median_time(mut seconds: Vec<f64>) -> f64 {
     seconds.sort_by(f64::total_cmp);
-    (seconds[(seconds.len() - 1) / 2] + seconds[seconds.len() / 2]) / 2.0
+    let lower = seconds[(seconds.len() - 1) / 2];
+    let upper = seconds[seconds.len() / 2];
+    (lower + upper) / 2.0
+}
+
+fn profiles_text(timings: &[Timing]) -> String {
+    let mut text = String::new();
+    for timing in timings {
+        if let Some(profile) = &timing.own.profile {
+            text += &format!("{}\n{}", timing.workunit, profile.text());
+        }
+    }
+    text
 }
 
 fn text(timings: &[Timing], mean_ratio: Option<f64>) -> String {

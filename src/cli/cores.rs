@@ -11,8 +11,8 @@ pub fn restrict_to(wanted: &[usize]) -> Result<()> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     let own = sched_getaffinity(None)?;
-    let mut set = CpuSet::new();
     let allowed: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| own.is_set(core)).collect();
+    let mut set = CpuSet::new();
     for &core in wanted {
         let cause = format!(
             "--cpus: core {core} is not among those that we may use, {}",

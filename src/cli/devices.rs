@@ -39,13 +39,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
 fn test(mut options: Options, json: bool) -> Result<Status> {
     let numbers = match &options.opencl.devices {
         DeviceChoice::Numbered(numbers) => numbers.clone(),
-        _ => {
-            let mut devices = opencl_devices()?;
-            devices.iter().filter_map(DeviceInfo::refusal).for_each(|refusal| log::warn!("{refusal}"));
-            devices.retain(|device| device.problem.is_none());
-            ensure!(!devices.is_empty(), Error::NoDevice("no OpenCL device can be used".into()));
-            devices.iter().map(|device| device.index).collect()
-        }
+        _ => usable_devices()?,
     };
     let interrupt = Interrupt::install()?;
     let mut all_passed = true;
@@ -71,6 +65,19 @@ fn test(mut options: Options, json: bool) -> Result<Status> {
     Ok(Status::of_agreement(all_passed))
 }
 
+/// The numbers of the devices that can be used. Each of the others gets a warning.
+fn usable_devices() -> Result<Vec<usize>> {
+    let mut numbers = Vec::new();
+    for device in opencl_devices()? {
+        match device.refusal() {
+            Some(refusal) => log::warn!("{refusal}"),
+            None => numbers.push(device.index),
+        }
+    }
+    ensure!(!numbers.is_empty(), Error::NoDevice("no OpenCL device can be used".into()));
+    Ok(numbers)
+}
+
 /// The check with the worst error for each stage, over every shape of kernel that either search can build.
 fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<StageCheck>> {
     let full = |beams| Task::new(&Recipe { beams, ..Recipe::default() }.workunit()?);
@@ -92,18 +99,21 @@ fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<Stage
     bar.show(0.0, "testing");
     add(check(&drift_scan)?)?;
     add(check(&stare)?)?;
-    rare.into_iter().try_for_each(|header| add(check(&on_noise(&stare, header)?)?))?;
-    tone_shapes.into_iter().try_for_each(|shape| add(vec![searcher.processors.check_tones(shape)?]))?;
+    for header in rare {
+        add(check(&on_noise(&stare, header)?)?)?;
+    }
+    for shape in tone_shapes {
+        add(vec![searcher.processors.check_tones(shape)?])?;
+    }
     Ok(StageCheck::worst_of_each(&checks))
 }
 
 fn list(mut options: Options, json: bool) -> Result<Status> {
     options.backend = Backend::Cpu;
     let cpu = Searcher::new(&options)?.description();
-    let (devices, problem) = match opencl_devices() {
-        Ok(devices) => (devices, None),
-        Err(error) => (Vec::new(), Some(error.to_string())),
-    };
+    let listed = opencl_devices();
+    let problem = listed.as_ref().err().map(Error::to_string);
+    let devices = listed.unwrap_or_default();
     let preferred = devices.iter().find(|device| device.preferred && device.problem.is_none());
     let auto = preferred.filter(|device| device.kind == DeviceKind::Gpu);
     let advice = mesa_advice().filter(|_| problem.is_none()).map(str::to_owned);
@@ -116,9 +126,10 @@ fn list(mut options: Options, json: bool) -> Result<Status> {
     };
     output::report(json, value, || {
         let headings = [">device", "name", "kind", "platform", "driver", ">memory MiB", ">units"];
-        let listing = problem
-            .as_ref()
-            .map_or_else(|| table(headings, devices.iter().map(row)), |problem| format!("{problem}\n"));
+        let listing = match &problem {
+            Some(problem) => format!("{problem}\n"),
+            None => table(headings, devices.iter().map(row)),
+        };
         let choice = |device: Option<&DeviceInfo>, otherwise: &str| {
             device.map_or(otherwise.to_owned(), |device| format!("device {}", device.index))
         };

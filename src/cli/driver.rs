@@ -7,9 +7,9 @@
 ///
 /// No other thread may have started.
 pub unsafe fn limit_cuda_connections() {
-    const CHANNELS: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
-    if std::env::var_os(CHANNELS).is_none() {
+    const VARIABLE: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    if std::env::var_os(VARIABLE).is_none() {
         // SAFETY: nothing else is using the environment.
-        unsafe { std::env::set_var(CHANNELS, "3") };
+        unsafe { std::env::set_var(VARIABLE, "3") };
     }
 }

@@ -65,44 +65,37 @@ fn recording_text(summary: &Summary) -> String {
     let or_flag = |known: Option<String>, setting| {
         known.unwrap_or_else(|| advice::text_with_flag("not stated", setting))
     };
-    let samples = format!("{} in each channel, {}", summary.samples, summary.sample_type);
+    let files = output::counted(summary.files, "file");
+    let duration = summary.seconds.map_or(String::new(), |seconds| format!(", {seconds:.6} s"));
+    let polarisations = output::counted(summary.polarisations, "polarisation");
     let order = if summary.inverted { ", inverted" } else { "" };
-    let facts = [
-        ("recording", format!("{}, in {}", summary.format, output::counted(summary.files, "file"))),
-        ("samples", samples + &summary.seconds.map_or(String::new(), |seconds| format!(", {seconds:.6} s"))),
-        (
-            "channels",
-            format!(
-                "{}, with {}{order}",
-                summary.channels,
-                output::counted(summary.polarisations, "polarisation")
-            ),
-        ),
+    let pointing =
+        summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°"));
+    let beam = summary.beam_width_degrees.map(|degrees| format!("{degrees}°"));
+    let mut facts = vec![
+        ("recording", format!("{}, in {files}", summary.format)),
+        ("samples", format!("{} in each channel, {}{duration}", summary.samples, summary.sample_type)),
+        ("channels", format!("{}, with {polarisations}{order}", summary.channels)),
         ("rate", or_flag(summary.sample_rate_hz.map(|hz| format!("{hz} Hz")), Setting::SampleRate)),
         ("centre", or_flag(summary.center_hz.map(|hz| format!("{hz} Hz")), Setting::CenterFrequency)),
         ("start", or_flag(summary.start_utc.clone(), Setting::StartTime)),
-        (
-            "pointing",
-            or_flag(
-                summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°")),
-                Setting::Pointing,
-            ),
-        ),
-        (
-            "beam",
-            or_flag(summary.beam_width_degrees.map(|degrees| format!("{degrees}°")), Setting::BeamWidth),
-        ),
+        ("pointing", or_flag(pointing, Setting::Pointing)),
+        ("beam", or_flag(beam, Setting::BeamWidth)),
     ];
-    let site = summary.latitude_degrees.zip(summary.longitude_degrees);
-    let optional = [
-        ("target", summary.target.clone()),
-        ("telescope", summary.telescope.clone()),
-        ("site", site.map(|(north, east)| format!("{north}° north, {east}° east"))),
-        ("breaks", (summary.breaks > 0).then(|| format!("{} retunes or gaps", summary.breaks))),
-    ];
-    let stated = optional.into_iter().filter_map(|(name, text)| Some((name, text?)));
-    let warnings = summary.warnings.iter().map(|warning| ("warning", warning.clone()));
-    facts.into_iter().chain(stated).chain(warnings).map(|(name, text)| format!("{name:10}{text}\n")).collect()
+    if let Some(target) = &summary.target {
+        facts.push(("target", target.clone()));
+    }
+    if let Some(telescope) = &summary.telescope {
+        facts.push(("telescope", telescope.clone()));
+    }
+    if let Some((north, east)) = summary.latitude_degrees.zip(summary.longitude_degrees) {
+        facts.push(("site", format!("{north}° north, {east}° east")));
+    }
+    if summary.breaks > 0 {
+        facts.push(("breaks", format!("{} retunes or gaps", summary.breaks)));
+    }
+    facts.extend(summary.warnings.iter().map(|warning| ("warning", warning.clone())));
+    facts.into_iter().map(|(name, text)| format!("{name:10}{text}\n")).collect()
 }
 
 fn workunit_text(plan: &PlanSummary) -> String {
@@ -125,7 +118,7 @@ fn workunit_text(plan: &PlanSummary) -> String {
             length.searches.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", "),
         ]
     };
-    let facts = [
+    let mut facts = vec![
         format!("workunit  {}", plan.name),
         format!(
             "samples   {} of {} bits, {duration_s:.2} s from JD {:.6}",
@@ -139,12 +132,14 @@ fn workunit_text(plan: &PlanSummary) -> String {
             list(&plan.chirp_limits_hz_per_s)
         ),
     ];
-    let headings = [">FFT", ">bin Hz", ">pairs", ">windows", ">of spectra", ">periods", "searches"];
-    let survey = plan.survey.iter().map(|survey| {
+    if let Some(survey) = &plan.survey {
         let masks = output::counted(survey.masks_hz.len(), "mask");
-        format!("survey    with {masks}, and a minimum drift of {} Hz/s", survey.min_drift_hz_per_s)
-    });
-    let facts = Vec::from_iter(facts.into_iter().chain(survey));
+        facts.push(format!(
+            "survey    with {masks}, and a minimum drift of {} Hz/s",
+            survey.min_drift_hz_per_s
+        ));
+    }
+    let headings = [">FFT", ">bin Hz", ">pairs", ">windows", ">of spectra", ">periods", "searches"];
     format!("{}\n\n{}", facts.join("\n"), table(headings, plan.lengths.iter().map(row)))
 }
 

@@ -117,10 +117,9 @@ pub fn main() -> ExitCode {
         // SAFETY: only the arguments have been read so far.
         unsafe { driver::limit_cuda_connections() };
     }
-    match parsed {
-        None => boinc::main(&arguments),
-        Some(parsed) => ExitCode::from(command(parsed).unwrap_or_else(|error| print_error(&error)) as u8),
-    }
+    let Some(parsed) = parsed else { return boinc::main(&arguments) };
+    let status = command(parsed).unwrap_or_else(|error| print_error(&error));
+    ExitCode::from(status as u8)
 }
 
 /// Every command and flag, for the man pages and shell completions.

@@ -41,10 +41,7 @@ pub fn table<const COLUMNS: usize>(
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     let line = |row: &[String; COLUMNS]| {
         let cells = row.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
-            match heading.starts_with('>') {
-                true => format!("{cell:>width$}"),
-                false => format!("{cell:width$}"),
-            }
+            if heading.starts_with('>') { format!("{cell:>width$}") } else { format!("{cell:width$}") }
         });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };

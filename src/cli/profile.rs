@@ -55,29 +55,39 @@ impl Summary {
 
     /// A table of stages and any table of confirmations, each followed by a blank line.
     pub fn text(&self) -> String {
-        let milliseconds = |seconds: f64| format!("{:.2}", 1e3 * seconds);
-        let seconds = |times: &[Stage]| times.iter().map(|time| time.seconds).sum::<f64>();
-        let row = |stage: &str, length: String, own: &[Stage]| {
-            let calls: u64 = own.iter().map(|time| time.calls).sum();
-            let longest = own.iter().map(|time| time.longest_seconds).fold(0.0, f64::max);
-            let share = format!("{:.1}%", 100.0 * seconds(own) / seconds(&self.stages));
-            [
-                stage.to_owned(),
-                length,
-                calls.to_string(),
-                milliseconds(longest),
-                milliseconds(seconds(own)),
-                share,
-            ]
-        };
+        let mut text = self.stage_table() + "\n";
+        if !self.confirmations.is_empty() {
+            text += &self.confirmation_table();
+            text += "\n";
+        }
+        text
+    }
+
+    /// The slowest stage comes first. Each has a row for its total, and one for each FFT length.
+    fn stage_table(&self) -> String {
         let mut stages: Vec<&[Stage]> = self.stages.chunk_by(|a, b| a.stage == b.stage).collect();
-        stages.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
-        let rows = stages.into_iter().flat_map(|stage| {
-            let lengths = stage.chunks(1).filter(|time| time[0].fft_len > 0);
-            let lengths = lengths.map(|time| row("", time[0].fft_len.to_string(), time));
-            [row(&stage[0].stage, "all".to_owned(), stage)].into_iter().chain(lengths)
-        });
-        let confirmations = self.confirmations.iter().map(|(kind, work)| {
+        stages.sort_by(|a, b| total_seconds(b).total_cmp(&total_seconds(a)));
+        let mut rows = Vec::new();
+        for times in stages {
+            rows.push(self.stage_row(&times[0].stage, "all".to_owned(), times));
+            for time in times.iter().filter(|time| time.fft_len > 0) {
+                rows.push(self.stage_row("", time.fft_len.to_string(), std::slice::from_ref(time)));
+            }
+        }
+        table(["stage", ">FFT", ">calls", ">longest ms", ">ms", ">share"], rows)
+    }
+
+    /// A row that adds these times up.
+    fn stage_row(&self, stage: &str, length: String, times: &[Stage]) -> [String; 6] {
+        let calls: u64 = times.iter().map(|time| time.calls).sum();
+        let longest = times.iter().map(|time| time.longest_seconds).fold(0.0, f64::max);
+        let seconds = total_seconds(times);
+        let share = format!("{:.1}%", 100.0 * seconds / total_seconds(&self.stages));
+        [stage.to_owned(), length, calls.to_string(), milliseconds(longest), milliseconds(seconds), share]
+    }
+
+    fn confirmation_table(&self) -> String {
+        let rows = self.confirmations.iter().map(|(kind, work)| {
             [
                 kind.clone(),
                 work.candidates.to_string(),
@@ -85,10 +95,14 @@ impl Summary {
                 milliseconds(work.seconds),
             ]
         });
-        let mut text = table(["stage", ">FFT", ">calls", ">longest ms", ">ms", ">share"], rows) + "\n";
-        if !self.confirmations.is_empty() {
-            text += &(table(["kind", ">candidates", ">confirmations", ">ms"], confirmations) + "\n");
-        }
-        text
+        table(["kind", ">candidates", ">confirmations", ">ms"], rows)
     }
+}
+
+fn total_seconds(times: &[Stage]) -> f64 {
+    times.iter().map(|time| time.seconds).sum()
+}
+
+fn milliseconds(seconds: f64) -> String {
+    format!("{:.2}", 1e3 * seconds)
 }

@@ -57,25 +57,29 @@ impl Bar {
 
     /// Of the jobs that are under way, only the first shows its message.
     pub fn show_job(&self, job: usize, fraction: f64, message: &str) {
-        let Jobs { count, done, running } = &mut *lock(&self.jobs);
-        running.insert(job, fraction);
-        self.bar.set_position(*done * STEPS + (running.values().sum::<f64>() * STEPS as f64) as u64);
-        if running.keys().next() == Some(&job) {
-            let prefix =
-                if *count > 1 { format!("{}/{count} workunits, ", *done + 1) } else { String::new() };
+        let mut jobs = lock(&self.jobs);
+        jobs.running.insert(job, fraction);
+        let running_steps = (jobs.running.values().sum::<f64>() * STEPS as f64) as u64;
+        self.bar.set_position(jobs.done * STEPS + running_steps);
+        if jobs.running.keys().next() == Some(&job) {
+            let prefix = if jobs.count > 1 {
+                format!("{}/{} workunits, ", jobs.done + 1, jobs.count)
+            } else {
+                String::new()
+            };
             self.bar.set_message(prefix + message);
         }
     }
 
     /// A job that needed no work is taken off the bar, so that it does not skew the estimate of the time left.
     pub fn end_job(&self, job: usize, took_work: bool) {
-        let Jobs { count, done, running } = &mut *lock(&self.jobs);
-        running.remove(&job);
+        let mut jobs = lock(&self.jobs);
+        jobs.running.remove(&job);
         if took_work {
-            *done += 1;
+            jobs.done += 1;
         } else {
-            *count -= 1;
-            self.bar.set_length(STEPS * *count);
+            jobs.count -= 1;
+            self.bar.set_length(STEPS * jobs.count);
         }
     }
 

@@ -43,10 +43,13 @@ impl SearchArgs {
 
     /// The same options for another `multibeam` process, except the chirp limits.
     pub fn to_arguments(&self) -> Vec<OsString> {
-        let own = [
-            self.max_icfft.map(|pairs| format!("--max-icfft={pairs}")),
-            self.dense.then(|| "--dense".to_owned()),
-        ];
-        self.backend.to_arguments().into_iter().chain(own.into_iter().flatten().map(OsString::from)).collect()
+        let mut arguments = self.backend.to_arguments();
+        if let Some(pairs) = self.max_icfft {
+            arguments.push(format!("--max-icfft={pairs}").into());
+        }
+        if self.dense {
+            arguments.push("--dense".into());
+        }
+        arguments
     }
 }

@@ -1,6 +1,6 @@
 //! `multibeam synth`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -11,6 +11,11 @@ use super::output_check::OutputCheck;
 use super::{Status, UsageError, advice, output, values};
 use crate::formats::file::DataKind;
 use crate::synth::{Injection, Recipe, RecordingFormat, RecordingRecipe, Shape};
+
+const DEFAULT_RATE_HZ: f64 = 4e4;
+const DEFAULT_CENTER_HZ: f64 = 1420e6;
+/// One injected source is reported at many neighbouring chirp rates, and would soon overflow the usual limit.
+const MAX_SIGNALS_WITH_INJECTIONS: usize = 1000;
 
 const INJECT_HELP: &str = "\
 Add a signal; may be given many times
@@ -82,68 +87,72 @@ struct RecordingArgs {
 }
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
-    let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
-    let mut check = OutputCheck::default();
-    let misplaced = |flags: &str, what: &str| {
-        UsageError(format!("{flags} are not for {}, which is {what}", path.display()))
-    };
+    let path = arguments.output.clone();
     let json_key = if let Some(format) = RecordingFormat::of(&path) {
-        let flags = "--samples, --bits, --chirp-limits, --max-signals and --name";
-        ensure!(workunit == WorkunitArgs::default(), misplaced(flags, "a recording"));
-        let (data, description) = format.files(&path);
-        let files: Vec<PathBuf> = [data].into_iter().chain(description).collect();
-        files
-            .iter()
-            .try_for_each(|file| check.add_output(file, "the recording", Some(DataKind::Recording)))?;
-        let rate_hz = recording.rate.unwrap_or(4e4);
-        let center_hz = recording.center.unwrap_or(1420e6);
-        let seconds = recording.seconds;
-        let beams = beams.unwrap_or(0.0);
-        let interrupt = Interrupt::install()?;
-        let recipe = RecordingRecipe { seed, rate_hz, center_hz, seconds, beams, injections };
-        interrupt
-            .wait_on(&files, || recipe.write(&path, format, || interrupt.check()))
-            .map_err(advice::error_with_flag)?;
+        write_recording(arguments, format)?;
         "recording"
     } else {
-        ensure!(
-            recording == RecordingArgs::default(),
-            misplaced("--rate, --center and --seconds", "a workunit")
-        );
-        check.add_output(&path, "the workunit", Some(DataKind::Workunit))?;
-        let usual = Recipe::default();
-        let recipe = Recipe {
-            name: workunit.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),
-            seed,
-            samples: workunit.samples.unwrap_or(usual.samples),
-            bits_per_sample: workunit.bits.unwrap_or(usual.bits_per_sample),
-            beams: beams.unwrap_or(usual.beams),
-            chirp_limits_hz_per_s: workunit.chirp_limits.unwrap_or(usual.chirp_limits_hz_per_s),
-            // One source is reported at many neighbouring chirp rates.
-            max_signals: workunit.max_signals.unwrap_or(if injections.is_empty() {
-                usual.max_signals
-            } else {
-                1000
-            }),
-            injections,
-        };
-        recipe.workunit()?.write(&path)?;
+        write_workunit(arguments)?;
         "workunit"
     };
-    output::report(
-        json,
-        || json!({ json_key: path.to_string_lossy() }),
-        || format!("Wrote {}", path.display()),
-    )?;
+    let value = || json!({ json_key: path.to_string_lossy() });
+    output::report(json, value, || format!("Wrote {}", path.display()))?;
     Ok(Status::Success)
+}
+
+fn write_recording(arguments: Arguments, format: RecordingFormat) -> Result<()> {
+    let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
+    let flags = "--samples, --bits, --chirp-limits, --max-signals and --name";
+    ensure!(workunit == WorkunitArgs::default(), misplaced(flags, &path, "a recording"));
+    let files = format.files(&path);
+    let outputs: Vec<PathBuf> = [files.samples].into_iter().chain(files.description).collect();
+    let mut check = OutputCheck::default();
+    for output in &outputs {
+        check.add_output(output, "the recording", Some(DataKind::Recording))?;
+    }
+    let recipe = RecordingRecipe {
+        seed,
+        rate_hz: recording.rate.unwrap_or(DEFAULT_RATE_HZ),
+        center_hz: recording.center.unwrap_or(DEFAULT_CENTER_HZ),
+        seconds: recording.seconds,
+        beams: beams.unwrap_or(0.0),
+        injections,
+    };
+    let interrupt = Interrupt::install()?;
+    let write = || recipe.write(&path, format, || interrupt.check());
+    Ok(interrupt.wait_on(&outputs, write).map_err(advice::error_with_flag)?)
+}
+
+fn write_workunit(arguments: Arguments) -> Result<()> {
+    let Arguments { output: path, inject: injections, seed, beams, workunit, recording } = arguments;
+    let flags = "--rate, --center and --seconds";
+    ensure!(recording == RecordingArgs::default(), misplaced(flags, &path, "a workunit"));
+    OutputCheck::default().add_output(&path, "the workunit", Some(DataKind::Workunit))?;
+    let usual = Recipe::default();
+    let max_signals = if injections.is_empty() { usual.max_signals } else { MAX_SIGNALS_WITH_INJECTIONS };
+    let recipe = Recipe {
+        name: workunit.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string()),
+        seed,
+        samples: workunit.samples.unwrap_or(usual.samples),
+        bits_per_sample: workunit.bits.unwrap_or(usual.bits_per_sample),
+        beams: beams.unwrap_or(usual.beams),
+        chirp_limits_hz_per_s: workunit.chirp_limits.unwrap_or(usual.chirp_limits_hz_per_s),
+        max_signals: workunit.max_signals.unwrap_or(max_signals),
+        injections,
+    };
+    Ok(recipe.workunit()?.write(&path)?)
+}
+
+/// The error for flags that belong to the other kind of output.
+fn misplaced(flags: &str, path: &Path, what: &str) -> UsageError {
+    UsageError(format!("{flags} are not for {}, which is {what}", path.display()))
 }
 
 pub fn injection(text: &str) -> Result<Injection, String> {
     let (kind, values) = text.split_once(':').unwrap_or((text, ""));
     let shape = Shape::ALL.into_iter().find(|known| known.to_string() == kind);
-    let mut injection = Injection::new(
-        shape.ok_or("the kinds are spike, autocorr, gaussian, pulse, triplet, tone and radar")?,
-    );
+    let shape = shape.ok_or("the kinds are spike, autocorr, gaussian, pulse, triplet, tone and radar")?;
+    let mut injection = Injection::new(shape);
     for setting in values.split_terminator(',') {
         let (name, value) = setting.split_once('=').ok_or(format!("{setting:?} is not NAME=VALUE"))?;
         let number = || value.parse().map(Some).map_err(|_| format!("{value:?} is not a number"));

@@ -1,6 +1,7 @@
 //! `multibeam validate`
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -12,8 +13,9 @@ use super::output_check::OutputCheck;
 use super::progress::Bar;
 use super::search_args::SearchArgs;
 use super::{Status, UsageError, compare, output, profile, stage_checks};
+use crate::compute::stage_check::StageCheck;
 use crate::v8::search::check_device;
-use crate::{Backend, DeviceChoice, Searcher, Task, Verdict};
+use crate::{Backend, Comparison, DeviceChoice, Finished, Searcher, Task, Verdict};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -21,6 +23,22 @@ pub struct Arguments {
     workunit: PathBuf,
     #[command(flatten)]
     search: SearchArgs,
+}
+
+/// The search on one back end.
+struct TimedRun {
+    backend: String,
+    finished: Finished,
+    seconds: f64,
+}
+
+impl TimedRun {
+    fn new(searcher: &Searcher, task: &Task, interrupt: &Interrupt) -> Result<Self> {
+        let start = Instant::now();
+        let finished = Bar::new(1).search(searcher, task, interrupt)?;
+        let seconds = start.elapsed().as_secs_f64();
+        Ok(Self { backend: searcher.description(), finished, seconds })
+    }
 }
 
 pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<Status> {
@@ -49,47 +67,53 @@ pub fn main(Arguments { workunit, search }: &Arguments, json: bool) -> Result<St
         })?;
         return Ok(Status::Disagreement);
     }
-    let timed = |searcher| {
-        let start = std::time::Instant::now();
-        anyhow::Ok((Bar::new(1).search(searcher, &task, &interrupt)?, start.elapsed().as_secs_f64()))
-    };
-    let (on_cpu, cpu_s) = timed(&cpu)?;
-    let (on_device, device_s) = timed(&device)?;
-    search.backend.write_trace(&on_device.profile, &interrupt)?;
-    let profile = search.backend.profile.is_some().then(|| profile::Summary::of(&on_device.profile));
+    let on_cpu = TimedRun::new(&cpu, &task, &interrupt)?;
+    let on_device = TimedRun::new(&device, &task, &interrupt)?;
+    search.backend.write_trace(&on_device.finished.profile, &interrupt)?;
+    let profile = search.backend.profile.is_some().then(|| profile::Summary::of(&on_device.finished.profile));
+    print_verdict(&on_cpu, &on_device, &checks, profile, json)
+}
 
+fn compare_results(on_cpu: &Finished, on_device: &Finished) -> Comparison {
     let mut comparison = crate::compare(&on_cpu.result, &on_device.result);
     if comparison.verdict == Verdict::Partial {
         // Both stopped at the same pair, so here they can be compared.
         let all_match = comparison.unmatched.iter().all(Vec::is_empty);
         comparison.verdict = if all_match { Verdict::StronglySimilar } else { Verdict::Different };
     }
-    let passed = on_device.faults == 0 && comparison.verdict == Verdict::StronglySimilar;
-    let cpu = cpu.description();
-    let device = device.description();
+    comparison
+}
+
+/// Says whether the two searches agree, once every stage has passed its check.
+fn print_verdict(
+    cpu: &TimedRun,
+    device: &TimedRun,
+    checks: &[StageCheck],
+    profile: Option<profile::Summary>,
+    json: bool,
+) -> Result<Status> {
+    let comparison = compare_results(&cpu.finished, &device.finished);
+    let faults = device.finished.faults;
+    let passed = faults == 0 && comparison.verdict == Verdict::StronglySimilar;
     let value = || {
+        let timing = |run: &TimedRun| json!({ "backend": run.backend, "seconds": run.seconds });
         json!({
-            "passed": passed, "faulty_stage": null, "faults": on_device.faults, "stages": checks, "comparison": comparison,
-            "cpu": { "backend": cpu, "seconds": cpu_s }, "opencl": { "backend": device, "seconds": device_s },
-            "profile": profile,
+            "passed": passed, "faulty_stage": null, "faults": faults, "stages": checks, "comparison": comparison,
+            "cpu": timing(cpu), "opencl": timing(device), "profile": profile,
         })
     };
     output::report(json, value, || {
-        let conclusion = match (passed, on_device.faults) {
+        let profile = profile.as_ref().map_or(String::new(), profile::Summary::text);
+        let timing = |run: &TimedRun| format!("{}: {:.2} s", run.backend, run.seconds);
+        let stages = stage_checks::text(checks);
+        let verdict = format!("The results are {}", comparison.verdict);
+        let differences = compare::text(&comparison, &verdict, ["the CPU's result", "the device's result"]);
+        let conclusion = match (passed, faults) {
             (true, _) => "Passed: the device agrees with the CPU.",
             (false, 0) => "FAILED: the results differ.",
             (false, _) => "FAILED: the device's search had to be tried again.",
         };
-        format!(
-            "{}{cpu}: {cpu_s:.2} s\n{device}: {device_s:.2} s\n\n{}\n{}\n{conclusion}",
-            profile.as_ref().map_or(String::new(), profile::Summary::text),
-            stage_checks::text(&checks),
-            compare::text(
-                &comparison,
-                &format!("The results are {}", comparison.verdict),
-                ["the CPU's result", "the device's result"]
-            ),
-        )
+        format!("{profile}{}\n{}\n\n{stages}\n{differences}\n{conclusion}", timing(cpu), timing(device))
     })?;
     Ok(Status::of_agreement(passed))
 }

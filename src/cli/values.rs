@@ -39,7 +39,8 @@ pub fn seconds(text: &str) -> Parsed<Duration> {
 }
 
 pub fn milliseconds(text: &str) -> Parsed<Duration> {
-    Some(seconds(text)? / 1000).filter(|duration| !duration.is_zero()).ok_or("give a number above 0")
+    let duration = seconds(text)? / 1000;
+    if duration.is_zero() { Err("give a number above 0") } else { Ok(duration) }
 }
 
 /// A frequency such as `77500`, `77.5k` or `1420.4MHz`.
@@ -62,18 +63,21 @@ pub fn seconds_range(text: &str) -> Parsed<RangeInclusive<f64>> {
 
 fn range(text: &str, end: fn(&str) -> Parsed<f64>) -> Parsed<RangeInclusive<f64>> {
     let (low, high) = text.split_once('-').ok_or("give a range as LOW-HIGH")?;
-    Some(end(low)?..=end(high)?).filter(|range| range.start() < range.end()).ok_or("give the lower end first")
+    let low = end(low)?;
+    let high = end(high)?;
+    if low < high { Ok(low..=high) } else { Err("give the lower end first") }
 }
 
 /// The numbers in a list such as `0-3,8`, sorted and without repeats.
 pub fn numbers(text: &str) -> Parsed<Numbers> {
     let number = |text: &str| text.trim().parse().ok().filter(|&number: &usize| number <= MAX_LISTED);
     let mut numbers = std::collections::BTreeSet::new();
-    for part in text.split(',') {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        let ends = number(first).zip(number(last)).filter(|(first, last)| first <= last);
-        let (first, last) = ends.ok_or("give numbers and ranges with commas between them, such as 0-3,8")?;
-        numbers.extend(first..=last);
+    for item in text.split(',') {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        match (number(first), number(last)) {
+            (Some(first), Some(last)) if first <= last => numbers.extend(first..=last),
+            _ => return Err("give numbers and ranges with commas between them, such as 0-3,8"),
+        }
     }
     Ok(numbers.into_iter().collect())
 }
@@ -81,9 +85,14 @@ pub fn numbers(text: &str) -> Parsed<Numbers> {
 /// Parses `I/N`. Shard N is the same as shard 0, so that job arrays numbered from 0 and from 1 both cover
 /// everything.
 pub fn shard(text: &str) -> Parsed<(usize, usize)> {
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let numbers = numbers.filter(|&(index, count): &(usize, usize)| count > 0 && index <= count);
-    numbers.map(|(index, count)| (index % count, count)).ok_or("give I/N, such as 3/8, with I at most N")
+    const ADVICE: &str = "give I/N, such as 3/8, with I at most N";
+    let (index, count) = text.split_once('/').ok_or(ADVICE)?;
+    let index: usize = index.parse().map_err(|_| ADVICE)?;
+    let count: usize = count.parse().map_err(|_| ADVICE)?;
+    if count == 0 || index > count {
+        return Err(ADVICE);
+    }
+    Ok((index % count, count))
 }
 
 /// A telescope's name, or a latitude and a longitude with perhaps a height.

@@ -108,7 +108,8 @@ fn checkpoint(bytes: &[u8]) -> bool {
 /// Every value is in range. This parser refuses nothing, so "accepted" means that it found the GPU's type.
 fn init_data(bytes: &[u8]) -> bool {
     let init = InitData::parse(&String::from_utf8_lossy(bytes));
-    let numbers = [init.earlier_cpu_s, init.fraction_span.0, init.fraction_span.1, init.cpus.unwrap_or(1.0)];
+    let span = &init.fraction_span;
+    let numbers = [init.earlier_cpu_s, span.start, span.end, init.cpus.unwrap_or(1.0)];
     assert!(numbers.iter().all(|number| (0.0..=f64::MAX).contains(number)));
     assert!(init.client_pid.is_none_or(|pid| pid > 0));
     init.gpu_type.is_some()
@@ -118,7 +119,6 @@ fn init_data(bytes: &[u8]) -> bool {
 fn recording(name: &str, bytes: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
-    let out = folder.path().join("out");
     fs::write(&path, bytes).unwrap();
     fs::write(folder.path().join("x.sigmf-data"), samples::iq().concat()).unwrap();
     let is_bare = name.ends_with("cf32");
@@ -134,6 +134,7 @@ fn recording(name: &str, bytes: &[u8]) -> bool {
     if split.bytes() > MAX_BYTES {
         return true;
     }
+    let out = folder.path().join("out");
     match split.write(&out, |_| ControlFlow::Continue(())) {
         Err(crate::Error::Invalid { .. }) => return false,
         written => written.unwrap(),

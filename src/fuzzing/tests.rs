@@ -38,7 +38,8 @@ fn damaged(sample: &[u8], seed: u64) -> Vec<u8> {
             1 => drop(bytes.drain(span)),
             2 => drop(bytes.splice(start..start, bytes[span].to_vec())),
             3 => bytes[span].fill([0, 0xff][below(2)]),
-            _ => bytes[span].iter_mut().take(1).for_each(|byte| *byte ^= 1 << below(8)),
+            _ if span.is_empty() => {}
+            _ => bytes[start] ^= 1 << below(8),
         }
     }
     bytes
@@ -79,9 +80,8 @@ fn every_awkward_number_in_every_position_is_refused_or_handled() {
         for sample in samples {
             for span in numbers(&sample) {
                 for number in AWKWARD_NUMBERS.split(' ') {
-                    if std::panic::catch_unwind(|| (parser.check)(&with_number(&sample, &span, number)))
-                        .is_err()
-                    {
+                    let bytes = with_number(&sample, &span, number);
+                    if std::panic::catch_unwind(|| (parser.check)(&bytes)).is_err() {
                         let before =
                             String::from_utf8_lossy(&sample[span.start.saturating_sub(24)..span.start]);
                         failures.push(format!("{}: {number} after {before:?}", parser.name));

@@ -19,8 +19,12 @@ pub(super) fn element(recipe: &Recipe) -> Element {
     let beam_width_degrees = FULL_BEAM_DEGREES * recipe.samples as f64 / FULL_SAMPLES as f64;
     let angle_range_degrees = recipe.beams * beam_width_degrees;
     let days = recipe.samples as f64 / SAMPLE_RATE_HZ / SECONDS_PER_DAY;
-    let ends =
-        [(RECORDED_JD, RA_HOURS), (RECORDED_JD + days, (RA_HOURS + angle_range_degrees / 15.0) % 24.0)];
+    let start = Pointing { time_jd: RECORDED_JD, ra_hours: RA_HOURS, decl_degrees: 0.0 };
+    let end = Pointing {
+        time_jd: RECORDED_JD + days,
+        ra_hours: (RA_HOURS + angle_range_degrees / 15.0) % 24.0,
+        decl_degrees: 0.0,
+    };
     let triplet = if recipe.beams < 2.4 { 9.74 } else { 9.1 };
     let template = HeaderTemplate {
         name: recipe.name.clone(),
@@ -35,7 +39,7 @@ pub(super) fn element(recipe: &Recipe) -> Element {
         },
         subband: 0,
         splitter_length: 2048,
-        track: ends.map(|(time_jd, ra_hours)| Pointing { time_jd, ra_hours, decl_degrees: 0.0 }),
+        track: [start, end],
         angle_range_degrees,
         beam_width_degrees,
         receiver_hz: BASE_HZ,

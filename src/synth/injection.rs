@@ -8,6 +8,9 @@ use crate::compute::complex::turned;
 use crate::compute::noise::noise;
 use crate::error::InputError;
 
+/// The width of a Gaussian at half its height, in standard deviations.
+const HALF_POWER_SIGMAS: f64 = 2.35482;
+
 /// The form of an injected signal. Each of the first five is meant for the search of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -70,6 +73,42 @@ pub(super) struct Waveform {
     beam: f64,
 }
 
+/// What an injection gets for the values that it leaves out.
+struct Defaults {
+    /// The offset, in eighths of a workunit's band.
+    eighths: f64,
+    /// The time, as a fraction of the whole duration.
+    share: f64,
+    power: f64,
+    fft_len: usize,
+    /// The period, in spectra.
+    spectra: f64,
+}
+
+impl Defaults {
+    fn of(shape: Shape, backdrop: &Backdrop) -> Self {
+        let longest = backdrop.longest_fft;
+        let samples = backdrop.workunit_samples;
+        match shape {
+            Shape::Spike => Self { eighths: 1.0, share: 0.2, power: 42.0, fft_len: longest, spectra: 1.0 },
+            Shape::Autocorr => {
+                Self { eighths: 0.0, share: 0.8, power: 42.0, fft_len: longest, spectra: 0.125 }
+            }
+            Shape::Gaussian => {
+                Self { eighths: 2.0, share: 0.5, power: 12.0, fft_len: samples / 64, spectra: 1.0 }
+            }
+            Shape::Pulse => {
+                Self { eighths: 3.0, share: 0.35, power: 6.0, fft_len: samples / 2048, spectra: 12.0 }
+            }
+            Shape::Triplet => {
+                Self { eighths: 5.0, share: 0.65, power: 25.0, fft_len: samples / 2048, spectra: 20.0 }
+            }
+            Shape::Tone => Self { eighths: 1.5, share: 0.5, power: 100.0, fft_len: longest, spectra: 1.0 },
+            Shape::Radar => Self { eighths: 0.0, share: 0.5, power: 30.0, fft_len: 8, spectra: 123.4 },
+        }
+    }
+}
+
 impl Shape {
     pub const ALL: [Self; 7] =
         [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet, Self::Tone, Self::Radar];
@@ -98,33 +137,30 @@ impl Injection {
     pub(super) fn waveform(&self, backdrop: &Backdrop) -> Result<Waveform, InputError> {
         let count = backdrop.count as f64;
         let rate_hz = backdrop.rate_hz;
-        let searched = backdrop.workunit_samples;
-        // The defaults. The offset is in eighths of a workunit's band, the time is a fraction of the whole
-        // duration, and the period is in spectra.
-        let (eighths, share, power, fft_len, spectra) = match self.shape {
-            Shape::Spike => (1.0, 0.2, 42.0, backdrop.longest_fft, 1.0),
-            Shape::Autocorr => (0.0, 0.8, 42.0, backdrop.longest_fft, 0.125),
-            Shape::Gaussian => (2.0, 0.5, 12.0, searched / 64, 1.0),
-            Shape::Pulse => (3.0, 0.35, 6.0, searched / 2048, 12.0),
-            Shape::Triplet => (5.0, 0.65, 25.0, searched / 2048, 20.0),
-            Shape::Tone => (1.5, 0.5, 100.0, backdrop.longest_fft, 1.0),
-            Shape::Radar => (0.0, 0.5, 30.0, 8, 123.4),
-        };
-        let fft_len = self.fft_len.unwrap_or(fft_len.max(8));
+        let defaults = Defaults::of(self.shape, backdrop);
+        let fft_len = self.fft_len.unwrap_or(defaults.fft_len.max(8));
         let length = fft_len as f64 * backdrop.decimation;
+        let default_turns = defaults.eighths / 8.0 / backdrop.subbands as f64;
         let wave = Waveform {
             shape: self.shape,
-            turns_per_sample: self
-                .offset_hz
-                .map_or(eighths / 8.0 / backdrop.subbands as f64, |hz| hz / rate_hz),
+            turns_per_sample: self.offset_hz.map_or(default_turns, |hz| hz / rate_hz),
             turns_per_sample_squared: 0.5 * self.drift_hz_per_s.unwrap_or(0.0) / (rate_hz * rate_hz),
-            middle: self.time_s.map_or(share * count, |seconds| seconds * rate_hz),
-            power: self.cn0_hz.map(|hz| hz * length / rate_hz).or(self.power).unwrap_or(power),
+            middle: self.time_s.map_or(defaults.share * count, |seconds| seconds * rate_hz),
+            power: self.cn0_hz.map(|hz| hz * length / rate_hz).or(self.power).unwrap_or(defaults.power),
             length,
-            period: self.period_s.map_or(spectra * length, |seconds| seconds * rate_hz),
+            period: self.period_s.map_or(defaults.spectra * length, |seconds| seconds * rate_hz),
             beam: count * backdrop.beam_fraction,
         };
-        let periods = if self.shape == Shape::Autocorr { 1.0..=length / 4.0 - 1.0 } else { length..=count };
+        self.check(&wave, fft_len, backdrop)?;
+        Ok(wave)
+    }
+
+    /// Fails with the first of the waveform's values that is out of range.
+    fn check(&self, wave: &Waveform, fft_len: usize, backdrop: &Backdrop) -> Result<(), InputError> {
+        let count = backdrop.count as f64;
+        let rate_hz = backdrop.rate_hz;
+        let periods =
+            if self.shape == Shape::Autocorr { 1.0..=wave.length / 4.0 - 1.0 } else { wave.length..=count };
         let checks = [
             ("offset", wave.turns_per_sample.abs() < 1.0, format!("be under {rate_hz} Hz, up or down")),
             ("drift", wave.turns_per_sample_squared.abs() < 1.0, "be finite, and far less".to_owned()),
@@ -146,7 +182,7 @@ impl Injection {
             Some((name, _, need)) => {
                 Err(InputError::new(format!("the {}'s {name}", self.shape), format!("must {need}")))
             }
-            None => Ok(wave),
+            None => Ok(()),
         }
     }
 }
@@ -161,17 +197,12 @@ impl Waveform {
             Shape::Pulse => self.add_tone(first, samples, |sample| self.bursts(self.beam / 2.0, sample)),
             Shape::Gaussian => self.add_tone(first, samples, |sample| {
                 // Version 8's model of the beam, whose half-power points are 0.85 of its width apart.
-                let sigmas = (sample - self.middle) / self.beam * 2.35482;
+                let sigmas = (sample - self.middle) / self.beam * HALF_POWER_SIGMAS;
                 libm::exp2(-sigmas * sigmas)
             }),
             Shape::Tone => self.add_tone(first, samples, |_| 1.0),
             Shape::Autocorr => self.add_echo(samples),
-            Shape::Radar => {
-                let on =
-                    (first..).zip(samples).filter(|(at, _)| self.bursts(f64::INFINITY, *at as f64) > 0.0);
-                on.zip(noise(!first as u64))
-                    .for_each(|((_, sample), noise)| *sample += noise * self.power.sqrt());
-            }
+            Shape::Radar => self.add_radar(first, samples),
         }
     }
 
@@ -200,6 +231,14 @@ impl Waveform {
                 let jump = turned(spectrum * spectrum.sqrt() * std::f64::consts::E);
                 *sample += self.phasor(index as f64) * jump * power.sqrt();
             }
+        }
+    }
+
+    /// Adds noise to the samples that lie in a burst.
+    fn add_radar(&self, first: usize, samples: &mut [Complex64]) {
+        let in_bursts = (first..).zip(samples).filter(|(at, _)| self.bursts(f64::INFINITY, *at as f64) > 0.0);
+        for ((_, sample), noise) in in_bursts.zip(noise(!first as u64)) {
+            *sample += noise * self.power.sqrt();
         }
     }
 

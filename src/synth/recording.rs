@@ -29,6 +29,13 @@ pub(crate) enum RecordingFormat {
     Headerless(IqFormat),
 }
 
+/// The files of one recording.
+pub(crate) struct RecordingFiles {
+    pub samples: PathBuf,
+    /// The file that describes the samples, if the format has a separate one.
+    pub description: Option<PathBuf>,
+}
+
 /// What a synthetic recording is to hold.
 pub(crate) struct RecordingRecipe {
     pub seed: u64,
@@ -54,11 +61,14 @@ impl RecordingFormat {
         })
     }
 
-    /// The file for the samples of a recording of this name, and any separate file that describes them.
-    pub fn files(self, path: &Path) -> (PathBuf, Option<PathBuf>) {
+    /// The files that make a recording of this name.
+    pub fn files(self, path: &Path) -> RecordingFiles {
         match self {
-            Self::Sigmf => (path.with_extension("sigmf-data"), Some(path.with_extension("sigmf-meta"))),
-            _ => (path.to_owned(), None),
+            Self::Sigmf => RecordingFiles {
+                samples: path.with_extension("sigmf-data"),
+                description: Some(path.with_extension("sigmf-meta")),
+            },
+            _ => RecordingFiles { samples: path.to_owned(), description: None },
         }
     }
 
@@ -79,20 +89,26 @@ impl RecordingRecipe {
         format: RecordingFormat,
         check_cancel: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (count, waves) = self.check(format).map_err(|error| error.in_file(path))?;
-        let (data, description) = format.files(path);
+        let backdrop = self.backdrop(format).map_err(|error| error.in_file(path))?;
+        let waves = self.waveforms(&backdrop).map_err(|error| error.in_file(path))?;
+        let count = backdrop.count;
+        let files = format.files(path);
         let mut noise = noise(self.seed);
         let mut bytes = Vec::new();
-        let written = file::replace_with(&data, Some(DataKind::Recording), |out| {
+        let written = file::replace_with(&files.samples, Some(DataKind::Recording), |out| {
             if format == RecordingFormat::Wav {
                 out.write_all(&self.wav_header(count))?;
             }
             for first in (0..count).step_by(BLOCK_SAMPLES) {
                 check_cancel().map_err(io::Error::other)?;
                 let mut samples: Vec<_> = noise.by_ref().take(BLOCK_SAMPLES.min(count - first)).collect();
-                waves.iter().for_each(|wave| wave.add_to(first, &mut samples));
+                for wave in &waves {
+                    wave.add_to(first, &mut samples);
+                }
                 bytes.clear();
-                samples.iter().for_each(|sample| encode(sample.conj(), format.sample_type(), &mut bytes));
+                for sample in &samples {
+                    encode(sample.conj(), format.sample_type(), &mut bytes);
+                }
                 if format == RecordingFormat::Guppi {
                     out.write_all(self.guppi_header(first).as_bytes())?;
                 }
@@ -100,41 +116,42 @@ impl RecordingRecipe {
             }
             Ok(())
         });
-        check_cancel().and(written)?;
-        description.map_or(Ok(()), |path| file::replace(&path, self.sigmf_meta().as_bytes()))
+        // A cancel also makes the write fail, and is the better error to give.
+        check_cancel()?;
+        written?;
+        if let Some(path) = &files.description {
+            file::replace(path, self.sigmf_meta().as_bytes())?;
+        }
+        Ok(())
     }
 
-    /// Checks the recipe. Returns the number of samples, and the signals to add.
-    fn check(&self, format: RecordingFormat) -> Result<(usize, Vec<Waveform>), InputError> {
+    /// Checks the rate, the centre and the duration, and gives the dimensions of the noise.
+    fn backdrop(&self, format: RecordingFormat) -> Result<Backdrop, InputError> {
         let is_wav = format == RecordingFormat::Wav;
         if !RATES_HZ.contains(&self.rate_hz) || (is_wav && self.rate_hz.fract() != 0.0) {
             return Err(Setting::SampleRate.error("must be from 1 to 1e9, and for WAV a whole number"));
         }
-        if !(0.0..=if is_wav { u32::MAX.into() } else { 1e14 }).contains(&self.center_hz) {
+        let highest_hz = if is_wav { u32::MAX.into() } else { 1e14 };
+        if !(0.0..=highest_hz).contains(&self.center_hz) {
             return Err(Setting::CenterFrequency.error("must be from 0 to 1e14, or for WAV to 4.29e9"));
         }
         let subbands = split::subbands_for(self.rate_hz);
         let decimation =
             Subbands { count: subbands, channel_rate_hz: self.rate_hz, is_complex: true }.decimation();
-        let [fewest, usual] =
-            [SAMPLE_COUNTS.start(), SAMPLE_COUNTS.end()].map(|&count| count as f64 * decimation);
+        let fewest = *SAMPLE_COUNTS.start() as f64 * decimation;
+        let usual = *SAMPLE_COUNTS.end() as f64 * decimation;
         let count = self.seconds.map_or(usual, |seconds| (seconds * self.rate_hz).round());
         let most = if is_wav { MAX_WAV_SAMPLES as f64 } else { MAX_SAMPLES };
         if !(fewest..=most).contains(&count) {
-            let [least, most] = [fewest, most].map(|count| count / self.rate_hz);
-            return Err(Setting::Duration.error(format!("must be from {least} to {most} s")));
+            let shortest_s = fewest / self.rate_hz;
+            let longest_s = most / self.rate_hz;
+            return Err(Setting::Duration.error(format!("must be from {shortest_s} to {longest_s} s")));
         }
-        if self.injections.iter().any(|injection| injection.shape == Shape::Autocorr) {
-            return Err(Setting::Injection.error("an autocorr can be put in a workunit only"));
-        }
-        let count = (count as usize).next_multiple_of(if format == RecordingFormat::Guppi {
-            BLOCK_SAMPLES
-        } else {
-            1
-        });
-        let workunit_samples =
-            (1 << ((count as f64 / decimation) as usize).ilog2()).min(*SAMPLE_COUNTS.end());
-        let backdrop = Backdrop {
+        let granularity = if format == RecordingFormat::Guppi { BLOCK_SAMPLES } else { 1 };
+        let count = (count as usize).next_multiple_of(granularity);
+        let subband_samples = (count as f64 / decimation) as usize;
+        let workunit_samples = (1 << subband_samples.ilog2()).min(*SAMPLE_COUNTS.end());
+        Ok(Backdrop {
             count,
             rate_hz: self.rate_hz,
             subbands,
@@ -142,14 +159,15 @@ impl RecordingRecipe {
             workunit_samples,
             longest_fft: settings::longest_fft(workunit_samples),
             beam_fraction: self.beams.max(1.0).recip(),
-        };
-        Ok((
-            count,
-            self.injections
-                .iter()
-                .map(|injection| injection.waveform(&backdrop))
-                .collect::<Result<_, _>>()?,
-        ))
+        })
+    }
+
+    /// Checks the injections, and gives the signals to add.
+    fn waveforms(&self, backdrop: &Backdrop) -> Result<Vec<Waveform>, InputError> {
+        if self.injections.iter().any(|injection| injection.shape == Shape::Autocorr) {
+            return Err(Setting::Injection.error("an autocorr can be put in a workunit only"));
+        }
+        self.injections.iter().map(|injection| injection.waveform(backdrop)).collect()
     }
 
     fn sigmf_meta(&self) -> String {
@@ -187,6 +205,8 @@ impl RecordingRecipe {
         let name = |name: &[u8; 4]| u32::from_le_bytes(*name);
         let bytes = 4 * count as u32;
         let rate = self.rate_hz as u32;
+        // The fields of the fmt chunk: integer samples and two channels, the rate, the bytes in a second, and then
+        // 4 bytes in a frame and 16 bits in a part. The auxi chunk has the start, the end and the centre.
         let words: [&[u32]; 7] = [
             &[name(b"RIFF"), 80u32.saturating_add(bytes), name(b"WAVE")],
             &[name(b"fmt "), 16, 1 | 2 << 16, rate, 4 * rate, 4 | 16 << 16],

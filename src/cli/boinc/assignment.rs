@@ -14,6 +14,8 @@ use crate::{Backend, DeviceChoice, Error, Options};
 /// A GPU task needs three threads, to feed the device and check its work. They mostly sleep, so the task gets
 /// them even if the client gave it only a fraction of a core.
 const GPU_THREADS: usize = 3;
+/// The most threads that a client can assign.
+const MAX_THREADS: usize = 1024;
 
 /// The search options from the flags, limited to what the client has assigned. Call it before any thread
 /// starts.
@@ -53,13 +55,16 @@ pub fn options(flags: &Flags, init: &InitData, under_client: bool) -> Result<Opt
     } else if under_client && named.is_none() {
         options.backend = Backend::Cpu;
     }
-    let fewest = if init.gpu_type.is_some() && device.is_some() { GPU_THREADS } else { 1 };
-    let assigned =
-        init.cpus.or(under_client.then_some(1.0)).map(|cpus| (cpus.round() as usize).clamp(fewest, 1024));
-    options.threads = options.threads.or(flags.nthreads).or(assigned.and_then(NonZeroUsize::new));
+    if options.threads.is_none() {
+        let fewest = if init.gpu_type.is_some() && device.is_some() { GPU_THREADS } else { 1 };
+        let cores = init.cpus.or(under_client.then_some(1.0));
+        let assigned = cores.map(|cores| (cores.round() as usize).clamp(fewest, MAX_THREADS));
+        options.threads = flags.nthreads.or(assigned.and_then(NonZeroUsize::new));
+    }
     Ok(options)
 }
 
+/// The index among all OpenCL devices of the GPU that the client means. `flagged` is any number on the command line.
 fn assigned_gpu(
     devices: &[DeviceInfo],
     vendor: &str,

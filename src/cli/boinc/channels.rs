@@ -12,6 +12,12 @@ const SEGMENT_BYTES: usize = 8 * CHANNEL_BYTES;
 /// is unread, then the message and a NUL. It stays mapped until the process ends.
 pub struct Channels(&'static [AtomicU8; SEGMENT_BYTES]);
 
+/// One channel's bytes.
+struct Channel<'a> {
+    flag: &'a AtomicU8,
+    text: &'a [AtomicU8],
+}
+
 impl Channels {
     pub fn attach(init: &InitData) -> Option<Self> {
         let address = os::map_shared(init, SEGMENT_BYTES)?;
@@ -21,33 +27,36 @@ impl Channels {
 
     /// Takes the unread message from a channel, if there is one.
     pub fn receive(&self, channel: usize) -> Option<String> {
-        let (flag, text) = self.channel(channel);
-        (flag.load(Ordering::Acquire) != 0).then(|| {
-            let bytes = text.iter().map(|byte| byte.load(Ordering::Relaxed)).take_while(|&byte| byte != 0);
-            let message = bytes.map(char::from).collect();
-            flag.store(0, Ordering::Release);
-            message
-        })
+        let Channel { flag, text } = self.channel(channel);
+        if flag.load(Ordering::Acquire) == 0 {
+            return None;
+        }
+        let bytes = text.iter().map(|byte| byte.load(Ordering::Relaxed)).take_while(|&byte| byte != 0);
+        let message = bytes.map(char::from).collect();
+        flag.store(0, Ordering::Release);
+        Some(message)
     }
 
     pub fn is_unread(&self, channel: usize) -> bool {
-        self.channel(channel).0.load(Ordering::Acquire) != 0
+        self.channel(channel).flag.load(Ordering::Acquire) != 0
     }
 
     /// Puts a message in a channel. Returns false, and sends nothing, if the last message is still unread.
     pub fn send(&self, channel: usize, message: &str) -> bool {
-        let (flag, text) = self.channel(channel);
-        let is_free = flag.load(Ordering::Acquire) == 0;
-        if is_free {
-            let bytes = message.bytes().take(text.len() - 1).chain([0]);
-            text.iter().zip(bytes).for_each(|(cell, byte)| cell.store(byte, Ordering::Relaxed));
-            flag.store(1, Ordering::Release);
+        let Channel { flag, text } = self.channel(channel);
+        if flag.load(Ordering::Acquire) != 0 {
+            return false;
         }
-        is_free
+        let bytes = message.bytes().take(text.len() - 1).chain([0]);
+        for (cell, byte) in text.iter().zip(bytes) {
+            cell.store(byte, Ordering::Relaxed);
+        }
+        flag.store(1, Ordering::Release);
+        true
     }
 
-    fn channel(&self, channel: usize) -> (&AtomicU8, &[AtomicU8]) {
+    fn channel(&self, channel: usize) -> Channel<'_> {
         let bytes = &self.0[channel * CHANNEL_BYTES..][..CHANNEL_BYTES];
-        (&bytes[0], &bytes[1..])
+        Channel { flag: &bytes[0], text: &bytes[1..] }
     }
 }

@@ -1,6 +1,6 @@
 //! Talks to the BOINC client: sends it our status, and receives its orders to suspend, resume, quit or abort.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -34,7 +34,9 @@ pub enum StopReason {
 }
 
 /// The worker's view of the BOINC client. When the worker runs standalone, this never suspends or stops it.
-pub struct Client(Arc<Connection>);
+pub struct Client {
+    connection: Arc<Connection>,
+}
 
 /// What the searching threads share with the thread that polls the client.
 struct Connection {
@@ -62,13 +64,13 @@ impl Client {
             let connection = Arc::clone(&connection);
             std::thread::spawn(move || connection.poll());
         }
-        Self(connection)
+        Self { connection }
     }
 
     pub fn report(&self, progress: Progress) {
-        let mut state = self.0.state();
+        let mut state = self.connection.state();
         if progress.checkpoints > state.progress.checkpoints {
-            state.checkpoint_cpu_s = self.0.cpu_s();
+            state.checkpoint_cpu_s = self.connection.cpu_s();
         }
         // Reports from different threads may arrive out of order.
         if progress.checkpoints >= state.progress.checkpoints {
@@ -77,35 +79,31 @@ impl Client {
     }
 
     pub fn report_done(&self) {
-        let mut state = self.0.state();
+        let mut state = self.connection.state();
         state.progress.fraction_done = 1.0;
         // The next run takes the result as it is, so all the time so far is saved.
         if state.stop_reason.is_some() {
-            state.checkpoint_cpu_s = self.0.cpu_s();
+            state.checkpoint_cpu_s = self.connection.cpu_s();
         }
     }
 
     pub fn progress(&self) -> Progress {
-        self.0.state().progress
+        self.connection.state().progress
     }
 
     /// Blocks while the task is suspended and `keep_waiting` returns true. Returns `Break` once the worker
     /// must stop.
     pub fn wait_while_suspended(&self, keep_waiting: impl Fn() -> bool) -> ControlFlow<()> {
-        let mut state = self.0.state();
+        let mut state = self.connection.state();
         while state.suspended && state.stop_reason.is_none() && keep_waiting() {
-            state = self
-                .0
-                .message_arrived
-                .wait_timeout(state, 4 * TICK)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            let woken = self.connection.message_arrived.wait_timeout(state, 4 * TICK);
+            (state, _) = woken.unwrap_or_else(PoisonError::into_inner);
         }
         if state.stop_reason.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     pub fn stop_reason(&self) -> Option<StopReason> {
-        self.0.state().stop_reason
+        self.connection.state().stop_reason
     }
 
     /// Sends the final status, which gives the client the task's CPU time.
@@ -118,10 +116,12 @@ impl Client {
                 std::thread::sleep(TICK);
             }
         };
-        wait_until(&|| self.0.send_status());
+        wait_until(&|| self.connection.send_status());
         // The client counts the elapsed time as saved only if it reads of the checkpoint while we live.
         if self.stop_reason() == Some(StopReason::Quit) {
-            wait_until(&|| self.0.channels.as_ref().is_none_or(|channels| !channels.is_unread(STATUS)));
+            wait_until(&|| {
+                self.connection.channels.as_ref().is_none_or(|channels| !channels.is_unread(STATUS))
+            });
         }
     }
 }
@@ -134,8 +134,8 @@ impl Connection {
         loop {
             silence = if channels.receive(HEARTBEAT).is_some() { 0 } else { silence + 1 };
             let is_alive = self.init.client_pid.map_or(silence < SILENCE_TICKS, os::is_alive);
-            let suspended =
-                self.apply_control_message(&channels.receive(CONTROL).unwrap_or_default(), is_alive);
+            let message = channels.receive(CONTROL).unwrap_or_default();
+            let suspended = self.apply_control_message(&message, is_alive);
             since_status += 1;
             if since_status >= STATUS_TICKS && !suspended && self.send_status() {
                 since_status = 0;
@@ -149,13 +149,17 @@ impl Connection {
         let says = |order: &str| message.contains(&format!("<{order}/>"));
         let mut state = self.state();
         state.suspended = (state.suspended || says("suspend")) && !says("resume");
-        let stop_reasons = [
-            (says("abort"), StopReason::Abort),
-            (says("quit"), StopReason::Quit),
-            (!is_alive, StopReason::Dead),
-        ];
-        if let Some((_, stop_reason)) =
-            stop_reasons.into_iter().find(|(holds, _)| *holds && state.stop_reason.is_none())
+        let stop_reason = if says("abort") {
+            Some(StopReason::Abort)
+        } else if says("quit") {
+            Some(StopReason::Quit)
+        } else if !is_alive {
+            Some(StopReason::Dead)
+        } else {
+            None
+        };
+        if let Some(stop_reason) = stop_reason
+            && state.stop_reason.is_none()
         {
             log::info!("stopping: {}", stop_reason.description());
             state.stop_reason = Some(stop_reason);
@@ -171,7 +175,7 @@ impl Connection {
     fn send_status(&self) -> bool {
         // Holding the state also keeps two threads from writing the channel at once.
         let state = self.state();
-        let (start, end) = self.init.fraction_span;
+        let Range { start, end } = self.init.fraction_span;
         let status = format!(
             "<current_cpu_time>{:.6}</current_cpu_time>\n<checkpoint_cpu_time>{:.6}</checkpoint_cpu_time>\n\
              <fraction_done>{:.6}</fraction_done>\n",

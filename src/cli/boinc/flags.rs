@@ -8,15 +8,21 @@ use clap::Parser;
 
 use crate::cli::search_args::SearchArgs;
 
-/// The flags of the *stock application*, SETI@home's own program. Each comes with its shortest abbreviation,
-/// and with our equivalent if it has an effect. They take any number of dashes.
-const STOCK: [(&str, &str, Option<&str>); 6] = [
-    ("version", "vers", Some("--version")),
-    ("verbose", "verb", Some("--verbose")),
-    ("standalone", "st", Some("--standalone")),
-    ("nographics", "nog", None),
-    ("notranspose", "not", None),
-    ("default_functions", "def", None),
+/// A flag of the *stock application*, SETI@home's own program. It takes any number of dashes.
+struct StockFlag {
+    name: &'static str,
+    shortest_abbreviation: &'static str,
+    /// Our equivalent, if the flag has an effect.
+    ours: Option<&'static str>,
+}
+
+const STOCK: [StockFlag; 6] = [
+    StockFlag { name: "version", shortest_abbreviation: "vers", ours: Some("--version") },
+    StockFlag { name: "verbose", shortest_abbreviation: "verb", ours: Some("--verbose") },
+    StockFlag { name: "standalone", shortest_abbreviation: "st", ours: Some("--standalone") },
+    StockFlag { name: "nographics", shortest_abbreviation: "nog", ours: None },
+    StockFlag { name: "notranspose", shortest_abbreviation: "not", ours: None },
+    StockFlag { name: "default_functions", shortest_abbreviation: "def", ours: None },
 ];
 
 /// The tuning flags of the old OpenCL application, by how many values they take.
@@ -60,8 +66,9 @@ pub struct Flags {
 impl Flags {
     /// Parses the arguments, and ends the process if they are not understood.
     pub fn read(arguments: &[OsString]) -> Self {
-        let (ours, ignored) = translate(arguments);
-        Self { ignored, ..Self::parse_from([OsString::from("multibeam")].into_iter().chain(ours)) }
+        let Translation { ours, ignored } = translate(arguments);
+        let command_line = [OsString::from("multibeam")].into_iter().chain(ours);
+        Self { ignored, ..Self::parse_from(command_line) }
     }
 
     pub fn mention_ignored(&self) {
@@ -71,31 +78,48 @@ impl Flags {
     }
 }
 
-/// Rewrites the older applications' flags as ours. Also returns the tuning flags that were dropped.
-fn translate(arguments: &[OsString]) -> (Vec<OsString>, Vec<String>) {
+/// A command line in our own flags.
+struct Translation {
+    ours: Vec<OsString>,
+    /// The tuning flags that were dropped.
+    ignored: Vec<String>,
+}
+
+/// Rewrites the older applications' flags as ours.
+fn translate(arguments: &[OsString]) -> Translation {
     let mut ours = Vec::new();
     let mut ignored = Vec::new();
     let mut rest = arguments.iter().peekable();
     while let Some(argument) = rest.next() {
         let flag = argument.to_str().filter(|text| text.starts_with('-')).unwrap_or_default();
         let name = flag.trim_start_matches('-');
-        let stock = STOCK.iter().find(|(whole, start, _)| name.starts_with(start) && whole.starts_with(name));
+        let stock = STOCK
+            .iter()
+            .find(|stock| name.starts_with(stock.shortest_abbreviation) && stock.name.starts_with(name));
         let tuning = TUNING.iter().find(|(_, names)| names.split(' ').any(|known| known == name));
-        if let Some((.., own)) = stock {
-            ours.extend(own.map(OsString::from));
-        } else if let Some((values, _)) = tuning {
-            rest.by_ref().take(*values).for_each(drop);
+        if let Some(stock) = stock {
+            ours.extend(stock.ours.map(OsString::from));
+        } else if let Some(&(value_count, _)) = tuning {
+            for _ in 0..value_count {
+                rest.next();
+            }
             ignored.push(flag.to_owned());
         } else if name == "v" {
-            // Levels up to 1 were those applications' usual output.
             let level = rest.peek().and_then(|level| level.to_str()?.parse::<u32>().ok());
-            rest.next_if(|_| level.is_some());
-            ours.extend(level.is_none_or(|level| level > 1).then(|| "--verbose".into()));
+            if level.is_some() {
+                rest.next();
+            }
+            // Levels up to 1 were those applications' usual output.
+            if level.is_none_or(|level| level > 1) {
+                ours.push("--verbose".into());
+            }
+        } else if flag == "-device" {
+            ours.push("--gpu".into());
         } else {
-            ours.push(if flag == "-device" { "--gpu".into() } else { argument.clone() });
+            ours.push(argument.clone());
         }
     }
-    (ours, ignored)
+    Translation { ours, ignored }
 }
 
 #[cfg(test)]
@@ -105,7 +129,8 @@ mod tests {
     #[test]
     fn old_flags_are_translated_or_dropped_with_their_values() {
         let line = "-device 1 ---nog -st -v 0 -tune 1 64 1 4 -sbs 256 -use_sleep --threads 2 -verb --device-memory 9";
-        let (ours, ignored) = translate(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
+        let Translation { ours, ignored } =
+            translate(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
         assert_eq!(ours.join(" ".as_ref()), "--gpu 1 --standalone --threads 2 --verbose --device-memory 9");
         assert_eq!(ignored, ["-tune", "-sbs", "-use_sleep"]);
     }

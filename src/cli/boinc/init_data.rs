@@ -2,6 +2,7 @@
 //!
 //! Parts of it are free-form and need not be XML, so it is scanned for tags, any of which may be missing.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ pub struct InitData {
     pub earlier_cpu_s: f64,
     pub checkpoint_period: Duration,
     /// The fractions done that the client expects at the search's start and at its end.
-    pub fraction_span: (f64, f64),
+    pub fraction_span: Range<f64>,
     /// The vendor of the assigned GPU, as the client names it.
     pub gpu_type: Option<String>,
     /// That GPU's index among the GPUs of its OpenCL platform.
@@ -39,10 +40,7 @@ impl InitData {
 
     pub fn parse(text: &str) -> Self {
         let own = FOREIGN.into_iter().fold(text.to_owned(), |text, name| without(&text, name));
-        let text = |name: &str| {
-            let (content, _) = own.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?;
-            Some(content.trim()).filter(|content| !content.is_empty())
-        };
+        let text = |name: &str| content_of(&own, name).filter(|content| !content.is_empty());
         let positive =
             |name| text(name)?.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0);
         let period =
@@ -53,10 +51,8 @@ impl InitData {
             client_pid: text("client_pid").and_then(|pid| pid.parse().ok()).filter(|&pid| pid > 0),
             earlier_cpu_s: positive("wu_cpu_time").unwrap_or(0.0),
             checkpoint_period: period.unwrap_or(DEFAULT_PERIOD),
-            fraction_span: (
-                positive("fraction_done_start").unwrap_or(0.0),
-                positive("fraction_done_end").unwrap_or(1.0),
-            ),
+            fraction_span: positive("fraction_done_start").unwrap_or(0.0)
+                ..positive("fraction_done_end").unwrap_or(1.0),
             gpu_type: text("gpu_type").map(str::to_owned),
             gpu_in_platform: text("gpu_opencl_dev_index").and_then(|index| index.parse().ok()),
             gpu_of_vendor: text("gpu_device_num").and_then(|index| index.parse().ok()),
@@ -66,12 +62,22 @@ impl InitData {
     }
 }
 
+/// The trimmed content of the first element of this name.
+pub(super) fn content_of<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let opening = format!("<{name}>");
+    let rest = &text[text.find(&opening)? + opening.len()..];
+    let end = rest.find(&format!("</{name}>"))?;
+    Some(rest[..end].trim())
+}
+
 /// The text with the element of this name removed.
 fn without(text: &str, name: &str) -> String {
-    let around = text
-        .split_once(&format!("<{name}>"))
-        .and_then(|(before, rest)| Some([before, rest.rsplit_once(&format!("</{name}>"))?.1].concat()));
-    around.unwrap_or_else(|| text.to_owned())
+    if let Some((before, rest)) = text.split_once(&format!("<{name}>"))
+        && let Some((_, after)) = rest.rsplit_once(&format!("</{name}>"))
+    {
+        return [before, after].concat();
+    }
+    text.to_owned()
 }
 
 #[cfg(test)]

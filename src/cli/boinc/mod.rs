@@ -36,7 +36,8 @@ const RETRY_DELAY: Duration = Duration::from_secs(300);
 const LOCKED_DELAY: Duration = Duration::from_secs(600);
 
 pub(super) fn main(arguments: &[OsString]) -> ExitCode {
-    os::end(work(arguments).unwrap_or_else(|error| print_error(&error)) as u8)
+    let status = work(arguments).unwrap_or_else(|error| print_error(&error));
+    os::end(status as u8)
 }
 
 fn work(arguments: &[OsString]) -> Result<Status> {
@@ -80,9 +81,9 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<Channels>) -> R
         Err(error) => return retry_later(LOCKED_DELAY, error),
     };
     // A client that has said to quit starts the task again, even if it had just finished.
-    let earlier =
-        (under_client && lock.was_finished).then(|| SearchResult::read(slot::resolve(slot::RESULT)).ok());
-    let outcome = match earlier.flatten() {
+    let may_be_done = under_client && lock.was_finished;
+    let earlier = if may_be_done { SearchResult::read(slot::resolve(slot::RESULT)).ok() } else { None };
+    let outcome = match earlier {
         Some(result) => {
             log::info!("an earlier run has finished this task");
             Ok(result.outcome())
@@ -93,29 +94,32 @@ fn work_in_slot(flags: &Flags, init: &InitData, channels: Option<Channels>) -> R
         client.report_done();
     }
     client.send_final_status();
-    let error = match outcome {
-        Ok(Outcome::Partial { .. }) => return Ok(Status::Success),
-        Ok(_) => {
-            return slot::finish().map(|()| Status::Success).or_else(|error| retry_later(RETRY_DELAY, error));
-        }
-        Err(error) => error,
-    };
-    match (error.downcast_ref(), client.stop_reason()) {
-        (_, Some(StopReason::Abort)) => Ok(Status::Aborted),
-        // Any other exit status would make the client fail the task permanently.
-        (Some(Error::Interrupted), _) if under_client => Ok(Status::Success),
-        (
-            Some(
-                Error::NoDevice(_)
-                | Error::Device(_)
-                | Error::WrongAnswer(_)
-                | Error::Threads(_)
-                | Error::Write { .. },
-            ),
-            _,
-        ) => retry_later(RETRY_DELAY, error),
-        _ => Err(error),
+    match outcome {
+        Ok(Outcome::Partial { .. }) => Ok(Status::Success),
+        Ok(_) => match slot::finish() {
+            Ok(()) => Ok(Status::Success),
+            Err(error) => retry_later(RETRY_DELAY, error),
+        },
+        Err(_) if client.stop_reason() == Some(StopReason::Abort) => Ok(Status::Aborted),
+        Err(error) => match error.downcast_ref() {
+            // Any other exit status would make the client fail the task permanently.
+            Some(Error::Interrupted) if under_client => Ok(Status::Success),
+            Some(cause) if may_be_temporary(cause) => retry_later(RETRY_DELAY, error),
+            _ => Err(error),
+        },
     }
+}
+
+/// Whether an error comes from the machine and not from the workunit, so that a later try may succeed.
+fn may_be_temporary(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::NoDevice(_)
+            | Error::Device(_)
+            | Error::WrongAnswer(_)
+            | Error::Threads(_)
+            | Error::Write { .. }
+    )
 }
 
 /// Searches the slot's workunit, and writes its result.
@@ -128,8 +132,8 @@ fn search(
 ) -> Result<Outcome> {
     options.checkpoints = Some(Checkpoints { path: slot::CHECKPOINT.into(), period: init.checkpoint_period });
     let input = slot::resolve(slot::WORKUNIT);
-    let result = slot::resolve(slot::RESULT);
-    check_outputs(flags, &input, &result)?;
+    let result_path = slot::resolve(slot::RESULT);
+    check_outputs(flags, &input, &result_path)?;
     let workunit = interrupt.wait_on(&[&input], || flags.search.workunit(&input))?;
     let plan = workunit.plan()?;
     let task = Task::new(&workunit)?;
@@ -142,7 +146,7 @@ fn search(
         client.wait_while_suspended(|| interrupt.check().is_ok())?;
         interrupt.control_flow()
     })?;
-    interrupt.wait_on(&[&result], || finished.result.write(&result))?;
+    interrupt.wait_on(&[&result_path], || finished.result.write(&result_path))?;
     flags.search.backend.write_trace(&finished.profile, interrupt)?;
     if flags.search.backend.profile.is_some() {
         output::note(&profile::Summary::of(&finished.profile).text());

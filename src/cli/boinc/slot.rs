@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::os;
+use super::{init_data, os};
 use crate::cli::output;
 
 pub const WORKUNIT: &str = "work_unit.sah";
@@ -23,6 +23,8 @@ const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
 /// An earlier run of this task may take this long to notice that its client is gone.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(35);
 const LOCK_POLL: Duration = Duration::from_millis(100);
+/// How much of a file is read to see whether it is a soft link.
+const SOFT_LINK_BYTES: u64 = 512;
 
 /// Whether the current folder is a slot.
 pub fn is_current_folder() -> bool {
@@ -32,19 +34,19 @@ pub fn is_current_folder() -> bool {
 /// The file that a name in the slot stands for. The client's "soft links" are small text files that hold a
 /// path.
 pub fn resolve(name: &str) -> PathBuf {
-    let target = || {
-        let mut start = Vec::new();
-        File::open(name)
-            .ok()
-            .filter(|_| !Path::new(name).is_symlink())?
-            .take(512)
-            .read_to_end(&mut start)
-            .ok()?;
-        let start = String::from_utf8_lossy(&start);
-        let (target, _) = start.lines().next()?.split_once("<soft_link>")?.1.split_once("</soft_link>")?;
-        Some(target.trim().into())
-    };
-    target().unwrap_or_else(|| name.into())
+    soft_link_target(Path::new(name)).unwrap_or_else(|| name.into())
+}
+
+fn soft_link_target(path: &Path) -> Option<PathBuf> {
+    let file = File::open(path).ok()?;
+    if path.is_symlink() {
+        return None;
+    }
+    let mut start = Vec::new();
+    file.take(SOFT_LINK_BYTES).read_to_end(&mut start).ok()?;
+    let start = String::from_utf8_lossy(&start);
+    let first_line = start.lines().next()?;
+    init_data::content_of(first_line, "soft_link").map(PathBuf::from)
 }
 
 /// The project's folder, which outlasts a task. A Windows client does not write its name in UTF-8, so if there is no
@@ -61,7 +63,7 @@ pub fn redirect_stderr() -> Result<File> {
 
 /// Keeps any other process from working in this slot.
 pub struct Lock {
-    /// It is taken only when this is dropped.
+    /// The locked file. This is `None` only while the lock is being dropped.
     held: Option<File>,
     /// An earlier run had left the finish file.
     pub was_finished: bool,
@@ -71,13 +73,15 @@ impl Lock {
     /// Waits for the lock until the timeout, or until `keep_waiting` returns false. Then removes the files
     /// that told the client how an earlier run ended.
     pub fn take(keep_waiting: impl Fn() -> bool) -> Result<Self> {
-        for _ in (0..LOCK_TIMEOUT.as_millis() / LOCK_POLL.as_millis())
-            .take_while(|&tried| tried == 0 || keep_waiting())
-        {
+        for tried in 0..LOCK_TIMEOUT.as_millis() / LOCK_POLL.as_millis() {
+            if tried > 0 && !keep_waiting() {
+                break;
+            }
             // The holder removes the file as it ends, so it is opened afresh each time.
             if let Some(file) = os::try_lock(LOCK).with_context(|| format!("cannot write {LOCK}"))? {
                 let was_finished = Path::new(FINISHED).exists();
-                [FINISHED, TEMPORARY_EXIT].into_iter().for_each(remove);
+                remove(FINISHED);
+                remove(TEMPORARY_EXIT);
                 return Ok(Self { held: Some(file), was_finished });
             }
             std::thread::sleep(LOCK_POLL);

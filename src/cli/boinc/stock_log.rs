@@ -27,9 +27,7 @@ pub fn log_end(result: &SearchResult, progress: Progress) {
         ("Gaussian count:", Kind::Gaussian),
     ];
     for (label, kind) in labels {
-        note(&format!(
-            "{label:16}{}",
-            result.signals().iter().filter(|signal| signal.kind() == kind).count()
-        ));
+        let count = result.signals().iter().filter(|signal| signal.kind() == kind).count();
+        note(&format!("{label:16}{count}"));
     }
 }

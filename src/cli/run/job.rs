@@ -26,6 +26,12 @@ pub enum Prepared {
     Done(SearchResult),
 }
 
+/// A search that has ended, with the time that it took.
+pub struct TimedSearch {
+    pub finished: Finished,
+    pub seconds: f64,
+}
+
 /// A whole result that is already in a job's place.
 struct EarlierResult {
     bytes: Vec<u8>,
@@ -114,37 +120,36 @@ impl Job {
         Ok(path)
     }
 
-    /// Prints the result. `search` is the finished search with its time in seconds, or `None` if the result
-    /// was there already.
+    /// Prints the result. `search` is `None` if the result was there already.
     pub fn print_summary(
         &self,
         result: &SearchResult,
-        search: Option<(&Finished, f64)>,
+        search: Option<&TimedSearch>,
         arguments: &Arguments,
         json: bool,
     ) -> Result<()> {
         let profiled = search.filter(|_| arguments.search.backend.profile.is_some());
-        let profile = profiled.map(|(finished, _)| profile::Summary::of(&finished.profile));
+        let profile = profiled.map(|search| profile::Summary::of(&search.finished.profile));
         let value = || {
             let mut value = result_display::result_json(result);
             value["workunit"] = json!(self.input.to_string_lossy());
             value["result"] = json!(self.output.to_string_lossy());
             value["skipped"] = json!(search.is_none());
-            value["backend"] = json!(search.map(|(finished, _)| &finished.backend));
-            value["seconds"] = json!(search.map(|(_, seconds)| seconds));
+            value["backend"] = json!(search.map(|search| &search.finished.backend));
+            value["seconds"] = json!(search.map(|search| search.seconds));
             value["profile"] = json!(profile);
             value
         };
         let text = || {
-            let Some((finished, seconds)) = search else { return String::new() };
+            let Some(TimedSearch { finished, seconds }) = search else { return String::new() };
+            let profile = profile.as_ref().map_or(String::new(), profile::Summary::text);
+            let signals = if arguments.is_batch() {
+                String::new()
+            } else {
+                result_display::result_table(result) + "\n"
+            };
             format!(
-                "{}{}{}: {}, in {seconds:.2} s on {}. Wrote {}",
-                profile.as_ref().map_or(String::new(), profile::Summary::text),
-                if arguments.is_batch() {
-                    String::new()
-                } else {
-                    result_display::result_table(result) + "\n"
-                },
+                "{profile}{signals}{}: {}, in {seconds:.2} s on {}. Wrote {}",
                 self.input.display(),
                 result_display::outcome_text(result),
                 finished.backend,

@@ -41,11 +41,10 @@ pub fn write(path: &Path, result: &[u8], Samples(samples): &Samples) -> Result<(
 
 /// Where the mark of the result at this path is.
 pub fn path_for(result: &Path) -> PathBuf {
-    result.with_file_name(OsString::from_iter([
-        ".".as_ref(),
-        result.file_name().unwrap_or_default(),
-        ".mark".as_ref(),
-    ]))
+    let mut name = OsString::from(".");
+    name.push(result.file_name().unwrap_or_default());
+    name.push(".mark");
+    result.with_file_name(name)
 }
 
 fn checksum(bytes: &[u8]) -> String {

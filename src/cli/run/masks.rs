@@ -7,6 +7,7 @@ use crate::formats::survey::idle_mask_warning;
 use crate::formats::workunit::header::Header;
 use crate::v8::detect::locate::lowest_hz;
 
+/// The masks that have met no workunit so far.
 pub struct UnusedMasks(pub Vec<RangeInclusive<f64>>);
 
 impl UnusedMasks {
@@ -20,6 +21,8 @@ impl UnusedMasks {
     }
 
     pub fn warn(&self) {
-        self.0.iter().for_each(|mask| log::warn!("{}", idle_mask_warning(mask)));
+        for mask in &self.0 {
+            log::warn!("{}", idle_mask_warning(mask));
+        }
     }
 }

@@ -70,14 +70,15 @@ pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
     // never joined, because it may be waiting on a pipe when the run ends.
     let (sender, receiver) = sync_channel(0);
     let arguments = Arc::new(arguments);
-    let its_jobs = jobs.clone();
-    let its_arguments = Arc::clone(&arguments);
-    std::thread::spawn(move || its_jobs.iter().all(|job| sender.send(job.prepare(&its_arguments)).is_ok()));
-    run_all(
-        &jobs,
-        move |_| receiver.recv().context("a workunit could not be prepared")?,
-        &arguments,
-        &options,
-        json,
-    )
+    let thread_jobs = jobs.clone();
+    let thread_arguments = Arc::clone(&arguments);
+    std::thread::spawn(move || {
+        for job in &thread_jobs {
+            if sender.send(job.prepare(&thread_arguments)).is_err() {
+                break;
+            }
+        }
+    });
+    let next_prepared = move |_: &job::Job| receiver.recv().context("a workunit could not be prepared")?;
+    run_all(&jobs, next_prepared, &arguments, &options, json)
 }

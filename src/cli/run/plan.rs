@@ -41,7 +41,9 @@ pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
     }
     let (first, step) = arguments.shard.unwrap_or((0, 1));
     let own: Vec<Job> = all.into_iter().skip(first).step_by(step).collect();
-    own.iter().try_for_each(|job| output_check::check_replaceable(&job.output, Some(DataKind::Result)))?;
+    for job in &own {
+        output_check::check_replaceable(&job.output, Some(DataKind::Result))?;
+    }
     Ok(own)
 }
 
@@ -52,7 +54,10 @@ fn with_results(inputs: Vec<PathBuf>, arguments: &Arguments) -> Result<Vec<Job>>
         Some(file) if !arguments.is_batch() && !is_folder(file) => {
             return Ok(vec![Job { input: inputs[0].clone(), output: file.clone(), is_marked: false }]);
         }
-        Some(folder) => output_check::make_folder(folder).map(|()| folder.as_path())?,
+        Some(folder) => {
+            output_check::make_folder(folder)?;
+            folder.as_path()
+        }
         None => Path::new(""),
     };
     let is_marked = arguments.is_batch() || arguments.output.is_some();

@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::Arguments;
-use super::job::{Job, Prepared};
+use super::job::{Job, Prepared, TimedSearch};
 use super::mark::Samples;
 use super::tally::{Done, Tally};
 use crate::cli::Status;
@@ -24,9 +24,15 @@ use crate::{Finished, Options, Searcher, Task};
 /// A workunit with more samples needs all of the device memory that a run may take, and is searched alone.
 const MAX_OVERLAPPING_SAMPLES: usize = 1 << 20;
 
+/// The jobs that have not been started.
+struct Waiting<'a, Prepare> {
+    jobs: Enumerate<std::slice::Iter<'a, Job>>,
+    /// This is called for each job in turn.
+    prepare: Prepare,
+}
+
 struct Runner<'a, Prepare> {
-    /// The jobs that have not been started, and what prepares each in turn.
-    waiting: Mutex<(Enumerate<std::slice::Iter<'a, Job>>, Prepare)>,
+    waiting: Mutex<Waiting<'a, Prepare>>,
     searcher: Searcher,
     /// How many searches run at once.
     searches: usize,
@@ -39,7 +45,7 @@ struct Runner<'a, Prepare> {
     arguments: &'a Arguments,
 }
 
-/// `prepare` is called for each job in turn.
+/// Searches the jobs, and gives the run's exit status. `prepare` is called for each job in turn.
 pub fn run_all(
     jobs: &[Job],
     prepare: impl Fn(&Job) -> Result<Prepared> + Send,
@@ -50,13 +56,10 @@ pub fn run_all(
     let interrupt = Interrupt::install()?;
     let searcher = Searcher::new(options)?;
     let bar = Bar::new(jobs.len());
-    let searches = if searcher.processors.has_devices() && may_overlap(jobs, arguments, options) {
-        MAX_WORKERS
-    } else {
-        1
-    };
+    let overlaps = searcher.processors.has_devices() && may_overlap(jobs, arguments, options);
+    let searches = if overlaps { MAX_WORKERS } else { 1 };
     let runner = Runner {
-        waiting: Mutex::new((jobs.iter().enumerate(), prepare)),
+        waiting: Mutex::new(Waiting { jobs: jobs.iter().enumerate(), prepare }),
         searcher,
         searches,
         device_turn: RwLock::default(),
@@ -92,7 +95,10 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
         while let Some((index, job, prepared)) = self.next() {
             let done = prepared.and_then(|prepared| match prepared {
                 Prepared::ToSearch(task, samples) => self.search(index, job, &task, &samples),
-                Prepared::Done(result) => Ok(self.interrupt.check().map(|()| Done::Skipped(result))?),
+                Prepared::Done(result) => {
+                    self.interrupt.check()?;
+                    Ok(Done::Skipped(result))
+                }
             });
             if lock(&self.tally).add(index, done).is_break() {
                 self.has_failed.store(true, Ordering::Relaxed);
@@ -100,10 +106,15 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
         }
     }
 
+    /// Takes the next job with its index, and prepares it. The lock is held meanwhile, so that jobs are prepared in order.
     fn next(&self) -> Option<(usize, &Job, Result<Prepared>)> {
-        let (jobs, prepare) = &mut *lock(&self.waiting);
-        let (index, job) = jobs.next().filter(|_| !self.has_failed.load(Ordering::Relaxed))?;
-        Some((index, job, self.interrupt.wait_on(&[&job.input], || prepare(job))))
+        let mut waiting = lock(&self.waiting);
+        let (index, job) = waiting.jobs.next()?;
+        if self.has_failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        let prepared = self.interrupt.wait_on(&[&job.input], || (waiting.prepare)(job));
+        Some((index, job, prepared))
     }
 
     /// Searches a job, and stores its result.
@@ -120,7 +131,7 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
         }
         let seconds = start.elapsed().as_secs_f64();
         arguments.search.backend.write_trace(&finished.profile, &self.interrupt)?;
-        Ok(Done::Searched(finished.into(), seconds))
+        Ok(Done::Searched(Box::new(TimedSearch { finished, seconds })))
     }
 
     fn search_in_turn(&self, index: usize, task: &Task) -> Result<Finished> {
@@ -137,6 +148,7 @@ impl<Prepare: Fn(&Job) -> Result<Prepared> + Send> Runner<'_, Prepare> {
                 self.interrupt.control_flow()
             }
         };
-        Ok(self.searcher.search_sharing(task, if is_alone { 1 } else { self.searches }, &watch)?)
+        let sharing = if is_alone { 1 } else { self.searches };
+        Ok(self.searcher.search_sharing(task, sharing, &watch)?)
     }
 }

@@ -6,15 +6,17 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 
 use super::Arguments;
-use super::job::Job;
+use super::job::{Job, TimedSearch};
 use super::masks::UnusedMasks;
+use crate::SearchResult;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, output, print_error};
-use crate::{Finished, SearchResult};
 
+/// How a job has ended, if it has not failed.
 pub enum Done {
-    /// The result has been stored, after this many seconds.
-    Searched(Box<Finished>, f64),
+    /// The job was searched, and its result has been stored.
+    Searched(Box<TimedSearch>),
+    /// The result was there already.
     Skipped(SearchResult),
 }
 
@@ -23,8 +25,9 @@ pub struct Tally<'a> {
     bar: &'a Bar,
     arguments: &'a Arguments,
     json: bool,
-    /// The jobs that have ended before an earlier one, and how many have been printed.
+    /// The jobs that have ended before an earlier one, by their indices.
     early: BTreeMap<usize, Result<Done>>,
+    /// How many jobs have been printed.
     printed: usize,
     unused_masks: UnusedMasks,
     searched: usize,
@@ -35,13 +38,22 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(jobs: &'a [Job], bar: &'a Bar, arguments: &'a Arguments, json: bool) -> Self {
-        let (early, printed, searched, skipped, bad) = Default::default();
-        let unused_masks = UnusedMasks(arguments.survey.mask.clone());
-        let status = Status::Success;
-        Self { jobs, bar, arguments, json, early, printed, unused_masks, searched, skipped, bad, status }
+        Self {
+            jobs,
+            bar,
+            arguments,
+            json,
+            early: BTreeMap::new(),
+            printed: 0,
+            unused_masks: UnusedMasks(arguments.survey.mask.clone()),
+            searched: 0,
+            skipped: 0,
+            bad: Vec::new(),
+            status: Status::Success,
+        }
     }
 
-    /// Takes in the end of a job. It breaks if the run must stop.
+    /// Records how a job has ended. Returns `Break` if the run must stop.
     pub fn add(&mut self, index: usize, done: Result<Done>) -> ControlFlow<()> {
         self.bar.end_job(index, matches!(done, Ok(Done::Searched(..))));
         self.early.insert(index, done);
@@ -49,9 +61,13 @@ impl<'a> Tally<'a> {
             let job = &self.jobs[self.printed];
             self.printed += 1;
             let printed = done.and_then(|done| self.print(job, &done));
-            if let Some(error) = printed.err().filter(|_| self.may_go_on()) {
+            if let Err(error) = printed
+                && self.may_go_on()
+            {
                 self.status = self.bar.hide_while(|| print_error(&error));
-                self.bad.extend(self.may_go_on().then_some(job));
+                if self.may_go_on() {
+                    self.bad.push(job);
+                }
             }
         }
         if self.may_go_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -63,16 +79,22 @@ impl<'a> Tally<'a> {
     }
 
     fn print(&mut self, job: &Job, done: &Done) -> Result<()> {
-        let (result, search, count) = match done {
-            Done::Searched(finished, seconds) => {
-                (&finished.result, Some((&**finished, *seconds)), &mut self.searched)
+        match done {
+            Done::Searched(search) => {
+                self.print_result(job, &search.finished.result, Some(search))?;
+                self.searched += 1;
             }
-            Done::Skipped(result) => (result, None, &mut self.skipped),
-        };
-        self.unused_masks.cross_off(result);
-        self.bar.hide_while(|| job.print_summary(result, search, self.arguments, self.json))?;
-        *count += 1;
+            Done::Skipped(result) => {
+                self.print_result(job, result, None)?;
+                self.skipped += 1;
+            }
+        }
         Ok(())
+    }
+
+    fn print_result(&mut self, job: &Job, result: &SearchResult, search: Option<&TimedSearch>) -> Result<()> {
+        self.unused_masks.cross_off(result);
+        self.bar.hide_while(|| job.print_summary(result, search, self.arguments, self.json))
     }
 
     /// Prints the summary, and gives the run's exit status.

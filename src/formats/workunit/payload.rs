@@ -81,10 +81,11 @@ impl Data<'_> {
     /// Decodes the payload, and keeps exactly the bytes that hold the samples.
     pub fn decode(&self, sample_count: usize, bits_per_sample: usize) -> Result<Vec<u8>, InputError> {
         let needed = (sample_count * bits_per_sample).div_ceil(16) * 2;
-        let (mut bytes, padding): (_, &[u8]) = match self {
-            Self::Text(text) => (decode_text(text)?, &CLOSING_TAG_AS_DATA),
-            Self::Binary(bytes) => (bytes.to_vec(), &[]),
+        let mut bytes = match self {
+            Self::Text(text) => decode_text(text)?,
+            Self::Binary(bytes) => bytes.to_vec(),
         };
+        let padding: &[u8] = if matches!(self, Self::Text(_)) { &CLOSING_TAG_AS_DATA } else { &[] };
         if bytes.len() + padding.len() < needed {
             let cause = format!(
                 "holds {} bytes, but {sample_count} samples of {bits_per_sample} bits need {needed}",
@@ -98,13 +99,19 @@ impl Data<'_> {
     }
 }
 
-fn decode_text(text: &[u8]) -> Result<Vec<u8>, InputError> {
-    let is_break = |byte: &u8| b"\r\n".contains(byte);
-    // Spaces are data, except on the lines of the two tags.
-    let start = text.iter().position(is_break).filter(|&at| text[..at].trim_ascii().is_empty()).unwrap_or(0);
+fn is_break(byte: &u8) -> bool {
+    b"\r\n".contains(byte)
+}
+
+/// The text without the blank rest of the two tags' lines. On any other line, spaces are data.
+fn between_tag_lines(text: &[u8]) -> &[u8] {
+    let start = text.iter().position(is_break).filter(|&at| text[..at].trim_ascii().is_empty());
     let end = text.iter().rposition(is_break).filter(|&at| text[at..].trim_ascii().is_empty());
-    let mut lines =
-        text[start..end.unwrap_or(text.len())].split(is_break).filter(|line| !line.is_empty()).peekable();
+    &text[start.unwrap_or(0)..end.unwrap_or(text.len())]
+}
+
+fn decode_text(text: &[u8]) -> Result<Vec<u8>, InputError> {
+    let mut lines = between_tag_lines(text).split(is_break).filter(|line| !line.is_empty()).peekable();
     // An editor may have indented every line alike.
     let indent = lines.peek().map(|first| &first[..first.len().saturating_sub(LINE_CHARACTERS)]);
     let indent = indent.filter(|indent| indent.trim_ascii().is_empty()).unwrap_or_default();
@@ -114,16 +121,19 @@ fn decode_text(text: &[u8]) -> Result<Vec<u8>, InputError> {
         let is_last = lines.peek().is_none();
         let is_whole = data.len() == LINE_CHARACTERS
             || (is_last && (4..LINE_CHARACTERS).contains(&data.len()) && data.len().is_multiple_of(4));
-        let problem = if !is_whole {
-            format!("has {} characters, not 64: were spaces stripped or added?", line.len())
-        } else if let Some(byte) = data.iter().find(|byte| !(ZERO..ZERO + 64).contains(byte)) {
-            format!("holds '{}', which x-setiathome does not use", byte.escape_ascii())
-        } else {
-            characters.extend(data);
-            continue;
-        };
         let number = characters.len() / LINE_CHARACTERS + 1;
-        return Err(InputError::new("data", format!("line {number} of the payload {problem}")));
+        let invalid =
+            |problem: String| InputError::new("data", format!("line {number} of the payload {problem}"));
+        if !is_whole {
+            return Err(invalid(format!(
+                "has {} characters, not 64: were spaces stripped or added?",
+                line.len()
+            )));
+        }
+        if let Some(byte) = data.iter().find(|byte| !(ZERO..ZERO + 64).contains(byte)) {
+            return Err(invalid(format!("holds '{}', which x-setiathome does not use", byte.escape_ascii())));
+        }
+        characters.extend(data);
     }
     let bytes_of = |group: &[u8]| {
         let bits = group.iter().rev().fold(0, |bits, character| bits << 6 | u32::from(character - ZERO));
@@ -179,8 +189,9 @@ pub(crate) fn unpack(bytes: &[u8], sample_count: usize, bits_per_sample: usize) 
 pub(crate) fn pack(samples: &[Complex32], bits_per_sample: usize) -> Vec<u8> {
     let levels = levels(bits_per_sample);
     let code = |value: f32| {
-        let distance = |code: &usize| (levels[*code] - value).abs().to_bits();
-        (0..levels.len()).min_by_key(distance).unwrap_or(0) as u16
+        let distance = |code: usize| (levels[code] - value).abs();
+        let nearest = (0..levels.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+        nearest.unwrap_or(0) as u16
     };
     let word = |samples: &[Complex32]| {
         let parts = samples.iter().rev().flat_map(|sample| [sample.re, sample.im]);

@@ -54,8 +54,9 @@ impl HeaderTemplate {
             ("base", band.base_hz),
             ("sample_rate", band.sample_rate_hz),
         ];
-        subband
-            .extend(band.own_hz.iter().flat_map(|own| [("own_low", *own.start()), ("own_high", *own.end())]));
+        if let Some(own) = &band.own_hz {
+            subband.extend([("own_low", *own.start()), ("own_high", *own.end())]);
+        }
         Element::parent(
             "workunit_header",
             [
@@ -118,19 +119,24 @@ impl HeaderTemplate {
                 ("pot_min_slew", *self.drift_degrees_per_s.start()),
                 ("pot_max_slew", *self.drift_degrees_per_s.end()),
                 ("chirp_resolution", 0.1665),
-                ("analysis_fft_lengths", 2.0 * longest - 8.0),
+                ("analysis_fft_lengths", lengths_up_to(longest)),
                 ("bsmooth_boxcar_length", longest / 16.0),
                 ("bsmooth_chunk_size", longest / 4.0),
                 ("max_signals", self.max_signals as f64),
             ],
         );
         let range = |(limit, longest): (f64, f64)| {
-            numbers("chirp_parameter_t", &[("chirp_limit", limit), ("fft_len_flags", 2.0 * longest - 8.0)])
+            numbers("chirp_parameter_t", &[("chirp_limit", limit), ("fft_len_flags", lengths_up_to(longest))])
         };
         let ranges = self.chirp_limits_hz_per_s.into_iter().zip([longest, longest / 4.0]);
         analysis.children.push(Element::parent("chirps", ranges.map(range)));
         analysis
     }
+}
+
+/// The bit mask of all FFT lengths from 8 to `longest`, which is their sum.
+fn lengths_up_to(longest: f64) -> f64 {
+    2.0 * longest - 8.0
 }
 
 fn numbers(name: &str, fields: &[(&str, f64)]) -> Element {
