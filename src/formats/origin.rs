@@ -101,8 +101,9 @@ impl Origin {
             ("receiver_cfg", "pol_number", Some(polarisation.to_string())),
         ];
         for (parent, tag, value) in fields {
+            let Some(value) = value else { continue };
             for parent in header.descendants_mut(&["group_info", parent]) {
-                parent.children.extend(value.as_ref().map(|value| Element::leaf(tag, value)));
+                parent.children.push(Element::leaf(tag, &value));
             }
         }
     }

@@ -60,11 +60,9 @@ impl Survey {
     }
 
     pub(crate) fn check(&self) -> Result<(), InputError> {
-        if !self
-            .masks_hz
-            .iter()
-            .all(|mask| (mask.end() - mask.start()).is_finite() && mask.start() < mask.end())
-        {
+        let is_valid =
+            |mask: &RangeInclusive<f64>| (mask.end() - mask.start()).is_finite() && mask.start() < mask.end();
+        if !self.masks_hz.iter().all(is_valid) {
             return Err(InputError::new("mask", "must go from one finite frequency to a higher one"));
         }
         if !(0.0..=f64::MAX).contains(&self.min_drift_hz_per_s) {

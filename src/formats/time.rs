@@ -10,7 +10,10 @@ const UNIX_EPOCH_JD: f64 = 2_440_587.5;
 
 /// The Julian date of a time in ISO 8601. A time with no offset is taken as UTC.
 pub(crate) fn parse_jd(text: &str) -> Option<f64> {
-    text.parse().map(jd_of).ok().or_else(|| jd_of_utc(text.parse().ok()?))
+    match text.parse::<Timestamp>() {
+        Ok(time) => Some(jd_of(time)),
+        Err(_) => jd_of_utc(text.parse().ok()?),
+    }
 }
 
 pub(crate) fn jd_of_utc(time: DateTime) -> Option<f64> {

@@ -43,7 +43,7 @@ pub(crate) fn parse(text: &str) -> Result<Document, InputError> {
         return Err(inside(&[], format!("over the limit of {MAX_NODES} elements and attributes")));
     }
     let mut reader = loose_reader(text);
-    let mut open = Vec::<Element>::new();
+    let mut open: Vec<Element> = Vec::new();
     loop {
         let event = reader.read_event().map_err(|error| inside(&open, cause_of(&error)))?;
         let content = match event {

@@ -72,7 +72,8 @@ fn workunit(bytes: &[u8]) -> bool {
 fn result(bytes: &[u8]) -> bool {
     let Ok(read) = result::parse(bytes) else { return false };
     let again = result::parse(read.text().as_bytes()).expect("what we write can be read");
-    assert_eq!((again.text(), again.signals.len()), (read.text(), read.signals.len()));
+    assert_eq!(again.text(), read.text());
+    assert_eq!(again.signals.len(), read.signals.len());
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
     if let Ok(search) = Search::of_result(Path::new(""), read) {
         let observations = Observations::new(vec![search.clone()], vec![search], Vec::new());

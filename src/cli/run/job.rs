@@ -51,7 +51,7 @@ impl Job {
                 && result.survey() == workunit.survey_with(survey.as_ref()).as_ref()
                 && cap == arguments.search.max_icfft
         };
-        let earlier = (self.is_marked && !arguments.force).then(|| self.earlier_result()).flatten();
+        let earlier = if self.is_marked && !arguments.force { self.earlier_result() } else { None };
         if let Some(EarlierResult { result, samples: Some(marked), .. }) = earlier {
             if marked != samples {
                 bail!(UsageError(format!(
@@ -100,7 +100,10 @@ impl Job {
     }
 
     fn earlier_result(&self) -> Option<EarlierResult> {
-        let bytes = self.has_result_file().then(|| file::read(&self.output))?.ok()?;
+        if !self.has_result_file() {
+            return None;
+        }
+        let bytes = file::read(&self.output).ok()?;
         let result = SearchResult::from_bytes(&bytes).ok()?;
         Some(EarlierResult { samples: mark::read(&self.output, &bytes), result, bytes })
     }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf, Prefix};
 
-/// Linux gives up after as many.
+/// The most symbolic links to follow. Linux has the same limit.
 const MAX_LINKS: usize = 40;
 
 #[derive(Debug, PartialEq)]
@@ -21,15 +21,15 @@ impl Destination {
     /// would lead through `/dev/stdout` to the log that the shell has opened there.
     pub fn of(path: &Path) -> io::Result<Self> {
         let mut path = path::absolute(path)?;
-        // On Windows, a named pipe or a device such as `NUL`.
-        if matches!(path.components().next(), Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::DeviceNS(_)))
-        {
+        if is_windows_device(&path) {
             return Ok(Self::Stream);
         }
         for _ in 0..MAX_LINKS {
-            let names_file = !path.to_string_lossy().ends_with(path::is_separator);
-            let (folder, name) =
-                path.parent().zip(path.file_name()).filter(|_| names_file).ok_or(ErrorKind::IsADirectory)?;
+            if path.to_string_lossy().ends_with(path::is_separator) {
+                return Err(ErrorKind::IsADirectory.into());
+            }
+            let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+            let name = path.file_name().ok_or(ErrorKind::IsADirectory)?;
             let folder = folder.canonicalize()?;
             path = folder.join(name);
             match path.symlink_metadata() {
@@ -54,6 +54,12 @@ impl Destination {
             Self::Stream
         }
     }
+}
+
+/// Whether an absolute path names one of Windows's named pipes, or a device such as `NUL`.
+fn is_windows_device(path: &Path) -> bool {
+    let Some(Component::Prefix(prefix)) = path.components().next() else { return false };
+    matches!(prefix.kind(), Prefix::DeviceNS(_))
 }
 
 /// Whether a folder lists the open files of a process.

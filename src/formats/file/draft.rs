@@ -95,10 +95,10 @@ mod unnamed {
     pub fn publish(file: &File, target: &Path) -> io::Result<()> {
         match link(file, target) {
             // A link cannot replace a file, so the draft has a name of its own for an instant.
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(Builder::new()
-                .make_in(folder_of(target), |name| link(file, name))?
-                .into_temp_path()
-                .persist(target)?),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                let named = Builder::new().make_in(folder_of(target), |name| link(file, name))?;
+                Ok(named.into_temp_path().persist(target)?)
+            }
             linked => linked,
         }
     }

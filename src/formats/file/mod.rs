@@ -40,7 +40,10 @@ pub(crate) fn read_workunit_or_result(path: &Path) -> Result<Option<Vec<u8>>, Er
     let start = read_up_to(&mut input, xml::START_BYTES as u64).map_err(failed)?;
     let is_wanted =
         start.is_empty() || matches!(DataKind::of(path, &start), Some(DataKind::Workunit | DataKind::Result));
-    is_wanted.then(|| read_whole(Ok(start.chain(input)), path)).transpose()
+    if !is_wanted {
+        return Ok(None);
+    }
+    read_whole(Ok(start.chain(input)), path).map(Some)
 }
 
 fn read_whole(input: io::Result<impl Read>, path: &Path) -> Result<Vec<u8>, Error> {
@@ -75,5 +78,6 @@ fn open(path: &Path) -> io::Result<impl Read + use<>> {
 
 fn read_up_to(input: impl Read, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.take(max_bytes).read_to_end(&mut bytes).map(|_| bytes)
+    input.take(max_bytes).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

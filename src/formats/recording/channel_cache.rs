@@ -41,17 +41,20 @@ impl ChannelCache {
         &mut self,
         layout: Layout,
         extent: &Extent,
-        [tile, channel]: [u64; 2],
+        tile: u64,
+        channel: usize,
         mut read: impl FnMut(u64, &mut [u8]) -> io::Result<()>,
     ) -> io::Result<Option<&[u8]>> {
-        let [frame, cell] = [layout.time_bits, layout.channel_bits].map(|bits| (bits / 8) as usize);
-        let channel = channel as usize;
+        // A *cell* is the bytes of one channel at one time, and a *frame* is the cells of all channels.
+        let frame = (layout.time_bits / 8) as usize;
+        let cell = (layout.channel_bits / 8) as usize;
         let times = TILE_SAMPLES.min(extent.count - tile * TILE_SAMPLES) as usize;
         let offset = extent.byte + tile * TILE_SAMPLES * frame as u64;
-        let Some(width) = self.make_room((extent.file, offset), [channel, frame / cell], times * cell) else {
+        let key = (extent.file, offset);
+        let Some(width) = self.make_room(key, channel, frame / cell, times * cell) else {
             return Ok(None);
         };
-        if !self.tiles.contains_key(&(extent.file, offset)) {
+        if !self.tiles.contains_key(&key) {
             let mut sorted = vec![0; width * times * cell];
             let step = (MAX_READ_BYTES / frame).clamp(1, times);
             let mut frames = vec![0; step * frame];
@@ -61,13 +64,15 @@ impl ChannelCache {
                 let columns = (self.group * width * cell..frame).step_by(cell);
                 for (own, column) in sorted.chunks_exact_mut(times * cell).zip(columns) {
                     let cells = own[first * cell..].chunks_exact_mut(cell).zip(frames.chunks_exact(frame));
-                    cells.for_each(|(own, all)| own.copy_from_slice(&all[column..][..cell]));
+                    for (own, all) in cells {
+                        own.copy_from_slice(&all[column..][..cell]);
+                    }
                 }
             }
             self.bytes += sorted.len() + TILE_OVERHEAD_BYTES;
-            self.tiles.insert((extent.file, offset), sorted);
+            self.tiles.insert(key, sorted);
         }
-        Ok(self.tiles[&(extent.file, offset)].chunks(times * cell).nth(channel % width))
+        Ok(self.tiles[&key].chunks(times * cell).nth(channel % width))
     }
 
     /// Turns to this channel's group, and sees that a tile with `bytes` for each channel is there or fits.
@@ -75,11 +80,15 @@ impl ChannelCache {
     fn make_room(
         &mut self,
         key: (usize, u64),
-        [channel, channels]: [usize; 2],
+        channel: usize,
+        channels: usize,
         bytes: usize,
     ) -> Option<usize> {
         loop {
-            let width = Some(channels.div_ceil(1 << self.halvings)).filter(|&width| width > 1)?;
+            let width = channels.div_ceil(1 << self.halvings);
+            if width <= 1 {
+                return None;
+            }
             if self.group != channel / width {
                 *self = Self { halvings: self.halvings, group: channel / width, ..Self::default() };
             }
@@ -115,17 +124,20 @@ mod tests {
             // Each cell starts with its own number.
             let read = |offset: u64, out: &mut [u8]| {
                 bytes_read += out.len() as u64;
-                let cells = out.chunks_mut(CELL as usize).zip(offset / CELL..);
-                cells.for_each(|(cell, number)| cell[..8].copy_from_slice(&number.to_le_bytes()));
+                for (cell, number) in out.chunks_mut(CELL as usize).zip(offset / CELL..) {
+                    cell[..8].copy_from_slice(&number.to_le_bytes());
+                }
                 Ok(())
             };
-            let found = cache.tile(layout, &extent, [tile, channel], read).unwrap().unwrap();
+            let found = cache.tile(layout, &extent, tile, channel as usize, read).unwrap().unwrap();
             let numbers =
                 found.chunks(CELL as usize).map(|cell| u64::from_le_bytes(*cell.first_chunk().unwrap()));
             let times = (tile * TILE_SAMPLES..extent.count).take(TILE_SAMPLES as usize);
             assert!(numbers.eq(times.map(|time| time * CHANNELS + channel)), "{channel}, {tile}");
             assert!(cache.bytes <= MAX_BYTES + TILE_OVERHEAD_BYTES);
         }
-        assert_eq!((cache.halvings, bytes_read.div_ceil(extent.count * CHANNELS * CELL)), (1, 3));
+        let passes = bytes_read.div_ceil(extent.count * CHANNELS * CELL);
+        assert_eq!(cache.halvings, 1);
+        assert_eq!(passes, 3);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use half::f16;
 use num_complex::Complex32;
 
 use super::IqFormat;
@@ -26,13 +27,21 @@ pub(crate) struct Encoding {
     pub big_endian: bool,
 }
 
+/// Where the samples of one channel and polarisation lie among some bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Spacing {
+    pub first_bit: usize,
+    /// The bits from one sample to the next.
+    pub step_bits: usize,
+}
+
 impl Encoding {
     pub fn complex(number: NumberType, part_bits: u64) -> Self {
         Self { number, part_bits, complex: true, big_endian: false }
     }
 
     pub fn bits(self) -> u64 {
-        self.part_bits << u8::from(self.complex)
+        if self.complex { 2 * self.part_bits } else { self.part_bits }
     }
 
     /// The least magnitude that a part has at either end of its range. Floats have no such end.
@@ -46,9 +55,8 @@ impl Encoding {
         }
     }
 
-    /// Fills `out` with the samples that start at `first_bit`, `step_bits` apart.
-    pub fn decode(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
-        let spacing = [first_bit, step_bits];
+    /// Fills `out` with samples.
+    pub fn decode(self, bytes: &[u8], spacing: Spacing, out: &mut [Complex32]) {
         match (self.number, self.part_bits) {
             (_, 2 | 4) => self.decode_fields(bytes, spacing, out),
             (NumberType::Unsigned, 8) => {
@@ -59,7 +67,8 @@ impl Encoding {
                 self.decode_parts(bytes, spacing, out, |part| f32::from(u16::from_le_bytes(part)) - 32767.5)
             }
             (NumberType::Float, 16) => {
-                self.decode_parts(bytes, spacing, out, |part| half_float(u16::from_le_bytes(part)))
+                // Unlike `to_f32`, this is inlined, and does not ask for the processor's features at each call.
+                self.decode_parts(bytes, spacing, out, |part| f16::from_le_bytes(part).to_f32_const())
             }
             (_, 16) => self.decode_parts(bytes, spacing, out, |part| i16::from_le_bytes(part).into()),
             (_, 24) => {
@@ -81,7 +90,7 @@ impl Encoding {
     fn decode_parts<const BYTES: usize>(
         self,
         bytes: &[u8],
-        [first_bit, step_bits]: [usize; 2],
+        Spacing { first_bit, step_bits }: Spacing,
         out: &mut [Complex32],
         value: impl Fn([u8; BYTES]) -> f32,
     ) {
@@ -96,12 +105,15 @@ impl Encoding {
         if self.complex && step == 2 {
             // The usual case, in a form that vectorises.
             let out: &mut [f32] = bytemuck::cast_slice_mut(out);
-            return out.iter_mut().zip(parts).for_each(|(out, &bytes)| *out = part(bytes));
+            for (out, &bytes) in out.iter_mut().zip(parts) {
+                *out = part(bytes);
+            }
+            return;
         }
         let mut parts = parts;
         let mut out = out;
         if self.complex && step == 4 && BYTES == 1 {
-            // So does one of two polarisations, if each time is read as one word.
+            // One of two 8-bit polarisations vectorises too, if the four bytes of each time are read as one word.
             let (words, rest) = parts.as_flattened().as_chunks::<4>();
             let (whole, last) = out.split_at_mut(words.len().min(out.len()));
             for (out, &word) in whole.iter_mut().zip(words) {
@@ -112,12 +124,14 @@ impl Encoding {
             out = last;
         }
         for (out, parts) in out.iter_mut().zip(parts.chunks(step)) {
-            *out = Complex32::new(part(parts[0]), if self.complex { part(parts[1]) } else { 0.0 });
+            let re = part(parts[0]);
+            let im = if self.complex { part(parts[1]) } else { 0.0 };
+            *out = Complex32::new(re, im);
         }
     }
 
     /// Decodes samples of one byte or half a byte, through a look-up table for each half.
-    fn decode_fields(self, bytes: &[u8], [first_bit, step_bits]: [usize; 2], out: &mut [Complex32]) {
+    fn decode_fields(self, bytes: &[u8], Spacing { first_bit, step_bits }: Spacing, out: &mut [Complex32]) {
         let sample = |half: usize, byte: usize| {
             let field = |index: usize| if self.big_endian { 3 - index } else { index };
             let level = |index: usize| TWO_BIT_LEVELS[byte >> (2 * field(2 * half + index)) & 3];
@@ -131,14 +145,6 @@ impl Encoding {
             *out = tables[bit / 4 % 2][usize::from(bytes[bit / 8])];
         }
     }
-}
-
-/// The value of an IEEE half-precision float: a sign, five bits of exponent and ten of fraction.
-fn half_float(bits: u16) -> f32 {
-    const EXPONENT: u16 = 0x7c00;
-    // In the places of a single's fields, the value is too small by the difference of the biases, 127 − 15.
-    let shifted = f32::from_bits(u32::from(bits & 0x8000) << 16 | u32::from(bits & 0x7fff) << 13);
-    if bits & EXPONENT == EXPONENT { f32::NAN } else { shifted * (1u128 << 112) as f32 }
 }
 
 impl From<IqFormat> for Encoding {

@@ -7,6 +7,7 @@ use std::sync::PoisonError;
 use num_complex::Complex32;
 
 use super::channel_cache::{ChannelCache, TILE_SAMPLES};
+use super::encoding::Spacing;
 use super::{Encoding, Extent, InMemory, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
@@ -44,20 +45,21 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let from = start.max(0) as u64;
         let to = (start + out.len() as i64).max(0) as u64;
-        let step = PIECE_SAMPLES;
         let mut filled = 0;
         for extent in self.segment.extents_from(from).iter().take_while(|extent| extent.first < to) {
             let end = to.min(extent.end());
-            for first in (from.max(extent.first)..end).step_by(step as usize) {
+            for first in (from.max(extent.first)..end).step_by(PIECE_SAMPLES as usize) {
                 let offset = (first as i64 - start) as usize;
                 out[filled..offset].fill(MISSING);
-                filled = offset + step.min(end - first) as usize;
+                filled = offset + PIECE_SAMPLES.min(end - first) as usize;
                 self.read_piece(extent, first, &mut out[offset..filled])?;
             }
         }
         out[filled..].fill(MISSING);
         if self.recording.inverted {
-            out.iter_mut().for_each(|sample| *sample = sample.conj());
+            for sample in out {
+                *sample = sample.conj();
+            }
         }
         Ok(())
     }
@@ -69,11 +71,8 @@ impl<'a> Reader<'a> {
             Some(InMemory::Samples(samples)) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
             Some(InMemory::Pieces(pieces)) => {
                 let bits = self.encoding().bits() as usize;
-                self.encoding().decode(
-                    &pieces[extent.file],
-                    [(first - extent.first) as usize * bits, bits],
-                    out,
-                );
+                let spacing = Spacing { first_bit: (first - extent.first) as usize * bits, step_bits: bits };
+                self.encoding().decode(&pieces[extent.file], spacing, out);
             }
             None => self
                 .read_from_file(extent, first, out)
@@ -97,28 +96,26 @@ impl<'a> Reader<'a> {
         let mut out = out;
         while ChannelCache::suits(*layout) && !out.is_empty() {
             let mut cache = channel_cache.lock().unwrap_or_else(PoisonError::into_inner);
-            let place = [time / TILE_SAMPLES, self.first_bit / layout.channel_bits];
-            let Some(tile) = cache.tile(*layout, extent, place, &mut read)? else { break };
+            let channel = (self.first_bit / layout.channel_bits) as usize;
+            let Some(tile) = cache.tile(*layout, extent, time / TILE_SAMPLES, channel, &mut read)? else {
+                break;
+            };
             let count = out.len().min((TILE_SAMPLES - time % TILE_SAMPLES) as usize);
             let first_bit = time % TILE_SAMPLES * layout.channel_bits + self.first_bit % layout.channel_bits;
-            layout.encoding.decode(
-                tile,
-                [first_bit, layout.channel_bits].map(|bits| bits as usize),
-                &mut out[..count],
-            );
-            time = time + count as u64;
+            let spacing = Spacing { first_bit: first_bit as usize, step_bits: layout.channel_bits as usize };
+            layout.encoding.decode(tile, spacing, &mut out[..count]);
+            time += count as u64;
             out = &mut out[count..];
         }
-        for out in out.chunks_mut((8 * PIECE_BYTES / layout.time_bits).max(1) as usize) {
+        let samples_per_read = (8 * PIECE_BYTES / layout.time_bits).max(1) as usize;
+        for out in out.chunks_mut(samples_per_read) {
             let first_bit = self.first_bit + time * layout.time_bits;
             let bits = first_bit % 8 + (out.len() as u64 - 1) * layout.time_bits + layout.encoding.bits();
             self.bytes.resize(bits.div_ceil(8) as usize, 0);
             read(extent.byte + first_bit / 8, &mut self.bytes)?;
-            layout.encoding.decode(
-                &self.bytes,
-                [first_bit % 8, layout.time_bits].map(|bits| bits as usize),
-                out,
-            );
+            let spacing =
+                Spacing { first_bit: (first_bit % 8) as usize, step_bits: layout.time_bits as usize };
+            layout.encoding.decode(&self.bytes, spacing, out);
             time += out.len() as u64;
         }
         Ok(())

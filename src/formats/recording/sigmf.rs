@@ -24,29 +24,34 @@ pub(super) fn has_extension(path: &Path) -> bool {
 }
 
 pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
-    let is_archive = path.extension().is_some_and(|ending| ending == ARCHIVE);
-    let path = &if is_archive { path.to_owned() } else { path.with_extension(META) };
-    let open = || -> Result<Recording, OpenError> {
-        if is_archive {
-            let (meta, bytes) = unpack(path)?;
-            return Ok(describe(&meta, path, bytes, hints)?);
+    if path.extension().is_some_and(|ending| ending == ARCHIVE) {
+        return open_archive(path, hints).map_err(|error| error.in_file(path));
+    }
+    let meta_path = path.with_extension(META);
+    open_pair(&meta_path, hints).map_err(|error| error.in_file(&meta_path))
+}
+
+fn open_archive(path: &Path, hints: &Hints) -> Result<Recording, OpenError> {
+    let archive = unpack(path)?;
+    Ok(describe(&archive.meta, path, archive.sample_bytes, hints)?)
+}
+
+/// Opens a file of metadata, and the file of samples beside it.
+fn open_pair(meta_path: &Path, hints: &Hints) -> Result<Recording, OpenError> {
+    let meta = parse(File::open(meta_path)?)?;
+    let data = match text(&meta["global"], "core:dataset")? {
+        Some(name) if Path::new(name).file_name() == Some(name.as_ref()) => meta_path.with_file_name(name),
+        Some(_) => {
+            return Err(InputError::new("core:dataset", "must name a file in the same folder").into());
         }
-        let meta = parse(File::open(path)?)?;
-        let data = match text(&meta["global"], "core:dataset")? {
-            Some(name) if Path::new(name).file_name() == Some(name.as_ref()) => path.with_file_name(name),
-            Some(_) => {
-                return Err(InputError::new("core:dataset", "must name a file in the same folder").into());
-            }
-            None => path.with_extension(DATA),
-        };
-        if file::is_stream(&data) {
-            return Err(InputError::new("data file", NOT_A_FILE).into());
-        }
-        let missing =
-            |error| InputError::new("data file", format!("cannot read {}: {error}", data.display()));
-        Ok(describe(&meta, &data, 0..data.metadata().map_err(missing)?.len(), hints)?)
+        None => meta_path.with_extension(DATA),
     };
-    open().map_err(|error| error.in_file(path))
+    if file::is_stream(&data) {
+        return Err(InputError::new("data file", NOT_A_FILE).into());
+    }
+    let missing = |error| InputError::new("data file", format!("cannot read {}: {error}", data.display()));
+    let length = data.metadata().map_err(missing)?.len();
+    Ok(describe(&meta, &data, 0..length, hints)?)
 }
 
 fn parse(reader: impl Read) -> Result<Value, OpenError> {
@@ -60,8 +65,14 @@ fn parse(reader: impl Read) -> Result<Value, OpenError> {
     Ok(meta.map_err(|error| InputError::new(META, format!("is not JSON: {error}")))?)
 }
 
-/// An archive's metadata, and the range of its bytes that holds the samples.
-fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
+/// The recording in a tar archive.
+struct Archive {
+    meta: Value,
+    /// The range of the archive's bytes that holds the samples.
+    sample_bytes: Range<u64>,
+}
+
+fn unpack(path: &Path) -> Result<Archive, OpenError> {
     let mut metas = Vec::new();
     let mut datas = Vec::new();
     for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
@@ -72,7 +83,8 @@ fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
         match name.extension().filter(|_| !is_sidecar).and_then(|ending| ending.to_str()) {
             Some(META) if metas.len() < 2 => metas.push(parse(entry)?),
             Some(DATA) => {
-                datas.push(entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size()))
+                let start = entry.raw_file_position();
+                datas.push(start..start.saturating_add(entry.size()));
             }
             _ => {}
         }
@@ -81,7 +93,7 @@ fn unpack(path: &Path) -> Result<(Value, Range<u64>), OpenError> {
         ([_], [bytes]) if bytes.end > path.metadata()?.len() => {
             Err(InputError::new(DATA, "is cut short").into())
         }
-        ([meta], [bytes]) => Ok((meta.clone(), bytes.clone())),
+        ([meta], [bytes]) => Ok(Archive { meta: meta.clone(), sample_bytes: bytes.clone() }),
         _ => {
             Err(InputError::new("archive", "must hold one recording: unpack it with tar, and name one")
                 .into())
@@ -106,16 +118,24 @@ fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Resu
     let end = bytes.end.saturating_sub(count(global, "core:trailing_bytes")?.unwrap_or(0));
     let captures = meta["captures"].as_array().filter(|captures| !captures.is_empty());
     let captures = captures.map_or(&[Value::Null][..], Vec::as_slice);
-    if let Some(point) =
-        [&captures[0], global].map(|own| &own["core:geolocation"]).iter().find(|point| !point.is_null())
-    {
+    let points = [&captures[0]["core:geolocation"], &global["core:geolocation"]];
+    if let Some(point) = points.into_iter().find(|point| !point.is_null()) {
         recording.origin.site = site(point);
         if recording.origin.site.is_none() {
             recording.warn("core:geolocation is no point of longitude and latitude, and is ignored");
         }
     }
-    add_captures(&mut recording, captures, count(global, "core:offset")?.unwrap_or(0), bytes.start..end)?;
+    let offset = count(global, "core:offset")?.unwrap_or(0);
+    add_captures(&mut recording, captures, offset, bytes.start..end)?;
     Ok(recording)
+}
+
+/// A sample whose time is known. Later times are counted from it.
+#[derive(Clone, Copy)]
+struct TimedSample {
+    /// Its index, which counts lost samples too.
+    index: f64,
+    offset_s: f64,
 }
 
 /// Adds the samples of each SigMF *capture*. A retune, lost samples or a pause starts a new segment.
@@ -130,10 +150,11 @@ fn add_captures(
     };
     let frame = recording.layout.time_bits / 8;
     let rate_hz = recording.sample_rate_hz.unwrap_or(f64::INFINITY);
-    // The bytes of the captures' headers so far, the samples lost so far, and the time of a known sample.
+    // The bytes so far that are not samples, such as the captures' headers.
     let mut skipped = bytes.start;
+    // The samples that have been lost so far, if any capture has said.
     let mut lost = None;
-    let mut clock = None;
+    let mut last_timed = None;
     let mut center_hz = None;
     recording.segments.clear();
     for (position, capture) in captures.iter().enumerate() {
@@ -162,8 +183,8 @@ fn add_captures(
             recording.warn("a capture has no core:frequency, and is taken to have that of the one before");
         }
         let stated_jd = datetime(capture)?;
-        let (origin_index, origin_s) = *clock.get_or_insert((index, 0.0));
-        let counted_s = origin_s + (index - origin_index) / rate_hz;
+        let origin = *last_timed.get_or_insert(TimedSample { index, offset_s: 0.0 });
+        let counted_s = origin.offset_s + (index - origin.index) / rate_hz;
         recording.start_jd = recording.start_jd.or(stated_jd.map(|jd| jd - counted_s / SECONDS_PER_DAY));
         let offset_s =
             stated_jd.zip(recording.start_jd).map_or(counted_s, |(jd, first)| (jd - first) * SECONDS_PER_DAY);
@@ -171,7 +192,7 @@ fn add_captures(
         let is_break = now_lost.unwrap_or(0.0) != lost.unwrap_or(0.0) || (offset_s - counted_s).abs() > 1.0;
         if position == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
             center_hz = tuned_hz.or(center_hz);
-            clock = Some((index, offset_s));
+            last_timed = Some(TimedSample { index, offset_s });
             recording.segments.push(Segment { offset_s, center_hz, extents: Vec::new() });
         }
         lost = now_lost;
@@ -193,7 +214,11 @@ fn site(point: &Value) -> Option<Site> {
 
 fn encoding(datatype: &str) -> Option<Encoding> {
     let (name, order) = datatype.split_once('_').unwrap_or((datatype, ""));
-    let complex = [("c", true), ("r", false)].into_iter().find(|(letter, _)| name.starts_with(letter))?.1;
+    let complex = match name.chars().next()? {
+        'c' => true,
+        'r' => false,
+        _ => return None,
+    };
     let (number, part_bits) = match name[1..].split_at_checked(1)? {
         ("f", bits @ ("32" | "64")) => (NumberType::Float, bits.parse().ok()?),
         ("i", bits @ ("8" | "16" | "32")) => (NumberType::Signed, bits.parse().ok()?),
@@ -211,8 +236,11 @@ fn optional<'a, T>(
     what: &str,
     read: impl Fn(&'a Value) -> Option<T>,
 ) -> Result<Option<T>, InputError> {
-    let value = Some(&object[key]).filter(|value| !value.is_null());
-    value.map(|value| read(value).ok_or_else(|| InputError::new(key, format!("must be {what}")))).transpose()
+    let value = &object[key];
+    if value.is_null() {
+        return Ok(None);
+    }
+    read(value).map(Some).ok_or_else(|| InputError::new(key, format!("must be {what}")))
 }
 
 fn text<'a>(object: &'a Value, key: &str) -> Result<Option<&'a str>, InputError> {

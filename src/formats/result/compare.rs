@@ -11,7 +11,12 @@ use crate::formats::time::SECONDS_PER_DAY;
 
 /// A signal within this fraction of a threshold may be reported by one program and not by another.
 const BORDERLINE: f64 = 1e-3;
+/// How far apart the fields of two matching signals may be. Times may differ by a second, and most other fields by 1%.
 const CHIRP_TOLERANCE_HZ_PER_S: f64 = 0.01;
+const FREQUENCY_TOLERANCE_HZ: f64 = 0.01;
+const RA_TOLERANCE_HOURS: f64 = 0.00066;
+const DECL_TOLERANCE_DEGREES: f64 = 0.01;
+const PULSE_PERIOD_TOLERANCE_S: f64 = 0.01;
 
 /// How far two results agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -149,16 +154,16 @@ fn distance(a: &Signal, b: &Signal) -> f64 {
         ) => percent(a.mean_power, b.mean_power)
             .max(percent(snr, other_snr))
             .max(percent(thresh, other_thresh))
-            .max((period_s - other_period_s).abs() / 0.01),
+            .max((period_s - other_period_s).abs() / PULSE_PERIOD_TOLERANCE_S),
         _ => 0.0,
     };
     let ra_apart = (a.ra_hours - b.ra_hours).abs();
     let shared = [
         percent(a.peak_power, b.peak_power),
-        ra_apart.min((24.0 - ra_apart).abs()) / 0.00066,
-        (a.decl_degrees - b.decl_degrees).abs() / 0.01,
+        ra_apart.min((24.0 - ra_apart).abs()) / RA_TOLERANCE_HOURS,
+        (a.decl_degrees - b.decl_degrees).abs() / DECL_TOLERANCE_DEGREES,
         (a.time_jd - b.time_jd).abs() * SECONDS_PER_DAY,
-        (a.freq_hz - b.freq_hz).abs() / 0.01,
+        (a.freq_hz - b.freq_hz).abs() / FREQUENCY_TOLERANCE_HZ,
         (a.chirp_hz_per_s - b.chirp_hz_per_s).abs() / CHIRP_TOLERANCE_HZ_PER_S,
     ];
     shared.into_iter().fold(of_this_kind, f64::max)

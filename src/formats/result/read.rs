@@ -24,12 +24,13 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<SearchResult, InputError> {
     let mut signals = Vec::new();
     let mut bests = Vec::new();
     for element in &root.children {
-        let (name, list) = match element.name.strip_prefix("best_") {
-            Some(name) => (name, &mut bests),
-            None => (element.name.as_str(), &mut signals),
-        };
-        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) {
-            list.push(signal(kind, element)?);
+        let is_best = element.name.starts_with("best_");
+        let name = element.name.strip_prefix("best_").unwrap_or(&element.name);
+        let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) else { continue };
+        if is_best {
+            bests.push(signal(kind, element)?);
+        } else {
+            signals.push(signal(kind, element)?);
         }
     }
     check_count(signals.len().max(bests.len()))?;
@@ -78,7 +79,8 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {
         },
         Kind::Triplet => Detail::Triplet { period_s: number("period")? },
     };
-    let detections = element.optional("detections")?.map(|_| number("detections")).transpose()?;
+    let has_detections = element.optional("detections")?.is_some();
+    let detections = if has_detections { Some(number("detections")? as u64) } else { None };
     Ok(Signal {
         detail,
         peak_power: number("peak_power")?,
@@ -90,7 +92,7 @@ fn signal(kind: Kind, element: &Element) -> Result<Signal, InputError> {
         detection_freq_hz: number("detection_freq")?,
         fft_len: element.count("fft_len")?,
         chirp_hz_per_s: number("chirp_rate")?,
-        detections: detections.map(|count| count as u64),
+        detections,
     })
 }
 

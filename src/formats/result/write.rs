@@ -12,13 +12,17 @@ const POT_VALUES_PER_LINE: usize = 16;
 pub(super) fn element(result: &SearchResult) -> Element {
     let mut children = vec![result.header.clone()];
     children.extend(result.survey.as_ref().map(Survey::element));
-    children
-        .extend(result.signals.iter().map(|signal| Element::parent(signal.kind().name(), fields(signal))));
+    for signal in &result.signals {
+        children.push(Element::parent(signal.kind().name(), fields(signal)));
+    }
     if result.outcome != Outcome::Overflow && result.survey.is_none() {
         for kind in Kind::ALL {
-            let best = result.bests.iter().find(|best| best.kind() == kind).cloned();
-            let best = best.or((kind == Kind::Gaussian).then(no_gaussian));
-            children.extend(best.map(|best| Element::parent(&format!("best_{kind}"), fields(&best))));
+            let best = match result.bests.iter().find(|best| best.kind() == kind) {
+                Some(best) => fields(best),
+                None if kind == Kind::Gaussian => fields(&no_gaussian()),
+                None => continue,
+            };
+            children.push(Element::parent(&format!("best_{kind}"), best));
         }
     }
     match result.outcome {
@@ -93,9 +97,15 @@ fn fields(signal: &Signal) -> Vec<Element> {
             &[]
         }
     };
-    numbers.extend(signal.detections.map(|count| ("detections", count as f64)));
-    let numbers = numbers.into_iter().map(|(name, value)| Element::leaf(name, fourteen_digits(value)));
-    numbers.chain((!pot.is_empty()).then(|| pot_element(pot))).collect()
+    if let Some(count) = signal.detections {
+        numbers.push(("detections", count as f64));
+    }
+    let mut fields: Vec<Element> =
+        numbers.into_iter().map(|(name, value)| Element::leaf(name, fourteen_digits(value))).collect();
+    if !pot.is_empty() {
+        fields.push(pot_element(pot));
+    }
+    fields
 }
 
 fn fourteen_digits(value: f64) -> f64 {

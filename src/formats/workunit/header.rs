@@ -15,6 +15,8 @@ pub(crate) const MAX_SIGNALS: usize = 100_000;
 const AT_LEAST_ONE: RangeInclusive<usize> = 1..=u32::MAX as usize;
 /// The limit on a field's magnitude. Within it, no product or ratio of a few fields overflows.
 const LARGEST: f64 = 1e30;
+/// The `gauss_null_chi_sq_thresh` of a header that has none.
+const DEFAULT_NULL_CHISQR_THRESH: f64 = 1.89;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
@@ -155,7 +157,7 @@ impl Header {
             drift_degrees_per_s: not_negative(analysis, "pot_min_slew")?
                 ..=not_negative(analysis, "pot_max_slew")?,
             max_signals: count_in(analysis, "max_signals", 1..=MAX_SIGNALS)?,
-            survey: Survey::within(header)?.map(|survey| survey.check().map(|()| survey)).transpose()?,
+            survey: survey(header)?,
         })
     }
 
@@ -209,7 +211,11 @@ impl GaussianRules {
             power_thresh: not_negative(analysis, "gauss_power_thresh")?,
             peak_thresh: not_negative(analysis, "gauss_peak_power_thresh")?,
             chisqr_thresh: positive(analysis, "gauss_chi_sq_thresh")?,
-            null_chisqr_thresh: if is_set(analysis, null)? { positive(analysis, null)? } else { 1.89 },
+            null_chisqr_thresh: if is_set(analysis, null)? {
+                positive(analysis, null)?
+            } else {
+                DEFAULT_NULL_CHISQR_THRESH
+            },
             margin_sigmas: not_negative(analysis, "pot_t_offset")?,
         })
     }
@@ -239,14 +245,24 @@ impl PulseRules {
     }
 }
 
+fn survey(header: &Element) -> Result<Option<Survey>, InputError> {
+    let survey = Survey::within(header)?;
+    if let Some(survey) = &survey {
+        survey.check()?;
+    }
+    Ok(survey)
+}
+
 fn own_range(subband: &Element) -> Result<Option<RangeInclusive<f64>>, InputError> {
     if subband.optional("own_low")?.or(subband.optional("own_high")?).is_none() {
         return Ok(None);
     }
-    match (number(subband, "own_low")?, number(subband, "own_high")?) {
-        (low, high) if low <= high => Ok(Some(low..=high)),
-        (low, high) => Err(subband.child_error("own_high", format!("is {high}, but own_low is {low}"))),
+    let low = number(subband, "own_low")?;
+    let high = number(subband, "own_high")?;
+    if low > high {
+        return Err(subband.child_error("own_high", format!("is {high}, but own_low is {low}")));
     }
+    Ok(Some(low..=high))
 }
 
 fn bits_per_sample(splitter: &Element) -> Result<usize, InputError> {
@@ -285,14 +301,19 @@ fn lengths(analysis: &Element, sample_count: usize) -> Result<Vec<usize>, InputE
     let bits = count_in(analysis, field, AT_LEAST_ONE)?;
     let lengths: Vec<usize> = (0..32).map(|bit| 1 << bit).filter(|length| bits & length != 0).collect();
     for length in &lengths {
-        let problem = if !FFT_LENGTHS.contains(length) {
-            format!("lengths run from {} to {}", FFT_LENGTHS.start(), FFT_LENGTHS.end())
-        } else if !sample_count.is_multiple_of(*length) {
-            format!("that does not divide nsamples, {sample_count}")
-        } else {
-            continue;
+        let invalid = |problem: String| {
+            analysis.child_error(field, format!("asks for an FFT of {length}, but {problem}"))
         };
-        return Err(analysis.child_error(field, format!("asks for an FFT of {length}, but {problem}")));
+        if !FFT_LENGTHS.contains(length) {
+            return Err(invalid(format!(
+                "lengths run from {} to {}",
+                FFT_LENGTHS.start(),
+                FFT_LENGTHS.end()
+            )));
+        }
+        if !sample_count.is_multiple_of(*length) {
+            return Err(invalid(format!("that does not divide nsamples, {sample_count}")));
+        }
     }
     Ok(lengths)
 }

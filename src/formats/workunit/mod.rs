@@ -41,7 +41,7 @@ impl Workunit {
 
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self, InputError> {
         // The payload is not XML, so it is cut out before the rest is parsed.
-        let (data, markup) = payload::cut_out(bytes)?;
+        let payload::Separated { data, markup } = payload::cut_out(bytes)?;
         let root = xml::parse(&String::from_utf8_lossy(&markup))?.root;
         let element = root.child("workunit_header")?.clone();
         let header = Header::parse(&element)?;
@@ -54,13 +54,12 @@ impl Workunit {
         &self.header.name
     }
 
-    /// The survey that is made if this one is asked for, and the header may ask for another.
+    /// The survey to make. It combines the one that the caller asks for with any that the header asks for.
     pub(crate) fn survey_with(&self, asked: Option<&Survey>) -> Option<Survey> {
-        [self.header.survey.as_ref(), asked]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .reduce(|own, asked| own.with(&asked))
+        match (&self.header.survey, asked) {
+            (Some(own), Some(asked)) => Some(own.clone().with(asked)),
+            (own, asked) => own.as_ref().or(asked).cloned(),
+        }
     }
 
     /// Replaces the header's chirp limits, in order. `[3.0, 10.0]` makes the usual benchmark.

@@ -21,8 +21,15 @@ pub(super) enum Data<'a> {
     Binary(&'a [u8]),
 }
 
+/// A workunit, cut in two.
+pub(super) struct Separated<'a> {
+    pub data: Data<'a>,
+    /// Everything else, which is XML.
+    pub markup: Vec<u8>,
+}
+
 /// Splits a workunit into its payload and the markup around it.
-pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), InputError> {
+pub(super) fn cut_out(file: &[u8]) -> Result<Separated<'_>, InputError> {
     let invalid = |cause: &str| InputError::new("data", cause);
     let too_long = || InputError::new("header", format!("over the limit of {} MiB", MAX_MARKUP_BYTES >> 20));
     let start = &file[..file.len().min(MAX_MARKUP_BYTES)];
@@ -55,7 +62,7 @@ pub(super) fn cut_out(file: &[u8]) -> Result<(Data<'_>, Vec<u8>), InputError> {
     if before.len() + after.len() > MAX_MARKUP_BYTES {
         return Err(too_long());
     }
-    Ok((data, [before, after].concat()))
+    Ok(Separated { data, markup: [before, after].concat() })
 }
 
 /// The offset of the `<data ...>` tag. `<data_desc>` and comments are skipped.

@@ -99,7 +99,12 @@ impl Cards {
 
     /// The value of a packet counter. It may be too large for a float to hold exactly.
     pub fn packets(&self, key: &str) -> Result<Option<u64>, InputError> {
-        self.text(key).map(|text| text.parse().or_else(|_| self.count(key, None, 0..=1 << 53))).transpose()
+        let Some(text) = self.text(key) else { return Ok(None) };
+        match text.parse() {
+            Ok(packets) => Ok(Some(packets)),
+            // It may be written as a float.
+            Err(_) => self.count(key, None, 0..=1 << f64::MANTISSA_DIGITS).map(Some),
+        }
     }
 
     /// An angle with minutes and seconds, such as `-00:30:00`.
@@ -107,6 +112,7 @@ impl Cards {
         let text = self.text(key)?;
         let parts: Option<Vec<f64>> = text.split(':').map(|part| part.trim().parse().ok()).collect();
         let size = parts?.iter().rev().fold(0.0, |lesser, part| part.abs() + lesser / 60.0);
-        Some(if text.starts_with('-') { -size } else { size }).filter(|angle| angle.is_finite())
+        let angle = if text.starts_with('-') { -size } else { size };
+        angle.is_finite().then_some(angle)
     }
 }

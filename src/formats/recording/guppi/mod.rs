@@ -47,7 +47,8 @@ fn files_from(path: &Path) -> Vec<PathBuf> {
     let next = |path: &PathBuf| {
         let (stem, number) = path.file_name()?.to_str()?.strip_suffix(".raw")?.rsplit_once('.')?;
         let number = number.parse::<u16>().ok().filter(|_| number.len() == 4)?;
-        Some(path.with_file_name(format!("{stem}.{:04}.raw", number + 1))).filter(|next| next.is_file())
+        let next = path.with_file_name(format!("{stem}.{:04}.raw", number + 1));
+        next.is_file().then_some(next)
     };
     std::iter::successors(Some(path.to_owned()), next).collect()
 }
@@ -86,23 +87,18 @@ impl Scan {
         Ok(())
     }
 
+    /// Compares a block's header with the first one's, or makes it the first.
     fn check(&mut self, cards: Cards, block: usize) -> Result<(), InputError> {
         let bits = |cards: &Cards| cards.count("NBITS", Some(8), 2..=16);
-        match &self.cards {
-            // Breakthrough Listen's requantiser lets one 8-bit block through before its 2-bit ones. The other
-            // arm drops that block.
-            Some(first) if self.blocks.len() > 1 || bits(first)? != 8 || bits(&cards)? != 2 => {
-                for key in CONSTANT_CARDS {
-                    // One number can be written in several ways.
-                    let as_number = |cards: &Cards| cards.number(key).ok().flatten();
-                    let is_same_number = as_number(first).is_some() && as_number(first) == as_number(&cards);
-                    if cards.text(key) != first.text(key) && !is_same_number {
-                        return Err(InputError::new(key, format!("changes in block {block}")));
-                    }
-                }
+        if let Some(first) = &self.cards {
+            // Breakthrough Listen's requantiser lets one 8-bit block through before its 2-bit ones.
+            let drops_first = self.blocks.len() <= 1 && bits(first)? == 8 && bits(&cards)? == 2;
+            if !drops_first {
+                return check_constant_cards(first, &cards, block);
             }
-            _ => (self.cards, self.blocks) = (Some(cards), Vec::new()),
         }
+        self.cards = Some(cards);
+        self.blocks.clear();
         Ok(())
     }
 
@@ -113,23 +109,23 @@ impl Scan {
             .ok_or_else(|| InputError::new("END", "missing: the first header is cut short"))?;
         let channels = cards.count("OBSNCHAN", None, 1..=1 << 20)?;
         let polarisations = cards.count("NPOL", Some(2), 1..=4)?.min(2);
-        let (layout, times) = layout(&cards, channels, polarisations, hints)?;
+        let BlockShape { layout, times } = block_shape(&cards, channels, polarisations, hints)?;
         let kept = times - cards.count("OVERLAP", Some(0), 0..=times - 1)?;
         let band = Band::new(&cards, channels)?;
-        let timing = Timing::new(&cards, &self.blocks, kept, band.rate_hz, [channels, polarisations])?;
+        let timing = Timing::new(&cards, &self.blocks, kept, band.rate_hz, channels * polarisations)?;
         let mut warnings = assumptions(&cards, hints)?;
         warnings.extend(timing.doubt.clone());
         let segments = timing.segments(&self.blocks, band.center_hz, &mut warnings);
         warnings.extend(self.warnings);
-        let (start_jd, start_doubt) = timing.start(&cards)?;
+        let start = timing.start(&cards)?;
         let plain = Recording::single_channel(path, "GUPPI raw", layout.encoding);
         Ok(Recording {
             layout,
             sample_rate_hz: Some(band.rate_hz),
             polarisations: polarisations as usize,
             inverted: band.channel_hz < 0.0,
-            start_jd,
-            start_doubt,
+            start_jd: start.jd,
+            start_doubt: start.doubt,
             segments,
             channel_offsets_hz: (0..channels).map(|channel| band.offset_hz(channel)).collect(),
             pointing: pointing(&cards)?,
@@ -139,6 +135,18 @@ impl Scan {
             ..plain
         })
     }
+}
+
+fn check_constant_cards(first: &Cards, cards: &Cards, block: usize) -> Result<(), InputError> {
+    for key in CONSTANT_CARDS {
+        // One number can be written in several ways.
+        let as_number = |cards: &Cards| cards.number(key).ok().flatten();
+        let is_same_number = as_number(first).is_some() && as_number(first) == as_number(cards);
+        if cards.text(key) != first.text(key) && !is_same_number {
+            return Err(InputError::new(key, format!("changes in block {block}")));
+        }
+    }
+    Ok(())
 }
 
 fn has_header_at(file: &mut (impl Read + Seek), byte: u64) -> io::Result<bool> {
@@ -172,13 +180,19 @@ fn assumptions(cards: &Cards, hints: &Hints) -> Result<Vec<String>, InputError> 
     Ok(possible.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect())
 }
 
-/// The layout of a block, and the number of samples that it holds of each channel.
-fn layout(
+/// How the samples lie in each block.
+struct BlockShape {
+    layout: Layout,
+    /// The number of samples of each channel.
+    times: u64,
+}
+
+fn block_shape(
     cards: &Cards,
     channels: u64,
     polarisations: u64,
     hints: &Hints,
-) -> Result<(Layout, u64), InputError> {
+) -> Result<BlockShape, InputError> {
     let part_bits = cards.count("NBITS", Some(8), 2..=16)?;
     if !part_bits.is_power_of_two() {
         return Err(InputError::new("NBITS", format!("is {part_bits}, but must be 2, 4, 8 or 16")));
@@ -205,14 +219,15 @@ fn layout(
         Some("SIMPLE") => Layout { encoding, time_bits: channels * own_bits, channel_bits: own_bits },
         _ => Layout { encoding, time_bits: own_bits, channel_bits: block_bits / channels },
     };
-    Ok((layout, block_bits / channels / own_bits))
+    Ok(BlockShape { layout, times: block_bits / channels / own_bits })
 }
 
 fn origin(cards: &Cards) -> Origin {
     // XML cannot hold control characters.
     let name = |key| {
-        Some(cards.text(key)?.replace(char::is_control, " ").trim().to_owned())
-            .filter(|name| !name.is_empty())
+        let text = cards.text(key)?.replace(char::is_control, " ");
+        let name = text.trim();
+        (!name.is_empty()).then(|| name.to_owned())
     };
     let feed = match cards.text("FD_POLN") {
         Some("LIN") => Some("linear"),

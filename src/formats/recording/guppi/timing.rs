@@ -30,23 +30,31 @@ pub(super) struct Timing {
     pub doubt: Option<String>,
 }
 
+/// When a block was recorded.
+pub(super) struct Start {
+    pub jd: Option<f64>,
+    /// Why the time may be wrong.
+    pub doubt: Option<String>,
+}
+
 impl Timing {
+    /// `streams` is the number of channels times the number of polarisations.
     pub fn new(
         cards: &Cards,
         blocks: &[Block],
         kept: u64,
         rate_hz: f64,
-        [channels, polarisations]: [u64; 2],
+        streams: u64,
     ) -> Result<Self, InputError> {
         // `PKTSIZE` is in bytes of 8-bit samples, even after requantising. Not every recorder counts such
         // packets, so the step that it implies is believed only if `PKTIDX` takes it at least once.
         let packet_bytes = cards.number("PKTSIZE")?.filter(|&bytes| bytes >= 1.0);
-        let by_size = packet_bytes.map(|bytes| bytes / (2 * polarisations * channels) as f64);
+        let by_size = packet_bytes.map(|bytes| bytes / (2 * streams) as f64);
         let implied = by_size.map(|samples| kept as f64 / samples).filter(|step| step.fract() == 0.0);
         let implied = implied.map(|step| step as u64);
         let rises = rises(blocks);
         let stated = cards.packets("PIPERBLK")?.filter(|&step| step > 0);
-        // In a tie it is the smallest.
+        // Of rises that are equally common, the smallest is taken.
         let commonest = rises.iter().rev().max_by_key(|&(_, count)| count).map(|(&rise, _)| rise);
         let step = stated.or(implied.filter(|step| rises.contains_key(step))).or(commonest);
         let doubt = match step.zip(implied) {
@@ -64,9 +72,8 @@ impl Timing {
         Ok(Self { step, packet_samples, kept, rate_hz, doubt })
     }
 
-    /// The Julian date of the block with this header, and why it may be wrong. The `STT_` cards give the time at
-    /// which `PKTIDX` was `PKTSTART`.
-    pub fn start(&self, cards: &Cards) -> Result<(Option<f64>, Option<String>), InputError> {
+    /// The start of the block with this header. The `STT_` cards give the time at which `PKTIDX` was `PKTSTART`.
+    pub fn start(&self, cards: &Cards) -> Result<Start, InputError> {
         let origin = cards.packets("PKTSTART")?;
         let seconds = cards.number("STT_SMJD")?;
         let packets =
@@ -86,10 +93,10 @@ impl Timing {
             ),
         ];
         let cause = possible.into_iter().find(|(applies, _)| *applies);
-        Ok((
-            cards.number("STT_IMJD")?.map(|day| MJD_ZERO_JD + day + start_s / SECONDS_PER_DAY),
-            cause.map(|(_, cause)| format!("the start time may be wrong: {cause}")),
-        ))
+        Ok(Start {
+            jd: cards.number("STT_IMJD")?.map(|day| MJD_ZERO_JD + day + start_s / SECONDS_PER_DAY),
+            doubt: cause.map(|(_, cause)| format!("the start time may be wrong: {cause}")),
+        })
     }
 
     /// Groups the blocks into segments, as far as `PKTIDX` can be trusted.
@@ -129,7 +136,9 @@ impl Timing {
             segment.extents.push(Extent { file: block.file, byte: block.byte, first, count: self.kept });
             lost = lost.saturating_add(skipped);
         }
-        warnings.extend((lost > 0).then(|| format!("PKTIDX shows lost blocks: {lost}")));
+        if lost > 0 {
+            warnings.push(format!("PKTIDX shows lost blocks: {lost}"));
+        }
         segments.push(segment);
         segments
     }
@@ -139,6 +148,8 @@ impl Timing {
 fn rises(blocks: &[Block]) -> BTreeMap<u64, usize> {
     let mut counts = BTreeMap::new();
     let rises = blocks.windows(2).filter_map(|two| two[1].packet?.checked_sub(two[0].packet?));
-    rises.filter(|&rise| rise > 0).for_each(|rise| *counts.entry(rise).or_insert(0) += 1);
+    for rise in rises.filter(|&rise| rise > 0) {
+        *counts.entry(rise).or_insert(0) += 1;
+    }
     counts
 }

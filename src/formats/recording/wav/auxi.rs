@@ -10,6 +10,8 @@ use crate::formats::time;
 
 /// Time zones differ from UTC by a quarter of an hour or more.
 const SAME_ZONE_DAYS: f64 = 0.01;
+/// The offset of the centre frequency among the binary fields.
+const CENTER_OFFSET: usize = 32;
 
 /// Takes the centre and the start from a chunk's body.
 pub(super) fn apply(body: &[u8], recording: &mut Recording) {
@@ -28,10 +30,9 @@ pub(super) fn apply(body: &[u8], recording: &mut Recording) {
 fn apply_xml(text: &str, recording: &mut Recording) {
     let number = |attribute: &str| {
         let pattern = Regex::new(&format!(r#"\s{attribute}\s*=\s*["']\s*(\d{{1,15}}(?:\.\d+)?)\s*["']"#));
-        pattern.expect("the pattern is valid").captures(text)?[1]
-            .parse()
-            .ok()
-            .filter(|&value: &f64| value > 0.0)
+        let captures = pattern.expect("the pattern is valid").captures(text)?;
+        let value: f64 = captures[1].parse().ok()?;
+        (value > 0.0).then_some(value)
     };
     recording.segments[0].center_hz = number("RadioCenterFreq");
     recording.start_jd = number("UTCSeconds").map(time::jd_of_unix);
@@ -52,7 +53,7 @@ fn apply_fields(body: &[u8], recording: &mut Recording) {
         // A time that is neither valid nor blank means that the chunk has some other layout.
         return;
     }
-    let center_hz = field(body, 32, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
+    let center_hz = field(body, CENTER_OFFSET, 4).filter(|&hz| hz > 0).map(|hz| hz as f64);
     recording.segments[0].center_hz = named.center_hz.filter(|&hz| hz >= WRAP as f64).or(center_hz);
     recording.start_jd = own_jd;
     match named.start_jd.filter(|_| named.is_utc).zip(own_jd) {
@@ -64,11 +65,16 @@ fn apply_fields(body: &[u8], recording: &mut Recording) {
     }
 }
 
+/// The time in the first fields, which are a Windows `SYSTEMTIME`. Its third field, the day of the week, is not needed.
 fn start_jd(body: &[u8]) -> Option<f64> {
     let part = |index: usize| i16::try_from(field(body, 2 * index, 2)?).ok();
     let small = |index: usize| i8::try_from(part(index)?).ok();
+    let year = part(0)?;
+    let month = small(1)?;
+    let day = small(3)?;
+    let hour = small(4)?;
+    let minute = small(5)?;
+    let second = small(6)?;
     let nanoseconds = i32::from(part(7)?).checked_mul(1_000_000)?;
-    time::jd_of_utc(
-        DateTime::new(part(0)?, small(1)?, small(3)?, small(4)?, small(5)?, small(6)?, nanoseconds).ok()?,
-    )
+    time::jd_of_utc(DateTime::new(year, month, day, hour, minute, second, nanoseconds).ok()?)
 }

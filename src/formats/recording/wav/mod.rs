@@ -26,7 +26,7 @@ pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
     if take(&mut file, 12)?.get(8..) != Some(b"WAVE") {
         return Err(InputError::new("RIFF", "is not followed by WAVE").into());
     }
-    let mut recording = None::<Recording>;
+    let mut recording: Option<Recording> = None;
     let mut auxi = None;
     let mut long_size = None;
     let mut is_kiwi = false;
@@ -42,12 +42,8 @@ pub(super) fn open(path: &Path) -> Result<Recording, OpenError> {
             |cause: &str| InputError::new(format!("{} chunk", name.trim_ascii().escape_ascii()), cause);
         if name == b"data" {
             let recording = recording.as_mut().ok_or_else(|| invalid("comes before any fmt chunk"))?;
-            size = data_size(
-                stated,
-                long_size.take(),
-                left,
-                !is_kiwi && recording.segments[0].extents.is_empty(),
-            );
+            let is_only = !is_kiwi && recording.segments[0].extents.is_empty();
+            size = data_size(stated, long_size.take(), left, is_only);
             if size > left {
                 recording.warnings.push(format!("the last data chunk is cut short: {left} of {size} bytes"));
             }
@@ -88,18 +84,25 @@ fn data_size(stated: u64, long_size: Option<u64>, left: u64, is_only: bool) -> u
     }
 }
 
+/// The recording that the body of a `fmt` chunk describes, without its samples.
 fn format(path: &Path, body: &[u8]) -> Result<Recording, String> {
+    const INTEGERS: u64 = 1;
+    const FLOATS: u64 = 3;
+    /// This tag says that the true one comes later.
     const EXTENSIBLE: u64 = 0xfffe;
     let number = |at, bytes| field(body, at, bytes).ok_or("is cut short");
-    let tag = number(if number(0, 2)? == EXTENSIBLE { 24 } else { 0 }, 2)?;
+    let tag = match number(0, 2)? {
+        EXTENSIBLE => number(24, 2)?,
+        tag => tag,
+    };
     let channels = number(2, 2)?;
     let rate_hz = number(4, 4)?;
     let frame = number(12, 2)?;
     let part_bits = number(14, 2)?;
     let number = match (tag, part_bits) {
-        (1, 8) => NumberType::Unsigned,
-        (1, 16 | 24 | 32) => NumberType::Signed,
-        (3, 32 | 64) => NumberType::Float,
+        (INTEGERS, 8) => NumberType::Unsigned,
+        (INTEGERS, 16 | 24 | 32) => NumberType::Signed,
+        (FLOATS, 32 | 64) => NumberType::Float,
         _ => return Err(format!("has the tag {tag} with {part_bits} bits, which is not plain samples")),
     };
     if channels != 2 {
@@ -126,7 +129,8 @@ fn finish(recording: Option<Recording>, auxi: Option<Vec<u8>>) -> Result<Recordi
 /// Reads `count` bytes, or fewer if the file ends.
 fn take(file: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.take(count).read_to_end(&mut bytes).map(|_| bytes)
+    file.take(count).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The little-endian number of `bytes` bytes at offset `at`, if the chunk is that long.
