@@ -47,9 +47,10 @@ fn twiddle(radix: usize) -> String {
         .filter(is_direct)
         .map(|power| format!("const float2 phasor_{power} = phasor({power} * phase);"));
     let products = (1..radix).map(|power| {
-        let factor = match is_direct(&power) {
-            true => format!("phasor_{power}"),
-            false => format!("multiply(phasor_{}, phasor_{})", power - power % 4, power % 4),
+        let factor = if is_direct(&power) {
+            format!("phasor_{power}")
+        } else {
+            format!("multiply(phasor_{}, phasor_{})", power - power % 4, power % 4)
         };
         format!("values[{power} * stride] = multiply(values[{power} * stride], {factor});")
     });
@@ -61,9 +62,9 @@ fn twiddle(radix: usize) -> String {
 fn butterfly(radix: usize) -> String {
     let mut lines = Vec::new();
     let outputs = decimate(0, 1, radix, &mut lines);
-    lines.extend(
-        outputs.iter().enumerate().map(|(bin, output)| format!("values[{bin} * stride] = {output};")),
-    );
+    for (bin, output) in outputs.iter().enumerate() {
+        lines.push(format!("values[{bin} * stride] = {output};"));
+    }
     function(&format!("butterfly_{radix}(float2 *values, const uint stride)"), &lines)
 }
 

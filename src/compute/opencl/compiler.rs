@@ -36,8 +36,9 @@ impl CompiledKernel {
     }
 
     pub fn mark_passed(&self) {
-        if !self.passed.swap(true, Ordering::Relaxed) {
-            self.entry.iter().for_each(CacheEntry::mark_passed);
+        let had_passed = self.passed.swap(true, Ordering::Relaxed);
+        if !had_passed && let Some(entry) = &self.entry {
+            entry.mark_passed();
         }
     }
 }
@@ -86,7 +87,11 @@ impl Compiler {
 
     /// Drops every kernel that has been built, from memory and from the cache.
     pub fn forget(&self) {
-        lock(&self.built).drain().for_each(|(_, kernel)| kernel.entry.iter().for_each(CacheEntry::remove));
+        for (_, kernel) in lock(&self.built).drain() {
+            if let Some(entry) = &kernel.entry {
+                entry.remove();
+            }
+        }
     }
 
     fn entry(&self, label: &str, text: &str) -> Option<CacheEntry> {

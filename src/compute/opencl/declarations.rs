@@ -106,14 +106,16 @@ impl Declarations {
 
     /// A kernel's parameters, without the qualifiers that make no difference to the host.
     fn parameters(&self, kernel: &str) -> Option<Vec<String>> {
-        let (list, _) = self.0.split_once(&format!("KERNEL {kernel}("))?.1.split_once(')')?;
+        let (_, after_name) = self.0.split_once(&format!("KERNEL {kernel}("))?;
+        let (list, _) = after_name.split_once(')')?;
         let plain = |text: &str| text.trim_start_matches("volatile ").trim_start_matches("const ").to_owned();
         Some(list.split(", ").map(plain).collect())
     }
 
     /// A structure's fields, each with its own type: `uint a, b;` gives `uint a` and `uint b`.
     fn fields(&self, name: &str) -> Option<Vec<String>> {
-        let (_, body) = self.0.split_once(&format!("}} {name};"))?.0.rsplit_once("typedef struct {")?;
+        let (before_name, _) = self.0.split_once(&format!("}} {name};"))?;
+        let (_, body) = before_name.rsplit_once("typedef struct {")?;
         let mut fields = Vec::new();
         for statement in body.trim().split_terminator(';') {
             let (of_type, names) = statement.trim().split_once(' ')?;
@@ -128,9 +130,9 @@ fn compare(what: &str, on_host: &[String], in_source: &[String]) -> Result<(), S
     let Some(index) = (0..count).find(|&index| on_host.get(index) != in_source.get(index)) else {
         return Ok(());
     };
-    let [on_host, in_source] = [on_host, in_source]
-        .map(|list| list.get(index).map_or("nothing".to_owned(), |declared| format!("`{declared}`")));
-    Err(format!("{what} {index}: Rust has {on_host}, but the source has {in_source}"))
+    let quote =
+        |list: &[String]| list.get(index).map_or("nothing".to_owned(), |declared| format!("`{declared}`"));
+    Err(format!("{what} {index}: Rust has {}, but the source has {}", quote(on_host), quote(in_source)))
 }
 
 mod tests {

@@ -32,12 +32,8 @@ impl Device {
     /// Opens the devices that the options choose, of which there is at least one. A device that is a CPU
     /// uses up to `threads` cores.
     pub fn open(options: &OpenClOptions, threads: usize) -> Result<Vec<Self>, Error> {
-        options
-            .devices
-            .among(opencl_devices()?)?
-            .into_iter()
-            .map(|info| Self::new(info, options, threads))
-            .collect()
+        let chosen = options.devices.among(opencl_devices()?)?;
+        chosen.into_iter().map(|info| Self::new(info, options, threads)).collect()
     }
 
     /// Like [`Self::open`], but returns no devices if the machine has no GPU.
@@ -79,7 +75,8 @@ impl Device {
             let threads = device.refused_threads.load(Ordering::Relaxed) / 2;
             if (FEWEST_GROUP_THREADS..device.limits.group_threads).contains(&threads) {
                 log::info!("{} refuses work-groups of {}; trying {threads}", device.name(), 2 * threads);
-                smaller.get_or_insert_with(|| devices.to_vec())[index].limits.group_threads = threads;
+                let copies = smaller.get_or_insert_with(|| devices.to_vec());
+                copies[index].limits.group_threads = threads;
             }
         }
         smaller

@@ -78,15 +78,18 @@ impl DeviceInfo {
         }
         // Mesa crashes if it is asked for a partition that it has not offered.
         let is_offered = self.handle.partition_properties().unwrap_or_default().contains(&PARTITION_EQUALLY);
-        let parts =
-            is_offered.then(|| self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]));
-        let Some(part) = parts.and_then(|parts| parts.ok()?.into_iter().next()) else {
+        let sub_devices = if is_offered {
+            self.handle.create_sub_devices(&[PARTITION_EQUALLY, cores as isize, 0]).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let Some(sub_device) = sub_devices.into_iter().next() else {
             log::warn!("the driver cannot hold {} to {cores} threads", self.name);
             return None;
         };
-        self.handle = Device::new(part.id());
+        self.handle = Device::new(sub_device.id());
         self.compute_units = cores as u32;
-        Some(part)
+        Some(sub_device)
     }
 }
 
@@ -111,13 +114,14 @@ impl DeviceChoice {
             Self::All => devices.retain(|info| {
                 let is_wanted = (info.kind == DeviceKind::Gpu || !has_gpu) && info.same_as.is_none();
                 // If even the best cannot be used, opening it says why.
-                match info.refusal().filter(|_| is_wanted && !info.preferred) {
-                    Some(refusal) => {
-                        log::warn!("{refusal}, so it is left out");
-                        false
-                    }
-                    None => is_wanted,
+                if is_wanted
+                    && !info.preferred
+                    && let Some(refusal) = info.refusal()
+                {
+                    log::warn!("{refusal}, so it is left out");
+                    return false;
                 }
+                is_wanted
             }),
             Self::Numbered(numbers) => {
                 if let Some(number) = numbers.iter().find(|number| **number >= devices.len()) {
@@ -151,10 +155,8 @@ pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
     for (platform_index, platform) in platforms.iter().enumerate() {
         // A driver whose card has been removed answers with an error, and must not hide the others.
         for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
-            devices.push(
-                describe(platform, platform_index, Device::new(id), devices.len())
-                    .map_err(failed("describing a device"))?,
-            );
+            let described = describe(platform, platform_index, Device::new(id), devices.len());
+            devices.push(described.map_err(failed("describing a device"))?);
         }
     }
     if devices.is_empty() {
@@ -163,7 +165,7 @@ pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
             None => format!("no OpenCL driver was found: install {DRIVER_ADVICE}"),
         }));
     }
-    mark_best_and_doubles(&mut devices);
+    mark_best_and_duplicates(&mut devices);
     Ok(devices)
 }
 
@@ -178,7 +180,7 @@ pub(crate) fn mesa_advice() -> Option<&'static str> {
     )
 }
 
-fn mark_best_and_doubles(devices: &mut [DeviceInfo]) {
+fn mark_best_and_duplicates(devices: &mut [DeviceInfo]) {
     let cards: Vec<Card> = devices.iter().map(|info| Card::of(&info.handle)).collect();
     let mut ranked: Vec<usize> = (0..devices.len()).collect();
     ranked.sort_by_cached_key(|&index| Reverse(rank(&devices[index])));

@@ -56,7 +56,9 @@ impl FftShape {
     }
 
     fn local_bytes(&self) -> usize {
-        (self.length + self.length / self.points) * self.batch * if self.split_exchange { 4 } else { 8 }
+        let padded_length = self.length + self.length / self.points;
+        let value_bytes = if self.split_exchange { size_of::<f32>() } else { 2 * size_of::<f32>() };
+        padded_length * self.batch * value_bytes
     }
 }
 

@@ -29,10 +29,10 @@ pub(super) fn shortfall(device: &Device) -> Result<Option<String>, ClError> {
         Some(format!("has OpenCL {number}, but 1.2 is needed"))
     } else if local_kib < least_kib {
         Some(format!("has {local_kib} KiB of local memory, but {least_kib} are needed"))
+    } else if threads < FEWEST_GROUP_THREADS {
+        Some(format!("takes work-groups of {threads}, but {FEWEST_GROUP_THREADS} work-items are needed"))
     } else {
-        (threads < FEWEST_GROUP_THREADS).then(|| {
-            format!("takes work-groups of {threads}, but {FEWEST_GROUP_THREADS} work-items are needed")
-        })
+        None
     })
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Limits {
     pub memory_bytes: usize,
     /// Whether `native_sin` and the like are known to be accurate to 5·10⁻⁷.
     pub native_math: bool,
-    /// Mesa's llvmpipe ends all of a work-item's loops, without a word, once they have made 65,535 turns between them.
+    /// Mesa's llvmpipe silently ends all of a work-item's loops once they have made 65,535 iterations in total.
     pub cuts_loops: bool,
 }
 
@@ -84,8 +84,8 @@ impl Limits {
     fn reported(info: &DeviceInfo) -> Result<Self, ClError> {
         let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         let device = &info.handle;
-        let threads =
-            device.max_work_item_sizes()?.into_iter().take(1).fold(device.max_work_group_size()?, usize::min);
+        let in_first_dimension = device.max_work_item_sizes()?.first().copied().unwrap_or(usize::MAX);
+        let threads = device.max_work_group_size()?.min(in_first_dimension);
         Ok(Self {
             local_bytes: size(device.local_mem_size()?).min(USEFUL_LOCAL_BYTES),
             group_threads: 1 << threads.clamp(1, 1024).ilog2(),

@@ -8,8 +8,18 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
-/// A kernel's name, and the FFT length that it runs at.
-pub(super) type Stage = (&'static str, usize);
+/// A kernel at one FFT length.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Stage {
+    pub kernel: &'static str,
+    pub fft_len: usize,
+}
+
+/// The piece of a grid that one launch covers.
+pub(super) struct Launch {
+    pub groups: Range<usize>,
+    pub jobs: Range<usize>,
+}
 
 /// Launches aim at this share of the limit, as speeds vary with clocks and with other users of the card.
 const TARGET_SHARE: f64 = 0.4;
@@ -28,12 +38,11 @@ pub(super) struct LaunchPacer {
 
 impl LaunchPacer {
     pub fn new(limit: Duration, compute_units: usize) -> Self {
-        let (group_s, awaited) = Default::default();
         Self {
             target_s: TARGET_SHARE * limit.as_secs_f64(),
             fewest_groups: compute_units.max(1),
-            group_s,
-            awaited,
+            group_s: HashMap::new(),
+            awaited: HashMap::new(),
         }
     }
 
@@ -42,29 +51,29 @@ impl LaunchPacer {
         self.group_s.get(&stage).map(|group_s| self.target_s / group_s)
     }
 
-    /// Cuts a grid of work-groups by jobs into launches, each a range of groups and a range of jobs. A
-    /// launch holds whole jobs if one job fits, and otherwise a part of one.
-    pub fn launches(
-        &self,
-        stage: Stage,
-        [groups, jobs]: [usize; 2],
-    ) -> impl Iterator<Item = [Range<usize>; 2]> + use<> {
+    /// Cuts a grid of work-groups by jobs into launches. A launch holds whole jobs if one job fits, and
+    /// otherwise a part of one.
+    pub fn launches(&self, stage: Stage, [groups, jobs]: [usize; 2]) -> impl Iterator<Item = Launch> + use<> {
         let fitting = self.groups_per_launch(stage).unwrap_or(0.0) as usize;
         let most = (fitting - fitting % self.fewest_groups).max(self.fewest_groups);
         let cut = |count: usize, step: usize| {
             (0..count).step_by(step).map(move |start| start..count.min(start.saturating_add(step)))
         };
         cut(jobs, (most / groups).max(1))
-            .flat_map(move |jobs| cut(groups, most).map(move |groups| [groups, jobs.clone()]))
+            .flat_map(move |jobs| cut(groups, most).map(move |groups| Launch { groups, jobs: jobs.clone() }))
     }
 
     /// Whether to time this launch. A stage's largest launch measures its speed best.
     pub fn should_time(&mut self, stage: Stage, groups: usize) -> bool {
         let largest = self.awaited.entry(stage).or_default();
-        groups > std::mem::replace(largest, groups.max(*largest))
+        let is_largest = groups > *largest;
+        if is_largest {
+            *largest = groups;
+        }
+        is_largest
     }
 
-    /// Takes in the measured duration of a launch of this many work-groups.
+    /// Records the measured duration of a launch of this many work-groups.
     pub fn learn(&mut self, stage: Stage, groups: usize, duration: Duration) {
         if self.awaited.get(&stage) == Some(&groups) {
             self.awaited.remove(&stage);
@@ -78,23 +87,26 @@ impl LaunchPacer {
 mod tests {
     use super::*;
 
-    const STAGE: Stage = ("transform", 32);
+    const STAGE: Stage = Stage { kernel: "transform", fft_len: 32 };
 
     /// The sizes of the launches that a grid is cut into, on a device that takes `group_time` for each group.
     fn run(pacer: &mut LaunchPacer, grid: [usize; 2], group_time: Duration) -> Vec<usize> {
         let launches: Vec<_> = pacer.launches(STAGE, grid).collect();
         let mut covered: Vec<_> = launches
             .iter()
-            .flat_map(|[groups, jobs]| {
+            .flat_map(|Launch { groups, jobs }| {
                 jobs.clone().flat_map(|job| groups.clone().map(move |group| (job, group)))
             })
             .collect();
         covered.dedup();
         assert!(covered.is_sorted() && covered.len() == grid[0] * grid[1], "each group must run once");
-        let sizes: Vec<usize> = launches.iter().map(|[groups, jobs]| groups.len() * jobs.len()).collect();
+        let sizes: Vec<usize> =
+            launches.iter().map(|Launch { groups, jobs }| groups.len() * jobs.len()).collect();
         let timed: Vec<usize> =
             sizes.iter().copied().filter(|&size| pacer.should_time(STAGE, size)).collect();
-        timed.into_iter().for_each(|size| pacer.learn(STAGE, size, group_time * size as u32));
+        for size in timed {
+            pacer.learn(STAGE, size, group_time * size as u32);
+        }
         sizes
     }
 

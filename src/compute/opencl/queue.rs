@@ -22,7 +22,7 @@ use super::buffer::{Buffer, Input};
 use super::compiler::CompiledKernel;
 use super::device::Device;
 use super::error::failed;
-use super::pacing::{LaunchPacer, Stage};
+use super::pacing::{Launch, LaunchPacer, Stage};
 use crate::compute::profile::Profile;
 use crate::error::Error;
 
@@ -94,7 +94,7 @@ impl Queue {
         grid: [usize; 2],
         arguments: &impl Arguments,
     ) -> Result<(), Error> {
-        let stage = (compiled.name, fft_len);
+        let stage = Stage { kernel: compiled.name, fft_len };
         let key = Arc::as_ptr(compiled).addr();
         let fail = |code| failed(&format!("launching {}", compiled.name))(code);
         if let Entry::Vacant(entry) = self.kernels.entry(key) {
@@ -106,10 +106,11 @@ impl Queue {
         for (index, argument) in (1..).zip(arguments.in_order()) {
             argument.set(&self.kernels[&key].0, index).map_err(fail)?;
         }
-        for [groups, jobs] in self.pacer.launches(stage, grid) {
+        for Launch { groups, jobs } in self.pacer.launches(stage, grid) {
             let kernel = &self.kernels[&key].0;
             let size = [groups.len(), jobs.len()];
-            [groups.start as u32, jobs.start as u32].set(kernel, 0).map_err(fail)?;
+            let grid_offset = [groups.start as u32, jobs.start as u32];
+            grid_offset.set(kernel, 0).map_err(fail)?;
             let groups = size[0] * size[1];
             let is_timed = self.pacer.should_time(stage, groups) || self.times_all;
             // SAFETY: this launch is a part of the grid that the caller has vouched for.
@@ -117,8 +118,9 @@ impl Queue {
             if event.as_ref().is_err_and(|code| self.is_too_large(code, kernel, compiled.threads)) {
                 self.refused_threads.fetch_min(compiled.threads, Ordering::Relaxed);
             }
-            let timed = |event| TimedLaunch { stage, groups, queued: Instant::now(), event };
-            self.timed.extend(event.map_err(fail)?.map(timed));
+            if let Some(event) = event.map_err(fail)? {
+                self.timed.push(TimedLaunch { stage, groups, queued: Instant::now(), event });
+            }
             self.launches_since_marker += 1;
             if self.launches_since_marker == LAUNCHES_PER_MARKER {
                 self.drain_to(2)?;
@@ -136,7 +138,7 @@ impl Queue {
 
     /// How many of a kernel's work-groups fit in one launch at this FFT length, once that has been measured.
     pub fn groups_per_launch(&self, kernel: &CompiledKernel, fft_len: usize) -> Option<f64> {
-        self.pacer.groups_per_launch((kernel.name, fft_len))
+        self.pacer.groups_per_launch(Stage { kernel: kernel.name, fft_len })
     }
 
     /// Sleeps until every launch has finished.
@@ -153,7 +155,9 @@ impl Queue {
         let marker = marker.and_then(|marker| self.queue.flush().map(|()| marker));
         self.markers.push_back(marker.map_err(failed("flushing the queue"))?);
         self.launches_since_marker = 0;
-        let Some(marker) = self.markers.drain(..self.markers.len().saturating_sub(left)).next_back() else {
+        // The queue is in order, so it is enough to wait for the last of the markers that must go.
+        let excess = self.markers.len().saturating_sub(left);
+        let Some(marker) = self.markers.drain(..excess).next_back() else {
             return Ok(());
         };
         let start = Instant::now();
@@ -161,9 +165,10 @@ impl Queue {
             match marker.command_execution_status().map_err(failed("waiting for the device"))?.0 {
                 CL_COMPLETE => break,
                 code if code < 0 => return Err(failed("a kernel")(ClError(code))),
-                _ => std::thread::sleep(
-                    (start.elapsed().max(self.last_wait) / 8).clamp(SHORTEST_SLEEP, LONGEST_SLEEP),
-                ),
+                _ => {
+                    let expected_wait = start.elapsed().max(self.last_wait);
+                    std::thread::sleep((expected_wait / 8).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+                }
             }
         }
         self.last_wait = start.elapsed();
@@ -180,12 +185,8 @@ impl Queue {
             let end_ns = event.profiling_command_end()?;
             let duration = Duration::from_nanos(end_ns.saturating_sub(start_ns));
             self.pacer.learn(*stage, *groups, duration);
-            profile.record(
-                stage.0,
-                stage.1,
-                first.queued + Duration::from_nanos(start_ns.saturating_sub(origin_ns)),
-                duration,
-            );
+            let start = first.queued + Duration::from_nanos(start_ns.saturating_sub(origin_ns));
+            profile.record(stage.kernel, stage.fft_len, start, duration);
         }
         Ok(())
     }
@@ -250,8 +251,6 @@ unsafe fn enqueue(
     let local = [threads, 1];
     let mut event = ptr::null_mut();
     let out = if with_event { &raw mut event } else { ptr::null_mut() };
-    let global = global.as_ptr();
-    let local = local.as_ptr();
     let library = cl3::load_library().as_ref().ok();
     // `cl3` does not mark this call as unsafe, though the driver follows its pointers. Both arrays have the
     // two dimensions that are given, `out` is null or valid, and all three outlive the call.
@@ -261,8 +260,8 @@ unsafe fn enqueue(
             kernel.get(),
             2,
             ptr::null(),
-            global,
-            local,
+            global.as_ptr(),
+            local.as_ptr(),
             0,
             ptr::null(),
             out,
