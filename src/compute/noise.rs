@@ -28,8 +28,13 @@ impl QuickNoise {
     pub fn sample(&mut self) -> Complex32 {
         /// One over the root of the variance of eight bytes.
         const SCALE: f32 = 1.0 / 209.021_53;
-        let mut part =
-            || (self.0.next_u32().to_le_bytes().into_iter().map(i32::from).sum::<i32>() - 510) as f32;
+        /// The mean of the sum of four bytes.
+        const MEAN: i32 = 510;
+        let mut part = || {
+            let bytes = self.0.next_u32().to_le_bytes();
+            let sum: i32 = bytes.into_iter().map(i32::from).sum();
+            (sum - MEAN) as f32
+        };
         Complex32::new(part(), part()) * SCALE
     }
 }

@@ -77,8 +77,14 @@ impl Profile {
 
     /// An empty profile whose trace starts at `origin`.
     pub(crate) fn since(origin: Instant, profiling: Profiling) -> Self {
-        let (totals, intervals, confirmations) = Default::default();
-        Self { profiling, origin, worker: 0, totals, intervals, confirmations }
+        Self {
+            profiling,
+            origin,
+            worker: 0,
+            totals: BTreeMap::new(),
+            intervals: Vec::new(),
+            confirmations: BTreeMap::new(),
+        }
     }
 
     /// An empty profile for one worker to fill. [`Self::merge`] adds it back to this one.
@@ -123,7 +129,9 @@ impl Profile {
 
     /// Adds everything that `other` has recorded to this profile.
     pub(crate) fn merge(&mut self, other: Self) {
-        other.totals.into_values().for_each(|time| self.add(time));
+        for time in other.totals.into_values() {
+            self.add(time);
+        }
         self.intervals.extend(other.intervals);
         for (kind, other) in other.confirmations {
             let own = self.confirmations_mut(kind);

@@ -41,10 +41,8 @@ impl<const COUNT: usize> TapDesigner<COUNT> {
         let position = |tap: usize| tap as f64 - (COUNT - 1) as f64 / 2.0;
         // The taps' own responses have a real Gram matrix, because the nodes are symmetric.
         let overlap = |a: usize, b: usize| {
-            nodes
-                .iter()
-                .map(|(u, weight)| 2.0 * weight * libm::cos(PI * u * (position(a) - position(b))))
-                .sum()
+            let apart = position(a) - position(b);
+            nodes.iter().map(|node| 2.0 * node.weight * libm::cos(PI * node.u * apart)).sum()
         };
         let gram: [[f64; COUNT]; COUNT] = std::array::from_fn(|a| std::array::from_fn(|b| overlap(a, b)));
         let fit_at = |u: f64, weight: f64| {
@@ -54,8 +52,8 @@ impl<const COUNT: usize> TapDesigner<COUNT> {
             std::array::from_fn(|tap| taps[tap] * (-Complex64::I).powu(tap as u32))
         };
         Self {
-            fit: nodes.iter().map(|&(u, weight)| [fit_at(u, weight), fit_at(-u, weight)]).collect(),
-            nodes: nodes.iter().map(|node| node.0).collect(),
+            fit: nodes.iter().map(|&Node { u, weight }| [fit_at(u, weight), fit_at(-u, weight)]).collect(),
+            nodes: nodes.iter().map(|node| node.u).collect(),
         }
     }
 
@@ -69,7 +67,9 @@ impl<const COUNT: usize> TapDesigner<COUNT> {
             let bend = small_phasor(PI * z * u * u);
             let turn = small_phasor(PI * offset * u);
             let wanted = [bend * turn, bend * turn.conj()];
-            (0..COUNT).for_each(|tap| sums[tap] += above[tap] * wanted[0] + below[tap] * wanted[1]);
+            for tap in 0..COUNT {
+                sums[tap] += above[tap] * wanted[0] + below[tap] * wanted[1];
+            }
         }
         Taps { first: points.floor() as i32 + 1 - COUNT as i32 / 2, weights: sums.map(single) }
     }
@@ -78,6 +78,7 @@ impl<const COUNT: usize> TapDesigner<COUNT> {
 /// exp(i × angle) to 10⁻⁹, for angles of up to 1.1. It is several times quicker than a library's.
 #[inline(always)]
 fn small_phasor(angle: f64) -> Complex64 {
+    // These are the Taylor series of cos x and of sin x / x, in Horner's form.
     let series = |first: u8| {
         (0..5).rev().fold(1.0, |rest, term| {
             1.0 - rest * angle * angle * f64::from((2 * term + first) * (2 * term + first + 1)).recip()
@@ -86,22 +87,38 @@ fn small_phasor(angle: f64) -> Complex64 {
     Complex64::new(series(1), angle * series(2))
 }
 
-/// The positive nodes, and their weights, of the Gauss–Legendre rule with twice this many nodes on −½ to ½.
-fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
-    let degree = (2 * count) as f64;
-    let value_and_slope = |x: f64| {
-        let next = |[older, old]: [f64; 2], n: usize| {
-            [old, ((2 * n - 1) as f64 * x * old - (n - 1) as f64 * older) / n as f64]
-        };
-        let [previous, value] = (2..=2 * count).fold([1.0, x], next);
-        (value, degree * (x * value - previous) / (x * x - 1.0))
-    };
+/// One point of a quadrature rule.
+struct Node {
+    u: f64,
+    weight: f64,
+}
+
+/// The positive nodes of the Gauss–Legendre rule with twice this many nodes on −½ to ½.
+fn gauss_legendre(count: usize) -> Vec<Node> {
+    const NEWTON_STEPS: usize = 8;
+    let degree = 2 * count;
     let node = |index: usize| {
-        let guess = libm::cos(PI * (index as f64 + 0.75) / (degree + 0.5));
-        let x = (0..8).fold(guess, |x, _| x - value_and_slope(x).0 / value_and_slope(x).1);
-        (x / 2.0, 1.0 / ((1.0 - x * x) * value_and_slope(x).1.powi(2)))
+        let mut x = libm::cos(PI * (index as f64 + 0.75) / (degree as f64 + 0.5));
+        for _ in 0..NEWTON_STEPS {
+            let (value, slope) = legendre(degree, x);
+            x -= value / slope;
+        }
+        let (_, slope) = legendre(degree, x);
+        Node { u: x / 2.0, weight: 1.0 / ((1.0 - x * x) * slope.powi(2)) }
     };
     (0..count).map(node).collect()
+}
+
+/// The value and the slope of a Legendre polynomial at `x`.
+fn legendre(degree: usize, x: f64) -> (f64, f64) {
+    let mut previous = 1.0;
+    let mut value = x;
+    for n in 2..=degree {
+        let next = ((2 * n - 1) as f64 * x * value - (n - 1) as f64 * previous) / n as f64;
+        previous = value;
+        value = next;
+    }
+    (value, degree as f64 * (x * value - previous) / (x * x - 1.0))
 }
 
 /// Solves a system whose matrix is positive definite, by Gauss–Jordan elimination.
@@ -114,7 +131,9 @@ fn solve<const COUNT: usize>(
         let value = values[pivot];
         for other in (0..COUNT).filter(|&other| other != pivot) {
             let factor = matrix[other][pivot] / row[pivot];
-            matrix[other].iter_mut().zip(row).for_each(|(own, pivots)| *own -= factor * pivots);
+            for (own, of_pivot) in matrix[other].iter_mut().zip(row) {
+                *own -= factor * of_pivot;
+            }
             values[other] -= factor * value;
         }
     }

@@ -51,9 +51,11 @@ impl InstructionSet {
         let simd = match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => {
-                let simd =
-                    Simd::new().as_avx512().map(Simd::Avx512).or(Self::Avx2.features().map(|own| own.simd));
-                return Some(CpuFeatures { simd: simd?, avx512: Some(Avx512::detect()?) });
+                let simd = match Simd::new().as_avx512() {
+                    Some(token) => Simd::Avx512(token),
+                    None => Self::Avx2.features()?.simd,
+                };
+                return Some(CpuFeatures { simd, avx512: Some(Avx512::detect()?) });
             }
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Self::Avx2 => Simd::Avx2(Simd::new().as_avx2()?),

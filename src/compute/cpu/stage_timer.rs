@@ -29,7 +29,9 @@ impl StageTimer {
     /// This is kept out of line, so that it adds little code to the loops that are timed.
     #[cold]
     fn add_time_since(&mut self, start: Instant, stage: &'static str) {
-        let elapsed = *self.stage_start.insert(Instant::now()) - start;
+        let now = Instant::now();
+        self.stage_start = Some(now);
+        let elapsed = now - start;
         match self.totals.iter_mut().find(|(name, _)| *name == stage) {
             Some((_, total)) => *total += elapsed,
             None => self.totals.push((stage, elapsed)),

@@ -15,7 +15,7 @@ const L1_CACHE_BYTES: usize = 32 << 10;
 /// The tables for a transform with kernel exp(+2πi·fn/length). It works in place, by decimation in frequency,
 /// and so leaves its bins out of order.
 pub(super) struct BatchFft {
-    /// The twiddle factors of each pass but the last: `passes[pass][index in the block][output − 1]`.
+    /// The twiddle factors of each pass but the last: `passes[pass][butterfly in a sub-transform][output − 1]`.
     pub passes: Vec<Vec<[Complex32; 3]>>,
     /// `positions[bin]` is the index at which the transform leaves that bin.
     pub positions: Vec<u16>,
@@ -26,17 +26,22 @@ pub(super) struct BatchFft {
 impl BatchFft {
     /// `length` must be a power of two, and at least 16.
     pub fn new(length: usize) -> Self {
-        let blocks = std::iter::successors(Some(length), |block| Some(block / 4));
-        let twiddles = |block: usize| {
-            (0..block / 4)
-                .map(|at| std::array::from_fn(|output| root_of_unity(at * (output + 1), block)))
+        // Each pass cuts its transforms into four sub-transforms.
+        let sub_lengths = std::iter::successors(Some(length), |sub_length| Some(sub_length / 4));
+        let twiddles = |sub_length: usize| -> Vec<[Complex32; 3]> {
+            (0..sub_length / 4)
+                .map(|at| std::array::from_fn(|output| root_of_unity(at * (output + 1), sub_length)))
                 .collect()
         };
-        let passes: Vec<_> = blocks.take_while(|&block| block > 8).map(twiddles).collect();
+        let passes: Vec<_> = sub_lengths.take_while(|&sub_length| sub_length > 8).map(twiddles).collect();
+        // A bin's digits in base 4, from the lowest up, say which sub-transform it goes to in each pass.
         let position = |bin: usize| {
-            let (rest, position) = passes.iter().fold((bin, 0), |(rest, position), pass: &Vec<_>| {
-                (rest / 4, position + rest % 4 * pass.len())
-            });
+            let mut rest = bin;
+            let mut position = 0;
+            for pass in &passes {
+                position += rest % 4 * pass.len();
+                rest /= 4;
+            }
             (position + rest) as u16
         };
         let positions: Vec<_> = (0..length).map(position).collect();
@@ -60,7 +65,7 @@ pub(super) fn transform<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [Comp
 /// Like [`transform`], but the caller supplies the last pass, so that it can use the outputs while they are
 /// in registers.
 ///
-/// `finish` is called for each part of `values`, with the index at which that part starts. It must apply a
+/// `finish` is called for each chunk of `values`, with the index at which that chunk starts. It must apply a
 /// butterfly to each 4 or 8 neighbouring values.
 #[inline(always)]
 pub(super) fn transform_with_last_pass<V: VectorOps>(
@@ -83,10 +88,7 @@ pub(super) fn first_pass<V: VectorOps>(
     butterfly: impl Fn(usize) -> [ComplexVector<V>; 4],
 ) {
     let stride = fft.passes[0].len();
-    let (a, rest) = values.split_at_mut(stride);
-    let (b, rest) = rest.split_at_mut(stride);
-    let (c, rest) = rest.split_at_mut(stride);
-    let d = &mut rest[..stride];
+    let [a, b, c, d] = quarters(values, stride);
     for (at, twiddles) in fft.passes[0].iter().enumerate() {
         let [zero, one, two, three] = butterfly(at);
         a[at] = zero;
@@ -106,7 +108,7 @@ pub(super) fn finish_transform<V: VectorOps>(ops: V, fft: &BatchFft, values: &mu
                 fft,
                 values,
                 #[inline(always)]
-                |_, part| last_pass(ops, fft, part),
+                |_, chunk| last_pass(ops, fft, chunk),
             );
         },
     );
@@ -122,11 +124,11 @@ pub(super) fn later_passes<V: VectorOps>(
 ) {
     // From here on the quarters are independent, so each can be finished while it is in the cache.
     let size = if size_of_val(values) >= L1_CACHE_BYTES { values.len() / 4 } else { values.len() };
-    for (index, part) in values.chunks_exact_mut(size).enumerate() {
+    for (index, chunk) in values.chunks_exact_mut(size).enumerate() {
         for twiddles in &fft.passes[1..] {
-            twiddled_pass(ops, part, twiddles);
+            twiddled_pass(ops, chunk, twiddles);
         }
-        finish(index * size, part);
+        finish(index * size, chunk);
     }
 }
 
@@ -143,16 +145,12 @@ fn last_pass<V: VectorOps>(ops: V, fft: &BatchFft, values: &mut [ComplexVector<V
     }
 }
 
-/// One pass of radix 4, over blocks that are four times as long as `twiddles`.
+/// One pass of radix 4, over sub-transforms that are four times as long as `twiddles`.
 #[inline(always)]
 fn twiddled_pass<V: VectorOps>(ops: V, values: &mut [ComplexVector<V>], twiddles: &[[Complex32; 3]]) {
     let stride = twiddles.len();
-    for block in values.chunks_exact_mut(4 * stride) {
-        // Slices of one known length let the compiler drop the bounds checks from the loop.
-        let (a, rest) = block.split_at_mut(stride);
-        let (b, rest) = rest.split_at_mut(stride);
-        let (c, rest) = rest.split_at_mut(stride);
-        let d = &mut rest[..stride];
+    for sub_transform in values.chunks_exact_mut(4 * stride) {
+        let [a, b, c, d] = quarters(sub_transform, stride);
         for at in 0..stride {
             let [zero, one, two, three] = butterfly_4([a[at], b[at], c[at], d[at]]);
             a[at] = zero;
@@ -161,6 +159,15 @@ fn twiddled_pass<V: VectorOps>(ops: V, values: &mut [ComplexVector<V>], twiddles
             d[at] = three * ComplexVector::splat(ops, twiddles[at][2]);
         }
     }
+}
+
+/// Cuts four slices of this length from `values`. A known length lets the compiler drop the bounds checks from a loop.
+#[inline(always)]
+pub(super) fn quarters<T>(values: &mut [T], length: usize) -> [&mut [T]; 4] {
+    let (a, rest) = values.split_at_mut(length);
+    let (b, rest) = rest.split_at_mut(length);
+    let (c, rest) = rest.split_at_mut(length);
+    [a, b, c, &mut rest[..length]]
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 
 use num_complex::Complex32;
 
-use super::batch::BatchFft;
+use super::batch::{BatchFft, quarters};
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::simd::{
     ComplexVector, Factor, FixedVector, MAX_LANES, PRODUCT_GAIN, VectorOps, splat_halves, transpose,
@@ -26,13 +26,14 @@ pub(super) fn fits<V: VectorOps>(ops: V, energy: V::Floats) -> bool {
 
 /// The tables for one length. It leaves its bins where the [`BatchFft`] of that length does.
 pub(super) struct FixedFft<V: VectorOps> {
-    /// The first pass's factors, which would not fit in the cache as whole vectors, and those of the later ones.
+    /// The first pass's factors, which would not fit in the cache as whole vectors.
     first: Vec<[[f32; 2]; 3]>,
+    /// The factors of the later passes.
     later: Vec<Vec<[Factor<V>; 3]>>,
     last_radix: usize,
     /// The root mean square that inputs should have. Their energy may then be at least twice the usual.
     pub input_rms: f32,
-    /// The outputs over those of the true transform.
+    /// The ratio of the outputs to the true transform's.
     pub gain: f32,
 }
 
@@ -64,8 +65,8 @@ impl<V: VectorOps> FixedFft<V> {
         values: &mut [FixedVector<V>],
         mut butterfly: impl FnMut([FixedVector<V>; 4]) -> [FixedVector<V>; 4],
     ) {
-        // The first butterfly's factors only shrink.
         let stride = self.first.len();
+        // The first butterfly's twiddles are 1, so its factors are the shrinking alone.
         let shrink = ops.splat(self.first[0][0][0]);
         let [a, b, c, d] = quarters(values, stride);
         for (at, [first, second, third]) in self.first.iter().enumerate() {
@@ -106,8 +107,8 @@ impl<V: VectorOps> FixedFft<V> {
         for factors in &self.later {
             let stride = factors.len();
             let shrink = factors[0][0].0[0];
-            for block in values.chunks_exact_mut(4 * stride) {
-                let [a, b, c, d] = quarters(block, stride);
+            for sub_transform in values.chunks_exact_mut(4 * stride) {
+                let [a, b, c, d] = quarters(sub_transform, stride);
                 for at in 0..stride {
                     let [zero, one, two, three] = butterfly_4(ops, [a[at], b[at], c[at], d[at]]);
                     a[at] = zero.scale(shrink);
@@ -134,15 +135,6 @@ impl<V: VectorOps> FixedFft<V> {
             }
         });
     }
-}
-
-/// Slices of one known length let the compiler drop the bounds checks from a loop.
-#[inline(always)]
-fn quarters<T>(values: &mut [T], length: usize) -> [&mut [T]; 4] {
-    let (a, rest) = values.split_at_mut(length);
-    let (b, rest) = rest.split_at_mut(length);
-    let (c, rest) = rest.split_at_mut(length);
-    [a, b, c, &mut rest[..length]]
 }
 
 #[inline(always)]

@@ -49,11 +49,16 @@ fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
         are_sure[1] &=
             vectorized!(ops, padded_fixed::row_sweep(ops, &fft, group, &mut buffers, &mut powers[group % 2]));
         if let Some(tables) = tables.as_ref().filter(|_| group % 2 == 1) {
-            let tables = (tables, &fft);
-            let powers = (group - 1, &powers);
             are_sure[2] &= vectorized!(
                 ops,
-                lag_bounds::first_sweep(ops, tables, powers, mean, &mut buffers, &mut halfway)
+                lag_bounds::first_sweep(
+                    ops,
+                    (tables, &fft),
+                    (group - 1, &powers),
+                    mean,
+                    &mut buffers,
+                    &mut halfway
+                )
             );
         }
     }

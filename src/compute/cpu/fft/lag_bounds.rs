@@ -5,10 +5,11 @@
 //! and the *far* one, G[2L − d]. A shift in frequency turns only their phases, so the lag is at most the sum of
 //! their magnitudes.
 //!
-//! The transform takes two sweeps, in [fixed point](super::fixed_batch). The first runs along the rows of the padded FFT, while their powers are in the
-//! cache, and gives output a of 2 × [`ROW_LENGTH`]. The even and the odd outputs take one transform each, of two
-//! real row groups at once. The second sweep runs across the rows, and its output b is d = a + 2 × [`ROW_LENGTH`] × b.
-//! G is symmetric, so only half of the values of a are kept, and negative lags stand for the others.
+//! The transform takes two sweeps, in [fixed point](super::fixed_batch). The first runs along the rows of the padded
+//! FFT, while their powers are in the cache, and gives output a of 2 × [`ROW_LENGTH`]. The even and the odd outputs
+//! take one transform each, of two real row groups at once. The second sweep runs across the rows, and its output b is
+//! d = a + 2 × [`ROW_LENGTH`] × b. G is symmetric, so only half of the values of a are kept, and negative lags stand
+//! for the others.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -59,7 +60,7 @@ impl<V: VectorOps> LagTables<V> {
         };
         let half_step = |column: usize| ComplexVector::splat(ops, root_of_unity(column, 2 * ROW_LENGTH));
         Self {
-            twiddles: Twiddles::new(ops, [ROW_LENGTH / 2 + MAX_LANES, rows], |output, row| {
+            twiddles: Twiddles::new(ops, ROW_LENGTH / 2 + MAX_LANES, rows, |output, row| {
                 root_of_unity(output * row, 2 * length)
             }),
             turns: (0..rows / V::LANES).map(turns).collect(),
@@ -98,7 +99,7 @@ pub(crate) fn first_sweep<V: VectorOps>(
     halfway: &mut Vec<FixedVector<V>>,
 ) -> bool {
     let lanes = V::LANES;
-    let [one, shrink] = scales(fft);
+    let Scales { one, shrink } = scales(fft);
     let scale = ops.splat((one / mean).min(f32::MAX));
     let offset = ops.splat(ROUNDER - one);
     halfway.resize(LagTables::<V>::GROUPS * (tables.rows + 1), FixedVector(scale));
@@ -117,7 +118,7 @@ pub(crate) fn first_sweep<V: VectorOps>(
         *odd = *even * Factor::splat(ops, half_step);
     }
     let twiddles = [tables.twiddles.of_group(group), tables.twiddles.of_group(group + 1)];
-    let steps = [Steps::new(ops, twiddles[0][1]), Steps::new(ops, twiddles[1][1])];
+    let steps = [Steps::new(ops, twiddles[0].steps), Steps::new(ops, twiddles[1].steps)];
     let mut is_sure = true;
     for (parity, values, out) in [(0, values, even_out), (1, odd_values, odd_out)] {
         is_sure &= fft.fixed_rows.transform(ops, values);
@@ -130,11 +131,11 @@ pub(crate) fn first_sweep<V: VectorOps>(
             let mut parts = [[FixedVector(scale); 2]; MAX_LANES];
             for (output, parts) in (square * lanes..).zip(&mut parts[..lanes]) {
                 let own = values[at(output)].scale(splat_halves(ops, HALF, HALF));
-                *parts = own
-                    .add_sub(values[at(ROW_LENGTH - parity - output)].scale(splat_halves(ops, HALF, -HALF)));
+                let mirror = values[at(ROW_LENGTH - parity - output)].scale(splat_halves(ops, HALF, -HALF));
+                *parts = own.add_sub(mirror);
             }
             for part in 0..2 {
-                let start = twiddles[part][0][square] * tables.turns[group + part][parity];
+                let start = twiddles[part].starts[square] * tables.turns[group + part][parity];
                 steps[part].twiddle_and_transpose(
                     Factor::new(ops, start, shrink),
                     #[inline(always)]
@@ -147,11 +148,18 @@ pub(crate) fn first_sweep<V: VectorOps>(
     is_sure
 }
 
-/// The integer that stands for the mean power, and what the values are multiplied by between the sweeps.
+/// How the powers are held in 16 bits.
+struct Scales {
+    /// The integer that stands for the mean power.
+    one: f32,
+    /// What the values are multiplied by between the sweeps.
+    shrink: f32,
+}
+
 #[inline(always)]
-fn scales<V: VectorOps>(fft: &PaddedFft<V>) -> [f32; 2] {
+fn scales<V: VectorOps>(fft: &PaddedFft<V>) -> Scales {
     let one = (fft.fixed_rows.input_rms * FRAC_1_SQRT_2) as u16 as f32;
-    [one, fft.fixed_columns.input_rms / (2.0 * one)]
+    Scales { one, shrink: fft.fixed_columns.input_rms / (2.0 * one) }
 }
 
 /// Finishes the transform, once [`first_sweep`] has had every row group. `delays[group][band]` receives the powers
@@ -165,7 +173,7 @@ pub(crate) fn second_sweep<V: VectorOps>(
     delays: &mut Vec<V::Floats>,
 ) -> Option<f32> {
     let rows = tables.rows;
-    let [one, shrink] = scales(fft);
+    let Scales { one, shrink } = scales(fft);
     let mut total = ops.splat(0.0);
     let mut is_sure = true;
     let gain = one * fft.fixed_rows.gain * shrink * PRODUCT_GAIN.powi(3) * fft.fixed_columns.gain;
@@ -177,7 +185,8 @@ pub(crate) fn second_sweep<V: VectorOps>(
         is_sure &= fft.fixed_columns.transform(ops, &mut values[..rows]);
         // The odd outputs have had one more product.
         let is_odd = group < LagTables::<V>::ODD_GROUPS;
-        let unit_power = ops.splat((2.0 * gain * if is_odd { PRODUCT_GAIN } else { 1.0 }).powi(-2));
+        let extra_gain = if is_odd { PRODUCT_GAIN } else { 1.0 };
+        let unit_power = ops.splat((2.0 * gain * extra_gain).powi(-2));
         let mut sum = ops.splat(0.0);
         for (band, out) in out.iter_mut().enumerate() {
             prefetch(values, rows + 1 + 4 * band);

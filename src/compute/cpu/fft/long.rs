@@ -13,8 +13,8 @@ use std::ops::RangeInclusive;
 use num_complex::Complex32;
 
 use super::batch::{self, BatchFft, butterfly_8};
-use super::power_block::PowerBlock;
-use super::twiddles::{Twiddles, twiddle_and_transpose};
+use super::row_group::RowGroupPowers;
+use super::twiddles::{GroupTwiddles, Twiddles, twiddle_and_transpose};
 use crate::compute::complex::root_of_unity;
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::simd::{ComplexVector, MAX_LANES, VectorOps};
@@ -45,8 +45,8 @@ impl<V: VectorOps> TiledSamples<V> {
         ])
     }
 
-    /// Replaces the samples by the conjugates of as many others. Each of those is two 16-bit integers, in the place of a
-    /// float.
+    /// Replaces the samples by the conjugates of as many others. Each float in `halves` holds one of those, as two
+    /// 16-bit integers.
     #[inline(always)]
     pub fn set_to_conjugates(&mut self, ops: V, halves: &[f32]) {
         /// This many rows fit in the first cache, and give each tile whole cache lines.
@@ -76,9 +76,7 @@ impl<V: VectorOps> LongFft<V> {
         Self {
             column_fft: BatchFft::new(rows),
             row_fft: BatchFft::new(ROW_LENGTH),
-            twiddles: Twiddles::new(ops, [rows, ROW_LENGTH], |row, column| {
-                root_of_unity(row * column, length)
-            }),
+            twiddles: Twiddles::new(ops, rows, ROW_LENGTH, |row, column| root_of_unity(row * column, length)),
         }
     }
 
@@ -136,7 +134,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
         batch::transform(ops, &fft.column_fft, column);
         // The chirp's third factor is the same all down a column, so it is multiplied into the twiddles.
         let column_phasors = ComplexVector::load(ops, &chirp.columns.re[first..], &chirp.columns.im[first..]);
-        let [starts, steps] = fft.twiddles.of_group(group);
+        let GroupTwiddles { starts, steps } = fft.twiddles.of_group(group);
         let squares = fft
             .column_fft
             .positions
@@ -196,7 +194,7 @@ pub(crate) fn row_sweep<V: VectorOps>(
     fft: &LongFft<V>,
     group: usize,
     buffers: &mut LongFftBuffers<V>,
-    powers: &mut PowerBlock<V>,
+    powers: &mut RowGroupPowers<V>,
 ) {
     let values = &mut buffers.transposed[group * (ROW_LENGTH + 1)..][..ROW_LENGTH];
     batch::transform_with_last_pass(
@@ -204,7 +202,7 @@ pub(crate) fn row_sweep<V: VectorOps>(
         &fft.row_fft,
         values,
         #[inline(always)]
-        |start, part| last_pass_to_powers(ops, part, &fft.row_fft.bins[start..], powers),
+        |start, chunk| last_pass_to_powers(ops, chunk, &fft.row_fft.bins[start..], powers),
     );
 }
 
@@ -215,7 +213,7 @@ fn last_pass_to_powers<V: VectorOps>(
     ops: V,
     values: &[ComplexVector<V>],
     columns: &[u16],
-    powers: &mut PowerBlock<V>,
+    powers: &mut RowGroupPowers<V>,
 ) {
     for (eight, columns) in values.as_chunks().0.iter().zip(columns.as_chunks::<8>().0) {
         let outputs = butterfly_8(ops, eight);
@@ -223,7 +221,8 @@ fn last_pass_to_powers<V: VectorOps>(
         // The butterfly's outputs are stored in the order in which they become ready.
         for output in [0, 4, 2, 6, 1, 5, 3, 7] {
             let two_columns = &mut powers[first / 2 + output * ROW_LENGTH / 16];
-            *if first % 2 == 0 { &mut two_columns.re } else { &mut two_columns.im } = outputs[output].power();
+            let column = if first.is_multiple_of(2) { &mut two_columns.re } else { &mut two_columns.im };
+            *column = outputs[output].power();
         }
     }
 }

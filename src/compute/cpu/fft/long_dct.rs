@@ -1,5 +1,5 @@
 //! The DCT-II of a long power spectrum, in two sweeps like those of the [long FFT](super::long). The first
-//! sweep takes the powers block by block as the FFT makes them, so a whole spectrum is never stored.
+//! sweep takes the powers of each row group as the FFT makes them, so a whole spectrum is never stored.
 //!
 //! The powers followed by their mirror image make a real sequence. Its FFT, with each output rotated in
 //! phase, is the DCT. Lay that sequence out as a matrix of [`ROW_LENGTH`] rows. Its last column is then its
@@ -19,8 +19,8 @@ use num_complex::Complex32;
 use super::batch::transform;
 use super::dct_summary::DctSummary;
 use super::long::{self, LongFft};
-use super::power_block::PowerBlock;
-use super::twiddles::{Twiddles, twiddle_and_transpose};
+use super::row_group::RowGroupPowers;
+use super::twiddles::{GroupTwiddles, Twiddles, twiddle_and_transpose};
 use crate::compute::complex::root_of_unity;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::maximum::highest;
@@ -50,7 +50,8 @@ impl<V: VectorOps> LongDct<V> {
     pub fn new(ops: V, length: usize) -> Self {
         let columns = length / ROW_LENGTH;
         let rotation = |output: usize| {
-            0.5 * root_of_unity(output + if output < columns / 2 { 0 } else { 3 * columns }, 4 * columns)
+            let count = if output < columns / 2 { output } else { output + 3 * columns };
+            0.5 * root_of_unity(count, 4 * columns)
         };
         let counted = |first: usize| {
             [0..ROW_LENGTH / 2 + 1, 1..ROW_LENGTH / 2]
@@ -58,7 +59,7 @@ impl<V: VectorOps> LongDct<V> {
         };
         let twiddle = |output: usize, column: usize| root_of_unity(output * (2 * column + 1), 4 * length);
         Self {
-            twiddles: Twiddles::new(ops, [KEPT_OUTPUTS, 2 * columns], twiddle),
+            twiddles: Twiddles::new(ops, KEPT_OUTPUTS, 2 * columns, twiddle),
             rotations: (0..columns).map(rotation).collect(),
             counted: (0..=ROW_LENGTH / 2).step_by(V::LANES).map(counted).collect(),
         }
@@ -77,7 +78,7 @@ impl<V: VectorOps> LongDctBuffer<V> {
     }
 }
 
-/// Runs the first sweep on two blocks of powers, and overwrites them. `powers[0]` is row group `group`, which
+/// Runs the first sweep on two row groups' powers, and overwrites them. `powers[0]` is row group `group`, which
 /// is in the first half of the FFT's rows, and `powers[1]` is the group that is as far from the end.
 #[inline(always)]
 pub(crate) fn first_sweep<V: VectorOps>(
@@ -85,21 +86,24 @@ pub(crate) fn first_sweep<V: VectorOps>(
     dct: &LongDct<V>,
     fft: &LongFft<V>,
     group: usize,
-    powers: &mut [PowerBlock<V>; 2],
+    powers: &mut [RowGroupPowers<V>; 2],
     buffer: &mut LongDctBuffer<V>,
 ) {
     let lanes = V::LANES;
     let columns = dct.rotations.len();
     let (low, high) = powers[1].split_at_mut(ROW_LENGTH / 4);
     for (low, high) in low.iter_mut().zip(high.iter_mut().rev()) {
-        (*low, *high) = (mirrored(*high), mirrored(*low));
+        let from_high = mirrored(*high);
+        let from_low = mirrored(*low);
+        *low = from_high;
+        *high = from_low;
     }
     let values = powers.as_flattened_mut();
     let positions = &fft.row_fft.positions[..ROW_LENGTH];
     transform(ops, &fft.row_fft, values);
     let twiddles = [dct.twiddles.of_group(group), dct.twiddles.of_group(columns / lanes + group)];
     for (square, out) in buffer.0.chunks_exact_mut(columns + 1).enumerate() {
-        for (part, [starts, steps]) in twiddles.into_iter().enumerate() {
+        for (part, GroupTwiddles { starts, steps }) in twiddles.into_iter().enumerate() {
             let first = (part * columns + group * lanes) / 2;
             twiddle_and_transpose(
                 starts[square],
@@ -116,7 +120,7 @@ pub(crate) fn first_sweep<V: VectorOps>(
     }
 }
 
-/// Reverses the order of the bins in two columns of a [`PowerBlock`].
+/// Reverses the order of the bins in two columns of [`RowGroupPowers`].
 #[inline(always)]
 fn mirrored<V: VectorOps>(ComplexVector { re, im }: ComplexVector<V>) -> ComplexVector<V> {
     let opposite = |lane| V::LANES - 1 - lane;
@@ -142,7 +146,7 @@ fn separate<V: VectorOps>(
     }
 }
 
-/// Finishes the DCT, once [`first_sweep`] has had every block. `lags` is either empty, or half as long as the
+/// Finishes the DCT, once [`first_sweep`] has had every row group. `lags` is either empty, or half as long as the
 /// spectrum and receives the squared DCT.
 #[inline(always)]
 pub(crate) fn second_sweep<V: VectorOps>(
@@ -170,10 +174,9 @@ pub(crate) fn second_sweep<V: VectorOps>(
             let outputs = half * columns / 2..(half + 1) * columns / 2;
             let mut sum = zero;
             let mut top = zero;
-            for (output, (&position, rotation)) in outputs
-                .clone()
-                .zip(fft.column_fft.positions[outputs.clone()].iter().zip(&dct.rotations[outputs]))
-            {
+            let positions = &fft.column_fft.positions[outputs.clone()];
+            let rotations = &dct.rotations[outputs.clone()];
+            for (output, (&position, rotation)) in outputs.zip(positions.iter().zip(rotations)) {
                 let value = values[usize::from(position)];
                 let output_value =
                     V::mul_sub(value.re, ops.splat(rotation.re), value.im * ops.splat(rotation.im));
@@ -193,7 +196,9 @@ pub(crate) fn second_sweep<V: VectorOps>(
             overall_top = V::max(overall_top, top * counted);
         }
     }
-    lags.iter_mut().take(1).for_each(|lag| *lag = lag_0);
+    if let Some(first) = lags.first_mut() {
+        *first = lag_0;
+    }
     DctSummary {
         highest: highest(&V::to_array(overall_top)),
         sum: V::to_array(total).iter().sum::<f32>() + lag_0,
@@ -204,9 +209,9 @@ pub(crate) fn second_sweep<V: VectorOps>(
 /// for its mirror image in the lower.
 #[cold]
 fn store_lags(lags: &mut [f32], first: usize, squared: &[f32], counted: &[f32]) {
-    for (output, (&squared, _)) in
-        (first..).zip(squared.iter().zip(counted)).filter(|(_, (_, counted))| **counted > 0.0)
-    {
-        lags[output.min(2 * lags.len() - output)] = squared;
+    for (output, (&squared, &counted)) in (first..).zip(squared.iter().zip(counted)) {
+        if counted > 0.0 {
+            lags[output.min(2 * lags.len() - output)] = squared;
+        }
     }
 }

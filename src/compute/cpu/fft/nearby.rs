@@ -1,7 +1,7 @@
 //! Makes the powers at nearby chirp rates from [padded](super::padded) spectra, with short [filters](Taps).
 //!
-//! The band is cut into [`LANES`] parts, and each lane of a vector works through one of them. A filter then slides
-//! along whole vectors, with no shuffles and no unaligned loads. *Strip* k holds bin k of each part.
+//! The band is cut into [`LANES`] *sections*, and each lane of a vector works through one of them. A filter then
+//! slides along whole vectors, with no shuffles and no unaligned loads. *Strip* k holds bin k of each section.
 
 use std::marker::PhantomData;
 
@@ -14,25 +14,28 @@ use crate::compute::taps::Taps;
 /// Strips are made this many at a time, which gives the multipliers enough independent work.
 pub(crate) const STRIPS_AT_ONCE: usize = 4;
 
-/// Points are asked for this many spectra before they are needed.
+/// Points are prefetched this many spectra before they are needed.
 const AHEAD: usize = 2;
 
-/// The integers that stand for a spectrum's highest magnitude, for one step of those in a remainder, and for a weight
-/// of 1. Sums fit in 32 bits while the magnitudes of a filter's weights add up to less than 8.
+/// The integer that stands for a spectrum's highest magnitude.
 const FULL_SCALE: f32 = 32_000.0;
+/// The integer that stands, in a remainder, for one step of a point's integer.
 const REMAINDER_SCALE: f32 = 32_768.0;
+/// The integer that stands for a weight of 1. Sums fit in 32 bits while the magnitudes of a filter's weights add up to
+/// less than 8.
 const WEIGHT_SCALE: f32 = 8192.0;
 
 /// All the padded spectra at one rate. Each spectrum has a *halo* at both ends, which repeats the points of the
-/// neighbouring parts.
+/// neighbouring sections.
 pub(crate) struct PaddedSpectra<V> {
-    /// `planes[plane][spectrum][point in a part]`. With [`VectorOps::HAS_QUICK_DOT`], the first plane has both parts
+    /// `planes[plane][spectrum][point in a section]`. With [`VectorOps::HAS_QUICK_DOT`], the first plane has both parts
     /// of each point as 16-bit integers, and the second their remainders. Otherwise they have the real and the
     /// imaginary parts.
     planes: [Vec<CacheLine>; 2],
     /// For each spectrum, what an integer of 1 stands for.
     units: Vec<f32>,
-    part: usize,
+    /// The points in one section.
+    section_len: usize,
     halo: usize,
     ops: PhantomData<V>,
 }
@@ -57,18 +60,18 @@ impl<const COUNT: usize> From<&Taps<COUNT>> for WholeTaps<COUNT> {
 
 impl<V: VectorOps> PaddedSpectra<V> {
     pub fn new() -> Self {
-        Self { planes: Default::default(), units: Vec::new(), part: 0, halo: 0, ops: PhantomData }
+        Self { planes: Default::default(), units: Vec::new(), section_len: 0, halo: 0, ops: PhantomData }
     }
 
     /// `length` is a spectrum's before padding. No filter may reach further than `halo` points. `limits` has a power
     /// for each spectrum, and a point that is above it will be wrong.
     pub fn reshape(&mut self, length: usize, halo: usize, limits: impl Iterator<Item = f32>) {
-        self.part = 2 * length / LANES;
+        self.section_len = 2 * length / LANES;
         self.halo = halo;
         self.units = limits.map(|power| power.sqrt() / FULL_SCALE).collect();
         let size = self.units.len() * self.stride();
         // There is room for the widest halos from the start. The allocator would keep each plane that was outgrown.
-        let room = size.max(self.units.len() * self.part * 4 / 3);
+        let room = size.max(self.units.len() * self.section_len * 4 / 3);
         for plane in &mut self.planes {
             plane.reserve_exact(room - plane.len().min(room));
             plane.resize(plane.len().max(size), Default::default());
@@ -77,26 +80,28 @@ impl<V: VectorOps> PaddedSpectra<V> {
 
     /// The spare point keeps the spectra in different cache sets.
     fn stride(&self) -> usize {
-        self.part + 2 * self.halo + 1
+        self.section_len + 2 * self.halo + 1
     }
 
-    /// Takes in the points that [`super::padded::row_sweep`] has made of one row group.
+    /// Stores the points that [`super::padded::row_sweep`] has made of one row group.
     #[inline(always)]
     pub fn store(&mut self, ops: V, spectrum: usize, group: usize, points: &Row<ComplexVector<V>>) {
-        const COLUMNS_IN_PART: usize = ROW_LENGTH / LANES;
-        let rows = self.part / COLUMNS_IN_PART;
+        const COLUMNS_IN_SECTION: usize = ROW_LENGTH / LANES;
+        let rows = self.section_len / COLUMNS_IN_SECTION;
         let first = spectrum * self.stride() + self.halo + group * V::LANES;
         let scale = ops.splat(self.units[spectrum].recip().min(f32::MAX));
         let is_last = (group + 1) * V::LANES == rows;
         let next = if is_last { (spectrum + 1) * self.stride() + self.halo } else { first + V::LANES };
-        for column in 0..COLUMNS_IN_PART {
+        for column in 0..COLUMNS_IN_SECTION {
             for plane in &self.planes {
-                (0..V::LANES).for_each(|row| prefetch(plane, next + column * rows + row));
+                for row in 0..V::LANES {
+                    prefetch(plane, next + column * rows + row);
+                }
             }
             for first_lane in (0..LANES).step_by(V::LANES) {
                 let mut squares = [[scale; MAX_LANES]; 2];
                 for lane in 0..V::LANES {
-                    let point = points[(first_lane + lane) * COLUMNS_IN_PART + column];
+                    let point = points[(first_lane + lane) * COLUMNS_IN_SECTION + column];
                     [squares[0][lane], squares[1][lane]] = Self::to_planes(ops, point, scale);
                 }
                 for (square, plane) in squares.iter_mut().zip(&mut self.planes) {
@@ -138,16 +143,16 @@ impl<V: VectorOps> PaddedSpectra<V> {
     /// Fills a spectrum's halos, once all its row groups are in.
     #[inline(always)]
     pub fn fill_halos(&mut self, spectrum: usize) {
-        let part = self.part;
+        let section_len = self.section_len;
         let halo = self.halo;
         let first = spectrum * self.stride();
         let turned =
             |line: CacheLine, by: usize| CacheLine(std::array::from_fn(|lane| line.0[(lane + by) % LANES]));
         for plane in &mut self.planes {
-            let points = &mut plane[first..][..part + 2 * halo];
+            let points = &mut plane[first..][..section_len + 2 * halo];
             for at in 0..halo {
-                points[at] = turned(points[at + part], LANES - 1);
-                points[halo + part + at] = turned(points[halo + at], 1);
+                points[at] = turned(points[at + section_len], LANES - 1);
+                points[halo + section_len + at] = turned(points[halo + at], 1);
             }
         }
     }
@@ -170,9 +175,9 @@ impl<V: VectorOps> PaddedSpectra<V> {
     ) {
         let row_stride = filters.len() + 1;
         let zero = ops.splat(0.0);
-        // A loop over the taps that the compiler can unroll becomes one long chain of sums after another, which
-        // takes twice as long.
         let strips = powers.len() / row_stride;
+        // Hiding the count keeps the loop over the taps rolled. Unrolled, it becomes one long chain of sums after
+        // another, which takes twice as long.
         let count = std::hint::black_box(COUNT);
         for (spectrum, (Taps { first, weights }, unit)) in filters.iter().zip(&self.units).enumerate() {
             for strip in (0..strips).step_by(STRIPS_AT_ONCE) {
@@ -216,17 +221,21 @@ impl<V: VectorOps> PaddedSpectra<V> {
     ) {
         let row_stride = filters.len() + 1;
         let zero = ops.splat(0.0);
-        // Unrolled, the loop over the taps overflows the registers.
         let strips = powers.len() / row_stride;
+        // Hiding the count keeps the loop over the taps rolled. Unrolled, it overflows the registers.
         let count = std::hint::black_box(COUNT);
         for (spectrum, (WholeTaps { first, weights }, unit)) in filters.iter().zip(&self.units).enumerate() {
             let points = &self.planes[0][self.start(spectrum, first_strip, *first)..];
             let unit = ops.splat((unit / WEIGHT_SCALE).powi(2));
-            // The spectra are too far apart for the processor to foresee.
+            // The spectra are too far apart for the processor's own prefetching.
             let ahead = points.get(AHEAD * self.stride()..).unwrap_or_default();
-            (0..COUNT).for_each(|point| prefetch_near(ahead, point));
+            for point in 0..COUNT {
+                prefetch_near(ahead, point);
+            }
             for strip in (0..strips).step_by(STRIPS_AT_ONCE) {
-                (0..2 * STRIPS_AT_ONCE).for_each(|point| prefetch_near(ahead, COUNT + 2 * strip + point));
+                for point in 0..2 * STRIPS_AT_ONCE {
+                    prefetch_near(ahead, COUNT + 2 * strip + point);
+                }
                 let points = &points[2 * strip..][..2 * (STRIPS_AT_ONCE - 1) + COUNT];
                 let out =
                     &mut powers[strip * row_stride + spectrum..][..(STRIPS_AT_ONCE - 1) * row_stride + 1];

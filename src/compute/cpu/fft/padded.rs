@@ -11,7 +11,7 @@ use num_complex::Complex32;
 use super::batch::{butterfly_8, finish_transform, first_pass, transform_with_last_pass};
 use super::fixed_batch::FixedFft;
 use super::long::{self, LongFft, TiledSamples, prefetch};
-use super::twiddles::twiddle_and_transpose;
+use super::twiddles::{GroupTwiddles, twiddle_and_transpose};
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::simd::{ComplexVector, FixedVector, MAX_LANES, VectorOps};
 
@@ -206,7 +206,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
             },
         );
         finish_transform(ops, &fft.column_fft, values);
-        let [starts, steps] = fft.twiddles.of_group(group);
+        let GroupTwiddles { starts, steps } = fft.twiddles.of_group(group);
         let squares = fft
             .column_fft
             .positions
@@ -215,7 +215,9 @@ pub(crate) fn column_sweep<V: VectorOps>(
             .zip(buffers.halfway.chunks_exact_mut(STRIDE));
         for (square, ((positions, &start), out)) in squares.enumerate() {
             let out = &mut out[group * lanes..][..lanes];
-            (0..lanes / 2).for_each(|row| prefetch(columns.next, square * lanes / 2 + row));
+            for row in 0..lanes / 2 {
+                prefetch(columns.next, square * lanes / 2 + row);
+            }
             twiddle_and_transpose(
                 start * columns.phasors,
                 steps,
@@ -229,7 +231,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
 }
 
 /// Runs the second sweep for one row group. Lane l of column c is point `group` × lanes + l + c × rows. The points
-/// go to `points` and to where [`PaddedBuffers::point`] finds them, and their powers to `powers`, in the order of
+/// go to `points` and to where [`PaddedBuffers::points`] finds them, and their powers to `powers`, in the order of
 /// [`PaddedFft::columns`].
 #[inline(always)]
 pub(crate) fn row_sweep<V: VectorOps>(
@@ -248,8 +250,8 @@ pub(crate) fn row_sweep<V: VectorOps>(
         &fft.row_fft,
         values,
         #[inline(always)]
-        |start, part| {
-            for (first, eight) in (start..).step_by(8).zip(part.as_chunks().0) {
+        |start, chunk| {
+            for (first, eight) in (start..).step_by(8).zip(chunk.as_chunks().0) {
                 let outputs = butterfly_8(ops, eight);
                 let column = usize::from(fft.row_fft.bins[first]) % (ROW_LENGTH / 8);
                 let fixed = &mut fixed[first..][..8];

@@ -1,11 +1,12 @@
 //! The sweeps of a [padded](super::padded) spectrum in [fixed point](super::fixed_batch). A point's error is about
 //! 0.3% of the spectrum's root mean square.
 //!
-//! Each sweep says whether it is sure that nothing has overflowed. Only a strong signal keeps it from that.
+//! Each sweep says whether it is sure that nothing has overflowed. It is unsure only if there is a strong signal.
 
 use super::fixed_batch::{Steps, fits};
 use super::long::prefetch;
 use super::padded::{Input, PaddedBuffers, PaddedFft, Row, STRIDE};
+use super::twiddles::GroupTwiddles;
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::simd::{Factor, FixedVector, PRODUCT_GAIN, VectorOps};
 
@@ -34,7 +35,10 @@ pub(crate) fn column_sweep<V: VectorOps>(
             ops,
             values,
             #[inline(always)]
-            |sample, out| (*out, energy) = (FixedVector::round(ops, sample, scale), energy + sample.power()),
+            |sample, out| {
+                *out = FixedVector::round(ops, sample, scale);
+                energy = energy + sample.power();
+            },
         );
         is_sure &= fits(ops, energy * scale * scale);
         fixed_columns.first_pass(
@@ -48,7 +52,7 @@ pub(crate) fn column_sweep<V: VectorOps>(
             },
         );
         fixed_columns.finish(ops, values);
-        let [starts, steps] = long.twiddles.of_group(group);
+        let GroupTwiddles { starts, steps } = long.twiddles.of_group(group);
         let steps = Steps::new(ops, steps);
         let squares = long
             .column_fft
@@ -57,7 +61,9 @@ pub(crate) fn column_sweep<V: VectorOps>(
             .zip(starts)
             .zip(buffers.groups.chunks_exact_mut(STRIDE));
         for (square, ((positions, &start), out)) in squares.enumerate() {
-            (0..lanes / 2).for_each(|row| prefetch(columns.next, square * lanes / 2 + row));
+            for row in 0..lanes / 2 {
+                prefetch(columns.next, square * lanes / 2 + row);
+            }
             steps.twiddle_and_transpose(
                 Factor::new(ops, start * columns.phasors, shrink),
                 #[inline(always)]

@@ -6,7 +6,7 @@ use rustfft::FftPlannerScalar;
 
 use super::long::{self, LongFft, LongFftBuffers, TiledSamples};
 use super::long_dct::{self, LongDct, LongDctBuffer};
-use super::{BlockBins, DctSummary};
+use super::{DctSummary, RowGroupBins};
 use crate::compute::complex::{double, phasor, single};
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::simd::{ComplexVector, PortableOps, VectorOps, vectorized};
@@ -20,8 +20,9 @@ const CHIRP: u64 = 0x0000_0912_3456_789a;
 /// What the long transforms make of one spectrum.
 struct Outputs {
     power: Vec<f32>,
-    /// The highest power but bin 0's, and its bin.
-    peak: (f32, usize),
+    /// The highest power but bin 0's.
+    peak_power: f32,
+    peak_bin: usize,
     /// The squared DCT and its summary, at the lengths that the long DCT supports.
     dct: Option<(Vec<f32>, DctSummary)>,
 }
@@ -36,11 +37,12 @@ fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
     let dct = long_dct::LENGTHS.contains(&length).then(|| LongDct::new(ops, length));
     let mut buffers = LongFftBuffers::new(ops, length);
     let mut dct_buffer = LongDctBuffer::new(ops, dct.as_ref());
-    let mut blocks = [[ComplexVector::splat(ops, Complex32::new(f32::NAN, f32::NAN)); ROW_LENGTH / 2]; 2];
+    let mut powers = [[ComplexVector::splat(ops, Complex32::new(f32::NAN, f32::NAN)); ROW_LENGTH / 2]; 2];
     let rows = fft.rows();
     let groups = fft.rows() / V::LANES;
     let mut power = vec![f32::NAN; length];
-    let mut peak = (0.0, 0);
+    let mut peak_power = 0.0;
+    let mut peak_bin = 0;
     // The first spectrum is swept too, so that the second finds the buffers dirty.
     for first_row in [0, rows] {
         vectorized!(ops, long::column_sweep(ops, &fft, &tiled, &chirp, first_row, &mut buffers));
@@ -48,16 +50,17 @@ fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
     for step in 0..groups {
         let depth = step / 2;
         let end = step % 2;
-        let group = [depth, groups - 1 - depth][end];
-        vectorized!(ops, long::row_sweep(ops, &fft, group, &mut buffers, &mut blocks[end]));
-        let bins = BlockBins { powers: &blocks[end], first_bin: group * V::LANES, bin_step: rows };
+        let group = if end == 0 { depth } else { groups - 1 - depth };
+        vectorized!(ops, long::row_sweep(ops, &fft, group, &mut buffers, &mut powers[end]));
+        let bins = RowGroupBins { powers: &powers[end], first_bin: group * V::LANES, bin_step: rows };
         bins.store(&mut power[bins.first_bin..], rows);
         let top = bins.highest_without_dc();
-        if top > peak.0 {
-            peak = (top, bins.bin_of_highest(top));
+        if top > peak_power {
+            peak_power = top;
+            peak_bin = bins.bin_of_highest(top);
         }
         if let Some(dct) = dct.as_ref().filter(|_| end == 1) {
-            vectorized!(ops, long_dct::first_sweep(ops, dct, &fft, depth, &mut blocks, &mut dct_buffer));
+            vectorized!(ops, long_dct::first_sweep(ops, dct, &fft, depth, &mut powers, &mut dct_buffer));
         }
     }
     let dct = dct.map(|dct| {
@@ -65,7 +68,7 @@ fn transform<V: VectorOps>(ops: V, samples: &[Complex32]) -> Outputs {
         let summary = vectorized!(ops, long_dct::second_sweep(ops, &dct, &fft, &mut dct_buffer, &mut lags));
         (lags, summary)
     });
-    Outputs { power, peak, dct }
+    Outputs { power, peak_power, peak_bin, dct }
 }
 
 fn transform_with(features: CpuFeatures, samples: &[Complex32]) -> Outputs {
@@ -115,8 +118,8 @@ fn the_long_fft_and_dct_match_double_precision_at_every_length() {
             let found = transform_with(set.features().unwrap(), &samples);
             let what = format!("{set}, length {length}");
             assert_close(&power, &found.power, &what);
-            assert_eq!(found.peak.0, highest(&found.power[1..]), "{what}");
-            assert_eq!(found.peak.0, found.power[found.peak.1], "{what}");
+            assert_eq!(found.peak_power, highest(&found.power[1..]), "{what}");
+            assert_eq!(found.peak_power, found.power[found.peak_bin], "{what}");
             assert_eq!(found.dct.is_some(), length > *long::LENGTHS.start());
             if let Some((found_lags, summary)) = found.dct {
                 assert_close(&lags, &found_lags, &what);

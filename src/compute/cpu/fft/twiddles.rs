@@ -16,9 +16,18 @@ pub(super) struct Twiddles<V: VectorOps> {
     steps: Vec<ComplexVector<V>>,
 }
 
+/// The [`Twiddles`] of one column group.
+#[derive(Clone, Copy)]
+pub(super) struct GroupTwiddles<'a, V: VectorOps> {
+    /// `starts[square]`
+    pub starts: &'a [ComplexVector<V>],
+    /// `steps[row in a square]`
+    pub steps: &'a [ComplexVector<V>],
+}
+
 impl<V: VectorOps> Twiddles<V> {
     /// `factor(row, column)` must equal `factor(1, column)` to the power of `row`.
-    pub fn new(ops: V, [rows, columns]: [usize; 2], factor: impl Fn(usize, usize) -> Complex32) -> Self {
+    pub fn new(ops: V, rows: usize, columns: usize, factor: impl Fn(usize, usize) -> Complex32) -> Self {
         let vector =
             &|row: usize, first: usize| ComplexVector::from_fn(ops, |lane| factor(row, first + lane));
         let every = |count: usize| (0..count).step_by(V::LANES);
@@ -30,11 +39,13 @@ impl<V: VectorOps> Twiddles<V> {
         }
     }
 
-    /// The starts and the steps of one column group.
     #[inline(always)]
-    pub fn of_group(&self, group: usize) -> [&[ComplexVector<V>]; 2] {
+    pub fn of_group(&self, group: usize) -> GroupTwiddles<'_, V> {
         let squares = self.starts.len() / (self.steps.len() / V::LANES);
-        [&self.starts[group * squares..][..squares], &self.steps[group * V::LANES..][..V::LANES]]
+        GroupTwiddles {
+            starts: &self.starts[group * squares..][..squares],
+            steps: &self.steps[group * V::LANES..][..V::LANES],
+        }
     }
 }
 
@@ -50,7 +61,11 @@ pub(super) fn twiddle_and_transpose<V: VectorOps>(
     let mut re = [start.re; MAX_LANES];
     let mut im = [start.im; MAX_LANES];
     for (row, &step) in steps[..V::LANES].iter().enumerate() {
-        ComplexVector { re: re[row], im: im[row] } = value(row) * if row == 0 { start } else { start * step };
+        let input = value(row);
+        let factor = if row == 0 { start } else { start * step };
+        let product = input * factor;
+        re[row] = product.re;
+        im[row] = product.im;
     }
     transpose::<V>(&mut re);
     transpose::<V>(&mut im);

@@ -28,7 +28,11 @@ impl<V: VectorOps> ComplexVector<V> {
     pub fn from_fn(ops: V, value: impl Fn(usize) -> Complex32) -> Self {
         let mut re = [0.0; MAX_LANES];
         let mut im = [0.0; MAX_LANES];
-        (0..V::LANES).for_each(|lane| Complex32 { re: re[lane], im: im[lane] } = value(lane));
+        for lane in 0..V::LANES {
+            let number = value(lane);
+            re[lane] = number.re;
+            im[lane] = number.im;
+        }
         Self::load(ops, &re, &im)
     }
 

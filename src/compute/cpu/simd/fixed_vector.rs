@@ -51,7 +51,9 @@ impl<V: VectorOps> FixedVector<V> {
     /// `self + i × other`, and `self − i × other`.
     #[inline(always)]
     pub fn add_sub_i(self, ops: V, other: Self) -> [Self; 2] {
-        self.add_sub(Self(V::swap_halves(other.0)).scale(splat_halves(ops, -i16::MAX, i16::MAX)))
+        let swapped = Self(V::swap_halves(other.0));
+        let times_i = swapped.scale(splat_halves(ops, -i16::MAX, i16::MAX));
+        self.add_sub(times_i)
     }
 
     /// Multiplies each part by its own half of `shares`, over 2¹⁵.

@@ -14,8 +14,8 @@ macro_rules! return_if_native {
         if let Some(token) = $a.token().level().$token()
             && let (Ok(a), Ok(b)) = ($a.as_slice().try_into(), $b.as_slice().try_into())
         {
-            let [a, b] =
-                [fearless_simd::$vector::load_array(token, a), fearless_simd::$vector::load_array(token, b)];
+            let a = fearless_simd::$vector::load_array(token, a);
+            let b = fearless_simd::$vector::load_array(token, b);
             // SAFETY: the token shows that the processor has the instruction.
             let native = unsafe { $intrinsic(a.into(), b.into()) };
             let result: fearless_simd::$vector<_> = native.simd_into(token);

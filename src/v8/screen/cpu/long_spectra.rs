@@ -11,7 +11,7 @@ use crate::compute::cpu::StageTimer;
 use crate::compute::cpu::dechirp::{ChirpTables, ROW_LENGTH};
 use crate::compute::cpu::fft::long::{self, LongFft, LongFftBuffers, TiledSamples};
 use crate::compute::cpu::fft::long_dct::{self, LongDct, LongDctBuffer};
-use crate::compute::cpu::fft::{BlockBins, PowerBlock};
+use crate::compute::cpu::fft::{RowGroupBins, RowGroupPowers};
 use crate::compute::cpu::simd::{ComplexVector, VectorOps, vectorized};
 use crate::v8::plan::LengthPlan;
 use crate::v8::task::Task;
@@ -77,7 +77,7 @@ struct ThreadState<V: VectorOps> {
     tables: Arc<Tables<V>>,
     fft_buffers: LongFftBuffers<V>,
     /// The powers of a row group in the first half of the rows, and of the opposite group in the second.
-    powers: [PowerBlock<V>; 2],
+    powers: [RowGroupPowers<V>; 2],
     dct_buffer: LongDctBuffer<V>,
 }
 
@@ -108,7 +108,7 @@ impl<V: VectorOps> LongSpectra for ThreadState<V> {
                 let group = if end == 0 { depth } else { groups - 1 - depth };
                 vectorized!(ops, long::row_sweep(ops, fft, group, fft_buffers, &mut powers[end]));
                 timer.end("rows");
-                let bins = BlockBins { powers: &powers[end], first_bin: group * V::LANES, bin_step: rows };
+                let bins = RowGroupBins { powers: &powers[end], first_bin: group * V::LANES, bin_step: rows };
                 let top = vectorized!(ops, bins.highest_without_dc());
                 if sink.may_be_spike(spectrum, top) && sink.wants_every_spike {
                     vectorized!(ops, sink.push_spikes(spectrum, bins.iter()));

@@ -4,24 +4,25 @@ use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::maximum::highest;
 use crate::compute::cpu::simd::{ComplexVector, VectorOps};
 
-/// The powers of one row group of a long FFT: `block[column / 2]`, with one row in each lane.
+/// The powers of one row group of a long FFT: `powers[column / 2]`, with one row in each lane.
 ///
 /// Even columns are stored as real parts and odd columns as imaginary parts, so that the long DCT can
-/// transform the block in place.
-pub(crate) type PowerBlock<V> = [ComplexVector<V>; ROW_LENGTH / 2];
+/// transform the powers in place.
+pub(crate) type RowGroupPowers<V> = [ComplexVector<V>; ROW_LENGTH / 2];
 
-/// A [`PowerBlock`] with its bin numbers: lane l of column c is bin `first_bin + l + c × bin_step`.
-pub(crate) struct BlockBins<'a, V: VectorOps> {
-    pub powers: &'a PowerBlock<V>,
+/// The [`RowGroupPowers`] with their bin numbers: lane l of column c is bin `first_bin + l + c × bin_step`.
+pub(crate) struct RowGroupBins<'a, V: VectorOps> {
+    pub powers: &'a RowGroupPowers<V>,
     pub first_bin: usize,
     pub bin_step: usize,
 }
 
-impl<V: VectorOps> BlockBins<'_, V> {
+impl<V: VectorOps> RowGroupBins<'_, V> {
     #[inline(always)]
     fn column(&self, column: usize) -> V::Floats {
         let two_columns = &self.powers[column / 2];
-        *if column.is_multiple_of(2) { &two_columns.re } else { &two_columns.im }
+        let powers = if column.is_multiple_of(2) { &two_columns.re } else { &two_columns.im };
+        *powers
     }
 
     /// Each bin with its power.
@@ -32,14 +33,15 @@ impl<V: VectorOps> BlockBins<'_, V> {
         })
     }
 
-    /// The highest power in the block, leaving out bin 0.
+    /// The highest power in the row group, leaving out bin 0.
     #[inline(always)]
     pub fn highest_without_dc(&self) -> f32 {
         let mut tops = ComplexVector::<V> { re: self.column(1), im: self.column(1) };
         for two_columns in &self.powers[1..] {
             tops = ComplexVector { re: V::max(tops.re, two_columns.re), im: V::max(tops.im, two_columns.im) };
         }
-        let first_column = highest(&V::to_array(self.column(0))[usize::from(self.first_bin == 0)..]);
+        let skipped_lanes = usize::from(self.first_bin == 0);
+        let first_column = highest(&V::to_array(self.column(0))[skipped_lanes..]);
         first_column.max(highest(&V::to_array(V::max(tops.re, tops.im))))
     }
 
