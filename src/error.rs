@@ -25,6 +25,9 @@ pub enum Error {
         /// What was found in that field, and what was needed.
         cause: String,
     },
+    /// An argument names something that is not there, such as a target that no scan has.
+    #[error("{0}")]
+    Argument(String),
     /// An output file could not be written.
     #[error("cannot write {}", path.display())]
     Write {

@@ -143,14 +143,21 @@
 //!
 //! The library never prints. It reports retries and warnings through the [`log`] crate.
 //!
-//! The default features, `cli` and `report`, build the `multibeam` command. The library needs neither, so
-//! depend on it with `default-features = false`.
+//! All three Cargo features are on by default. With `default-features = false`, name those that you need.
+//!
+//! | Feature | Gives |
+//! | --- | --- |
+//! | `catalogue` | `Catalogue`, `Observations` and `Ranking`. It builds SQLite in, and so needs a C compiler. |
+//! | `report` | `Report`, which makes pages and tables. It turns on `catalogue`. |
+//! | `cli` | The `multibeam` command. It turns on `catalogue`. |
 
-// Some internals serve only the command. The build with every feature is the one that finds unused code.
-#![cfg_attr(not(feature = "report"), allow(dead_code, unused_imports))]
+// Some internals serve only a feature. The build with every feature is the one that finds unused code.
+#![cfg_attr(not(all(feature = "cli", feature = "report")), allow(dead_code, unused_imports))]
 
 mod band;
-#[cfg(feature = "cli")]
+#[cfg(feature = "catalogue")]
+mod candidates;
+#[cfg(feature = "catalogue")]
 mod catalogue;
 // Only our own binary and tools may call this module. It is not part of the library's stable API.
 #[cfg(feature = "cli")]
@@ -159,7 +166,7 @@ pub mod cli;
 mod compute;
 mod error;
 mod formats;
-#[cfg(all(unix, feature = "report", any(test, fuzzing)))]
+#[cfg(all(unix, feature = "cli", feature = "report", any(test, fuzzing)))]
 pub mod fuzzing;
 #[cfg(feature = "report")]
 mod report;
@@ -171,6 +178,12 @@ mod synth;
 mod tones;
 mod v8;
 
+#[cfg(feature = "catalogue")]
+pub use candidates::{
+    CandidateRow, Filter, HitRow, Observations, RankOptions, Ranking, ReadOptions, Tolerances,
+};
+#[cfg(feature = "catalogue")]
+pub use catalogue::{Catalogue, CollectOptions, Collected, HitKind};
 pub use compute::backend::{Backend, Checkpoints, Options};
 pub use compute::opencl::{DeviceChoice, OpenClOptions};
 pub use error::Error;
@@ -181,6 +194,8 @@ pub use formats::signal::{Detail, Kind, Signal};
 pub use formats::survey::Survey;
 pub use formats::workunit::Workunit;
 pub use num_complex::Complex32;
+#[cfg(feature = "report")]
+pub use report::{Report, ReportFormat, ReportOptions};
 pub use searcher::Searcher;
 pub use sky::Antenna;
 pub use split::{Split, SplitOptions};

@@ -9,6 +9,8 @@ const LEAF: usize = 8;
 pub(crate) type Bounds = [[f64; 2]; 3];
 /// All values of an axis.
 pub(crate) const ANY: [f64; 2] = [-1e30, 1e30];
+/// No value at all.
+const NOTHING: [f64; 2] = [f64::MAX, f64::MIN];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
@@ -40,6 +42,25 @@ pub(crate) fn around(middle: f64, reach: f64) -> [f64; 2] {
     [middle - reach, middle + reach]
 }
 
+/// These values, and those within `reach` of them.
+pub(crate) fn widened([low, high]: [f64; 2], reach: f64) -> [f64; 2] {
+    [low - reach, high + reach]
+}
+
+/// The lowest and the highest of some values.
+pub(crate) fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    values.into_iter().fold(NOTHING, |so_far, value| hull(so_far, [value; 2]))
+}
+
+/// The narrowest range of values that holds both.
+pub(crate) fn hull(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0].min(b[0]), a[1].max(b[1])]
+}
+
+pub(crate) fn overlap(a: [f64; 2], b: [f64; 2]) -> bool {
+    a[0] <= b[1] && b[0] <= a[1]
+}
+
 impl BoxTree {
     /// The last axis should be one on which boxes fall into a few classes, a whole number apart. Those are separated
     /// first, because one class's boxes may be far larger than another's.
@@ -61,18 +82,21 @@ impl BoxTree {
     pub fn best(
         &self,
         bounds: &Bounds,
-        rank: u32,
+        mut rank: u32,
         unwanted: Option<u32>,
         mut passes: impl FnMut(&Entry) -> bool,
     ) -> Option<&Entry> {
-        let (mut best, mut rank) = (None, rank);
-        let (mut pending, mut count) = ([0; 2 * u32::BITS as usize], usize::from(!self.nodes.is_empty()));
+        let mut best = None;
+        // The nodes that are yet to be visited are the first `count` of these.
+        let mut pending = [0; 2 * u32::BITS as usize];
+        let mut count = usize::from(!self.nodes.is_empty());
         while count > 0 {
             count -= 1;
-            let (index, node) = (pending[count], &self.nodes[pending[count] as usize]);
+            let index = pending[count];
+            let node = &self.nodes[pending[count] as usize];
             if node.best_rank >= rank
                 || (unwanted.is_some() && node.only_label == unwanted)
-                || !overlap(&node.bounds, bounds)
+                || !boxes_overlap(&node.bounds, bounds)
             {
                 continue;
             }
@@ -89,10 +113,11 @@ impl BoxTree {
             for entry in &self.entries[node.entries[0] as usize..node.entries[1] as usize] {
                 if entry.rank < rank
                     && Some(entry.label) != unwanted
-                    && overlap(&entry.bounds, bounds)
+                    && boxes_overlap(&entry.bounds, bounds)
                     && passes(entry)
                 {
-                    (best, rank) = (Some(entry), entry.rank);
+                    best = Some(entry);
+                    rank = entry.rank;
                 }
             }
         }
@@ -103,25 +128,29 @@ impl BoxTree {
     pub fn some(&self, bounds: &Bounds, most: usize, passes: impl Fn(u32) -> bool) -> Vec<u32> {
         let mut items = Vec::new();
         self.best(bounds, 1, None, |entry| {
-            items.extend(passes(entry.item).then_some(entry.item));
+            if passes(entry.item) {
+                items.push(entry.item);
+            }
             items.len() >= most
         });
         items
     }
 }
 
-fn overlap(a: &Bounds, b: &Bounds) -> bool {
-    a.iter().zip(b).all(|(a, b)| a[0] <= b[1] && b[0] <= a[1])
+fn boxes_overlap(a: &Bounds, b: &Bounds) -> bool {
+    a.iter().zip(b).all(|(&a, &b)| overlap(a, b))
 }
 
 /// Adds the nodes of these entries, the first of which has the index `first`.
 fn build(entries: &mut [Entry], first: u32, nodes: &mut Vec<Node>) {
-    let (index, label) = (nodes.len(), entries[0].label);
-    let (mut bounds, mut middles) = ([[f64::MAX, f64::MIN]; 3], [[f64::MAX, f64::MIN]; 3]);
-    let widen = |[low, high]: [f64; 2], own: [f64; 2]| [low.min(own[0]), high.max(own[1])];
+    let index = nodes.len();
+    let label = entries[0].label;
+    let mut bounds = [NOTHING; 3];
+    let mut middles = [NOTHING; 3];
+
     for entry in &*entries {
-        bounds = [0, 1, 2].map(|axis| widen(bounds[axis], entry.bounds[axis]));
-        middles = [0, 1, 2].map(|axis| widen(middles[axis], [middle(entry, axis); 2]));
+        bounds = [0, 1, 2].map(|axis| hull(bounds[axis], entry.bounds[axis]));
+        middles = [0, 1, 2].map(|axis| hull(middles[axis], [middle(entry, axis); 2]));
     }
     nodes.push(Node {
         bounds,
@@ -144,16 +173,20 @@ fn divide(entries: &mut [Entry], middles: &Bounds) -> usize {
     const SAMPLES: usize = 16;
     let spread = |axis: usize| middles[axis][1] - middles[axis][0];
     // Halving the classes ends within some 16 levels, as long as they are bounded.
-    let (axis, count) = if (2.0..1e4).contains(&spread(2)) {
+    let axis;
+    let count;
+    if (2.0..1e4).contains(&spread(2)) {
         let between = middles[2][0].midpoint(middles[2][1]);
-        (2, entries.iter().filter(|entry| middle(entry, 2) < between).count())
+        axis = 2;
+        count = entries.iter().filter(|entry| middle(entry, 2) < between).count();
     } else {
         let sampled = || entries.iter().step_by(entries.len().div_ceil(SAMPLES));
         let boxes_across = |axis: usize| {
             spread(axis) / sampled().map(|entry| entry.bounds[axis][1] - entry.bounds[axis][0]).sum::<f64>()
         };
-        (usize::from(boxes_across(1) > boxes_across(0)), entries.len() / 2)
-    };
+        axis = if boxes_across(1) > boxes_across(0) { 1 } else { 0 };
+        count = entries.len() / 2;
+    }
     let count = count.clamp(1, entries.len() - 1);
     entries.select_nth_unstable_by(count, |a, b| middle(a, axis).total_cmp(&middle(b, axis)));
     count
@@ -180,13 +213,13 @@ mod tests {
             Entry { bounds, rank: item * 7919 % 5000, label: (bounds[0][0] / 300.0) as u32, item }
         };
         let entries = Vec::from_iter((0..5000).map(&mut entry));
-        let (tree, mut found) = (BoxTree::new(entries.clone()), 0);
+        let tree = BoxTree::new(entries.clone());
+        let mut found = 0;
         for sought in (0..2000).map(entry) {
-            let (unwanted, passes) = ((sought.item % 2 == 0).then_some(sought.label), |entry: &Entry| {
-                !entry.item.is_multiple_of(3)
-            });
+            let unwanted = (sought.item % 2 == 0).then_some(sought.label);
+            let passes = |entry: &Entry| !entry.item.is_multiple_of(3);
             let is_fit = |entry: &&Entry| {
-                overlap(&entry.bounds, &sought.bounds)
+                boxes_overlap(&entry.bounds, &sought.bounds)
                     && entry.rank < sought.rank
                     && Some(entry.label) != unwanted
                     && passes(entry)

@@ -2,10 +2,12 @@
 
 use rusqlite::{Row, ToSql};
 
-use super::hit::{Found, Hit, HitKind, ToneHit};
+use super::hit::{Hit, HitKind, Measurement};
 use super::search::Search;
 use crate::formats::signal::{Detail, Signal};
+use crate::sky::Track;
 use crate::sky::astrometry::Velocities;
+use crate::tones::Tone;
 
 /// Declares the struct together with the three things that must list its fields in one order.
 macro_rules! columns {
@@ -65,47 +67,29 @@ columns! {
     from_s: Option<f64>,
     to_s: Option<f64>,
     middle_hz: Option<f64>,
-}
-
-impl Hit {
-    /// What its frequency is multiplied by to take out the telescope's motion. That needs its site, time and pointing.
-    pub fn doppler_factor(&self, search: &Search, time_s: f64, velocities: &mut Velocities) -> Option<f64> {
-        velocities.doppler_factor(search.scan.site?, search.scan.jd_at(time_s)?, self.pointing(search)?)
-    }
+    also_best: bool,
 }
 
 impl Columns {
     pub fn new(hit: &Hit, search: &Search, velocities: &mut Velocities) -> Self {
-        let seen_s = hit.seen_s();
-        let own = match &hit.found {
-            Found::Signal(signal) => Self::of_signal(signal),
-            Found::Tone(tone) => {
-                let [ra_hours, decl_degrees] =
-                    hit.pointing(search).map_or([None; 2], |pointing| pointing.map(Some));
-                let detection_freq_hz = tone.freq_hz + tone.chirp_hz_per_s * (seen_s - search.start_s);
-                Self {
-                    detection_freq_hz,
-                    time_jd: search.scan.jd_at(seen_s),
-                    ra_hours,
-                    decl_degrees,
-                    ..Self::of_tone(tone)
-                }
-            }
+        let own = match &hit.measurement {
+            Measurement::Signal(signal) => Self::of_signal(signal),
+            Measurement::Tone(tone) => Self::of_tone(tone, hit, search),
         };
+        let doppler_factor = search.doppler_factor(hit, hit.seen_s(), velocities);
         Self {
             best: hit.is_best,
+            also_best: hit.is_also_best,
             strength: hit.strength,
-            barycentric_freq_hz: hit
-                .doppler_factor(search, seen_s, velocities)
-                .map(|factor| factor * own.detection_freq_hz),
-            middle_s: hit.middle_s,
+            barycentric_freq_hz: doppler_factor.map(|factor| factor * own.detection_freq_hz),
+            middle_s: hit.middle_s(),
             duration_s: hit.duration_s,
             bin_width_hz: hit.bin_hz,
             ..own
         }
     }
 
-    pub(super) fn of_signal(signal: &Signal) -> Self {
+    fn of_signal(signal: &Signal) -> Self {
         let common = Self {
             kind: signal.kind().into(),
             freq_hz: signal.freq_hz,
@@ -123,94 +107,131 @@ impl Columns {
         match signal.detail.clone() {
             Detail::Spike => common,
             Detail::Autocorr { delay_s } => Self { delay_s: Some(delay_s), ..common },
-            Detail::Gaussian { sigma, chisqr, null_chisqr, max_power, pot } => {
-                let [sigma, chisqr, null_chisqr, max_power] =
-                    [sigma, chisqr, null_chisqr, max_power].map(Some);
-                Self { sigma, chisqr, null_chisqr, max_power, pot: Some(pot), ..common }
-            }
-            Detail::Pulse { period_s, snr, thresh, len_prof, pot } => {
-                let [period_s, snr, thresh] = [period_s, snr, thresh].map(Some);
-                Self { period_s, snr, thresh, len_prof: len_prof.try_into().ok(), pot: Some(pot), ..common }
-            }
+            Detail::Gaussian { sigma, chisqr, null_chisqr, max_power, pot } => Self {
+                sigma: Some(sigma),
+                chisqr: Some(chisqr),
+                null_chisqr: Some(null_chisqr),
+                max_power: Some(max_power),
+                pot: Some(pot),
+                ..common
+            },
+            Detail::Pulse { period_s, snr, thresh, len_prof, pot } => Self {
+                period_s: Some(period_s),
+                snr: Some(snr),
+                thresh: Some(thresh),
+                len_prof: len_prof.try_into().ok(),
+                pot: Some(pot),
+                ..common
+            },
             Detail::Triplet { period_s } => Self { period_s: Some(period_s), ..common },
         }
     }
 
-    fn of_tone(tone: &ToneHit) -> Self {
+    fn of_tone(tone: &Tone, hit: &Hit, search: &Search) -> Self {
+        let pointing = search.pointing_of(hit);
+        let from_start: Track = Track::through(tone.freq_hz, search.start_s, tone.chirp_hz_per_s);
         Self {
             kind: HitKind::Tone,
             freq_hz: tone.freq_hz,
+            detection_freq_hz: from_start.at(hit.seen_s()),
             chirp_hz_per_s: tone.chirp_hz_per_s,
+            time_jd: search.scan.jd_at(hit.seen_s()),
+            ra_hours: pointing.map(|[ra_hours, _]| ra_hours),
+            decl_degrees: pointing.map(|[_, decl_degrees]| decl_degrees),
             peak_power: tone.cn0_hz / tone.width_hz,
             width_hz: Some(tone.width_hz),
             cn0_hz: Some(tone.cn0_hz),
             false_alarms: Some(tone.false_alarms),
             duty: Some(tone.duty),
             injected: Some(tone.is_injected),
-            from_s: Some(tone.times_s[0]),
-            to_s: Some(tone.times_s[1]),
-            middle_hz: Some(tone.middle_hz),
+            from_s: Some(tone.times_s.start),
+            to_s: Some(tone.times_s.end),
+            middle_hz: Some(hit.middle_hz()),
             ..Self::default()
         }
     }
 
     /// The hit again. A cell that should have a value and lacks one counts as 0.
     pub(super) fn into_hit(mut self) -> Hit {
-        let (pot, value) = (self.pot.take().unwrap_or_default(), Option::<f64>::unwrap_or_default);
-        let Self { freq_hz, detection_freq_hz, chirp_hz_per_s, peak_power, .. } = self;
-        let signal = |detail: Detail| {
-            Found::Signal(Signal {
-                detail,
-                peak_power,
-                mean_power: value(self.mean_power),
-                time_jd: value(self.time_jd),
-                ra_hours: value(self.ra_hours),
-                decl_degrees: value(self.decl_degrees),
-                freq_hz,
-                detection_freq_hz,
-                fft_len: self.fft_len.unwrap_or(0) as usize,
-                chirp_hz_per_s,
-                detections: self.detections.and_then(|count| count.try_into().ok()),
-            })
+        let pot = self.pot.take().unwrap_or_default();
+        let measurement = match self.detail(pot) {
+            Some(detail) => Measurement::Signal(self.signal(detail)),
+            None => Measurement::Tone(self.tone()),
         };
-        let found = match self.kind {
-            HitKind::Spike => signal(Detail::Spike),
-            HitKind::Autocorr => signal(Detail::Autocorr { delay_s: value(self.delay_s) }),
-            HitKind::Gaussian => {
-                let [sigma, chisqr, null_chisqr, max_power] =
-                    [self.sigma, self.chisqr, self.null_chisqr, self.max_power].map(value);
-                signal(Detail::Gaussian { sigma, chisqr, null_chisqr, max_power, pot })
-            }
-            HitKind::Pulse => {
-                let [period_s, snr, thresh] = [self.period_s, self.snr, self.thresh].map(value);
-                signal(Detail::Pulse {
-                    period_s,
-                    snr,
-                    thresh,
-                    len_prof: self.len_prof.unwrap_or(0) as usize,
-                    pot,
-                })
-            }
-            HitKind::Triplet => signal(Detail::Triplet { period_s: value(self.period_s) }),
-            HitKind::Tone => {
-                let [middle_hz, width_hz, cn0_hz, false_alarms, duty] =
-                    [self.middle_hz, self.width_hz, self.cn0_hz, self.false_alarms, self.duty].map(value);
-                let (times_s, is_injected) =
-                    ([self.from_s, self.to_s].map(value), self.injected == Some(true));
-                Found::Tone(ToneHit {
-                    freq_hz,
-                    middle_hz,
-                    chirp_hz_per_s,
-                    width_hz,
-                    cn0_hz,
-                    false_alarms,
-                    duty,
-                    times_s,
-                    is_injected,
-                })
-            }
+        let middle_hz = match measurement {
+            Measurement::Signal(_) => self.detection_freq_hz,
+            Measurement::Tone(_) => or_zero(self.middle_hz),
         };
-        let Self { best: is_best, strength, middle_s, duration_s, bin_width_hz: bin_hz, .. } = self;
-        Hit { found, is_best, strength, middle_s, duration_s, bin_hz }
+        Hit {
+            measurement,
+            track: Track::through(middle_hz, self.middle_s, self.chirp_hz_per_s),
+            duration_s: self.duration_s,
+            bin_hz: self.bin_width_hz,
+            strength: self.strength,
+            is_best: self.best,
+            is_also_best: self.also_best,
+        }
     }
+
+    /// `None` for a tone.
+    fn detail(&self, pot: Vec<u8>) -> Option<Detail> {
+        Some(match self.kind {
+            HitKind::Spike => Detail::Spike,
+            HitKind::Autocorr => Detail::Autocorr { delay_s: or_zero(self.delay_s) },
+            HitKind::Gaussian => Detail::Gaussian {
+                sigma: or_zero(self.sigma),
+                chisqr: or_zero(self.chisqr),
+                null_chisqr: or_zero(self.null_chisqr),
+                max_power: or_zero(self.max_power),
+                pot,
+            },
+            HitKind::Pulse => Detail::Pulse {
+                period_s: or_zero(self.period_s),
+                snr: or_zero(self.snr),
+                thresh: or_zero(self.thresh),
+                len_prof: self.len_prof.unwrap_or(0) as usize,
+                pot,
+            },
+            HitKind::Triplet => Detail::Triplet { period_s: or_zero(self.period_s) },
+            HitKind::Tone => return None,
+        })
+    }
+
+    fn signal(&self, detail: Detail) -> Signal {
+        Signal {
+            detail,
+            peak_power: self.peak_power,
+            mean_power: or_zero(self.mean_power),
+            time_jd: or_zero(self.time_jd),
+            ra_hours: or_zero(self.ra_hours),
+            decl_degrees: or_zero(self.decl_degrees),
+            freq_hz: self.freq_hz,
+            detection_freq_hz: self.detection_freq_hz,
+            fft_len: self.fft_len.unwrap_or(0) as usize,
+            chirp_hz_per_s: self.chirp_hz_per_s,
+            detections: self.detections.and_then(|count| count.try_into().ok()),
+        }
+    }
+
+    fn tone(&self) -> Tone {
+        Tone {
+            freq_hz: self.freq_hz,
+            // The scan has the date.
+            time_jd: None,
+            chirp_hz_per_s: self.chirp_hz_per_s,
+            width_hz: or_zero(self.width_hz),
+            cn0_hz: or_zero(self.cn0_hz),
+            false_alarms: or_zero(self.false_alarms),
+            duty: or_zero(self.duty),
+            times_s: or_zero(self.from_s)..or_zero(self.to_s),
+            is_injected: self.injected == Some(true),
+            measured_s: self.middle_s - self.duration_s / 2.0..self.middle_s + self.duration_s / 2.0,
+            bin_hz: self.bin_width_hz,
+            strength: self.strength,
+        }
+    }
+}
+
+fn or_zero(cell: Option<f64>) -> f64 {
+    cell.unwrap_or(0.0)
 }

@@ -1,23 +1,23 @@
-//! The tables `workunits` and `hits`, which are all that the first release's assimilator wrote.
+//! Migrates the tables `workunits` and `hits`, which are all that the first release's assimilator wrote.
 //!
-//! They are never converted, and the assimilator goes on filling them, so a project's own queries keep working. A workunit
-//! that is only in them is made a search each time that it is read.
+//! Version 2's assimilator filled them too, beside its own tables. So a file may have each workunit in either form, or in
+//! both.
 
-use std::path::Path;
-
-use rusqlite::{Connection, Row, ToSql, params, params_from_iter};
+use rusqlite::{Connection, Row, params};
 
 use super::columns::Columns;
-use super::database::Catalogue;
-use super::reading::all;
-use super::search::{Ending, Failure, Scan, Search};
-use super::writing::{self, insertion};
-use crate::error::Error;
+use super::hit::{Hit, without_repeated_bests};
+use super::search::{Ending, Scan, Search};
+use super::{sql, writing};
 use crate::formats::checksum::key_of;
 use crate::formats::signal::Signal;
 use crate::formats::time::SECONDS_PER_DAY;
+use crate::sky::astrometry::Velocities;
 
-const FIELDS: [&str; 16] = [
+const WORKUNIT_COLUMNS: [&str; 3] = ["id", "name", "outcome"];
+const HIT_COLUMNS: [&str; 18] = [
+    "workunit_id",
+    "best",
     "kind",
     "peak_power",
     "mean_power",
@@ -35,169 +35,131 @@ const FIELDS: [&str; 16] = [
     "chisqr",
     "null_chisqr",
 ];
-/// What the tables lack is taken from a usual workunit of Arecibo's.
-const USUAL: [(&str, &str); 4] = [
-    (
-        "strength",
-        "CASE kind WHEN 'spike' THEN peak_power / 24.0 WHEN 'autocorr' THEN peak_power / 17.8
-            WHEN 'gaussian' THEN null_chisqr / 2.25 WHEN 'triplet' THEN peak_power / 9.0
-            ELSE coalesce(1.0 * snr / thresh, 0) END",
-    ),
-    ("middle_s", "0"),
-    ("duration_s", "max(fft_len, 1) / 9765.625"),
-    ("bin_width_hz", "9765.625 / max(fft_len, 1)"),
-];
 const WARNING: &str =
     "the first release stored no band and no thresholds, so strengths and bins are those of a usual workunit";
 
+/// Marks the reported signals that `hits` lists as bests too, for the workunits that are in both forms.
+const MARK_BESTS: &str = "
+    UPDATE signals SET also_best = 1 WHERE id IN (
+        SELECT min(signals.id)
+        FROM hits JOIN assimilated USING (workunit_id) JOIN searches ON key = search_key
+        JOIN signals ON search_id = searches.id
+        WHERE hits.best AND NOT signals.best
+            AND (hits.kind, hits.peak_power, hits.time_jd, hits.freq_hz, hits.chirp_hz_per_s, hits.fft_len, hits.period_s)
+            IS (signals.kind, signals.peak_power, signals.time_jd, signals.freq_hz, signals.chirp_hz_per_s,
+                signals.fft_len, signals.period_s)
+        GROUP BY hits.rowid
+    )";
+/// The outcome of a workunit with no result is the word `error` and its mask.
+const COPY_ERRORS: &str = "
+    INSERT INTO given_up SELECT id, name, CAST(substr(outcome, length('error ')) AS INTEGER)
+    FROM workunits WHERE outcome LIKE 'error%'";
+const ONLY_IN_FIRST_FORM: &str = "
+    SELECT id, name, outcome FROM workunits
+    WHERE outcome NOT LIKE 'error%' AND id NOT IN (SELECT workunit_id FROM assimilated) ORDER BY id";
+
 /// A row of `workunits` that has a result.
-pub(super) struct Workunit {
+struct Workunit {
     id: i64,
     name: String,
     ending: Ending,
 }
 
-/// Whether a database with no version holds these two tables, or nothing at all.
-pub(super) fn is_recognised(connection: &Connection) -> rusqlite::Result<bool> {
-    let count = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0));
-    Ok(count("SELECT count(*) FROM sqlite_schema")? == 0 || has_tables(connection)?)
-}
-
-fn has_tables(connection: &Connection) -> rusqlite::Result<bool> {
-    let has = |table: &str, wanted: &[&str]| {
-        let names: Vec<String> =
-            all(connection, "SELECT name FROM pragma_table_info(?)", [table], |row| row.get(0))?;
-        Ok::<_, rusqlite::Error>(wanted.iter().all(|name| names.iter().any(|own| own == name)))
+pub(super) fn has_tables(connection: &Connection) -> rusqlite::Result<bool> {
+    let has_columns = |table: &str, wanted: &[&str]| -> rusqlite::Result<bool> {
+        let names = columns_of(connection, table)?;
+        Ok(wanted.iter().all(|name| names.iter().any(|own| own == name)))
     };
-    Ok(has("workunits", &["id", "name", "outcome"])? && has("hits", &hit_columns())?)
+    Ok(has_columns("workunits", &WORKUNIT_COLUMNS)? && has_columns("hits", &HIT_COLUMNS)?)
 }
 
-fn hit_columns() -> Vec<&'static str> {
-    [&["workunit_id", "best"][..], &FIELDS].concat()
+fn columns_of(connection: &Connection, table: &str) -> rusqlite::Result<Vec<String>> {
+    sql::column(connection, "SELECT name FROM pragma_table_info(?)", [table])
 }
 
-/// The workunits that the other tables lack, and those that ended with an error.
-pub(super) fn workunits(
+/// Moves all that the two tables hold into the present ones. `file` is the database's name.
+pub(super) fn migrate(
     connection: &Connection,
-    has_schema: bool,
-) -> rusqlite::Result<(Vec<Workunit>, Vec<Failure>)> {
-    let (mut workunits, mut failures) = (Vec::new(), Vec::new());
-    if has_tables(connection)? {
-        let only = if has_schema { "WHERE id NOT IN (SELECT workunit_id FROM assimilated)" } else { "" };
-        let query = format!("SELECT id, name, outcome FROM workunits {only} ORDER BY id");
-        all(connection, &query, [], |row| {
-            match (row.get(1)?, row.get(2)) {
-                (name, Ok(ending)) => workunits.push(Workunit { id: row.get(0)?, name, ending }),
-                (name, Err(_)) => failures.push(Failure {
-                    name,
-                    cause: format!("BOINC gave it up with {}", row.get::<_, String>(2)?),
-                }),
-            }
-            Ok(())
-        })?;
+    file: &str,
+    velocities: &mut Velocities,
+) -> rusqlite::Result<()> {
+    connection.execute_batch(MARK_BESTS)?;
+    connection.execute_batch(COPY_ERRORS)?;
+    let read = |row: &Row| Ok(Workunit { id: row.get(0)?, name: row.get(1)?, ending: row.get(2)? });
+    for workunit in sql::rows(connection, ONLY_IN_FIRST_FORM, [], read)? {
+        let search = workunit.search(hits_of(connection, workunit.id)?, file);
+        writing::add(connection, &search, velocities)?;
+        sql::execute(connection, "INSERT INTO assimilated VALUES (?, ?)", params![workunit.id, search.key])?;
     }
-    Ok((workunits, failures))
+    // A column that a project has added to these tables has no other place.
+    let has_own_columns = columns_of(connection, "workunits")?.len() > WORKUNIT_COLUMNS.len()
+        || columns_of(connection, "hits")?.len() > HIT_COLUMNS.len();
+    if has_own_columns {
+        return Ok(());
+    }
+    connection.execute_batch("DROP TABLE hits; DROP TABLE workunits")
+}
+
+fn hits_of(connection: &Connection, workunit_id: i64) -> rusqlite::Result<Vec<Hit>> {
+    let cells = Vec::from_iter(Columns::NAMES.iter().map(|name| expression_for(name))).join(", ");
+    let query = format!("SELECT {cells} FROM hits WHERE workunit_id = ? ORDER BY rowid");
+    let hits = sql::rows(connection, &query, [workunit_id], |row| Ok(Columns::read(row)?.into_hit()))?;
+    Ok(without_repeated_bests(hits))
+}
+
+/// What `hits` has for a column of `signals`. What it lacks is taken from a usual workunit of Arecibo's.
+fn expression_for(column: &str) -> &str {
+    match column {
+        "strength" => {
+            "CASE kind WHEN 'spike' THEN peak_power / 24.0 WHEN 'autocorr' THEN peak_power / 17.8
+                WHEN 'gaussian' THEN null_chisqr / 2.25 WHEN 'triplet' THEN peak_power / 9.0
+                ELSE coalesce(1.0 * snr / thresh, 0) END"
+        }
+        "middle_s" | "also_best" => "0",
+        "duration_s" => "max(fft_len, 1) / 9765.625",
+        "bin_width_hz" => "9765.625 / max(fft_len, 1)",
+        _ if HIT_COLUMNS.contains(&column) => column,
+        _ => "NULL",
+    }
 }
 
 impl Workunit {
-    pub fn read(self, connection: &Connection, path: &Path) -> rusqlite::Result<Search> {
-        let cell = |name: &&'static str| match USUAL.iter().find(|(own, _)| own == name) {
-            Some((_, expression)) => *expression,
-            None if *name == "best" || FIELDS.contains(name) => *name,
-            None => "NULL",
-        };
-        let cells = Vec::from_iter(Columns::NAMES.iter().map(cell)).join(", ");
-        let query = format!("SELECT {cells} FROM hits WHERE workunit_id = ? ORDER BY rowid");
-        let mut hits = all(connection, &query, [self.id], |row: &Row| Ok(Columns::read(row)?.into_hit()))?;
-        let reported: Vec<Signal> =
-            hits.iter().filter(|hit| !hit.is_best).filter_map(|hit| hit.signal().cloned()).collect();
-        hits.retain(|hit| !hit.is_best || hit.signal().is_some_and(|best| !reported.contains(best)));
+    /// The search is taken to last from its first hit to its last.
+    fn search(&self, mut hits: Vec<Hit>, file: &str) -> Search {
         let signals = Vec::from_iter(hits.iter().filter_map(|hit| hit.signal().cloned()));
         let by_time = |a: &&Signal, b: &&Signal| a.time_jd.total_cmp(&b.time_jd);
-        let (first, last) = (signals.iter().min_by(by_time), signals.iter().max_by(by_time));
-        let since_s =
+        let first = signals.iter().min_by(by_time);
+        let last = signals.iter().max_by(by_time);
+        let since_first_s =
             |signal: &Signal| first.map_or(0.0, |first| (signal.time_jd - first.time_jd) * SECONDS_PER_DAY);
-        hits.iter_mut().zip(&signals).for_each(|(hit, signal)| hit.middle_s = since_s(signal));
-        let path_on_sky = first.zip(last).map(|(first, last)| {
-            let turns = ((last.ra_hours - first.ra_hours) / 24.0).round();
-            [[first.ra_hours, first.decl_degrees], [last.ra_hours - 24.0 * turns, last.decl_degrees]]
-        });
-        let path_on_sky = path_on_sky.filter(|[start, _]| *start != [0.0; 2]);
-        Ok(Search {
+        for (hit, signal) in hits.iter_mut().zip(&signals) {
+            hit.track.time = since_first_s(signal);
+        }
+        let path = first.zip(last).and_then(|(first, last)| path_between(first, last));
+        Search {
             key: key_of(serde_json::to_vec(&(&self.name, &signals)).expect("a signal holds no map")),
             scan: Scan {
                 name: self.name.clone(),
                 start_jd: first.map(|first| first.time_jd),
-                pointing: path_on_sky.map(|[start, _]| start),
+                pointing: path.map(|[start, _]| start),
                 ..Scan::default()
             },
-            name: self.name,
-            file: path.display().to_string(),
+            name: self.name.clone(),
+            file: file.to_owned(),
             ending: self.ending,
-            duration_s: last.map_or(0.0, since_s),
-            path: path_on_sky,
+            duration_s: last.map_or(0.0, since_first_s),
+            path,
             warnings: vec![WARNING.to_owned()],
             hits,
             ..Search::default()
-        })
-    }
-}
-
-impl Catalogue {
-    /// Stores the result of a BOINC workunit, in the place of any earlier one. `bests` are all of the result's.
-    pub fn assimilate(&mut self, id: i64, search: &Search, bests: &[Signal]) -> Result<bool, Error> {
-        self.change(|connection, velocities| {
-            replace_workunit(connection, id, &search.name, &search.ending, Some(&search.key))?;
-            let mut statement = connection.prepare_cached(&insertion("hits", &hit_columns()))?;
-            let reported = search.hits.iter().filter(|hit| !hit.is_best).filter_map(|hit| hit.signal());
-            for (signal, is_best) in
-                reported.map(|signal| (signal, false)).chain(bests.iter().map(|best| (best, true)))
-            {
-                let columns = Columns::of_signal(signal);
-                let (values, own) = (columns.values(), [&id as &dyn ToSql, &is_best]);
-                let field = |name: &&str| {
-                    Columns::NAMES.iter().position(|own| own == name).map(|index| values[index])
-                };
-                statement
-                    .execute(params_from_iter(own.into_iter().chain(FIELDS.iter().filter_map(field))))?;
-            }
-            writing::add(connection, search, velocities)
-        })
-    }
-
-    /// Notes that a BOINC workunit has ended with this error mask, and no result.
-    pub fn assimilate_error(&mut self, id: i64, name: &str, mask: i64) -> Result<(), Error> {
-        self.change(|connection, _| replace_workunit(connection, id, name, &format!("error {mask}"), None))
-    }
-}
-
-/// Gives a workunit its row and no hits. Its earlier search goes, unless that is the new one or is another workunit's too.
-fn replace_workunit(
-    connection: &Connection,
-    id: i64,
-    name: &str,
-    outcome: &dyn ToSql,
-    key: Option<&str>,
-) -> rusqlite::Result<()> {
-    connection.execute_batch(&format!(
-        "CREATE TABLE IF NOT EXISTS workunits (id INTEGER PRIMARY KEY, name TEXT, outcome TEXT);
-        CREATE TABLE IF NOT EXISTS hits (workunit_id INTEGER, best INTEGER, {});
-        CREATE INDEX IF NOT EXISTS hits_by_workunit ON hits (workunit_id);",
-        FIELDS.join(", ")
-    ))?;
-    connection
-        .execute("REPLACE INTO workunits (id, name, outcome) VALUES (?, ?, ?)", params![id, name, outcome])?;
-    connection.execute("DELETE FROM hits WHERE workunit_id = ?", [id])?;
-    let earlier: Vec<String> =
-        all(connection, "DELETE FROM assimilated WHERE workunit_id = ? RETURNING search_key", [id], |row| {
-            row.get(0)
-        })?;
-    key.map(|key| connection.execute("INSERT INTO assimilated VALUES (?, ?)", params![id, key]))
-        .transpose()?;
-    for key in earlier {
-        if !connection.prepare("SELECT 1 FROM assimilated WHERE search_key = ?")?.exists([&key])? {
-            writing::remove(connection, &key)?;
         }
     }
-    Ok(())
+}
+
+/// `None` if the workunit stated no pointing.
+fn path_between(first: &Signal, last: &Signal) -> Option<[[f64; 2]; 2]> {
+    let start = [first.ra_hours, first.decl_degrees];
+    let turns = ((last.ra_hours - first.ra_hours) / 24.0).round();
+    let end = [last.ra_hours - 24.0 * turns, last.decl_degrees];
+    (start != [0.0; 2]).then_some([start, end])
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::hit::{Found, Hit};
+use super::hit::{Hit, Measurement, without_repeated_bests};
 use super::search::{Band, Ending, Limits, Method, Scan, Search};
 use crate::error::Error;
 use crate::formats::checksum::key_of;
@@ -12,7 +12,7 @@ use crate::formats::signal::{Kind, Signal};
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::header::Header;
 use crate::formats::xml::Element;
-use crate::sky::ASSUMED_START_JD;
+use crate::sky::{ASSUMED_START_JD, Track};
 use crate::v8::footprint::Footprint;
 use crate::v8::strength;
 use crate::v8::survey::MAX_OTHERS;
@@ -22,30 +22,24 @@ const LONGEST_S: f64 = 1e18;
 
 impl Search {
     pub fn of_result(path: &Path, result: SearchResult) -> Result<Self, Error> {
-        let SearchResult { header: element, signals, mut bests, outcome, survey } = result;
+        let SearchResult { header: element, signals, bests, outcome, survey } = result;
         let header = Header::parse(&element).map_err(|error| error.in_file(path))?;
         let content = serde_json::to_vec(&(element.to_string(), &signals, &bests, outcome, &survey));
         let scan = scan_of(&header, &element).found_in(path);
         let start_s = (header.recorded_jd - scan.start_jd.unwrap_or(ASSUMED_START_JD)) * SECONDS_PER_DAY;
-        let (band, masks) = (&header.band, survey.iter().flat_map(|survey| &survey.masks_hz));
-        let (low_hz, high_hz) =
-            band.own_hz.clone().unwrap_or(band.base_hz..=band.base_hz + band.sample_rate_hz).into_inner();
+        let band = &header.band;
+        let whole_hz = band.base_hz..=band.base_hz + band.sample_rate_hz;
+        let own_hz = band.own_hz.as_ref().unwrap_or(&whole_hz);
+        let end_s = start_s + header.duration_s();
+        let unmasked = Band { low_hz: *own_hz.start(), high_hz: *own_hz.end(), start_s, end_s };
+        let masks = survey.iter().flat_map(|survey| &survey.masks_hz);
         let ending = match outcome {
             Outcome::Complete if survey.is_none() || signals.len() < MAX_OTHERS => Ending::Complete,
             Outcome::Complete | Outcome::Overflow => Ending::Overflow,
             Outcome::Partial { .. } => Ending::Partial,
         };
-        let (parts, data) = (split_name(&header.name), child(&element, "data_desc"));
-        // In a workunit from `split` that names no scan, a beam of exactly 1° was only assumed.
-        let has_beam = match text(data, "scan_name") {
-            Some(_) => text(data, "scan_beam_width").is_some(),
-            None => parts.is_none() || number(child(&element, "receiver_cfg"), "beam_width") != Some(1.0),
-        };
-        bests.retain(|best| !signals.contains(best));
-        let hits = signals
-            .into_iter()
-            .map(|signal| (signal, false))
-            .chain(bests.into_iter().map(|best| (best, true)));
+        let reported = signals.into_iter().map(|signal| hit(&header, start_s, signal));
+        let bests = bests.into_iter().map(|best| Hit { is_best: true, ..hit(&header, start_s, best) });
         Ok(Self {
             key: key_of(content.expect("a result holds no map")),
             name: header.name.clone(),
@@ -54,43 +48,55 @@ impl Search {
             ending,
             start_s,
             duration_s: header.duration_s(),
-            polarisations: Vec::from_iter(parts.map(|(_, polarisation)| polarisation)),
+            polarisations: Vec::from_iter(SplitName::parse(&header.name).map(|name| name.polarisation)),
             path: scan.pointing.map(|_| path_of(&header)),
-            beam_width_degrees: has_beam.then_some(header.beam_width_degrees),
-            bands: Band { low_hz, high_hz, start_s, end_s: start_s + header.duration_s() }
-                .without(masks.clone().cloned()),
+            beam_width_degrees: states_beam_width(&header, &element).then_some(header.beam_width_degrees),
+            bands: unmasked.without(masks.clone().cloned()),
             limits: limits(&header, survey.as_ref().map_or(0.0, |survey| survey.min_drift_hz_per_s)),
             subband_hz: Some([band.base_hz, band.sample_rate_hz]),
             masks_hz: masks.map(|mask| [*mask.start(), *mask.end()]).collect(),
-            hits: hits.map(|(signal, is_best)| hit(&header, start_s, signal, is_best)).collect(),
+            hits: without_repeated_bests(reported.chain(bests)),
             scan,
             ..Self::default()
         })
     }
 }
 
-fn hit(header: &Header, start_s: f64, signal: Signal, is_best: bool) -> Hit {
+fn hit(header: &Header, start_s: f64, signal: Signal) -> Hit {
     let Footprint { strength, track, .. } = Footprint::of(&signal, header);
     let middle_s = start_s + (signal.time_jd - header.recorded_jd) * SECONDS_PER_DAY;
+    let middle_s = middle_s.clamp(-LONGEST_S, LONGEST_S);
     Hit {
-        found: Found::Signal(signal),
-        is_best,
-        strength,
-        middle_s: middle_s.clamp(-LONGEST_S, LONGEST_S),
+        track: Track::through(signal.detection_freq_hz, middle_s, signal.chirp_hz_per_s),
+        measurement: Measurement::Signal(signal),
         duration_s: (track.span_s[1] - track.span_s[0]).max(track.spectrum_s).min(LONGEST_S),
         bin_hz: track.spectrum_s.recip(),
+        strength,
+        is_best: false,
+        is_also_best: false,
     }
 }
 
+fn states_beam_width(header: &Header, element: &Element) -> bool {
+    let data = child(element, "data_desc");
+    if text(data, "scan_name").is_some() {
+        return text(data, "scan_beam_width").is_some();
+    }
+    // In a workunit from `split` that names no scan, a beam of exactly 1° was only assumed.
+    let is_from_split = SplitName::parse(&header.name).is_some();
+    !is_from_split || number(child(element, "receiver_cfg"), "beam_width") != Some(1.0)
+}
+
 fn scan_of(header: &Header, element: &Element) -> Scan {
-    let (data, first) = (child(element, "data_desc"), header.track[0]);
+    let data = child(element, "data_desc");
+    let first = header.track[0];
     let facts = Scan { target: text(data, "target"), site: Site::in_header(element), ..Scan::default() };
     if let Some(name) = text(data, "scan_name") {
         let pointing = number(data, "scan_ra").zip(number(data, "scan_dec")).map(Into::into);
         return Scan { name, start_jd: number(data, "scan_start_jd"), pointing, ..facts };
     }
     Scan {
-        name: split_name(&header.name).map_or(header.name.as_str(), |(stem, _)| stem).to_owned(),
+        name: SplitName::parse(&header.name).map_or(header.name.as_str(), |name| name.stem).to_owned(),
         start_jd: Some(header.recorded_jd)
             .filter(|jd| !(ASSUMED_START_JD..ASSUMED_START_JD + 1.0).contains(jd)),
         pointing: Some([first.ra_hours, first.decl_degrees]).filter(|&pointing| pointing != [0.0; 2]),
@@ -98,14 +104,23 @@ fn scan_of(header: &Header, element: &Element) -> Scan {
     }
 }
 
-/// The stem and the polarisation in a name that `split` gave: STEM.tTIME.cCHANNEL.pPOLARISATION.sSUBBAND, and perhaps more.
-fn split_name(name: &str) -> Option<(&str, usize)> {
-    let (stem, rest) = name.rsplit_once(".t")?;
-    Some((stem, rest.split('.').nth(2)?.strip_prefix('p')?.parse().ok()?))
+/// A name that `split` gave: STEM.tTIME.cCHANNEL.pPOLARISATION.sSUBBAND, and perhaps more.
+struct SplitName<'a> {
+    stem: &'a str,
+    polarisation: usize,
+}
+
+impl<'a> SplitName<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let (stem, rest) = name.rsplit_once(".t")?;
+        let polarisation = rest.split('.').nth(2)?.strip_prefix('p')?.parse().ok()?;
+        Some(Self { stem, polarisation })
+    }
 }
 
 fn path_of(header: &Header) -> [[f64; 2]; 2] {
-    let (first, last) = (header.track[0], header.track[header.track.len() - 1]);
+    let first = header.track[0];
+    let last = header.track[header.track.len() - 1];
     let turned_hours = last.ra_hours - first.ra_hours;
     let unwrapped_hours = last.ra_hours - 24.0 * (turned_hours / 24.0).round();
     [[first.ra_hours, first.decl_degrees], [unwrapped_hours, last.decl_degrees]]
@@ -122,12 +137,11 @@ fn limits(header: &Header, min_drift_hz_per_s: f64) -> Limits {
         Kind::Gaussian => header.is_drift_scan(),
         _ => true,
     };
-    let thresholds = Kind::ALL.into_iter().filter(is_sought).map(|kind| {
-        (
-            kind.into(),
-            if kind == Kind::Pulse { header.pulse.thresh } else { strength::threshold(header, kind) },
-        )
-    });
+    let threshold = |kind| match kind {
+        Kind::Pulse => header.pulse.thresh,
+        _ => strength::threshold(header, kind),
+    };
+    let thresholds = Kind::ALL.into_iter().filter(is_sought).map(|kind| (kind.into(), threshold(kind)));
     let bin_hz = header.band.sample_rate_hz / longest as f64;
     Limits {
         bin_hz,

@@ -1,65 +1,64 @@
 //! A hit of any kind.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::search::Search;
 use crate::formats::signal::{Detail, Kind, Signal};
+use crate::sky::{Hertz, SeenLine, Track};
 use crate::tones::Tone;
 
-/// Version 8's five kinds, and the tone.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
+/// Version 8's five [kinds](Kind) of signal, and the tone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum HitKind {
+#[non_exhaustive]
+pub enum HitKind {
+    /// One strong bin in one spectrum.
     #[default]
     Spike,
+    /// An echo: the samples resemble themselves after a delay.
     Autocorr,
+    /// Power that rises and falls as the beam passes.
     Gaussian,
+    /// Power that repeats with a period.
     Pulse,
+    /// Three evenly spaced bursts.
     Triplet,
+    /// A drifting tone from a tone search.
     Tone,
 }
 
-/// What one search saw of a source.
+/// What one search saw of a source. Its times are counted from the scan's start.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Hit {
-    pub found: Found,
-    /// It is only the best of its kind in a result, and may be under the threshold.
-    pub is_best: bool,
-    /// Its measure over the threshold of its kind, so 1 is just at the threshold.
-    pub strength: f64,
-    /// The middle of the time in which it was measured, counted from the scan's start, and that time's length.
-    pub middle_s: f64,
+    pub measurement: Measurement,
+    /// It is given at the middle of the time in which the hit was measured.
+    pub track: Track,
+    /// The length of that time.
     pub duration_s: f64,
     pub bin_hz: f64,
+    /// Its measure over the threshold of its kind, so 1 is just at the threshold.
+    pub strength: f64,
+    /// It is only the best of its kind in a result, and may be under the threshold.
+    pub is_best: bool,
+    /// It is over the threshold, and its result names it as the best of its kind too.
+    pub is_also_best: bool,
 }
 
+/// A hit as its search reported it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Found {
+pub(crate) enum Measurement {
     Signal(Signal),
-    Tone(ToneHit),
-}
-
-/// The fields are those of a [`Tone`](crate::tones::Tone), but times are counted from the scan's start.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ToneHit {
-    /// Its frequency at the search's start, and at the hit's middle.
-    pub freq_hz: f64,
-    pub middle_hz: f64,
-    pub chirp_hz_per_s: f64,
-    pub width_hz: f64,
-    pub cn0_hz: f64,
-    pub false_alarms: f64,
-    pub duty: f64,
-    pub times_s: [f64; 2],
-    pub is_injected: bool,
+    /// Its times are counted from the scan's start, but its `freq_hz` is still that at the search's start.
+    Tone(Tone),
 }
 
 impl HitKind {
-    pub const ALL: [Self; 6] =
-        [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet, Self::Tone];
+    /// Every kind.
+    pub const ALL: &[Self] =
+        &[Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet, Self::Tone];
 
+    /// Its name in tables and in a catalogue.
     pub fn name(self) -> &'static str {
         Kind::ALL.get(self as usize).map_or("tone", |kind| kind.name())
     }
@@ -73,29 +72,20 @@ impl From<Kind> for HitKind {
 
 impl Hit {
     /// The hit of a tone whose search starts this far into the scan.
-    pub(crate) fn of_tone(tone: &Tone, search_start_s: f64) -> Self {
-        let &Tone { freq_hz, chirp_hz_per_s, width_hz, cn0_hz, false_alarms, duty, bin_hz, strength, .. } =
-            tone;
-        let (start_s, middle_s) = (search_start_s, tone.measured_s.start.midpoint(tone.measured_s.end));
-        let found = ToneHit {
-            freq_hz,
-            middle_hz: freq_hz + chirp_hz_per_s * middle_s,
-            chirp_hz_per_s,
-            width_hz,
-            cn0_hz,
-            false_alarms,
-            duty,
-            times_s: [start_s + tone.times_s.start, start_s + tone.times_s.end],
-            is_injected: tone.is_injected,
-        };
-        let duration_s = (tone.measured_s.end - tone.measured_s.start).max(bin_hz.recip());
-        Hit {
-            found: Found::Tone(found),
+    pub fn of_tone(tone: &Tone, search_start_s: f64) -> Self {
+        let in_scan = |times_s: &Range<f64>| search_start_s + times_s.start..search_start_s + times_s.end;
+        let middle_s = tone.measured_s.start.midpoint(tone.measured_s.end);
+        let middle_hz = Track::<Hertz>::starting_at(tone.freq_hz, tone.chirp_hz_per_s).at(middle_s);
+        let moved =
+            Tone { times_s: in_scan(&tone.times_s), measured_s: in_scan(&tone.measured_s), ..tone.clone() };
+        Self {
+            measurement: Measurement::Tone(moved),
+            track: Track::through(middle_hz, search_start_s + middle_s, tone.chirp_hz_per_s),
+            duration_s: (tone.measured_s.end - tone.measured_s.start).max(tone.bin_hz.recip()),
+            bin_hz: tone.bin_hz,
+            strength: tone.strength,
             is_best: false,
-            strength,
-            middle_s: start_s + middle_s,
-            duration_s,
-            bin_hz,
+            is_also_best: false,
         }
     }
 
@@ -104,37 +94,48 @@ impl Hit {
     }
 
     pub fn signal(&self) -> Option<&Signal> {
-        match &self.found {
-            Found::Signal(signal) => Some(signal),
-            Found::Tone(_) => None,
+        match &self.measurement {
+            Measurement::Signal(signal) => Some(signal),
+            Measurement::Tone(_) => None,
         }
     }
 
-    pub fn tone(&self) -> Option<&ToneHit> {
-        match &self.found {
-            Found::Signal(_) => None,
-            Found::Tone(tone) => Some(tone),
+    pub fn tone(&self) -> Option<&Tone> {
+        match &self.measurement {
+            Measurement::Signal(_) => None,
+            Measurement::Tone(tone) => Some(tone),
         }
     }
 
-    /// Its frequency at `middle_s`.
+    /// The middle of the time in which it was measured.
+    pub fn middle_s(&self) -> f64 {
+        self.track.time
+    }
+
+    /// Its frequency at that time.
     pub fn middle_hz(&self) -> f64 {
-        match &self.found {
-            Found::Signal(signal) => signal.detection_freq_hz,
-            Found::Tone(tone) => tone.middle_hz,
-        }
+        self.track.frequency
     }
 
-    /// Its frequency at a time that is counted from the scan's start.
-    pub fn hz_at(&self, time_s: f64) -> f64 {
-        self.middle_hz() + self.drift_hz_per_s() * (time_s - self.middle_s)
+    /// The start and the end of the time in which it was measured.
+    pub fn measured_s(&self) -> [f64; 2] {
+        [self.middle_s() - self.duration_s / 2.0, self.middle_s() + self.duration_s / 2.0]
     }
 
-    pub fn drift_hz_per_s(&self) -> f64 {
-        match &self.found {
-            Found::Signal(signal) => signal.chirp_hz_per_s,
-            Found::Tone(tone) => tone.chirp_hz_per_s,
-        }
+    /// The start and the end of the integrations in which a tone was found. For other kinds, it is the measured time.
+    pub fn found_s(&self) -> [f64; 2] {
+        self.tone().map_or(self.measured_s(), |tone| [tone.times_s.start, tone.times_s.end])
+    }
+
+    /// A tone's line, by which it is known in other searches of its scan.
+    pub fn line(&self) -> Option<SeenLine> {
+        Some(SeenLine {
+            track: self.track,
+            width_hz: self.tone()?.width_hz,
+            bin_hz: self.bin_hz,
+            times_s: self.found_s(),
+            duration_s: self.duration_s,
+        })
     }
 
     /// How far its drift may be from the truth, at about three standard deviations. That is some bins in its own time.
@@ -167,13 +168,27 @@ impl Hit {
 
     /// The time for which tables give its frequency: when it was seen, or the start of that for a tone.
     pub fn seen_s(&self) -> f64 {
-        self.tone().map_or(self.middle_s, |tone| tone.times_s[0])
+        self.tone().map_or(self.middle_s(), |tone| tone.times_s.start)
     }
 
-    /// Where the antenna pointed when it was seen, if that is known.
-    pub fn pointing(&self, search: &Search) -> Option<[f64; 2]> {
-        let is_moving = search.path.is_some_and(|[first, last]| first != last);
-        let own = self.signal().filter(|_| is_moving).map(|signal| [signal.ra_hours, signal.decl_degrees]);
-        own.or_else(|| search.pointing_at(self.middle_s))
+    /// Its frequency at that time.
+    pub fn seen_hz(&self) -> f64 {
+        self.track.at(self.seen_s())
     }
+}
+
+/// A result lists a signal twice if it is both reported and a best. This keeps the first, and marks it.
+pub(super) fn without_repeated_bests(hits: impl IntoIterator<Item = Hit>) -> Vec<Hit> {
+    let mut kept: Vec<Hit> = Vec::new();
+    for hit in hits {
+        let is_same = |other: &&mut Hit| !other.is_best && other.measurement == hit.measurement;
+        if hit.is_best
+            && let Some(reported) = kept.iter_mut().find(is_same)
+        {
+            reported.is_also_best = true;
+        } else {
+            kept.push(hit);
+        }
+    }
+    kept
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::box_tree::{Bounds, BoxTree, Entry, around};
+use super::box_tree::{Bounds, BoxTree, Entry, around, widened};
 use super::hit::{Hit, HitKind};
 use super::search::{Method, Search};
 use crate::v8::footprint::{Footprint, Trace};
@@ -13,12 +13,12 @@ use crate::v8::same_source::{self, SAME_RESOLUTION};
 
 /// Two workunits are neighbours if their bases are within this many of their widths.
 pub(super) const NEIGHBOURS_WIDTHS: f64 = 1.5;
-/// Two tones are one if they are within this many bins of each other, beside their widths.
-const SAME_TONE_BINS: f64 = 6.0;
+/// Tones and echoes are compared whatever their bins, so they have this place among the logs of the others' bin widths.
+const UNBINNED_CLASS: f64 = -100.0;
 
+/// Where to find a hit among some searches.
 #[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
-    pub hit: &'a Hit,
+pub(crate) struct HitPart {
     /// The index of its search, and its own among that one's hits.
     pub search: u32,
     pub index: u32,
@@ -26,142 +26,172 @@ pub(crate) struct Part<'a> {
     strength: f64,
 }
 
+/// The parts of one scan, in groups that are each one source. Parts are known by their ranks.
+struct Groups {
+    strongest: Vec<usize>,
+    /// It links the parts of each group into a list, which starts at the strongest.
+    next: Vec<Option<usize>>,
+}
+
+impl HitPart {
+    pub fn hit(self, searches: &[Search]) -> &Hit {
+        &self.search(searches).hits[self.index as usize]
+    }
+
+    fn search(self, searches: &[Search]) -> &Search {
+        &searches[self.search as usize]
+    }
+}
+
 /// The chosen hits of these searches, the strongest first.
-pub(crate) fn ranked(searches: &[Search], is_chosen: impl Fn(&Hit) -> bool) -> Vec<Part<'_>> {
-    let all = searches.iter().zip(0..).flat_map(|(own, search)| {
-        own.hits.iter().zip(0..).map(move |(hit, index)| Part { hit, search, index, strength: hit.strength })
-    });
-    let mut parts = Vec::from_iter(all.filter(|part| is_chosen(part.hit)));
+pub(crate) fn ranked(searches: &[Search], is_chosen: impl Fn(&Hit) -> bool) -> Vec<HitPart> {
+    let mut parts = Vec::new();
+    for (search, Search { hits, .. }) in (0..).zip(searches) {
+        let chosen = (0..).zip(hits).filter(|(_, hit)| is_chosen(hit));
+        parts.extend(chosen.map(|(index, hit)| HitPart { search, index, strength: hit.strength }));
+    }
     parts.par_sort_by(|a, b| b.strength.total_cmp(&a.strength));
     parts
 }
 
 /// For each ranked part, the index of its source's strongest. `scan_of` numbers the scan of a search.
-pub(crate) fn wholes(searches: &[Search], ranked: &[Part], scan_of: impl Fn(u32) -> u32) -> Vec<u32> {
-    // Version 8's own results list a source many times, and are left as they are.
+pub(crate) fn strongest_parts(
+    searches: &[Search],
+    ranked: &[HitPart],
+    scan_of: impl Fn(u32) -> u32,
+) -> Vec<u32> {
     let mut by_scan = BTreeMap::<_, Vec<u32>>::new();
-    for (part, index) in ranked.iter().zip(0..).filter(|(part, _)| !part.hit.is_best) {
-        let method = searches[part.search as usize].method;
-        if method != Method::V8 {
+    for (index, part) in (0..).zip(ranked) {
+        let method = part.search(searches).method;
+        // Version 8's own results list a source many times, and are left as they are.
+        if method != Method::V8 && !part.hit(searches).is_best {
             by_scan.entry((scan_of(part.search), method)).or_default().push(index);
         }
     }
-    let link = |(_, indices): (_, Vec<u32>)| {
+    let scans = Vec::from_iter(by_scan.into_values());
+    let group = |indices: &Vec<u32>| {
         let parts = Vec::from_iter(indices.iter().map(|&index| ranked[index as usize]));
-        Vec::from_iter(
-            indices.iter().zip(in_one_scan(searches, &parts)).map(|(&index, whole)| (index, indices[whole])),
-        )
+        group_in_one_scan(searches, &parts).strongest
     };
-    let mut wholes = Vec::from_iter(0..ranked.len() as u32);
-    for (index, whole) in by_scan.into_par_iter().map(link).collect::<Vec<_>>().into_iter().flatten() {
-        wholes[index as usize] = whole;
+    let strongest_by_scan: Vec<Vec<usize>> = scans.par_iter().map(group).collect();
+    let mut strongest = Vec::from_iter(0..ranked.len() as u32);
+    for (indices, strongest_in_scan) in scans.iter().zip(strongest_by_scan) {
+        for (&index, rank) in indices.iter().zip(strongest_in_scan) {
+            strongest[index as usize] = indices[rank];
+        }
     }
-    wholes
+    strongest
 }
 
-fn in_one_scan(searches: &[Search], parts: &[Part]) -> Vec<usize> {
-    let search = |part: &Part| &searches[part.search as usize];
-    let entry = |(part, rank): (&Part, u32)| Entry {
-        bounds: reach(part.hit, search(part)),
+fn group_in_one_scan(searches: &[Search], parts: &[HitPart]) -> Groups {
+    let entry = |(rank, part): (u32, &HitPart)| Entry {
+        bounds: reach(part.hit(searches), part.search(searches)),
         rank,
         label: part.search,
         item: rank,
     };
-    let tree = BoxTree::new(parts.iter().zip(0..).map(entry).collect());
-    // `next` links the parts of each source into a list, which starts at the strongest.
-    let (mut wholes, mut next) = (Vec::from_iter(0..parts.len()), vec![None::<usize>; parts.len()]);
-    for (rank, part) in parts.iter().enumerate() {
+    let tree = BoxTree::new((0..).zip(parts).map(entry).collect());
+    let mut groups = Groups::of_one_each(parts.len());
+    for (rank, &part) in parts.iter().enumerate() {
+        let bounds = extent(part.hit(searches));
         // A weak part may be all that joins two stronger ones, before it and after it.
         loop {
-            let members = |part: usize| std::iter::successors(Some(wholes[part]), |&member| next[member]);
             let is_its_source = |entry: &Entry| {
-                let (index, other) = (entry.item as usize, &parts[entry.item as usize]);
+                let other = entry.item as usize;
                 // A search has already told apart the sources within it.
-                let is_new =
-                    |own: usize| members(index).all(|member| parts[member].search != parts[own].search);
-                wholes[index] != wholes[rank]
-                    && is_view_of([(other.hit, search(other)), (part.hit, search(part))])
-                    && members(rank).all(is_new)
+                let is_from_another_search = |own: usize| {
+                    groups.members(other).all(|member| parts[member].search != parts[own].search)
+                };
+                groups.strongest[other] != groups.strongest[rank]
+                    && is_view_of(searches, parts[other], part)
+                    && groups.members(rank).all(is_from_another_search)
             };
-            let Some(found) = tree.best(&extent(part.hit), rank as u32, Some(part.search), is_its_source)
-            else {
-                break;
-            };
-            let both = [wholes[rank], wholes[found.item as usize]];
-            let (whole, joining) = (both[0].min(both[1]), Vec::from_iter(members(both[0].max(both[1]))));
-            joining.iter().for_each(|&member| wholes[member] = whole);
-            next[joining[joining.len() - 1]] = next[whole].replace(joining[0]);
+            match tree.best(&bounds, rank as u32, Some(part.search), is_its_source) {
+                Some(found) => groups.join(rank, found.item as usize),
+                None => break,
+            }
         }
     }
-    wholes
+    groups
+}
+
+impl Groups {
+    fn of_one_each(parts: usize) -> Self {
+        Self { strongest: Vec::from_iter(0..parts), next: vec![None; parts] }
+    }
+
+    /// All the parts of this one's group.
+    fn members(&self, part: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.strongest[part]), |&member| self.next[member])
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let stronger = self.strongest[a].min(self.strongest[b]);
+        let weaker = self.strongest[a].max(self.strongest[b]);
+        let joining = Vec::from_iter(self.members(weaker));
+        for &member in &joining {
+            self.strongest[member] = stronger;
+        }
+        let last = joining[joining.len() - 1];
+        self.next[last] = self.next[stronger];
+        self.next[stronger] = Some(weaker);
+    }
 }
 
 /// The frequencies and times at which a hit was seen, and its class.
 fn extent(hit: &Hit) -> Bounds {
-    let times_s = hit.tone().map_or(around(hit.middle_s, hit.duration_s / 2.0), |tone| tone.times_s);
-    [swept(hit, times_s, hit.bin_hz + hit.width_hz()), times_s, [class(hit); 2]]
+    let times_s = hit.found_s();
+    let beside_hz = hit.line().map_or(2.0 * hit.bin_hz, |line| line.longest_reach_hz());
+    [widened(hit.track.swept(times_s), beside_hz), times_s, [class(hit); 2]]
 }
 
 /// Where the weaker parts of its source can lie.
 fn reach(hit: &Hit, search: &Search) -> Bounds {
-    let Some([_, rate_hz]) = search.subband_hz else {
-        let [_, times_s, _] = extent(hit);
-        return [swept(hit, times_s, SAME_TONE_BINS * hit.bin_hz + hit.width_hz()), times_s, [class(hit); 2]];
-    };
+    let Some([_, rate_hz]) = search.subband_hz else { return extent(hit) };
     let times_s = around(search.start_s + search.duration_s / 2.0, 1.5 * search.duration_s);
     // This covers the sidelobes and the wander that a footprint allows for.
     let beside_hz = hit.bin_hz * SAME_RESOLUTION.sqrt() * (2.0 + hit.strength.sqrt()) + 2.0;
     let frequencies_hz = match hit.kind() {
         HitKind::Autocorr => around(hit.middle_hz(), NEIGHBOURS_WIDTHS * rate_hz),
-        _ => swept(hit, times_s, beside_hz),
+        _ => widened(hit.track.swept(times_s), beside_hz),
     };
     [frequencies_hz, times_s, around(class(hit), SAME_RESOLUTION.log2() + 0.5)]
 }
 
-fn swept(hit: &Hit, times_s: [f64; 2], beside_hz: f64) -> [f64; 2] {
-    let [first, last] = times_s.map(|time_s| hit.hz_at(time_s));
-    [first.min(last) - beside_hz, first.max(last) + beside_hz]
-}
-
 fn class(hit: &Hit) -> f64 {
     match hit.kind() {
-        HitKind::Tone | HitKind::Autocorr => -100.0,
+        HitKind::Tone | HitKind::Autocorr => UNBINNED_CLASS,
         _ => hit.bin_hz.log2(),
     }
 }
 
-/// Whether the second hit is a weaker view of the first one's source.
-fn is_view_of([(strong, own), (weak, other)]: [(&Hit, &Search); 2]) -> bool {
-    let (Some([own_hz, rate_hz]), Some([other_hz, _])) = (own.subband_hz, other.subband_hz) else {
-        return is_same_tone(strong, weak);
+/// Whether the weak part is another view of the strong one's source.
+fn is_view_of(searches: &[Search], strong: HitPart, weak: HitPart) -> bool {
+    let own = strong.search(searches);
+    let other = weak.search(searches);
+    let strong = strong.hit(searches);
+    let weak = weak.hit(searches);
+    let Some(([own_hz, rate_hz], [other_hz, _])) = own.subband_hz.zip(other.subband_hz) else {
+        return strong.line().zip(weak.line()).is_some_and(|(strong, weak)| strong.is_same_tone(&weak));
     };
     let is_neighbour = own.name != other.name && (own_hz - other_hz).abs() <= NEIGHBOURS_WIDTHS * rate_hz;
-    let spike_thresh = || own.limits.faintest_cn0_hz / own.limits.bin_hz;
-    match (footprint(strong), footprint(weak), strong.delay_s().zip(weak.delay_s())) {
-        (_, _, Some((own_s, other_s))) => is_neighbour && same_source::is_same_delay(own_s, other_s),
-        (Some(strong), Some(weak), _) => {
-            is_neighbour && same_source::in_neighbours(&strong, &weak, spike_thresh())
-        }
-        _ => false,
+    if !is_neighbour {
+        return false;
     }
-}
-
-/// Whether two lines are together in the middle of their common time, and hardly part within it.
-fn is_same_tone(a: &Hit, b: &Hit) -> bool {
-    let Some((own, other)) = a.tone().zip(b.tone()) else { return false };
-    let [start_s, end_s] = [own.times_s[0].max(other.times_s[0]), own.times_s[1].min(other.times_s[1])];
-    let reach_hz = SAME_TONE_BINS * a.bin_hz.min(b.bin_hz) + own.width_hz + other.width_hz;
-    let parting_hz = (own.chirp_hz_per_s - other.chirp_hz_per_s) * a.duration_s.min(b.duration_s);
-    let middle_s = start_s.midpoint(end_s);
-    (a.hz_at(middle_s) - b.hz_at(middle_s)).abs() <= reach_hz && parting_hz.abs() <= 2.0 * reach_hz
+    if let Some((own_s, other_s)) = strong.delay_s().zip(weak.delay_s()) {
+        return same_source::is_same_delay(own_s, other_s);
+    }
+    let spike_thresh = own.limits.faintest_cn0_hz / own.limits.bin_hz;
+    let footprints = footprint(strong).zip(footprint(weak));
+    footprints.is_some_and(|(strong, weak)| same_source::in_neighbours(&strong, &weak, spike_thresh))
 }
 
 /// Its track is counted from 0 Hz and the scan's start.
 fn footprint(hit: &Hit) -> Option<Footprint> {
     let track = Trace {
-        offset_hz: hit.hz_at(0.0),
-        drift_hz_per_s: hit.drift_hz_per_s(),
-        span_s: around(hit.middle_s, hit.duration_s / 2.0),
+        offset_hz: hit.track.at(0.0),
+        drift_hz_per_s: hit.track.drift,
+        span_s: hit.measured_s(),
         spectrum_s: hit.bin_hz.recip(),
     };
     hit.signal().map(|signal| Footprint { kind: signal.kind(), strength: hit.strength, track })

@@ -3,88 +3,71 @@
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::columns::Columns;
-use super::database::{Catalogue, Json, failure};
-use super::first_release;
 use super::search::{Band, Failure, Limits, Scan, Search};
-use crate::error::Error;
+use super::sql::{self, Json};
 use crate::formats::origin::Site;
 
-impl Catalogue {
-    /// Gives each search to `take`, in the order in which they were added, and returns the failures. No other process can
-    /// commit meanwhile.
-    pub fn read(
-        &self,
-        with_progress: bool,
-        mut take: impl FnMut(Search) -> Result<(), Error>,
-    ) -> Result<Vec<Failure>, Error> {
-        let (connection, failed) = (&self.connection, |error| failure(&self.path, error, false));
-        let _snapshot = connection.unchecked_transaction().map_err(failed)?;
-        let (workunits, mut failures) =
-            first_release::workunits(connection, self.has_schema).map_err(failed)?;
-        for workunit in workunits {
-            take(workunit.read(connection, &self.path).map_err(failed)?)?;
-        }
-        if self.has_schema {
-            for id in all(connection, "SELECT id FROM searches ORDER BY id", [], |row| row.get(0))
-                .map_err(failed)?
-            {
-                take(whole(connection, id, with_progress).map_err(failed)?.0)?;
-            }
-            let failure = |row: &Row| Ok(Failure { name: row.get(0)?, cause: row.get(1)? });
-            failures.extend(
-                all(connection, "SELECT name, cause FROM failures ORDER BY name", [], failure)
-                    .map_err(failed)?,
-            );
-        }
-        Ok(failures)
-    }
-
-    /// The search with this key, with its progress but without its hits.
-    pub fn find(&self, key: &str) -> Result<Option<Search>, Error> {
-        let found = id_of(&self.connection, key)
-            .and_then(|id| id.map(|id| head(&self.connection, id, true)).transpose());
-        found.map_err(|error| failure(&self.path, error, false))
-    }
+/// A search with its hits, and the link of each of those.
+pub(super) struct StoredSearch {
+    pub search: Search,
+    pub links: Vec<Link>,
 }
 
-pub(super) fn all<T>(
+/// The cells of a row of `signals` that join it to others.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub id: i64,
+    pub part_of: Option<i64>,
+}
+
+/// The numbers of all the searches, in the order in which they were added.
+pub(super) fn search_ids(connection: &Connection) -> rusqlite::Result<Vec<i64>> {
+    sql::column(connection, "SELECT id FROM searches ORDER BY id", [])
+}
+
+/// The workunits that a BOINC project got no result for, and then the damaged files.
+pub(super) fn failures(connection: &Connection) -> rusqlite::Result<Vec<Failure>> {
+    let read = |row: &Row| Ok(Failure { name: row.get(0)?, cause: row.get(1)? });
+    let given_up =
+        "SELECT name, 'BOINC gave it up with error ' || error_mask FROM given_up ORDER BY workunit_id";
+    let mut failures = sql::rows(connection, given_up, [], read)?;
+    failures.extend(sql::rows(connection, "SELECT name, cause FROM failures ORDER BY name", [], read)?);
+    Ok(failures)
+}
+
+/// The search with this key, without its hits.
+pub(super) fn find(
     connection: &Connection,
-    query: &str,
-    parameters: impl rusqlite::Params,
-    read: impl FnMut(&Row) -> rusqlite::Result<T>,
-) -> rusqlite::Result<Vec<T>> {
-    connection.prepare_cached(query)?.query_map(parameters, read)?.collect()
+    key: &str,
+    with_progress: bool,
+) -> rusqlite::Result<Option<Search>> {
+    let mut query = connection.prepare_cached("SELECT id FROM searches WHERE key = ?")?;
+    let id = query.query_row([key], |row| row.get(0)).optional()?;
+    id.map(|id| without_hits(connection, id, with_progress)).transpose()
 }
 
-pub(super) fn id_of(connection: &Connection, key: &str) -> rusqlite::Result<Option<i64>> {
-    connection
-        .prepare_cached("SELECT id FROM searches WHERE key = ?")?
-        .query_row([key], |row| row.get(0))
-        .optional()
-}
-
-/// The `id` and the `part_of` of a row of `signals`.
-pub(super) type Link = (i64, Option<i64>);
-
-/// A search, and the link of each of its hits.
-pub(super) fn whole(
+pub(super) fn with_hits(
     connection: &Connection,
     id: i64,
     with_progress: bool,
-) -> rusqlite::Result<(Search, Vec<Link>)> {
-    let (names, count) = (Columns::NAMES.join(", "), Columns::NAMES.len());
+) -> rusqlite::Result<StoredSearch> {
+    let count = Columns::NAMES.len();
+    let names = Columns::NAMES.join(", ");
     let query = format!("SELECT {names}, id, part_of FROM signals WHERE search_id = ? ORDER BY id");
-    let read = |row: &Row| Ok((Columns::read(row)?.into_hit(), (row.get(count)?, row.get(count + 1)?)));
-    let (hits, links) = all(connection, &query, [id], read)?.into_iter().unzip();
-    Ok((Search { hits, ..head(connection, id, with_progress)? }, links))
+    let mut links = Vec::new();
+    let hits = sql::rows(connection, &query, [id], |row| {
+        links.push(Link { id: row.get(count)?, part_of: row.get(count + 1)? });
+        Ok(Columns::read(row)?.into_hit())
+    })?;
+    let search = Search { hits, ..without_hits(connection, id, with_progress)? };
+    Ok(StoredSearch { search, links })
 }
 
-/// A search without its hits.
-pub(super) fn head(connection: &Connection, id: i64, with_progress: bool) -> rusqlite::Result<Search> {
+fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqlite::Result<Search> {
     let band = |row: &Row| {
         Ok(Band { low_hz: row.get(0)?, high_hz: row.get(1)?, start_s: row.get(2)?, end_s: row.get(3)? })
     };
-    let bands = all(
+    let bands = sql::rows(
         connection,
         "SELECT low_hz, high_hz, start_s, end_s FROM bands WHERE search_id = ? ORDER BY rowid",
         [id],
@@ -125,7 +108,8 @@ pub(super) fn head(connection: &Connection, id: i64, with_progress: bool) -> rus
 }
 
 fn scan(row: &Row) -> rusqlite::Result<Scan> {
-    let (place, height_m) = (pair(row, ["latitude_degrees", "longitude_degrees"])?, row.get("height_m")?);
+    let place = pair(row, ["latitude_degrees", "longitude_degrees"])?;
+    let height_m = row.get("height_m")?;
     Ok(Scan {
         name: row.get("name")?,
         target: row.get("target")?,

@@ -1,4 +1,4 @@
--- Version 2 of the catalogue. docs/catalogue.md explains each column.
+-- Version 3 of the catalogue. docs/catalogue.md explains each column.
 
 CREATE TABLE scans (
     id INTEGER PRIMARY KEY,
@@ -91,7 +91,8 @@ CREATE TABLE signals (
     injected INTEGER,
     from_s REAL,
     to_s REAL,
-    middle_hz REAL
+    middle_hz REAL,
+    also_best INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX signals_by_search ON signals (search_id);
 
@@ -100,11 +101,9 @@ CREATE TABLE failures (name TEXT PRIMARY KEY, cause TEXT NOT NULL);
 CREATE TABLE assimilated (workunit_id INTEGER PRIMARY KEY, search_key TEXT NOT NULL);
 CREATE INDEX assimilated_by_search ON assimilated (search_key);
 
+CREATE TABLE given_up (workunit_id INTEGER PRIMARY KEY, name TEXT NOT NULL, error_mask INTEGER NOT NULL);
+
 CREATE VIEW sources AS
 SELECT scans.name AS scan, scans.target, signals.*
 FROM signals JOIN searches ON searches.id = search_id JOIN scans ON scans.id = scan_id
 WHERE part_of IS NULL AND NOT best;
-
--- The letters "mbcg".
-PRAGMA application_id = 0x6d626367;
-PRAGMA user_version = 2;

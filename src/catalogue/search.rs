@@ -7,8 +7,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::hit::{Hit, HitKind};
+use crate::error::Error;
+use crate::formats::file;
 use crate::formats::origin::Site;
 use crate::formats::time::SECONDS_PER_DAY;
+use crate::sky::astrometry::Velocities;
 
 /// One recording, or one workunit that `split` did not make. A fact is `None` if nobody has stated it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -49,9 +52,9 @@ pub(crate) struct Search {
     pub subband_hz: Option<[f64; 2]>,
     pub masks_hz: Vec<[f64; 2]>,
     pub warnings: Vec<String>,
-    /// A tone search's [`Settings`](crate::tones::Settings), as JSON.
+    /// A tone search's settings, as JSON.
     pub settings: Option<String>,
-    /// A tone search's [`Tally`](crate::tones::Tally), as JSON. It is read from a catalogue only on request.
+    /// A tone search's progress, as JSON. It is read from a catalogue only on request.
     pub progress: Option<String>,
     pub hits: Vec<Hit>,
 }
@@ -106,6 +109,23 @@ pub(crate) struct Failure {
     pub cause: String,
 }
 
+/// A catalogue is read from other folders, so it keeps a file's whole path.
+pub(crate) fn absolute(path: impl AsRef<Path>) -> String {
+    std::path::absolute(&path).as_deref().unwrap_or(path.as_ref()).display().to_string()
+}
+
+impl Failure {
+    /// The failure of the file that gave this error.
+    pub fn of(path: &Path, error: &Error) -> Self {
+        let cause = match error {
+            Error::Invalid { field, cause, .. } => format!("{field}: {cause}"),
+            Error::Read { source, .. } => source.to_string(),
+            other => other.to_string(),
+        };
+        Self { name: absolute(path), cause }
+    }
+}
+
 impl Scan {
     /// A text that is the same for all searches of one scan, and for no others.
     pub fn key(&self) -> String {
@@ -117,30 +137,47 @@ impl Scan {
     }
 
     /// Notes the folder of a file of this scan, if it is needed.
-    pub(super) fn found_in(self, file: &Path) -> Self {
-        let folder = || Some(std::path::absolute(file).ok()?.parent()?.display().to_string());
-        Self { folder: self.start_jd.is_none().then(folder).flatten(), ..self }
+    pub(super) fn found_in(self, path: &Path) -> Self {
+        if self.start_jd.is_some() || path == Path::new(file::IN_MEMORY) {
+            return self;
+        }
+        let path = std::path::absolute(path).unwrap_or_default();
+        Self { folder: path.parent().map(|folder| folder.display().to_string()), ..self }
     }
 }
 
 impl Search {
     /// Where the antenna pointed at a time.
     pub fn pointing_at(&self, time_s: f64) -> Option<[f64; 2]> {
-        let ([first, last], share) =
-            (self.path?, (time_s - self.start_s) / self.duration_s.max(f64::MIN_POSITIVE));
+        let [first, last] = self.path?;
+        let share = (time_s - self.start_s) / self.duration_s.max(f64::MIN_POSITIVE);
         let [ra_hours, decl_degrees] =
             [0, 1].map(|axis| first[axis] + (last[axis] - first[axis]) * share.clamp(0.0, 1.0));
         Some([ra_hours.rem_euclid(24.0), decl_degrees])
     }
 
+    /// Where the antenna pointed when one of its hits was seen, if that is known.
+    pub fn pointing_of(&self, hit: &Hit) -> Option<[f64; 2]> {
+        let is_moving = self.path.is_some_and(|[first, last]| first != last);
+        match hit.signal() {
+            Some(signal) if is_moving => Some([signal.ra_hours, signal.decl_degrees]),
+            _ => self.pointing_at(hit.middle_s()),
+        }
+    }
+
+    /// What a hit's frequency at a time is multiplied by to take out the telescope's motion. That needs its site, time
+    /// and pointing.
+    pub fn doppler_factor(&self, hit: &Hit, time_s: f64, velocities: &mut Velocities) -> Option<f64> {
+        velocities.doppler_factor(self.scan.site?, self.scan.jd_at(time_s)?, self.pointing_of(hit)?)
+    }
+
     /// Takes from an earlier copy of itself what it does not state about the antenna.
     pub fn keep_facts_of(&mut self, earlier: &Self) {
-        let Self { scan, path, beam_width_degrees, .. } = self;
-        scan.target = scan.target.take().or(earlier.scan.target.clone());
-        (scan.pointing, scan.site) =
-            (scan.pointing.or(earlier.scan.pointing), scan.site.or(earlier.scan.site));
-        (*path, *beam_width_degrees) =
-            (path.or(earlier.path), beam_width_degrees.or(earlier.beam_width_degrees));
+        self.scan.target = self.scan.target.take().or(earlier.scan.target.clone());
+        self.scan.pointing = self.scan.pointing.or(earlier.scan.pointing);
+        self.scan.site = self.scan.site.or(earlier.scan.site);
+        self.path = self.path.or(earlier.path);
+        self.beam_width_degrees = self.beam_width_degrees.or(earlier.beam_width_degrees);
     }
 
     /// The hertz times the seconds that its bands cover.
@@ -154,7 +191,8 @@ impl Search {
         match (self.ending == Ending::Partial, earlier.ending == Ending::Partial) {
             (true, true) => self.area() > earlier.area() || (self.area() == earlier.area() && gives_site),
             (false, false) => gives_site,
-            (_, is_unfinished) => is_unfinished,
+            (false, true) => true,
+            (true, false) => false,
         }
     }
 }
@@ -162,7 +200,8 @@ impl Search {
 impl Band {
     /// What is left of it without these frequencies.
     pub(super) fn without(self, gaps_hz: impl IntoIterator<Item = RangeInclusive<f64>>) -> Vec<Self> {
-        let (mut rest, mut pieces) = (self, Vec::new());
+        let mut rest = self;
+        let mut pieces = Vec::new();
         for gap in crate::band::ranges::joined(gaps_hz.into_iter().collect()) {
             pieces.push(Self { high_hz: rest.high_hz.min(*gap.start()), ..rest });
             rest.low_hz = rest.low_hz.max(*gap.end());

@@ -1,23 +1,18 @@
 //! `multibeam collect`
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 
 use super::antenna_args::SiteArg;
-use super::inputs::{self, Input};
 use super::interrupt::Interrupt;
 use super::output::{self, counted};
-use super::output_check::{is_same_file, open_catalogue};
-use super::{Status, UsageError, paths};
-use crate::SearchResult;
-use crate::catalogue::{Catalogue, Search, absolute};
-
-/// A kill loses at most about this much work.
-const COMMIT_PERIOD: Duration = Duration::from_millis(500);
+use super::output_check::open_catalogue;
+use super::progress::Bar;
+use super::{Status, UsageError, paths, print_errors};
+use crate::{CollectOptions, Collected, SearchResult};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -37,105 +32,60 @@ pub struct Arguments {
     workunit_error: Option<i64>,
 }
 
-#[derive(Default)]
-struct Counts {
-    added: usize,
-    hits: usize,
-    skipped: usize,
-    failed: usize,
-}
-
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let (interrupt, mut counts, path) = (Interrupt::install()?, Counts::default(), &arguments.output);
-    let (mut catalogue, status) = match (arguments.workunit_id, arguments.inputs.as_slice()) {
-        (None, _) => collect(arguments, &interrupt, &mut counts)?,
-        (Some(id), [input]) => (assimilate(arguments, id, input, &mut counts)?, Status::Success),
+    let interrupt = Interrupt::install()?;
+    let options = CollectOptions { site: arguments.site.site };
+    let collected = match (arguments.workunit_id, arguments.inputs.as_slice()) {
+        (None, _) => collect(arguments, &options, &interrupt)?,
+        (Some(id), [input]) => assimilate(arguments, &options, id, input)?,
         (Some(_), _) => bail!(UsageError("--workunit-id is for one input".into())),
     };
-    catalogue.link_parts(|| interrupt.check())?;
-    let Counts { added, hits, skipped, failed } = counts;
-    output::report(
-        json,
-        || json!({ "catalogue": path.to_string_lossy(), "added": added, "hits": hits, "skipped": skipped, "failed": failed }),
-        || {
-            let searches = counted(added, "search");
-            let others = [(skipped, "Skipped, as there already"), (failed, "Damaged or unread")];
-            let others = others
-                .iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, what)| format!(" {what}: {count}."));
-            format!(
-                "Added {searches} with {} to {}.{}",
-                counted(hits, "hit"),
-                path.display(),
-                String::from_iter(others)
-            )
-        },
-    )?;
+    let Collected { added, hits, skipped, failed, errors } = collected;
+    let status = print_errors(errors);
+    let path = &arguments.output;
+    let value = || {
+        let catalogue = path.to_string_lossy();
+        json!({ "catalogue": catalogue, "added": added, "hits": hits, "skipped": skipped, "failed": failed })
+    };
+    let text = || {
+        let mut text = format!(
+            "Added {} with {} to {}.",
+            counted(added, "search"),
+            counted(hits, "hit"),
+            path.display()
+        );
+        if skipped > 0 {
+            text += &format!(" Skipped, as there already: {skipped}.");
+        }
+        if failed > 0 {
+            text += &format!(" Damaged or unread: {failed}.");
+        }
+        text
+    };
+    output::report(json, value, text)?;
     Ok(status)
 }
 
-fn collect(arguments: &Arguments, interrupt: &Interrupt, counts: &mut Counts) -> Result<(Catalogue, Status)> {
-    let mut files = paths::result_and_catalogue_files(&arguments.inputs)?;
+fn collect(arguments: &Arguments, options: &CollectOptions, interrupt: &Interrupt) -> Result<Collected> {
+    // A slip in the inputs must not leave a new, empty catalogue behind.
+    let files = paths::result_and_catalogue_files(&arguments.inputs)?;
     let mut catalogue = open_catalogue(&arguments.output)?;
-    files.retain(|file| !is_same_file(file, &arguments.output));
-    let mut committed = Instant::now();
-    let status = inputs::read_all(&files, true, interrupt, |input| {
-        match input {
-            Input::Result(search) => {
-                let search = arguments.with_site(Search { file: absolute(&search.file), ..search });
-                counts.note(&search, catalogue.add(&search)?);
-            }
-            Input::Stored(search) => {
-                let search = arguments.with_site(search);
-                counts.note(&search, catalogue.add(&search)?);
-            }
-            Input::Damaged(failure) => {
-                catalogue.add_failure(&failure)?;
-                counts.failed += 1;
-            }
-            Input::Unread(_) => counts.failed += 1,
-        }
-        if committed.elapsed() >= COMMIT_PERIOD {
-            catalogue.commit()?;
-            committed = Instant::now();
-        }
-        Ok(())
-    });
-    // What was read before Ctrl-C is kept.
-    catalogue.commit()?;
-    Ok((catalogue, status?))
+    let bar = Bar::new(1);
+    let watch = |fraction: f64| {
+        bar.show(fraction, "reading");
+        interrupt.control_flow()
+    };
+    Ok(interrupt.wait_on(&files, || catalogue.collect(&files, options, watch))?)
 }
 
-fn assimilate(arguments: &Arguments, id: i64, input: &Path, counts: &mut Counts) -> Result<Catalogue> {
+fn assimilate(arguments: &Arguments, options: &CollectOptions, id: i64, input: &Path) -> Result<Collected> {
     if let Some(mask) = arguments.workunit_error {
-        let mut catalogue = open_catalogue(&arguments.output)?;
-        catalogue.assimilate_error(id, &input.to_string_lossy(), mask)?;
-        counts.failed = 1;
-        return Ok(catalogue);
+        return Ok(open_catalogue(&arguments.output)?.assimilate_error(
+            id,
+            &input.to_string_lossy(),
+            mask,
+        )?);
     }
     let result = SearchResult::read(input)?;
-    let (bests, search) = (result.bests().to_vec(), Search::of_result(input, result)?);
-    let search = arguments.with_site(Search { file: absolute(input), ..search });
-    let mut catalogue = open_catalogue(&arguments.output)?;
-    counts.note(&search, catalogue.assimilate(id, &search, &bests)?);
-    Ok(catalogue)
-}
-
-impl Arguments {
-    fn with_site(&self, mut search: Search) -> Search {
-        search.scan.site = self.site.site.or(search.scan.site);
-        search
-    }
-}
-
-impl Counts {
-    fn note(&mut self, search: &Search, is_added: bool) {
-        if is_added {
-            self.added += 1;
-            self.hits += search.hits.iter().filter(|hit| !hit.is_best).count();
-        } else {
-            self.skipped += 1;
-        }
-    }
+    Ok(open_catalogue(&arguments.output)?.assimilate(id, input, result, options)?)
 }

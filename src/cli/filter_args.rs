@@ -1,20 +1,18 @@
 //! The options that choose which hits a report lists.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
-use super::{UsageError, values};
-use crate::catalogue::HitKind;
-use crate::report::{Filter, Observations};
+use super::values;
+use crate::{Filter, HitKind};
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing hits")]
 pub struct FilterArgs {
     /// Only these kinds, with commas between them
-    #[arg(long, value_enum, value_delimiter = ',')]
+    #[arg(long, value_parser = one_of(HitKind::ALL, HitKind::name), value_delimiter = ',')]
     kind: Vec<HitKind>,
     /// Only these frequencies, such as 1420M-1421M
     #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
@@ -50,19 +48,8 @@ enum Answer {
 }
 
 impl FilterArgs {
-    /// Fails for a name that no scan has, since a slip would look like an empty sky.
-    pub fn filter(&self, observations: &Observations) -> Result<Filter> {
-        check_names(
-            "target",
-            &self.target,
-            observations.listed().filter_map(|search| search.scan.target.as_deref()).collect(),
-        )?;
-        check_names(
-            "scan",
-            &self.scan,
-            observations.listed().map(|search| search.scan.name.as_str()).collect(),
-        )?;
-        Ok(Filter {
+    pub fn filter(&self) -> Filter {
+        Filter {
             kinds: self.kind.clone(),
             frequencies_hz: self.frequencies.clone(),
             min_drift_hz_per_s: self.min_drift,
@@ -70,22 +57,28 @@ impl FilterArgs {
             min_strength: self.min_strength,
             targets: self.target.clone(),
             scans: self.scan.clone(),
-            off_target: self
-                .off_target
-                .iter()
-                .map(|&answer| (answer != Answer::Unknown).then_some(answer == Answer::Yes))
-                .collect(),
-        })
+            off_target: self.off_target.iter().map(Answer::is_seen).collect(),
+        }
     }
 }
 
-fn check_names(what: &str, wanted: &[String], known: BTreeSet<&str>) -> Result<()> {
-    const MAX_NAMED: usize = 10;
-    if let Some(name) = wanted.iter().find(|name| !known.iter().any(|own| own.eq_ignore_ascii_case(name))) {
-        let some = Vec::from_iter(known.iter().copied().take(MAX_NAMED)).join(", ");
-        let others =
-            if known.is_empty() { "none is named".to_owned() } else { format!("some names are {some}") };
-        bail!(UsageError(format!("no {what} is called {name}; {others}")));
+impl Answer {
+    fn is_seen(&self) -> Option<bool> {
+        match self {
+            Self::Yes => Some(true),
+            Self::No => Some(false),
+            Self::Unknown => None,
+        }
     }
-    Ok(())
+}
+
+/// Parses one of the library's values by its name.
+pub fn one_of<T: Copy + Send + Sync>(
+    values: &'static [T],
+    name_of: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let value_of = move |name: String| {
+        *values.iter().find(|&&value| name_of(value) == name).expect("clap has checked the name")
+    };
+    PossibleValuesParser::new(values.iter().copied().map(name_of)).map(value_of)
 }

@@ -13,12 +13,10 @@ mod devices;
 mod driver;
 #[cfg(feature = "report")]
 mod filter_args;
-mod inputs;
 mod inspect;
 mod interrupt;
 mod output;
 mod output_check;
-mod paths;
 mod profile;
 mod progress;
 mod recording_args;
@@ -43,6 +41,7 @@ use std::time::Instant;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Error;
+use crate::formats::file::paths;
 
 #[derive(Parser)]
 #[command(version, about, after_help = STATUS_HELP)]
@@ -175,11 +174,16 @@ fn start_logging(verbose: bool) {
 fn print_error(error: &anyhow::Error) -> Status {
     output::note(&error_message(error));
     match error.downcast_ref() {
-        Some(Error::Read { .. } | Error::Invalid { .. }) => Status::BadInput,
+        Some(Error::Read { .. } | Error::Invalid { .. } | Error::Argument(_)) => Status::BadInput,
         Some(Error::Interrupted) => Status::Interrupted,
         None if error.is::<UsageError>() => Status::BadInput,
         _ => Status::Failure,
     }
+}
+
+/// Prints why some inputs were left out, and returns the exit status that they call for.
+fn print_errors(errors: Vec<Error>) -> Status {
+    errors.into_iter().map(|error| print_error(&error.into())).max().unwrap_or(Status::Success)
 }
 
 /// An error with its causes, and any advice on a line of its own.

@@ -2,30 +2,19 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
 use super::UsageError;
 use crate::Error;
 use crate::catalogue::Catalogue;
-use crate::formats::file::{self, DataKind, Destination};
+use crate::formats::file::{self, DataKind, Destination, FileIdentity};
 
 /// The regular files that a command reads or writes. Pipes and devices can be shared, and are left out.
 #[derive(Default)]
 pub struct OutputCheck {
     uses: HashMap<FileIdentity, Use>,
-}
-
-/// What is the same for all the names of one file, through symbolic and hard links.
-#[derive(PartialEq, Eq, Hash)]
-enum FileIdentity {
-    #[cfg(unix)]
-    Inode {
-        device: u64,
-        number: u64,
-    },
-    Path(PathBuf),
 }
 
 struct Use {
@@ -38,13 +27,17 @@ struct Use {
 impl OutputCheck {
     pub fn with_inputs(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let mut check = Self::default();
-        inputs.into_iter().for_each(|input| check.add_input(input.as_ref()));
+        for input in inputs {
+            check.add_input(input.as_ref());
+        }
         check
     }
 
     pub fn add_input(&mut self, path: &Path) {
         let description = format!("{}, one of the inputs", path.display());
-        self.uses.extend(FileIdentity::of(path).map(|file| (file, Use { description, is_appended: false })));
+        if let Some(file) = FileIdentity::of(path) {
+            self.uses.insert(file, Use { description, is_appended: false });
+        }
     }
 
     /// Checks an output in every way. `what` names it in messages, and `kind` is what it will hold.
@@ -87,11 +80,7 @@ pub fn open_catalogue(path: &Path) -> Result<Catalogue> {
     if !path.is_file() {
         check_replaceable(path, None)?;
     }
-    Ok(Catalogue::open_to_add(path)?)
-}
-
-pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    FileIdentity::of(a).is_some_and(|file| Some(file) == FileIdentity::of(b))
+    Ok(Catalogue::open(path)?)
 }
 
 /// Makes a folder for outputs, if it is missing.
@@ -101,23 +90,4 @@ pub fn make_folder(path: &Path) -> Result<()> {
         UsageError(format!("cannot write into {}: it is a file, and a folder is needed", path.display()))
     );
     Ok(std::fs::create_dir_all(path).map_err(|source| Error::Write { path: path.to_owned(), source })?)
-}
-
-impl FileIdentity {
-    /// `None` unless the path leads to a regular file, or to a place where one could be made.
-    fn of(path: &Path) -> Option<Self> {
-        #[cfg(unix)]
-        if let Ok(found) = path.metadata() {
-            use std::os::unix::fs::MetadataExt;
-            return found.is_file().then(|| Self::Inode { device: found.dev(), number: found.ino() });
-        }
-        match Destination::of(path) {
-            // On Windows, names that differ only in case are the same.
-            Ok(Destination::File(target)) if cfg!(windows) => {
-                Some(Self::Path(target.to_string_lossy().to_lowercase().into()))
-            }
-            Ok(Destination::File(target)) => Some(Self::Path(target)),
-            _ => None,
-        }
-    }
 }

@@ -1,25 +1,24 @@
 //! `multibeam report`
 
-use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
 
 use super::antenna_args::SiteArg;
-use super::filter_args::FilterArgs;
-use super::inputs::{self, Input};
+use super::filter_args::{FilterArgs, one_of};
 use super::interrupt::Interrupt;
 use super::output::{self, counted};
 use super::output_check::OutputCheck;
 use super::progress::Bar;
-use super::{Status, UsageError, paths, values};
-use crate::catalogue::{Failure, Method, Search};
-use crate::formats::file;
-use crate::report::{
-    Advice, Observations, PageOptions, Report, ReportOptions, Samples, TableFormat, Tolerances,
+use super::{Status, UsageError, paths, print_errors, values};
+use crate::catalogue::Method;
+use crate::report::Advice;
+use crate::{
+    Error, Observations, RankOptions, Ranking, ReadOptions, Report, ReportFormat, ReportOptions, Tolerances,
 };
 
 const ADVICE: Advice = Advice {
@@ -39,8 +38,8 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// A page with pictures (html), a table (csv, json), or turboSETI's table of tones (dat) [default: by the file's ending, or else html]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
+    #[arg(long, value_parser = one_of(ReportFormat::ALL, ReportFormat::name))]
+    format: Option<ReportFormat>,
     /// In a table, list the ranked candidates and not the hits; a page has both
     #[arg(long)]
     candidates: bool,
@@ -48,7 +47,7 @@ pub struct Arguments {
     #[arg(long)]
     bests: bool,
     /// Draw this many hits, and one candidate for each 20
-    #[arg(long, value_name = "N", default_value_t = 200)]
+    #[arg(long, value_name = "N", default_value_t = ReportOptions::default().pictures)]
     pictures: usize,
     /// The workunits, or their folders, for waterfalls and time series
     #[arg(long, value_name = "WORKUNIT", num_args = 1..)]
@@ -81,22 +80,12 @@ struct ComparisonArgs {
     beam_width: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Html,
-    Csv,
-    Json,
-    Dat,
-}
-
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let by_ending =
-        arguments.output.as_ref().and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
-    let usual = if json && arguments.output.is_none() { Format::Json } else { Format::Html };
-    let format = arguments.format.or(by_ending).unwrap_or(usual);
-    let path = arguments.output.clone().or_else(|| (format == Format::Html).then(|| "report.html".into()));
+    let format = arguments.format(json);
+    let path =
+        arguments.output.clone().or_else(|| (format == ReportFormat::Html).then(|| "report.html".into()));
     ensure!(
-        !json || path.is_some() || format == Format::Json,
+        !json || path.is_some() || format == ReportFormat::Json,
         UsageError("--json and another kind of table cannot both go to standard output: give -o".into())
     );
     let on = paths::result_and_catalogue_files(&arguments.inputs)?;
@@ -107,110 +96,95 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         OutputCheck::with_inputs(inputs).add_output(path, "the report", None)?;
     }
 
-    let (interrupt, mut status, mut failures) = (Interrupt::install()?, Status::Success, Vec::new());
-    let [on, off] = [on, off].map(|files| read(arguments, &files, &interrupt, &mut failures, &mut status));
-    let observations = Observations::new(on?, off?, failures);
+    let interrupt = Interrupt::install()?;
+    let inputs = Vec::from_iter(on.iter().chain(&off));
+    let read = || Observations::read(&on, &arguments.read_options(&off), watch("reading", &interrupt));
+    let mut observations = interrupt.wait_on(&inputs, read)?;
+    let status = print_errors(std::mem::take(&mut observations.errors));
     if observations.listed().next().is_none() && status != Status::Success {
         return Ok(status);
     }
-    let ComparisonArgs { off_tolerance: near_hz, barycentric_window: barycentric_hz, .. } =
-        arguments.comparison;
-    let filter = arguments.filter.filter(&observations)?;
-    let options = ReportOptions {
-        with_bests: arguments.bests,
-        tolerances: Tolerances { near_hz, barycentric_hz },
-        filter,
-        advice: ADVICE,
-    };
-    let bar = Bar::new(1);
-    let watch = |what: &'static str| {
-        let (bar, interrupt) = (&bar, &interrupt);
-        move |share: f64| {
-            bar.show(share, what);
-            interrupt.check()
-        }
-    };
-    let report = Report::new(&observations, &options, &watch("comparing"))?;
-    let draw = || {
-        let named = &Vec::from_iter(
-            workunits.iter().map(|workunit| (paths::result_name(workunit), workunit.clone())),
-        );
-        let samples = Samples { workunits: named, recordings: &arguments.recordings };
-        report.page(&PageOptions { samples, pictures: arguments.pictures }, &watch("drawing"))
-    };
-    let page = if format == Format::Html { interrupt.wait_on(&workunits, draw)? } else { String::new() };
-    bar.clear();
-    let write = |out: &mut dyn Write| {
-        let (table, watch) =
-            (if format == Format::Csv { TableFormat::Csv } else { TableFormat::Json }, &|_| {
-                interrupt.check()
-            });
-        match format {
-            Format::Html => out.write_all(page.as_bytes()),
-            Format::Dat => report.write_turboseti(arguments.candidates, out),
-            _ if arguments.candidates => report.write_candidates(table, out, watch),
-            _ => report.write_hits(table, out, watch),
-        }
-    };
-    let written = match &path {
-        Some(path) => {
-            interrupt.wait_on(&[path], || file::replace_with(path, None, write)).map_err(Into::into)
-        }
-        None => print(write),
-    };
-    // Ctrl-C shows as a failure to write.
-    written.map_err(|error| interrupt.check().err().map_or(error, Into::into))?;
-    warn_of_gaps(&observations, &report);
-    path.map_or(Ok(()), |path| sum_up(&path, &observations, &report, json)).map(|()| status)
+    // A slip in a name is told before the long part.
+    let filter = arguments.filter.filter();
+    filter.check_names(&observations)?;
+    let ranking = Ranking::new(observations, &arguments.rank_options(), watch("comparing", &interrupt))?;
+    let report = Report::new(ranking, &filter)?;
+
+    let options = arguments.report_options(workunits);
+    if let Some(path) = &path {
+        let files = Vec::from_iter(options.workunits.iter().chain([path]));
+        let step = if format == ReportFormat::Html { "drawing" } else { "writing" };
+        interrupt.wait_on(&files, || report.save(path, format, &options, watch(step, &interrupt)))?;
+    } else {
+        print(&report, format, &options, &interrupt)?;
+    }
+    warn_of_gaps(report.ranking());
+    if let Some(path) = &path {
+        sum_up(path, &report, json)?;
+    }
+    Ok(status)
 }
 
-/// Reads the searches. One that is both in a catalogue and elsewhere, or is named twice, counts once.
-fn read(
-    arguments: &Arguments,
-    files: &[PathBuf],
-    interrupt: &Interrupt,
-    failures: &mut Vec<Failure>,
-    status: &mut Status,
-) -> Result<Vec<Search>> {
-    let (mut searches, mut known) = (Vec::<Search>::new(), HashMap::<String, (usize, bool)>::new());
-    let own_status = inputs::read_all(files, false, interrupt, |input| {
-        let (mut search, is_stored) = match input {
-            Input::Result(search) => (search, false),
-            Input::Stored(search) => (search, true),
-            Input::Damaged(failure) | Input::Unread(failure) => {
-                failures.push(failure);
-                return Ok(());
-            }
+impl Arguments {
+    fn format(&self, json: bool) -> ReportFormat {
+        let by_ending = self.output.as_ref().and_then(ReportFormat::of_path);
+        let usual = if json && self.output.is_none() { ReportFormat::Json } else { ReportFormat::Html };
+        self.format.or(by_ending).unwrap_or(usual)
+    }
+
+    fn read_options(&self, off: &[PathBuf]) -> ReadOptions {
+        ReadOptions {
+            off: off.to_vec(),
+            site: self.site.site,
+            beam_width_degrees: self.comparison.beam_width,
+        }
+    }
+
+    fn rank_options(&self) -> RankOptions {
+        let tolerances = Tolerances {
+            near_hz: self.comparison.off_tolerance,
+            barycentric_hz: self.comparison.barycentric_window,
         };
-        search.scan.site = arguments.site.site.or(search.scan.site);
-        search.beam_width_degrees = arguments.comparison.beam_width.or(search.beam_width_degrees);
-        match known.get(&search.key) {
-            Some(&(index, was_stored)) if is_stored || was_stored || searches[index].file == search.file => {
-                if search.improves_on(&searches[index]) {
-                    searches[index] = search;
-                }
-            }
-            _ => {
-                known.insert(search.key.clone(), (searches.len(), is_stored));
-                searches.push(search);
-            }
+        RankOptions { with_bests: self.bests, tolerances }
+    }
+
+    fn report_options(&self, workunits: Vec<PathBuf>) -> ReportOptions {
+        ReportOptions {
+            candidates: self.candidates,
+            pictures: self.pictures,
+            workunits,
+            recordings: self.recordings.clone(),
+            advice: ADVICE,
         }
-        Ok(())
-    })?;
-    *status = own_status.max(*status);
-    Ok(searches)
+    }
 }
 
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
+/// Shows the progress of one step, in a bar that goes when the step ends.
+fn watch(step: &str, interrupt: &Interrupt) -> impl Fn(f64) -> ControlFlow<()> + Sync {
+    let bar = Bar::new(1);
+    move |fraction| {
+        bar.show(fraction, step);
+        interrupt.control_flow()
+    }
+}
+
+fn print(
+    report: &Report,
+    format: ReportFormat,
+    options: &ReportOptions,
+    interrupt: &Interrupt,
+) -> Result<()> {
+    let out = BufWriter::new(io::stdout().lock());
+    match report.write(out, format, options, |_| interrupt.control_flow()) {
+        Err(Error::Write { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(Error::Write { source, .. }) => Err(source).context("cannot write to standard output"),
+        written => Ok(written?),
     }
 }
 
 /// A table has no place for what its hits may lack.
-fn warn_of_gaps(observations: &Observations, report: &Report) {
+fn warn_of_gaps(ranking: &Ranking) {
+    let observations = ranking.observations();
     let counts = [
         ("searches that overflowed or are partial", observations.cut_short()),
         ("files that could not be used", observations.failures.len()),
@@ -218,16 +192,18 @@ fn warn_of_gaps(observations: &Observations, report: &Report) {
     for (what, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
         log::warn!("{what}: {count}; a report's page names them");
     }
-    if report.lacked_beam_width() {
+    if ranking.lacked_beam_width() {
         log::warn!(
             "some scans point too near each other to be compared without the beam's width: give --beam-width"
         );
     }
 }
 
-fn sum_up(path: &Path, observations: &Observations, report: &Report, json: bool) -> Result<()> {
-    let (hits, candidates, results) =
-        (report.chosen_hits().count(), report.chosen_candidates().count(), observations.listed().count());
+fn sum_up(path: &Path, report: &Report, json: bool) -> Result<()> {
+    let observations = report.ranking().observations();
+    let hits = report.hit_count();
+    let candidates = report.candidate_count();
+    let results = observations.listed().count();
     let has_tones = observations.listed().any(|search| search.method == Method::Tones);
     let inputs = counted(results, if has_tones { "search" } else { "result" });
     output::report(

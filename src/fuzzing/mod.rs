@@ -9,11 +9,12 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use crate::candidates::{Filter, Observations, RankOptions, Ranking};
 use crate::catalogue::Search;
 use crate::cli::boinc::init_data::InitData;
 use crate::formats::result;
 use crate::formats::workunit::compose;
-use crate::report::{Observations, PageOptions, Report, ReportOptions, TableFormat};
+use crate::report::{Report, ReportFormat, ReportOptions};
 use crate::v8::checkpoint::{self, Identity};
 use crate::v8::plan::Plan;
 use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare};
@@ -76,16 +77,16 @@ fn result(bytes: &[u8]) -> bool {
     assert_eq!(again.signals.len(), read.signals.len());
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
     if let Ok(search) = Search::of_result(Path::new(""), read) {
-        let observations = Observations::new(vec![search.clone()], vec![search], Vec::new());
-        let options = ReportOptions { with_bests: true, ..ReportOptions::default() };
+        let go_on = |_| ControlFlow::Continue(());
+        let observations = Observations::new(vec![search.clone()], vec![search]);
+        let with_bests = RankOptions { with_bests: true, ..RankOptions::default() };
+        let report =
+            Report::new(Ranking::new(observations, &with_bests, go_on).unwrap(), &Filter::default()).unwrap();
+        let options = ReportOptions { pictures: usize::MAX, ..ReportOptions::default() };
         let mut table = Vec::new();
-        let report = Report::new(&observations, &options, &|_| Ok(())).unwrap();
-        report.write_hits(TableFormat::Csv, &mut table, &|_| Ok(())).unwrap();
-        assert_eq!(
-            csv::Reader::from_reader(table.as_slice()).records().count(),
-            report.chosen_hits().count()
-        );
-        report.page(&PageOptions { pictures: usize::MAX, ..PageOptions::default() }, &|_| Ok(())).unwrap();
+        report.write(&mut table, ReportFormat::Csv, &options, go_on).unwrap();
+        assert_eq!(csv::Reader::from_reader(table.as_slice()).records().count(), report.hit_count());
+        report.write(std::io::sink(), ReportFormat::Html, &options, go_on).unwrap();
     }
     true
 }

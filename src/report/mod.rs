@@ -1,179 +1,115 @@
-//! Reports: what many searches found, compared between their scans, as a table or as a page with pictures.
-//!
-//! The [parts](crate::catalogue::parts) of one source in one scan become one listed hit. Each is [compared](comparison) with
-//! the hits of the other scans, which tells whether it is also seen off target, and joins it with its matches on target.
-//! The groups that are never seen off target are ranked as [candidates].
+//! Reports: ranked hits and candidates as a table, or as a page with pictures.
 
-mod candidates;
-mod comparison;
-mod coverage;
-mod filter;
-mod matching;
-mod observations;
+mod options;
 mod page;
 mod pictures;
-mod places;
-mod rarity;
 mod table;
 mod turboseti;
 
-use crate::catalogue::Method;
-use crate::catalogue::parts::{self, Part};
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::candidates::{Filter, Ranking};
+use crate::catalogue::watch::{Watch, failing_on_break};
 use crate::error::Error;
-use candidates::Candidate;
-use coverage::Coverage;
-pub(crate) use filter::Filter;
-pub(crate) use matching::Tolerances;
-pub(crate) use observations::Observations;
-use observations::Sighting;
-pub(crate) use page::PageOptions;
-pub(crate) use pictures::Samples;
-use places::Places;
-pub(crate) use table::TableFormat;
+use crate::formats::file;
+pub(crate) use options::Advice;
+pub use options::{ReportFormat, ReportOptions};
+use table::TableFormat;
 
-/// Is told what share of some work is done, and fails to cancel it.
-pub(crate) type Watch<'a> = &'a (dyn Fn(f64) -> Result<(), Error> + Sync);
+/// What errors give as the path of an output that is no file.
+const NO_FILE: &str = "<output>";
 
-#[derive(Default)]
-pub(crate) struct ReportOptions {
-    /// Also list each result's best signals.
-    pub with_bests: bool,
-    pub tolerances: Tolerances,
-    pub filter: Filter,
-    pub advice: Advice,
+/// The hits and candidates of a [`Ranking`] that a [`Filter`] lets through, to be written as a page or a table.
+///
+/// Each method that takes a `watch` calls it with the fraction done. If that breaks, the method ends with
+/// [`Error::Interrupted`].
+pub struct Report {
+    ranking: Arc<Ranking>,
+    filter: Filter,
+    /// The indices of the hits and the candidates that are listed.
+    hits: Vec<usize>,
+    candidates: Vec<usize>,
 }
 
-/// What the page tells its reader to type for each of these.
-#[derive(Default)]
-pub(crate) struct Advice {
-    pub survey: &'static str,
-    pub workunits: &'static str,
-    pub recordings: &'static str,
-    pub beam_width: &'static str,
-    pub all_candidates: &'static str,
-}
-
-impl Advice {
-    fn samples(&self, method: Method) -> &'static str {
-        if method == Method::Tones { self.recordings } else { self.workunits }
+impl Report {
+    /// Several reports can share one ranking. Fails if the filter names a scan or a target that is not there.
+    pub fn new(ranking: impl Into<Arc<Ranking>>, filter: &Filter) -> Result<Self, Error> {
+        let ranking = ranking.into();
+        filter.check_names(&ranking.observations)?;
+        let hits = ranking.chosen_hits(filter);
+        let candidates = ranking.chosen_candidates(filter);
+        Ok(Self { ranking, filter: filter.clone(), hits, candidates })
     }
-}
 
-pub(crate) struct Report<'a> {
-    observations: &'a Observations,
-    options: &'a ReportOptions,
-    places: Places,
-    coverage: Coverage<'a>,
-    /// What each search saw, the strongest first.
-    parts: Vec<Part<'a>>,
-    /// For each part, the index of its hit. A part of a search that is given only as off target has none.
-    hit_of: Vec<Option<u32>>,
-    /// The strongest first.
-    hits: Vec<Listed>,
-    /// The likeliest first.
-    candidates: Vec<Candidate>,
-}
+    /// What it was made from.
+    pub fn ranking(&self) -> &Ranking {
+        &self.ranking
+    }
 
-/// One source in one scan.
-struct Listed {
-    /// The index of its strongest part, and the number of its parts.
-    part: u32,
-    parts: u32,
-    detections: Option<u64>,
-    off_target: OffTarget,
-    candidate: Option<u32>,
-}
+    /// How many hits it lists.
+    pub fn hit_count(&self) -> usize {
+        self.hits.len()
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum OffTarget {
-    /// The part with this index is its strongest match off target.
-    Seen(u32),
-    /// The search with this index was off target, and would have found it.
-    Absent(u32),
-    Unknown,
-}
+    /// How many candidates it lists.
+    pub fn candidate_count(&self) -> usize {
+        self.candidates.len()
+    }
 
-impl<'a> Report<'a> {
-    pub fn new(
-        observations: &'a Observations,
-        options: &'a ReportOptions,
+    /// Writes a file, replacing any in one step. Fails if that is a workunit, result, recording, checkpoint or database.
+    pub fn save(
+        &self,
+        path: impl AsRef<Path>,
+        format: ReportFormat,
+        options: &ReportOptions,
+        watch: impl Fn(f64) -> ControlFlow<()> + Sync,
+    ) -> Result<(), Error> {
+        let watch = failing_on_break(watch);
+        file::replace_with(path.as_ref(), None, |out| self.encode(out, format, options, &watch))
+            .map_err(unwrapped)
+    }
+
+    /// Like [`Self::save`], but to any output.
+    pub fn write(
+        &self,
+        mut out: impl Write,
+        format: ReportFormat,
+        options: &ReportOptions,
+        watch: impl Fn(f64) -> ControlFlow<()> + Sync,
+    ) -> Result<(), Error> {
+        let written =
+            self.encode(&mut out, format, options, &failing_on_break(watch)).and_then(|()| out.flush());
+        written.map_err(|source| unwrapped(Error::Write { path: NO_FILE.into(), source }))
+    }
+
+    /// An error that is not the output's, such as a cancel, comes back wrapped in an I/O error.
+    fn encode(
+        &self,
+        out: &mut dyn Write,
+        format: ReportFormat,
+        options: &ReportOptions,
         watch: Watch,
-    ) -> Result<Self, Error> {
-        let parts = parts::ranked(&observations.searches, |hit| options.with_bests || !hit.is_best);
-        let (hits, hit_of) = merge(observations, &parts);
-        let (places, coverage) = (Places::default(), Coverage::new(observations));
-        let mut report =
-            Self { observations, options, places, coverage, parts, hit_of, hits, candidates: Vec::new() };
-        let groups = report.compare(watch)?;
-        report.rank_candidates(&groups);
-        Ok(report)
-    }
-
-    /// The indices of the hits that the filter lets through.
-    pub fn chosen_hits(&self) -> impl Iterator<Item = usize> {
-        (0..self.hits.len()).filter(|&index| self.is_chosen(index))
-    }
-
-    /// The indices of the candidates that have such a hit.
-    pub fn chosen_candidates(&self) -> impl Iterator<Item = usize> {
-        let has_chosen =
-            |candidate: &Candidate| candidate.hits.iter().any(|&hit| self.is_chosen(hit as usize));
-        (0..self.candidates.len()).filter(move |&index| has_chosen(&self.candidates[index]))
-    }
-
-    /// Whether some scans could not be told to be on or off each other, for want of a beam's width.
-    pub fn lacked_beam_width(&self) -> bool {
-        self.places.lacked_beam_width()
-    }
-
-    fn is_chosen(&self, hit: usize) -> bool {
-        self.options.filter.passes(self.strongest(hit), self.hits[hit].off_target.is_seen())
-    }
-
-    fn sighting(&self, part: u32) -> Sighting<'a> {
-        let Part { hit, search, .. } = self.parts[part as usize];
-        Sighting { hit, look: self.observations.look(search) }
-    }
-
-    /// The part that stands for a hit.
-    fn strongest(&self, hit: usize) -> Sighting<'a> {
-        self.sighting(self.hits[hit].part)
-    }
-}
-
-impl OffTarget {
-    fn matched_part(self) -> Option<u32> {
-        if let Self::Seen(part) = self { Some(part) } else { None }
-    }
-
-    fn is_seen(self) -> Option<bool> {
-        (self != Self::Unknown).then_some(matches!(self, Self::Seen(_)))
-    }
-}
-
-/// Makes the hits, and gives each part the index of its own.
-fn merge(observations: &Observations, parts: &[Part]) -> (Vec<Listed>, Vec<Option<u32>>) {
-    let wholes = parts::wholes(&observations.searches, parts, |search| observations.look(search).scan);
-    let (mut hits, mut hit_of) = (Vec::<Listed>::new(), Vec::<Option<u32>>::with_capacity(parts.len()));
-    for ((part, whole), index) in parts.iter().zip(wholes).zip(0..) {
-        let detections = part.hit.signal().and_then(|signal| signal.detections);
-        if observations.look(part.search).is_off {
-            hit_of.push(None);
-        } else if let Some(&Some(own)) = hit_of.get(whole as usize) {
-            let hit = &mut hits[own as usize];
-            hit.parts += 1;
-            hit.detections = hit.detections.zip(detections).map(|(sum, more)| sum.saturating_add(more));
-            hit_of.push(Some(own));
-        } else {
-            hit_of.push(Some(hits.len() as u32));
-            hits.push(Listed {
-                part: index,
-                parts: 1,
-                detections,
-                off_target: OffTarget::Unknown,
-                candidate: None,
-            });
+    ) -> io::Result<()> {
+        match format {
+            ReportFormat::Html => {
+                out.write_all(self.page(options, watch).map_err(io::Error::other)?.as_bytes())
+            }
+            ReportFormat::Csv => self.write_table(TableFormat::Csv, options.candidates, out, watch),
+            ReportFormat::Json => self.write_table(TableFormat::Json, options.candidates, out, watch),
+            ReportFormat::Dat => self.write_turboseti(options.candidates, out),
         }
     }
-    (hits, hit_of)
+}
+
+/// The error that [`Report::encode`] has wrapped, or else the failure to write.
+fn unwrapped(error: Error) -> Error {
+    match error {
+        Error::Write { path, source } => {
+            source.downcast().unwrap_or_else(|source| Error::Write { path, source })
+        }
+        other => other,
+    }
 }

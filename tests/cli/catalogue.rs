@@ -103,7 +103,7 @@ fn what_is_not_a_catalogue_of_this_release_is_refused_untouched() {
     let folder = with_results(1);
     folder.run("synth -o x.wav --seconds 5").exits(0);
     folder.run("collect results -o later.db").exits(0);
-    folder.query("later.db", "PRAGMA user_version = 3");
+    folder.query("later.db", "PRAGMA user_version = 4");
     folder.query("other.db", "CREATE TABLE hits (song TEXT)");
     folder.write("notes.txt", "my notes");
     folder.write("cut.db", &fs::read(folder.path("later.db")).unwrap()[..200]);

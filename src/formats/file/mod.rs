@@ -3,6 +3,8 @@
 mod data_kind;
 mod destination;
 mod draft;
+mod identity;
+pub(crate) mod paths;
 mod write;
 
 use std::fs::File;
@@ -15,6 +17,7 @@ use crate::error::{Error, InputError};
 use crate::formats::xml;
 pub(crate) use data_kind::{DataKind, is_binary, is_database};
 pub(crate) use destination::Destination;
+pub(crate) use identity::{FileIdentity, is_same_file};
 pub(crate) use write::{check_kind, check_writable, create, replace, replace_in_new_folder, replace_with};
 
 /// The most that an input may hold, after inflating. The largest workunit that we search is 46 MiB.

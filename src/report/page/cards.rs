@@ -3,21 +3,21 @@
 use maud::{Markup, html};
 
 use super::{megahertz, signed};
-use crate::report::table::{CandidateRow, HitRow};
-use crate::report::{OffTarget, Report, TableFormat};
+use crate::candidates::{CandidateRow, HitRow, OffTarget};
+use crate::report::{Advice, Report};
 use crate::sky::astrometry::Velocities;
 
 /// Beyond those that are drawn, this many candidates are listed.
 const MAX_LISTED: usize = 200;
 
-impl Report<'_> {
+impl Report {
     pub(super) fn candidate_card(
         &self,
         index: usize,
         figures: &Markup,
         velocities: &mut Velocities,
     ) -> Markup {
-        let row = CandidateRow::new(self, index, TableFormat::Json, velocities);
+        let row = CandidateRow::new(&self.ranking, index, velocities);
         html! {
             article id={ "candidate-" (row.candidate) } {
                 h3 {
@@ -41,17 +41,16 @@ impl Report<'_> {
         &self,
         indices: &[usize],
         is_open: bool,
+        advice: &Advice,
         velocities: &mut Velocities,
     ) -> Markup {
-        let rows = indices
-            .iter()
-            .take(MAX_LISTED)
-            .map(|&index| CandidateRow::new(self, index, TableFormat::Json, velocities));
+        let rows =
+            indices.iter().take(MAX_LISTED).map(|&index| CandidateRow::new(&self.ranking, index, velocities));
         html! {
             @if !indices.is_empty() {
                 details open[is_open] {
                     summary { "Candidates that are not drawn: " (indices.len()) }
-                    @if indices.len() > MAX_LISTED { p { "These are the first " (MAX_LISTED) ". " code { (self.options.advice.all_candidates) } " lists all." } }
+                    @if indices.len() > MAX_LISTED { p { "These are the first " (MAX_LISTED) ". " code { (advice.all_candidates) } " lists all." } }
                     ul {
                         @for row in rows {
                             li id={ "candidate-" (row.candidate) } {
@@ -66,12 +65,20 @@ impl Report<'_> {
         }
     }
 
-    pub(super) fn hit_card(&self, index: usize, figures: &[Markup], velocities: &mut Velocities) -> Markup {
-        let (row, own) = (HitRow::new(self, index, TableFormat::Json, velocities), self.strongest(index));
-        let (hit, search) = (own.hit, own.look.search);
+    pub(super) fn hit_card(
+        &self,
+        index: usize,
+        figures: &[Markup],
+        advice: &Advice,
+        velocities: &mut Velocities,
+    ) -> Markup {
+        let row = HitRow::new(&self.ranking, index, velocities);
+        let own = self.ranking.strongest(index);
+        let hit = own.hit;
+        let search = own.context.search;
         html! {
             section id={ "hit-" (row.hit) } {
-                h3 { "Hit " (row.hit) ". " (heading(hit.kind().name(), row.detection_freq_hz, hit.drift_hz_per_s())) }
+                h3 { "Hit " (row.hit) ". " (heading(hit.kind().name(), row.detection_freq_hz, hit.track.drift)) }
                 p {
                     (format!("A power of {:.2}, and {:.2} × threshold", row.peak_power, hit.strength))
                     @if let Some(tone) = hit.tone() { (format!(", with a C/N0 of {:.2} Hz", tone.cn0_hz)) }
@@ -82,7 +89,7 @@ impl Report<'_> {
                     a href={ "#row-" (row.hit) } { "Back to its row" }
                 }
                 @if figures.is_empty() {
-                    p { "To see this one, give " code { (self.options.advice.samples(search.method)) } "." }
+                    p { "To see this one, give " code { (advice.samples(search.method)) } "." }
                 }
                 div.figures { @for figure in figures { (figure) } }
             }
@@ -90,23 +97,23 @@ impl Report<'_> {
     }
 
     fn what_it_matched(&self, index: usize, row: &HitRow) -> Markup {
-        let listed = &self.hits[index];
+        let listed = &self.ranking.hits[index];
         html! {
             @match listed.off_target {
                 OffTarget::Seen(part) if part == listed.part => "It outlasts a source's passage through the beam.",
                 OffTarget::Seen(part) => {
-                    @let other = self.sighting(part);
-                    "Off target it matches a " (other.hit.kind().name()) " at " (megahertz(other.hit.hz_at(other.hit.seen_s())))
-                    " in " (other.look.facts().name)
+                    @let other = self.ranking.part(part);
+                    "Off target it matches a " (other.hit.kind().name()) " at " (megahertz(other.hit.seen_hz()))
+                    " in " (other.context.search.scan.name)
                     @if let Some(number) = row.off_match_hit { ", which is " a href={ "#hit-" (number) } { "hit " (number) } }
                     "."
                 },
-                OffTarget::Absent(search) => { "It is absent off target, as in " (self.observations.look(search).facts().name) "." },
+                OffTarget::Absent(search) => { "It is absent off target, as in " (self.ranking.observations.context(search).search.scan.name) "." },
                 OffTarget::Unknown => "No scan off target could have seen it.",
             }
             @match listed.candidate {
                 Some(candidate) => { " It belongs to candidate " (candidate + 1) "." },
-                None if listed.off_target.is_seen() == Some(true) || self.strongest(index).hit.is_best => {},
+                None if listed.off_target.is_seen() == Some(true) || self.ranking.strongest(index).hit.is_best => {},
                 None => " It is no candidate, as a hit that it matches was seen off target.",
             }
         }

@@ -15,7 +15,7 @@ const MAX_HITS: usize = 250_000;
 /// `hits.js` reads this.
 #[derive(Serialize)]
 struct Data<'a> {
-    kinds: [HitKind; HitKind::ALL.len()],
+    kinds: &'a [HitKind],
     /// The name and the target of each.
     scans: Vec<(&'a str, Option<&'a str>)>,
     hits: Vec<Cells>,
@@ -42,16 +42,16 @@ struct Cells(
     bool,
 );
 
-impl Report<'_> {
+impl Report {
     pub(super) fn explorer(
         &self,
-        hits: &[usize],
         drawn: &BTreeMap<usize, Vec<Markup>>,
         velocities: &mut Velocities,
     ) -> Markup {
+        let hits = &self.hits;
         let shown = hits.iter().enumerate().filter(|(rank, hit)| *rank < MAX_HITS || drawn.contains_key(hit));
-        let scans =
-            (0..self.observations.scans.len() as u32).map(|scan| self.observations.first_of(scan).facts());
+        let scans = (0..self.ranking.observations.scans.len() as u32)
+            .map(|scan| &self.ranking.observations.first_of(scan).search.scan);
         let data = Data {
             kinds: HitKind::ALL,
             scans: scans.map(|scan| (scan.name.as_str(), scan.target.as_deref())).collect(),
@@ -81,15 +81,17 @@ impl Report<'_> {
     }
 
     fn cells(&self, index: usize, velocities: &mut Velocities) -> Cells {
-        let (listed, own) = (&self.hits[index], self.strongest(index));
-        let (hit, columns) = (own.hit, Columns::new(own.hit, own.look.search, velocities));
-        let off_scan = listed.off_target.matched_part().map(|part| self.sighting(part).look.scan);
+        let listed = &self.ranking.hits[index];
+        let own = self.ranking.strongest(index);
+        let hit = own.hit;
+        let columns = Columns::new(own.hit, own.context.search, velocities);
+        let off_scan = listed.off_target.matched_part().map(|part| self.ranking.part(part).context.scan);
         Cells(
             index + 1,
             hit.kind() as u8,
             hit.strength as f32,
             (columns.detection_freq_hz * 1e3).round() / 1e3,
-            hit.drift_hz_per_s() as f32,
+            hit.track.drift as f32,
             columns.time_jd,
             columns.peak_power as f32,
             hit.width_hz() as f32,
@@ -98,15 +100,15 @@ impl Report<'_> {
             listed.off_target.is_seen(),
             off_scan,
             listed.candidate.map(|candidate| candidate + 1),
-            own.look.scan,
+            own.context.scan,
             hit.is_best,
         )
     }
 
     fn filter_form(&self, hits: &[usize]) -> Markup {
-        let kinds = BTreeSet::from_iter(hits.iter().map(|&hit| self.strongest(hit).hit.kind()));
+        let kinds = BTreeSet::from_iter(hits.iter().map(|&hit| self.ranking.strongest(hit).hit.kind()));
         let targets = BTreeSet::from_iter(
-            self.observations.listed().filter_map(|search| search.scan.target.as_deref()),
+            self.ranking.observations.listed().filter_map(|search| search.scan.target.as_deref()),
         );
         let number = |name: &str, label: &str| html! { input type="number" step="any" name=(name) aria-label=(label); };
         html! {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Report, Samples, Watch};
+use super::{Advice, Report, ReportOptions, Watch};
 use crate::catalogue::HitKind;
 use crate::error::Error;
 use crate::sky::astrometry::Velocities;
@@ -28,21 +28,12 @@ const MODULES: [&str; 7] = [
 /// One candidate is drawn for this many hits that are.
 const HITS_PER_CANDIDATE: usize = 20;
 
-#[derive(Default)]
-pub(crate) struct PageOptions<'a> {
-    pub samples: Samples<'a>,
-    /// How many hits get pictures.
-    pub pictures: usize,
-}
-
-impl Report<'_> {
-    pub fn page(&self, options: &PageOptions, watch: Watch) -> Result<String, Error> {
-        let (hits, candidates) =
-            (Vec::from_iter(self.chosen_hits()), Vec::from_iter(self.chosen_candidates()));
-        let (first, rest) =
-            candidates.split_at(options.pictures.div_ceil(HITS_PER_CANDIDATE).min(candidates.len()));
-        let pictures =
-            self.draw(&self.worth_drawing(&hits, first, options.pictures), first, &options.samples, watch)?;
+impl Report {
+    pub(super) fn page(&self, options: &ReportOptions, watch: Watch) -> Result<String, Error> {
+        let drawn_count = options.pictures.div_ceil(HITS_PER_CANDIDATE).min(self.candidates.len());
+        let (drawn, undrawn) = self.candidates.split_at(drawn_count);
+        let pictures = self.draw(&self.worth_drawing(drawn, options.pictures), drawn, options, watch)?;
+        let advice = &options.advice;
         let velocities = &mut Velocities::default();
         let page = html! {
             (DOCTYPE)
@@ -55,17 +46,17 @@ impl Report<'_> {
                     style { (PreEscaped(include_str!("page.css"))) }
                 }
                 body {
-                    (self.header(&hits, candidates.len()))
+                    (self.header(advice))
                     main {
                         h2 #candidates { "Candidates" }
-                        @if candidates.is_empty() { p { "There is none. A candidate is a source that was never seen off target." } }
-                        @for (&index, figures) in first.iter().zip(&pictures.of_candidates) { (self.candidate_card(index, figures, velocities)) }
-                        (self.further_candidates(rest, first.is_empty(), velocities))
-                        (self.explorer(&hits, &pictures.of_hits, velocities))
-                        (self.searched())
+                        @if self.candidates.is_empty() { p { "There is none. A candidate is a source that was never seen off target." } }
+                        @for (&index, figures) in drawn.iter().zip(&pictures.of_candidates) { (self.candidate_card(index, figures, velocities)) }
+                        (self.further_candidates(undrawn, drawn.is_empty(), advice, velocities))
+                        (self.explorer( &pictures.of_hits, velocities))
+                        (self.searched(advice))
                         h2 #pictures { "Pictures" }
                         p { "These are of the strongest hits of each kind. They follow the filter." }
-                        @for (&index, figures) in &pictures.of_hits { (self.hit_card(index, figures, velocities)) }
+                        @for (&index, figures) in &pictures.of_hits { (self.hit_card(index, figures, advice, velocities)) }
                     }
                     script type="module" { (PreEscaped(script())) }
                 }
@@ -74,10 +65,12 @@ impl Report<'_> {
         Ok(page.into_string())
     }
 
-    fn header(&self, hits: &[usize], candidates: usize) -> Markup {
+    fn header(&self, advice: &Advice) -> Markup {
+        let hits = &self.hits;
         let off_target =
-            hits.iter().filter(|&&hit| self.hits[hit].off_target.is_seen() == Some(true)).count();
-        let (cut_short, failed) = (self.observations.cut_short(), self.observations.failures.len());
+            hits.iter().filter(|&&hit| self.ranking.hits[hit].off_target.is_seen() == Some(true)).count();
+        let cut_short = self.ranking.observations.cut_short();
+        let failed = self.ranking.observations.failures.len();
         html! {
             header {
                 h1 { "multibeam report" }
@@ -87,28 +80,28 @@ impl Report<'_> {
                 }
             }
             p {
-                "Scans: " (self.observations.scans.len()) ". Hits: " (hits.len()) ". Also seen off target: " (off_target)
-                ". Candidates: " (candidates) ". "
-                @if hits.len() < self.hits.len() { "The command's filters left out " (self.hits.len() - hits.len()) " hits. " }
+                "Scans: " (self.ranking.observations.scans.len()) ". Hits: " (hits.len()) ". Also seen off target: " (off_target)
+                ". Candidates: " (self.candidates.len()) ". "
+                @if hits.len() < self.ranking.hits.len() { "The command's filters left out " (self.ranking.hits.len() - hits.len()) " hits. " }
                 @if cut_short > 0 { strong { "Searches that overflowed or are partial: " (cut_short) ". " } }
                 @if failed > 0 { strong { "Files that could not be used: " (failed) ". " } }
-                @if self.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { (self.options.advice.beam_width) } "." } }
+                @if self.ranking.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { (advice.beam_width) } "." } }
             }
         }
     }
 
     /// Up to `most` hits: the strongest of each drawn candidate, and then the strongest of each kind in turn.
-    fn worth_drawing(&self, hits: &[usize], candidates: &[usize], most: usize) -> Vec<usize> {
+    fn worth_drawing(&self, candidates: &[usize], most: usize) -> Vec<usize> {
         let mut counts = [0; HitKind::ALL.len()];
-        let with_turn = |&hit: &usize| {
-            let count = &mut counts[self.strongest(hit).hit.kind() as usize];
-            *count += 1;
-            (*count <= most).then_some((*count, hit))
-        };
-        let by_turn = BTreeSet::from_iter(hits.iter().filter_map(with_turn));
-        let of_candidate = |&index: &usize| {
-            self.candidates[index].hits.iter().map(|&hit| hit as usize).find(|&hit| self.is_chosen(hit))
-        };
+        let mut by_turn = BTreeSet::new();
+        for &hit in &self.hits {
+            let turn = &mut counts[self.ranking.strongest(hit).hit.kind() as usize];
+            *turn += 1;
+            if *turn <= most {
+                by_turn.insert((*turn, hit));
+            }
+        }
+        let of_candidate = |&index: &usize| self.ranking.first_chosen_hit(index, &self.filter);
         let mut taken = BTreeSet::new();
         let wanted =
             candidates.iter().filter_map(of_candidate).chain(by_turn.into_iter().map(|(_, hit)| hit));

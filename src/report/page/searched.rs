@@ -6,10 +6,10 @@ use maud::{Markup, html};
 
 use super::signed;
 use crate::band::ranges::joined;
+use crate::catalogue::box_tree::extremes;
 use crate::catalogue::{Ending, Method, Search};
 use crate::formats::time;
-use crate::report::Report;
-use crate::report::observations::extremes;
+use crate::report::{Advice, Report};
 
 const MAX_ROWS: usize = 2000;
 /// A scan with more separate bands than this is given by their number and their ends.
@@ -29,9 +29,10 @@ const HEADINGS: [&str; 12] = [
     "thresholds",
 ];
 
-impl Report<'_> {
-    pub(super) fn searched(&self) -> Markup {
-        let (observations, scans) = (self.observations, self.observations.scans.len());
+impl Report {
+    pub(super) fn searched(&self, advice: &Advice) -> Markup {
+        let observations = &self.ranking.observations;
+        let scans = observations.scans.len();
         let failures = observations
             .failures
             .iter()
@@ -39,7 +40,7 @@ impl Report<'_> {
         let endings = observations
             .searches
             .iter()
-            .filter_map(|search| Some((&search.name, ending(search, self.options.advice.survey)?)));
+            .filter_map(|search| Some((&search.name, ending(search, advice.survey)?)));
         let warnings = observations
             .searches
             .iter()
@@ -82,7 +83,8 @@ fn ending(search: &Search, survey_command: &str) -> Option<String> {
 
 /// The searches are of one scan and one method.
 fn scan_row(searches: &[&Search], is_off: bool) -> Markup {
-    let (scan, method) = (&searches[0].scan, searches[0].method);
+    let scan = &searches[0].scan;
+    let method = searches[0].method;
     let span = |values: &dyn Fn(&Search) -> [f64; 2], decimals| {
         span(searches.iter().flat_map(|search| values(search)), decimals)
     };

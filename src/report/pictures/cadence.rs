@@ -7,12 +7,10 @@ use maud::{Markup, html};
 use super::image::Scale;
 use super::plot::{Axis, Plot};
 use super::strip::{Drawing, Pooling, View};
+use crate::candidates::{HitInContext, MAX_CARRY_S, Ranking, Relation, SearchContext, Visit};
 use crate::catalogue::Hit;
-use crate::report::coverage::Visit;
-use crate::report::matching::MAX_CARRY_S;
-use crate::report::observations::{Look, Sighting, extremes};
-use crate::report::places::Relation;
-use crate::report::{Advice, Report};
+use crate::catalogue::box_tree::extremes;
+use crate::report::Advice;
 use crate::sky::Track;
 use crate::sky::astrometry::Velocities;
 
@@ -22,12 +20,12 @@ const PANEL_WIDTH: f64 = 116.0;
 
 pub(super) struct Cadence<'a> {
     /// The hit whose track is carried to the scans that have none.
-    finest: Sighting<'a>,
+    finest: HitInContext<'a>,
     pub panels: Vec<Panel<'a>>,
 }
 
 pub(super) struct Panel<'a> {
-    pub look: Look<'a>,
+    pub context: SearchContext<'a>,
     relation: Relation,
     /// What the scan saw, with the index of that hit.
     seen: Option<(usize, &'a Hit)>,
@@ -39,42 +37,52 @@ pub(super) struct Panel<'a> {
 }
 
 impl<'a> Cadence<'a> {
-    pub fn new(report: &Report<'a>, index: usize, velocities: &mut Velocities) -> Self {
-        let candidate = &report.candidates[index];
-        let (mut evidence, finest) =
-            (report.evidence(candidate, velocities), report.strongest(report.finest(&candidate.hits)));
+    pub fn new(ranking: &'a Ranking, index: usize, velocities: &mut Velocities) -> Self {
+        let candidate = &ranking.candidates[index];
+        let mut evidence = ranking.evidence(candidate, velocities);
+        let finest = ranking.strongest(ranking.finest(&candidate.hits));
         evidence.seen.sort_unstable();
         evidence.seen.truncate(MAX_PANELS);
-        let seen = Vec::from_iter(evidence.seen.iter().map(|&hit| report.strongest(hit)));
+        let seen = Vec::from_iter(evidence.seen.iter().map(|&hit| ranking.strongest(hit)));
         let gap_s = |visit: &Visit| {
-            let gaps_s = seen.iter().filter_map(|own| own.seconds_until(visit.look, visit.time_s));
+            let gaps_s = seen.iter().filter_map(|own| own.seconds_until(visit.context, visit.time_s));
             gaps_s.map(f64::abs).fold(MAX_CARRY_S, f64::min)
         };
         evidence.unseen.sort_by(|a, b| gap_s(a).total_cmp(&gap_s(b)));
-        let of_hit = |(&hit, own): (&usize, &Sighting<'a>)| {
-            Panel::new(own.look, Relation::On, Some((hit, own.hit)), true, View::of(own.hit).track)
+        let of_hit = |(&hit, own): (&usize, &HitInContext<'a>)| Panel {
+            context: own.context,
+            relation: Relation::On,
+            seen: Some((hit, own.hit)),
+            could_see: true,
+            track: own.hit.track,
+            view: None,
+            drawing: None,
         };
         let of_visit = |visit: &Visit<'a>| {
-            let expected = Track::through(visit.hz, visit.time_s, finest.hit.drift_hz_per_s());
-            Panel::new(
-                visit.look,
-                visit.relation,
-                None,
-                visit.could_see,
-                through_hits(&seen, visit).unwrap_or(expected),
-            )
+            let expected = Track::through(visit.hz, visit.time_s, finest.hit.track.drift);
+            Panel {
+                context: visit.context,
+                relation: visit.relation,
+                seen: None,
+                could_see: visit.could_see,
+                track: through_hits(&seen, visit).unwrap_or(expected),
+                view: None,
+                drawing: None,
+            }
         };
         let mut panels = Vec::from_iter(evidence.seen.iter().zip(&seen).map(of_hit));
         panels.extend(evidence.unseen.iter().take(MAX_PANELS).map(of_visit));
-        panels.sort_by_key(|panel| panel.look.scan_order());
+        panels.sort_by_key(|panel| panel.context.scan_order());
         let gaps_s = evidence.unseen.iter().take(MAX_PANELS).map(gap_s).filter(|&gap_s| gap_s < MAX_CARRY_S);
         let error_hz = if finest.hit.has_resolved_drift() {
             finest.hit.carry_error_hz(gaps_s.fold(0.0, f64::max))
         } else {
             0.0
         };
-        for panel in panels.iter_mut().filter(|_| finest.hit.delay_s().is_none()) {
-            panel.view = Some(View::of(finest.hit).along(panel.track, error_hz));
+        if finest.hit.delay_s().is_none() {
+            for panel in &mut panels {
+                panel.view = Some(View::of(finest.hit).along(panel.track, error_hz));
+            }
         }
         Self { finest, panels }
     }
@@ -85,7 +93,7 @@ impl<'a> Cadence<'a> {
         let scale = Scale::of(drawings().map(|drawing| &drawing.pixels));
         let powers = extremes(drawings().flat_map(Drawing::excesses).chain([0.0]));
         let is_undrawn = |panel: &&Panel| panel.view.is_some() && panel.drawing.is_none();
-        let undrawn = self.panels.iter().find(is_undrawn).map(|panel| panel.look.search.method);
+        let undrawn = self.panels.iter().find(is_undrawn).map(|panel| panel.context.search.method);
         let strongest = self.panels.iter().filter_map(|panel| Some(panel.seen?.0)).min();
         let own_figures = strongest.and_then(|hit| of_hits.get(&hit)).filter(|_| drawings().count() < 2);
         let rows = match View::of(self.finest.hit).pooling {
@@ -120,19 +128,21 @@ impl<'a> Cadence<'a> {
     fn track_figure(&self) -> Option<Markup> {
         let since_s = |panel: &Panel| {
             self.finest
-                .seconds_until(panel.look, panel.look.search.start_s)
+                .seconds_until(panel.context, panel.context.search.start_s)
                 .filter(|gap_s| gap_s.abs() <= MAX_CARRY_S)
         };
         let near = Vec::from_iter(self.panels.iter().filter_map(|panel| Some((panel, since_s(panel)?))));
         if near.len() < 2 || !self.finest.hit.has_resolved_drift() {
             return None;
         }
-        let (origin_s, origin_hz) =
-            (extremes(near.iter().map(|(_, start_s)| *start_s))[0], near[0].0.track.at(0.0));
-        let ends = |&(Panel { look: Look { search, .. }, track, .. }, start_s): &(&Panel, f64)| {
-            [0.0, search.duration_s]
-                .map(|time_s| [start_s - origin_s + time_s, track.at(search.start_s + time_s) - origin_hz])
-        };
+        let origin_s = extremes(near.iter().map(|(_, start_s)| *start_s))[0];
+        let origin_hz = near[0].0.track.at(0.0);
+        let ends =
+            |&(Panel { context: SearchContext { search, .. }, track, .. }, start_s): &(&Panel, f64)| {
+                [0.0, search.duration_s].map(|time_s| {
+                    [start_s - origin_s + time_s, track.at(search.start_s + time_s) - origin_hz]
+                })
+            };
         let points = Vec::from_iter(near.iter().flat_map(ends));
         let plot = Plot::new(
             Axis::new(
@@ -155,32 +165,23 @@ impl<'a> Cadence<'a> {
 }
 
 /// The line through the two hits that are nearest to a visit, if their drifts agree with it. It is surer than those.
-fn through_hits(seen: &[Sighting], visit: &Visit) -> Option<Track> {
+fn through_hits(seen: &[HitInContext], visit: &Visit) -> Option<Track> {
     let mut hits = Vec::from_iter(
-        seen.iter().filter_map(|own| Some((own.hit, own.seconds_until(visit.look, visit.time_s)?))),
+        seen.iter().filter_map(|own| Some((own.hit, own.seconds_until(visit.context, visit.time_s)?))),
     );
     hits.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
     let [(hit, near_s), (other, far_s), ..] = hits[..] else { return None };
-    let (span_s, near_hz) = (near_s - far_s, hit.middle_hz());
+    let span_s = near_s - far_s;
+    let near_hz = hit.middle_hz();
     let drift_hz_per_s = (other.middle_hz() - near_hz) / span_s;
-    let is_one_line = (drift_hz_per_s - hit.drift_hz_per_s()).abs() * span_s.abs()
+    let is_one_line = (drift_hz_per_s - hit.track.drift).abs() * span_s.abs()
         <= hit.carry_error_hz(span_s) + 2.0 * hit.width_hz();
     let track = Track::through(near_hz + drift_hz_per_s * near_s, visit.time_s, drift_hz_per_s);
     (hit.has_resolved_drift() && far_s.abs() <= MAX_CARRY_S && span_s.abs() > hit.duration_s && is_one_line)
         .then_some(track)
 }
 
-impl<'a> Panel<'a> {
-    fn new(
-        look: Look<'a>,
-        relation: Relation,
-        seen: Option<(usize, &'a Hit)>,
-        could_see: bool,
-        track: Track,
-    ) -> Self {
-        Self { look, relation, seen, could_see, track, view: None, drawing: None }
-    }
-
+impl Panel<'_> {
     fn class(&self) -> &'static str {
         match self.relation {
             Relation::On => "on",
@@ -198,7 +199,7 @@ impl<'a> Panel<'a> {
             let waterfall = plot(times).sized([PANEL_WIDTH, 132.0], [38.0, 12.0, 4.0, 20.0]);
             html! { (profile.svg(drawing.profile_line(&profile))) (waterfall.svg(drawing.marks(&waterfall, scale))) }
         });
-        let scan = self.look.facts();
+        let scan = &self.context.search.scan;
         html! {
             figure.panel.(self.class()) {
                 figcaption {

@@ -6,16 +6,24 @@ use maud::{Markup, html};
 
 use super::hit_samples::HitSamples;
 use super::plot::{Axis, EXCESS_LABEL, Plot, TIME_LABEL};
+use crate::candidates::HitInContext;
 use crate::formats::signal::{Detail, Signal};
-use crate::report::observations::Sighting;
 use crate::v8::detect::{mean, pulse};
 use crate::v8::task::Task;
 
 const POWER_LABEL: &str = "power (× noise)";
 
+/// One fold of a pulse's window, in multiples of the noise.
+struct FoldedProfile {
+    /// How far its peak is from the hit's.
+    miss: f32,
+    values: Vec<f64>,
+    level: f32,
+}
+
 /// The pictures of one hit. Without the workunit's `task`, only the curves that the result holds can be
 /// drawn.
-pub(super) fn draw(found: Sighting, task: Option<&Task>) -> Vec<Markup> {
+pub(super) fn draw(found: HitInContext, task: Option<&Task>) -> Vec<Markup> {
     let Some(signal) = found.hit.signal() else { return Vec::new() };
     let mut in_workunit = task.and_then(|task| HitSamples::new(signal, task));
     let own = match &signal.detail {
@@ -36,13 +44,14 @@ pub(super) fn draw(found: Sighting, task: Option<&Task>) -> Vec<Markup> {
 }
 
 fn gaussian(
-    Sighting { hit, look }: Sighting,
+    HitInContext { hit, context }: HitInContext,
     signal: &Signal,
     sigma: f64,
     max_power: f64,
     pot: &[u8],
 ) -> Markup {
-    let (peak_s, point_s) = (hit.middle_s - look.search.start_s, look.search.duration_s / pot.len() as f64);
+    let peak_s = hit.middle_s() - context.search.start_s;
+    let point_s = context.search.duration_s / pot.len() as f64;
     let values: Vec<f64> =
         pot.iter().map(|&value| f64::from(value) / 255.0 * max_power - signal.mean_power).collect();
     let height = signal.peak_power;
@@ -96,7 +105,8 @@ impl HitSamples<'_> {
 
     /// Plots the autocorrelation against delay.
     fn lags(&mut self, delay_s: f64) -> Markup {
-        let (length, lag_s) = (self.length.length, self.rate_hz().recip());
+        let length = self.length.length;
+        let lag_s = self.rate_hz().recip();
         let spectrum = self.spectra_in(&(self.time_s..self.time_s), length).start;
         let power = self.powers.spectrum(self.chirp(), length, spectrum);
         let lags = self.powers.autocorrelation(&power);
@@ -116,32 +126,36 @@ impl HitSamples<'_> {
 
     /// Folds the window again, as the search did.
     fn fold(&self, period_s: f64, fold_length: usize) -> Option<Markup> {
-        let (folds, window) = (self.length.folds.as_ref()?, self.over_time(self.window()));
-        let (samples, mean) = (period_s * self.bin_hz(), mean(&window));
+        let folds = self.length.folds.as_ref()?;
+        let window = self.over_time(self.window());
+        let samples = period_s * self.bin_hz();
+        let mean = mean(&window);
         let is_ours = |own: f64| (own / samples - 1.0).abs() < 1e-6;
-        let mut best: Option<(f32, Vec<f64>, f32)> = None;
+        let mut best: Option<FoldedProfile> = None;
         for period in folds
             .periods()
             .filter(|period| is_ours(period.samples() / (period.samples() / samples).log2().round().exp2()))
         {
             pulse::fold(&window, mean, folds, period, &mut Vec::new(), |fold| {
                 let miss = (fold.top / fold.adds - 1.0 - self.signal.peak_power as f32).abs();
-                if fold.sums.len() == fold_length && best.as_ref().is_none_or(|(least, ..)| miss < *least) {
-                    best = Some((miss, relative_to(fold.sums, mean * fold.adds), fold.level / fold.adds));
+                if fold.sums.len() == fold_length && best.as_ref().is_none_or(|best| miss < best.miss) {
+                    let values = relative_to(fold.sums, mean * fold.adds);
+                    best = Some(FoldedProfile { miss, values, level: fold.level / fold.adds });
                 }
             });
         }
-        let (_, values, level) = best?;
+        let FoldedProfile { values, level, .. } = best?;
         let excesses: Vec<f64> = values.iter().map(|value| value - 1.0).collect();
         Some(profile(period_s, &excesses, EXCESS_LABEL, Some(f64::from(level) - 1.0)))
     }
 
     /// Plots a triplet's bin over time, and rings its three bursts.
     fn bursts(&self, period_s: f64) -> Option<Markup> {
-        let (bursts, around) =
-            (self.triplet(period_s)?, self.spectra_in(&self.around_bursts(period_s), self.length.length));
+        let bursts = self.triplet(period_s)?;
+        let around = self.spectra_in(&self.around_bursts(period_s), self.length.length);
         let spectra = around.start.min(bursts[0])..around.end.max(bursts[2] + 1);
-        let (span_s, spectrum_s) = (self.seconds_of(spectra.clone()), self.bin_hz().recip());
+        let span_s = self.seconds_of(spectra.clone());
+        let spectrum_s = self.bin_hz().recip();
         let values = relative_to(&self.over_time(spectra.clone()), self.signal.mean_power as f32);
         let plot = Plot::new(
             Axis::new(TIME_LABEL, span_s.start, span_s.end),

@@ -55,7 +55,8 @@ impl<'a> HitSamples<'a> {
 
     /// The spectra of a triplet's three bursts. Of those that its time allows, they have its power.
     pub fn triplet(&self, period_s: f64) -> Option<[usize; 3]> {
-        let (signal, count) = (self.signal, self.length.windows.spectra);
+        let signal = self.signal;
+        let count = self.length.windows.spectra;
         let span = (2.0 * period_s * self.bin_hz()).round().clamp(0.0, count as f64) as usize;
         let likely = self.spectrum() - 0.5 - span as f64 / 2.0;
         let lowest = (likely - self.doubt()) as usize;
@@ -95,7 +96,8 @@ impl<'a> HitSamples<'a> {
 
     /// The spectra of this FFT length that cover a span of time. There is always at least one.
     pub fn spectra_in(&self, span_s: &Range<f64>, length: usize) -> Range<usize> {
-        let (count, per_s) = (self.task.samples.len() / length, self.rate_hz() / length as f64);
+        let count = self.task.samples.len() / length;
+        let per_s = self.rate_hz() / length as f64;
         let start = ((span_s.start * per_s) as usize).min(count - 1);
         start..((span_s.end * per_s).round() as usize).clamp(start + 1, count)
     }

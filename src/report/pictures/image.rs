@@ -16,7 +16,11 @@ pub(super) struct Pixels {
 
 /// The powers of the darkest shade, the brightest, and the strongest pixel.
 #[derive(Clone, Copy)]
-pub(super) struct Scale([f32; 3]);
+pub(super) struct Scale {
+    dark: f32,
+    bright: f32,
+    top: f32,
+}
 
 impl Scale {
     /// One scale for all these images, or `None` if there are none.
@@ -26,11 +30,11 @@ impl Scale {
         let last = sorted.len().checked_sub(1)?;
         let [dark, high, top] = [0.02, 0.9, 1.0].map(|share| sorted[(share * last as f32) as usize]);
         // The scale is capped, so that a strong carrier does not turn everything else black.
-        Some(Self([dark, top.min(dark + 6.0 * (high - dark)), top]))
+        Some(Self { dark, bright: top.min(dark + 6.0 * (high - dark)), top })
     }
 
     pub fn legend(self) -> Markup {
-        let Self([dark, bright, top]) = self;
+        let Self { dark, bright, top } = self;
         html! {
             "Power " span.whole { (format!("{dark:.1}")) " " span.scale {} " " (format!("{bright:.1}")) " × noise." }
             @if top > bright { (format!(" The colours are clipped there, and the strongest is {top:.1}.")) }
@@ -40,7 +44,7 @@ impl Scale {
 
 impl Pixels {
     /// The image as a `data:` URI.
-    pub fn png(&self, Scale([dark, bright, _]): Scale) -> String {
+    pub fn png(&self, Scale { dark, bright, .. }: Scale) -> String {
         let shade = |power: &f32| {
             ((power - dark) / (bright - dark) * SHADES as f32).clamp(0.0, SHADES as f32 - 1.0) as u8
         };
@@ -60,6 +64,7 @@ impl Pixels {
 
 fn colour(shade: usize) -> [u8; 3] {
     let position = (shade as f64 + 0.5) / SHADES as f64 * (COLOURS.len() - 1) as f64;
-    let (below, above) = (COLOURS[position as usize], COLOURS[position as usize + 1]);
+    let below = COLOURS[position as usize];
+    let above = COLOURS[position as usize + 1];
     [0, 1, 2].map(|part| (below[part] + (above[part] - below[part]) * position.fract()) as u8)
 }

@@ -16,22 +16,14 @@ use std::path::PathBuf;
 use maud::Markup;
 use rayon::prelude::*;
 
-use super::{Report, Watch};
+use super::{Report, ReportOptions, Watch};
 use crate::catalogue::{Method, Search};
 use crate::error::Error;
+use crate::formats::file::paths;
 use crate::sky::astrometry::Velocities;
-use cadence::Cadence;
+use cadence::{Cadence, Panel};
 use strip::{Drawing, View};
 use workunits::WorkunitFinder;
-
-/// Where to find the samples that were searched.
-#[derive(Default)]
-pub(crate) struct Samples<'a> {
-    /// For each workunit that may be read, the likely name of its result's file and its own path.
-    pub workunits: &'a [(PathBuf, PathBuf)],
-    /// Recordings that have moved since they were searched, or their folders.
-    pub recordings: &'a [PathBuf],
-}
 
 pub(super) struct Pictures {
     /// By the hit's index.
@@ -44,51 +36,70 @@ pub(super) struct Pictures {
 #[derive(Default)]
 struct Job {
     hits: Vec<usize>,
-    /// Each with the index of its cadence, and of its panel in that.
-    panels: Vec<([usize; 2], View)>,
+    panels: Vec<PanelRequest>,
 }
 
-impl Report<'_> {
+/// One panel of a candidate's cadence, and what it is to show.
+struct PanelRequest {
+    cadence: usize,
+    panel: usize,
+    view: View,
+}
+
+/// The figures of each of a job's hits, and the drawing of each of its panels.
+struct Drawn {
+    figures: Vec<Vec<Markup>>,
+    drawings: Vec<Option<Drawing>>,
+}
+
+impl Report {
     pub(super) fn draw(
         &self,
         hits: &[usize],
         candidates: &[usize],
-        samples: &Samples,
+        options: &ReportOptions,
         watch: Watch,
     ) -> Result<Pictures, Error> {
-        let (mut jobs, mut velocities) = (BTreeMap::<u32, Job>::new(), Velocities::default());
-        let mut cadences =
-            Vec::from_iter(candidates.iter().map(|&index| Cadence::new(self, index, &mut velocities)));
-        hits.iter().for_each(|&hit| jobs.entry(self.strongest(hit).look.index).or_default().hits.push(hit));
-        for (cadence, panels) in cadences.iter().map(|cadence| &cadence.panels).enumerate() {
-            for (index, panel) in panels.iter().enumerate() {
-                jobs.entry(panel.look.index)
-                    .or_default()
-                    .panels
-                    .extend(panel.view.map(|view| ([cadence, index], view)));
-            }
-        }
-        let (mut finder, mut of_hits) = (WorkunitFinder::new(samples.workunits), BTreeMap::new());
+        let mut velocities = Velocities::default();
+        let mut cadences = Vec::from_iter(
+            candidates.iter().map(|&index| Cadence::new(&self.ranking, index, &mut velocities)),
+        );
+        let jobs = self.jobs(hits, &cadences);
+        let workunits = paths::workunit_files(&options.workunits)?;
+        let mut finder = WorkunitFinder::new(&workunits);
+        let mut of_hits = BTreeMap::new();
         for (done, (&search, job)) in jobs.iter().enumerate() {
-            let (search, watch) = (self.observations.look(search).search, &|share: f64| {
-                watch((done as f64 + share) / jobs.len() as f64)
-            });
-            let (figures, drawings) = match search.method {
-                Method::Tones => self.draw_from_recording(search, job, samples.recordings, watch)?,
+            let search = self.ranking.observations.context(search).search;
+            let watch = &|share: f64| watch((done as f64 + share) / jobs.len() as f64);
+            let drawn = match search.method {
+                Method::Tones => self.draw_from_recording(search, job, &options.recordings, watch)?,
                 Method::V8 | Method::Survey => self.draw_from_workunit(search, job, &mut finder, watch)?,
             };
-            of_hits.extend(job.hits.iter().copied().zip(figures));
-            for (&([cadence, panel], _), drawing) in job.panels.iter().zip(drawings) {
-                cadences[cadence].panels[panel].drawing = drawing;
+            of_hits.extend(job.hits.iter().copied().zip(drawn.figures));
+            for (request, drawing) in job.panels.iter().zip(drawn.drawings) {
+                cadences[request.cadence].panels[request.panel].drawing = drawing;
             }
         }
-        Ok(Pictures {
-            of_candidates: cadences
-                .iter()
-                .map(|cadence| cadence.figures(&of_hits, &self.options.advice))
-                .collect(),
-            of_hits,
-        })
+        let of_candidates =
+            cadences.iter().map(|cadence| cadence.figures(&of_hits, &options.advice)).collect();
+        Ok(Pictures { of_hits, of_candidates })
+    }
+
+    /// The jobs by the indices of their searches.
+    fn jobs(&self, hits: &[usize], cadences: &[Cadence]) -> BTreeMap<u32, Job> {
+        let mut jobs = BTreeMap::<u32, Job>::new();
+        for &hit in hits {
+            jobs.entry(self.ranking.strongest(hit).context.index).or_default().hits.push(hit);
+        }
+        for (cadence, Cadence { panels, .. }) in cadences.iter().enumerate() {
+            for (panel, Panel { context, view, .. }) in panels.iter().enumerate() {
+                let job = jobs.entry(context.index).or_default();
+                if let Some(view) = *view {
+                    job.panels.push(PanelRequest { cadence, panel, view });
+                }
+            }
+        }
+        jobs
     }
 
     fn draw_from_recording(
@@ -98,14 +109,14 @@ impl Report<'_> {
         places: &[PathBuf],
         watch: Watch,
     ) -> Result<Drawn, Error> {
-        let of_hits = job.hits.iter().map(|&hit| View::of(self.strongest(hit).hit));
-        let views = Vec::from_iter(of_hits.chain(job.panels.iter().map(|(_, view)| *view)));
+        let of_hits = job.hits.iter().map(|&hit| View::of(self.ranking.strongest(hit).hit));
+        let views = Vec::from_iter(of_hits.chain(job.panels.iter().map(|request| request.view)));
         let mut drawings = recordings::draw(search, &views, places, watch)?;
         let of_panels = drawings.split_off(job.hits.len());
         let figures = |(&hit, drawing): (&usize, Option<Drawing>)| {
-            drawing.map_or(Vec::new(), |own| own.of_tone(self.strongest(hit).hit))
+            drawing.map_or(Vec::new(), |own| own.of_tone(self.ranking.strongest(hit).hit))
         };
-        Ok((job.hits.iter().zip(drawings).map(figures).collect(), of_panels))
+        Ok(Drawn { figures: job.hits.iter().zip(drawings).map(figures).collect(), drawings: of_panels })
     }
 
     fn draw_from_workunit(
@@ -115,16 +126,18 @@ impl Report<'_> {
         finder: &mut WorkunitFinder,
         watch: Watch,
     ) -> Result<Drawn, Error> {
-        let (task, mut figures) = (finder.task(search, &|| watch(0.0))?, Vec::new());
+        let task = finder.task(search, &|| watch(0.0))?;
+        let mut figures = Vec::new();
         for hits in job.hits.chunks(4 * rayon::current_num_threads()) {
-            figures.par_extend(hits.par_iter().map(|&hit| curves::draw(self.strongest(hit), task.as_ref())));
+            figures.par_extend(
+                hits.par_iter().map(|&hit| curves::draw(self.ranking.strongest(hit), task.as_ref())),
+            );
             watch(figures.len() as f64 / job.hits.len() as f64)?;
         }
-        let drawing =
-            |(_, view): &(_, View)| Some(view.draw(&view.strip_of(task.as_ref()?, search.start_s)?));
-        Ok((figures, job.panels.par_iter().map(drawing).collect()))
+        let drawing = |PanelRequest { view, .. }: &PanelRequest| {
+            let strip = view.strip_of(task.as_ref()?, search.start_s)?;
+            Some(view.draw(&strip))
+        };
+        Ok(Drawn { figures, drawings: job.panels.par_iter().map(drawing).collect() })
     }
 }
-
-/// The figures of each of a job's hits, and the drawing of each of its panels.
-type Drawn = (Vec<Vec<Markup>>, Vec<Option<Drawing>>);

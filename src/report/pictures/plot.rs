@@ -2,6 +2,8 @@
 
 use maud::{Markup, html};
 
+use crate::catalogue::box_tree::extremes;
+
 pub(super) const TIME_LABEL: &str = "time in the workunit (s)";
 /// A pulse, a Gaussian and a tone are measured from the noise up.
 pub(super) const EXCESS_LABEL: &str = "excess power (× noise)";
@@ -39,8 +41,7 @@ impl Axis {
 
     /// An axis that covers these values with some room to spare, and spans at least `least_span`.
     pub fn around(label: impl Into<String>, values: impl IntoIterator<Item = f64>, least_span: f64) -> Self {
-        let (low, high) =
-            values.into_iter().fold((f64::MAX, f64::MIN), |(low, high), at| (low.min(at), high.max(at)));
+        let [low, high] = extremes(values);
         let spare = 0.5 * ((1.1 * (high - low)).max(least_span) - (high - low));
         Self::new(label, low - spare, high + spare)
     }
@@ -125,7 +126,8 @@ impl Plot {
     }
 
     pub fn svg(&self, marks: Markup) -> Markup {
-        let ([width, height], [left, top, _, bottom]) = (self.size, self.margins);
+        let [width, height] = self.size;
+        let [left, top, _, bottom] = self.margins;
         let x_ticks = if bottom > 0.0 { self.x.ticks((width / 50.0).floor().max(4.0)) } else { Vec::new() };
         let label = format!("{} against {}", self.y.label, self.x.label);
         html! {

@@ -53,20 +53,25 @@ pub(super) struct Drawing {
 impl View {
     /// The view of a hit in its own scan.
     pub fn of(hit: &Hit) -> Self {
-        let (reach_s, pooling) = match (hit.kind(), hit.period_s()) {
-            (HitKind::Pulse, Some(period_s)) => (hit.duration_s / 2.0, Pooling::Fold(period_s)),
-            (HitKind::Triplet, _) => (hit.duration_s, Pooling::Highest),
-            (HitKind::Spike, _) => (MAX_ROWS as f64 / 2.0 * hit.duration_s, Pooling::Mean),
-            _ => (f64::INFINITY, Pooling::Mean),
+        let reach_s = match hit.kind() {
+            HitKind::Pulse => hit.duration_s / 2.0,
+            HitKind::Triplet => hit.duration_s,
+            HitKind::Spike => MAX_ROWS as f64 / 2.0 * hit.duration_s,
+            _ => f64::INFINITY,
+        };
+        let pooling = match (hit.kind(), hit.period_s()) {
+            (HitKind::Pulse, Some(period_s)) => Pooling::Fold(period_s),
+            (HitKind::Triplet, _) => Pooling::Highest,
+            _ => Pooling::Mean,
         };
         let reach_hz = (REACH_BINS[0] * hit.bin_hz).max(3.0 * hit.width_hz());
-        let track = Track::through(hit.middle_hz(), hit.middle_s, hit.drift_hz_per_s());
+
         let rows = if hit.tone().is_some() {
             ((MIN_ROWS as f64 * hit.strength) as usize).clamp(MIN_ROWS, MAX_ROWS)
         } else {
             MAX_ROWS
         };
-        Self { track, reach_hz, bin_hz: hit.bin_hz, reach_s, rows, pooling }
+        Self { track: hit.track, reach_hz, bin_hz: hit.bin_hz, reach_s, rows, pooling }
     }
 
     /// The same kind of view of another track, which may be off by this much.
@@ -78,12 +83,11 @@ impl View {
     /// Measures it in a workunit that starts this far into the scan.
     pub fn strip_of(&self, task: &Task, start_s: f64) -> Option<Strip> {
         let header = &task.plan.header;
-        let miss = |length: &&usize| {
-            (self.bin_hz * **length as f64 / header.band.sample_rate_hz).ln().abs().to_bits()
-        };
-        let length =
-            *header.lengths.iter().filter(|&&length| length <= task.samples.len()).min_by_key(miss)?;
-        let (bin_hz, count) = (header.band.sample_rate_hz / length as f64, task.samples.len() / length);
+        let miss = |length: usize| (self.bin_hz * length as f64 / header.band.sample_rate_hz).ln().abs();
+        let lengths = header.lengths.iter().copied().filter(|&length| length <= task.samples.len());
+        let length = lengths.min_by(|&a, &b| miss(a).total_cmp(&miss(b)))?;
+        let bin_hz = header.band.sample_rate_hz / length as f64;
+        let count = task.samples.len() / length;
         let [first, end] = [-1.0, 1.0]
             .map(|side| ((self.track.time + side * self.reach_s - start_s) * bin_hz).round() as usize);
         let spectra = first.min(count - 1)..end.clamp(first.min(count - 1) + 1, count);
@@ -91,7 +95,8 @@ impl View {
         let middle = ((self.track.at(start_s) - header.band.base_hz) / bin_hz)
             .round()
             .rem_euclid(length as f64) as usize;
-        let (mut powers, chirp) = (Powers::new(&task.samples), task.plan.phase_of(self.track.drift));
+        let mut powers = Powers::new(&task.samples);
+        let chirp = task.plan.phase_of(self.track.drift);
         let row = |spectrum: usize| {
             let power = powers.spectrum(chirp, length, spectrum);
             Vec::from_iter((0..=2 * reach).map(|column| {
@@ -103,16 +108,20 @@ impl View {
     }
 
     pub fn draw(&self, Strip { power: spectra, column_hz, times_s }: &Strip) -> Drawing {
-        let (columns, spectrum_s) = (spectra[0].len(), (times_s.end - times_s.start) / spectra.len() as f64);
+        let columns = spectra[0].len();
+        let spectrum_s = (times_s.end - times_s.start) / spectra.len() as f64;
         // The spectra are dealt to the rows in turns of this many.
-        let (turn, rows_s) = match self.pooling {
-            Pooling::Fold(period_s) => {
-                ((period_s / spectrum_s).clamp(1.0, spectra.len() as f64), 0.0..period_s)
-            }
-            _ => (spectra.len() as f64, times_s.clone()),
+        let turn = match self.pooling {
+            Pooling::Fold(period_s) => (period_s / spectrum_s).clamp(1.0, spectra.len() as f64),
+            _ => spectra.len() as f64,
+        };
+        let rows_s = match self.pooling {
+            Pooling::Fold(period_s) => 0.0..period_s,
+            _ => times_s.clone(),
         };
         let rows = self.rows.min(turn as usize).max(1);
-        let (mut power, mut terms) = (vec![0.0f32; rows * columns], vec![0.0f32; rows]);
+        let mut power = vec![0.0f32; rows * columns];
+        let mut terms = vec![0.0f32; rows];
         for (index, spectrum) in spectra.iter().enumerate() {
             let row = ((((index as f64 + 0.5) / turn).fract() * rows as f64) as usize).min(rows - 1);
             terms[row] += 1.0;
@@ -132,7 +141,8 @@ impl View {
                 values.fold(0.0, f64::max)
             }
         };
-        let (profile, reach_hz) = ((0..columns).map(profile).collect(), columns as f64 * column_hz / 2.0);
+        let profile = (0..columns).map(profile).collect();
+        let reach_hz = columns as f64 * column_hz / 2.0;
         Drawing { pixels: Pixels { power, columns }, profile, reach_hz, rows_s }
     }
 }

@@ -17,7 +17,8 @@ impl HitSamples<'_> {
     /// A waterfall of the samples as recorded, at an FFT length at which the hit drifts by about one bin at
     /// most during a spectrum.
     pub fn waterfall(&mut self, span_s: Range<f64>) -> Markup {
-        let (rate_hz, drift) = (self.rate_hz(), self.signal.chirp_hz_per_s);
+        let rate_hz = self.rate_hz();
+        let drift = self.signal.chirp_hz_per_s;
         let longest =
             (rate_hz / drift.abs().sqrt()).min((span_s.end - span_s.start) * rate_hz / MIN_ROWS as f64);
         let length = self.length.length.min(1 << (longest as usize).max(8).ilog2());
@@ -27,14 +28,16 @@ impl HitSamples<'_> {
     /// A waterfall with the hit's drift removed, as the search saw it. `None` if the whole drift is within
     /// one bin.
     pub fn dechirped_waterfall(&mut self) -> Option<Markup> {
-        let (drift, duration_s) = (self.signal.chirp_hz_per_s, self.task.plan.header.duration_s());
+        let drift = self.signal.chirp_hz_per_s;
+        let duration_s = self.task.plan.header.duration_s();
         let is_resolved = drift.abs() * duration_s > self.bin_hz();
         is_resolved
             .then(|| self.draw("With the drift taken out.", self.length.length, drift, 0.0..duration_s))
     }
 
     fn draw(&mut self, title: &str, length: usize, removed_hz_per_s: f64, span_s: Range<f64>) -> Markup {
-        let (signal, bin_hz) = (self.signal, self.rate_hz() / length as f64);
+        let signal = self.signal;
+        let bin_hz = self.rate_hz() / length as f64;
         let spectra = self.spectra_in(&span_s, length);
         let times_s = [spectra.start, spectra.end].map(|spectrum| spectrum as f64 / bin_hz);
         // Frequencies are counted from the hit's, which is this far above the base.
@@ -71,16 +74,28 @@ impl HitSamples<'_> {
         first: usize,
         count: usize,
     ) -> Pixels {
-        let (rows, columns) = (spectra.len().min(MAX_PIXELS), count.min(MAX_PIXELS));
-        let (chirp, typical) = (self.task.plan.phase_of(chirp_hz_per_s), self.task.typical_power(length));
-        let mut sums = vec![(0.0, 0.0); rows * columns];
+        let rows = spectra.len().min(MAX_PIXELS);
+        let columns = count.min(MAX_PIXELS);
+        let chirp = self.task.plan.phase_of(chirp_hz_per_s);
+        let typical = self.task.typical_power(length);
+        let mut sums = vec![0.0; rows * columns];
+        let mut noise_sums = vec![0.0; rows * columns];
         for (index, spectrum) in spectra.clone().enumerate() {
-            let (power, row) = (self.powers.spectrum(chirp, length, spectrum), index * rows / spectra.len());
+            let power = self.powers.spectrum(chirp, length, spectrum);
+            let row = index * rows / spectra.len();
             for bin in 0..count {
-                let (sum, terms) = &mut sums[row * columns + bin * columns / count];
-                (*sum, *terms) = (*sum + power[(first + bin) % length], *terms + typical);
+                let pixel = row * columns + bin * columns / count;
+                sums[pixel] += power[(first + bin) % length];
+                noise_sums[pixel] += typical;
             }
         }
-        Pixels { power: sums.into_iter().map(|(sum, terms)| (sum / terms).max(0.0)).collect(), columns }
+        Pixels {
+            power: sums
+                .into_iter()
+                .zip(noise_sums)
+                .map(|(sum, noise): (f32, f32)| (sum / noise).max(0.0))
+                .collect(),
+            columns,
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::catalogue::{Method, Search};
 use crate::error::Error;
+use crate::formats::file::paths;
 use crate::formats::survey::Survey;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::formats::workunit::Workunit;
@@ -14,15 +15,15 @@ use crate::v8::task::Task;
 
 pub(super) struct WorkunitFinder<'a> {
     /// Workunits by the likely name of their result's file, which saves reading them all.
-    by_file_name: HashMap<&'a Path, &'a Path>,
+    by_file_name: HashMap<PathBuf, &'a Path>,
     /// Those that have been read, by the name in their header. A name may be used again, on another day or band.
     by_name: HashMap<String, Vec<&'a Path>>,
-    unread: std::slice::Iter<'a, (PathBuf, PathBuf)>,
+    unread: std::slice::Iter<'a, PathBuf>,
 }
 
 impl<'a> WorkunitFinder<'a> {
-    pub fn new(workunits: &'a [(PathBuf, PathBuf)]) -> Self {
-        let by_file_name = workunits.iter().map(|(name, path)| (name.as_path(), path.as_path())).collect();
+    pub fn new(workunits: &'a [PathBuf]) -> Self {
+        let by_file_name = workunits.iter().map(|path| (paths::result_name(path), path.as_path())).collect();
         Self { by_file_name, by_name: HashMap::new(), unread: workunits.iter() }
     }
 
@@ -50,12 +51,14 @@ impl<'a> WorkunitFinder<'a> {
         let likely = Vec::from_iter(
             by_file_name.into_iter().chain(self.by_name.get(&search.name).into_iter().flatten()).copied(),
         );
-        for path in likely.into_iter().chain(self.unread.by_ref().map(|(_, path)| path.as_path())) {
+        for path in likely.into_iter().chain(self.unread.by_ref().map(PathBuf::as_path)) {
             check_cancel()?;
             match Workunit::read(path) {
                 Ok(workunit) => {
                     let known = self.by_name.entry(workunit.header.name.clone()).or_default();
-                    known.extend((!known.contains(&path)).then_some(path));
+                    if !known.contains(&path) {
+                        known.push(path);
+                    }
                     if is_searched_by(&workunit.header, search) {
                         return Ok(Some(workunit));
                     }

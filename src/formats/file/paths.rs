@@ -1,42 +1,46 @@
-//! Which files a command is to read, and what their results are called.
+//! Which files some paths stand for, and what their results are called.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use super::data_kind::is_database;
+use crate::error::Error;
 
-use super::UsageError;
-use crate::Error;
-use crate::formats::file;
-
-pub fn workunit_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn workunit_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     files(paths, ".wu", |_| false)
 }
 
-pub fn result_and_catalogue_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn result_and_catalogue_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     let is_named = |path: &Path| path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite");
-    files(paths, ".result", |path| is_named(path) && file::is_database(path))
+    files(paths, ".result", |path| is_named(path) && is_database(path))
 }
 
 /// The named files. A folder stands for its files that have this ending or pass the test, in order of name.
-fn files(paths: &[PathBuf], ending: &str, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+fn files(
+    paths: &[impl AsRef<Path>],
+    ending: &str,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
-    for path in paths {
+    for path in paths.iter().map(AsRef::as_ref) {
         if !path.is_dir() {
-            files.push(path.clone());
+            files.push(path.to_owned());
             continue;
         }
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut found: Vec<PathBuf> = entries.map_err(|source| Error::Read { path: path.clone(), source })?;
+        let mut found: Vec<PathBuf> =
+            entries.map_err(|source| Error::Read { path: path.to_owned(), source })?;
         found.retain(|file| {
             // On disks that are not its own, macOS leaves a `._NAME` file of attributes beside each file.
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             (name.trim_end_matches(".gz").ends_with(ending) || is_wanted(file)) && !name.starts_with("._")
         });
-        ensure!(
-            !found.is_empty(),
-            UsageError(format!("{} holds no *{ending} or *{ending}.gz file", path.display()))
-        );
+        if found.is_empty() {
+            return Err(Error::Argument(format!(
+                "{} holds no *{ending} or *{ending}.gz file",
+                path.display()
+            )));
+        }
         found.sort();
         files.extend(found);
     }

@@ -1,9 +1,11 @@
 //! Finds the searches that looked where a hit's source should be, and tells whether they could have seen it.
 
+use std::sync::Arc;
+
 use super::matching::MAX_CARRY_S;
-use super::observations::{Look, Observations, Sighting, extremes};
+use super::observations::{HitInContext, Observations, SearchContext};
 use super::places::{Places, Relation};
-use crate::catalogue::box_tree::{ANY, BoxTree, Entry, around};
+use crate::catalogue::box_tree::{ANY, BoxTree, Entry, around, extremes};
 use crate::catalogue::{Band, Ending, HitKind, Method};
 use crate::sky::astrometry::Velocities;
 
@@ -16,8 +18,8 @@ const NEAR_S: f64 = 400.0;
 /// The telescope's motion changes a frequency by up to this share between two days.
 const MAX_DOPPLER: f64 = 2.1e-4;
 
-pub(super) struct Coverage<'a> {
-    observations: &'a Observations,
+pub(crate) struct Coverage {
+    observations: Arc<Observations>,
     /// Each band, with the index of its search.
     bands: Vec<(u32, Band)>,
     /// The bands by frequency, and by scan or time.
@@ -32,8 +34,8 @@ pub(super) struct Coverage<'a> {
 
 /// A search in whose band a hit's source should have been.
 #[derive(Clone, Copy)]
-pub(super) struct Visit<'a> {
-    pub look: Look<'a>,
+pub(crate) struct Visit<'a> {
+    pub context: SearchContext<'a>,
     pub relation: Relation,
     /// The frequency at which it is expected at a time in that scan.
     pub hz: f64,
@@ -41,32 +43,35 @@ pub(super) struct Visit<'a> {
     pub could_see: bool,
 }
 
-impl<'a> Coverage<'a> {
-    pub fn new(observations: &'a Observations) -> Self {
+impl Coverage {
+    pub fn new(observations: Arc<Observations>) -> Self {
         let bands = observations
-            .looks()
-            .flat_map(|look| look.search.bands.iter().map(move |band| (look.index, *band)));
+            .contexts()
+            .flat_map(|context| context.search.bands.iter().map(move |band| (context.index, *band)));
         let bands = Vec::from_iter(bands);
-        let band_tree = |values: &dyn Fn(Look, Band) -> [f64; 2]| {
+        let band_tree = |values: &dyn Fn(SearchContext, Band) -> [f64; 2]| {
             let entry = |(&(search, band), item): (&(u32, Band), u32)| {
-                let look = observations.look(search);
+                let context = observations.context(search);
                 Entry {
-                    bounds: [[band.low_hz, band.high_hz], values(look, band), [0.0; 2]],
+                    bounds: [[band.low_hz, band.high_hz], values(context, band), [0.0; 2]],
                     rank: 0,
-                    label: look.place,
+                    label: context.place,
                     item,
                 }
             };
             BoxTree::new(bands.iter().zip(0..).map(entry).collect())
         };
-        let bands_by_scan = band_tree(&|look, _| around(look.scan.into(), 0.25));
-        let bands_by_time = band_tree(&|look, band| {
-            let start_s = look.clock_s(0.0).filter(|_| !look.is_off);
+        let bands_by_scan = band_tree(&|context, _| around(context.scan.into(), 0.25));
+        let bands_by_time = band_tree(&|context, band| {
+            let start_s = context.clock_s(0.0).filter(|_| !context.is_off);
             start_s.map_or(ANY, |start_s| [start_s + band.start_s, start_s + band.end_s])
         });
-        let (mut by_time, mut by_declination, mut spans_s) = (Vec::new(), Vec::new(), Vec::new());
+        let mut by_time = Vec::new();
+        let mut by_declination = Vec::new();
+        let mut spans_s = Vec::new();
         for scan in 0..observations.scans.len() as u32 {
-            let (searches, first) = (observations.searches_of(scan), observations.first_of(scan));
+            let searches = observations.searches_of(scan);
+            let first = observations.first_of(scan);
             let own_bands = searches.clone().flat_map(|search| &search.bands);
             let hz = extremes(own_bands.clone().flat_map(|band| [band.low_hz, band.high_hz]));
             let span_s = extremes(own_bands.flat_map(|band| [band.start_s, band.end_s]));
@@ -92,7 +97,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// A search off target that would have found this hit's source.
-    pub fn off_search(&self, own: Sighting, places: &Places) -> Option<u32> {
+    pub fn off_search(&self, own: HitInContext, places: &Places) -> Option<u32> {
         let would_see = |entry: &Entry| {
             let visit = self.visit(own, entry.item, 1.0, places);
             visit.is_some_and(|visit| visit.could_see && visit.relation == Relation::Off)
@@ -102,7 +107,7 @@ impl<'a> Coverage<'a> {
         // The next scan usually settles it, and a fast track has not gone far by then.
         let near_s = own.clock_s().map_or(ANY, |clock_s| around(clock_s, NEAR_S));
         let near_hz = extremes([-NEAR_S, NEAR_S].map(|gap_s| expected_hz(own, gap_s)));
-        let search = |bounds| self.bands_by_time.best(&bounds, 1, Some(own.look.place), would_see);
+        let search = |bounds| self.bands_by_time.best(&bounds, 1, Some(own.context.place), would_see);
         let found = search([near_hz, near_s, ANY]).or_else(|| search([reach_hz(own), times_s, ANY]));
         found.map(|entry| self.bands[entry.item as usize].0)
     }
@@ -110,11 +115,11 @@ impl<'a> Coverage<'a> {
     /// The best visit of each scan around this hit's time, of each scan on its place, and of one more scan.
     pub fn visits(
         &self,
-        own: Sighting,
+        own: HitInContext,
         more: Option<u32>,
         places: &Places,
         velocities: &mut Velocities,
-    ) -> Vec<Visit<'a>> {
+    ) -> Vec<Visit<'_>> {
         let mut scans = Vec::new();
         for reach_s in [1.0, 0.25, 0.05].map(|share| share * MAX_CARRY_S) {
             let times_s = around(own.clock_s().unwrap_or(0.0), reach_s);
@@ -123,36 +128,41 @@ impl<'a> Coverage<'a> {
                 break;
             }
         }
-        let (hz, declination) =
-            (own.hit.middle_hz(), own.hit.pointing(own.look.search).unwrap_or_default()[1]);
+        let hz = own.hit.middle_hz();
+        let declination = own.pointing().unwrap_or_default()[1];
         let near = [
             around(hz, MAX_DOPPLER * hz.abs()),
-            around(declination, own.look.search.beam_width_degrees.unwrap_or(1.0) / 2.0),
+            around(declination, own.context.search.beam_width_degrees.unwrap_or(1.0) / 2.0),
             ANY,
         ];
         let is_on = |scan: u32| places.relation(own, self.observations.first_of(scan)) == Relation::On;
         scans
             .extend(self.by_declination.some(&near, MAX_SCANS, |scan| !scans.contains(&scan) && is_on(scan)));
-        scans.extend(more.filter(|scan| !scans.contains(scan)));
+        if let Some(scan) = more
+            && !scans.contains(&scan)
+        {
+            scans.push(scan);
+        }
         scans.into_iter().filter_map(|scan| self.visit_in(own, scan, places, velocities)).collect()
     }
 
     fn visit_in(
         &self,
-        own: Sighting,
+        own: HitInContext,
         scan: u32,
         places: &Places,
         velocities: &mut Velocities,
-    ) -> Option<Visit<'a>> {
-        let (first, span_s) = (self.observations.first_of(scan), self.spans_s[scan as usize]);
+    ) -> Option<Visit<'_>> {
+        let first = self.observations.first_of(scan);
+        let span_s = self.spans_s[scan as usize];
         let is_far = span_s
             .iter()
             .all(|&time_s| own.seconds_until(first, time_s).is_some_and(|gap_s| gap_s.abs() > MAX_CARRY_S));
         // On another day a source in the sky has another Doppler shift, and interference has not.
         let mut doppler = || {
-            let (search, time_jd) = (own.look.search, first.facts().jd_at(span_s[0].midpoint(span_s[1]))?);
-            let then = velocities.doppler_factor(first.facts().site?, time_jd, own.hit.pointing(search)?)?;
-            Some(own.hit.doppler_factor(search, own.hit.middle_s, velocities)? / then)
+            let time_jd = first.search.scan.jd_at(span_s[0].midpoint(span_s[1]))?;
+            let then = velocities.doppler_factor(first.search.scan.site?, time_jd, own.pointing()?)?;
+            Some(own.doppler_factor(own.hit.middle_s(), velocities)? / then)
         };
         let shift = if is_far && places.relation(own, first) == Relation::On {
             doppler().unwrap_or(1.0)
@@ -169,56 +179,60 @@ impl<'a> Coverage<'a> {
         let bands =
             self.bands_by_scan.some(&[hz.map(|hz| hz * shift), [scan.into(); 2], ANY], usize::MAX, |_| true);
         // Of equals, the one that is most like the hit's own search.
-        let order = |visit: &Visit| {
-            let is_other_method = visit.look.search.method != own.look.search.method;
-            (
-                !visit.could_see,
-                is_other_method,
-                (visit.time_s - own.hit.middle_s).abs().to_bits(),
-                visit.look.index,
-            )
+        let is_other_method = |visit: &Visit| visit.context.search.method != own.context.search.method;
+        let gap_s = |visit: &Visit| (visit.time_s - own.hit.middle_s()).abs();
+        let better_first = |a: &Visit, b: &Visit| {
+            b.could_see
+                .cmp(&a.could_see)
+                .then(is_other_method(a).cmp(&is_other_method(b)))
+                .then(gap_s(a).total_cmp(&gap_s(b)))
+                .then(a.context.index.cmp(&b.context.index))
         };
-        bands.into_iter().filter_map(|band| self.visit(own, band, shift, places)).min_by_key(order)
+        bands.into_iter().filter_map(|band| self.visit(own, band, shift, places)).min_by(better_first)
     }
 
     /// `None` unless the source is in this band half way through its time. `shift` multiplies the source's frequency.
-    fn visit(&self, own: Sighting, band: u32, shift: f64, places: &Places) -> Option<Visit<'a>> {
+    fn visit(&self, own: HitInContext, band: u32, shift: f64, places: &Places) -> Option<Visit<'_>> {
         let (search, band) = self.bands[band as usize];
-        let (look, time_s) = (self.observations.look(search), band.start_s.midpoint(band.end_s));
-        let hz = expected_hz(own, own.seconds_until(look, time_s).unwrap_or(0.0)) * shift;
+        let context = self.observations.context(search);
+        let time_s = band.start_s.midpoint(band.end_s);
+        let hz = expected_hz(own, own.seconds_until(context, time_s).unwrap_or(0.0)) * shift;
         let visit = || {
-            let relation = places.relation(own, look);
+            let relation = places.relation(own, context);
             // Hours later, nobody knows where drifting interference is.
             let is_telling =
-                relation == Relation::On || own.hit.may_stay() || own.is_contemporary(look, time_s);
-            Visit { look, relation, hz, time_s, could_see: is_telling && could_see(own, look) }
+                relation == Relation::On || own.hit.may_stay() || own.is_contemporary(context, time_s);
+            Visit { context, relation, hz, time_s, could_see: is_telling && could_see(own, context) }
         };
         (band.low_hz..=band.high_hz).contains(&hz).then(visit)
     }
 }
 
 /// Where a hit's source should be this much later, as far as its drift tells.
-fn expected_hz(Sighting { hit, .. }: Sighting, gap_s: f64) -> f64 {
+fn expected_hz(HitInContext { hit, .. }: HitInContext, gap_s: f64) -> f64 {
     let is_carried = hit.has_resolved_drift() && gap_s.abs() <= MAX_CARRY_S;
-    hit.hz_at(hit.middle_s + if is_carried { gap_s } else { 0.0 })
+    hit.track.at(hit.middle_s() + if is_carried { gap_s } else { 0.0 })
 }
 
 /// The frequencies to which a hit can be carried.
-fn reach_hz(Sighting { hit, .. }: Sighting) -> [f64; 2] {
-    around(
-        hit.middle_hz(),
-        if hit.has_resolved_drift() { hit.drift_hz_per_s().abs() * MAX_CARRY_S } else { 0.0 },
-    )
+fn reach_hz(HitInContext { hit, .. }: HitInContext) -> [f64; 2] {
+    around(hit.middle_hz(), if hit.has_resolved_drift() { hit.track.drift.abs() * MAX_CARRY_S } else { 0.0 })
 }
 
 /// Whether a search would have listed such a hit in its band.
-fn could_see(Sighting { hit, look }: Sighting, Look { search: other, .. }: Look) -> bool {
-    let (own, limits, kind) = (look.search, &other.limits, hit.kind());
+fn could_see(
+    HitInContext { hit, context }: HitInContext,
+    SearchContext { search: other, .. }: SearchContext,
+) -> bool {
+    let own = context.search;
+    let limits = &other.limits;
+    let kind = hit.kind();
     // A tone search's bands are only those that it finished.
     let is_whole = other.ending == Ending::Complete || other.method == Method::Tones;
     let has_polarisations = other.polarisations.is_empty()
         || own.polarisations.iter().all(|own| other.polarisations.contains(own));
-    let (drift, error) = (hit.drift_hz_per_s().abs(), hit.drift_error_hz_per_s());
+    let drift = hit.track.drift.abs();
+    let error = hit.drift_error_hz_per_s();
     let fastest = if hit.bin_hz > 3.0 * limits.bin_hz {
         limits.max_coarse_drift_hz_per_s
     } else {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::observations::{Look, Sighting};
+use super::observations::{HitInContext, SearchContext};
 
 /// Pointings are on one place within the first number of beam widths, and off each other beyond the second.
 const BEAMS: [f64; 2] = [0.5, 2.0];
@@ -14,7 +14,7 @@ const SAME_NAME_DEGREES: f64 = 0.5;
 const LASTING_BEAMS: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Relation {
+pub(crate) enum Relation {
     On,
     Off,
     /// It is too far to be the same place, and too near to be another.
@@ -22,24 +22,24 @@ pub(super) enum Relation {
 }
 
 #[derive(Default)]
-pub(super) struct Places {
+pub(crate) struct Places {
     lacked_beam_width: AtomicBool,
 }
 
 impl Places {
-    pub fn relation(&self, own: Sighting, other: Look) -> Relation {
-        if own.look.is_off != other.is_off {
+    pub fn relation(&self, own: HitInContext, other: SearchContext) -> Relation {
+        if own.context.is_off != other.is_off {
             return Relation::Off;
         }
-        if own.look.place == other.place {
+        if own.context.place == other.place {
             return Relation::On;
         }
-        let targets = own.look.facts().target.as_ref().zip(other.facts().target.as_ref());
+        let targets = own.context.search.scan.target.as_ref().zip(other.search.scan.target.as_ref());
         let is_same_name = targets.map(|(a, b)| a.eq_ignore_ascii_case(b));
-        let Some((pointing, path)) = own.hit.pointing(own.look.search).zip(other.search.path) else {
+        let Some((pointing, path)) = own.pointing().zip(other.search.path) else {
             return if is_same_name == Some(false) { Relation::Off } else { Relation::On };
         };
-        let beams = [own.look, other].into_iter().filter_map(|look| look.search.beam_width_degrees);
+        let beams = [own.context, other].into_iter().filter_map(|context| context.search.beam_width_degrees);
         let beam_degrees = beams.reduce(f64::max);
         let [on_degrees, off_degrees] = match (beam_degrees, is_same_name) {
             (Some(beam_degrees), _) => BEAMS.map(|beams| beams * beam_degrees),
@@ -64,8 +64,11 @@ impl Places {
 
 /// For a tone in a fixed antenna's recording, whether it outlasted any source's passage through the beam. It is `None`
 /// if it did not, but the recording is too short for that to mean much.
-pub(super) fn outlasts_beam(Sighting { hit, look: Look { search, .. } }: Sighting) -> Option<bool> {
-    let ([first, last], [from_s, to_s]) = (search.path?, hit.tone()?.times_s);
+pub(crate) fn outlasts_beam(
+    HitInContext { hit, context: SearchContext { search, .. } }: HitInContext,
+) -> Option<bool> {
+    let [first, last] = search.path?;
+    let [from_s, to_s] = hit.line()?.times_s;
     let beams = 15.0 * (last[0] - first[0]).abs() * first[1].to_radians().cos() / search.beam_width_degrees?;
     let is_lasting = beams * (to_s - from_s) / search.duration_s > LASTING_BEAMS;
     (is_lasting || beams >= 2.0 * LASTING_BEAMS).then_some(is_lasting)
@@ -76,7 +79,8 @@ fn degrees_to_path([ra_hours, decl_degrees]: [f64; 2], [first, last]: [[f64; 2];
     let ra_hours = ra_hours - 24.0 * ((ra_hours - first[0].midpoint(last[0])) / 24.0).round();
     let degrees_per_hour = 15.0 * decl_degrees.to_radians().cos();
     let from_first = |[ra, decl]: [f64; 2]| [(ra - first[0]) * degrees_per_hour, decl - first[1]];
-    let ([x, y], [along_x, along_y]) = (from_first([ra_hours, decl_degrees]), from_first(last));
+    let [x, y] = from_first([ra_hours, decl_degrees]);
+    let [along_x, along_y] = from_first(last);
     let squared_length = (along_x * along_x + along_y * along_y).max(f64::MIN_POSITIVE);
     let share = ((x * along_x + y * along_y) / squared_length).clamp(0.0, 1.0);
     let [near_ra, near_decl] = [0, 1].map(|axis| first[axis] + share * (last[axis] - first[axis]));

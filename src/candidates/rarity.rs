@@ -4,14 +4,14 @@
 //! is enough to rank by.
 
 use super::matching::Tolerances;
-use super::observations::{Observations, Sighting};
+use super::observations::{HitInContext, Observations};
 use crate::catalogue::{HitKind, Method};
 
 /// The chance that two periods or delays in noise agree.
 const SAME_PERIOD_CHANCE: f64 = 0.03;
 const SAME_DELAY_CHANCE: f64 = 3e-4;
 
-pub(super) struct Rarity {
+pub(crate) struct Rarity {
     tone_searches: f64,
     workunits: f64,
     scans: f64,
@@ -27,28 +27,29 @@ impl Rarity {
     }
 
     /// The number for all the searches together. There is one hit from each scan, the strongest first.
-    pub fn false_alarms(&self, hits: &[Sighting]) -> f64 {
+    pub fn false_alarms(&self, hits: &[HitInContext]) -> f64 {
         let searches = if hits[0].hit.tone().is_some() { self.tone_searches } else { self.workunits };
-        let by_chance =
-            |&other: &Sighting| (in_its_search(other) * self.share_that_matches(other) * self.scans).min(1.0);
+        let by_chance = |&other: &HitInContext| {
+            (in_its_search(other) * self.share_that_matches(other) * self.scans).min(1.0)
+        };
         searches * in_its_search(hits[0]) * hits[1..].iter().map(by_chance).product::<f64>()
     }
 
     /// About what share of the hits that noise makes in this one's search would match a given track.
-    fn share_that_matches(&self, Sighting { hit, look }: Sighting) -> f64 {
+    fn share_that_matches(&self, HitInContext { hit, context }: HitInContext) -> f64 {
         if hit.delay_s().is_some() {
             return SAME_DELAY_CHANCE;
         }
         let window_hz = 4.0 * self.tolerances.beside_hz(hit) + self.tolerances.barycentric_hz;
-        let drifts = 2.0 * hit.drift_slack_hz_per_s() / look.search.limits.max_drift_hz_per_s;
-        (window_hz * look.search.duration_s / look.search.area()).min(1.0)
+        let drifts = 2.0 * hit.drift_slack_hz_per_s() / context.search.limits.max_drift_hz_per_s;
+        (window_hz * context.search.duration_s / context.search.area()).min(1.0)
             * drifts.min(1.0)
             * hit.period_s().map_or(1.0, |_| SAME_PERIOD_CHANCE)
     }
 }
 
 /// Version 8's thresholds let noise give about one hit of each kind in a workunit, and stronger ones are exponentially rarer.
-fn in_its_search(Sighting { hit, .. }: Sighting) -> f64 {
+fn in_its_search(HitInContext { hit, .. }: HitInContext) -> f64 {
     let steepness = match hit.kind() {
         HitKind::Autocorr => 18.0,
         HitKind::Triplet => 9.0,

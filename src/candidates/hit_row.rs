@@ -1,0 +1,145 @@
+//! A hit's row.
+
+use serde::Serialize;
+
+use super::ranking::Ranking;
+use crate::catalogue::{Columns, HitKind};
+use crate::formats::time;
+use crate::sky::astrometry::Velocities;
+
+/// One source in one scan. Its values are those of the strongest view that any search had of it.
+///
+/// A field is `None` if it is not known, or if the hit's kind has no such value. [`Signal`](crate::Signal) and
+/// [`Tone`](crate::Tone) say more about the fields that come from them.
+// Programs may go by the order of a table's columns, so a new field goes last.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct HitRow {
+    /// Its number. The strongest hit has 1.
+    pub hit: usize,
+    /// What kind of signal it is.
+    pub kind: HitKind,
+    /// Its measure over the threshold of its kind, so 1 is just at the threshold.
+    pub strength: f64,
+    /// Its frequency when it was seen.
+    pub detection_freq_hz: f64,
+    /// Its drift.
+    pub chirp_hz_per_s: f64,
+    /// When it was seen, as a date and a time.
+    pub time_utc: Option<String>,
+    /// When it was seen, as a Julian date.
+    pub time_jd: Option<f64>,
+    /// Its frequency at the start of its search.
+    pub freq_hz: f64,
+    /// Its power over that of the noise. A tone's is its C/N0 over its width.
+    pub peak_power: f64,
+    /// The mean power that it was measured against.
+    pub mean_power: Option<f64>,
+    /// The length of the FFT that it was found with.
+    pub fft_len: Option<u32>,
+    /// The width of the bins that it was measured in.
+    pub bin_width_hz: f64,
+    /// The right ascension at which the antenna pointed.
+    pub ra_hours: Option<f64>,
+    /// The declination at which the antenna pointed.
+    pub decl_degrees: Option<f64>,
+    /// The period of a pulse or a triplet.
+    pub period_s: Option<f64>,
+    /// The delay of an autocorrelation.
+    pub delay_s: Option<f64>,
+    /// A pulse's signal-to-noise ratio.
+    pub snr: Option<f64>,
+    /// The threshold for that ratio.
+    pub thresh: Option<f64>,
+    /// How badly a Gaussian fits the beam's shape.
+    pub chisqr: Option<f64>,
+    /// How badly it fits a flat line.
+    pub null_chisqr: Option<f64>,
+    /// How many detections surveys have merged into it.
+    pub detections: Option<u64>,
+    /// Whether it is only a result's best of its kind, and may be under the threshold.
+    pub best: bool,
+    /// Whether it was also seen off target. It is `None` if no search off target could have seen it.
+    pub off_target: Option<bool>,
+    /// The name of its workunit or recording.
+    pub name: String,
+    /// The path of its result or recording.
+    pub result: String,
+    /// `detection_freq_hz` at the solar system's barycentre.
+    pub barycentric_freq_hz: Option<f64>,
+    /// The name of its scan.
+    pub scan: String,
+    /// What that scan pointed at.
+    pub target: Option<String>,
+    /// How many searches of that scan saw it.
+    pub parts: u32,
+    /// The number of its candidate.
+    pub candidate: Option<u32>,
+    /// The number of its strongest match off target, if that one is listed.
+    pub off_match_hit: Option<u32>,
+    /// The scan of that match.
+    pub off_match_scan: Option<String>,
+    /// The frequency of that match.
+    pub off_match_freq_hz: Option<f64>,
+    /// The width of a tone's line.
+    pub width_hz: Option<f64>,
+    /// A tone's power over that of the noise in 1 Hz.
+    pub cn0_hz: Option<f64>,
+    /// How many tones as strong noise alone would give in its search.
+    pub false_alarms: Option<f64>,
+    /// About what share of an integration a tone is on for.
+    pub duty: Option<f64>,
+    /// Whether a tone was added to the samples, to test the search.
+    pub injected: Option<bool>,
+}
+
+impl HitRow {
+    pub(crate) fn new(ranking: &Ranking, index: usize, velocities: &mut Velocities) -> Self {
+        let listed = &ranking.hits[index];
+        let own = ranking.strongest(index);
+        let search = own.context.search;
+        let columns = Columns::new(own.hit, search, velocities);
+        let off_part = listed.off_target.matched_part();
+        let off_match = off_part.map(|part| ranking.part(part));
+        Self {
+            hit: index + 1,
+            kind: columns.kind,
+            strength: columns.strength,
+            detection_freq_hz: columns.detection_freq_hz,
+            chirp_hz_per_s: columns.chirp_hz_per_s,
+            time_utc: columns.time_jd.map(time::utc),
+            time_jd: columns.time_jd,
+            freq_hz: columns.freq_hz,
+            peak_power: columns.peak_power,
+            mean_power: columns.mean_power,
+            fft_len: columns.fft_len,
+            bin_width_hz: columns.bin_width_hz,
+            ra_hours: columns.ra_hours,
+            decl_degrees: columns.decl_degrees,
+            period_s: columns.period_s,
+            delay_s: columns.delay_s,
+            snr: columns.snr,
+            thresh: columns.thresh,
+            chisqr: columns.chisqr,
+            null_chisqr: columns.null_chisqr,
+            detections: listed.detections,
+            best: columns.best,
+            off_target: listed.off_target.is_seen(),
+            name: search.name.clone(),
+            result: search.file.clone(),
+            barycentric_freq_hz: columns.barycentric_freq_hz,
+            scan: search.scan.name.clone(),
+            target: search.scan.target.clone(),
+            parts: listed.parts,
+            candidate: listed.candidate.map(|candidate| candidate + 1),
+            off_match_hit: off_part.and_then(|part| ranking.hit_of[part as usize]).map(|hit| hit + 1),
+            off_match_scan: off_match.map(|other| other.context.search.scan.name.clone()),
+            off_match_freq_hz: off_match.map(|other| other.hit.seen_hz()),
+            width_hz: columns.width_hz,
+            cn0_hz: columns.cn0_hz,
+            false_alarms: columns.false_alarms,
+            duty: columns.duty,
+            injected: columns.injected,
+        }
+    }
+}

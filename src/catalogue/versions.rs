@@ -1,0 +1,85 @@
+//! Tells a catalogue's version, and brings an earlier one up to date.
+
+use rusqlite::{Connection, Row, params};
+
+use super::{first_release, sql};
+use crate::sky::astrometry::Velocities;
+use crate::tones::key_of_settings;
+
+/// The letters "mbcg".
+const APPLICATION_ID: i32 = 0x6d62_6367;
+pub(super) const VERSION: i32 = 3;
+const SCHEMA: &str = include_str!("schema.sql");
+const ADDED_IN_VERSION_3: &str = "
+    ALTER TABLE signals ADD COLUMN also_best INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE given_up (workunit_id INTEGER PRIMARY KEY, name TEXT NOT NULL, error_mask INTEGER NOT NULL);";
+
+pub(super) enum Version {
+    /// It has only the [first release's](first_release) tables, or none at all.
+    First,
+    /// It may have the first release's tables too.
+    Second,
+    Current,
+    Later(i32),
+    /// It is some other program's database.
+    Foreign,
+}
+
+impl Version {
+    pub fn of(connection: &Connection) -> rusqlite::Result<Self> {
+        let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+        let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
+        Ok(match [pragma("application_id")?, pragma("user_version")?] {
+            [0, 0] if is_empty || first_release::has_tables(connection)? => Self::First,
+            [APPLICATION_ID, 2] => Self::Second,
+            [APPLICATION_ID, VERSION] => Self::Current,
+            [APPLICATION_ID, version] if version > VERSION => Self::Later(version),
+            _ => Self::Foreign,
+        })
+    }
+}
+
+pub(super) fn create_tables(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(SCHEMA)?;
+    mark_as_current(connection)
+}
+
+/// Upgrades a database within the open transaction. `file` is its name.
+pub(super) fn upgrade(
+    connection: &Connection,
+    file: &str,
+    velocities: &mut Velocities,
+) -> rusqlite::Result<()> {
+    match Version::of(connection)? {
+        Version::First => create_tables(connection)?,
+        Version::Second => {
+            connection.execute_batch(ADDED_IN_VERSION_3)?;
+            renew_tone_keys(connection)?;
+            mark_as_current(connection)?;
+        }
+        // Another process has upgraded it meanwhile.
+        _ => return Ok(()),
+    }
+    if first_release::has_tables(connection)? {
+        first_release::migrate(connection, file, velocities)?;
+    }
+    Ok(())
+}
+
+fn mark_as_current(connection: &Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+    connection.pragma_update(None, "user_version", VERSION)
+}
+
+/// Version 2's key of a tone search covered the options that were unset too. A search keeps that key if its settings
+/// cannot be read, or if another has its new key, so that no search is lost.
+fn renew_tone_keys(connection: &Connection) -> rusqlite::Result<()> {
+    let query = "SELECT id, settings FROM searches WHERE settings IS NOT NULL ORDER BY id";
+    let read = |row: &Row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
+    for (id, settings) in sql::rows(connection, query, [], read)? {
+        if let Ok(key) = key_of_settings(&settings) {
+            sql::execute(connection, "UPDATE OR IGNORE searches SET key = ? WHERE id = ?", params![key, id])?;
+        }
+    }
+    Ok(())
+}
