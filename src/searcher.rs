@@ -55,7 +55,8 @@ impl Searcher {
     /// Runs a tone search.
     ///
     /// Each of the search's threads calls `watch` many times a second, with the fraction done. If it breaks, the
-    /// search ends with the hits of the bands that are finished.
+    /// search ends with the hits of the bands that are finished. With [`Options::checkpoints`], a later run goes on from
+    /// there.
     ///
     /// If a device fails or gives a wrong answer, [`Backend::Auto`](crate::Backend::Auto) starts again on the CPU.
     pub fn find_tones(
@@ -63,6 +64,6 @@ impl Searcher {
         search: &ToneSearch,
         watch: impl Fn(f64) -> ControlFlow<()> + Sync,
     ) -> Result<FoundTones, Error> {
-        self.processors.find_new_tones(search, &mut tones::Earlier::default(), None, &watch)
+        tones::run(&self.processors, search, &watch)
     }
 }

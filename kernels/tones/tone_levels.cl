@@ -1,4 +1,4 @@
-// The noise in each run of a spectrum's bins, as in src/tones/levels.rs. A job is one polarisation of one spectrum.
+// The noise in each run of a spectrum's bins, as in src/tones/voltages/levels.rs. A job is one polarisation of one spectrum.
 //
 // Constants: RUN_BINS, and the RUNS in a spectrum; CAP, CAPPED_MEAN, OVER_GEOMETRIC, NEIGHBOUR_SHARE and LOWEST.
 

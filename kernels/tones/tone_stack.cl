@@ -1,4 +1,4 @@
-// The layers of the tree in src/tones/tree.rs.
+// The layers of the tree in src/tones/stack/tree.rs.
 //
 // In:  rows[first_row + row], each of which says where its terms start in `below`, counted from `start`.
 // A job is THREADS of a row's `length` words, and a work-group takes GROUP_ROWS rows of them. Neighbouring rows share

@@ -143,7 +143,15 @@ impl BackendArgs {
         };
         let threads = self.threads;
         let instruction_set = self.simd.map(Into::into);
-        Ok(Options { backend, threads, instruction_set, profiling, opencl, ..Options::default() })
+        Ok(Options {
+            backend,
+            threads,
+            instruction_set,
+            profiling,
+            opencl,
+            temporary_folder: Some(std::env::temp_dir()),
+            ..Options::default()
+        })
     }
 
     /// Checks the outputs that these options name. Call it before the command's own outputs are added.

@@ -13,7 +13,7 @@ use super::{Status, stage_checks};
 use crate::compute::opencl::{DeviceInfo, DeviceKind, mesa_advice, opencl_devices};
 use crate::compute::stage_check::StageCheck;
 use crate::synth::Recipe;
-use crate::tones::Shape;
+use crate::tones::{self, KernelShape};
 use crate::v8::audit::{on_noise, rare_shapes};
 use crate::v8::search::check_device;
 use crate::{Backend, DeviceChoice, Error, Options, Searcher, Task};
@@ -85,7 +85,7 @@ fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<Stage
     let stare = full(0.0)?;
     let bar = Bar::new(1);
     let rare = rare_shapes(&stare);
-    let tone_shapes = Vec::from_iter(Shape::all());
+    let tone_shapes = Vec::from_iter(KernelShape::all());
     let count = 2 + rare.len() + tone_shapes.len();
     let mut done = 0;
     let mut checks = Vec::new();
@@ -103,7 +103,7 @@ fn known_answers(searcher: &Searcher, interrupt: &Interrupt) -> Result<Vec<Stage
         add(check(&on_noise(&stare, header)?)?)?;
     }
     for shape in tone_shapes {
-        add(vec![searcher.processors.check_tones(shape)?])?;
+        add(vec![tones::check_device(&searcher.processors, shape)?])?;
     }
     Ok(StageCheck::worst_of_each(&checks))
 }

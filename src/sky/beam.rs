@@ -11,6 +11,7 @@ const ASSUMED_BEAM_DEGREES: f64 = 1.0;
 pub(crate) const ASSUMED_START_JD: f64 = 2_451_544.5;
 
 /// When the recording starts, and how the antenna's pointing changes from then on.
+#[derive(Clone)]
 pub(crate) struct Beam {
     start: Pointing,
     pub beam_width_degrees: f64,

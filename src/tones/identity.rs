@@ -1,4 +1,4 @@
-//! What a catalogue keeps of a tone search's recording and options, by which it knows the search again and can repeat it.
+//! What is stored of a tone search's recording and options, so that it can be known again and repeated.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::options::{InjectedTone, ToneOptions};
+use super::injection::InjectedTone;
+use super::options::ToneOptions;
 use crate::error::Error;
 use crate::formats::checksum::key_of;
-use crate::formats::recording::{Hints, IqFormat, Recording};
+use crate::formats::recording::{Hints, InMemory, IqFormat, Recording};
 
 /// A recording is known by its files' sizes, and by this many pieces of them in all. Reading a long one whole would take
 /// as long as a GPU's search.
@@ -78,14 +79,22 @@ mod format_name {
 
 impl Settings {
     /// The rate, the centre and the start are kept as they were used, because a file's name may have given them.
-    pub fn new(recording: &Recording, given: &Hints, options: &ToneOptions) -> Result<Self, Error> {
+    pub(super) fn new(recording: &Recording, options: &ToneOptions) -> Result<Self, Error> {
         let hints = Hints {
             sample_rate_hz: recording.sample_rate_hz,
             center_hz: recording.segments.first().and_then(|segment| segment.center_hz),
             start_jd: recording.start_jd,
-            ..given.clone()
+            ..recording.hints.clone()
         };
         Ok(Self { samples: checksum(recording)?, hints, options: options.clone() })
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("the settings hold no map")
+    }
+
+    pub fn key(&self) -> String {
+        key_of_settings(&self.to_json()).expect("they have just been written")
     }
 
     /// The recording at this path, if it is the one that was searched.
@@ -121,12 +130,15 @@ fn remove_unset(value: &mut Value) {
 
 fn checksum(recording: &Recording) -> Result<String, Error> {
     let mut hash = Sha256::new();
-    if let Some(pieces) = recording.pieces() {
-        pieces.iter().for_each(|piece| hash.update(piece.as_slice()));
-    } else {
-        let pieces = PIECES.div_ceil(recording.files.len() as u64);
-        for path in &recording.files {
-            add_file(path, pieces, &mut hash).map_err(|source| Error::Read { path: path.clone(), source })?;
+    match &recording.in_memory {
+        Some(InMemory::Samples(samples)) => hash.update(bytemuck::cast_slice::<_, u8>(samples)),
+        Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
+        None => {
+            let pieces = PIECES.div_ceil(recording.files.len() as u64);
+            for path in &recording.files {
+                add_file(path, pieces, &mut hash)
+                    .map_err(|source| Error::Read { path: path.clone(), source })?;
+            }
         }
     }
     Ok(key_of(hash.finalize()))

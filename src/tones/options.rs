@@ -2,9 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
+use super::injection::InjectedTone;
 use crate::error::{InputError, Setting};
+use crate::formats::recording::Recording;
+use crate::sky::Beam;
+
+const LONGEST_USUAL_INTEGRATION_S: f64 = 400.0;
 
 /// What a tone search covers, and how finely. Start from the default and change what you need.
 #[derive(Clone, Debug)]
@@ -15,7 +18,8 @@ pub struct ToneOptions {
     /// The width of a bin, to within a factor of √2. Halving it finds a tone about 1.3 times fainter, for four times
     /// the work. The default is 0.44, or coarser in a short recording and at high frequencies.
     pub resolution_hz: Option<f64>,
-    /// How long a stretch is added up. The default is the whole recording, up to 400 s.
+    /// How long a stretch is added up. The default is the whole recording, up to 400 s, or the time that a source takes
+    /// to cross the beam of an antenna that stands still.
     pub integration_s: Option<f64>,
     /// The widest line to search for, to within a factor of √2. The default is 8 bins, and the most is 32.
     pub max_width_hz: Option<f64>,
@@ -41,21 +45,6 @@ pub struct ToneOptions {
     pub(crate) injections: Vec<InjectedTone>,
 }
 
-/// A tone that is added to a recording, to see whether the search finds it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct InjectedTone {
-    /// The frequency at the recording's first sample.
-    pub freq_hz: f64,
-    pub chirp_hz_per_s: f64,
-    pub cn0_hz: f64,
-}
-
-impl InjectedTone {
-    pub fn hz_at(&self, time_s: f64) -> f64 {
-        self.freq_hz + self.chirp_hz_per_s * time_s
-    }
-}
-
 impl Default for ToneOptions {
     fn default() -> Self {
         Self {
@@ -78,6 +67,21 @@ impl Default for ToneOptions {
 }
 
 impl ToneOptions {
+    /// The same, with what follows from a recording's antenna.
+    pub(super) fn for_recording(&self, recording: &Recording) -> Result<Self, InputError> {
+        let mut options = self.clone();
+        if recording.has_fixed_antenna {
+            options.time_in_beam_s = Beam::of(recording)?.time_in_beam_s();
+        }
+        Ok(options)
+    }
+
+    /// The integration, in a recording that is long enough.
+    pub(super) fn longest_integration_s(&self) -> f64 {
+        let usual_s = self.time_in_beam_s.unwrap_or(f64::MAX).min(LONGEST_USUAL_INTEGRATION_S);
+        self.integration_s.unwrap_or(usual_s)
+    }
+
     pub(super) fn check(&self) -> Result<(), InputError> {
         let limits = [
             (Setting::MaxDrift, Some(self.max_drift_hz_per_s), 0.0..=1e9),
@@ -89,8 +93,9 @@ impl ToneOptions {
         ];
         for (setting, value, range) in limits {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
-                let (low, high) = range.into_inner();
-                return Err(setting.error(format!("is {value:?}, but must be from {low:?} to {high:?}")));
+                let cause =
+                    format!("is {value:?}, but must be from {:?} to {:?}", range.start(), range.end());
+                return Err(setting.error(cause));
             }
         }
         let masks = self.masks_hz.iter().map(|mask| (Setting::Mask, Some(mask)));

@@ -40,18 +40,25 @@ pub(super) struct Scores {
 impl Scores {
     pub fn new(grid: Grid, tracks: f64, false_alarms: f64) -> Self {
         let mut scores = Self { grid, tracks: tracks.max(1.0), thresholds: Vec::new(), knee: 0.0 };
-        for width in 0..grid.widths {
-            // Below this range, sums are so common that they would be neither rare nor independent.
-            let (mut low, mut high) = (3.0, 100.0);
-            for _ in 0..24 {
-                let middle = 0.5 * (low + high);
-                *(if scores.false_alarms(width, middle) > false_alarms { &mut low } else { &mut high }) =
-                    middle;
-            }
-            scores.thresholds.push(high);
-        }
+        scores.thresholds = (0..grid.widths).map(|width| scores.threshold(width, false_alarms)).collect();
         let at_threshold = scores.sum(0, scores.thresholds[0]) / grid.terms(0);
         Self { knee: (7.0 * at_threshold as f32 + 4.0).max(16.0), ..scores }
+    }
+
+    /// The score at which noise gives this many false alarms, by bisection.
+    fn threshold(&self, width: usize, false_alarms: f64) -> f32 {
+        // Below this, sums are so common that they would be neither rare nor independent.
+        let mut low = 3.0;
+        let mut high = 100.0;
+        for _ in 0..24 {
+            let middle = 0.5 * (low + high);
+            if self.false_alarms(width, middle) > false_alarms {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        high
     }
 
     pub fn of_sum(&self, width: usize, sum: f64) -> f32 {
@@ -82,10 +89,13 @@ impl Scores {
     /// The C/N0 at which 95% of narrow tones are found.
     pub fn faintest_cn0_hz(&self) -> f64 {
         const DEVIATIONS: f64 = 1.645;
-        let (terms, threshold) = (self.grid.terms(0), f64::from(self.thresholds[0]));
+        let terms = self.grid.terms(0);
+        let threshold = f64::from(self.thresholds[0]);
         // A tone of power p in each term also raises the sum's variance by a factor of 1 + 2p.
-        let power = (0..20)
-            .fold(0.0, |power: f64, _| (threshold + DEVIATIONS * (1.0 + 2.0 * power).sqrt()) / terms.sqrt());
+        let mut power: f64 = 0.0;
+        for _ in 0..20 {
+            power = (threshold + DEVIATIONS * (1.0 + 2.0 * power).sqrt()) / terms.sqrt();
+        }
         power / COLLECTED * self.grid.bin_hz()
     }
 }

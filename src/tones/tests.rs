@@ -1,15 +1,16 @@
 //! Whole searches of samples in memory.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
 use num_complex::{Complex32, Complex64};
 
-use super::{FoundTones, Tone, ToneOptions, ToneSearch};
-use crate::compute::backend::{Backend, Options};
+use super::{FoundTones, Tone, ToneOptions, ToneSearch, forecast, key_of_settings, run};
+use crate::compute::backend::{Backend, Checkpoints, Options, Processors};
 use crate::compute::complex::{single, turned};
 use crate::compute::noise::noise;
+use crate::compute::profile::Profiling;
 use crate::formats::recording::{Hints, Recording};
-use crate::searcher::Searcher;
 
 const CENTER_HZ: f64 = 1e9;
 
@@ -51,13 +52,25 @@ impl Sky {
     }
 
     fn search(&self, options: ToneOptions) -> FoundTones {
-        cpu(2).find_tones(&self.recording().tones(&options).unwrap(), |_| ControlFlow::Continue(())).unwrap()
+        finish(&cpu(2), &self.recording().tones(&options).unwrap())
     }
 }
 
-fn cpu(threads: usize) -> Searcher {
-    Searcher::new(&Options { backend: Backend::Cpu, threads: threads.try_into().ok(), ..Options::default() })
-        .unwrap()
+fn cpu_options(threads: usize) -> Options {
+    Options { backend: Backend::Cpu, threads: threads.try_into().ok(), ..Options::default() }
+}
+
+fn cpu(threads: usize) -> Processors {
+    Processors::open(&cpu_options(threads)).unwrap()
+}
+
+fn finish(processors: &Processors, search: &ToneSearch) -> FoundTones {
+    run(processors, search, &|_| ControlFlow::Continue(())).unwrap()
+}
+
+fn cancel_past_halfway(processors: &Processors, search: &ToneSearch) -> FoundTones {
+    let report = |done: f64| if done < 0.6 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    run(processors, search, &report).unwrap()
 }
 
 /// Noise is then most unlikely to give a hit.
@@ -85,8 +98,9 @@ fn assert_hits(found: &FoundTones, tones: &[Steady]) {
 
 #[test]
 fn each_tone_is_one_hit_with_its_values_wherever_it_lies() {
-    let (sky, options) = (Sky::new(1, 96e3, 60.0), strict());
-    let width_hz = sky.recording().tones(&options).unwrap().plan.main_grid().subbands.width_hz();
+    let sky = Sky::new(1, 96e3, 60.0);
+    let options = strict();
+    let width_hz = sky.recording().tones(&options).unwrap().plan.main_geometry().subbands.width_hz();
     let edge_hz = width_hz - 48e3;
     assert!(edge_hz < 0.0, "there are several subbands");
     let tones = [
@@ -185,45 +199,103 @@ fn noise_gives_about_as_many_hits_as_were_asked_for() {
 
 #[test]
 fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
-    let (tones, sky) = ([[100.0, 0.3, 5.0], [-200.0, 0.0, 1e3]], Sky::new(11, 600.0, 100.0));
-    assert!(sky.recording().tones(&strict()).unwrap().plan.main_grid().length < 4096);
+    let tones = [[100.0, 0.3, 5.0], [-200.0, 0.0, 1e3]];
+    let sky = Sky::new(11, 600.0, 100.0);
+    assert!(sky.recording().tones(&strict()).unwrap().grid().length < 4096);
     assert_hits(&sky.with_tones(&tones).search(strict()), &tones);
 }
 
-#[test]
-fn threads_memory_and_shards_change_no_hit_and_cancelling_keeps_the_finished_bands() {
-    let tones: Vec<Steady> = (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect();
-    let sky = Sky::new(12, 200e3, 18.5).with_tones(&tones);
-    let (recording, options) = (sky.recording(), strict());
-    let go_on = |_| ControlFlow::Continue(());
-    let mut search = recording.tones(&options).unwrap();
-    let whole = cpu(3).find_tones(&search, go_on).unwrap();
-    assert_hits(&whole, &tones);
-    search.memory_bytes = 0;
-    assert_eq!(cpu(1).find_tones(&search, go_on).unwrap().hits, whole.hits);
+/// Tones that are spread over the subbands of [`wide_sky`].
+fn spread_tones() -> Vec<Steady> {
+    (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect()
+}
 
-    // With so little memory, a recording that is not in memory itself has its subbands kept in a file.
-    let file = tempfile::Builder::new().suffix(".cf32").tempfile().unwrap();
-    std::fs::write(&file, bytemuck::cast_slice(&sky.single())).unwrap();
+fn wide_sky() -> Sky {
+    Sky::new(12, 200e3, 18.5).with_tones(&spread_tones())
+}
+
+#[test]
+fn threads_memory_and_shards_change_no_hit() {
+    let sky = wide_sky();
+    let recording = sky.recording();
+    let mut search = recording.tones(&strict()).unwrap();
+    let whole = finish(&cpu(3), &search);
+    assert_hits(&whole, &spread_tones());
+    search.memory_bytes = 0;
+    assert_eq!(finish(&cpu(1), &search).hits, whole.hits);
+
+    // With so little memory, a recording that is not in memory itself has its subbands kept in a file, if it may.
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("sky.cf32");
+    std::fs::write(&path, bytemuck::cast_slice(&sky.single())).unwrap();
     let hints = Hints { sample_rate_hz: Some(sky.rate_hz), center_hz: Some(CENTER_HZ), ..Hints::default() };
-    let on_disk = Recording::open(&file, &hints).unwrap();
-    let spooled = ToneSearch { memory_bytes: 0, ..on_disk.tones(&options).unwrap() };
-    assert!(cpu(2).processors.forecast(&spooled).unwrap().temporary_file_bytes > 0);
+    let on_disk = Recording::open(&path, &hints).unwrap();
+    let spooled = ToneSearch { memory_bytes: 0, ..on_disk.tones(&strict()).unwrap() };
+    assert_eq!(forecast(&cpu(2), &spooled).unwrap().temporary_file_bytes, 0);
+    let options = Options { temporary_folder: Some(folder.path().to_owned()), ..cpu_options(2) };
+    let with_folder = Processors::open(&options).unwrap();
+    assert!(forecast(&with_folder, &spooled).unwrap().temporary_file_bytes > 0);
     let values = |hits: &[Tone]| Vec::from_iter(hits.iter().map(|hit| (hit.freq_hz, hit.cn0_hz)));
-    assert_eq!(values(&cpu(2).find_tones(&spooled, go_on).unwrap().hits), values(&whole.hits));
+    assert_eq!(values(&finish(&with_folder, &spooled).hits), values(&whole.hits));
 
     let shard = |index| {
         let options = ToneOptions { shard: Some((index, 3)), ..strict() };
-        cpu(2).find_tones(&recording.tones(&options).unwrap(), go_on).unwrap().hits
+        finish(&cpu(2), &recording.tones(&options).unwrap()).hits
     };
     let mut shared: Vec<Tone> = (0..3).flat_map(shard).collect();
     shared.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
     assert_eq!(shared, whole.hits);
+}
 
-    let part = cpu(2)
-        .find_tones(&search, |done| if done < 0.6 { go_on(done) } else { ControlFlow::Break(()) })
-        .unwrap();
-    let finished = whole.hits.iter().filter(|hit| part.searched[0].frequencies_hz.contains(&hit.freq_hz));
-    assert_eq!(part.hits, Vec::from_iter(finished.cloned()));
-    assert!(!part.is_complete && (1..12).contains(&part.hits.len()), "{part:?}");
+/// How many spectra a search has screened, which tells how much of it was really run.
+fn spectra_screened(found: &FoundTones) -> u64 {
+    found.profile.stages().iter().filter(|time| time.stage == "levels").map(|time| time.calls).sum()
+}
+
+#[test]
+fn a_cancelled_search_keeps_the_finished_bands_and_goes_on_from_its_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tones.checkpoint");
+    let checkpoints = Some(Checkpoints { path: path.clone(), period: Duration::from_secs(1000) });
+    let options = Options { checkpoints, profiling: Profiling::Totals, ..cpu_options(2) };
+    let processors = Processors::open(&options).unwrap();
+    let recording = wide_sky().recording();
+    let search = recording.tones(&strict()).unwrap();
+    let whole = finish(&processors, &search);
+    std::fs::remove_file(&path).unwrap();
+
+    let begun = cancel_past_halfway(&processors, &search);
+    let finished = whole.hits.iter().filter(|hit| begun.searched[0].frequencies_hz.contains(&hit.freq_hz));
+    assert_eq!(begun.hits, Vec::from_iter(finished.cloned()));
+    assert!(!begun.is_complete && (1..12).contains(&begun.hits.len()), "{begun:?}");
+
+    let resumed = finish(&processors, &search);
+    assert!(resumed.is_complete && !resumed.was_skipped);
+    assert_eq!(resumed.hits, whole.hits);
+    assert_eq!(resumed.searched, whole.searched);
+    assert_eq!(spectra_screened(&begun) + spectra_screened(&resumed), spectra_screened(&whole));
+
+    let again = finish(&processors, &search);
+    assert!(again.was_skipped && spectra_screened(&again) == 0);
+    assert_eq!(again.hits, whole.hits);
+
+    let other =
+        finish(&processors, &recording.tones(&ToneOptions { false_alarms: 1e-5, ..strict() }).unwrap());
+    assert!(!other.was_skipped && spectra_screened(&other) >= spectra_screened(&whole));
+}
+
+#[test]
+fn a_search_has_the_same_key_in_every_release() {
+    let recording = Recording::from_samples(vec![Complex32::ONE; 1 << 15], 8e3, CENTER_HZ).unwrap();
+    let settings = recording.tones(&ToneOptions::default()).unwrap().settings().unwrap();
+    assert_eq!(settings.key(), "KEY");
+
+    let with_new_option = |value: &str| {
+        let json = settings.to_json().replace(r#""options":{"#, &format!(r#""options":{{"new":{value},"#));
+        key_of_settings(&json).unwrap()
+    };
+    for unset in ["null", "false", "[]"] {
+        assert_eq!(with_new_option(unset), settings.key());
+    }
+    assert_ne!(with_new_option("1.5"), settings.key());
 }

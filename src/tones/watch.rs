@@ -4,8 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rayon::prelude::*;
+
 use crate::compute::cpu::StageTimer;
-use crate::compute::profile::Profile;
+use crate::compute::profile::{Profile, Profiling};
 use crate::compute::threads::lock;
 use crate::error::Error;
 
@@ -19,6 +21,11 @@ pub(super) struct Watch<'a> {
 impl<'a> Watch<'a> {
     pub fn new(report: &'a (dyn Fn(f64) -> ControlFlow<()> + Sync), profile: Profile) -> Self {
         Self { report, fraction_done: 0.0.into(), has_stopped: false.into(), profile: profile.into() }
+    }
+
+    /// One that reports to nobody, and is never cancelled.
+    pub fn silent() -> Self {
+        Self::new(&|_| ControlFlow::Continue(()), Profile::new(Profiling::Off))
     }
 
     /// Reports the progress, and fails once the search is to stop.
@@ -54,6 +61,21 @@ impl<'a> Watch<'a> {
     /// Runs `work` as one call of a stage.
     pub fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         self.profiled(|profile| profile.time(stage, 0, work))
+    }
+
+    /// Runs `work` on each item as one call of a stage, on the current pool's threads. Each has its own copy of `buffers`.
+    pub fn map_stage<Item, Buffers: Clone + Send, T: Send>(
+        &self,
+        stage: &'static str,
+        items: impl ParallelIterator<Item = Item>,
+        buffers: Buffers,
+        work: impl Fn(&mut Buffers, Item) -> T + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let checked = |buffers: &mut Buffers, item| {
+            self.check()?;
+            Ok(self.time(stage, || work(buffers, item)))
+        };
+        items.map_with(buffers, checked).collect()
     }
 
     /// Lends `work` a timer, for stages that alternate.

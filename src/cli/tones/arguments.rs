@@ -1,19 +1,18 @@
 //! The flags of `multibeam tones`.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use clap::Args;
 
-use super::injections;
 use crate::cli::antenna_args::AntennaArgs;
 use crate::cli::backend_args::BackendArgs;
 use crate::cli::recording_args::{RecordingArgs, SelectionArgs};
-use crate::cli::{advice, synth, values};
-use crate::sky::Beam as Sky;
-use crate::synth::Injection;
-use crate::{Recording, ToneOptions};
+use crate::cli::{synth, values};
+use crate::error::Setting;
+use crate::synth::{Injection, Shape};
+use crate::tones::InjectionRequest;
+use crate::{Error, ToneOptions};
 
 const INJECT_HELP: &str = "\
 Add a tone to the samples as they are read, and say whether it comes back; may be given many times
@@ -67,7 +66,7 @@ pub struct Arguments {
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
-    antenna: AntennaArgs,
+    pub antenna: AntennaArgs,
     #[command(flatten)]
     pub hints: RecordingArgs,
     #[command(flatten)]
@@ -75,8 +74,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// The options that need no recording.
-    pub fn plain_options(&self) -> ToneOptions {
+    pub fn options(&self) -> ToneOptions {
         let SelectionArgs { frequencies, channels, polarisation, times } = self.selection.clone();
         ToneOptions {
             max_drift_hz_per_s: self.max_drift,
@@ -90,22 +88,24 @@ impl Arguments {
             channels,
             polarisation,
             times_s: times,
-            time_in_beam_s: None,
             shard: self.shard,
-            injections: Vec::new(),
+            ..ToneOptions::default()
         }
     }
 
-    /// Gives the recording its target and site, and says where the antenna pointed.
-    pub fn sky(&self, recording: &mut Recording) -> Result<Sky> {
-        recording.set_antenna(&self.antenna.antenna()).map_err(advice::error_with_flag)?;
-        Ok(Sky::of(recording).map_err(|error| error.in_file(&recording.files[0]))?)
+    /// `recording` is for the message.
+    pub fn injections(&self, recording: &Path) -> Result<Vec<InjectionRequest>, Error> {
+        let refusal = || {
+            Setting::Injection
+                .error("must be a tone, with only an offset, a drift and a cn0")
+                .in_file(recording)
+        };
+        self.inject.iter().map(|injection| as_tone(injection).ok_or_else(refusal)).collect()
     }
+}
 
-    pub fn options(&self, recording: &Recording, sky: &Sky) -> Result<ToneOptions> {
-        let options = ToneOptions { time_in_beam_s: sky.time_in_beam_s(), ..self.plain_options() };
-        let injections =
-            injections::tones(&self.inject, recording, &options).map_err(advice::error_with_flag)?;
-        Ok(ToneOptions { injections, ..options })
-    }
+fn as_tone(injection: &Injection) -> Option<InjectionRequest> {
+    let Injection { shape, offset_hz, drift_hz_per_s, cn0_hz, time_s, power, fft_len, period_s } = *injection;
+    let has_more = time_s.is_some() || power.is_some() || period_s.is_some() || fft_len.is_some();
+    (shape == Shape::Tone && !has_more).then_some(InjectionRequest { offset_hz, drift_hz_per_s, cn0_hz })
 }

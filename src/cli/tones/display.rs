@@ -1,6 +1,5 @@
 //! What `multibeam tones` prints.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,12 +7,11 @@ use indicatif::{HumanBytes, HumanDuration};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::injections::{hit_of, is_covered};
 use crate::cli::output::{self, counted, table};
 use crate::cli::profile::Summary;
 use crate::formats::time;
-use crate::tones::{Forecast, InjectedTone};
-use crate::{FoundTones, Recording, Searched, Tone, ToneOptions, ToneSearch};
+use crate::tones::{Forecast, InjectedTone, Recovery};
+use crate::{FoundTones, Searched, Tone, ToneSearch};
 
 /// The table lists this many of the hits.
 const LISTED: usize = 100;
@@ -21,7 +19,7 @@ const LISTED: usize = 100;
 /// What is known of a search before it runs.
 #[derive(Serialize)]
 pub struct Outline {
-    pub recording: String,
+    recording: String,
     time_jd: Option<f64>,
     polarisations: usize,
     resolution_hz: f64,
@@ -33,16 +31,16 @@ pub struct Outline {
     masks_hz: Vec<[f64; 2]>,
     min_drift_hz_per_s: f64,
     pub warnings: Vec<String>,
-    /// The hits are from a catalogue, which had this search already.
-    pub skipped: bool,
     #[serde(skip)]
     injections: Vec<InjectedTone>,
 }
 
 impl Outline {
-    pub fn new(path: &Path, recording: &Recording, search: &ToneSearch, options: &ToneOptions) -> Self {
+    pub fn new(search: &ToneSearch) -> Self {
+        let recording = search.recording();
+        let options = search.options();
         Self {
-            recording: path.to_string_lossy().into_owned(),
+            recording: recording.path.to_string_lossy().into_owned(),
             time_jd: recording.start_jd,
             polarisations: search.polarisations().len(),
             resolution_hz: search.resolution_hz(),
@@ -54,7 +52,6 @@ impl Outline {
             masks_hz: options.masks_hz.iter().map(|mask| [*mask.start(), *mask.end()]).collect(),
             min_drift_hz_per_s: options.min_drift_hz_per_s,
             warnings: [recording.warnings(), search.warnings()].concat(),
-            skipped: false,
             injections: options.injections.clone(),
         }
     }
@@ -92,13 +89,13 @@ impl Outline {
 /// A line for each band, with the times of neighbouring integrations joined.
 fn bands(verb: &str, searched: &[Searched]) -> String {
     let mut joined: Vec<Searched> = Vec::new();
-    for part in searched {
+    for band in searched {
         let goes_on = |other: &&mut Searched| {
-            other.frequencies_hz == part.frequencies_hz && other.times_s.end >= part.times_s.start
+            other.frequencies_hz == band.frequencies_hz && other.times_s.end >= band.times_s.start
         };
         match joined.iter_mut().rfind(goes_on) {
-            Some(other) => other.times_s.end = part.times_s.end,
-            None => joined.push(part.clone()),
+            Some(other) => other.times_s.end = band.times_s.end,
+            None => joined.push(band.clone()),
         }
     }
     let line = |Searched { frequencies_hz: hz, times_s }: &Searched| {
@@ -129,7 +126,7 @@ pub fn forecast(
     let &Forecast { memory_bytes, temporary_file_bytes, seconds } = forecast;
     let more = json!({
         "memory_bytes": memory_bytes, "temporary_file_bytes": temporary_file_bytes, "seconds": seconds,
-        "backend": backend,
+        "backend": backend, "skipped": false,
     });
     output::report(
         json,
@@ -149,71 +146,76 @@ pub fn forecast(
 }
 
 pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: bool) -> Result<()> {
-    let hit_of = |tone: &InjectedTone| hit_of(tone, &found.hits);
-    let injected: Vec<(&InjectedTone, Option<usize>)> =
-        outline.injections.iter().map(|tone| (tone, hit_of(tone))).collect();
-    let is_injected = |index: usize| injected.iter().any(|&(_, hit)| hit == Some(index));
-    // A tone outside what was searched is neither found nor lost. Nor is one that an earlier integration has reported.
-    let came_back = |&(tone, hit): &(&InjectedTone, Option<usize>)| match hit {
-        None if found.going_on.iter().any(|hit| hit.follows(tone)) => Some(true),
-        None => is_covered(tone, &found.searched).then_some(false),
-        Some(_) => Some(true),
-    };
     let profile = with_profile.then(|| Summary::of_stages(&found.profile));
     let value = || {
-        let hits = found.hits.iter().enumerate().map(|(index, hit)| hit_json(hit, is_injected(index)));
-        let injected = injected.iter().map(|entry @ (tone, hit)| {
-            json!({
-                "freq_hz": tone.freq_hz, "chirp_hz_per_s": tone.chirp_hz_per_s, "cn0_hz": tone.cn0_hz,
-                "found": came_back(entry), "hit": hit,
-            })
-        });
-        let (hits, injected) = (Vec::from_iter(hits), Vec::from_iter(injected));
+        let hits: Vec<Value> = found.hits.iter().map(hit_json).collect();
+        let injected: Vec<Value> =
+            outline.injections.iter().map(|tone| injection_json(tone, found)).collect();
         let more = json!({
-            "complete": found.is_complete, "backend": found.backend, "hits": hits, "injected": injected,
-            "profile": profile,
+            "complete": found.is_complete, "skipped": found.was_skipped, "backend": found.backend, "hits": hits,
+            "injected": injected, "profile": profile,
         });
         outline.json(&found.searched, more)
     };
     output::report(json, value, || {
+        let verb = if found.is_complete { "Searched" } else { "Stopped early, having searched" };
         let mut text = profile.as_ref().map(Summary::text).unwrap_or_default();
-        text += &outline.text(
-            if found.is_complete { "Searched" } else { "Stopped early, having searched" },
-            &found.searched,
-        );
-        text += &hit_table(&found.hits, is_injected);
-        let row = |entry @ (tone, hit): &(&InjectedTone, Option<usize>)| {
-            let outcome = match (hit, came_back(entry)) {
-                (Some(index), _) => format!("came back as hit {}", index + 1),
-                (_, Some(true)) => "came back again".to_owned(),
-                (_, Some(false)) => "did not come back".to_owned(),
-                (_, None) => "was not searched".to_owned(),
-            };
-            [
-                format!("{:.2}", tone.freq_hz),
-                format!("{:.4}", tone.chirp_hz_per_s),
-                figures(tone.cn0_hz),
-                outcome,
-            ]
-        };
-        if !injected.is_empty() {
-            let back = injected.iter().filter(|entry| came_back(entry) == Some(true)).count();
-            text += &format!("\nOf {} injected, {back} came back:\n", counted(injected.len(), "tone"));
-            text += &table([">frequency, Hz", ">drift, Hz/s", ">C/N0, Hz", ""], injected.iter().map(row));
+        text += &outline.text(verb, &found.searched);
+        text += &hit_table(&found.hits);
+        if !outline.injections.is_empty() {
+            text += &injection_table(&outline.injections, found);
         }
         text
     })
 }
 
-fn hit_json(hit: &Tone, is_injected: bool) -> Value {
+/// A tone outside what was searched is neither found nor lost.
+fn came_back(recovery: Recovery) -> Option<bool> {
+    match recovery {
+        Recovery::Hit(_) | Recovery::Again => Some(true),
+        Recovery::Lost => Some(false),
+        Recovery::NotSearched => None,
+    }
+}
+
+fn injection_json(tone: &InjectedTone, found: &FoundTones) -> Value {
+    let recovery = found.recovery_of(tone);
+    let hit = if let Recovery::Hit(index) = recovery { Some(index) } else { None };
     json!({
-        "kind": "tone", "freq_hz": hit.freq_hz, "time_jd": hit.time_jd, "chirp_hz_per_s": hit.chirp_hz_per_s,
-        "width_hz": hit.width_hz, "cn0_hz": hit.cn0_hz, "false_alarms": hit.false_alarms, "duty": hit.duty,
-        "times_s": [hit.times_s.start, hit.times_s.end], "injected": is_injected,
+        "freq_hz": tone.track.at(0.0), "chirp_hz_per_s": tone.track.drift, "cn0_hz": tone.cn0_hz,
+        "found": came_back(recovery), "hit": hit,
     })
 }
 
-fn hit_table(hits: &[Tone], is_injected: impl Fn(usize) -> bool) -> String {
+fn injection_table(tones: &[InjectedTone], found: &FoundTones) -> String {
+    let row = |tone: &InjectedTone| {
+        let outcome = match found.recovery_of(tone) {
+            Recovery::Hit(index) => format!("came back as hit {}", index + 1),
+            Recovery::Again => "came back again".to_owned(),
+            Recovery::Lost => "did not come back".to_owned(),
+            Recovery::NotSearched => "was not searched".to_owned(),
+        };
+        [
+            format!("{:.2}", tone.track.at(0.0)),
+            format!("{:.4}", tone.track.drift),
+            figures(tone.cn0_hz),
+            outcome,
+        ]
+    };
+    let back = tones.iter().filter(|tone| came_back(found.recovery_of(tone)) == Some(true)).count();
+    let rows = table([">frequency, Hz", ">drift, Hz/s", ">C/N0, Hz", ""], tones.iter().map(row));
+    format!("\nOf {} injected, {back} came back:\n{rows}", counted(tones.len(), "tone"))
+}
+
+fn hit_json(hit: &Tone) -> Value {
+    json!({
+        "kind": "tone", "freq_hz": hit.freq_hz, "time_jd": hit.time_jd, "chirp_hz_per_s": hit.chirp_hz_per_s,
+        "width_hz": hit.width_hz, "cn0_hz": hit.cn0_hz, "false_alarms": hit.false_alarms, "duty": hit.duty,
+        "times_s": [hit.times_s.start, hit.times_s.end], "injected": hit.is_injected,
+    })
+}
+
+fn hit_table(hits: &[Tone]) -> String {
     if hits.is_empty() {
         return "No hits.\n".to_owned();
     }
@@ -226,7 +228,7 @@ fn hit_table(hits: &[Tone], is_injected: impl Fn(usize) -> bool) -> String {
             figures(hit.cn0_hz),
             if hit.false_alarms < 1e-99 { "0".to_owned() } else { format!("{:.0e}", hit.false_alarms) },
             format!("{:.0}%", 100.0 * hit.duty),
-            if is_injected(index) { "injected" } else { "" }.to_owned(),
+            if hit.is_injected { "injected" } else { "" }.to_owned(),
         ]
     };
     let headings =

@@ -1,108 +1,95 @@
 //! `multibeam tones` on a pipe, which reports each integration as it ends.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fs::File;
-use std::path::Path;
-use std::time::{Instant, SystemTime};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::Session;
 use super::display::Outline;
-use crate::catalogue::ToneJob;
+use super::session::Session;
+use crate::ToneSearch;
 use crate::cli::output_check::OutputCheck;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, advice};
 use crate::formats::time;
-use crate::tones::Settings;
-use crate::tones::{Earlier, InjectedTone, Stream};
-use crate::{Hints, ToneOptions};
+use crate::tones::{StreamedTones, ToneStream};
 
-pub(super) fn search(session: &mut Session, path: &Path) -> Result<Status> {
-    let (arguments, is_stdin) = (session.arguments, path == Path::new("-"));
-    let name = if is_stdin { Path::new("standard input") } else { path };
-    arguments.backend.check_outputs(&mut OutputCheck::with_inputs([if is_stdin {
-        Path::new("/dev/stdin")
-    } else {
-        path
-    }]))?;
-    let now_jd = time::jd_of_unix(SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64());
-    let given = arguments.hints.hints();
-    let hints = Hints { start_jd: given.start_jd.or(Some(now_jd)), ..given };
-    let open = |options: &ToneOptions| Stream::new(name, &hints, options).map_err(advice::error_with_flag);
-    // Bad options are refused now, and not once the first integration has come.
-    let mut first = open(&arguments.plain_options())?.blank_recording()?;
-    let sky = arguments.sky(&mut first)?;
-    let options = arguments.options(&first, &sky)?;
-    let mut stream = open(&options)?;
-    let (blank, options) = (
-        stream.blank_recording()?,
-        ToneOptions { integration_s: options.integration_s.map(|_| stream.integration_s()), ..options },
-    );
-    let mut planned = blank.tones(&options).map_err(advice::error_with_flag)?;
-    let clock = given
-        .start_jd
-        .is_none()
-        .then(|| "the first sample's time is taken from the clock (--start)".to_owned());
-    let (notes, mut said) = (Vec::from_iter(stream.warning.clone().into_iter().chain(clock)), HashSet::new());
-    // Figures in a warning change from one integration to the next, but it is the same warning.
-    let mut warn = |warnings: &[String]| {
-        let is_new =
-            |warning: &&String| said.insert(warning.replace(|letter: char| !letter.is_alphabetic(), ""));
-        warnings.iter().filter(is_new).for_each(|warning| log::warn!("{warning}"));
-    };
-    warn(&notes);
-    if arguments.dry_run {
-        planned.memory_bytes -= stream.held_bytes();
-        return session.forecast(
-            &Outline::new(name, &blank, &planned, &options),
-            &planned,
-            stream.held_bytes(),
-        );
+/// Logs each warning once. Its figures may change from one integration to the next, but it is the same warning.
+#[derive(Default)]
+struct Warner {
+    said: HashSet<String>,
+}
+
+impl Warner {
+    fn warn(&mut self, warnings: &[String]) {
+        for warning in warnings {
+            if self.said.insert(warning.replace(|letter: char| !letter.is_alphabetic(), "")) {
+                log::warn!("{warning}");
+            }
+        }
     }
+}
+
+pub(super) fn search(session: &Session, path: &Path) -> Result<Status> {
+    let arguments = session.arguments;
+    let name = if is_stdin(path) { Path::new("standard input") } else { path };
+    let input = if is_stdin(path) { Path::new("/dev/stdin") } else { path };
+    arguments.backend.check_outputs(&mut OutputCheck::with_inputs([input]))?;
+
+    let mut hints = arguments.hints.hints();
+    let uses_clock = hints.start_jd.is_none();
+    if uses_clock {
+        hints.start_jd = Some(time::jd_of_unix(SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64()));
+    }
+    let injections = arguments.injections(name).map_err(advice::error_with_flag)?;
+    let stream =
+        ToneStream::new(name, &hints, &arguments.antenna.antenna(), &arguments.options(), &injections)
+            .map_err(advice::error_with_flag)?;
+
+    let mut notes: Vec<String> = stream.warning().map(str::to_owned).into_iter().collect();
+    if uses_clock {
+        notes.push("the first sample's time is taken from the clock (--start)".to_owned());
+    }
+    let mut warner = Warner::default();
+    warner.warn(&notes);
+    if arguments.dry_run {
+        let search = stream.blank_search()?;
+        session.forecast(&Outline::new(&search), &search)?;
+        return Ok(Status::Success);
+    }
+
+    let reading_bar = RefCell::new(None);
+    let waiting = |fraction: f64| {
+        reading_bar.borrow_mut().get_or_insert_with(|| Bar::new(1)).show(fraction, "reading");
+        session.interrupt.check()
+    };
+    let find = |search: &ToneSearch| {
+        reading_bar.take();
+        session.find(search)
+    };
     let path = path.to_owned();
-    let arrivals =
-        if is_stdin { stream.start(|| Ok(std::io::stdin())) } else { stream.start(|| File::open(path)) }?;
-    let (mut earlier, mut start_s) = (Earlier::default(), 0.0);
-    loop {
-        let bar = Bar::new(1);
-        let waiting = |fraction: f64| {
-            bar.show(fraction, "reading");
-            session.interrupt.check()
-        };
-        let Some(mut recording) = stream.next(&arrivals, waiting)? else { return Ok(Status::Success) };
-        recording.origin = first.origin.clone();
-        drop(bar);
-        earlier.advance(stream.elapsed_s() - start_s);
-        start_s = stream.elapsed_s();
-        let moved = |tone: &InjectedTone| InjectedTone { freq_hz: tone.hz_at(start_s), ..*tone };
-        let options =
-            ToneOptions { injections: options.injections.iter().map(moved).collect(), ..options.clone() };
-        let (started, mut search) =
-            (Instant::now(), recording.tones(&options).map_err(advice::error_with_flag)?);
-        search.memory_bytes -= stream.held_bytes();
-        let job = || {
-            Ok(ToneJob::new(
-                name,
-                &recording,
-                &search,
-                &Settings::new(&recording, &hints, &options)?,
-                &sky,
-                start_s,
-            ))
-        };
-        let mut outline = Outline::new(name, &recording, &search, &options);
-        let found = session.find(&search, &mut earlier, job, &mut outline)?;
+    for integration in stream.search(|| open(path), waiting, find)? {
+        let StreamedTones { search, found, lag } = integration.map_err(advice::error_with_flag)?;
+        let mut outline = Outline::new(&search);
         outline.warnings = [&notes[..], &outline.warnings, &found.warnings].concat();
-        warn(&outline.warnings);
-        let (took_s, step_s) = (started.elapsed().as_secs_f64(), stream.step_s());
-        if took_s > step_s {
-            let behind = format!(
-                "falling behind: {step_s:.3} s of samples took {took_s:.3} s, so a live source may lose some"
-            );
-            log::warn!("{behind}");
-            outline.warnings.push(behind);
+        warner.warn(&outline.warnings);
+        if let Some(lag) = lag {
+            log::warn!("{lag}");
+            outline.warnings.push(lag);
         }
         session.report(&outline, &found)?;
     }
+    Ok(Status::Success)
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn open(path: PathBuf) -> io::Result<Box<dyn Read>> {
+    Ok(if is_stdin(&path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }

@@ -42,14 +42,17 @@ pub struct Options {
     /// The most threads to use. The default is one for each core. No more than twice the cores are used, or 16
     /// on a small machine.
     pub threads: Option<NonZeroUsize>,
-    /// Hold the CPU back end to these instructions. By default it takes the widest.
+    /// Hold our own SIMD code to these instructions. By default it takes the widest.
     pub(crate) instruction_set: Option<InstructionSet>,
-    /// Stop after this many pairs, and mark the result as partial.
+    /// Stop a workunit's search after this many pairs, and mark the result as partial.
     pub max_pairs: Option<usize>,
-    /// Transform every chirp rate, and not a coarse grid of them first. This is slower, and finds the same.
+    /// Transform every chirp rate of a workunit, and not a coarse grid of them first. This is slower, and finds the same.
     pub dense: bool,
-    /// Whether to save the search's state as it goes.
+    /// Whether to save the state of a search, of either kind, as it goes.
     pub checkpoints: Option<Checkpoints>,
+    /// Where a tone search may keep subbands that do not fit in memory, in a file of up to 32 GiB. Without it, a long
+    /// recording is read more often.
+    pub temporary_folder: Option<PathBuf>,
     /// How much to record about where the time goes.
     pub(crate) profiling: Profiling,
     /// The options that matter only on an OpenCL device.

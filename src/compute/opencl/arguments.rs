@@ -116,7 +116,7 @@ macro_rules! kernels {
             /// Every kernel's name and parameters.
             #[cfg(test)]
             #[allow(clippy::extra_unused_lifetimes, reason = "the parameters' types use it")]
-            fn signatures<$life>() -> Vec<$crate::compute::opencl::declarations::Signature> {
+            pub fn signatures<$life>() -> Vec<$crate::compute::opencl::declarations::Signature> {
                 use $crate::compute::opencl::{arguments::Argument, declarations::Signature};
                 vec![$(Signature {
                     kernel: $function,

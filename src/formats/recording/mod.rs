@@ -12,6 +12,7 @@ mod sigmf;
 mod summary;
 mod wav;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -77,11 +78,15 @@ pub struct Hints {
 /// A recording whose headers have been read and checked.
 #[derive(Clone, Debug)]
 pub struct Recording {
+    /// The path by which it was opened, or what stands for one in messages.
+    pub(crate) path: PathBuf,
+    /// The hints that it was opened with.
+    pub(crate) hints: Hints,
     /// The files that hold the samples, in order. There is always one, for errors to name.
     pub(crate) files: Vec<PathBuf>,
     /// The samples, if they are in memory and not in files.
     pub(crate) in_memory: Option<InMemory>,
-    /// The start of its workunits' names.
+    /// Its name in a catalogue, and the start of its workunits' names.
     pub(crate) stem: String,
     pub(crate) format: &'static str,
     pub(crate) layout: Layout,
@@ -158,8 +163,26 @@ impl Recording {
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unrecognised(path, ""))
     }
 
+    /// Opens each of these paths in turn, but for those that are part of a recording that it has opened already.
+    pub fn open_each<P: AsRef<Path>>(
+        paths: impl IntoIterator<Item = P>,
+        hints: &Hints,
+    ) -> impl Iterator<Item = (P, Result<Self, Error>)> {
+        let mut opened = HashSet::new();
+        paths.into_iter().filter_map(move |path| {
+            if opened.contains(path.as_ref()) {
+                return None;
+            }
+            let recording = Self::open(&path, hints);
+            if let Ok(recording) = &recording {
+                opened.extend(recording.files.iter().cloned());
+            }
+            Some((path, recording))
+        })
+    }
+
     /// Makes a recording of one channel from complex samples in memory. A rising phase means a frequency above
-    /// `center_hz`. Its workunits' names start with `samples`.
+    /// `center_hz`. Its name is `samples`.
     ///
     /// Fails unless the rate is from 1 Hz to 1 GHz and the centre from 0 to 10¹⁵ Hz. As in a file, a sample that
     /// is not finite counts as lost.
@@ -177,6 +200,29 @@ impl Recording {
         })
     }
 
+    /// Gives it the name by which a catalogue lists it, and with which its workunits' names start. Fails if that could not
+    /// be the name of a file.
+    pub fn set_name(&mut self, name: &str) -> Result<(), Error> {
+        if Path::new(name).file_name() != Some(name.as_ref()) || name.contains(char::is_control) {
+            return Err(
+                InputError::new("name", format!("is {name:?}, but must suit a file")).in_file(&self.path)
+            );
+        }
+        self.stem = name.to_owned();
+        Ok(())
+    }
+
+    /// Gives the time of its first sample, as a Julian date.
+    pub fn set_start_jd(&mut self, start_jd: f64) -> Result<(), Error> {
+        if !start_jd.is_finite() {
+            return Err(Setting::StartTime
+                .error(format!("is {start_jd}, but must be a Julian date"))
+                .in_file(&self.path));
+        }
+        self.start_jd = Some(start_jd);
+        Ok(())
+    }
+
     /// Makes a recording from consecutive pieces of headerless IQ, of the format that `hints` give. `name` is for messages.
     pub(crate) fn from_pieces(name: &Path, pieces: Vec<Arc<Vec<u8>>>, hints: &Hints) -> Result<Self, Error> {
         let format = hints.format.ok_or_else(|| Self::unrecognised(name, ""))?;
@@ -184,18 +230,12 @@ impl Recording {
         for piece in &pieces {
             recording.append(0, piece.len() as u64);
         }
-        recording.segments[0].extents.iter_mut().zip(0..).for_each(|(extent, file)| extent.file = file);
+        for (file, extent) in recording.segments[0].extents.iter_mut().enumerate() {
+            extent.file = file;
+        }
         recording.apply_hints(&NameFacts::default(), hints).map_err(|error| error.in_file(name))?;
         let files = vec![name.to_owned(); pieces.len().max(1)];
         Ok(Self { files, in_memory: Some(InMemory::Pieces(pieces)), ..recording })
-    }
-
-    /// The bytes that [`Self::from_pieces`] was given.
-    pub(crate) fn pieces(&self) -> Option<&[Arc<Vec<u8>>]> {
-        match &self.in_memory {
-            Some(InMemory::Pieces(pieces)) => Some(pieces),
-            _ => None,
-        }
     }
 
     pub(crate) fn is_in_memory(&self) -> bool {
@@ -233,12 +273,14 @@ impl Recording {
             None => return Ok(None),
         };
         recording.apply_hints(&NameFacts::of(path), hints).map_err(|error| error.in_file(path))?;
-        Ok(Some(recording))
+        Ok(Some(Self { path: path.to_owned(), ..recording }))
     }
 
     /// A recording of one channel and one polarisation in one file, with no samples yet.
     fn single_channel(path: &Path, format: &'static str, encoding: Encoding) -> Self {
         Self {
+            path: path.to_owned(),
+            hints: Hints::default(),
             files: vec![path.to_owned()],
             in_memory: None,
             stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
@@ -287,6 +329,7 @@ impl Recording {
     /// Fills in the rate, centre and start, and checks them. The `given` hints override the file's content,
     /// which overrides the facts in the file's name.
     fn apply_hints(&mut self, named: &NameFacts, given: &Hints) -> Result<(), InputError> {
+        self.hints = given.clone();
         self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
         if self.start_jd.is_none() {
             self.start_jd = named.start_jd;

@@ -33,7 +33,8 @@ pub(super) fn draw(
 }
 
 fn find(search: &Search, settings: &Settings, places: &[PathBuf]) -> Option<Recording> {
-    let (first, name) = (Path::new(&search.file), Path::new(&search.file).file_name()?);
+    let first = Path::new(&search.file);
+    let name = first.file_name()?;
     let in_place = |place: &PathBuf| if place.is_dir() { place.join(name) } else { place.clone() };
     // Opening a recording costs a checksum, so those of the right name come first.
     let (named, renamed): (Vec<_>, Vec<_>) =

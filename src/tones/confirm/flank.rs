@@ -1,69 +1,76 @@
 //! The power beside a line, on average over the spectra. It is raised in the *skirt* of a carrier that is modulated or
 //! unsteady, and where the noise is uneven.
 
-use std::ops::Range;
-
 use super::line::Line;
-use crate::tones::spectra::{Spectra, Spectrum};
+use super::powers::{Noise, Powers};
+use crate::compute::statistics::median;
 
 /// A bin with this many times the noise's power surely holds a signal.
 pub(super) const HOT: f32 = 15.0;
-/// The bins that a tone takes up on each side, under a Hann window.
-pub(super) const LOBE_BINS: i64 = 2;
+/// However many spectra there are, a flank is raised only if it is this share above the noise.
+const LEAST_RISE: f32 = 0.08;
 
-/// The bins that a line itself takes up in a spectrum.
-pub(super) fn core(line: Line, spectrum: usize) -> Range<i64> {
-    let (middle, half) = (line.at(spectrum as f64 + 0.5), (line.slope.abs() + line.width) / 2.0);
-    (middle - half).round() as i64 - LOBE_BINS..(middle + half).round() as i64 + LOBE_BINS + 1
+#[derive(Clone, Copy)]
+enum Side {
+    Below,
+    Above,
 }
 
 /// One side of a line.
-pub(super) struct Flank<'a> {
-    spectra: &'a Spectra,
+pub(super) struct Flank<'a, P> {
+    powers: &'a P,
     line: Line,
-    is_above: bool,
-    /// The mean power at each distance from the core, as far as it has been needed.
+    side: Side,
+    /// The mean power at each distance from the line's core, as far as it has been needed.
     means: Vec<f32>,
 }
 
-impl<'a> Flank<'a> {
+impl<'a, P: Powers> Flank<'a, P> {
     /// The lower flank and the upper.
-    pub fn both(spectra: &'a Spectra, line: Line) -> [Self; 2] {
-        [false, true].map(|is_above| Self { spectra, line, is_above, means: Vec::new() })
+    pub fn both(powers: &'a P, line: Line) -> [Self; 2] {
+        [Side::Below, Side::Above].map(|side| Self { powers, line, side, means: Vec::new() })
     }
 
     /// The power from this many bins away on, if it is surely more than the noise's.
     pub fn raised_power(&mut self, from: usize) -> Option<f32> {
-        let Self { spectra, line, is_above, .. } = *self;
-        let (count, run) = (spectra.grid.spectra, self.run());
-        let power = |spectrum: usize, away: i64| {
-            let bin = if is_above {
-                core(line, spectrum).end + away
-            } else {
-                core(line, spectrum).start - 1 - away
-            };
-            spectra.windowed_power(spectrum, bin, Spectrum::level).min(HOT)
-        };
-        let mean =
-            |away: usize| (0..count).map(|spectrum| power(spectrum, away as i64)).sum::<f32>() / count as f32;
-        self.means.extend((self.means.len()..from + run).map(mean));
-        let median = *self.means[from..][..run].to_vec().select_nth_unstable_by(run / 2, f32::total_cmp).1;
+        let run = self.run();
+        for away in self.means.len()..from + run {
+            self.means.push(self.mean_power(away as i64));
+        }
+        let power = median(&mut self.means[from..][..run].to_vec());
+        let grid = self.powers.grid();
         // This is three standard deviations of the median.
-        let margin = 1.3 / ((count * spectra.grid.polarisations) as f32).sqrt();
-        (median > 1.0 + margin.max(0.08)).then_some(median)
+        let margin = 1.3 / ((grid.spectra * grid.polarisations) as f32).sqrt();
+        (power > 1.0 + margin.max(LEAST_RISE)).then_some(power)
     }
 
     /// For how many bins the power stays raised.
     pub fn skirt_bins(mut self) -> i64 {
-        let (run, starts) = (self.run(), (0..self.spectra.grid.length / 4).step_by(4));
-        starts
-            .take_while(|&from| self.raised_power(from).is_some())
-            .last()
-            .map_or(0, |from| (from + run) as i64)
+        let mut bins = 0;
+        for from in (0..self.powers.grid().length / 4).step_by(4) {
+            if self.raised_power(from).is_none() {
+                break;
+            }
+            bins = from + self.run();
+        }
+        bins as i64
+    }
+
+    fn mean_power(&self, away: i64) -> f32 {
+        let power = |spectrum: usize| {
+            let core = self.line.core(spectrum);
+            let bin = match self.side {
+                Side::Below => core.start - 1 - away,
+                Side::Above => core.end + away,
+            };
+            self.powers.in_bin(spectrum, bin, Noise::Local).min(HOT)
+        };
+        let spectra = self.powers.grid().spectra;
+        (0..spectra).map(power).sum::<f32>() / spectra as f32
     }
 
     /// A median of this many bins ignores a tone that runs alongside.
     fn run(&self) -> usize {
-        16 + 2 * self.line.slope.abs() as usize
+        16 + 2 * self.line.track.drift.abs() as usize
     }
 }

@@ -1,0 +1,193 @@
+//! The public handle on a tone search that has been planned.
+
+use std::ops::ControlFlow;
+
+use super::found::FoundTones;
+use super::grid::Grid;
+use super::identity::Settings;
+use super::injection::{InjectedTone, InjectionRequest};
+use super::options::ToneOptions;
+use super::sources::Sources;
+use super::tone::{Searched, Tone};
+use super::voltages::{self, Plan, Strip, StripRequest, Tally, USUAL_BYTES};
+use super::watch::Watch;
+use crate::compute::profile::{Profile, Profiling};
+use crate::error::Error;
+use crate::formats::recording::Recording;
+use crate::sky::Beam;
+
+/// The plan of a tone search, with its recording and its options. [`Searcher::find_tones`](crate::Searcher::find_tones)
+/// runs it.
+///
+/// If the recording has gaps or retunes, each unbroken stretch has its own resolution and integration. The figures here
+/// are then those of the longest.
+pub struct ToneSearch {
+    pub(super) plan: Plan,
+    /// The memory that it should keep within.
+    pub(super) memory_bytes: u64,
+    /// It is present if the recording is one integration of a stream.
+    pub(super) in_stream: Option<PlaceInStream>,
+}
+
+/// What the search of one integration knows of the stream before it.
+pub(super) struct PlaceInStream {
+    /// The beam from the stream's start on.
+    pub beam: Beam,
+    /// The integration's start, counted from the stream's.
+    pub start_s: f64,
+    /// The sources that have been reported already.
+    pub reported: Sources,
+    /// The memory that the stream's samples take.
+    pub held_bytes: u64,
+}
+
+impl Recording {
+    /// Plans a tone search. Fails if the sample rate or the centre frequency is unknown, if an option is invalid, or
+    /// if the search would need more memory or time than is sane.
+    pub fn tones(&self, options: &ToneOptions) -> Result<ToneSearch, Error> {
+        let plan = options.for_recording(self).and_then(|options| Plan::new(self.clone(), options));
+        let plan = plan.map_err(|error| error.in_file(&self.files[0]))?;
+        Ok(ToneSearch { plan, memory_bytes: USUAL_BYTES as u64, in_stream: None })
+    }
+}
+
+impl ToneSearch {
+    /// The width of a bin.
+    pub fn resolution_hz(&self) -> f64 {
+        self.grid().bin_hz()
+    }
+
+    /// How long a stretch is added up.
+    pub fn integration_s(&self) -> f64 {
+        self.grid().integration_s()
+    }
+
+    /// The fastest drift that is searched, up or down. The grid of chirp rates may take it a little past the one that
+    /// was asked for. It is less than that only if such a tone would cross a whole channel in one integration.
+    pub fn max_drift_hz_per_s(&self) -> f64 {
+        self.grid().max_drift_hz_per_s()
+    }
+
+    /// The widest line that is searched.
+    pub fn max_width_hz(&self) -> f64 {
+        f64::from(1 << (self.grid().widths - 1)) * self.resolution_hz()
+    }
+
+    /// The C/N0 at which 95% of narrow, steady tones should be found.
+    pub fn faintest_cn0_hz(&self) -> f64 {
+        self.plan.scores(self.grid()).faintest_cn0_hz()
+    }
+
+    /// What the search will leave out or do less well, in words.
+    pub fn warnings(&self) -> &[String] {
+        &self.plan.warnings
+    }
+
+    pub(super) fn grid(&self) -> Grid {
+        self.plan.main_geometry().grid
+    }
+
+    pub(crate) fn recording(&self) -> &Recording {
+        &self.plan.recording
+    }
+
+    pub(crate) fn options(&self) -> &ToneOptions {
+        &self.plan.options
+    }
+
+    pub(crate) fn polarisations(&self) -> &[usize] {
+        &self.plan.polarisations
+    }
+
+    /// All that it will search.
+    pub(crate) fn coverage(&self) -> Vec<Searched> {
+        self.plan.coverage()
+    }
+
+    /// What it is known by. This reads some of the recording.
+    pub(crate) fn settings(&self) -> Result<Settings, Error> {
+        Settings::new(self.recording(), self.options())
+    }
+
+    /// The recording's start, counted from its scan's. It is 0 but in a stream.
+    pub(crate) fn start_s(&self) -> f64 {
+        self.in_stream.as_ref().map_or(0.0, |place| place.start_s)
+    }
+
+    /// The beam from its scan's start on.
+    pub(crate) fn beam(&self) -> Result<Beam, Error> {
+        match &self.in_stream {
+            Some(place) => Ok(place.beam.clone()),
+            None => Beam::of(self.recording()).map_err(|error| error.in_file(&self.recording().files[0])),
+        }
+    }
+
+    /// A stream's samples never come again, so its progress is of no use.
+    pub(crate) fn can_resume(&self) -> bool {
+        self.in_stream.is_none()
+    }
+
+    /// Has these tones added to the samples as they are read. All shards of a search get the same ones.
+    pub(crate) fn inject(&mut self, requests: &[InjectionRequest]) -> Result<(), Error> {
+        if requests.is_empty() {
+            return Ok(());
+        }
+        let recording = self.recording();
+        let all_shards = recording.tones(&ToneOptions { shard: None, ..self.options().clone() })?;
+        let center_hz = recording.segments[0].center_hz.unwrap_or(0.0);
+        let tones =
+            InjectedTone::from_requests(requests, center_hz, &all_shards.coverage(), self.faintest_cn0_hz());
+        self.plan.options.injections = tones.map_err(|error| error.in_file(&recording.files[0]))?;
+        Ok(())
+    }
+
+    /// The power around each of these tracks, for pictures.
+    pub(crate) fn strips(
+        &self,
+        requests: &[StripRequest],
+        report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
+    ) -> Result<Vec<Option<Strip>>, Error> {
+        voltages::strips(&self.plan, requests, &Watch::new(report, Profile::new(Profiling::Off)))
+    }
+
+    /// Whether it can go on from a tally that was stored.
+    pub(crate) fn accepts(&self, tally: &Tally) -> bool {
+        tally.suits(&self.plan)
+    }
+
+    /// Takes a tally to have been made on its own grids, if that states none. Says whether it did.
+    pub(crate) fn lend_grids_to(&self, tally: &mut Tally) -> bool {
+        tally.assume_grids_of(&self.plan)
+    }
+
+    /// What it has found when it has come as far as this tally, which it must accept.
+    pub(crate) fn found(&self, tally: &Tally) -> FoundTones {
+        let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
+        let reported = sources.tones.len();
+        for tones in tally.tones() {
+            sources.add(tones);
+        }
+        let mut hits = self.marked(sources.tones[reported..].to_vec());
+        hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
+        FoundTones {
+            hits,
+            searched: tally.searched(&self.plan),
+            is_complete: tally.completes(&self.plan),
+            was_skipped: false,
+            warnings: tally.warnings(),
+            backend: String::new(),
+            going_on: self.marked(sources.seen_again(reported)),
+            crowded_hz: tally.crowded.clone(),
+            profile: Profile::new(Profiling::Off),
+            sources,
+        }
+    }
+
+    /// Says of each tone whether it was injected.
+    fn marked(&self, mut tones: Vec<Tone>) -> Vec<Tone> {
+        for tone in &mut tones {
+            tone.is_injected = self.options().injections.iter().any(|injected| injected.is(tone));
+        }
+        tones
+    }
+}

@@ -1,0 +1,74 @@
+//! The layout of a map, and what its integers stand for.
+//!
+//! The fast back ends keep cells as 16-bit integers, in a *map* for each chirp rate. A map's row is one spectrum, at
+//! every width:
+//!
+//! ```text
+//!   | lead | cells of width 0 | overhang || lead | cells of width 1 | overhang || …
+//! ```
+//!
+//! Each row is rotated so that a tone of exactly the map's chirp rate stays in one column. A spectrum is a circle, so
+//! the lead repeats its last cells and the overhang its first.
+
+use super::tree::{ROW_UNIT, Tree};
+use crate::tones::grid::Grid;
+use crate::tones::scores::{CELL_STEPS, Scores};
+
+pub(in crate::tones) struct MapLayout {
+    pub grid: Grid,
+    /// One for each width.
+    pub sections: Vec<Section>,
+}
+
+/// One width's cells in a row, and the trees that add them up.
+pub(in crate::tones) struct Section {
+    pub trees: Vec<Tree>,
+    /// Where it starts in the row.
+    pub start: usize,
+    /// Its length with the lead and the overhang.
+    pub length: usize,
+}
+
+impl MapLayout {
+    /// Each tree has up to `drifts_in_tree` drifts. Each column of a row holds `cells_in_column` cells.
+    pub fn new(grid: Grid, drifts_in_tree: usize, cells_in_column: usize) -> Self {
+        let mut sections = Vec::new();
+        let mut start = 0;
+        for width in 0..grid.widths {
+            let trees = Tree::fan(grid.spectra, grid.reach(width), drifts_in_tree);
+            // The next width reads a little past the last cell.
+            let overhang = trees.iter().map(|tree| tree.overhang).fold(ROW_UNIT, usize::max);
+            let length = grid.cells(width) / cells_in_column + overhang;
+            sections.push(Section { trees, start, length });
+            start += length;
+        }
+        Self { grid, sections }
+    }
+
+    pub fn row_length(&self) -> usize {
+        self.sections.iter().map(|section| section.length).sum()
+    }
+
+    /// The score that a tree's integer stands for.
+    pub fn score(&self, scores: &Scores, width: usize, integer: u32) -> f32 {
+        let tree = &self.sections[width].trees[0];
+        // A wider cell is the mean of two, rounded up.
+        let rounded_up = 0.25 * (width * self.grid.spectra) as f64;
+        let cells = f64::from(integer) * tree.unit + tree.dropped - rounded_up;
+        scores.of_sum(width, cells * cell_power(scores, width))
+    }
+
+    /// How far a back end's score of a faint track may be from the host's. It allows five standard deviations of the
+    /// integers' rounding, and of what the host loses by looking at a strip of the spectrum only.
+    pub fn tolerance(&self, scores: &Scores, width: usize) -> f32 {
+        const STRIP_VARIANCE: f64 = 0.06 * 0.06;
+        let tree = &self.sections[width].trees[0];
+        let rounding = (tree.variance + self.grid.spectra as f64 / 8.0) * cell_power(scores, width).powi(2);
+        5.0 * (STRIP_VARIANCE + rounding / self.grid.terms(width)).sqrt() as f32
+    }
+}
+
+/// The power that an integer of 1 in a cell stands for.
+fn cell_power(scores: &Scores, width: usize) -> f64 {
+    f64::from(scores.knee / CELL_STEPS) * f64::from(1 << width)
+}

@@ -1,0 +1,78 @@
+//! A subband's samples, as they are kept between the cutting and the search.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
+use fearless_simd_macros::simd;
+use num_complex::Complex32;
+
+use crate::compute::cpu::simd::ROUNDER;
+
+/// The amplitude of noise of power 1. Rounding then adds 0.008% to the noise, and a carrier may be 57 dB above it.
+pub(super) const NOISE_AMPLITUDE: f32 = 45.0;
+const LARGEST: f32 = i16::MAX as f32;
+
+/// A subband is `samples[polarisation][spectrum][sample]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, align(4))]
+pub(super) struct Sample {
+    re: i16,
+    im: i16,
+}
+
+impl Sample {
+    #[inline(always)]
+    pub fn nearest(value: Complex32) -> Self {
+        let part = |part: f32| (part.clamp(-LARGEST, LARGEST) + ROUNDER).to_bits() as i16;
+        Self { re: part(value.re), im: part(value.im) }
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> Complex32 {
+        Complex32::new(self.re.into(), self.im.into())
+    }
+}
+
+/// One stretch of time of a group's subbands, in one polarisation.
+pub(super) struct Chunk {
+    /// Chunks are counted through all polarisations. The last one of each may not be full.
+    pub index: usize,
+    /// `samples[subband][sample]`
+    pub samples: Vec<Sample>,
+    /// One for each subband.
+    pub checksums: Vec<u32>,
+}
+
+pub(super) struct Rounded {
+    pub checksum: u32,
+    /// How many of the samples were too large.
+    pub clipped: u64,
+}
+
+/// Scales samples whose noise has a power of 1, and rounds them. Their number is a multiple of 16.
+#[simd]
+pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [Sample]) -> Rounded {
+    let parts = bytemuck::cast_slice::<_, [[f32; 16]; 2]>(values);
+    let mut highest = f32x16::splat(simd, 0.0);
+    for (out, [low, high]) in bytemuck::cast_slice_mut(samples).iter_mut().zip(parts) {
+        let low = f32x16::load_array_ref(simd, low) * NOISE_AMPLITUDE;
+        let high = f32x16::load_array_ref(simd, high) * NOISE_AMPLITUDE;
+        highest = highest.max(low.abs().max(high.abs()));
+        (low + ROUNDER).bitcast::<u32x16<S>>().narrow((high + ROUNDER).bitcast()).store_array(out);
+    }
+    if highest.as_slice().iter().all(|&part| part <= LARGEST) {
+        return Rounded { checksum: checksum(samples), clipped: 0 };
+    }
+    // Some have wrapped round, so all are done again with care.
+    for (sample, value) in samples.iter_mut().zip(values) {
+        *sample = Sample::nearest(value * NOISE_AMPLITUDE);
+    }
+    let too_large =
+        values.iter().filter(|value| value.re.abs().max(value.im.abs()) * NOISE_AMPLITUDE > LARGEST);
+    Rounded { checksum: checksum(samples), clipped: too_large.count() as u64 }
+}
+
+/// A sum that tells whether samples have come back as they were stored. That of a whole is the sum of its parts'.
+#[inline(always)]
+pub(super) fn checksum(samples: &[Sample]) -> u32 {
+    bytemuck::cast_slice(samples).iter().fold(0, |sum, &word| sum.wrapping_add(word))
+}

@@ -1,0 +1,149 @@
+//! Lays a plan out on the processors: how many workers there are, and the groups of subbands that they take.
+//!
+//! The CPU has one worker, whose every step uses all threads. A GPU has two, so that the host cuts one group while the
+//! GPU searches another.
+
+use std::path::Path;
+
+use rayon::ThreadPool;
+
+use super::geometry::Geometry;
+use super::memory::{Budget, Needs, Place};
+use super::plan::{Group, Plan};
+use super::screen::opencl;
+use super::store;
+use crate::compute::backend::Processors;
+use crate::compute::cpu::CpuFeatures;
+use crate::compute::opencl::{Device, DeviceKind};
+use crate::compute::threads::thread_pool;
+use crate::error::Error;
+
+/// The share of a GPU's memory that a search takes by default.
+const GPU_SHARE: f64 = 0.6;
+
+pub(in crate::tones) struct Schedule<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) features: CpuFeatures,
+    /// Each worker's device, if it has one.
+    pub(super) workers: Vec<Option<&'a Device>>,
+    /// What each worker may take on its device.
+    pub(super) device_bytes: u64,
+    pub(super) temporary_folder: Option<&'a Path>,
+    pub(super) passes: Vec<Pass>,
+    pub(super) pool: ThreadPool,
+}
+
+/// One pass through a channel: the subbands that it keeps, and where.
+pub(super) struct Pass {
+    pub group: Group,
+    pub place: Place,
+}
+
+impl<'a> Schedule<'a> {
+    /// `memory_bytes` is the host's memory that it should keep within.
+    pub fn new(
+        plan: &'a Plan,
+        processors: &'a Processors,
+        devices: &'a [Device],
+        memory_bytes: u64,
+    ) -> Result<Self, Error> {
+        // The memory of a device that is no GPU is the host's.
+        let lent_bytes = if devices.iter().all(is_gpu) { 0 } else { memory_bytes / 3 };
+        let device_bytes = devices.iter().map(|device| device_limit(device, lent_bytes)).min().unwrap_or(0);
+        let may_pair = processors.threads > 1 && devices.iter().all(is_gpu);
+        let workers_on_each = if may_pair && has_room_for_two(plan, device_bytes) { 2 } else { 1 };
+        let mut workers: Vec<_> =
+            devices.iter().cycle().take(workers_on_each * devices.len()).map(Some).collect();
+        if workers.is_empty() {
+            workers.push(None);
+        }
+        let temporary_folder = processors.options.temporary_folder.as_deref();
+        let budget = Budget {
+            host_bytes: (memory_bytes - lent_bytes) / workers.len() as u64,
+            device_bytes: device_bytes / workers_on_each as u64,
+            may_use_file: temporary_folder.is_some() && !plan.recording.is_in_memory(),
+            threads: processors.threads,
+        };
+        let mut schedule = Self {
+            plan,
+            features: processors.features,
+            workers,
+            device_bytes: budget.device_bytes,
+            temporary_folder,
+            passes: Vec::new(),
+            pool: thread_pool(processors.threads)?,
+        };
+        schedule.divide(budget);
+        if !schedule.has_room_for_files() {
+            schedule.divide(Budget { may_use_file: false, ..budget });
+        }
+        Ok(schedule)
+    }
+
+    /// Divides each channel's subbands into groups of nearly equal size.
+    fn divide(&mut self, budget: Budget) {
+        let plan = self.plan;
+        self.passes.clear();
+        for alike in plan.groups.chunk_by(|a, b| plan.geometry(a) == plan.geometry(b)) {
+            let geometry = plan.geometry(&alike[0]);
+            let budget = Budget { device_bytes: self.spare_device_bytes(&geometry), ..budget };
+            for whole in alike {
+                let subbands = &whole.subbands;
+                let passes = Needs::of(&geometry).passes(subbands.len(), budget);
+                let edge = |pass: usize| subbands.start + subbands.len() * pass / passes.count;
+                for pass in 0..passes.count {
+                    self.passes
+                        .push(Pass { group: whole.with(edge(pass)..edge(pass + 1)), place: passes.place });
+                }
+            }
+        }
+    }
+
+    /// What a worker has left for subbands on its device, beside the buffers that it searches with.
+    fn spare_device_bytes(&self, geometry: &Geometry) -> u64 {
+        let Some(device) = self.workers[0].filter(|_| geometry.grid.has_fast_transforms()) else { return 0 };
+        self.device_bytes.saturating_sub(opencl::Sizes::new(geometry, device, self.device_bytes).total_bytes)
+    }
+
+    /// It warns if there is none.
+    fn has_room_for_files(&self) -> bool {
+        let bytes = self.stored_bytes(Place::File);
+        let Some(folder) = self.temporary_folder.filter(|_| bytes > 0) else { return true };
+        let Err(error) = store::temporary_file(folder, bytes) else { return true };
+        log::warn!(
+            "{} cannot take {} MiB ({error}), so each channel is read many times",
+            folder.display(),
+            bytes >> 20
+        );
+        false
+    }
+
+    /// The most that all workers keep in one place at once.
+    pub(super) fn stored_bytes(&self, place: Place) -> u64 {
+        let bytes_of =
+            |group: &Group| group.subbands.len() as u64 * Needs::of(&self.plan.geometry(group)).subband;
+        let passes = self.passes.iter().filter(|pass| pass.place == place);
+        let largest = passes.map(|pass| bytes_of(&pass.group)).max().unwrap_or(0);
+        largest * self.workers.len().min(self.passes.len()) as u64
+    }
+}
+
+fn is_gpu(device: &Device) -> bool {
+    device.info.kind != DeviceKind::Cpu
+}
+
+/// The memory that a search may take on a device. One that is no GPU has `lent_bytes` of the host's by default.
+fn device_limit(device: &Device, lent_bytes: u64) -> u64 {
+    match device.options.max_memory_bytes {
+        Some(bytes) => bytes as u64,
+        None if is_gpu(device) => (GPU_SHARE * device.limits.memory_bytes as f64) as u64,
+        None => lent_bytes,
+    }
+}
+
+/// Whether there is work for two workers on a device, and each can keep a whole channel there.
+fn has_room_for_two(plan: &Plan, device_bytes: u64) -> bool {
+    let subband_bytes = Needs::of(&plan.main_geometry()).subband;
+    let fits = |group: &Group| device_bytes > 3 * group.subbands.len() as u64 * subband_bytes;
+    plan.groups.len() > 1 && plan.groups.iter().all(fits)
+}

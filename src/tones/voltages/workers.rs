@@ -1,0 +1,132 @@
+//! Runs a schedule. A *worker* takes a group of subbands, cuts it, and searches its subbands one by one.
+
+use std::panic::resume_unwind;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::cut::Cut;
+use super::memory::Place;
+use super::plan::Group;
+use super::schedule::{Pass, Schedule};
+use super::store::Store;
+use super::subband::SubbandSearch;
+use super::tally::Tally;
+use crate::compute::opencl::Device;
+use crate::compute::threads::lock;
+use crate::error::Error;
+use crate::tones::watch::Watch;
+
+/// The share of the progress that the cutting stands for.
+const CUTTING_SHARE: f64 = 0.15;
+
+type AfterSubband<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
+
+/// What the workers share.
+struct Shared<'a> {
+    schedule: &'a Schedule<'a>,
+    next_pass: AtomicUsize,
+    /// Held while a worker cuts. Workers that cut together would also want their device together.
+    cutting: Mutex<()>,
+    tally: &'a Mutex<Tally>,
+    watch: &'a Watch<'a>,
+    after_subband: &'a AfterSubband<'a>,
+    total_work: f64,
+}
+
+struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    device: Option<&'a Device>,
+    /// What the last group left, which the next one may use again.
+    search: Option<SubbandSearch<'a>>,
+    store: Option<Store>,
+}
+
+/// Searches the subbands that `tally` lacks. Fails with [`Error::Interrupted`] only if no worker has a worse error.
+pub(in crate::tones) fn run_workers(
+    schedule: &Schedule,
+    tally: &Mutex<Tally>,
+    watch: &Watch,
+    after_subband: &AfterSubband,
+) -> Result<(), Error> {
+    let shared = &Shared {
+        schedule,
+        next_pass: AtomicUsize::new(0),
+        cutting: Mutex::new(()),
+        tally,
+        watch,
+        after_subband,
+        total_work: schedule.plan.total_work(),
+    };
+    let errors: Vec<Error> = std::thread::scope(|scope| {
+        let start = |&device| {
+            let work = move || {
+                Worker { shared, device, search: None, store: None }.run().inspect_err(|_| watch.stop())
+            };
+            let thread = std::thread::Builder::new().spawn_scoped(scope, work);
+            thread.map_err(|error| Error::Threads(error.to_string()))
+        };
+        let threads: Vec<_> = schedule.workers.iter().map(start).collect();
+        let outcomes =
+            threads.into_iter().map(|thread| thread?.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        outcomes.filter_map(Result::err).collect()
+    });
+    let worst = errors.into_iter().min_by_key(|error| matches!(error, Error::Interrupted));
+    worst.map_or(Ok(()), Err)
+}
+
+impl Worker<'_> {
+    fn run(mut self) -> Result<(), Error> {
+        let Shared { schedule, next_pass, tally, watch, total_work, .. } = self.shared;
+        while let Some(Pass { group, place }) = schedule.passes.get(next_pass.fetch_add(1, Ordering::Relaxed))
+        {
+            let done =
+                group.subbands.clone().take_while(|&subband| lock(tally).is_done(group, subband)).count();
+            let rest = group.with(group.subbands.start + done..group.subbands.end);
+            watch.advance((schedule.plan.work(group) - schedule.plan.work(&rest)) / total_work)?;
+            if !rest.subbands.is_empty() {
+                self.search_group(&rest, *place)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn search_group(&mut self, group: &Group, place: Place) -> Result<(), Error> {
+        let Shared { schedule, tally, watch, after_subband, total_work, .. } = self.shared;
+        let plan = schedule.plan;
+        let geometry = plan.geometry(group);
+        let count = group.subbands.len();
+        let mut search = match self.search.take().filter(|search| search.geometry == geometry) {
+            Some(search) => search,
+            None => watch.time("set up", || SubbandSearch::new(schedule, geometry, self.device, watch))?,
+        };
+        let mut store = match self.store.take().and_then(|store| store.reused(geometry, count, place)) {
+            Some(store) => store,
+            None => Store::new(geometry, count, place, self.device, schedule.temporary_folder)?,
+        };
+        let share = plan.work(group) / total_work;
+        search.free_samples();
+        self.cut(group, &mut store, CUTTING_SHARE * share)?;
+        for subband in group.subbands.clone() {
+            // An earlier run with other groups may have finished it.
+            if !lock(tally).is_done(group, subband) {
+                let findings = search.search(group, subband, &mut store)?;
+                lock(tally).add_subband(plan, group, subband, &findings);
+                after_subband()?;
+            }
+            watch.advance((1.0 - CUTTING_SHARE) * share / count as f64)?;
+        }
+        self.search = Some(search);
+        self.store = Some(store);
+        Ok(())
+    }
+
+    /// That counts as `progress` of the whole search.
+    fn cut(&self, group: &Group, store: &mut Store, progress: f64) -> Result<(), Error> {
+        let Shared { schedule, cutting, tally, watch, .. } = self.shared;
+        let cut = Cut::design(schedule.plan, group, schedule.features.simd, &schedule.pool, watch)?;
+        let _cutting = lock(cutting);
+        let repairs = cut.fill(|chunk| store.put(chunk), &schedule.pool, watch, progress)?;
+        lock(tally).add_cut(schedule.plan, group, &cut, &repairs);
+        Ok(())
+    }
+}
