@@ -28,4 +28,4 @@ pub(crate) use columns::Columns;
 pub use database::Catalogue;
 pub(crate) use hit::Hit;
 pub use hit::HitKind;
-pub(crate) use search::{Band, Ending, Failure, Method, Scan, Search, absolute};
+pub(crate) use search::{Band, Ending, Failure, Method, Scan, Search};
