@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Bytes = NDArray[np.int8]
 Floats = NDArray[np.float64]
+Powers = NDArray[np.float32]
 CENTER_HZ = 1420e6
 CHANNEL_HZ = 187.5e6 / 64
 SCAN_S = 293.2
@@ -18,7 +19,8 @@ BLOCK = 1 << 19
 # A ninth of a Green Bank channel is searched on the same grid as a whole one.
 NARROW_HZ = CHANNEL_HZ / 9
 NARROW_SAMPLES = 182 * BLOCK
-TONE_BINS = 1 << 19
+NARROW_S = NARROW_SAMPLES / NARROW_HZ
+LEAST_TONE_BINS = 1 << 19
 
 
 class Tone(NamedTuple):
@@ -69,18 +71,27 @@ def gaussian(random: np.random.Generator, count: int) -> NDArray[np.complex64]:
     return (random.standard_normal(2 * count, np.float32) * np.float32(0.5**0.5)).view(np.complex64)
 
 
+def tone_bin_count(tone: Tone) -> int:
+    """How many bins of a whole narrow scan's spectrum hold the tone's sweep, with a tenth to spare."""
+    swept_bins = abs(tone.drift) * NARROW_S**2
+    count = LEAST_TONE_BINS
+    while count < 1.1 * swept_bins:
+        count *= 2
+    return count
+
+
 def add_tone(spectrum: NDArray[np.complex64], tone: Tone, random: np.random.Generator) -> None:
     """Adds a tone to the spectrum of a whole narrow scan, in which noise has a power of 1 in each bin."""
-    seconds = NARROW_SAMPLES / NARROW_HZ
-    middle = round((tone.offset_hz + tone.drift * seconds / 2) * seconds)
-    times = np.arange(TONE_BINS) * (seconds / TONE_BINS)
-    turns = (tone.offset_hz - middle / seconds + tone.drift / 2 * times) * times + random.random()
-    wave = np.exp(2j * np.pi * turns) * (tone.cn0_hz * seconds) ** 0.5
-    bins = np.fft.fftfreq(TONE_BINS, 1 / TONE_BINS).round().astype(int)
+    count = tone_bin_count(tone)
+    middle = round((tone.offset_hz + tone.drift * NARROW_S / 2) * NARROW_S)
+    times = np.arange(count) * (NARROW_S / count)
+    turns = (tone.offset_hz - middle / NARROW_S + tone.drift / 2 * times) * times + random.random()
+    wave = np.exp(2j * np.pi * turns) * (tone.cn0_hz * NARROW_S) ** 0.5
+    bins = np.fft.fftfreq(count, 1 / count).round().astype(int)
     if tone.width_hz:
-        wander = np.fft.ifft(gaussian(random, TONE_BINS) * (abs(bins) < tone.width_hz * seconds / 2))
+        wander = np.fft.ifft(gaussian(random, count) * (abs(bins) < tone.width_hz * NARROW_S / 2))
         wave *= wander / np.mean(abs(wander) ** 2) ** 0.5
-    spectrum[middle + bins] += np.fft.fft(wave) / TONE_BINS
+    spectrum[middle + bins] += np.fft.fft(wave) / count
 
 
 def narrow(
@@ -104,3 +115,10 @@ def narrow(
     if bits == 2:
         parts = (parts.reshape(-1, 4) << np.array([0, 2, 4, 6], np.int8)).sum(1, np.int8)
     write(path, NARROW_HZ, 1, bits, 2, parts.reshape(NARROW_SAMPLES // BLOCK, -1))
+
+
+def read_narrow(path: Path) -> Bytes:
+    """Gives the samples of an 8-bit narrow scan, as [time][polarisation][part]."""
+    blocks = np.fromfile(path, np.int8).reshape(NARROW_SAMPLES // BLOCK, -1)
+    without_headers = blocks[:, -4 * BLOCK :]
+    return without_headers.reshape(NARROW_SAMPLES, 2, 2)
