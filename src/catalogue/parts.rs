@@ -92,26 +92,13 @@ fn group_in_one_scan(searches: &[Search], parts: &[HitPart]) -> Groups {
     };
     let tree = BoxTree::new((0..).zip(parts).map(entry).collect());
     let mut groups = Groups::of_one_each(parts.len());
-    for (rank, &part) in parts.iter().enumerate() {
-        let bounds = extent(part.hit(searches));
-        // A weak part may be all that joins two stronger ones, before it and after it.
-        loop {
-            let is_its_source = |entry: &Entry| {
-                let other = entry.item as usize;
-                // A search has already told apart the sources within it.
-                let is_from_another_search = |own: usize| {
-                    groups.members(other).all(|member| parts[member].search != parts[own].search)
-                };
-                groups.strongest[other] != groups.strongest[rank]
-                    && is_view_of(searches, parts[other], part)
-                    && groups.members(rank).all(is_from_another_search)
-            };
-            match tree.best(&bounds, rank as u32, Some(part.search), is_its_source) {
-                Some(found) => groups.join(rank, found.item as usize),
-                None => break,
-            }
-        }
+    // A tone is allowed to bend so far that it may reach a neighbour's parts. So those that are close are joined first.
+    if parts.iter().any(|part| part.hit(searches).tone().is_some()) {
+        groups.join_all(searches, parts, &tree, |strong, weak| {
+            is_close(strong.hit(searches), weak.hit(searches))
+        });
     }
+    groups.join_all(searches, parts, &tree, |strong, weak| is_view_of(searches, strong, weak));
     groups
 }
 
@@ -123,6 +110,36 @@ impl Groups {
     /// All the parts of this one's group.
     fn members(&self, part: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(self.strongest[part]), |&member| self.next[member])
+    }
+
+    /// Joins each part to the stronger ones that pass a test with it. The tree has the reach of each part.
+    fn join_all(
+        &mut self,
+        searches: &[Search],
+        parts: &[HitPart],
+        tree: &BoxTree,
+        passes: impl Fn(HitPart, HitPart) -> bool,
+    ) {
+        for (rank, &part) in parts.iter().enumerate() {
+            let bounds = extent(part.hit(searches));
+            // A weak part may be all that joins two stronger ones, before it and after it.
+            loop {
+                let is_its_source = |entry: &Entry| {
+                    let other = entry.item as usize;
+                    // A search has already told apart the sources within it.
+                    let is_from_another_search = |own: usize| {
+                        self.members(other).all(|member| parts[member].search != parts[own].search)
+                    };
+                    self.strongest[other] != self.strongest[rank]
+                        && passes(parts[other], part)
+                        && self.members(rank).all(is_from_another_search)
+                };
+                match tree.best(&bounds, rank as u32, Some(part.search), is_its_source) {
+                    Some(found) => self.join(rank, found.item as usize),
+                    None => break,
+                }
+            }
+        }
     }
 
     fn join(&mut self, a: usize, b: usize) {
@@ -186,6 +203,14 @@ fn is_view_of(searches: &[Search], strong: HitPart, weak: HitPart) -> bool {
     footprints.is_some_and(|(strong, weak)| same_source::in_neighbours(&strong, &weak, spike_thresh))
 }
 
+/// Whether two hits are the same tone, and are as close as two fits to one stretch of time would be.
+fn is_close(a: &Hit, b: &Hit) -> bool {
+    let Some((a, b)) = a.line().zip(b.line()) else { return false };
+    let time_s = a.common_time_s(&b);
+    let apart_hz = (a.track.at(time_s) - b.track.at(time_s)).abs();
+    apart_hz <= a.reach_hz() + b.reach_hz() && a.is_same_tone(&b)
+}
+
 /// Its track is counted from 0 Hz and the scan's start.
 fn footprint(hit: &Hit) -> Option<Footprint> {
     let track = Trace {
@@ -195,4 +220,49 @@ fn footprint(hit: &Hit) -> Option<Footprint> {
         spectrum_s: hit.bin_hz.recip(),
     };
     hit.signal().map(|signal| Footprint { kind: signal.kind(), strength: hit.strength, track })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tones::Tone;
+
+    /// A search of 10 s with bins of 1 Hz. Each tone is steady, and is given by its frequency and its strength.
+    fn search(start_s: f64, tones: &[[f64; 2]]) -> Search {
+        let hit = |&[freq_hz, strength]: &[f64; 2]| {
+            let tone = Tone {
+                freq_hz,
+                time_jd: None,
+                chirp_hz_per_s: 0.0,
+                width_hz: 1.0,
+                cn0_hz: strength,
+                false_alarms: 0.0,
+                duty: 1.0,
+                times_s: 0.0..10.0,
+                is_injected: false,
+                measured_s: 0.0..10.0,
+                bin_hz: 1.0,
+                strength,
+            };
+            Hit::of_tone(&tone, start_s)
+        };
+        Search { method: Method::Tones, start_s, hits: tones.iter().map(hit).collect(), ..Search::default() }
+    }
+
+    fn strongest(searches: &[Search]) -> Vec<u32> {
+        strongest_parts(searches, &ranked(searches, |_| true), |_| 0)
+    }
+
+    #[test]
+    fn a_tone_that_bends_between_two_searches_is_one_source() {
+        assert_eq!(strongest(&[search(0.0, &[[100.0, 4.0]]), search(7.0, &[[112.0, 3.0]])]), [0, 0]);
+        assert_eq!(strongest(&[search(0.0, &[[100.0, 4.0]]), search(7.0, &[[120.0, 3.0]])]), [0, 1]);
+    }
+
+    #[test]
+    fn two_tones_side_by_side_keep_their_own_parts() {
+        let searches =
+            [search(0.0, &[[100.0, 4.0], [110.0, 2.0]]), search(7.0, &[[100.0, 1.0], [110.0, 3.0]])];
+        assert_eq!(strongest(&searches), [0, 1, 1, 0]);
+    }
 }
