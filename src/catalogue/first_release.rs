@@ -38,7 +38,8 @@ const HIT_COLUMNS: [&str; 18] = [
 const WARNING: &str =
     "the first release stored no band and no thresholds, so strengths and bins are those of a usual workunit";
 
-/// Marks the reported signals that `hits` lists as bests too, for the workunits that are in both forms.
+/// Marks the reported signals that `hits` lists as bests too, for the workunits that are in both forms. A best that differs
+/// from such a signal only in its profile has a row of its own already.
 const MARK_BESTS: &str = "
     UPDATE signals SET also_best = 1 WHERE id IN (
         SELECT min(signals.id)
@@ -48,6 +49,7 @@ const MARK_BESTS: &str = "
             AND (hits.kind, hits.peak_power, hits.time_jd, hits.freq_hz, hits.chirp_hz_per_s, hits.fft_len, hits.period_s)
             IS (signals.kind, signals.peak_power, signals.time_jd, signals.freq_hz, signals.chirp_hz_per_s,
                 signals.fft_len, signals.period_s)
+            AND NOT EXISTS (SELECT 1 FROM signals own WHERE own.search_id = searches.id AND own.best AND own.kind = hits.kind)
         GROUP BY hits.rowid
     )";
 /// The outcome of a workunit with no result is the word `error` and its mask.
