@@ -47,20 +47,28 @@ fn the_assimilator_stores_each_signal_once() {
         call(&folder, &format!("bin/multibeam_assimilate {arguments}")).exits(0);
     }
     call(&folder, "bin/multibeam_assimilate 9 absent").exits(1);
-    let query = "SELECT name, outcome, count(kind), sum(best) FROM workunits LEFT JOIN hits ON id = workunit_id GROUP BY id";
-    let hits = folder.read("odd").matches("<peak_power>").count();
-    let expected = json!([
-        ["it's; DROP TABLE hits", "complete", hits, 5],
-        ["failed", "error 4", 0, null],
-        ["workunit 10", "error 2", 0, null]
-    ]);
-    assert_eq!(folder.query("hits.sqlite", query), expected);
+    let query = "SELECT workunit_id, name, outcome, count(*) + sum(also_best), sum(best + also_best)
+        FROM assimilated JOIN searches ON key = search_key JOIN signals ON search_id = searches.id";
+    let signals = folder.read("odd").matches("<peak_power>").count();
+    assert_eq!(
+        folder.query("hits.sqlite", query),
+        json!([[7, "it's; DROP TABLE hits", "complete", signals, 5]])
+    );
+    let given_up = || folder.query("hits.sqlite", "SELECT * FROM given_up");
+    assert_eq!(given_up(), json!([[8, "failed", 4], [10, "workunit 10", 2]]));
+    assert_eq!(folder.query("hits.sqlite", "SELECT 1 FROM sqlite_master WHERE name = 'hits'"), json!([]));
     let listed =
         |input: &str| folder.run(&format!("report {input} --json")).exits(0).json().as_array().unwrap().len();
     assert_eq!(listed("hits.sqlite"), listed("odd"));
     // A workunit that is taken in again with another result keeps only that.
     call(&folder, "bin/multibeam_assimilate 7 quiet.expected").exits(0);
     assert_eq!(listed("hits.sqlite"), 0);
+    // So does one that was given up before, or is given up now.
+    for arguments in ["8 odd", "--error 1 quiet 7 0"] {
+        call(&folder, &format!("bin/multibeam_assimilate {arguments}")).exits(0);
+    }
+    assert_eq!(given_up(), json!([[7, "quiet", 1], [10, "workunit 10", 2]]));
+    assert_eq!(folder.query("hits.sqlite", "SELECT name FROM searches"), json!([["it's; DROP TABLE hits"]]));
 }
 
 /// A number in the input template.
@@ -73,7 +81,8 @@ fn setting(tag: &str) -> f64 {
 #[test]
 fn a_workunit_outlives_a_few_failed_tasks() {
     // By default, server 1.6 allows no task beyond the quorum.
-    let (quorum, errors) = (setting("min_quorum"), setting("max_error_results"));
+    let quorum = setting("min_quorum");
+    let errors = setting("max_error_results");
     assert!(errors >= 3.0 && setting("max_total_results") >= quorum + errors);
     assert!(setting("max_success_results") > quorum);
 }

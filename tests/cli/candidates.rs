@@ -49,7 +49,8 @@ fn a_faint_source_on_target_comes_first_and_interference_is_no_candidate() {
     assert_eq!(rows(&folder, "survey.db --candidates"), rows(&folder, "results --candidates"));
     for input in ["tones.db", "survey.db", "tones.db survey.db"] {
         let found = rows(&folder, &format!("{input} --candidates"));
-        let (source, burst) = (&found[0], &found[1]);
+        let source = &found[0];
+        let burst = &found[1];
         assert!(
             is_near(source, -2000.0, 1.0) && (number(&source["chirp_hz_per_s"]) + 0.35).abs() < 0.02,
             "{input}: {source}"
@@ -143,10 +144,8 @@ fn version_8s_many_signals_of_one_source_are_one_candidate_and_are_off_target_to
     }
     folder.run("run on.wu").exits(0);
     folder.run("run off.wu --survey").exits(0);
-    let (hits, found) = (
-        rows(&folder, "on.result --off off.result --kind spike"),
-        rows(&folder, "on.result --off off.result --candidates --kind spike"),
-    );
+    let hits = rows(&folder, "on.result --off off.result --kind spike");
+    let found = rows(&folder, "on.result --off off.result --candidates --kind spike");
     let is_carrier = |row: &Value| number(&row["freq_hz"]) < number(&found[0]["freq_hz"]) - 4000.0;
     assert!(found.len() == 1 && (number(&found[0]["chirp_hz_per_s"]) - 0.8).abs() < 0.1, "{found:?}");
     assert!(hits.len() > 200 && hits.iter().all(|row| row["off_target"] == is_carrier(row)));

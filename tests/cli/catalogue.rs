@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::slot::Running;
 use crate::support::{Folder, Ran, in_repository, with_field};
 
 /// Every hit with its search, and the hit that it is a part of, without any number that depends on the order of arrival.
@@ -14,14 +15,17 @@ const ROWS: &str = "SELECT searches.key, outcome, own.kind, own.freq_hz, own.pea
     FROM searches LEFT JOIN signals own ON own.search_id = searches.id LEFT JOIN signals whole ON whole.id = own.part_of
     ORDER BY 1, 3, 4, 5";
 
+/// The status that [`Ran`] gives a process that a signal has ended.
+const KILLED: i32 = -1;
+
 /// A folder whose `results` are this many renamed copies of a sample's.
 fn with_results(count: usize) -> Folder {
     let folder = Folder::with(&["demo"]);
     fs::create_dir(folder.path("results")).unwrap();
     let text = folder.read("demo.expected");
-    (0..count).for_each(|index| {
-        folder.write(&format!("results/{index}.result"), with_field(&text, "name", &format!("w{index}")))
-    });
+    for index in 0..count {
+        folder.write(&format!("results/{index}.result"), with_field(&text, "name", &format!("w{index}")));
+    }
     folder
 }
 
@@ -63,16 +67,17 @@ fn both_polarisations_and_overlapping_stretches_are_one_source() {
         .exits(0);
     folder.run("split x.raw -o workunits --target Vega").exits(0);
     for name in ["x.t000.c000.p0.s000.vlar", "x.t001.c000.p0.s000.vlar"] {
-        let (text, other) = (folder.read(&format!("workunits/{name}.wu")), name.replace(".p0", ".p1"));
+        let text = folder.read(&format!("workunits/{name}.wu"));
+        let other = name.replace(".p0", ".p1");
         folder.write(&format!("workunits/{other}.wu"), with_field(&text, "name", &other));
     }
     folder.run("run workunits -o results --survey --chirp-limits 0.3,0").exits(0);
     // One at a time, as an assimilator adds them.
     let results = Vec::from_iter(folder.path("results").read_dir().unwrap().map(|file| file.unwrap().path()));
     let results = Vec::from_iter(results.iter().filter(|path| path.extension().unwrap() == "result"));
-    results
-        .iter()
-        .for_each(|path| drop(folder.run(&format!("collect {} -o sky.db", path.display())).exits(0)));
+    for path in &results {
+        folder.run(&format!("collect {} -o sky.db", path.display())).exits(0);
+    }
     assert_eq!(
         folder.query("sky.db", "SELECT scan, target FROM sources WHERE strength > 2"),
         json!([["x", "Vega"]])
@@ -164,17 +169,23 @@ fn a_full_disk_leaves_the_catalogue_as_it_was() {
     assert_eq!(rows(&folder, "sky.db").len(), 300 * before.len());
 }
 
+/// Whether `all` has each of `some`.
+fn holds(all: &[Value], some: &[Value]) -> bool {
+    HashSet::<&Value>::from_iter(all).is_superset(&some.iter().collect())
+}
+
 /// Kills a command 50 times, at moments all through its work, and checks the catalogue `killed.db` after each. Whenever the
 /// command gets to its end, that must equal the catalogue of a run that was left alone, and is made anew.
 fn survives_kills(folder: &Folder, command: &str) {
     let start = Instant::now();
     folder.run(&format!("{command} -o whole.db")).exits(0);
-    let (duration, whole) = (start.elapsed(), rows(folder, "whole.db"));
-    let finished = |rows: Vec<Value>| {
-        Vec::from_iter(rows.into_iter().filter(|row| row[1] == "complete").map(|row| row.to_string()))
-    };
-    let (expected, mut committed, mut kills, mut saw_progress) =
-        (finished(whole.clone()), Vec::new(), 0, false);
+    let duration = start.elapsed();
+    let whole = rows(folder, "whole.db");
+    let finished = |rows: Vec<Value>| Vec::from_iter(rows.into_iter().filter(|row| row[1] == "complete"));
+    let expected = finished(whole.clone());
+    let mut committed = Vec::new();
+    let mut kills = 0;
+    let mut saw_progress = false;
     for attempt in 0.. {
         let mut child = folder
             .command(&format!("{command} -o killed.db"))
@@ -204,9 +215,7 @@ fn survives_kills(folder: &Folder, command: &str) {
             // The program itself must be able to undo what was half written.
             folder.run("report killed.db --kind tone --json").exits(0);
             let now = finished(rows(folder, "killed.db"));
-            let holds = |all: &[String], some: &[String]| {
-                HashSet::<_>::from_iter(all).is_superset(&some.iter().collect())
-            };
+
             assert!(holds(&now, &committed) && holds(&expected, &now));
             saw_progress |= (1..expected.len()).contains(&now.len());
             committed = now;
@@ -217,20 +226,47 @@ fn survives_kills(folder: &Folder, command: &str) {
 
 #[test]
 fn kills_during_collect_lose_nothing_that_was_committed() {
-    survives_kills(&with_results(1500), "collect results");
+    let folder = with_results(200);
+    folder.run("collect results -o whole.db").exits(0);
+    let whole = rows(&folder, "whole.db");
+    let searches = |file: &str| folder.query(file, "SELECT count(*) FROM searches")[0][0].as_u64().unwrap();
+
+    // Opening a pipe returns once the command has opened it too, so the command is then waiting among its inputs.
+    folder.shell("mkfifo results/50.pipe.result").exits(0);
+    let mut running = Running(folder.command("collect results -o killed.db").spawn().unwrap());
+    let _pipe = fs::File::options().write(true).open(folder.path("results/50.pipe.result")).unwrap();
+    running.0.kill().unwrap();
+    running.0.wait().unwrap();
+    fs::remove_file(folder.path("results/50.pipe.result")).unwrap();
+    let mut committed = rows(&folder, "killed.db");
+    assert!((1..200).contains(&searches("killed.db")));
+
+    // A process is killed at the write that passes its limit on a file's size. That is in the middle of a commit.
+    let blocks = |file: &str| folder.path(file).metadata().unwrap().len() / 512;
+    let first_limit = blocks("killed.db");
+    let step = (blocks("whole.db") - first_limit) / 10;
+    for limit in (0..9).map(|index| first_limit + index * step) {
+        let script = format!(r#"ulimit -c 0; ulimit -f {limit}; exec "$0" collect results -o killed.db"#);
+        folder.shell(&script).exits(KILLED);
+        assert!(folder.path("killed.db-journal").exists());
+        // The program itself must be able to undo what was half written.
+        folder.run("report killed.db --kind tone --json").exits(0);
+        let now = rows(&folder, "killed.db");
+        assert!(holds(&now, &committed) && holds(&whole, &now));
+        assert_eq!(now.len() as u64, searches("killed.db") * whole.len() as u64 / 200);
+        committed = now;
+    }
+    folder.run("collect results -o killed.db").exits(0);
+    assert!(rows(&folder, "killed.db") == whole);
 }
 
 #[test]
 fn kills_during_a_tone_search_lose_nothing_that_was_committed() {
     let folder = Folder::with(&[]);
     let tones = "--inject tone:offset=-150000,drift=1,cn0=20 --inject tone:offset=90000,cn0=200";
-    (0..3).for_each(|seed| {
-        drop(
-            folder
-                .run(&format!("synth -o {seed}.wav --rate 400k --seconds 15 --seed {seed} {tones}"))
-                .exits(0),
-        )
-    });
+    for seed in 0..3 {
+        folder.run(&format!("synth -o {seed}.wav --rate 400k --seconds 15 --seed {seed} {tones}")).exits(0);
+    }
     survives_kills(&folder, "tones 0.wav 1.wav 2.wav --integration 5 --backend cpu --threads 1");
 }
 
@@ -243,7 +279,8 @@ fn a_rerun_skips_only_the_same_search_of_the_same_samples() {
     let search =
         |options: &str| folder.run(&format!("tones x.wav -o sky.db --json {options}")).exits(0).json();
     record(1);
-    let (first, again) = (search(""), search(""));
+    let first = search("");
+    let again = search("");
     assert!(
         first["skipped"] != true && again["skipped"] == true && first["hits"] == again["hits"],
         "{again}"
@@ -277,7 +314,8 @@ fn names_stay_text_in_the_database_and_the_tables() {
 
 #[test]
 fn the_documented_queries_run_and_the_document_names_every_column() {
-    let (folder, text) = (with_results(2), fs::read_to_string(in_repository("docs/catalogue.md")).unwrap());
+    let folder = with_results(2);
+    let text = fs::read_to_string(in_repository("docs/catalogue.md")).unwrap();
     folder.run("collect results -o sky.db").exits(0);
     let queries = Vec::from_iter(text.split("```").filter_map(|block| block.strip_prefix("sql\n")));
     assert!(queries.iter().filter(|query| folder.query("sky.db", query) != json!([])).count() >= 2);

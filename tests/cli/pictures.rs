@@ -23,11 +23,13 @@ fn line(class: &str, figure: &str) -> Vec<Vec<f64>> {
 
 /// What is wrong with a hit's first figure, if anything.
 fn fault(row: &Value, figure: &str) -> Option<String> {
-    let (kind, power) = (row["kind"].as_str().unwrap(), number(&row["peak_power"]));
+    let kind = row["kind"].as_str().unwrap();
+    let power = number(&row["peak_power"]);
     let Some(peak) = numbers(r"The peak is (\d+\.\d+)", figure).pop() else {
         return Some("has no peak".to_owned());
     };
-    let (data, level) = (line("data", figure), line("level", figure).pop().map(|point| point[1]));
+    let data = line("data", figure);
+    let level = line("level", figure).pop().map(|point| point[1]);
     let rings = numbers(r#"class="ring" cx="([-\d.]+)" cy="([-\d.]+)""#, figure);
     // Neighbouring points are drawn as one step, at the highest of them.
     let is_on_a_step = |ring: &Vec<f64>| {
@@ -54,7 +56,8 @@ fn check(results: &Path) -> usize {
     let folder = Folder::with(&[]);
     let rows = Ran::of(folder.command("report --json").arg(results)).exits(0).json();
     Ran::of(folder.command("report --pictures 100000").arg(results).arg("--workunits").arg(results)).exits(0);
-    let (page, rows) = (folder.read("report.html"), rows.as_array().unwrap());
+    let page = folder.read("report.html");
+    let rows = rows.as_array().unwrap();
     let sections: Vec<&str> = page.split("<section id").skip(1).collect();
     assert_eq!(sections.len(), rows.len());
     let drawn: Vec<_> = rows.iter().zip(sections).filter(|(row, _)| row["kind"] != "spike").collect();

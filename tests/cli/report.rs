@@ -90,7 +90,8 @@ fn a_source_that_is_off_target_too_is_marked_even_if_it_has_drifted_on() {
 fn a_barycentric_frequency_needs_a_site_a_time_and_a_pointing() {
     let folder = Folder::with(&[]);
     folder.run("synth -o x.cs16 --rate 10k --seconds 7 --inject tone:power=200,offset=1000").exits(0);
-    let (start, pointing) = ("--start 2018-10-14T23:56:04Z", "--pointing 17.60692,68.3332");
+    let start = "--start 2018-10-14T23:56:04Z";
+    let pointing = "--pointing 17.60692,68.3332";
     let shift = |name: &str, facts: &str, site: &str| {
         folder.run(&format!("split x.cs16 -o {name} --rate 10k --center 1420M {facts}")).exits(0);
         folder.run(&format!("run {name} -o {name} --survey --chirp-limits 0,0")).exits(0);

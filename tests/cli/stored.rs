@@ -3,11 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Folder, in_repository, pairs_saved};
+use crate::support::{Folder, Ran, in_repository, pairs_saved};
 
 const RUNS: [(&str, &str); 2] = [("search", ""), ("survey", "--survey --mask 1420.004M-1420.0041M")];
+
+const FIRST_TABLES: [&str; 2] = ["workunits", "hits"];
+const SIGNAL_COLUMNS: &str =
+    "kind, peak_power, mean_power, time_jd, ra_hours, decl_degrees, freq_hz, detection_freq_hz,
+    chirp_hz_per_s, fft_len, period_s, delay_s, snr, thresh, chisqr, null_chisqr";
 
 /// A folder with copies of what a release wrote.
 fn copy_of(release: &Path) -> Folder {
@@ -66,27 +71,116 @@ fn listed(folder: &Folder, input: &str) -> Vec<String> {
     rows
 }
 
+/// The rows of a query, in an order that does not depend on the query.
+fn sorted_rows(folder: &Folder, file: &str, query: &str) -> Vec<String> {
+    let rows = folder.query(file, query);
+    let mut rows = Vec::from_iter(rows.as_array().unwrap().iter().map(Value::to_string));
+    rows.sort();
+    rows
+}
+
+fn first_releases_tables(folder: &Folder, file: &str) -> [Vec<String>; 2] {
+    FIRST_TABLES.map(|table| sorted_rows(folder, file, &format!("SELECT * FROM {table}")))
+}
+
+/// Makes the changelog's queries into views, as it suggests. That fails if the tables are still there.
+fn make_the_changelogs_views(folder: &Folder, file: &str) {
+    let changelog = fs::read_to_string(in_repository("CHANGELOG.md")).unwrap();
+    let queries = changelog.split("```").filter_map(|block| block.strip_prefix("sql\n"));
+    for (table, query) in FIRST_TABLES.iter().zip(queries) {
+        folder.query(file, &format!("CREATE VIEW {table} AS {query}"));
+    }
+}
+
 #[test]
-fn the_first_releases_database_opens_and_keeps_its_tables_when_it_is_added_to() {
+fn reading_a_stored_catalogue_leaves_it_as_it_is_and_upgrading_it_changes_no_row() {
+    let releases = in_repository("tests/stored").read_dir().unwrap().map(|release| release.unwrap().path());
+    let mut count = 0;
+    for release in releases {
+        for file in ["hits.sqlite", "sky.db"].into_iter().filter(|file| release.join(file).exists()) {
+            let folder = copy_of(&release);
+            let path = folder.path(file);
+            let tables = || {
+                ["--bests", "--candidates"].map(|flag| {
+                    Ran::of(folder.command(&format!("report --json {flag}")).arg(&path)).exits(0).stdout
+                })
+            };
+            let files = folder.files();
+            let before = tables();
+            assert!(folder.files() == files, "a report changed {file}");
+            // A catalogue is never its own input, so this adds nothing.
+            Ran::of(folder.command("collect").arg(&path).arg("-o").arg(&path)).exits(0);
+            assert_eq!(folder.query(file, "PRAGMA user_version"), json!([[3]]));
+            assert_eq!(tables(), before);
+            count += 1;
+        }
+    }
+    assert!(count >= 2);
+}
+
+#[test]
+fn the_first_releases_database_is_migrated_whole_and_the_changelogs_queries_give_its_rows() {
     let folder = copy_of(&in_repository("tests/stored/1"));
-    let tables =
-        || ["workunits", "hits"].map(|table| folder.query("hits.sqlite", &format!("SELECT * FROM {table}")));
-    let (files, before) = (folder.files(), tables());
+    let before = first_releases_tables(&folder, "hits.sqlite");
     assert_eq!(listed(&folder, "hits.sqlite"), listed(&folder, "search.result"));
-    assert!(folder.files() == files, "a report changed the database");
     folder.run("collect survey.result -o hits.sqlite").exits(0);
     folder.run("collect hits.sqlite -o copy.db").exits(0);
-    assert_eq!(tables(), before);
+    make_the_changelogs_views(&folder, "hits.sqlite");
+    assert_eq!(first_releases_tables(&folder, "hits.sqlite"), before);
     let all = listed(&folder, "search.result survey.result");
-    assert_eq!([listed(&folder, "hits.sqlite"), listed(&folder, "copy.db")], [all.clone(), all]);
+    for file in ["hits.sqlite", "copy.db"] {
+        assert_eq!(listed(&folder, file), all);
+        folder.run(&format!("report {file}")).exits(0);
+        assert!(
+            folder.read("report.html").contains("lost</b>: could not be used: BOINC gave it up with error 4")
+        );
+    }
+}
+
+#[test]
+fn a_workunit_that_version_2_stored_in_both_forms_is_migrated_once() {
+    let folder = copy_of(&in_repository("tests/stored/3"));
+    let alone = listed(&folder, "sky.db").len();
+    // The first release left two workunits, and then version 2's assimilator took in the stored search as number 7.
+    let first_release = copy_of(&in_repository("tests/stored/1"));
+    let script = format!(
+        "ATTACH '{}' AS first;
+        CREATE TABLE workunits AS SELECT * FROM first.workunits;
+        CREATE TABLE hits AS SELECT * FROM first.hits;
+        INSERT INTO workunits SELECT 7, name, outcome FROM searches WHERE id = 1;
+        INSERT INTO assimilated SELECT 7, key FROM searches WHERE id = 1;
+        INSERT INTO hits SELECT 7, best, {SIGNAL_COLUMNS} FROM signals WHERE search_id = 1;
+        INSERT INTO hits SELECT 7, 1, {SIGNAL_COLUMNS} FROM signals WHERE search_id = 1 AND NOT best LIMIT 1;",
+        first_release.path("hits.sqlite").display()
+    );
+    rusqlite::Connection::open(folder.path("sky.db")).unwrap().execute_batch(&script).unwrap();
+    let before = first_releases_tables(&folder, "sky.db");
+    folder.run("collect search.result -o sky.db").exits(0);
+    make_the_changelogs_views(&folder, "sky.db");
+    assert_eq!(first_releases_tables(&folder, "sky.db"), before);
+    assert_eq!(listed(&folder, "sky.db").len(), alone + listed(&first_release, "hits.sqlite").len());
+}
+
+#[test]
+fn a_column_that_a_project_added_to_the_first_releases_tables_is_kept() {
+    let folder = copy_of(&in_repository("tests/stored/1"));
+    folder.query("hits.sqlite", "ALTER TABLE hits ADD COLUMN note DEFAULT 'a radar'");
+    let before = first_releases_tables(&folder, "hits.sqlite");
+    folder.run("collect survey.result -o hits.sqlite").exits(0);
+    assert_eq!(first_releases_tables(&folder, "hits.sqlite"), before);
+    assert_eq!(listed(&folder, "hits.sqlite"), listed(&folder, "search.result survey.result"));
 }
 
 #[test]
 fn a_stored_catalogue_gives_its_rows_and_knows_its_searches_again() {
     let folder = copy_of(&in_repository("tests/stored/3"));
-    let (mut stored, own) = (listed(&folder, "sky.db"), listed(&folder, "search.result survey.result"));
+    let mut stored = listed(&folder, "sky.db");
+    let own = listed(&folder, "search.result survey.result");
     stored.retain(|row| !own.contains(row));
     assert!(stored.len() == 1 && stored[0].starts_with("\"tone\""), "{stored:?}");
+    // A copy that has been upgraded holds the same searches as the file itself.
+    folder.run("collect sky.db -o copy.db").exits(0);
+    assert_eq!(listed(&folder, "sky.db copy.db"), listed(&folder, "sky.db"));
     assert_eq!(
         folder.run("collect search.result survey.result -o sky.db --json").exits(0).json()["skipped"],
         2
