@@ -20,8 +20,7 @@ const MAX_DOPPLER: f64 = 2.1e-4;
 
 pub(crate) struct Coverage {
     observations: Arc<Observations>,
-    /// Each band, with the index of its search.
-    bands: Vec<(u32, Band)>,
+    bands: Vec<SearchedBand>,
     /// The bands by frequency, and by scan or time.
     bands_by_scan: BoxTree,
     bands_by_time: BoxTree,
@@ -30,6 +29,13 @@ pub(crate) struct Coverage {
     by_declination: BoxTree,
     /// The time that each scan's bands cover.
     spans_s: Vec<[f64; 2]>,
+}
+
+/// A band, with the index of its search.
+#[derive(Clone, Copy)]
+struct SearchedBand {
+    search: u32,
+    band: Band,
 }
 
 /// A search in whose band a hit's source should have been.
@@ -45,24 +51,14 @@ pub(crate) struct Visit<'a> {
 
 impl Coverage {
     pub fn new(observations: Arc<Observations>) -> Self {
-        let bands = observations
-            .contexts()
-            .flat_map(|context| context.search.bands.iter().map(move |band| (context.index, *band)));
-        let bands = Vec::from_iter(bands);
-        let band_tree = |values: &dyn Fn(SearchContext, Band) -> [f64; 2]| {
-            let entry = |(&(search, band), item): (&(u32, Band), u32)| {
-                let context = observations.context(search);
-                Entry {
-                    bounds: [[band.low_hz, band.high_hz], values(context, band), [0.0; 2]],
-                    rank: 0,
-                    label: context.place,
-                    item,
-                }
-            };
-            BoxTree::new(bands.iter().zip(0..).map(entry).collect())
-        };
-        let bands_by_scan = band_tree(&|context, _| around(context.scan.into(), 0.25));
-        let bands_by_time = band_tree(&|context, band| {
+        let mut bands = Vec::new();
+        for context in observations.contexts() {
+            bands.extend(
+                context.search.bands.iter().map(|&band| SearchedBand { search: context.index, band }),
+            );
+        }
+        let bands_by_scan = band_tree(&observations, &bands, |context, _| around(context.scan.into(), 0.25));
+        let bands_by_time = band_tree(&observations, &bands, |context, band| {
             let start_s = context.clock_s(0.0).filter(|_| !context.is_off);
             start_s.map_or(ANY, |start_s| [start_s + band.start_s, start_s + band.end_s])
         });
@@ -109,7 +105,7 @@ impl Coverage {
         let near_hz = extremes([-NEAR_S, NEAR_S].map(|gap_s| expected_hz(own, gap_s)));
         let search = |bounds| self.bands_by_time.best(&bounds, 1, Some(own.context.place), would_see);
         let found = search([near_hz, near_s, ANY]).or_else(|| search([reach_hz(own), times_s, ANY]));
-        found.map(|entry| self.bands[entry.item as usize].0)
+        found.map(|entry| self.bands[entry.item as usize].search)
     }
 
     /// The best visit of each scan around this hit's time, of each scan on its place, and of one more scan.
@@ -193,7 +189,7 @@ impl Coverage {
 
     /// `None` unless the source is in this band half way through its time. `shift` multiplies the source's frequency.
     fn visit(&self, own: HitInContext, band: u32, shift: f64, places: &Places) -> Option<Visit<'_>> {
-        let (search, band) = self.bands[band as usize];
+        let SearchedBand { search, band } = self.bands[band as usize];
         let context = self.observations.context(search);
         let time_s = band.start_s.midpoint(band.end_s);
         let hz = expected_hz(own, own.seconds_until(context, time_s).unwrap_or(0.0)) * shift;
@@ -206,6 +202,20 @@ impl Coverage {
         };
         (band.low_hz..=band.high_hz).contains(&hz).then(visit)
     }
+}
+
+/// A tree of bands by their frequencies, and by the values that `second_axis` gives each.
+fn band_tree(
+    observations: &Observations,
+    bands: &[SearchedBand],
+    second_axis: impl Fn(SearchContext, Band) -> [f64; 2],
+) -> BoxTree {
+    let entry = |(item, &SearchedBand { search, band }): (u32, &SearchedBand)| {
+        let context = observations.context(search);
+        let bounds = [[band.low_hz, band.high_hz], second_axis(context, band), [0.0; 2]];
+        Entry { bounds, rank: 0, label: context.place, item }
+    };
+    BoxTree::new((0..).zip(bands).map(entry).collect())
 }
 
 /// Where a hit's source should be this much later, as far as its drift tells.

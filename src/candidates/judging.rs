@@ -80,7 +80,7 @@ impl Ranking {
     /// The strongest of these hits in each scan, in order of time.
     fn one_for_each_scan(&self, hits: &[u32]) -> Vec<usize> {
         let mut hits = Vec::from_iter(hits.iter().map(|&hit| hit as usize));
-        hits.sort_by_key(|&hit| self.strongest(hit).context.scan_order());
+        hits.sort_by(|&a, &b| self.strongest(a).context.earlier_scan_first(&self.strongest(b).context));
         hits.dedup_by_key(|hit| self.strongest(*hit).context.scan);
         hits
     }
@@ -95,7 +95,7 @@ impl Ranking {
             velocities,
         );
         unseen.retain(|visit| seen.iter().all(|&hit| self.strongest(hit).context.scan != visit.context.scan));
-        unseen.sort_by_key(|visit| visit.context.scan_order());
+        unseen.sort_by(|a, b| a.context.earlier_scan_first(&b.context));
         Evidence { seen, unseen }
     }
 }

@@ -1,5 +1,6 @@
 //! The searches that are compared, grouped into their scans.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use crate::catalogue::{Ending, Failure, Hit, Search};
@@ -108,9 +109,10 @@ fn number<K: Eq + std::hash::Hash>(numbers: &mut HashMap<K, u32>, key: K) -> u32
 }
 
 impl SearchContext<'_> {
-    /// A key that puts scans in order of time.
-    pub fn scan_order(&self) -> (Option<u64>, u32) {
-        (self.search.scan.start_jd.map(f64::to_bits), self.scan)
+    /// Puts scans in order of time. Those with no start come first.
+    pub fn earlier_scan_first(&self, other: &Self) -> Ordering {
+        let start_jd = |context: &Self| context.search.scan.start_jd.unwrap_or(f64::NEG_INFINITY);
+        start_jd(self).total_cmp(&start_jd(other)).then(self.scan.cmp(&other.scan))
     }
 
     /// Puts a time in the scan on a clock that all scans share.

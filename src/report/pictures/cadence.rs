@@ -36,6 +36,13 @@ pub(super) struct Panel<'a> {
     pub drawing: Option<Drawing>,
 }
 
+/// One scan's stretch of the track, with its ends as times and frequencies in the figure.
+struct Segment {
+    class: &'static str,
+    is_seen: bool,
+    ends: [[f64; 2]; 2],
+}
+
 impl<'a> Cadence<'a> {
     pub fn new(ranking: &'a Ranking, index: usize, velocities: &mut Velocities) -> Self {
         let candidate = &ranking.candidates[index];
@@ -72,7 +79,7 @@ impl<'a> Cadence<'a> {
         };
         let mut panels = Vec::from_iter(evidence.seen.iter().zip(&seen).map(of_hit));
         panels.extend(evidence.unseen.iter().take(MAX_PANELS).map(of_visit));
-        panels.sort_by_key(|panel| panel.context.scan_order());
+        panels.sort_by(|a, b| a.context.earlier_scan_first(&b.context));
         let gaps_s = evidence.unseen.iter().take(MAX_PANELS).map(gap_s).filter(|&gap_s| gap_s < MAX_CARRY_S);
         let error_hz = if finest.hit.has_resolved_drift() {
             finest.hit.carry_error_hz(gaps_s.fold(0.0, f64::max))
@@ -135,15 +142,21 @@ impl<'a> Cadence<'a> {
         if near.len() < 2 || !self.finest.hit.has_resolved_drift() {
             return None;
         }
-        let origin_s = extremes(near.iter().map(|(_, start_s)| *start_s))[0];
-        let origin_hz = near[0].0.track.at(0.0);
-        let ends =
-            |&(Panel { context: SearchContext { search, .. }, track, .. }, start_s): &(&Panel, f64)| {
-                [0.0, search.duration_s].map(|time_s| {
-                    [start_s - origin_s + time_s, track.at(search.start_s + time_s) - origin_hz]
-                })
+        let [origin_s, _] = extremes(near.iter().map(|&(_, start_s)| start_s));
+        let origin_hz = near.first().map(|(panel, _)| panel.track.at(0.0))?;
+        let segment = |&(panel, start_s): &(&Panel, f64)| {
+            let search = panel.context.search;
+            let point = |time_s: f64| {
+                [start_s - origin_s + time_s, panel.track.at(search.start_s + time_s) - origin_hz]
             };
-        let points = Vec::from_iter(near.iter().flat_map(ends));
+            Segment {
+                class: panel.class(),
+                is_seen: panel.seen.is_some(),
+                ends: [point(0.0), point(search.duration_s)],
+            }
+        };
+        let segments = Vec::from_iter(near.iter().map(segment));
+        let points = Vec::from_iter(segments.iter().flat_map(|segment| segment.ends));
         let plot = Plot::new(
             Axis::new(
                 "time since the first of these scans (s)",
@@ -153,9 +166,9 @@ impl<'a> Cadence<'a> {
             Axis::around("change of frequency (Hz)", points.iter().map(|point| point[1]), 10.0),
         );
         let marks = html! {
-            @for own in &near { (plot.stripe(own.0.class(), ends(own).map(|[time_s, _]| time_s))) }
+            @for segment in &segments { (plot.stripe(segment.class, segment.ends.map(|[time_s, _]| time_s))) }
             (plot.line("level", points.iter().copied()))
-            @for own in near.iter().filter(|(panel, _)| panel.seen.is_some()) { (plot.line("seen", ends(own))) }
+            @for segment in segments.iter().filter(|segment| segment.is_seen) { (plot.line("seen", segment.ends)) }
         };
         Some(plot.figure(
             marks,
