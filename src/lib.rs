@@ -139,6 +139,55 @@
 //! # Ok::<(), multibeam::Error>(())
 //! ```
 //!
+//! # From samples in memory to ranked candidates
+//!
+//! A catalogue gathers the searches of scans on a target and off it. Its ranking lists what is seen only on target. This
+//! needs the feature `catalogue`.
+//!
+//! ```
+//! # #[cfg(feature = "catalogue")] {
+//! use std::f64::consts::TAU;
+//! use std::ops::ControlFlow;
+//!
+//! use multibeam::{Antenna, Catalogue, Complex32, Filter, Options, Recording, Searcher, ToneOptions};
+//!
+//! # use rand_chacha::rand_core::{RngCore, SeedableRng};
+//! # let mut generator = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+//! # let mut random = || generator.next_u32() as f32 / u32::MAX as f32 - 0.5;
+//! let rate_hz = 8e3;
+//! let tone = |turns: f64| Complex32::cis((TAU * turns.fract()) as f32);
+//! let searcher = Searcher::new(&Options::default())?;
+//! let mut catalogue = Catalogue::in_memory()?;
+//!
+//! // Three scans of 20 s. A strong carrier is in all of them, and a faint, drifting tone only in those of the star.
+//! for (scan, target) in ["star", "beside it", "star"].into_iter().enumerate() {
+//!     let start_s = 30.0 * scan as f64;
+//!     let amplitude = if target == "star" { 0.02 } else { 0.0 };
+//!     let samples = (0..160_000).map(|index| {
+//!         let time_s = start_s + f64::from(index) / rate_hz;
+//!         let noise = Complex32::new(random(), random());
+//!         noise + tone(-2e3 * time_s) * 0.2 + tone((1e3 + 0.25 * time_s) * time_s) * amplitude
+//!     });
+//!     let mut recording = Recording::from_samples(samples.collect(), rate_hz, 1420e6)?;
+//!     recording.set_name(&format!("scan {scan}"))?;
+//!     recording.set_start_jd(2_460_000.5 + start_s / 86400.0)?;
+//!     let mut antenna = Antenna::default();
+//!     antenna.target = Some(target.to_owned());
+//!     recording.set_antenna(&antenna)?;
+//!
+//!     let search = recording.tones(&ToneOptions::default())?;
+//!     let found = searcher.find_tones(&search, |_| ControlFlow::Continue(()))?;
+//!     catalogue.add_tones(&search, &found)?;
+//! }
+//!
+//! let candidates = catalogue.ranking()?.candidates(&Filter::default())?;
+//! assert!((candidates[0].freq_hz - 1420.001e6).abs() < 0.5);
+//! assert_eq!(candidates[0].seen_in, ["scan 0", "scan 2"]);
+//! assert!(candidates.iter().all(|candidate| (candidate.freq_hz - 1419.998e6).abs() > 5.0));
+//! # }
+//! # Ok::<(), multibeam::Error>(())
+//! ```
+//!
 //! # Logging and features
 //!
 //! The library never prints. It reports retries and warnings through the [`log`] crate.

@@ -6,7 +6,9 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use flate2::{Compression, write::GzEncoder};
-use multibeam::{Complex32, Error, Hints, Recording, SearchResult, Split, SplitOptions, Workunit};
+use multibeam::{
+    Complex32, Error, Hints, Recording, SearchResult, Split, SplitOptions, ToneSearch, Workunit,
+};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
@@ -62,12 +64,15 @@ fn bad_bytes_are_refused_as_a_bad_file_is() {
 #[test]
 fn samples_in_memory_give_the_workunits_that_a_file_of_them_does() {
     // There are two overlapping stretches of four subbands, and each is read in several pieces.
-    let (samples, folder) = (noise(100_000), tempfile::tempdir().unwrap());
-    let (path, out) = (folder.path().join("samples.cf32"), folder.path().join("out"));
+    let samples = noise(100_000);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("samples.cf32");
+    let out = folder.path().join("out");
     let parts = samples.iter().flat_map(|sample| [sample.re, sample.im]);
     fs::write(&path, parts.flat_map(f32::to_le_bytes).collect::<Vec<u8>>()).unwrap();
     let mut hints = Hints::default();
-    (hints.sample_rate_hz, hints.center_hz) = (Some(40e3), Some(1420e6));
+    hints.sample_rate_hz = Some(40e3);
+    hints.center_hz = Some(1420e6);
     let recording = Recording::open(path, &hints).unwrap();
     recording.split(&SplitOptions::default()).unwrap().write(&out, |_| Continue(())).unwrap();
 
@@ -98,16 +103,52 @@ fn a_sample_that_is_not_finite_counts_as_lost() {
 
 #[test]
 fn splitting_in_memory_can_be_cancelled() {
-    let (recording, options) =
-        (Recording::from_samples(noise(4096), 1e4, 1e9).unwrap(), SplitOptions::default());
-    assert!(matches!(
-        recording.split(&options).unwrap().to_workunits(|_| Break(())),
-        Err(Error::Interrupted)
-    ));
+    let recording = Recording::from_samples(noise(4096), 1e4, 1e9).unwrap();
+    let split = recording.split(&SplitOptions::default()).unwrap();
+    assert!(matches!(split.to_workunits(|_| Break(())), Err(Error::Interrupted)));
+}
+
+#[test]
+fn a_name_or_a_start_that_cannot_be_used_is_refused() {
+    let mut recording = Recording::from_samples(noise(4096), 1e4, 1e9).unwrap();
+    for name in ["", "..", "../scan", "scans/", "two\nlines"] {
+        assert_refused(recording.set_name(name), "must suit a file");
+    }
+    assert_refused(recording.set_start_jd(f64::NAN), "start time");
+    recording.set_name("Vega 1").unwrap();
+    let workunits =
+        recording.split(&SplitOptions::default()).unwrap().to_workunits(|_| Continue(())).unwrap();
+    assert!(workunits[0].name().starts_with("Vega"), "{}", workunits[0].name());
+}
+
+#[cfg(feature = "catalogue")]
+#[test]
+fn a_catalogue_knows_samples_again_and_tells_others_of_their_name_apart() {
+    use multibeam::{Backend, Catalogue, Filter, Options, Searcher, ToneOptions};
+
+    let mut options = Options::default();
+    options.backend = Backend::Cpu;
+    let searcher = Searcher::new(&options).unwrap();
+    let mut strict = ToneOptions::default();
+    strict.false_alarms = 1e-4;
+    let search_with_tone = |amplitude: f32| {
+        let mut samples = noise(80_000);
+        for (index, sample) in samples.iter_mut().enumerate() {
+            *sample += Complex32::I.powu(index as u32 % 4) * amplitude;
+        }
+        Recording::from_samples(samples, 8e3, 1e9).unwrap().tones(&strict).unwrap()
+    };
+    let mut catalogue = Catalogue::in_memory().unwrap();
+    let mut is_skipped = |amplitude| {
+        catalogue.find_tones(&searcher, &search_with_tone(amplitude), |_| Continue(())).unwrap().was_skipped
+    };
+    assert_eq!([1e8, 2e8, 1e8].map(&mut is_skipped), [false, false, true]);
+    // In one scan, the two would be parts of one hit.
+    assert_eq!(catalogue.ranking().unwrap().hits(&Filter::default()).unwrap().len(), 2);
 }
 
 /// These types must be able to cross threads and `catch_unwind`, or this file does not compile.
 const _: () = {
     const fn has_auto_traits<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    has_auto_traits::<(Recording, Split, Workunit, SearchResult)>();
+    has_auto_traits::<(Recording, Split, ToneSearch, Workunit, SearchResult)>();
 };

@@ -22,6 +22,7 @@ use super::output_check::OutputCheck;
 use super::paths::workunit_files;
 use super::search_args::SearchArgs;
 use super::{Status, UsageError, profile};
+use crate::compute::statistics::median;
 use crate::synth::Recipe;
 use crate::{Comparison, SearchResult, Verdict, Workunit, compare};
 
@@ -165,9 +166,9 @@ fn time_workunit(
             comparison = Some(compare(&own_run.result, &peer_run.result));
         }
     }
-    let seconds = median_time(own_times);
+    let seconds = median(&mut own_times);
     let peer = comparison.map(|comparison| {
-        let peer_seconds = median_time(peer_times);
+        let peer_seconds = median(&mut peer_times);
         PeerTiming {
             peer_seconds,
             ratio: peer_seconds / seconds,
@@ -198,14 +199,6 @@ fn time_process(
     let result = SearchResult::read(slot.path().join(OUTPUT))
         .map_err(|error| anyhow::anyhow!("{program} left no usable {OUTPUT}: {error}"))?;
     Ok(TimedRun { seconds, result, stdout: finished.stdout })
-}
-
-/// The middle time, or the mean of the two in the middle. `statistics::median` would take the slower of those two.
-fn median_time(mut seconds: Vec<f64>) -> f64 {
-    seconds.sort_by(f64::total_cmp);
-    let lower = seconds[(seconds.len() - 1) / 2];
-    let upper = seconds[seconds.len() / 2];
-    (lower + upper) / 2.0
 }
 
 fn profiles_text(timings: &[Timing]) -> String {

@@ -34,12 +34,15 @@ pub(crate) fn median<T: Sortable>(values: &mut [T]) -> T {
 /// `a` noise powers of mean 1 add up to more than `x`. The log stays finite where Q itself underflows.
 pub(crate) fn ln_q(a: f32, x: f32) -> f32 {
     const MAX_TERMS: u32 = 10_000;
-    let (a, x) = (f64::from(a), f64::from(x));
+    let a = f64::from(a);
+    let x = f64::from(x);
     // Legendre's continued fraction, evaluated from the front by Lentz's method.
     let mut fraction = x + 1.0 - a;
-    let (mut upper, mut lower) = (fraction, 0.0);
+    let mut upper = fraction;
+    let mut lower = 0.0;
     for term in (1..MAX_TERMS).map(f64::from) {
-        let (numerator, denominator) = (term * (a - term), x + 1.0 - a + 2.0 * term);
+        let numerator = term * (a - term);
+        let denominator = x + 1.0 - a + 2.0 * term;
         upper = denominator + numerator / upper;
         lower = 1.0 / (denominator + numerator * lower);
         fraction *= upper * lower;

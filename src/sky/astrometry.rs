@@ -19,11 +19,28 @@ const KNOWN_JD: std::ops::Range<f64> = 2_436_934.5..2_488_069.5;
 /// The right ascension in hours and the declination in degrees, both J2000, of an azimuth and an elevation. The air's
 /// refraction is left out.
 pub(crate) fn pointing(site: Site, time_jd: f64, [azimuth, elevation]: [f64; 2]) -> Option<[f64; 2]> {
-    let ([east, north, height_m], day) =
-        (place(site), Some(time_jd).filter(|time_jd| KNOWN_JD.contains(time_jd))?);
+    if !KNOWN_JD.contains(&time_jd) {
+        return None;
+    }
+    let [east, north, height_m] = place(site);
     let [azimuth, from_zenith] = [azimuth, 90.0 - elevation].map(f64::to_radians);
-    let found =
-        atoc13("A", azimuth, from_zenith, day, 0.0, 0.0, east, north, height_m, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0);
+    let found = atoc13(
+        "A",
+        azimuth,
+        from_zenith,
+        time_jd,
+        0.0,
+        0.0,
+        east,
+        north,
+        height_m,
+        0.0,
+        0.0,
+        0.0,
+        0.0,
+        0.0,
+        1.0,
+    );
     found.ok().map(|(ra, decl)| [(ra.to_degrees() / 15.0).rem_euclid(24.0), decl.to_degrees()])
 }
 
@@ -46,11 +63,14 @@ impl Velocities {
         time_jd: f64,
         [ra_hours, decl_degrees]: [f64; 2],
     ) -> Option<f64> {
-        let minutes = Some(time_jd).filter(|time_jd| KNOWN_JD.contains(time_jd))? * MINUTES_PER_DAY;
-        let (before, after) =
-            (self.at_minute(site, minutes as u64)?, self.at_minute(site, minutes as u64 + 1)?);
-        let ((sin_ra, cos_ra), (sin_decl, cos_decl)) =
-            (libm::sincos((15.0 * ra_hours).to_radians()), libm::sincos(decl_degrees.to_radians()));
+        if !KNOWN_JD.contains(&time_jd) {
+            return None;
+        }
+        let minutes = time_jd * MINUTES_PER_DAY;
+        let before = self.at_minute(site, minutes as u64)?;
+        let after = self.at_minute(site, minutes as u64 + 1)?;
+        let (sin_ra, cos_ra) = libm::sincos((15.0 * ra_hours).to_radians());
+        let (sin_decl, cos_decl) = libm::sincos(decl_degrees.to_radians());
         let towards = |[x, y, z]: [f64; 3]| (x * cos_ra + y * sin_ra) * cos_decl + z * sin_decl;
         Some((1.0 + towards(before) + (towards(after) - towards(before)) * minutes.fract()).recip())
     }
@@ -59,8 +79,9 @@ impl Velocities {
     fn at_minute(&mut self, site: Site, minute: u64) -> Option<[f64; 3]> {
         let place = place(site);
         *self.0.entry((place.map(f64::to_bits), minute)).or_insert_with(|| {
-            let (mut frame, [east, north, height_m], day) =
-                (IauAstrom::default(), place, minute as f64 / MINUTES_PER_DAY);
+            let mut frame = IauAstrom::default();
+            let [east, north, height_m] = place;
+            let day = minute as f64 / MINUTES_PER_DAY;
             // UT1 is taken for UTC, which costs up to 0.03 m/s. The pole's wander and the air do not matter.
             apco13(day, 0.0, 0.0, east, north, height_m, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, &mut frame, &mut 0.0)
                 .ok()

@@ -1,8 +1,10 @@
 //! `multibeam tones`
 
 use std::io::{BufRead, BufReader, Write};
+use std::ops::ControlFlow::{Break, Continue};
 use std::process::{Command, Stdio};
 
+use multibeam::{Backend, Catalogue, Hints, Options, Recording, Searcher, ToneOptions};
 use serde_json::Value;
 
 use crate::support::{Folder, Ran, corpus, has_opencl, number, skip};
@@ -38,7 +40,8 @@ fn each_recording_gets_a_line_with_the_same_hits_whatever_its_format() {
     let ran = folder.run(&format!("tones sky.wav missing.wav sky.sigmf-meta sky.raw {STRICT}"));
     let reports = lines(&ran.exits(2).complains("missing.wav"));
     assert_eq!(Vec::from_iter(reports.iter().map(offsets)), [[-21000.0, 1230.0]; 3]);
-    let (hit, searched) = (&reports[0]["hits"][1], &reports[0]["searched"][0]);
+    let hit = &reports[0]["hits"][1];
+    let searched = &reports[0]["searched"][0];
     let near = |key: &str, value: f64, within: f64| (number(&hit[key]) - value).abs() < within;
     assert!(
         near("freq_hz", 1_420_001_234.5, 0.3)
@@ -119,14 +122,68 @@ fn a_dry_run_forecasts_and_bad_options_are_refused_with_their_flags() {
     folder.run(curved).exits(0).complains("Earth's turning");
 }
 
+/// Leaves a search of `sky.wav` in `sky.db` that was interrupted past half-way.
+fn begin_search(folder: &Folder) {
+    let mut options = Options::default();
+    options.backend = Backend::Cpu;
+    let mut strict = ToneOptions::default();
+    strict.false_alarms = 1e-4;
+    let search = Recording::open(folder.path("sky.wav"), &Hints::default()).unwrap().tones(&strict).unwrap();
+    let stop_past_halfway = |done: f64| if done < 0.6 { Continue(()) } else { Break(()) };
+    let mut catalogue = Catalogue::open(folder.path("sky.db")).unwrap();
+    let begun = catalogue.find_tones(&Searcher::new(&options).unwrap(), &search, stop_past_halfway).unwrap();
+    assert!(!begun.is_complete && begun.hits.len() == 1, "{begun:?}");
+}
+
+#[test]
+fn an_interrupted_search_goes_on_from_where_it_was_unless_its_grid_was_another() {
+    /// The tone that is stored is given this strength. So it tells whether its band is searched again.
+    const MARK: f64 = 12345.0;
+    let folder = Folder::with(&[]);
+    let signals = "--inject tone:offset=-80000,cn0=50 --inject tone:offset=90000,cn0=20";
+    folder.run(&format!("synth -o sky.wav --rate 200k --seconds 18.5 {signals}")).exits(0);
+    let search = format!("tones sky.wav --backend cpu {STRICT}");
+    let whole = folder.run(&search).exits(0).json();
+    assert_eq!(offsets(&whole), [-80000.0, 90000.0]);
+    begin_search(&folder);
+    let marked = format!("json_set(progress, '$.spans.0.sightings[0].tone.cn0_hz', {MARK})");
+    folder.query("sky.db", &format!("UPDATE searches SET progress = {marked}"));
+
+    let goes_on_after = |change: &str| {
+        std::fs::copy(folder.path("sky.db"), folder.path("changed.db")).unwrap();
+        folder.query("changed.db", &format!("UPDATE searches SET {change}"));
+        let ran = folder.run(&format!("{search} -o changed.db")).exits(0);
+        let mut found = ran.json();
+        let has_gone_on = found["hits"][0]["cn0_hz"] == MARK;
+        assert_eq!(ran.stderr.contains("going on from"), has_gone_on, "{change}");
+        if has_gone_on {
+            found["hits"][0]["cn0_hz"] = whole["hits"][0]["cn0_hz"].clone();
+        }
+        assert_eq!(found, whole, "{change}");
+        assert_eq!(
+            folder.query("changed.db", "SELECT outcome FROM searches"),
+            serde_json::json!([["complete"]])
+        );
+        has_gone_on
+    };
+    assert!(goes_on_after("progress = progress"));
+    assert!(!goes_on_after("progress = json_set(progress, '$.spans.0.planned.geometry.subbands.count', 64)"));
+    assert!(!goes_on_after("progress = json_set(progress, '$.spans.0.planned.geometry.grid.spectra', 4)"));
+    assert!(!goes_on_after("progress = 'damaged'"));
+    // This is how version 2 of the catalogue stored it.
+    let without_grid = "progress = json_remove(progress, '$.spans.0.planned')";
+    assert!(goes_on_after(without_grid));
+    assert!(!goes_on_after(&format!("{without_grid}, bin_width_hz = 2 * bin_width_hz")));
+}
+
 #[test]
 fn a_pipe_reports_each_source_once_as_its_integration_ends() {
     let folder = with_sky("sky.cu8");
     let mut command =
         folder.command(&format!("tones - {IQ} --integration 8 {STRICT} --start 2024-01-01T00:00:00Z"));
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     let bytes = std::fs::read(folder.path("sky.cu8")).unwrap();
     let mut next = || output.next().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     input.write_all(&bytes[..bytes.len() / 3]).unwrap();
@@ -155,7 +212,8 @@ fn a_pipe_reports_each_source_once_as_its_integration_ends() {
 fn ctrl_c_ends_a_wait_on_a_pipe() {
     let mut command = Folder::with(&[]).command(&format!("tones - {IQ}"));
     let mut child = command.current_dir("/").stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (_input, mut log) = (child.stdin.take(), BufReader::new(child.stderr.take().unwrap()).lines());
+    let _input = child.stdin.take();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(log.next().unwrap().unwrap().contains("clock"));
     Ran::of(Command::new("kill").args(["-INT", &child.id().to_string()])).exits(0);
     assert_eq!(child.wait().unwrap().code(), Some(130));
@@ -167,8 +225,8 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
     if !has_opencl() {
         return;
     }
-    let (folder, search) =
-        (with_sky("sky.raw"), "tones sky.raw --json --false-alarms 20 --mask 1420.02M-1420.021M");
+    let folder = with_sky("sky.raw");
+    let search = "tones sky.raw --json --false-alarms 20 --mask 1420.02M-1420.021M";
     let expected = folder.run(&format!("{search} --backend cpu")).exits(0).json()["hits"].take();
     assert!(expected.as_array().unwrap().len() > 3);
     let on_gpu = |options: &str, fault: &str| {
@@ -192,7 +250,8 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
 #[test]
 fn a_kiwisdr_recording_shows_dcf77_first() {
     let Some(corpus) = corpus() else { return skip("MULTIBEAM_CORPUS is not set") };
-    let (folder, path) = (Folder::with(&[]), corpus.join("recordings/20171127T104156Z_77500_HB9RYZ_iq.wav"));
+    let folder = Folder::with(&[]);
+    let path = corpus.join("recordings/20171127T104156Z_77500_HB9RYZ_iq.wav");
     let report = Ran::of(folder.command("tones --json").arg(path)).exits(0).json();
     let hits = report["hits"].as_array().unwrap();
     assert!(
