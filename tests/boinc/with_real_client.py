@@ -20,7 +20,9 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-MULTIBEAM, WORKUNIT, FLAGS = Path(sys.argv[1]), Path(sys.argv[2]).read_bytes(), sys.argv[3:]
+MULTIBEAM = Path(sys.argv[1])
+WORKUNIT = Path(sys.argv[2]).read_bytes()
+FLAGS = sys.argv[3:]
 VOLUNTEER = Path(__file__).parents[2] / "tools/boinc/volunteer"
 URL = "http://127.0.0.1:8471/"
 DATA = Path("client").absolute()
@@ -69,7 +71,8 @@ class Project(BaseHTTPRequestHandler):
 
 def bring_loopback_up():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "this needs a namespace with only loopback"
-    set_flags, up = 0x8914, 1
+    set_flags = 0x8914
+    up = 1
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, set_flags, struct.pack("16sh22x", b"lo", up))
 
@@ -141,7 +144,8 @@ def take_through():
     client = start_client()
     order("--project", URL, "update")
     wait_until("progress", lambda: fraction() > 0)
-    pid, first = task("PID"), fraction()
+    pid = task("PID")
+    first = fraction()
     order("--task", URL, "w_0", "suspend")
     wait_until("the task suspended in memory", lambda: task("active_task_state") == "SUSPENDED")
     wait_until("its threads stand still", lambda: stands_still(pid))

@@ -10,7 +10,8 @@ import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 
 const NASTY = `=1+1 "é" <img src=x onerror=document.title='owned'><!--<script>`;
-const [program, corpus] = [resolve(process.env.MULTIBEAM), resolve(process.env.MULTIBEAM_CORPUS)];
+const program = resolve(process.env.MULTIBEAM);
+const corpus = resolve(process.env.MULTIBEAM_CORPUS);
 const folder = mkdtempSync(join(tmpdir(), "multibeam-page-"));
 const run = (line, ...more) =>
   execFileSync(program, [...line.split(" "), ...more], { cwd: folder, stdio: "pipe", maxBuffer: 1e8 });
@@ -48,7 +49,8 @@ after(async () => {
 // A test of one page, which must also raise no error and ask for nothing outside itself.
 function pageTest(title, name, check, width = 1400) {
   test(title, async () => {
-    const [page, faults] = [await browser.newPage(), []];
+    const page = await browser.newPage();
+    const faults = [];
     const url = pathToFileURL(join(folder, `${name}.html`)).href;
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => faults.push(message.text()));
@@ -89,7 +91,8 @@ const middleOfPlot = (page) =>
 
 pageTest("a click on a hit's dot shows that hit, with its pictures and its row", "full", async (page) => {
   for (const row of fullRows) {
-    const [mhz, drift] = [row.detection_freq_hz / 1e6, row.chirp_hz_per_s];
+    const mhz = row.detection_freq_hz / 1e6;
+    const drift = row.chirp_hz_per_s;
     await fill(page, { low: mhz - 1e-5, high: mhz + 1e-5, slow: drift - 0.02, fast: drift + 0.02 });
     await page.mouse.click(...(await middleOfPlot(page)));
     // Some hits differ only in their time or their period. The page then offers the others.
