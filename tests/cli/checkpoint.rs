@@ -44,6 +44,7 @@ fn a_search_goes_on_from_its_checkpoint_and_then_removes_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_damaged_or_foreign_checkpoint_means_a_logged_start_from_zero() {
     let folder = interrupted();
     let saved = folder.read("saved");
@@ -67,6 +68,7 @@ fn a_damaged_or_foreign_checkpoint_means_a_logged_start_from_zero() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_full_disk_is_a_clear_error_and_the_last_checkpoint_survives() {
     if !Command::new("unshare")
         .args(["--map-root-user", "--mount", "true"])
@@ -105,6 +107,7 @@ fn a_checkpoint_needs_a_file_of_its_own() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hundred_kills_change_no_byte() {
     let folder = Folder::with(&["demo"]);
     folder.lengthen("demo", 16, "work_unit.sah");

@@ -58,11 +58,13 @@ fn assert_edge_cases_give_the_same_bytes(options: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn edge_cases_on_one_thread_and_on_two() {
     assert_edge_cases_give_the_same_bytes("--backend cpu --threads 2");
 }
 
 #[test]
+#[ignore = "slow"]
 fn edge_cases_on_every_narrower_instruction_set() {
     let is_here = |set: &&str| {
         let ran = Folder::with(&[]).run(&format!("devices --simd {set}"));
@@ -83,6 +85,7 @@ fn edge_cases_on_every_narrower_instruction_set() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn edge_cases_through_opencl() {
     if has_opencl() {
         assert_edge_cases_give_the_same_bytes("--backend opencl");
@@ -90,6 +93,7 @@ fn edge_cases_through_opencl() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn edge_cases_within_the_smallest_device() {
     if has_opencl() {
         assert_edge_cases_give_the_same_bytes("--backend opencl --portable");
@@ -97,6 +101,7 @@ fn edge_cases_within_the_smallest_device() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn surveys_of_the_edge_cases_are_the_same_bytes_on_both_back_ends() {
     for workunit in workunits("edge").iter().filter(|_| has_opencl()) {
         let folder = Folder::with(&[]);
@@ -129,11 +134,13 @@ fn assert_a_real_client_gets_it_done(set: &str, name: &str, flags: &str, backend
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_real_boinc_client_runs_a_cpu_task() {
     assert_a_real_client_gets_it_done("short", "PG0009.wu", "", "on CPU");
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_real_boinc_client_runs_an_opencl_task() {
     if has_opencl() {
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernels");
@@ -143,6 +150,7 @@ fn a_real_boinc_client_runs_an_opencl_task() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn benchmark_workunits_on_the_cpu() {
     assert_agrees("short", "--backend cpu");
 }

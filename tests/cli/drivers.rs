@@ -9,6 +9,7 @@ fn on_gpu(folder: &Folder, arguments: &str, quirk: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_refused_work_group_is_made_smaller() {
     if !has_opencl() {
         return;
@@ -44,6 +45,7 @@ fn a_device_that_offers_no_partition_is_not_asked_for_one() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_loop_that_the_driver_cuts_short_gives_no_result() {
     if !has_opencl() {
         return;

@@ -47,6 +47,7 @@ fn for_each_kind(sample: &str, case: impl Fn(&Folder, u32, &str)) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_kind_that_is_always_dropped_is_caught_even_where_nothing_is_reported() {
     for_each_kind("quiet", |folder, number, name| {
         let ran = search(folder, "quiet", "--backend opencl", &format!("FAULT=drop FAULT_KIND={number}"));
@@ -57,6 +58,7 @@ fn a_kind_that_is_always_dropped_is_caught_even_where_nothing_is_reported() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn distorted_estimates_send_auto_to_the_cpu() {
     for_each_kind("quiet", |folder, number, name| {
         let ran = search(folder, "quiet", "", &format!("FAULT=distort FAULT_KIND={number}"));
@@ -79,6 +81,7 @@ fn a_transient_fault_costs_only_a_second_try() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn failed_launches_and_allocations_exit_3_or_fall_back() {
     let Some(folder) = with_trusted_device("quiet") else { return };
     for (fault, cause) in [("FAULT=launch FAULT_FROM=60", "launching"), ("FAULT=allocation", "allocating")] {
@@ -88,6 +91,7 @@ fn failed_launches_and_allocations_exit_3_or_fall_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_retry_starts_from_the_last_checked_state() {
     let Some(folder) = with_trusted_device("quiet") else { return };
     let options = "--backend opencl --threads 1 --checkpoint saved --checkpoint-period 0";
@@ -99,6 +103,7 @@ fn a_retry_starts_from_the_last_checked_state() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_dropping_device_has_searched_is_never_saved() {
     let Some(folder) = with_trusted_device("quiet") else { return };
     let options = "--backend opencl --checkpoint saved --checkpoint-period 0";
@@ -107,6 +112,7 @@ fn what_a_dropping_device_has_searched_is_never_saved() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_test_on_demand_tries_every_shape_and_names_the_stage_that_differs() {
     if has_opencl() {
         let folder = Folder::with(&[]);

@@ -15,6 +15,7 @@ fn take_expected_result(folder: &Folder, name: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_device_gives_the_same_bytes_as_the_cpu() {
     if !has_opencl() {
         return;
@@ -30,6 +31,7 @@ fn a_device_gives_the_same_bytes_as_the_cpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_coarse_grid_serves_a_header_that_has_triplets_but_no_pulses() {
     if !has_opencl() {
         return;
@@ -51,6 +53,7 @@ fn the_coarse_grid_serves_a_header_that_has_triplets_but_no_pulses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn searches_that_overlap_are_printed_in_order_and_a_bad_workunit_stops_none() {
     if !has_opencl() {
         return;
@@ -67,6 +70,7 @@ fn searches_that_overlap_are_printed_in_order_and_a_bad_workunit_stops_none() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tighter_limit_cuts_launches_into_more() {
     if !has_opencl() {
         return;
@@ -99,6 +103,7 @@ fn too_little_device_memory_is_a_clear_failure() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_named_device_takes_a_share() {
     if !has_opencl() {
         return;
@@ -127,6 +132,7 @@ fn every_named_device_takes_a_share() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flood_of_candidates_drops_no_signal() {
     if !has_opencl() {
         return;

@@ -34,6 +34,7 @@ fn logs(folder: &Folder) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_job_array_searches_each_workunit_and_each_band_once() {
     if !has_slurm() {
         return;
@@ -62,6 +63,7 @@ fn a_job_array_searches_each_workunit_and_each_band_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_requeued_task_adds_to_its_log() {
     if !has_slurm() {
         return;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
@@ -196,10 +196,23 @@ pub fn corpus() -> Option<PathBuf> {
 /// Whether there is an OpenCL device. A run with the corpus is a full one, and fails without.
 pub fn has_opencl() -> bool {
     let devices = Folder::with(&[]).run("devices --json").exits(0).json();
-    let Some(cause) = devices["problem"].as_str() else { return true };
+    let Some(cause) = devices["problem"].as_str() else {
+        compile_common_kernels();
+        return true;
+    };
     assert!(corpus().is_none(), "{cause}");
     skip(cause);
     false
+}
+
+/// Fills the caches with the kernels that most tests need. PoCL takes half a minute to compile them, and each
+/// test that started meanwhile would compile them again.
+fn compile_common_kernels() {
+    static COMPILED: Once = Once::new();
+    COMPILED.call_once(|| {
+        // A failure is left for the tests to report.
+        Folder::with(&["quiet"]).run("run quiet.wu --backend opencl");
+    });
 }
 
 /// Prints that a test is skipped. It bypasses the test harness, which would hide the output of a test that

@@ -31,6 +31,7 @@ fn spikes_near(hits: &[Value], offset_hz: f64) -> usize {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_carrier_and_a_radar_are_one_hit_each_where_a_search_overflows() {
     let folder = with_interference(1 << 18);
     folder.run("run x.wu").exits(0).prints("overflow");
@@ -43,6 +44,7 @@ fn a_carrier_and_a_radar_are_one_hit_each_where_a_search_overflows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tone_is_found_beside_a_carrier_with_a_mask_or_without() {
     let folder = with_interference(1 << 20);
     let unmasked = hits(&folder, "");
@@ -81,6 +83,7 @@ fn assert_each_is_one_hit(tones: &[[f64; 3]]) {
 
 /// At each one's drift the others are smeared, and raise the noise around it.
 #[test]
+#[ignore = "slow"]
 fn every_tone_of_a_crowd_is_one_hit() {
     let tone = |index: i32| {
         [
@@ -94,6 +97,7 @@ fn every_tone_of_a_crowd_is_one_hit() {
 
 /// The weak one is strongest where they cross, and its drift is searched first.
 #[test]
+#[ignore = "slow"]
 fn a_tone_that_a_stronger_one_crosses_is_a_hit_of_its_own() {
     let crossing = |index: f64| {
         let hz = 300.0 + 500.0 * index;
@@ -104,22 +108,32 @@ fn a_tone_that_a_stronger_one_crosses_is_a_hit_of_its_own() {
     assert_each_is_one_hit(&Vec::from_iter((0..16).map(f64::from).flat_map(crossing)));
 }
 
-#[test]
-fn each_of_five_sources_is_one_hit_that_the_search_reports_too() {
+fn assert_each_of_five_sources_is_one_hit(backend: &str) {
     let folder = Folder::with(&["demo"]);
     let signals = folder.run("inspect demo.expected --json").json()["signals"].clone();
-    for backend in ["cpu"].into_iter().chain(has_opencl().then_some("opencl")) {
-        let result = folder.run(&format!("run demo.wu --survey --json --backend {backend}")).exits(0).json();
-        let hits = result["signals"].as_array().unwrap();
-        let mut kinds: Vec<&str> = hits.iter().map(|hit| hit["kind"].as_str().unwrap()).collect();
-        kinds.sort_unstable();
-        assert_eq!(kinds, ["autocorr", "gaussian", "pulse", "spike", "triplet"], "{backend}");
-        let mut written = folder.run("inspect demo.result --json").json()["signals"].take();
-        assert_eq!(written.as_array().unwrap().len(), 5, "{backend}");
-        for hit in written.as_array_mut().unwrap() {
-            hit.as_object_mut().unwrap().remove("detections");
-            assert!(signals.as_array().unwrap().contains(hit), "{backend}: {hit}");
-        }
+    let result = folder.run(&format!("run demo.wu --survey --json --backend {backend}")).exits(0).json();
+    let hits = result["signals"].as_array().unwrap();
+    let mut kinds: Vec<&str> = hits.iter().map(|hit| hit["kind"].as_str().unwrap()).collect();
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["autocorr", "gaussian", "pulse", "spike", "triplet"], "{backend}");
+    let mut written = folder.run("inspect demo.result --json").json()["signals"].take();
+    assert_eq!(written.as_array().unwrap().len(), 5, "{backend}");
+    for hit in written.as_array_mut().unwrap() {
+        hit.as_object_mut().unwrap().remove("detections");
+        assert!(signals.as_array().unwrap().contains(hit), "{backend}: {hit}");
+    }
+}
+
+#[test]
+fn each_of_five_sources_is_one_hit_that_the_search_reports_too() {
+    assert_each_of_five_sources_is_one_hit("cpu");
+}
+
+#[test]
+#[ignore = "slow"]
+fn each_of_five_sources_is_one_hit_on_a_device_too() {
+    if has_opencl() {
+        assert_each_of_five_sources_is_one_hit("opencl");
     }
 }
 

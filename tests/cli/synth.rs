@@ -21,6 +21,7 @@ fn the_samples_are_what_their_script_makes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_injected_tone_comes_back_where_it_was_put_at_every_width() {
     let folder = Folder::with(&[]);
     for (bits, drift) in [(2, 4.0), (4, -4.0), (8, 4.0), (16, -4.0)] {

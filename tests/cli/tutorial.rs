@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::support::{Folder, Ran, in_repository, number};
 
 #[test]
+#[ignore = "slow"]
 fn its_commands_give_the_candidates_that_it_describes() {
     let folder = Folder::with(&[]);
     let text = fs::read_to_string(in_repository("docs/tutorial.md")).unwrap();

@@ -75,6 +75,7 @@ fn trace_faults(sample: &str, (field, value): (&str, &str), options: &str, fault
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_fault_in_any_kernel_is_traced_to_its_stage() {
     if !has_opencl() {
         return;

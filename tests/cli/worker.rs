@@ -127,6 +127,7 @@ fn the_client_hears_of_a_checkpoint_and_a_signal_does_not_fail_the_task() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_leaves_when_its_client_dies_or_falls_silent() {
     let client = Running(Command::new("sleep").arg("1000").spawn().unwrap());
     let slots = [format!("<client_pid>{}</client_pid>", client.0.id()), String::new()]

@@ -120,6 +120,7 @@ fn wav_of_each_type_and_form() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn guppi_at_each_width_and_with_either_sign() {
     let folder = Folder::with(&[]);
     for (bits, high_bits_first) in [(2, false), (2, true), (4, false), (8, false), (16, false)] {

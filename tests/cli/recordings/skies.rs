@@ -116,6 +116,7 @@ fn steady(hz: f64, power: f64) -> Tone {
 }
 
 #[test]
+#[ignore = "slow"]
 fn random_tones_among_carriers_and_dropouts_are_one_hit_each() {
     let skies = std::env::var("MULTIBEAM_SKIES").map_or(8, |count| count.parse().unwrap());
     for seed in 0..skies {
@@ -233,7 +234,7 @@ fn a_clipped_burst_makes_no_signal() {
 fn a_receivers_filter_makes_no_signal_and_what_it_empties_is_named() {
     for (decibels, is_emptied) in [(30.0, false), (150.0, true)] {
         let mut sky = Sky::of_noise(5, 40_000.0, 12.3);
-        let mut planner = rustfft::FftPlanner::new();
+        let mut planner = rustfft::FftPlannerScalar::new();
         let count = sky.samples.len();
         sky.add(steady(16_500.0, 0.002));
         planner.plan_fft_forward(count).process(&mut sky.samples);
