@@ -1,8 +1,11 @@
 //! What earlier releases wrote still opens. Never change a file in `tests/stored`: add a folder.
 
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::Path;
+use std::time::Duration;
 
+use multibeam::{Backend, Checkpoints, Hints, Options, Recording, Searcher, ToneOptions};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Ran, in_repository, pairs_saved};
@@ -173,7 +176,15 @@ fn a_column_that_a_project_added_to_the_first_releases_tables_is_kept() {
 
 #[test]
 fn a_stored_catalogue_gives_its_rows_and_knows_its_searches_again() {
+    for release in ["tests/stored/3", "tests/stored/5"] {
+        assert_holds_the_stored_searches(&in_repository(release).join("sky.db"));
+    }
+}
+
+/// The catalogue was made from the recording and the results in `tests/stored/3`.
+fn assert_holds_the_stored_searches(catalogue: &Path) {
     let folder = copy_of(&in_repository("tests/stored/3"));
+    fs::copy(catalogue, folder.path("sky.db")).unwrap();
     let mut stored = listed(&folder, "sky.db");
     let own = listed(&folder, "search.result survey.result");
     stored.retain(|row| !own.contains(row));
@@ -191,4 +202,21 @@ fn a_stored_catalogue_gives_its_rows_and_knows_its_searches_again() {
     );
     assert_eq!(listed(&folder, "sky.db").len(), own.len() + 1);
     assert_eq!(listed(&folder, "sky.db --target Vega").len(), own.len() + 1);
+}
+
+#[test]
+fn a_stored_checkpoint_of_a_tone_search_gives_its_hit() {
+    let folder = copy_of(&in_repository("tests/stored/5"));
+    let recording = Recording::open(in_repository("tests/stored/3/scan.wav"), &Hints::default()).unwrap();
+    let mut tone_options = ToneOptions::default();
+    tone_options.false_alarms = 1e-4;
+    let search = recording.tones(&tone_options).unwrap();
+
+    let mut options = Options::default();
+    options.backend = Backend::Cpu;
+    options.checkpoints = Some(Checkpoints { path: folder.path("tones.checkpoint"), period: Duration::MAX });
+    let found = Searcher::new(&options).unwrap().find_tones(&search, |_| ControlFlow::Continue(())).unwrap();
+    assert!(found.was_skipped);
+    assert_eq!(found.hits.len(), 1);
+    assert!((found.hits[0].freq_hz - 1_420_001_000.0).abs() < 1.0, "{:?}", found.hits);
 }

@@ -131,7 +131,7 @@ fn random_tones_among_carriers_and_dropouts_are_one_hit_each() {
             // Every third crosses an edge between subbands, or comes close to the band's own.
             let edge_hz =
                 ((anywhere_hz / rate_hz + 0.5) * subbands).round() / subbands * rate_hz - rate_hz / 2.0;
-            let hz = if index % 3 == 0 {
+            let hz = if index.is_multiple_of(3) {
                 edge_hz - drift_hz_per_s * sky.between(0.0, seconds) + sky.between(-30.0, 30.0)
             } else {
                 anywhere_hz
