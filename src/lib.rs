@@ -246,9 +246,9 @@ pub use num_complex::Complex32;
 #[cfg(feature = "report")]
 pub use report::{Report, ReportFormat, ReportOptions};
 pub use searcher::Searcher;
-pub use sky::Antenna;
+pub use sky::{Antenna, Curve};
 pub use split::{Split, SplitOptions};
-pub use tones::{FoundTones, Searched, Tone, ToneOptions, ToneSearch};
+pub use tones::{FoundTones, Limit, Searched, Sideband, Tone, ToneOptions, ToneSearch, Zone, ZoneKind};
 pub use v8::schedule::Progress;
 pub use v8::search::Finished;
 pub use v8::task::Task;

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::injection::{InjectedTone, Recovery};
+use super::limits::{Limit, Zone, median_limit_hz};
 use super::sources::Sources;
 use super::tone::{Searched, Tone};
 use crate::compute::profile::Profile;
@@ -15,6 +16,10 @@ pub struct FoundTones {
     pub hits: Vec<Tone>,
     /// What has been searched, in order of time and then of frequency.
     pub searched: Vec<Searched>,
+    /// The map of how faint a tone would have been found in each part of that, in the same order.
+    pub limits: Vec<Limit>,
+    /// What is no tone but stood in the way of tones, in order of frequency.
+    pub zones: Vec<Zone>,
     /// It is false if the search was cancelled.
     pub is_complete: bool,
     /// An earlier run had finished the search, and the hits are from its checkpoint or its catalogue.
@@ -33,6 +38,11 @@ pub struct FoundTones {
 }
 
 impl FoundTones {
+    /// The median of the [limits](Self::limits), unless no tone could have been found anywhere.
+    pub fn faintest_cn0_hz(&self) -> Option<f64> {
+        median_limit_hz(&self.limits)
+    }
+
     pub(crate) fn recovery_of(&self, injected: &InjectedTone) -> Recovery {
         if let Some(index) = self.hits.iter().position(|hit| injected.is(hit)) {
             Recovery::Hit(index)

@@ -22,6 +22,10 @@ pub(crate) struct InjectionRequest {
 pub(crate) struct InjectedTone {
     /// Its times are counted from the recording's start.
     pub track: Track,
+    /// How fast its drift changes. It is on `track`, and has that one's drift, at the track's own time.
+    pub bend_hz_per_s2: f64,
+    /// The full width of its line, which is 0 for a pure tone.
+    pub width_hz: f64,
     pub cn0_hz: f64,
 }
 
@@ -63,9 +67,14 @@ impl InjectedTone {
                     "a tone from {start_hz} Hz at {drift} Hz/s is outside the band half-way through every integration"
                 )));
             }
-            tones.push(Self { track, cn0_hz });
+            tones.push(Self { track, bend_hz_per_s2: 0.0, width_hz: 0.0, cn0_hz });
         }
         Ok(tones)
+    }
+
+    /// Its frequency at a time that is counted from the recording's start.
+    pub(crate) fn hz_at(&self, time_s: f64) -> f64 {
+        self.track.at(time_s) + 0.5 * self.bend_hz_per_s2 * (time_s - self.track.time).powi(2)
     }
 
     /// Whether a tone that was found is this one.
@@ -84,7 +93,12 @@ struct StoredTone {
 
 impl From<StoredTone> for InjectedTone {
     fn from(stored: StoredTone) -> Self {
-        Self { track: Track::starting_at(stored.freq_hz, stored.chirp_hz_per_s), cn0_hz: stored.cn0_hz }
+        Self {
+            track: Track::starting_at(stored.freq_hz, stored.chirp_hz_per_s),
+            bend_hz_per_s2: 0.0,
+            width_hz: 0.0,
+            cn0_hz: stored.cn0_hz,
+        }
     }
 }
 

@@ -172,6 +172,12 @@ impl ToneSearch {
         FoundTones {
             hits,
             searched: tally.searched(&self.plan),
+            limits: Vec::from_iter(tally.searched(&self.plan).into_iter().map(|band| super::Limit {
+                frequencies_hz: band.frequencies_hz,
+                times_s: band.times_s,
+                faintest_cn0_hz: Some(self.faintest_cn0_hz()),
+            })),
+            zones: Vec::new(),
             is_complete: tally.completes(&self.plan),
             was_skipped: false,
             warnings: tally.warnings(),

@@ -95,7 +95,7 @@ struct FrequencyIndex {
 
 impl FrequencyIndex {
     fn new(mut entries: Vec<Numbered>, time_s: f64) -> Self {
-        entries.sort_by(|a, b| a.tone.track().at(time_s).total_cmp(&b.tone.track().at(time_s)));
+        entries.sort_by(|a, b| a.tone.line().at(time_s).total_cmp(&b.tone.line().at(time_s)));
         let reaches_hz = entries.iter().map(|entry| entry.tone.seen_line().longest_reach_hz());
         let longest_reach_hz = reaches_hz.fold(0.0, f64::max);
         Self { entries, time_s, longest_reach_hz }
@@ -105,7 +105,7 @@ impl FrequencyIndex {
     fn same_tones(&self, tone: &Tone) -> Vec<usize> {
         let line = tone.seen_line();
         let reach_hz = line.longest_reach_hz() + self.longest_reach_hz;
-        let above_hz = |other: &Numbered| other.tone.track().at(self.time_s) - line.track.at(self.time_s);
+        let above_hz = |other: &Numbered| other.tone.line().at(self.time_s) - line.track.at(self.time_s);
         let first = self.entries.partition_point(|entry| above_hz(entry) < -reach_hz);
         let near = self.entries[first..].iter().take_while(|entry| above_hz(entry) <= reach_hz);
 

@@ -5,38 +5,63 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::time::SECONDS_PER_DAY;
-use crate::sky::{SeenLine, Track};
+use crate::sky::{Curve, SeenLine, Track};
 
 /// A tone that was found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tone {
-    /// Its frequency at the recording's first sample, whether or not it was on then.
+    /// The frequency of its best straight line at the recording's first sample, whether or not it was on then.
     pub freq_hz: f64,
+    /// The standard error of that.
+    pub freq_error_hz: f64,
     /// The time of that sample, if the recording has one.
     pub time_jd: Option<f64>,
-    /// Its drift.
+    /// The drift of that line.
     pub chirp_hz_per_s: f64,
+    /// The standard error of that.
+    pub chirp_error_hz_per_s: f64,
+    /// Its frequency in hertz over the time in which it was seen, which is counted in seconds from the recording's start.
+    pub track: Curve,
     /// The width of the line, or that of a bin if the line is no wider.
     pub width_hz: f64,
     /// Its mean power over that of the noise in 1 Hz, in one polarisation. This is known as C/N0.
     pub cn0_hz: f64,
+    /// The same in each polarisation that was searched. Their mean is `cn0_hz`.
+    pub cn0_by_polarisation_hz: Vec<f64>,
+    /// Its other lines, which run parallel to it, from the lowest up.
+    pub sidebands: Vec<Sideband>,
+    /// The spacing of its lines, if they make a comb.
+    pub comb_spacing_hz: Option<f64>,
     /// How many hits as strong noise alone would give in this search.
     pub false_alarms: f64,
+    /// The logarithm of that to base 10. It still ranks hits whose false alarms are too few for a float.
+    pub log10_false_alarms: f64,
     /// About what share of an integration it is on for. A steady tone has 1, and a burst little.
     pub duty: f64,
     /// The integrations in which it was found, counted from the recording's start. Its other values are those of the
     /// one in which it was strongest.
     pub times_s: Range<f64>,
     /// Whether it is a tone that was added to the samples, to test the search.
-    #[serde(default)]
     pub is_injected: bool,
+    /// The antenna that saw it, if the recording has several.
+    pub antenna: Option<String>,
     /// The time for which it was on in that integration.
     pub(crate) measured_s: Range<f64>,
     /// The width of that integration's bins.
     pub(crate) bin_hz: f64,
     /// Its power over the least that makes a hit.
     pub(crate) strength: f64,
+}
+
+/// One of a tone's other lines.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sideband {
+    /// How far it lies above the tone's track.
+    pub offset_hz: f64,
+    /// Its C/N0.
+    pub cn0_hz: f64,
 }
 
 /// A band that has been searched, in one integration.
@@ -50,14 +75,14 @@ pub struct Searched {
 }
 
 impl Tone {
-    /// Its times are counted from the recording's start.
-    pub(crate) fn track(&self) -> Track {
+    /// Its best straight line, whose times are counted from the recording's start.
+    pub(crate) fn line(&self) -> Track {
         Track::starting_at(self.freq_hz, self.chirp_hz_per_s)
     }
 
     pub(super) fn seen_line(&self) -> SeenLine {
         SeenLine {
-            track: self.track(),
+            track: self.line(),
             width_hz: self.width_hz,
             bin_hz: self.bin_hz,
             times_s: [self.times_s.start, self.times_s.end],
@@ -67,7 +92,8 @@ impl Tone {
 
     /// Counts its times from this much later.
     pub(super) fn move_start(&mut self, seconds: f64) {
-        self.freq_hz = self.track().at(seconds);
+        self.freq_hz = self.line().at(seconds);
+        self.track = self.track.counted_from(seconds);
         self.times_s = self.times_s.start - seconds..self.times_s.end - seconds;
         self.measured_s = self.measured_s.start - seconds..self.measured_s.end - seconds;
         self.time_jd = self.time_jd.map(|time_jd| time_jd + seconds / SECONDS_PER_DAY);

@@ -49,6 +49,16 @@ impl Detection {
             duty,
             times_s: axes.times_s.clone(),
             is_injected: false,
+            freq_error_hz: 0.1 * bin_hz,
+            chirp_error_hz_per_s: 0.2 * bin_hz / axes.grid.integration_s(),
+            track: crate::sky::Curve::sampled(axes.times_s.clone(), 2, |time_s| {
+                first_hz + chirp_hz_per_s * (time_s - axes.times_s.start)
+            }),
+            cn0_by_polarisation_hz: vec![power * bin_hz; axes.grid.polarisations],
+            sidebands: Vec::new(),
+            comb_spacing_hz: None,
+            log10_false_alarms: self.false_alarms.max(1e-300).log10(),
+            antenna: None,
             measured_s: middle_s - on_s / 2.0..middle_s + on_s / 2.0,
             bin_hz,
             strength: self.strength,

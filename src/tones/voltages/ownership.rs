@@ -28,7 +28,7 @@ pub(super) fn reported(
         own_hz.contains(&while_on_hz)
     };
 
-    let [low_hz, high_hz] = tone.track().swept([axes.times_s.start, axes.times_s.end]);
+    let [low_hz, high_hz] = tone.line().swept([axes.times_s.start, axes.times_s.end]);
     let is_wanted = match &options.frequencies_hz {
         Some(wanted) => low_hz - slack_hz <= *wanted.end() && high_hz + slack_hz >= *wanted.start(),
         None => true,

@@ -1,0 +1,64 @@
+//! What a search can tell of where it found no tone: how faint a one it would have found, and what was in the way.
+
+use std::ops::{Range, RangeInclusive};
+
+use serde::{Deserialize, Serialize};
+
+/// One piece of the map of what was searched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Limit {
+    /// The band.
+    pub frequencies_hz: RangeInclusive<f64>,
+    /// The integration, counted from the recording's start.
+    pub times_s: Range<f64>,
+    /// The C/N0 at which 95% of narrow, steady tones would have been found there. It is `None` if none would, as under a
+    /// mask or beyond a receiver's filter.
+    pub faintest_cn0_hz: Option<f64>,
+}
+
+/// Something that is no tone, and that hides tones or makes them harder to find.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Zone {
+    /// What it is.
+    pub kind: ZoneKind,
+    /// Its edges.
+    pub frequencies_hz: RangeInclusive<f64>,
+    /// When it was there, counted from the recording's start.
+    pub times_s: Range<f64>,
+    /// All its power, over that of the noise in 1 Hz, in one polarisation.
+    pub cn0_hz: f64,
+}
+
+/// What a [`Zone`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ZoneKind {
+    /// A hump of noise, or a signal that is too broad to be a line.
+    Broad,
+    /// The receiver's offset, or a steady signal at the very centre, which cannot be told from that.
+    Centre,
+    /// So many signals that the fainter ones are not listed.
+    Crowded,
+}
+
+/// The limit that holds in at least half of all that a map gives one for, by band and time.
+pub(super) fn median_limit_hz(limits: &[Limit]) -> Option<f64> {
+    let area = |limit: &Limit| {
+        let band_hz = limit.frequencies_hz.end() - limit.frequencies_hz.start();
+        band_hz * (limit.times_s.end - limit.times_s.start)
+    };
+    let mut searched: Vec<(f64, f64)> =
+        limits.iter().filter_map(|limit| Some((limit.faintest_cn0_hz?, area(limit)))).collect();
+    searched.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut area_left = searched.iter().map(|(_, area)| area).sum::<f64>() / 2.0;
+    for (faintest_cn0_hz, area) in searched {
+        area_left -= area;
+        if area_left <= 0.0 {
+            return Some(faintest_cn0_hz);
+        }
+    }
+    None
+}
