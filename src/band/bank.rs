@@ -7,7 +7,6 @@ use fearless_simd::Level;
 use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
-use super::bursts::Blanker;
 use super::design::{Design, Purpose};
 use super::filter::Filter;
 use super::input::{Cleaning, Input, Losses, ringing_gate};
@@ -47,8 +46,6 @@ pub(crate) struct Pass<'a> {
     remaining: Range<u64>,
     /// How many of the channel's samples have been replaced by noise so far.
     pub lost_samples: u64,
-    /// How many of the subbands' samples have been blanked so far.
-    pub blanked_samples: u64,
 }
 
 impl Bank {
@@ -76,7 +73,12 @@ impl Bank {
         let mut input = Input::learn(reader, subbands, span, self.simd)?;
         let probes = probe_starts(span, purpose.most_probes);
         let buffers = [&mut self.ahead[..], &mut self.scratch[..]];
-        let shape = NoiseShape::measure(&mut input, probes, self.forward.as_ref(), buffers, check_cancel)?;
+        let mut shape =
+            NoiseShape::measure(&mut input, probes, self.forward.as_ref(), buffers, check_cancel)?;
+        let has_offset = shape.offset != Complex32::ZERO;
+        if !purpose.removes_offset {
+            shape.count_offset_as_carrier();
+        }
         let design = |subband| {
             Filter::design(&subbands, subband, &shape, purpose.loudest_carrier, self.inverse.as_ref())
         };
@@ -85,8 +87,14 @@ impl Bank {
         let contrast = filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max);
         let longest_unfaded = (input.cleaning.longest_unfaded as f32 / contrast).round() as usize;
         let cleaning = Cleaning { offset: shape.offset, longest_unfaded, ..input.cleaning };
-        let blanker = purpose.blanks_bursts.then(|| Blanker::new(self.simd));
-        Ok(Design { blanker, subbands, cleaning, scale: shape.scale, first_subband: wanted.start, filters })
+        Ok(Design {
+            has_offset,
+            subbands,
+            cleaning,
+            scale: shape.scale,
+            first_subband: wanted.start,
+            filters,
+        })
     }
 
     /// Starts on a span, for some of the design's subbands. `span` counts a subband's samples, and starts at a
@@ -107,21 +115,13 @@ impl Bank {
             filter: design.filter(subband),
             simd: self.simd,
             level: 1.0,
+            peak: 0.0,
             noise: QuickNoise::new(seed, subband as u64),
         };
         let outputs = wanted.map(output).collect();
         let losses_ahead =
             transform(&mut input, span.start, self.forward.as_ref(), [&mut self.ahead, &mut self.scratch])?;
-        Ok(Pass {
-            bank: self,
-            input,
-            design,
-            outputs,
-            losses_ahead,
-            remaining: span,
-            lost_samples: 0,
-            blanked_samples: 0,
-        })
+        Ok(Pass { bank: self, input, design, outputs, losses_ahead, remaining: span, lost_samples: 0 })
     }
 }
 
@@ -162,7 +162,6 @@ impl Pass<'_> {
             time_left: power_left.as_deref().map_or(1.0, mean_under_window),
             power_left: power_left.as_deref(),
             gate: gate.as_deref(),
-            blanker: self.design.blanker.as_ref(),
         };
         let mut read_ahead = || {
             if self.remaining.is_empty() {
@@ -174,18 +173,10 @@ impl Pass<'_> {
             let mut scratch = vec![Complex32::ZERO; inverse.get_inplace_scratch_len()];
             let mut samples = [Complex32::ZERO; BLOCK];
             for (index, output) in self.outputs.iter_mut().enumerate() {
-                let unblanked = output.make(
-                    &block,
-                    |bins| inverse.process_with_scratch(bins, &mut scratch),
-                    &mut samples,
-                );
+                output.make(&block, |bins| inverse.process_with_scratch(bins, &mut scratch), &mut samples);
                 let new = REACH..REACH + count;
-                if let Some(left) = unblanked {
-                    self.blanked_samples +=
-                        left[new.clone()].iter().filter(|&&left| left == 0.0).count() as u64;
-                }
                 let power_left = block.power_left;
-                take(index, SubbandBlock { samples: &mut samples, new, level: output.level, power_left });
+                take(index, SubbandBlock { samples: &mut samples, new, peak: output.peak, power_left });
             }
         };
         self.losses_ahead = if *has_helper {

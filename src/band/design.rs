@@ -1,6 +1,5 @@
 //! What the bank learns from a span of a channel before it cuts any of it.
 
-use super::bursts::Blanker;
 use super::filter::Filter;
 use super::input::Cleaning;
 use super::subbands::Subbands;
@@ -12,14 +11,13 @@ pub(crate) struct Purpose {
     pub loudest_carrier: f32,
     /// The most blocks from which the noise's shape is measured.
     pub most_probes: u64,
-    /// Whether to blank [bursts](super::bursts).
-    pub blanks_bursts: bool,
+    /// Whether a steady mean is taken out of the samples. Otherwise it is a carrier like any other.
+    pub removes_offset: bool,
 }
 
 impl Purpose {
     /// Eight bits can hold no louder carrier, and the autocorrelation search would see the errors of fewer probes.
-    /// A burst may be the very signal that is searched for.
-    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, blanks_bursts: false };
+    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, removes_offset: true };
 }
 
 /// How one span of one channel and polarisation is cleaned and filtered.
@@ -30,7 +28,8 @@ pub(crate) struct Design {
     pub(super) scale: f32,
     pub(super) first_subband: usize,
     pub(super) filters: Vec<Filter>,
-    pub(super) blanker: Option<Blanker>,
+    /// Whether the samples have a steady mean.
+    pub has_offset: bool,
 }
 
 impl Design {

@@ -1,7 +1,7 @@
 //! Designs the filter that cuts one subband out and flattens its noise.
 
 use std::f32::consts::PI;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use num_complex::Complex32;
 use rustfft::Fft;
@@ -27,16 +27,16 @@ const LEAST_FILLED: f32 = 0.03;
 const STEEP_FALL: f32 = 100.0;
 const STEEP_CELLS: usize = 24;
 
-/// A *hump* in the noise is this many times the lowest noise on each side of it, within this many cells.
-const HUMP: f32 = 4.0;
+/// The noise's *floor* is the higher of the lowest noises on each side, within this many cells. Noise that is above its
+/// floor is a *hump*, and not the receiver's shape.
 const HUMP_CELLS: usize = 48;
+/// The noise's shape is known to within this factor.
+const SHAPE_ERROR: f32 = 1.2;
 
 /// One subband's filter. With it, noise comes out at a power of 1 in each sample.
 pub(crate) struct Filter {
     /// What each bin is multiplied by.
     pub(super) gains: Vec<f32>,
-    /// The bins between its two falling edges.
-    pub(super) passed: Range<usize>,
     /// The bins that come out short of flat, each with the amplitude of the made-up noise that it needs.
     pub(super) fill: Vec<(usize, f32)>,
     /// The share of the output's noise that comes from the recording.
@@ -51,8 +51,10 @@ pub(crate) struct Filter {
     pub empty_hz: f64,
     /// The strongest carrier that is turned down, counted from the channel's centre.
     pub turned_down_hz: Option<f64>,
-    /// The humps that it flattens, which are broad signals or crowds of strong carriers. They are counted likewise.
-    pub humps_hz: Vec<RangeInclusive<f64>>,
+    /// For each bin, the share of the output's noise that comes from the recording.
+    pub recorded_shares: Vec<f32>,
+    /// For each bin, how many times its floor the noise was before it was flattened.
+    pub humps: Vec<f32>,
 }
 
 impl Filter {
@@ -98,20 +100,21 @@ impl Filter {
         let hz =
             |cell: usize| subbands.base_hz(subband) + ((cell * CELL_BINS) as f64 + 1.5) * subbands.bin_hz();
         let own = || passed.clone().filter(|&cell| subbands.own_hz(subband).contains(&hz(cell)));
-        let lowest = |cell: usize, step: i64| {
-            let cells =
-                (1..=HUMP_CELLS as i64).map(|away| first_bin / CELL_BINS as i64 + cell as i64 + step * away);
-            cells
-                .map(|cell| shape.noise[cell.rem_euclid(shape.noise.len() as i64) as usize])
-                .fold(f32::MAX, f32::min)
-        };
-        let is_hump = |&cell: &usize| level(cell) > HUMP * lowest(cell, -1).max(lowest(cell, 1)).max(deepest);
-        let humps: Vec<usize> =
-            if loudest > HUMP * quietest { own().filter(is_hump).collect() } else { Vec::new() };
-        let humps_hz = humps
-            .chunk_by(|a, b| b - a <= 2 * BLUR_CELLS)
-            .map(|cells| hz(cells[0] - BLUR_CELLS)..=hz(cells[cells.len() - 1] + BLUR_CELLS))
+        let around: Vec<f32> = (first_bin / CELL_BINS as i64 - HUMP_CELLS as i64..)
+            .take(CELLS + 2 * HUMP_CELLS)
+            .map(|cell| shape.noise[cell.rem_euclid(shape.noise.len() as i64) as usize])
             .collect();
+        let lowest = |cell: usize, step: i64| {
+            let first = if step < 0 { cell } else { cell + HUMP_CELLS + 1 };
+            around[first..][..HUMP_CELLS].iter().copied().fold(f32::MAX, f32::min)
+        };
+        let hump = |cell: usize| level(cell) / lowest(cell, -1).max(lowest(cell, 1)).max(deepest);
+        let humps: Vec<f32> =
+            (0..CELLS).map(hump).map(|hump| if hump > SHAPE_ERROR { hump } else { 1.0 }).collect();
+        let recorded_share = |bin: usize| {
+            let share = passes(&noise, bin);
+            if share > 1.0 - LEAST_FILLED { 1.0 } else { share }
+        };
         let fill = shortfalls
             .filter(|(_, short)| *short > LEAST_FILLED)
             .map(|(bin, short)| (bin, short.sqrt() * per_sample))
@@ -126,7 +129,6 @@ impl Filter {
         let turned_down = own().filter(|&cell| carrier(cell) > 2.0 * loudest_carrier);
         Self {
             gains: gains.iter().map(|gain| gain * per_sample).collect(),
-            passed: passed.start * CELL_BINS + BLUR_BINS..passed.end * CELL_BINS - BLUR_BINS,
             fill,
             recorded_share: mean(&noise),
             contrast: channel_power / quietest.max(deepest),
@@ -134,17 +136,9 @@ impl Filter {
             carrier_power: passed_carriers.sum::<f32>() / BLOCK as f32,
             empty_hz: (empty_cells * CELL_BINS) as f64 * subbands.bin_hz(),
             turned_down_hz: turned_down.max_by(|&a, &b| carrier(a).total_cmp(&carrier(b))).map(hz),
-            humps_hz,
+            recorded_shares: (0..BLOCK).map(recorded_share).collect(),
+            humps: (0..BLOCK).map(|bin| between_cells(&humps, bin)).collect(),
         }
-    }
-
-    /// The share of the output's noise that comes from the recording, at this fraction of the way up the subband.
-    pub fn recorded_share_at(&self, fraction: f64) -> f32 {
-        if !(0.0..1.0).contains(&fraction) {
-            return 0.0;
-        }
-        let filled = self.fill.binary_search_by_key(&((fraction * BLOCK as f64) as usize), |&(bin, _)| bin);
-        filled.map_or(1.0, |index| (1.0 - self.fill[index].1.powi(2) * BLOCK as f32).max(0.0))
     }
 }
 

@@ -14,12 +14,11 @@
 //! The [`bank`] works by overlap-save: one long FFT of each *block* of the channel, and a short inverse FFT of each
 //! subband's bins. Before that, a sample of the blocks gives the [`noise_shape`], from which each subband gets a
 //! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the
-//! samples that [`losses`] finds. Each subband's [`output`] fills those with noise, and may blank [`bursts`].
+//! samples that [`losses`] finds. Each subband's [`output`] fills those with noise.
 //!
 //! A search may then follow a subband's strong [`carriers`], and [`replace`] them or anything else by noise.
 
 pub(crate) mod bank;
-mod bursts;
 pub(crate) mod carriers;
 pub(crate) mod design;
 pub(crate) mod filter;

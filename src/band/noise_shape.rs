@@ -89,6 +89,12 @@ impl NoiseShape {
         }
         Ok(sums.finish(length))
     }
+
+    pub fn count_offset_as_carrier(&mut self) {
+        let length = (self.noise.len() * CELL_BINS) as f32;
+        self.carriers[0] += (self.offset * self.scale).norm_sqr() * length * length / CELL_BINS as f32;
+        self.offset = Complex32::ZERO;
+    }
 }
 
 /// Where the probes start. They are not evenly spaced, so that no tone has the same phase in them all.

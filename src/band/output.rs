@@ -7,7 +7,6 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
-use super::bursts::Blanker;
 use super::filter::Filter;
 use super::subbands::BLOCK;
 use crate::compute::noise::QuickNoise;
@@ -21,15 +20,14 @@ pub(super) struct ChannelBlock<'a> {
     pub power_left: Option<&'a [f32]>,
     /// The [`super::input::ringing_gate`], if a subband needs one.
     pub gate: Option<&'a [f32]>,
-    pub blanker: Option<&'a Blanker>,
 }
 
 /// One block of one subband. Only the `new` samples are right, because the filter wraps round at the block's ends.
 pub(crate) struct SubbandBlock<'a> {
     pub samples: &'a mut [Complex32; BLOCK],
     pub new: Range<usize>,
-    /// The power of its noise, without carriers.
-    pub level: f32,
+    /// The power of its strongest bin, over that of the noise.
+    pub peak: f32,
     /// The share of each sample's power that losses have left, if there are any.
     pub power_left: Option<&'a [f32]>,
 }
@@ -41,78 +39,35 @@ pub(super) struct Output<'a> {
     pub filter: &'a Filter,
     /// The power of the noise in the last block that had enough to tell. Made-up noise follows it.
     pub level: f32,
+    /// The power of the last block's strongest bin, over that of the noise.
+    pub peak: f32,
     pub noise: QuickNoise,
 }
 
 impl Output<'_> {
-    /// Makes this subband's samples of a block. `to_samples` is the inverse transform. If it has blanked bursts, it gives
-    /// the share of each sample that they have left.
+    /// Makes this subband's samples of a block. `to_samples` is the inverse transform.
     pub fn make(
         &mut self,
         block: &ChannelBlock,
         mut to_samples: impl FnMut(&mut [Complex32]),
         samples: &mut [Complex32; BLOCK],
-    ) -> Option<Vec<f32>> {
-        let power_left = block.power_left.unwrap_or(&[1.0; BLOCK]);
-        self.cut_out(block, &self.filter.gains, samples);
-        if block.power_left.is_none() {
+    ) {
+        self.cut_out(block, samples);
+        let Some(power_left) = block.power_left else {
             self.fill_bins(samples);
             to_samples(samples);
-            if !block.blanker.is_some_and(|blanker| blanker.may_have_burst(samples)) {
-                return None;
-            }
-        }
-        // A burst has raised the level, and with it any made-up noise. So the subband is cut out afresh.
-        let unblanked = block
-            .blanker
-            .and_then(|blanker| self.cut_out_blanked(block, blanker, power_left, &mut to_samples, samples));
+            return;
+        };
         let mut filling = [Complex32::ZERO; BLOCK];
         self.fill_bins(&mut filling);
         to_samples(samples);
         to_samples(&mut filling);
         self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
-        unblanked
-    }
-
-    /// Like [`Self::cut_out`], but without bursts. Gives what [`Blanker::blank`] does.
-    ///
-    /// The filter's edges would make a burst ring for far longer than it is blanked, so they are applied afterwards.
-    fn cut_out_blanked(
-        &mut self,
-        block: &ChannelBlock,
-        blanker: &Blanker,
-        power_left: &[f32],
-        mut to_samples: impl FnMut(&mut [Complex32]),
-        bins: &mut [Complex32; BLOCK],
-    ) -> Option<Vec<f32>> {
-        let Filter { gains, passed, .. } = self.filter;
-        let earlier = self.level;
-        let open: [f32; BLOCK] = std::array::from_fn(|bin| gains[bin.min(passed.end - 1).max(passed.start)]);
-        self.cut_out(block, &open, bins);
-        to_samples(bins);
-        let unblanked = blanker.blank(bins, earlier, power_left);
-        let left = |at: usize| power_left[at] * unblanked.as_ref().map_or(1.0, |unblanked| unblanked[at]);
-        let edges: [f32; BLOCK] = std::array::from_fn(|bin| {
-            Some(gains[bin] / open[bin]).filter(|edge| edge.is_finite()).unwrap_or(0.0)
-        });
-        blanker.forward.process(bins);
-        self.level = earlier;
-        self.measure(
-            bins,
-            &edges,
-            (BLOCK as f32).recip(),
-            mean_under_window(&Vec::from_iter((0..BLOCK).map(left))),
-        );
-        unblanked
     }
 
     /// Takes this subband's bins out of a block's spectrum, multiplies them by their gains, and measures their noise.
-    fn cut_out(
-        &mut self,
-        &ChannelBlock { spectrum, scale, time_left, .. }: &ChannelBlock,
-        gains: &[f32],
-        bins: &mut [Complex32; BLOCK],
-    ) {
+    fn cut_out(&mut self, block: &ChannelBlock, bins: &mut [Complex32; BLOCK]) {
+        let &ChannelBlock { spectrum, scale, time_left, .. } = block;
         let mut filled = 0;
         while filled < BLOCK {
             let from =
@@ -121,16 +76,14 @@ impl Output<'_> {
             bins[filled..][..count].copy_from_slice(&from[..count]);
             filled += count;
         }
-        self.measure(bins, gains, scale, time_left);
-    }
-
-    /// Multiplies the bins by their gains, and sets the level from them. `time_left` of the block holds noise.
-    fn measure(&mut self, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, time_left: f32) {
-        let share = time_left * self.filter.recorded_share;
-        let power = dispatch!(self.simd, simd => weigh(simd, bins, gains, scale, self.filter.recorded_share));
-        if time_left > 0.25 && share > 0.05 && power > 0.0 && power.is_finite() {
-            self.level = power / share;
+        let Filter { gains, recorded_share, .. } = self.filter;
+        let Weighed { noise, highest } =
+            dispatch!(self.simd, simd => weigh(simd, bins, gains, scale, *recorded_share));
+        let share = time_left * recorded_share;
+        if time_left > 0.25 && share > 0.05 && noise > 0.0 && noise.is_finite() {
+            self.level = noise / share;
         }
+        self.peak = highest * BLOCK as f32 / self.level;
     }
 
     fn fill_bins(&mut self, bins: &mut [Complex32]) {
@@ -165,10 +118,16 @@ pub(super) fn mean_under_window(shares: &[f32]) -> f32 {
     shares.iter().enumerate().map(weighted).sum::<f32>() / (0.375 * BLOCK as f32)
 }
 
-/// Multiplies the bins by their gains. Gives the sum of their powers, without the few that carriers hold. `share`
-/// of the bins hold noise.
+/// The powers of a block's bins.
+struct Weighed {
+    /// Their sum, without the few that carriers hold.
+    noise: f32,
+    highest: f32,
+}
+
+/// Multiplies the bins by their gains, and measures them. `share` of them hold noise.
 #[simd]
-fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> f32 {
+fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> Weighed {
     /// Noise has under 1% of its power above this many times its mean.
     const CAP: f32 = 5.0;
     bins.iter_mut().zip(gains).for_each(|(bin, gain)| *bin = *bin * scale * gain);
@@ -177,6 +136,8 @@ fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale:
     for (power, near) in powers.iter_mut().zip(bins.windows(3)) {
         *power = (near[1] - (near[0] + near[2]) * 0.5).norm_sqr() * (1.0 / 1.5);
     }
+    // The bits of powers are in the same order as they are, and are compared in vectors.
+    let highest = f32::from_bits(powers.iter().map(|power| power.to_bits()).fold(0, u32::max));
     let mut total = f32::INFINITY;
     loop {
         let cap = CAP * total / (share * BLOCK as f32);
@@ -188,7 +149,7 @@ fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale:
         }
         let earlier = std::mem::replace(&mut total, sums.iter().sum());
         if total >= 0.9 * earlier || !total.is_normal() {
-            return total;
+            return Weighed { noise: total, highest };
         }
     }
 }

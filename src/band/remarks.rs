@@ -64,6 +64,7 @@ impl BankRemarks {
 
     /// `piece` names what one span of one subband becomes, such as "a workunit".
     pub fn warnings(&self, piece: &str) -> Vec<String> {
+        let mut warnings = self.of_samples(piece);
         let mut carriers: Vec<String> = self
             .turned_down_hz
             .iter()
@@ -71,6 +72,18 @@ impl BankRemarks {
             .map(|hz| format!("{:.0}", (hz / 10.0).round() * 10.0))
             .collect();
         carriers.extend((self.turned_down_hz.len() > LISTED).then(|| "more".to_owned()));
+        warnings.extend((!carriers.is_empty()).then(|| {
+                format!(
+                    "carriers that are too strong for {piece} are turned down, so their power is understated, and \
+                     faint signals within 1% of a subband of them are not found. They are near {} Hz",
+                    carriers.join(", ")
+                )
+            }));
+        warnings
+    }
+
+    /// The same without the carriers, for a search that knows how far those were turned down.
+    pub fn of_samples(&self, piece: &str) -> Vec<String> {
         let possible = [
             (self.lost_s > 0.0).then(|| {
                 format!(
@@ -100,13 +113,6 @@ impl BankRemarks {
                     "the samples' mean is removed. It had up to {} of the power of a subband. That is the receiver's \
                      offset, or a steady carrier at the very centre, which is then not found",
                     percent(self.offset_power.into())
-                )
-            }),
-            (!carriers.is_empty()).then(|| {
-                format!(
-                    "carriers that are too strong for {piece} are turned down, so their power is understated, and \
-                     faint signals within 1% of a subband of them are not found. They are near {} Hz",
-                    carriers.join(", ")
                 )
             }),
         ];

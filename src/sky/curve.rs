@@ -133,6 +133,15 @@ impl Curve {
         self.mapped(|time| time - start, |frequency| frequency)
     }
 
+    /// Nearly the same curve, with as many knots over another span.
+    pub(crate) fn over(&self, span: Range<f64>) -> Self {
+        if span == self.span {
+            self.clone()
+        } else {
+            Self::sampled(span, self.knots.len(), |time| self.at(time))
+        }
+    }
+
     /// The same curve, this much higher.
     pub(crate) fn raised(&self, offset: f64) -> Self {
         self.mapped(|time| time, |frequency| frequency + offset)

@@ -4,6 +4,8 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
+use super::tone::Tone;
+
 /// One piece of the map of what was searched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -61,4 +63,77 @@ pub(super) fn median_limit_hz(limits: &[Limit]) -> Option<f64> {
         }
     }
     None
+}
+
+/// Adds a piece to a map, as more of the last one if it goes on from that with the same limit.
+pub(super) fn push_joined(limits: &mut Vec<Limit>, next: Limit) {
+    match limits.last_mut() {
+        Some(last)
+            if last.faintest_cn0_hz == next.faintest_cn0_hz
+                && touch(&last.frequencies_hz, &next.frequencies_hz) =>
+        {
+            last.frequencies_hz = hull(&last.frequencies_hz, &next.frequencies_hz);
+        }
+        _ => limits.push(next),
+    }
+}
+
+/// The pieces of one integration, in order and as few as can be.
+pub(super) fn joined(mut pieces: Vec<Limit>) -> Vec<Limit> {
+    pieces.sort_by(|a, b| a.frequencies_hz.start().total_cmp(b.frequencies_hz.start()));
+    let mut limits = Vec::new();
+    for piece in pieces {
+        push_joined(&mut limits, piece);
+    }
+    limits
+}
+
+/// Makes one zone of those that neighbouring subbands and successive integrations have seen of it.
+pub(super) fn joined_zones(mut pieces: Vec<Zone>) -> Vec<Zone> {
+    let start = |zone: &Zone| (*zone.frequencies_hz.start(), zone.times_s.start);
+    pieces.sort_by(|a, b| start(a).0.total_cmp(&start(b).0).then(start(a).1.total_cmp(&start(b).1)));
+    let mut zones: Vec<Zone> = Vec::new();
+    for piece in pieces {
+        let is_same = |zone: &&mut Zone| {
+            let is_at_once =
+                zone.times_s.start <= piece.times_s.end && piece.times_s.start <= zone.times_s.end;
+            zone.kind == piece.kind && is_at_once && touch(&zone.frequencies_hz, &piece.frequencies_hz)
+        };
+        let Some(zone) = zones.iter_mut().rfind(is_same) else {
+            zones.push(piece);
+            continue;
+        };
+        let width_hz = |band: &RangeInclusive<f64>| band.end() - band.start();
+        let both_hz = hull(&zone.frequencies_hz, &piece.frequencies_hz);
+        let new_share =
+            (width_hz(&both_hz) - width_hz(&zone.frequencies_hz)) / width_hz(&piece.frequencies_hz);
+        zone.cn0_hz = piece.cn0_hz.max(zone.cn0_hz + new_share * piece.cn0_hz);
+        zone.frequencies_hz = both_hz;
+        zone.times_s = zone.times_s.start.min(piece.times_s.start)..zone.times_s.end.max(piece.times_s.end);
+    }
+    zones
+}
+
+impl Zone {
+    /// Whether it is only a hit's skirt, or its lines where they lie close together.
+    pub(super) fn is_part_of(&self, hit: &Tone) -> bool {
+        /// The hit has at least this share of the zone's power.
+        const LEAST_SHARE: f64 = 0.2;
+        let [low_hz, high_hz] = hit.track.swept(hit.track.span());
+        let holds = |offset_hz: f64| touch(&self.frequencies_hz, &(low_hz + offset_hz..=high_hz + offset_hz));
+        let is_inside = high_hz - low_hz <= self.frequencies_hz.end() - self.frequencies_hz.start();
+        self.kind == ZoneKind::Broad
+            && is_inside
+            && hit.cn0_hz >= LEAST_SHARE * self.cn0_hz
+            && hit.line_offsets_hz().any(holds)
+    }
+}
+
+fn touch(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> bool {
+    const ROUNDING_HZ: f64 = 0.01;
+    *a.start() <= b.end() + ROUNDING_HZ && *b.start() <= a.end() + ROUNDING_HZ
+}
+
+fn hull(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> RangeInclusive<f64> {
+    a.start().min(*b.start())..=a.end().max(*b.end())
 }

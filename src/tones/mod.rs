@@ -15,6 +15,8 @@
 //! is searched one integration at a time.
 
 mod confirm;
+mod curve_fit;
+mod family;
 mod found;
 mod grid;
 mod identity;
@@ -22,6 +24,8 @@ mod injection;
 mod journal;
 mod limits;
 mod options;
+mod parts;
+mod relations;
 mod rounds;
 mod run;
 mod scores;

@@ -1,9 +1,11 @@
 //! What a track's sum means: how cells are scaled, how sums are compared, and what noise would give.
 //!
 //! A sum of m powers of noise, each with a mean of 1, has the distribution Gamma(m). A track's *score* is its sum less
-//! m, over √m. Scores can be compared from one width to another.
+//! m, over √m. Scores can be compared from one width to another. A sum over a [part](super::parts) of the integration has a
+//! higher threshold, so its score is lowered by the difference, and one threshold serves a whole block.
 
 use super::grid::Grid;
+use super::parts::{Part, parts};
 use crate::compute::statistics::ln_q;
 
 /// Neighbouring tracks share many cells. So noise gives as many hits as this share of the tracks would, if they were
@@ -21,7 +23,8 @@ pub(super) const MAX_CELL: u16 = 4095;
 pub(super) fn tracks(grid: &Grid, band_hz: f64) -> f64 {
     let per_bin = |width: usize| (2 * grid.reach(width) + 1) as f64 * 2.0 / f64::from(1 << width);
     let each_rate = band_hz / grid.bin_hz() * (0..grid.widths).map(per_bin).sum::<f64>();
-    INDEPENDENT_SHARE * each_rate * grid.rates().count() as f64
+    let pieces: f64 = parts(grid.spectra).iter().map(|part| (part.drift_step as f64).recip()).sum();
+    INDEPENDENT_SHARE * pieces * each_rate * grid.rates().count() as f64
 }
 
 /// The statistics of one grid, within a search that may have others.
@@ -30,8 +33,13 @@ pub(super) struct Scores {
     grid: Grid,
     /// The independent tracks of the whole search.
     tracks: f64,
+    /// How many hits noise should give in it.
+    false_alarms: f64,
+    pub parts: Vec<Part>,
     /// For each width, the score that makes a hit.
     pub thresholds: Vec<f32>,
+    /// `handicaps[width][part]`: how much a part's scores are lowered.
+    handicaps: Vec<Vec<f32>>,
     /// A cell's power counts in full up to this, which neither noise nor a faint tone reaches. Beyond, it counts as its
     /// logarithm, so that crossing a carrier adds little to a track.
     pub knee: f32,
@@ -39,46 +47,64 @@ pub(super) struct Scores {
 
 impl Scores {
     pub fn new(grid: Grid, tracks: f64, false_alarms: f64) -> Self {
-        let mut scores = Self { grid, tracks: tracks.max(1.0), thresholds: Vec::new(), knee: 0.0 };
-        scores.thresholds = (0..grid.widths).map(|width| scores.threshold(width, false_alarms)).collect();
-        let at_threshold = scores.sum(0, scores.thresholds[0]) / grid.terms(0);
+        let mut scores = Self {
+            grid,
+            tracks: tracks.max(1.0),
+            false_alarms,
+            parts: parts(grid.spectra),
+            thresholds: Vec::new(),
+            handicaps: Vec::new(),
+            knee: 0.0,
+        };
+        for width in 0..grid.widths {
+            let of_parts: Vec<f32> =
+                (0..scores.parts.len()).map(|part| scores.threshold(scores.terms(width, part))).collect();
+            scores.thresholds.push(of_parts[0]);
+            scores.handicaps.push(of_parts.iter().map(|threshold| threshold - of_parts[0]).collect());
+        }
+        let at_threshold = scores.sum(0, 0, scores.thresholds[0]) / grid.terms(0);
         Self { knee: (7.0 * at_threshold as f32 + 4.0).max(16.0), ..scores }
     }
 
-    /// The score at which noise gives this many false alarms, by bisection.
-    fn threshold(&self, width: usize, false_alarms: f64) -> f32 {
+    /// By how many standard deviations a sum of this many powers must stand out, found by bisection.
+    fn threshold(&self, terms: f64) -> f32 {
         // Below this, sums are so common that they would be neither rare nor independent.
         let mut low = 3.0;
         let mut high = 100.0;
         for _ in 0..24 {
             let middle = 0.5 * (low + high);
-            if self.false_alarms(width, middle) > false_alarms {
-                low = middle;
-            } else {
+            if self.is_hit(self.ln_false_alarms(terms, terms + middle * terms.sqrt())) {
                 high = middle;
+            } else {
+                low = middle;
             }
         }
-        high
+        high as f32
     }
 
-    pub fn of_sum(&self, width: usize, sum: f64) -> f32 {
-        let terms = self.grid.terms(width);
-        ((sum - terms) / terms.sqrt()) as f32
+    /// How many independent powers a track adds up in one part.
+    pub fn terms(&self, width: usize, part: usize) -> f64 {
+        ((self.parts[part].spectra.len() * self.grid.polarisations) << width) as f64
     }
 
-    pub fn sum(&self, width: usize, score: f32) -> f64 {
-        let terms = self.grid.terms(width);
-        terms + f64::from(score) * terms.sqrt()
+    pub fn of_sum(&self, width: usize, part: usize, sum: f64) -> f32 {
+        let terms = self.terms(width, part);
+        ((sum - terms) / terms.sqrt()) as f32 - self.handicaps[width][part]
     }
 
-    /// How many hits as strong noise alone would give in the whole search. The score must be over 1.
-    pub fn false_alarms(&self, width: usize, score: f32) -> f64 {
-        self.tracks * libm::exp(self.ln_chance(width, score).into())
+    pub fn sum(&self, width: usize, part: usize, score: f32) -> f64 {
+        let terms = self.terms(width, part);
+        terms + f64::from(score + self.handicaps[width][part]) * terms.sqrt()
     }
 
-    /// The logarithm of the chance that one track of noise reaches a score.
-    pub fn ln_chance(&self, width: usize, score: f32) -> f32 {
-        ln_q(self.grid.terms(width) as f32, self.sum(width, score) as f32)
+    /// The logarithm of how many tracks of noise in the whole search would reach a sum of this many powers.
+    pub fn ln_false_alarms(&self, terms: f64, sum: f64) -> f64 {
+        let ln_chance = if sum < terms + 1.0 { 0.0 } else { ln_q(terms as f32, sum as f32) };
+        libm::log(self.tracks) + f64::from(ln_chance)
+    }
+
+    pub fn is_hit(&self, ln_false_alarms: f64) -> bool {
+        ln_false_alarms <= libm::log(self.false_alarms)
     }
 
     /// The mean power, over that of the noise in a bin, of a line of this many bins that is just at the threshold.

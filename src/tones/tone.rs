@@ -80,6 +80,16 @@ impl Tone {
         Track::starting_at(self.freq_hz, self.chirp_hz_per_s)
     }
 
+    /// How far each of its lines is above its track. Its own comes first.
+    pub(super) fn line_offsets_hz(&self) -> impl Iterator<Item = f64> {
+        [0.0].into_iter().chain(self.sidebands.iter().map(|sideband| sideband.offset_hz))
+    }
+
+    /// Two fits of one tone are within the sum of their reaches.
+    pub(super) fn reach_hz(&self) -> f64 {
+        self.seen_line().reach_hz()
+    }
+
     pub(super) fn seen_line(&self) -> SeenLine {
         SeenLine {
             track: self.line(),

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::line::Line;
-use super::powers::{Corridor, Noise, Powers};
+use super::measure::middle;
+use super::powers::{Noise, Powers, Strip};
 use crate::error::Error;
-use crate::sky::Track;
+use crate::sky::{Bins, Curve, Track};
 use crate::tones::grid::{BLOCK_CELLS, Grid, RATE_STEP_BINS, TrackBlock};
 use crate::tones::scores::{Scores, compressed};
 use crate::tones::stack::plain::PlainStack;
@@ -15,9 +15,11 @@ use crate::tones::watch::Watch;
 pub(in crate::tones) struct BestTrack {
     pub block: TrackBlock,
     pub score: f32,
-    pub(super) line: Line,
-    /// What each spectrum adds to the score.
-    pub(super) gains: Vec<f32>,
+    pub ln_false_alarms: f64,
+    /// It is straight, and its span is the part of the integration that has the score.
+    pub(super) curve: Curve,
+    /// How far its power is above the noise's, in each spectrum of that part.
+    pub(super) excesses: Vec<f64>,
 }
 
 pub(in crate::tones) struct TrackFinder {
@@ -52,10 +54,11 @@ impl TrackFinder {
 
     fn best_track(&self, powers: &impl Powers, block: TrackBlock) -> BestTrack {
         let grid = &self.grid;
-        let path = self.stack.best_path(block.width, self.narrow_rows(powers, block));
-        let terms = grid.terms(block.width) as f32;
-        let noise_in_cell = terms / grid.spectra as f32;
-        let gains = path.values.iter().map(|value| (value - noise_in_cell) / terms.sqrt()).collect();
+        let path = self.stack.best_path(&self.scores, block.width, self.narrow_rows(powers, block));
+        let noise_in_cell = (grid.polarisations << block.width) as f32;
+        let excesses: Vec<f64> = path.values.iter().map(|value| f64::from(value - noise_in_cell)).collect();
+        let sum = self.scores.sum(block.width, path.part, path.score);
+        let ln_false_alarms = self.scores.ln_false_alarms(self.scores.terms(block.width, path.part), sum);
 
         let width_bins = f64::from(1 << block.width);
         let drift_taken_out = f64::from(RATE_STEP_BINS * block.rate);
@@ -63,29 +66,31 @@ impl TrackFinder {
         let first_cell = block.index * BLOCK_CELLS + path.cell;
         // The drift that is left moves a tone's peak to where it is half-way through the spectrum.
         let start = ((first_cell + 1) as f64 * width_bins - 1.0 - drift_left) / 2.0;
-        let line = Line { track: Track::starting_at(start, drift_taken_out + drift_left), width: width_bins };
-        BestTrack { block, score: self.scores.of_sum(block.width, path.sum.into()), line, gains }
+        let mut line = Track::<Bins>::starting_at(start, drift_taken_out + drift_left);
+        // The spectrum is a circle, and the line must be on it while it is on.
+        let spectra = &self.scores.parts[path.part].spectra;
+        let length = grid.length as f64;
+        line.frequency -= line.at(spectra.start as f64 + middle(&excesses)).div_euclid(length) * length;
+        let curve = Curve::straight(line, spectra.start as f64..spectra.end as f64);
+        BestTrack { block, score: path.score, ln_false_alarms, curve, excesses }
     }
 
     /// For each spectrum, the cells of width 0 that a block's tracks pass through.
     fn narrow_rows(&self, powers: &impl Powers, block: TrackBlock) -> impl Iterator<Item = Vec<f32>> {
         let grid = &self.grid;
-        let count = self.stack.narrow_cells(block.width);
         let first_cell = ((block.index * BLOCK_CELLS) as i64 - grid.reach(block.width) as i64) << block.width;
-        let corridor = Corridor {
-            drift: (RATE_STEP_BINS * block.rate).into(),
-            bins: count / 2 + 1,
-            points_per_bin: 2,
-            first_points: (0..grid.spectra)
-                .map(|spectrum| first_cell + grid.shear(block.rate, spectrum))
-                .collect(),
-            noise: Noise::Local,
-        };
-        let knee = self.scores.knee;
-        powers.along(corridor).map(move |mut cells| {
-            cells.truncate(count);
+        (0..grid.spectra).map(move |spectrum| {
+            let strip = Strip {
+                drift: (RATE_STEP_BINS * block.rate).into(),
+                lowest_bin: (first_cell + grid.shear(block.rate, spectrum)) as f64 / 2.0,
+                points: self.stack.narrow_cells(block.width),
+                points_per_bin: 2,
+                noise: Noise::Local,
+                is_windowed: false,
+            };
+            let mut cells = powers.strip(spectrum, 0..grid.polarisations, strip);
             for cell in &mut cells {
-                *cell = compressed(*cell, knee);
+                *cell = compressed(*cell, self.scores.knee);
             }
             cells
         })

@@ -1,14 +1,22 @@
-//! A tone in one subband's bins and spectra, and the same in hertz and seconds.
+//! A signal in one subband's bins and spectra, and the same in hertz and seconds.
 
+use std::f64::consts::LN_10;
 use std::ops::Range;
 
 use super::fit::Fit;
+use super::measure::Measures;
+use crate::sky::Track;
+use crate::tones::family::Line;
 use crate::tones::grid::Grid;
-use crate::tones::tone::Tone;
+use crate::tones::tone::{Sideband, Tone};
 
 pub(in crate::tones) struct Detection {
     pub fit: Fit,
-    pub false_alarms: f64,
+    pub measures: Measures,
+    /// Their offsets are in bins, and their powers are over its own.
+    pub sidebands: Vec<Line>,
+    pub comb_spacing: Option<f64>,
+    pub ln_false_alarms: f64,
     /// Its power over the least that makes a hit.
     pub strength: f64,
 }
@@ -26,38 +34,54 @@ pub(in crate::tones) struct Axes {
     pub start_jd: Option<f64>,
 }
 
-impl Detection {
-    /// Its frequency at a time that is counted in spectra, above the centre of its channel.
-    pub fn offset_hz(&self, axes: &Axes, time: f64) -> f64 {
-        axes.base_hz + self.fit.line.track.at(time) * axes.grid.bin_hz()
+impl Axes {
+    pub fn hz(&self, bin: f64) -> f64 {
+        self.center_hz + (self.base_hz + bin * self.grid.bin_hz())
     }
 
-    pub fn to_tone(&self, axes: &Axes) -> Tone {
-        let Fit { line, power, duty, middle } = self.fit;
+    pub fn seconds(&self, time: f64) -> f64 {
+        self.times_s.start + time * self.grid.spectrum_s
+    }
+}
+
+impl Detection {
+    /// `noise` is the true power of the noise in a bin, in each polarisation.
+    pub fn to_tone(&self, axes: &Axes, noise: &[f64]) -> Tone {
+        let Self { fit, measures, .. } = self;
         let bin_hz = axes.grid.bin_hz();
-        let chirp_hz_per_s = line.track.drift * bin_hz * bin_hz;
-        let first_hz = axes.center_hz + self.offset_hz(axes, 0.0);
-        let middle_s = axes.times_s.start + middle / bin_hz;
-        let on_s = duty * axes.grid.integration_s();
+        let mut track = fit.curve.mapped(|time| axes.seconds(time), |bin| axes.hz(bin));
+        // The last spectrum may reach past the recording's end.
+        if track.span().contains(&axes.times_s.end) && track.span().start < axes.times_s.end {
+            track = track.over(track.span().start..axes.times_s.end);
+        }
+        let line: Track = track.best_line();
+        let cn0_by_polarisation_hz: Vec<f64> =
+            measures.powers.iter().zip(noise).map(|(power, noise)| power / noise * bin_hz).collect();
+        let cn0_hz = cn0_by_polarisation_hz.iter().sum::<f64>() / noise.len() as f64;
+        let sideband =
+            |line: &Line| Sideband { offset_hz: line.offset * bin_hz, cn0_hz: line.power * cn0_hz };
+        let chirp_error_hz_per_s = measures.drift_error * bin_hz * bin_hz;
+        let watched_s = measures.watched.len() as f64 * axes.grid.spectrum_s;
+        let middle_s = axes.seconds(measures.middle);
+        let on_s = measures.duty * watched_s;
         Tone {
-            freq_hz: first_hz - chirp_hz_per_s * axes.times_s.start,
+            freq_hz: line.at(0.0),
+            freq_error_hz: (measures.bin_error * bin_hz)
+                .hypot(chirp_error_hz_per_s * axes.seconds(measures.surest_time)),
             time_jd: axes.start_jd,
-            chirp_hz_per_s,
-            width_hz: line.width * bin_hz,
-            cn0_hz: power * bin_hz,
-            false_alarms: self.false_alarms,
-            duty,
+            chirp_hz_per_s: line.drift,
+            chirp_error_hz_per_s,
+            track,
+            width_hz: fit.width as f64 * bin_hz,
+            cn0_hz,
+            cn0_by_polarisation_hz,
+            sidebands: self.sidebands.iter().map(sideband).collect(),
+            comb_spacing_hz: self.comb_spacing.map(|spacing| spacing * bin_hz),
+            false_alarms: libm::exp(self.ln_false_alarms),
+            log10_false_alarms: self.ln_false_alarms / LN_10,
+            duty: measures.duty,
             times_s: axes.times_s.clone(),
             is_injected: false,
-            freq_error_hz: 0.1 * bin_hz,
-            chirp_error_hz_per_s: 0.2 * bin_hz / axes.grid.integration_s(),
-            track: crate::sky::Curve::sampled(axes.times_s.clone(), 2, |time_s| {
-                first_hz + chirp_hz_per_s * (time_s - axes.times_s.start)
-            }),
-            cn0_by_polarisation_hz: vec![power * bin_hz; axes.grid.polarisations],
-            sidebands: Vec::new(),
-            comb_spacing_hz: None,
-            log10_false_alarms: self.false_alarms.max(1e-300).log10(),
             antenna: None,
             measured_s: middle_s - on_s / 2.0..middle_s + on_s / 2.0,
             bin_hz,

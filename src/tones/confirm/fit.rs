@@ -1,9 +1,11 @@
-//! Moves a line and changes its width, to make its score the highest nearby.
+//! Moves a track, bends it and changes its width and its span, to make its score the highest nearby.
 
-use super::line::Line;
-use super::powers::{Corridor, Noise, Powers};
+use std::ops::Range;
+
+use super::notch::Obstacles;
+use super::powers::{Powers, Strip, evidence};
 use crate::compute::statistics::median;
-use crate::sky::{Bins, Track};
+use crate::sky::Curve;
 use crate::tones::grid::Grid;
 use crate::tones::scores::compressed;
 
@@ -15,151 +17,274 @@ const WIDER: f32 = 1.03;
 const FINEST_STEP_BINS: f64 = 1.0 / 128.0;
 /// A line whose drift has changed by more than this many bins in a spectrum was dechirped at the wrong rate.
 const DRIFT_CHANGE_BINS: f64 = 0.1;
-const MAX_REFITS: usize = 2;
-/// No power above the noise's is taken to be less than this.
-const LEAST_EXCESS: f64 = 1e-3;
+const MAX_FITS: usize = 4;
+/// A further knot must make the powers this much more likely, as a logarithm.
+pub(super) const KNOT_COST: f64 = 8.0;
+/// A bend of less than this many bins cannot be told from the errors of interpolation.
+const LEAST_BEND_BINS: f64 = 0.06;
+/// A line is off at an end of the integration if it has under this share of its power there, and falls short by this
+/// many standard deviations.
+const OFF_SHARE: f64 = 0.3;
+const OFF_DEVIATIONS: f64 = 4.0;
 
 /// A line that has been fitted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::tones) struct Fit {
-    pub line: Line,
-    /// Its mean power, over that of the noise in a bin.
-    pub power: f64,
-    /// The share of the time for which it is on, as far as the noise lets one tell.
-    pub duty: f64,
-    /// The middle of that time, in spectra.
-    pub middle: f64,
+    /// Its span is the whole spectra in which the line was seen.
+    pub curve: Curve,
+    /// In bins.
+    pub width: usize,
+    /// How many powers it adds up in that span, and how far their sum is above that of noise.
+    pub(super) terms: f64,
+    pub(super) excess: f64,
 }
 
 impl Fit {
-    /// The best line near this one.
-    pub(super) fn near(line: Line, powers: &impl Powers, knee: f32) -> Self {
-        let mut fit = Profiles::new(powers, line.track, knee).fit();
-        for _ in 0..MAX_REFITS {
-            if (fit.line.track.drift - line.track.drift).abs() > DRIFT_CHANGE_BINS {
-                fit = Profiles::new(powers, fit.line.track, knee).fit();
+    /// The best line near this curve. `power` is about what it has in one spectrum.
+    pub(super) fn near(
+        curve: Curve,
+        power: f64,
+        powers: &impl Powers,
+        obstacles: &Obstacles,
+        knee: f32,
+    ) -> Self {
+        let mut fit = Self { curve, width: 1, terms: 0.0, excess: 0.0 };
+        for _ in 0..MAX_FITS {
+            let start = fit.curve;
+            fit = Profiles::new(
+                powers,
+                &start,
+                |spectrum| obstacles.leave_clear(&start, spectrum, power),
+                knee,
+            )
+            .fit();
+            let drift_change = |time: f64| (fit.curve.drift_at(time) - start.drift_at(time)).abs();
+            let span = fit.curve.span();
+            let has_turned = drift_change(span.start).max(drift_change(span.end)) > DRIFT_CHANGE_BINS;
+            if span == start.span() && !has_turned {
+                break;
             }
         }
-        // The spectrum is a circle, and the line must be on it while it is on.
-        let length = powers.grid().length as f64;
-        let turns = fit.line.track.at(fit.middle).div_euclid(length);
-        fit.line.track.frequency -= turns * length;
         fit
+    }
+
+    /// How much more likely it makes the powers than noise does, as a logarithm, less the cost of its knots.
+    pub(super) fn merit(&self) -> f64 {
+        evidence(self.terms, self.excess) - self.knots_cost()
+    }
+
+    pub(super) fn knots_cost(&self) -> f64 {
+        KNOT_COST * (self.curve.knots().len() - 2) as f64
+    }
+
+    /// The spectra of its span.
+    pub(super) fn spectra(&self) -> Range<usize> {
+        let span = self.curve.span();
+        span.start.round() as usize..span.end.round() as usize
     }
 }
 
-/// The powers on both sides of a track, with its drift taken out.
-struct Profiles {
-    grid: Grid,
-    track: Track<Bins>,
-    /// `powers[spectrum][point]`
-    powers: Vec<Vec<f32>>,
-    /// The same, with any power far above the line's own turned down, so that a crossing carrier does not pull it.
-    tempered: Vec<Vec<f32>>,
-    /// Where the track is in each profile.
-    centres: Vec<f64>,
+/// The spectra from the first in which a curve is in the band to the last.
+pub(super) fn spectra_in_band(curve: &Curve, grid: &Grid) -> Range<usize> {
+    let is_in_band = |spectrum: &usize| (0.0..grid.length as f64).contains(&curve.at(*spectrum as f64 + 0.5));
+    let first = (0..grid.spectra).find(is_in_band).unwrap_or(0);
+    first..(0..grid.spectra).rfind(is_in_band).map_or(grid.spectra, |last| last + 1)
 }
 
-/// How many bins a track is moved at its start and at its end.
+/// The powers on both sides of a curve, with its drift taken out.
+struct Profiles<'a> {
+    grid: Grid,
+    curve: &'a Curve,
+    /// One for each spectrum in which the curve is in the band, and clear of other signals.
+    rows: Vec<Row>,
+    bins_each_side: usize,
+}
+
+struct Row {
+    spectrum: usize,
+    /// Its time, from −1 at the start of the curve's span to 1 at the end.
+    position: f64,
+    exposure: f64,
+    powers: Vec<f32>,
+    /// The same, with any power far above the line's own turned down, so that a crossing carrier does not pull it.
+    tempered: Vec<f32>,
+}
+
+/// How many bins a curve is moved at the start of its span and at the end, and how many more in the middle.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Shift {
     first: f64,
     last: f64,
+    bulge: f64,
 }
 
 /// The best shift at one width, and how good it is.
 #[derive(Clone, Copy)]
-struct Peak {
+struct Summit {
     shift: Shift,
     width: usize,
     height: f32,
 }
 
-impl Profiles {
-    fn new(powers: &impl Powers, track: Track<Bins>, knee: f32) -> Self {
+impl Shift {
+    fn at(self, position: f64) -> f64 {
+        let straight = 0.5 * (self.first * (1.0 - position) + self.last * (1.0 + position));
+        straight + self.bulge * (1.0 - position * position)
+    }
+}
+
+impl<'a> Profiles<'a> {
+    fn new(powers: &impl Powers, curve: &'a Curve, is_clear: impl Fn(usize) -> bool, knee: f32) -> Self {
         let grid = *powers.grid();
         let bins_each_side = ((1 << grid.widths) + 8).min(grid.length / 2);
-        let mut first_points = Vec::new();
-        let mut centres = Vec::new();
-        for spectrum in 0..grid.spectra {
-            let centre = track.at(spectrum as f64) * POINTS_PER_BIN as f64;
-            let first = centre as i64 - (bins_each_side * POINTS_PER_BIN) as i64;
-            first_points.push(first);
-            centres.push(centre - first as f64);
+        let mut rows = Vec::new();
+        for spectrum in (0..grid.spectra).filter(|&spectrum| is_clear(spectrum)) {
+            let time = spectrum as f64 + 0.5;
+            let of_each = (0..grid.polarisations).map(|own| powers.exposure(spectrum, own, curve.at(time)));
+            let exposure: f64 = of_each.sum();
+            if exposure > 0.0 {
+                let strip = Strip::along(curve, spectrum, bins_each_side, POINTS_PER_BIN);
+                let powers = powers.strip(spectrum, 0..grid.polarisations, strip);
+                let position = 2.0 * (time - curve.middle()) / curve.duration();
+                rows.push(Row { spectrum, position, exposure, powers, tempered: Vec::new() });
+            }
         }
-        let corridor = Corridor {
-            drift: track.drift,
-            bins: 2 * bins_each_side,
-            points_per_bin: POINTS_PER_BIN,
-            first_points,
-            noise: Noise::Typical,
-        };
-        let powers: Vec<Vec<f32>> = powers.along(corridor).collect();
-
-        let mut peaks: Vec<f32> =
-            powers.iter().map(|profile| profile.iter().copied().fold(0.0, f32::max)).collect();
-        let knee = knee + 4.0 * median(&mut peaks);
-        let temper = |profile: &Vec<f32>| profile.iter().map(|&power| compressed(power, knee)).collect();
-        let tempered = powers.iter().map(temper).collect();
-        Self { grid, track, powers, tempered, centres }
+        let within = rows.iter().filter(|row| row.position.abs() <= 1.0);
+        let mut peaks: Vec<f32> = within.map(|row| row.powers.iter().copied().fold(0.0, f32::max)).collect();
+        let knee = knee + if peaks.is_empty() { 0.0 } else { 4.0 * median(&mut peaks) };
+        for row in &mut rows {
+            row.tempered = row.powers.iter().map(|&power| compressed(power, knee)).collect();
+        }
+        Self { grid, curve, rows, bins_each_side }
     }
 
     fn fit(&self) -> Fit {
-        let Peak { shift, width, .. } = self.best_peak();
-        let spectra = self.grid.spectra as f64;
-        let excesses: Vec<f64> = self.excesses(&self.powers, shift, width).map(f64::from).collect();
-        let mean = (excesses.iter().sum::<f64>() / spectra).max(LEAST_EXCESS);
-        let track = Track::starting_at(self.track.at(0.0) + shift.first, self.drift_after(shift));
-        Fit {
-            line: Line { track, width: width as f64 },
-            power: mean / self.grid.polarisations as f64,
-            duty: duty(&excesses, mean, width * self.grid.polarisations),
-            middle: middle(&excesses),
-        }
+        let Summit { shift, width, .. } = self.best_summit();
+        let excesses: Vec<f64> =
+            self.rows.iter().map(|row| self.excess(row, &row.powers, shift, width).into()).collect();
+        let on = self.rows_on(&excesses, width);
+        // A line that is on in the first row that could show it is taken to have been on before.
+        let in_band = spectra_in_band(self.curve, &self.grid);
+        let start = if on.start == 0 { in_band.start } else { self.rows[on.start].spectrum };
+        let end = if on.end == self.rows.len() { in_band.end } else { self.rows[on.end - 1].spectrum + 1 };
+
+        let old_knots = self.curve.knots().len();
+        let knots = if shift.bulge == 0.0 { old_knots } else { old_knots.max(3) };
+        let moved = Curve::sampled(self.curve.span(), knots, |time| {
+            self.curve.at(time) + shift.at(2.0 * (time - self.curve.middle()) / self.curve.duration())
+        });
+        let span = start as f64..end.max(start + 1) as f64;
+        let curve = moved.over(span);
+        let terms = (on.len() * width * self.grid.polarisations) as f64;
+        Fit { curve, width, terms, excess: excesses[on].iter().sum() }
     }
 
-    fn best_peak(&self) -> Peak {
+    /// The rows without those at either end in which the line is surely off.
+    fn rows_on(&self, excesses: &[f64], width: usize) -> Range<usize> {
+        let noise_variance = (width * self.grid.polarisations) as f64;
+        let mut on = 0..self.rows.len();
+        // Each trimming raises the power of what is left.
+        for _ in 0..3 {
+            let exposure: f64 = self.rows[on.clone()].iter().map(|row| row.exposure).sum();
+            let power = excesses[on.clone()].iter().sum::<f64>() / exposure;
+            let count_off = |indices: &mut dyn Iterator<Item = usize>| {
+                let mut excess = 0.0;
+                let mut expected = 0.0;
+                let mut deepest = 0.0;
+                let mut off = 0;
+                for (count, index) in (1..).zip(indices) {
+                    excess += excesses[index];
+                    expected += power * self.rows[index].exposure;
+                    let deviation = (f64::from(count) * noise_variance + 2.0 * expected).sqrt();
+                    let depth = OFF_SHARE * expected - excess;
+                    if depth > deepest && expected - excess > OFF_DEVIATIONS * deviation {
+                        deepest = depth;
+                        off = count as usize;
+                    }
+                }
+                off
+            };
+            let start = on.start + count_off(&mut on.clone());
+            let end = on.end - count_off(&mut on.clone().rev());
+            if power <= 0.0 || start >= end {
+                break;
+            }
+            on = start..end;
+        }
+        on
+    }
+
+    fn best_summit(&self) -> Summit {
+        let is_straight = self.curve.is_straight();
         // A wide line finds the way for the narrower ones.
         let mut shift = Shift::default();
-        let mut peaks = Vec::new();
+        let mut summits = Vec::new();
         for &width in WIDTHS.iter().rev().filter(|&&width| width <= 1 << self.grid.widths) {
-            let afresh = self.climb(Shift::default(), width);
-            let led = self.climb(shift, width);
+            let afresh = self.climb(Shift::default(), width, !is_straight);
+            let led = self.climb(shift, width, !is_straight);
             shift = if led.height > afresh.height { led.shift } else { afresh.shift };
-            let excess: f32 = self.excesses(&self.powers, shift, width).sum();
-            peaks.push(Peak { shift, width, height: excess / (width as f32).sqrt() });
+            summits.push(Summit {
+                shift,
+                width,
+                height: self.total_excess(shift, width) / (width as f32).sqrt(),
+            });
         }
         let better =
-            |narrow: Peak, wide: Peak| if wide.height > WIDER * narrow.height { wide } else { narrow };
-        peaks.into_iter().rev().reduce(better).expect("a width of one bin is always tried")
+            |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
+        let best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
+        if is_straight { self.bent_if_better(best) } else { best }
+    }
+
+    /// A bend may be what has made the best straight line wide, so the bent one may be narrower.
+    fn bent_if_better(&self, straight: Summit) -> Summit {
+        let rows = self.rows_within().count();
+        let merit = |summit: &Summit| {
+            let terms = (rows * summit.width * self.grid.polarisations) as f64;
+            evidence(terms, self.total_excess(summit.shift, summit.width).into())
+        };
+        let mut best = straight;
+        let mut least_merit = merit(&straight) + KNOT_COST;
+        let mut shift = straight.shift;
+        for &width in WIDTHS.iter().rev().filter(|&&width| width <= straight.width) {
+            let bent = self.climb(shift, width, true);
+            shift = bent.shift;
+            let is_sharp_enough = self.total_excess(shift, width) / (width as f32).sqrt() >= straight.height;
+            if rows > 3
+                && shift.bulge.abs() >= LEAST_BEND_BINS * width as f64
+                && is_sharp_enough
+                && merit(&bent) > least_merit
+            {
+                least_merit = merit(&bent);
+                best = bent;
+            }
+        }
+        best
     }
 
     /// Takes ever smaller steps uphill, in the tempered powers.
-    fn climb(&self, start: Shift, width: usize) -> Peak {
-        const DIRECTIONS: [[f64; 2]; 8] = [
-            [1.0, 1.0],
-            [-1.0, -1.0],
-            [1.0, -1.0],
-            [-1.0, 1.0],
-            [1.0, 0.0],
-            [-1.0, 0.0],
-            [0.0, 1.0],
-            [0.0, -1.0],
-        ];
-        let at =
-            |shift: Shift| Peak { shift, width, height: self.excesses(&self.tempered, shift, width).sum() };
+    fn climb(&self, start: Shift, width: usize, may_bend: bool) -> Summit {
+        // The last of them leaves the mean where it is.
+        const DIRECTIONS: [[f64; 3]; 5] =
+            [[1.0, 1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [-1.0, -1.0, 1.5]];
+        let directions = &DIRECTIONS[..if may_bend { 5 } else { 4 }];
+        let at = |shift: Shift| {
+            let height = self.rows_within().map(|row| self.excess(row, &row.tempered, shift, width)).sum();
+            Summit { shift, width, height }
+        };
         let mut top = at(start);
         let mut step = width as f64 / 2.0;
         while step >= FINEST_STEP_BINS * width as f64 {
             let from = top.shift;
-            for [first, last] in DIRECTIONS {
-                let shift = Shift { first: from.first + first * step, last: from.last + last * step };
-                if !self.allows(shift) {
-                    continue;
-                }
-                let next = at(shift);
-                if next.height > top.height {
-                    top = next;
+            for [first, last, bulge] in directions {
+                for step in [step, -step] {
+                    let shift = Shift {
+                        first: from.first + first * step,
+                        last: from.last + last * step,
+                        bulge: from.bulge + bulge * step,
+                    };
+                    if self.allows(shift, width) {
+                        top = std::cmp::max_by(at(shift), top, |a, b| a.height.total_cmp(&b.height));
+                    }
                 }
             }
             if top.shift == from {
@@ -169,44 +294,37 @@ impl Profiles {
         top
     }
 
-    fn allows(&self, shift: Shift) -> bool {
-        let furthest = (self.powers[0].len() / POINTS_PER_BIN / 2) as f64;
-        // The drift of a wide line is so ill defined that it could stray far beyond what was searched.
-        let searched = 1.5 * self.grid.max_drift_bins() + (self.grid.spectra as f64).recip();
-        let steepest = self.track.drift.abs().max(searched);
-        shift.first.abs().max(shift.last.abs()) <= furthest && self.drift_after(shift).abs() <= steepest
+    fn allows(&self, shift: Shift, width: usize) -> bool {
+        let furthest = self.bins_each_side as f64 - width as f64 / 2.0;
+        // The drift of a brief or wide line is so ill defined that it could stray far beyond what was searched.
+        let old_drift = self.curve.drift_at(self.curve.middle());
+        let drift = old_drift + (shift.last - shift.first) / self.curve.duration();
+        let steepest = 1.5 * self.grid.max_drift_bins().max(old_drift.abs()) + self.curve.duration().recip();
+        [-1.0, 0.0, 1.0].iter().all(|&position| shift.at(position).abs() <= furthest)
+            && drift.abs() <= steepest
     }
 
-    fn drift_after(&self, shift: Shift) -> f64 {
-        self.track.drift + (shift.last - shift.first) / self.grid.spectra as f64
+    fn rows_within(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.position.abs() <= 1.0)
     }
 
-    /// How far each spectrum's power is above the noise's, in `width` bins about the shifted track.
-    fn excesses(&self, profiles: &[Vec<f32>], shift: Shift, width: usize) -> impl Iterator<Item = f32> {
-        let change = (shift.last - shift.first) / self.grid.spectra as f64;
-        let noise = self.grid.polarisations as f32;
-        profiles.iter().zip(&self.centres).enumerate().map(move |(spectrum, (profile, centre))| {
-            let bins = shift.first + change * (spectrum as f64 + 0.5) - (width - 1) as f64 / 2.0;
-            let lowest = (centre + bins * POINTS_PER_BIN as f64).max(0.0);
-            let fraction = (lowest - lowest as usize as f64) as f32;
-            let pairs = profile.windows(2).skip(lowest as usize).step_by(POINTS_PER_BIN).take(width);
-            pairs.map(|pair| pair[0] + (pair[1] - pair[0]) * fraction - noise).sum()
-        })
+    fn total_excess(&self, shift: Shift, width: usize) -> f32 {
+        self.rows_within().map(|row| self.excess(row, &row.powers, shift, width)).sum()
     }
-}
 
-/// The share of the spectra in which a tone is on, from how much its excesses vary. Each adds up `terms` powers.
-fn duty(excesses: &[f64], mean: f64, terms: usize) -> f64 {
-    let count = excesses.len() as f64;
-    let variance = excesses.iter().map(|excess| (excess - mean).powi(2)).sum::<f64>() / count;
-    // Noise gives a steady tone this variance, give or take three standard deviations.
-    let steady_variance = (terms as f64 + 2.0 * mean) * (1.0 + 3.0 * (5.0 / count).sqrt());
-    mean * mean / (mean * mean + (variance - steady_variance).max(0.0))
-}
-
-/// The middle of the time for which a tone is on, in spectra.
-fn middle(excesses: &[f64]) -> f64 {
-    let weights: Vec<f64> = excesses.iter().map(|excess| excess.max(LEAST_EXCESS).powi(2)).collect();
-    let moment: f64 = weights.iter().enumerate().map(|(at, weight)| weight * (at as f64 + 0.5)).sum();
-    moment / weights.iter().sum::<f64>()
+    /// How far a row's power is above the noise's, in `width` bins about the shifted curve. It is 0 beyond the row's ends.
+    fn excess(&self, row: &Row, powers: &[f32], shift: Shift, width: usize) -> f32 {
+        let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width - 1) as f64 / 2.0;
+        let lowest = lowest_bin * POINTS_PER_BIN as f64;
+        let first = lowest as usize;
+        let Some(points) =
+            powers.get(first..first + (width - 1) * POINTS_PER_BIN + 2).filter(|_| lowest >= 0.0)
+        else {
+            return 0.0;
+        };
+        let fraction = (lowest - first as f64) as f32;
+        let sum: f32 =
+            points.chunks(POINTS_PER_BIN).map(|near| near[0] + (near[1] - near[0]) * fraction).sum();
+        sum - (width * self.grid.polarisations) as f32
+    }
 }

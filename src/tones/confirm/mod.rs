@@ -1,20 +1,27 @@
-//! Decides which of a back end's high scores are tones, and describes them.
+//! Follows each signal from where it was noticed, and describes it.
 //!
-//! The host works out the [best track](best_track) of each block that may hold a hit. A track that does not owe its
-//! score to a better one is [fitted](fit) and [accepted](accept), and gets a [`notch`], within which it is to be taken
-//! out. All of that asks a subband only for its [`powers`] along a track.
+//! A signal is noticed as one of the [`peaks`] of single spectra, or as the [best track](best_track) of a block that a
+//! back end has given a high score. From there it is [followed](follow), whatever its shape, and a track is
+//! [fitted](fit) and [measured](measure). The mean [`profile`] along that track shows its skirt and its other lines. All
+//! that it takes up is its [`notch`], within which it is to be taken out. A [`round`] does this for the strongest first.
+//!
+//! All of that asks a subband only for its [`powers`]. Times are counted in spectra, and frequencies in bins.
 
-mod accept;
 mod best_track;
 mod detection;
 mod fit;
-mod flank;
-mod line;
+mod follow;
+mod measure;
 mod notch;
+mod peaks;
 mod powers;
+mod predictor;
+mod profile;
+mod round;
 
-pub(super) use accept::accept;
 pub(super) use best_track::{BestTrack, TrackFinder};
 pub(super) use detection::{Axes, Detection};
 pub(super) use notch::{Notch, grown};
-pub(super) use powers::{Corridor, Noise, Powers};
+pub(super) use peaks::{Overview, Peak, peaks_in};
+pub(super) use powers::{Noise, Powers, Strip};
+pub(super) use round::Round;

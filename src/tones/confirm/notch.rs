@@ -3,89 +3,103 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use super::fit::Fit;
-use super::flank::{Flank, HOT};
-use super::line::{LOBE_BINS, Line};
-use super::powers::{Noise, Powers};
+use super::powers::{LOBE_BINS, Powers};
+use crate::sky::Curve;
 use crate::tones::grid::Grid;
 
 /// A notch grows while its next few bins have this many times the noise's power.
 const WARM: f32 = 3.0;
 const WARM_BINS: i64 = 4;
+/// A line is measured only where another signal lends it under this share of its power.
+const LENT_SHARE: f64 = 0.05;
 
 /// What is to be taken out of a subband. The spectrum is a circle, and its bins are counted on past either end.
 pub(in crate::tones) struct Notch {
-    /// For each spectrum, the bins about the line, and then those of a signal that has wandered off it.
+    /// `bins[spectrum]`, from the lowest up.
     pub bins: Vec<Vec<Range<i64>>>,
-    /// The bins that it moves in one spectrum.
-    pub drift: f64,
-    /// For how many bins on each side its sidelobes are above the noise.
-    pub(super) sidelobes: f64,
+    /// The bins that it moves in each spectrum.
+    pub drifts: Vec<f64>,
+    /// The power that its strongest line shows in one spectrum. A mask has none.
+    pub(super) power: f64,
+}
+
+/// The other signals, by which a line is hidden at times.
+pub(super) struct Obstacles<'a> {
+    /// What earlier rounds have replaced by noise.
+    pub taken_out: &'a [Notch],
+    /// What is still there, with its sidelobes.
+    pub present: Vec<Notch>,
+    pub false_sidebands: &'a [f32],
 }
 
 impl Notch {
     /// The same bins in every spectrum.
-    pub fn mask(grid: &Grid, bins: Range<i64>) -> Self {
-        Self { bins: vec![vec![bins]; grid.spectra], drift: 0.0, sidelobes: 0.0 }
+    pub fn steady(grid: &Grid, bins: Vec<Range<i64>>) -> Self {
+        Self { bins: vec![bins; grid.spectra], drifts: vec![0.0; grid.spectra], power: 0.0 }
     }
 
-    /// Covers a line with all that is strong beside it. A strong signal is followed where it leaves the line.
-    pub(super) fn around(fit: Fit, powers: &impl Powers) -> Self {
-        let line = fit.line;
-        let spectra = 0..powers.grid().spectra;
-        let [below, above] = Flank::both(powers, line).map(Flank::skirt_bins);
-        let with_skirts = |spectrum: usize| {
-            let core = line.core(spectrum);
-            vec![grown_in(powers, spectrum, core.start - below..core.end + above)]
-        };
-        let mut notch = Self {
-            bins: spectra.clone().map(with_skirts).collect(),
-            drift: line.track.drift,
-            sidelobes: (fit.power / fit.duty).sqrt() / PI,
-        };
-        let step = line.track.drift as i64;
-        notch.follow(powers, line, spectra.clone(), step);
-        notch.follow(powers, line, spectra.rev(), -step);
+    /// Covers these bands about a curve, which are in bins and in order, with all that is strong beside them.
+    pub(super) fn along(curve: &Curve, bands: &[Range<f64>], power: f64, powers: &impl Powers) -> Self {
+        let grid = powers.grid();
+        let mut notch = Self { power, ..Self::steady(grid, Vec::new()) };
+        let span = curve.span();
+        // A line may have begun within the spectrum before its span.
+        for spectrum in (span.start - 1.0) as usize..(span.end as usize + 1).min(grid.spectra) {
+            let [low, high] = curve.swept(spectrum as f64..spectrum as f64 + 1.0);
+            let own = &mut notch.bins[spectrum];
+            for band in bands {
+                let start = ((low + band.start - LOBE_BINS).round() as i64).max(0);
+                let end = ((high + band.end + LOBE_BINS).round() as i64 + 1).min(grid.length as i64);
+                if start >= end || own.last().is_some_and(|last| end <= last.end) {
+                    continue;
+                }
+                let mut bins = grown(start..end, grid.length, |bin| powers.in_bin(spectrum, bin));
+                while let Some(last) = own.pop_if(|last| last.end + WARM_BINS >= bins.start) {
+                    bins.start = bins.start.min(last.start);
+                }
+                own.push(bins);
+            }
+            notch.drifts[spectrum] = curve.drift_at(spectrum as f64 + 0.5);
+        }
         notch
     }
 
-    /// Adds the bins of a strong signal that has left the line. The line moves by `step` from each spectrum to the next.
-    fn follow(&mut self, powers: &impl Powers, line: Line, spectra: impl Iterator<Item = usize>, step: i64) {
-        let mut last_seen: Option<Range<i64>> = None;
-        for spectrum in spectra {
-            if hot_peak(powers, spectrum, line.core(spectrum)).is_some() {
-                last_seen = Some(self.bins[spectrum][0].clone());
-                continue;
-            }
-            let Some(last) = last_seen.take() else { continue };
-            let slack = (last.end - last.start) / 2 + 4;
-            let ahead = last.start + step - slack..last.end + step + slack;
-            if let Some(peak) = hot_peak(powers, spectrum, ahead) {
-                let bins = grown_in(powers, spectrum, peak - LOBE_BINS..peak + LOBE_BINS + 1);
-                self.bins[spectrum].push(bins.clone());
-                last_seen = Some(bins);
-            }
-        }
+    pub fn is_mask(&self) -> bool {
+        self.power == 0.0
     }
 
-    /// Whether a bin is within `margin` bins of the notch, in a spectrum of `length` bins.
-    pub(super) fn is_near(&self, spectrum: usize, bin: f64, margin: f64, length: usize) -> bool {
-        self.bins[spectrum].iter().any(|bins| {
-            let above_lowest = (bin - bins.start as f64 + margin).rem_euclid(length as f64);
-            above_lowest < (bins.end - bins.start) as f64 + 2.0 * margin
+    /// How many bins lie between it and this one. It is infinite in a spectrum in which it has none.
+    pub(super) fn distance(&self, spectrum: usize, bin: f64) -> f64 {
+        let distance =
+            |bins: &Range<i64>| (bins.start as f64 - bin).max(bin - (bins.end - 1) as f64).max(0.0);
+        self.bins[spectrum].iter().map(distance).fold(f64::INFINITY, f64::min)
+    }
+}
+
+impl Obstacles<'_> {
+    /// Whether a line of this power can be measured at this bin. Its spectra are `shortening` times shorter than the grid's,
+    /// but its place is given in the grid's.
+    pub fn is_clear(&self, spectrum: usize, bin: f64, power: f64, shortening: usize) -> bool {
+        let scale = shortening as f64;
+        let is_beyond_sidelobes = |notch: &Notch| {
+            let sidelobes = (notch.power / scale / (LENT_SHARE * power)).sqrt() / PI;
+            notch.distance(spectrum, bin) > scale * (sidelobes + LOBE_BINS) - LOBE_BINS
+        };
+        self.taken_out.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
+            && self.present.iter().all(is_beyond_sidelobes)
+    }
+
+    pub fn leave_clear(&self, curve: &Curve, spectrum: usize, power: f64) -> bool {
+        self.is_clear(spectrum, curve.at(spectrum as f64 + 0.5), power.max(1.0), 1)
+    }
+
+    /// Whether a line of this power here may be only a false sideband of a signal that is still there.
+    pub fn may_be_sideband(&self, spectrum: usize, bin: f64, power: f64) -> bool {
+        self.present.iter().any(|notch| {
+            let share = self.false_sidebands.get(notch.distance(spectrum, bin) as usize);
+            share.is_some_and(|&share| 4.0 * f64::from(share) * notch.power > power)
         })
     }
-}
-
-/// The strongest of these bins, if it surely holds a signal.
-fn hot_peak(powers: &impl Powers, spectrum: usize, bins: Range<i64>) -> Option<i64> {
-    let measured = bins.map(|bin| (bin, powers.in_bin(spectrum, bin, Noise::Typical)));
-    let (peak, power) = measured.max_by(|a, b| a.1.total_cmp(&b.1))?;
-    (power > HOT).then_some(peak)
-}
-
-fn grown_in(powers: &impl Powers, spectrum: usize, bins: Range<i64>) -> Range<i64> {
-    grown(bins, powers.grid().length, |bin| powers.in_bin(spectrum, bin, Noise::Typical))
 }
 
 /// Widens a range of bins until the powers beside it are those of noise, whose mean is 1.
@@ -97,7 +111,7 @@ pub(in crate::tones) fn grown(bins: Range<i64>, length: usize, power: impl Fn(i6
             sum > WARM * WARM_BINS as f32
         };
         let warm = (0..room).take_while(is_warm).count() as i64;
-        if warm > 0 { (warm + LOBE_BINS).min(room) } else { 0 }
+        if warm > 0 { (warm + LOBE_BINS as i64).min(room) } else { 0 }
     };
     bins.start - growth(bins.start - 1, -1)..bins.end + growth(bins.end, 1)
 }

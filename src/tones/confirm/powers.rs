@@ -1,30 +1,47 @@
 //! What confirming asks of a subband.
 
+use std::ops::Range;
+
+use crate::sky::Curve;
 use crate::tones::grid::Grid;
+
+/// The bins that a tone takes up on each side, under a Hann window.
+pub(super) const LOBE_BINS: f64 = 2.0;
 
 /// A subband's powers in time and frequency, as multiples of the noise's. A spectrum is a circle, so any bin will do.
 pub(in crate::tones) trait Powers: Sync {
     fn grid(&self) -> &Grid;
 
-    /// The powers in a corridor, one spectrum after another, with the polarisations added.
-    fn along(&self, corridor: Corridor) -> impl Iterator<Item = Vec<f32>>;
+    /// The powers in a strip of one spectrum, with these polarisations added.
+    fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32>;
 
-    /// One bin's power, as the mean of the polarisations. It is measured under a window, which keeps a carrier to a few
-    /// bins.
-    fn in_bin(&self, spectrum: usize, bin: i64, noise: Noise) -> f32;
+    /// One bin's power over the typical noise, as the mean of the polarisations. It is measured under a window, which
+    /// keeps a carrier to a few bins.
+    fn in_bin(&self, spectrum: usize, bin: i64) -> f32;
+
+    /// The same for every bin of a spectrum.
+    fn row(&self, spectrum: usize) -> Vec<f32>;
+
+    /// The power that a tone shows here if its true power is 1. That is less where samples were lost or turned down.
+    fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64;
+
+    /// A gain that changes with time gives every tone sidebands. This is the most power that they have at each number of
+    /// bins from it or further, over its own. It is empty if the gain is steady.
+    fn false_sidebands(&self) -> &[f32];
 }
 
-/// The bins about a track, with its drift taken out. A tone is at the frequency that it has at a spectrum's start.
-pub(in crate::tones) struct Corridor {
-    /// The bins that the track moves in one spectrum.
+/// Neighbouring *points* of a spectrum that has been dechirped and padded.
+#[derive(Clone, Copy)]
+pub(in crate::tones) struct Strip {
+    /// The bins that a tone moves in one spectrum, if it is to be sharp.
     pub drift: f64,
-    /// How many bins wide it is.
-    pub bins: usize,
-    /// How many *points* are wanted in each bin. It is a power of two.
+    /// The bin at which such a tone starts the spectrum, if it is on the first point.
+    pub lowest_bin: f64,
+    pub points: usize,
+    /// It is a power of two.
     pub points_per_bin: usize,
-    /// Its first point in each spectrum, counted from the subband's base.
-    pub first_points: Vec<i64>,
     pub noise: Noise,
+    pub is_windowed: bool,
 }
 
 /// The noise that a power is measured against.
@@ -34,4 +51,41 @@ pub(in crate::tones) enum Noise {
     Local,
     /// That of its spectrum as a whole, which a strong signal does not raise.
     Typical,
+}
+
+impl Strip {
+    /// The strip whose middle point is a tone that passes `bin` half-way through the spectrum.
+    pub fn about(bin: f64, drift: f64, bins_each_side: usize, points_per_bin: usize) -> Self {
+        Self {
+            drift,
+            lowest_bin: bin - drift / 2.0 - bins_each_side as f64,
+            points: 2 * bins_each_side * points_per_bin + 1,
+            points_per_bin,
+            noise: Noise::Typical,
+            is_windowed: false,
+        }
+    }
+
+    /// The same for a tone on a curve.
+    pub fn along(curve: &Curve, spectrum: usize, bins_each_side: usize, points_per_bin: usize) -> Self {
+        let time = spectrum as f64 + 0.5;
+        Self::about(curve.at(time), curve.drift_at(time), bins_each_side, points_per_bin)
+    }
+}
+
+/// How much a sum of powers says for a signal and against noise, as the log of the ratio of their likelihoods.
+pub(super) fn evidence(terms: f64, excess: f64) -> f64 {
+    if excess > 0.0 { excess - terms * libm::log1p(excess / terms) } else { 0.0 }
+}
+
+/// One over the variance of a line's place in one spectrum and polarisation, where it has this power in this many bins.
+pub(super) fn place_weight(power: f64, width: usize) -> f64 {
+    /// A pure tone reaches the Cramér–Rao bound, which is 2π²/3 times its power.
+    const PURE: f64 = 6.58;
+    let width = width as f64;
+    let in_bin = power.max(0.0) / width;
+    let from_noise = PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5);
+    // However strong a wide line is, its own speckle moves it. A narrow one is moved by the errors of interpolation.
+    let least_variance = if width > 1.0 { width / 12.0 } else { 0.03 * 0.03 };
+    from_noise / (1.0 + from_noise * least_variance)
 }

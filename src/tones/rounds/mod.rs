@@ -1,14 +1,16 @@
-//! Finds the tones of one subband, strongest first.
+//! Finds the signals of one subband, strongest first.
 //!
-//! In a *round*, a back end *screens* the subband: it gives the highest score of each block of tracks. The host confirms
-//! the leading ones. They are taken out, and the next round looks at what they hid.
+//! The search for faint tones assumes steady, white noise, so [cleaning](clean) first makes that true. Then, in a
+//! *round*, a back end *screens* the subband: it gives the highest score of each block of tracks. The host confirms the
+//! leading ones. They are taken out, and the next round looks at what they hid.
 
 mod audit;
+mod clean;
 mod screened;
 
 use rayon::ThreadPool;
 
-use super::confirm::{BestTrack, Detection, Notch, Powers, TrackFinder, accept};
+use super::confirm::{BestTrack, Detection, Notch, Powers, Round, TrackFinder};
 use super::grid::TrackBlock;
 use super::watch::Watch;
 use crate::error::Error;
@@ -16,6 +18,8 @@ use audit::RELATIVE_TOLERANCE;
 use screened::Screened;
 
 const MAX_ROUNDS: u64 = 16;
+/// A subband with more signals than this is crowded.
+const MAX_SIGNALS: usize = 600;
 /// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes.
 const ROUND_SHARE: f32 = 1.0 / 3.0;
 /// Under this score a tone does not move the levels, so taking it out changes nothing at other chirp rates.
@@ -23,7 +27,7 @@ const FAINT_SCORE: f32 = 40.0;
 
 /// What the rounds ask of a subband, whatever it is made of.
 pub(super) trait Subband {
-    type Powers: Powers;
+    type Powers: Powers + Send;
 
     /// The back end's highest score in each of the [blocks](super::grid::Grid::blocks_of) of these chirp rates.
     fn screen(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error>;
@@ -31,10 +35,22 @@ pub(super) trait Subband {
     /// The same from the CPU back end, for checking a device.
     fn screen_on_cpu(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error>;
 
-    fn powers(&mut self) -> Result<Self::Powers, Error>;
+    /// Whether it is known to have no strong signal, and noise that is steady.
+    fn is_quiet(&self) -> bool;
+
+    /// How many times shorter than the grid's its spectra can be made, apart from 1.
+    fn shortenings(&self) -> Vec<usize>;
+
+    fn powers(&mut self, shortening: usize) -> Result<Self::Powers, Error>;
 
     /// Puts noise in the place of all that lies in these notches. `seed` chooses the noise.
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error>;
+
+    /// Divides the power in each bin by these humps.
+    fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error>;
+
+    /// Makes the noise steady, and says whether it had to.
+    fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error>;
 }
 
 /// How far the back end's scores are checked against the host's.
@@ -51,60 +67,85 @@ pub(super) enum Checking {
 #[derive(Default)]
 pub(super) struct Findings {
     pub detections: Vec<Detection>,
+    /// All that has been replaced by noise.
+    pub taken_out: Vec<Notch>,
     /// The rounds ran out before the tones did.
     pub is_crowded: bool,
 }
 
 /// The search of one subband.
 pub(super) struct Rounds<'a, S> {
-    pub subband: S,
+    pub subband: &'a mut S,
     pub finder: &'a TrackFinder,
     pub checking: Checking,
     /// Chooses the noise that replaces signals, and the blocks that are checked.
     pub seed: u64,
     pub pool: &'a ThreadPool,
     pub watch: &'a Watch<'a>,
+    /// What has been found so far.
+    pub findings: Findings,
 }
 
 impl<S: Subband> Rounds<'_, S> {
-    /// `masks` are taken out before the first round.
+    /// `masks` are taken out first.
     pub fn run(mut self, masks: Vec<Notch>) -> Result<Findings, Error> {
         let TrackFinder { grid, scores, .. } = self.finder;
-        let mut findings = Findings::default();
+        self.take_out(masks)?;
+        let mut is_clean = !self.subband.is_quiet();
+        if is_clean {
+            self.clean()?;
+        }
         let mut rates: Vec<i32> = grid.rates().collect();
-        let mut taken_out = Vec::new();
-        let mut to_take_out = masks;
         for round in 0..MAX_ROUNDS {
-            if !to_take_out.is_empty() {
-                self.subband.take_out(&to_take_out, self.seed ^ (round << 56))?;
-                taken_out.append(&mut to_take_out);
+            if self.findings.is_crowded {
+                return Ok(self.findings);
             }
             let screened = Screened::new(grid, &rates, self.subband.screen(&rates)?);
             let to_check = self.blocks_to_check(&screened, round);
-            let Some(top) = screened.best_above(&self.least_scores(0.0)) else {
-                if !to_check.is_empty() {
-                    let powers = self.subband.powers()?;
-                    self.best_tracks(&powers, &to_check, &screened)?;
-                }
-                return Ok(findings);
-            };
-            let powers = self.subband.powers()?;
+            let top = screened.best_above(&self.least_scores(0.0));
+            if top.is_none() && to_check.is_empty() {
+                return Ok(self.findings);
+            }
+            let powers = self.subband.powers(1)?;
             self.best_tracks(&powers, &to_check, &screened)?;
+            let Some(top) = top else { return Ok(self.findings) };
             let tracks = self.leading_tracks(&powers, top, &screened)?;
+            if tracks.is_empty() {
+                return Ok(self.findings);
+            }
+            // A subband that seemed quiet may hold a hump or a ridge after all.
+            if !std::mem::replace(&mut is_clean, true) && self.clean()? {
+                continue;
+            }
 
             let faint = FAINT_SCORE.min(scores.thresholds[0] / ROUND_SHARE);
             if tracks.iter().all(|track| track.score < faint) {
                 rates.retain(|&rate| tracks.iter().any(|track| track.block.rate == rate));
             }
-            let accepted =
-                self.watch.time("fit", || accept(&powers, scores, &tracks, &taken_out, self.watch))?;
-            findings.detections.extend(accepted.detections);
-            to_take_out = accepted.notches;
-            if to_take_out.is_empty() {
-                return Ok(findings);
+            let mut round = Round::new(&powers, scores, &self.findings.taken_out);
+            for track in tracks.iter().take(MAX_SIGNALS) {
+                self.watch.check()?;
+                self.watch.time("fit", || round.add_track(track));
             }
+            let (detections, notches) = round.finish();
+            drop(powers);
+            self.findings.detections.extend(detections);
+            self.take_out(notches)?;
         }
-        Ok(Findings { is_crowded: true, ..findings })
+        Ok(Findings { is_crowded: true, ..self.findings })
+    }
+
+    fn take_out(&mut self, mut notches: Vec<Notch>) -> Result<(), Error> {
+        if !notches.is_empty() {
+            self.subband.take_out(&notches, self.next_seed())?;
+            self.findings.taken_out.append(&mut notches);
+            self.findings.is_crowded |= self.findings.taken_out.len() > MAX_SIGNALS;
+        }
+        Ok(())
+    }
+
+    fn next_seed(&self) -> u64 {
+        self.seed ^ ((self.findings.taken_out.len() as u64) << 48)
     }
 
     /// The blocks that the host works out only to check the back end.
@@ -143,15 +184,9 @@ impl<S: Subband> Rounds<'_, S> {
         let scores = &self.finder.scores;
         let floor = floor_of(&tracks);
         tracks.retain(|track| track.score >= floor.max(scores.thresholds[track.block.width]));
-        let mut ranked: Vec<(f32, BestTrack)> = tracks
-            .into_iter()
-            .map(|track| (scores.ln_chance(track.block.width, track.score), track))
-            .collect();
         let place = |track: &BestTrack| (track.block.width, track.block.rate, track.block.index);
-        ranked.sort_by(|(a_chance, a), (b_chance, b)| {
-            a_chance.total_cmp(b_chance).then(place(a).cmp(&place(b)))
-        });
-        Ok(ranked.into_iter().map(|(_, track)| track).collect())
+        tracks.sort_by(|a, b| a.ln_false_alarms.total_cmp(&b.ln_false_alarms).then(place(a).cmp(&place(b))));
+        Ok(tracks)
     }
 
     /// The host's best track of each block. Fails if a device's scores disagree with them.

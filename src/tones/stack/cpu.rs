@@ -9,6 +9,7 @@ use super::tree::{Layer, ROW_UNIT, Term, Tree};
 use crate::compute::cpu::simd::AlignedBuffer;
 use crate::error::Error;
 use crate::tones::grid::{BLOCK_CELLS, Grid, TrackBlock};
+use crate::tones::parts::Part;
 use crate::tones::scores::Scores;
 use crate::tones::watch::Watch;
 
@@ -59,9 +60,12 @@ impl CpuStack {
         let section = &self.layout.sections[block.width];
         let rows = Rows { cells: &map.cells[section.start + block.index * BLOCK_CELLS..], ..map };
         let cells = self.layout.grid.block_cells(block.width);
-        let highest_of = |tree| dispatch!(self.simd, simd => highest_sum(simd, tree, rows, cells, buffers));
-        let highest = section.trees.iter().map(highest_of).max().unwrap_or(0);
-        self.layout.score(&self.scores, block.width, highest.into())
+        let parts = &self.scores.parts;
+        let mut highest = vec![0; parts.len()];
+        for tree in &section.trees {
+            dispatch!(self.simd, simd => raise_highest(simd, tree, parts, rows, cells, buffers, &mut highest));
+        }
+        self.layout.score(&self.scores, block.width, highest.into_iter().map(u32::from))
     }
 }
 
@@ -74,11 +78,18 @@ impl LayerBuffers {
     }
 }
 
-/// The highest sum of the tracks that start in the first `cells` cells of a map.
+/// Raises each part's highest sum to that of the tracks that start in the first `cells` cells of a map.
 #[simd]
-fn highest_sum<S: Simd>(simd: S, tree: &Tree, map: Rows, cells: usize, buffers: &mut LayerBuffers) -> u16 {
+fn raise_highest<S: Simd>(
+    simd: S,
+    tree: &Tree,
+    parts: &[Part],
+    map: Rows,
+    cells: usize,
+    buffers: &mut LayerBuffers,
+    highest_of_parts: &mut [u16],
+) {
     let [mut below, mut above] = buffers.0.each_mut();
-    let mut highest = u16x32::splat(simd, 0);
     let mut previous: Option<&Layer> = None;
     for (depth, layer) in tree.layers.iter().enumerate() {
         let input = previous.map_or(map, |layer| {
@@ -88,15 +99,19 @@ fn highest_sum<S: Simd>(simd: S, tree: &Tree, map: Rows, cells: usize, buffers: 
         let stride = cells + layer.overhang;
         let output = above.prefix(layer.rows.len() * stride);
         if depth + 1 == tree.layers.len() {
-            for terms in &layer.rows {
-                add(
-                    simd,
-                    input,
-                    terms,
-                    output[..stride].as_chunks_mut().0,
-                    #[inline(always)]
-                    |sum, _| highest = highest.max(sum),
-                );
+            for (part, highest_of_part) in parts.iter().zip(&mut *highest_of_parts) {
+                let mut highest = u16x32::splat(simd, *highest_of_part);
+                for (_, terms) in tree.rows_of(part) {
+                    add(
+                        simd,
+                        input,
+                        terms,
+                        output[..stride].as_chunks_mut().0,
+                        #[inline(always)]
+                        |sum, _| highest = highest.max(sum),
+                    );
+                }
+                *highest_of_part = highest.as_slice().iter().copied().fold(0, u16::max);
             }
         } else {
             let shift = layer.shift;
@@ -114,7 +129,6 @@ fn highest_sum<S: Simd>(simd: S, tree: &Tree, map: Rows, cells: usize, buffers: 
         std::mem::swap(&mut below, &mut above);
         previous = Some(layer);
     }
-    highest.as_slice().iter().copied().max().unwrap_or(0)
 }
 
 /// Gives `take` each vector of a row's sums, with its place in `out`.

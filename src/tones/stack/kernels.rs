@@ -1,11 +1,11 @@
 //! The kernels that widen a map and add it up: their arguments, and their sources.
 
-use super::tree::RADIX;
 use crate::compute::opencl::arguments::{built_in_types, kernels, shared_structs};
 use crate::compute::opencl::buffer::{Input, Output};
 use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::tones::grid::BLOCK_CELLS;
+use crate::tones::parts::RADIX;
 
 /// The most work-items that make words side by side.
 pub(super) const WORD_THREADS: usize = 128;

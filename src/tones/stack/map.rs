@@ -49,13 +49,17 @@ impl MapLayout {
         self.sections.iter().map(|section| section.length).sum()
     }
 
-    /// The score that a tree's integer stands for.
-    pub fn score(&self, scores: &Scores, width: usize, integer: u32) -> f32 {
+    /// The score of a block, from the highest integer of each of its parts.
+    pub fn score(&self, scores: &Scores, width: usize, integers: impl Iterator<Item = u32>) -> f32 {
         let tree = &self.sections[width].trees[0];
         // A wider cell is the mean of two, rounded up.
         let rounded_up = 0.25 * (width * self.grid.spectra) as f64;
-        let cells = f64::from(integer) * tree.unit + tree.dropped - rounded_up;
-        scores.of_sum(width, cells * cell_power(scores, width))
+        let score_of = |(part, integer): (usize, u32)| {
+            let share = scores.parts[part].spectra.len() as f64 / self.grid.spectra as f64;
+            let cells = f64::from(integer) * tree.unit + share * (tree.dropped - rounded_up);
+            scores.of_sum(width, part, cells * cell_power(scores, width))
+        };
+        integers.enumerate().map(score_of).fold(f32::MIN, f32::max)
     }
 
     /// How far a back end's score of a faint track may be from the host's. It allows five standard deviations of the

@@ -1,5 +1,6 @@
 //! A map on a device, and the launches that widen it and add it up. That is done one *slice* of its words at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use crate::compute::opencl::compiler::CompiledKernel;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
 use crate::tones::grid::Grid;
+use crate::tones::parts::parts;
 
 /// The sizes of a device's buffers, in words.
 pub(in crate::tones) struct StackSizes {
@@ -35,8 +37,10 @@ pub(in crate::tones) struct DeviceStack {
 /// How one width is added up.
 struct Slicing {
     slice_words: usize,
-    /// Where each layer's rows start in `tree_rows`.
-    first_rows: Vec<usize>,
+    /// Where each layer below the root has its rows in `tree_rows`.
+    layers: Vec<Range<usize>>,
+    /// The same for each part of the root.
+    parts: Vec<Range<usize>>,
 }
 
 /// Where the highest sums of a width's blocks go.
@@ -85,13 +89,19 @@ impl DeviceStack {
             let longest = 1 << fitting.fold(usize::MAX, usize::min).ilog2();
             let slice_words = (layout.grid.cells(width) / CELLS_IN_WORD).min(longest);
             let mut stride = layout.row_length();
-            let mut first_rows = Vec::new();
-            for layer in layers {
-                first_rows.push(tree_rows.len());
+            let mut slicing = Slicing { slice_words, layers: Vec::new(), parts: Vec::new() };
+            for layer in &layers[..layers.len() - 1] {
+                let first = tree_rows.len();
                 tree_rows.extend(layer.rows.iter().map(|terms| tree_row(terms, stride)));
+                slicing.layers.push(first..tree_rows.len());
                 stride = slice_words + layer.overhang;
             }
-            slicings.push(Slicing { slice_words, first_rows });
+            for part in &parts(layout.grid.spectra) {
+                let first = tree_rows.len();
+                tree_rows.extend(section.trees[0].rows_of(part).map(|(_, terms)| tree_row(terms, stride)));
+                slicing.parts.push(first..tree_rows.len());
+            }
+            slicings.push(slicing);
         }
         let build = |kernel: &StackKernel| device.build(&kernel.source(&device.limits));
         Ok(Self {
@@ -104,10 +114,15 @@ impl DeviceStack {
         })
     }
 
-    /// Widens the map, adds it up, and leaves its blocks' highest sums in `highest`, from `first_block` on.
+    /// How many highest sums a map has: `[part][block]`.
+    pub fn sums_in_map(&self) -> usize {
+        self.slicings[0].parts.len() * self.layout.grid.blocks(0).count()
+    }
+
+    /// Widens the map, adds it up, and leaves its highest sums in `highest`, from `first_block` on.
     pub fn stack(&self, queue: &mut Queue, highest: &Buffer<u32>, first_block: usize) -> Result<(), Error> {
         let grid = &self.layout.grid;
-        assert!(first_block + grid.blocks(0).count() <= highest.capacity());
+        assert!(first_block + self.sums_in_map() <= highest.capacity());
         for width in 1..grid.widths {
             self.widen(queue, width)?;
         }
@@ -149,39 +164,38 @@ impl DeviceStack {
         let layers = &section.trees[0].layers;
         let mut below = &self.map;
         let mut start = section.start + first_word;
-        for (depth, layer) in layers.iter().enumerate() {
+        for (depth, (layer, rows)) in layers.iter().zip(&slicing.layers).enumerate() {
             let above = &self.scratch[depth % 2];
             let length = slicing.slice_words + layer.overhang;
-            let groups = [layer.rows.len().div_ceil(GROUP_ROWS), self.groups_for(length)];
-            if depth + 1 < layers.len() {
-                let stack = kernels::Stack {
-                    rows: self.tree_rows.input(),
-                    first_row: slicing.first_rows[depth] as u32,
-                    row_count: layer.rows.len() as u32,
-                    below: below.input(),
-                    start: start as u32,
-                    shift: layer.shift,
-                    length: length as u32,
-                    above: above.output(),
-                };
-                self.launch(queue, groups, stack)?;
-            } else {
-                let top = kernels::Top {
-                    rows: self.tree_rows.input(),
-                    first_row: slicing.first_rows[depth] as u32,
-                    row_count: layer.rows.len() as u32,
-                    below: below.input(),
-                    start: start as u32,
-                    length: length as u32,
-                    first_word: first_word as u32,
-                    words: self.words(width) as u32,
-                    first_block: destination.first_block as u32,
-                    highest: destination.highest.output(),
-                };
-                self.launch(queue, groups, top)?;
-            }
+            let stack = kernels::Stack {
+                rows: self.tree_rows.input(),
+                first_row: rows.start as u32,
+                row_count: rows.len() as u32,
+                below: below.input(),
+                start: start as u32,
+                shift: layer.shift,
+                length: length as u32,
+                above: above.output(),
+            };
+            self.launch(queue, [rows.len().div_ceil(GROUP_ROWS), self.groups_for(length)], stack)?;
             below = above;
             start = 0;
+        }
+        let blocks = self.layout.grid.blocks(0).count();
+        for (part, rows) in slicing.parts.iter().enumerate() {
+            let top = kernels::Top {
+                rows: self.tree_rows.input(),
+                first_row: rows.start as u32,
+                row_count: rows.len() as u32,
+                below: below.input(),
+                start: start as u32,
+                length: slicing.slice_words as u32,
+                first_word: first_word as u32,
+                words: self.words(width) as u32,
+                first_block: (destination.first_block + part * blocks) as u32,
+                highest: destination.highest.output(),
+            };
+            self.launch(queue, [rows.len().div_ceil(GROUP_ROWS), self.groups_for(slicing.slice_words)], top)?;
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! Finds the best path through one block of a map, in floats and plain code.
 
 use super::map::MapLayout;
+use super::tree::sums;
 use crate::tones::grid::Grid;
+use crate::tones::scores::Scores;
 
 const DRIFTS_IN_TREE: usize = 400;
 
@@ -9,14 +11,16 @@ pub(in crate::tones) struct PlainStack {
     pub layout: MapLayout,
 }
 
-/// The path with the highest sum.
+/// The path with the highest score.
 pub(in crate::tones) struct BestPath {
-    pub sum: f32,
+    pub score: f32,
+    /// The part of the integration in which it has that score.
+    pub part: usize,
     /// The cell of the block at which it starts.
     pub cell: usize,
     /// The cells that it moves from the first spectrum to the last.
     pub drift: i32,
-    /// What it takes from each spectrum.
+    /// What it takes from each spectrum of its part.
     pub values: Vec<f32>,
 }
 
@@ -32,28 +36,47 @@ impl PlainStack {
     }
 
     /// `narrow_rows` gives those cells for each spectrum.
-    pub fn best_path(&self, width: usize, narrow_rows: impl Iterator<Item = Vec<f32>>) -> BestPath {
+    pub fn best_path(
+        &self,
+        scores: &Scores,
+        width: usize,
+        narrow_rows: impl Iterator<Item = Vec<f32>>,
+    ) -> BestPath {
         let map: Vec<Vec<f32>> = narrow_rows.map(|cells| self.widened(cells, width)).collect();
-        let trees = &self.layout.sections[width].trees;
-        let mut highest = f32::MIN;
-        let mut best_tree = &trees[0];
-        let mut best_row = 0;
-        let mut cell = 0;
-        for tree in trees {
-            for (row, sums) in tree.sums(&map, self.layout.grid.block_cells(width)).iter().enumerate() {
-                // Unlike `any`, this fold is done in vectors.
-                let has_higher = sums.iter().fold(false, |found, &sum| found | (sum > highest));
-                if has_higher {
-                    highest = sums.iter().copied().fold(highest, f32::max);
-                    best_tree = tree;
-                    best_row = row;
-                    cell = sums.iter().position(|&sum| sum == highest).unwrap_or(0);
+        let cells = self.layout.grid.block_cells(width);
+        let mut best = BestPath { score: f32::MIN, part: 0, cell: 0, drift: 0, values: Vec::new() };
+        for tree in &self.layout.sections[width].trees {
+            let below = tree.below_root(&map, cells);
+            for (index, part) in scores.parts.iter().enumerate() {
+                for (row, terms) in tree.rows_of(part) {
+                    let sums = sums(&below, terms, cells);
+                    // Sums are not negative, so their bits are in the same order. Those are compared in vectors.
+                    let highest = f32::from_bits(sums.iter().map(|sum| sum.to_bits()).fold(0, u32::max));
+                    let score = scores.of_sum(width, index, highest.into());
+                    if score > best.score {
+                        let cell = sums.iter().position(|&sum| sum == highest).unwrap_or(0);
+                        best = BestPath {
+                            score,
+                            part: index,
+                            cell,
+                            drift: tree.drifts.start() + row as i32,
+                            ..best
+                        };
+                    }
                 }
             }
         }
-        let offsets = best_tree.path(best_row);
-        let values = map.iter().zip(offsets).map(|(cells, offset)| cells[cell + offset]).collect();
-        BestPath { sum: highest, cell, drift: best_tree.drifts.start() + best_row as i32, values }
+        best.values = self.values_along(&best, scores, width, &map);
+        best
+    }
+
+    fn values_along(&self, path: &BestPath, scores: &Scores, width: usize, map: &[Vec<f32>]) -> Vec<f32> {
+        let trees = &self.layout.sections[width].trees;
+        let tree =
+            trees.iter().find(|tree| tree.drifts.contains(&path.drift)).expect("a path is some tree's");
+        let offsets = tree.path((path.drift - tree.drifts.start()) as usize);
+        let spectra = scores.parts[path.part].spectra.clone();
+        spectra.map(|spectrum| map[spectrum][path.cell + offsets[spectrum]]).collect()
     }
 
     fn widened(&self, mut cells: Vec<f32>, width: usize) -> Vec<f32> {

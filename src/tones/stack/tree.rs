@@ -14,12 +14,11 @@
 //! ```
 
 use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
+use crate::tones::parts::{Node, Part, nodes};
 use crate::tones::scores::MAX_CELL;
 
-/// The most children that a node has.
-pub(in crate::tones) const RADIX: usize = 6;
 /// Rows are whole multiples of this many cells.
 pub(in crate::tones) const ROW_UNIT: usize = 32;
 
@@ -51,12 +50,6 @@ pub(in crate::tones) struct Tree {
     pub variance: f64,
 }
 
-struct Node {
-    /// Its children, among the nodes one depth down.
-    children: Range<usize>,
-    spectra: Range<usize>,
-}
-
 /// A row of sums that is needed.
 #[derive(Clone, Copy)]
 struct NeededRow {
@@ -76,8 +69,8 @@ impl Tree {
         let mut overhang = 0;
         for depth in (1..depths.len()).rev() {
             let pieces_of = |row: &NeededRow| row.pieces(&depths[depth][row.node], &depths[depth - 1]);
-            let sums: Vec<Vec<NeededRow>> = needed.iter().map(pieces_of).collect();
-            needed = distinct(sums.iter().flatten());
+            let pieces: Vec<Vec<NeededRow>> = needed.iter().map(pieces_of).collect();
+            needed = distinct(pieces.iter().flatten());
             if depth == 1 {
                 // These rows are the spectra themselves.
                 for row in &mut needed {
@@ -88,7 +81,7 @@ impl Tree {
                 let row = needed.partition_point(|other| other.key() < piece.key());
                 Term { row, offset: (piece.start - needed[row].start) as usize }
             };
-            let rows: Vec<Vec<Term>> = sums.iter().map(|pieces| pieces.iter().map(term).collect()).collect();
+            let rows: Vec<Vec<Term>> = pieces.iter().map(|own| own.iter().map(term).collect()).collect();
             let furthest = rows.iter().flatten().map(|term| term.offset).max().unwrap_or(0);
             layers.insert(0, Layer { rows, overhang, shift: 0 });
             overhang += furthest.next_multiple_of(ROW_UNIT);
@@ -137,29 +130,35 @@ impl Tree {
         terms.into_iter().map(|term| term.offset).collect()
     }
 
-    /// The plain form of the sums: `cells` of them for each drift.
-    pub fn sums(&self, spectra: &[Vec<f32>], cells: usize) -> Vec<Vec<f32>> {
-        let mut rows = self.layers[0].sums(spectra, cells);
-        for layer in &self.layers[1..] {
-            rows = layer.sums(&rows, cells);
+    /// The root's rows that a part has pieces of. Each is given by its index, with the terms that lie in the part.
+    pub fn rows_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = (usize, &'a [Term])> {
+        let root = &self.layers[self.layers.len() - 1];
+        let step = part.drift_step as i32;
+        let first = (-self.drifts.start()).rem_euclid(step) as usize;
+        let rows = root.rows.iter().enumerate().skip(first).step_by(part.drift_step);
+        rows.map(|(row, terms)| (row, &terms[part.children.clone()]))
+    }
+
+    /// The plain form of the rows below the root, for `cells` sums of each drift.
+    pub fn below_root(&self, spectra: &[Vec<f32>], cells: usize) -> Vec<Vec<f32>> {
+        let mut rows: Option<Vec<Vec<f32>>> = None;
+        for layer in &self.layers[..self.layers.len() - 1] {
+            let below = rows.as_deref().unwrap_or(spectra);
+            rows = Some(layer.rows.iter().map(|terms| sums(below, terms, cells + layer.overhang)).collect());
         }
-        rows
+        rows.unwrap_or_else(|| spectra.to_vec())
     }
 }
 
-impl Layer {
-    fn sums(&self, below: &[Vec<f32>], cells: usize) -> Vec<Vec<f32>> {
-        let row = |terms: &Vec<Term>| {
-            let mut sums = vec![0.0; cells + self.overhang];
-            for term in terms {
-                for (sum, value) in sums.iter_mut().zip(&below[term.row][term.offset..]) {
-                    *sum += value;
-                }
-            }
-            sums
-        };
-        self.rows.iter().map(row).collect()
+/// The plain form of one row.
+pub(super) fn sums(below: &[Vec<f32>], terms: &[Term], cells: usize) -> Vec<f32> {
+    let mut sums = vec![0.0; cells];
+    for term in terms {
+        for (sum, value) in sums.iter_mut().zip(&below[term.row][term.offset..]) {
+            *sum += value;
+        }
     }
+    sums
 }
 
 impl NeededRow {
@@ -195,27 +194,10 @@ fn distinct<'a>(rows: impl Iterator<Item = &'a NeededRow>) -> Vec<NeededRow> {
     by_key.into_values().collect()
 }
 
-/// The nodes at each depth, from single spectra up to the root. There are at least two spectra.
-fn nodes(spectra: usize) -> Vec<Vec<Node>> {
-    let leaf = |spectrum: usize| Node { children: 0..0, spectra: spectrum..spectrum + 1 };
-    let mut depths: Vec<Vec<Node>> = vec![(0..spectra).map(leaf).collect()];
-    for depths_left in (1..=(spectra - 1).ilog(RADIX) + 1).rev() {
-        let below = &depths[depths.len() - 1];
-        let radix = (1..=RADIX).find(|radix| radix.pow(depths_left) >= below.len()).unwrap_or(RADIX);
-        let count = below.len().div_ceil(radix);
-        let node = |node: usize| {
-            let children = below.len() * node / count..below.len() * (node + 1) / count;
-            let spectra = below[children.start].spectra.start..below[children.end - 1].spectra.end;
-            Node { children, spectra }
-        };
-        depths.push((0..count).map(node).collect());
-    }
-    depths
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tones::parts::parts;
 
     #[test]
     fn each_sum_is_that_of_a_path_near_its_straight_line_for_any_number_of_spectra() {
@@ -226,7 +208,7 @@ mod tests {
                 let value = |spectrum: usize, cell: usize| ((spectrum * 31 + cell * cell) % 101) as f32;
                 let row =
                     |spectrum| (0..ROW_UNIT + tree.overhang).map(|cell| value(spectrum, cell)).collect();
-                let sums = tree.sums(&Vec::from_iter((0..spectra).map(row)), ROW_UNIT);
+                let below = tree.below_root(&Vec::from_iter((0..spectra).map(row)), ROW_UNIT);
                 for (row, drift) in tree.drifts.clone().enumerate() {
                     let path = tree.path(row);
                     assert_eq!(path, whole.path((drift + reach as i32) as usize));
@@ -234,10 +216,15 @@ mod tests {
                         let line = reach as f64 + f64::from(drift) * spectrum as f64 / (spectra - 1) as f64;
                         assert!((cell as f64 - line).abs() <= 0.5 * tree.layers.len() as f64);
                     }
-                    let along = |start| {
-                        path.iter().enumerate().map(|(at, cell)| value(at, cell + start)).sum::<f32>()
-                    };
-                    assert_eq!(sums[row], Vec::from_iter((0..ROW_UNIT).map(along)));
+                }
+                for part in &parts(spectra) {
+                    for (row, terms) in tree.rows_of(part) {
+                        assert_eq!((tree.drifts.start() + row as i32) % part.drift_step as i32, 0);
+                        let path = tree.path(row);
+                        let along =
+                            |start| part.spectra.clone().map(|at| value(at, path[at] + start)).sum::<f32>();
+                        assert_eq!(sums(&below, terms, ROW_UNIT), Vec::from_iter((0..ROW_UNIT).map(along)));
+                    }
                 }
             }
         }

@@ -17,6 +17,10 @@ const USUAL_SPECTRUM_S: f64 = 2.29;
 const FEWEST_USUAL_SPECTRA: f64 = 8.0;
 const SPECTRA: RangeInclusive<usize> = 2..=1024;
 const LENGTHS: RangeInclusive<usize> = 64..=*padded::LENGTHS.end();
+/// An integration takes in the rest of a recording if that makes it no more than this many times as long.
+const STRETCH: f64 = 1.06;
+/// A last piece of fewer of a subband's samples is lost in the fade at the recording's end anyway.
+pub(super) const FADED_SAMPLES: usize = 32;
 const MAX_SUBBANDS: usize = 1 << 14;
 const USUAL_WIDTHS: usize = 4;
 const MAX_WIDTHS: usize = 6;
@@ -44,6 +48,8 @@ pub(super) struct RecordingShape {
 struct WantedTimes {
     integration_s: f64,
     spectrum_s: f64,
+    /// The integration is the whole recording, so its last spectrum may reach past the end.
+    is_whole: bool,
 }
 
 /// One way to divide a channel.
@@ -69,7 +75,7 @@ impl Geometry {
         let most_subbands = ((shape.channel_rate_hz / least_width_hz) as usize).clamp(1, MAX_SUBBANDS);
         let division = Division::best(shape, most_subbands, wanted);
         let spectrum_s = division.spectrum_s();
-        let spectra = division.spectra_in(wanted.integration_s);
+        let spectra = division.spectra_for(wanted);
         wanted.check(division, shape, options)?;
 
         let drift_bins = max_drift * spectrum_s * spectrum_s;
@@ -129,12 +135,17 @@ impl Grid {
 
 impl WantedTimes {
     fn of(shape: RecordingShape, options: &ToneOptions) -> Result<Self, InputError> {
-        let integration_s = options.longest_integration_s().min(shape.duration_s);
+        let is_whole = shape.duration_s <= STRETCH * options.longest_integration_s();
+        let integration_s = if is_whole { shape.duration_s } else { options.longest_integration_s() };
         let most_spectra = *SPECTRA.end() as f64;
         let Some(resolution_hz) = options.resolution_hz else {
             let straight_s = 0.5 / curvature_hz(shape.highest_hz, integration_s);
             let usual_s = USUAL_SPECTRUM_S.min(straight_s).min(integration_s / FEWEST_USUAL_SPECTRA);
-            return Ok(Self { integration_s, spectrum_s: usual_s.max(integration_s / most_spectra) });
+            return Ok(Self {
+                integration_s,
+                spectrum_s: usual_s.max(integration_s / most_spectra),
+                is_whole,
+            });
         };
         let spectra = integration_s * resolution_hz;
         let longest_s = most_spectra / resolution_hz;
@@ -149,7 +160,8 @@ impl WantedTimes {
                 "would add up {spectra:.0} spectra. The limit is {most_spectra}, or {longest_s:.4} s at this resolution"
             )));
         }
-        Ok(Self { integration_s: integration_s.min(longest_s), spectrum_s: resolution_hz.recip() })
+        let is_whole = is_whole && integration_s <= longest_s;
+        Ok(Self { integration_s: integration_s.min(longest_s), spectrum_s: resolution_hz.recip(), is_whole })
     }
 
     /// Fails if a division is of no use, or far from what the caller has asked for.
@@ -208,21 +220,28 @@ impl Division {
         ((integration_s / self.spectrum_s()) as usize).min(*SPECTRA.end())
     }
 
+    fn spectra_for(&self, wanted: WantedTimes) -> usize {
+        if !wanted.is_whole {
+            return self.spectra_in(wanted.integration_s);
+        }
+        let samples = (wanted.integration_s * self.subbands.rate_hz()) as usize;
+        samples.saturating_sub(FADED_SAMPLES).div_ceil(self.length).min(*SPECTRA.end())
+    }
+
     fn cost(&self, wanted: WantedTimes) -> f64 {
         const TOO_FEW_SPECTRA: f64 = 100.0;
         let spectrum_s = self.spectrum_s();
-        let spectra = self.spectra_in(wanted.integration_s);
         let wrong_resolution = libm::log(spectrum_s / wanted.spectrum_s).abs();
-        let unused_time = if spectra < *SPECTRA.start() {
+        let ill_fitting = if self.spectra_in(wanted.integration_s) < *SPECTRA.start() {
             TOO_FEW_SPECTRA
         } else {
-            1.0 - spectra as f64 * spectrum_s / wanted.integration_s
+            (1.0 - self.spectra_for(wanted) as f64 * spectrum_s / wanted.integration_s).abs()
         };
         // Long spectra take much memory, and short ones make many small jobs.
         let bits = f64::from(self.length.ilog2());
         let too_long = 0.15 * (bits - 16.0).max(0.0);
         let off_quickest = 0.03 * (bits - 15.0).abs();
-        wrong_resolution + unused_time + too_long + off_quickest
+        wrong_resolution + ill_fitting + too_long + off_quickest
     }
 }
 

@@ -36,6 +36,11 @@ impl LevelMeter {
     pub fn levels(&mut self, bins: &[Complex32]) -> Vec<f32> {
         self.powers.clear();
         self.powers.extend(bins.iter().map(Complex32::norm_sqr));
+        self.levels_of_powers()
+    }
+
+    /// The same for whatever is in `powers`.
+    pub fn levels_of_powers(&self) -> Vec<f32> {
         levels(self.simd, &self.powers, self.run_bins)
     }
 

@@ -3,21 +3,28 @@
 //! The [`plan`] is plain data: a [`geometry`] for each stretch of the recording, and the integrations that cover it. The
 //! [`schedule`] divides it into *groups* of subbands that fit in [`memory`]. Each of the [`workers`] takes a group,
 //! [cuts](cut) it into a [`store`], and [searches](subband) its subbands one by one. A back end [screens](screen) a
-//! subband. For confirming, the host makes its [`spectra`], and [peels](peel) signals off its [`samples`]. The [`tally`]
-//! gathers what is found.
+//! subband. The host fetches only one that is not quiet. It makes the [`spectra`] of that [`held`] subband,
+//! [peels](peel) signals off its [`samples`] and gives its noise [`steadiness`], and notes the [`gains`] that this leaves a
+//! tone with. The [`tally`] gathers each subband's [`outcome`].
 
 mod cut;
 mod forecast;
+mod gains;
 mod geometry;
+mod held;
+mod inject;
 mod levels;
+mod limits;
 mod memory;
-mod ownership;
+mod outcome;
 mod peel;
 mod plan;
+mod project;
 mod samples;
 mod schedule;
 mod screen;
 mod spectra;
+mod steadiness;
 mod store;
 mod strips;
 mod subband;
@@ -26,7 +33,7 @@ mod workers;
 
 pub(crate) use forecast::Forecast;
 pub(super) use memory::USUAL_BYTES;
-pub(super) use plan::{MIN_REST, OVERLAP, Plan};
+pub(super) use plan::{OVERLAP, Plan};
 pub(super) use schedule::Schedule;
 pub(crate) use screen::known_answer::KernelShape;
 pub(super) use strips::strips;

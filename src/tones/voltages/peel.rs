@@ -1,4 +1,4 @@
-//! Takes notches out of a subband's samples, by [replacing](crate::band::replace) their bins with noise.
+//! Changes a subband's samples bin by bin: it [replaces](crate::band::replace) notches with noise, and turns humps down.
 //!
 //! The frames are as long as a spectrum. They are under Hann windows, which add up to 1.
 
@@ -6,11 +6,15 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use fearless_simd::Level;
+use num_complex::Complex32;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
 
+use super::gains::Gains;
 use super::levels::{LevelMeter, typical};
+use super::project::Projector;
 use super::samples::Sample;
+use super::steadiness::GROUP;
 use crate::band::replace::{Frame, Replacer};
 use crate::compute::noise::QuickNoise;
 use crate::error::Error;
@@ -21,13 +25,22 @@ use crate::tones::watch::Watch;
 /// The mean square of a Hann window.
 const HANN_POWER: f32 = 0.375;
 
+/// What is done to each frame.
+#[derive(Clone, Copy)]
+pub(super) enum Change<'a> {
+    /// `seed` chooses the noise. There are `gains` for each polarisation.
+    TakeOut { notches: &'a [&'a Notch], gains: &'a [Gains], seed: u64 },
+    /// Each bin's power is divided by its hump.
+    TurnDown { humps: &'a [f32] },
+}
+
 /// One thread's buffers.
 #[derive(Clone)]
 struct Peeler<'a> {
-    notches: &'a [Notch],
+    change: Change<'a>,
     hann: &'a [f32],
-    seed: u64,
     replacer: Replacer<f32>,
+    projector: Projector,
     meter: LevelMeter,
 }
 
@@ -41,12 +54,11 @@ struct Job<'a> {
     peeled: &'a mut [Sample],
 }
 
-/// `seed` chooses the noise. It works on the current pool's threads.
+/// It works on the current pool's threads.
 pub(super) fn peel(
     grid: &Grid,
     samples: &[Sample],
-    notches: &[Notch],
-    seed: u64,
+    change: Change,
     simd: Level,
     watch: &Watch,
 ) -> Result<Vec<Sample>, Error> {
@@ -55,11 +67,12 @@ pub(super) fn peel(
         (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
     let mut planner = FftPlanner::new();
     let replacer = Replacer::new(planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
-    let peeler = Peeler { notches, hann: &hann, seed, replacer, meter: LevelMeter::new(grid, simd) };
+    let projector = Projector::new(&mut planner, length);
+    let peeler = Peeler { change, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
     let mut peeled = samples.to_vec();
     for parity in 0..2 {
         let jobs = alternate_frames(grid, samples, &mut peeled, parity);
-        watch.map_stage("peel", jobs.into_par_iter(), peeler.clone(), Peeler::peel_frame)?;
+        watch.map_stage("peel", jobs.into_par_iter(), peeler.clone(), Peeler::change_frame)?;
     }
     Ok(peeled)
 }
@@ -85,33 +98,92 @@ fn alternate_frames<'a>(
     jobs
 }
 
-impl Peeler<'_> {
-    fn peel_frame(&mut self, job: Job) {
-        let values = job.original.iter().map(|sample| sample.value());
-        let bins = self.replacer.load(job.frame.windowed(values, self.hann));
-        let level = typical(&self.meter.levels(bins));
-        let share_with_samples = job.original.len() as f32 / self.hann.len() as f32;
-        let amplitude = 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt();
+impl Job<'_> {
+    fn windowed(&self, hann: &[f32]) -> Vec<Complex32> {
+        let mut values = vec![Complex32::ZERO; hann.len()];
+        let lead = self.frame.lead;
+        for ((value, sample), weight) in values[lead..].iter_mut().zip(self.original).zip(&hann[lead..]) {
+            *value = sample.value() * weight;
+        }
+        values
+    }
 
+    /// The gain at each of the frame's values.
+    fn amplitudes(&self, gains: &Gains, length: usize) -> Vec<f32> {
+        let mut amplitudes = vec![0.0; length];
+        let of_groups =
+            &gains.over_time.amplitudes[self.frame.samples.start / GROUP..self.frame.samples.end / GROUP];
+        for (group, &amplitude) in amplitudes[self.frame.lead..].chunks_mut(GROUP).zip(of_groups) {
+            group.fill(amplitude);
+        }
+        amplitudes
+    }
+}
+
+impl Peeler<'_> {
+    fn change_frame(&mut self, job: Job) {
+        let mut values = job.windowed(self.hann);
+        match self.change {
+            Change::TakeOut { notches, gains, seed } => {
+                if notches.iter().all(|notch| bins_in_frame(notch, job.index).next().is_none()) {
+                    return;
+                }
+                self.take_out(&job, &mut values, notches, &gains[job.polarisation], seed);
+            }
+            Change::TurnDown { humps } => self.turn_down(&values, humps),
+        }
+        let lead = job.frame.lead;
+        let changed = self.replacer.finish().zip(&values).skip(lead);
+        let olds = job.original.iter().zip(&self.hann[lead..]);
+        for ((sample, (change, value)), (old, weight)) in job.peeled.iter_mut().zip(changed).zip(olds) {
+            *sample = Sample::nearest(sample.value() + (value - old.value() * weight) + change);
+        }
+    }
+
+    fn turn_down(&mut self, values: &[Complex32], humps: &[f32]) {
+        let bins = self.replacer.load(values.iter().copied());
+        let raised = humps.iter().enumerate().filter(|(_, hump)| **hump != 1.0);
+        let lowered: Vec<(usize, Complex32)> =
+            raised.map(|(bin, hump)| (bin, bins[bin] / hump.sqrt())).collect();
+        for (bin, value) in lowered {
+            self.replacer.replace(bin, value);
+        }
+    }
+
+    fn take_out(
+        &mut self,
+        job: &Job,
+        values: &mut [Complex32],
+        notches: &[&Notch],
+        gains: &Gains,
+        seed: u64,
+    ) {
+        let length = self.hann.len();
+        let level = typical(&self.meter.levels(self.replacer.load(values.iter().copied())));
+        let bins = self.notched_bins(notches, job.index, level);
+        if !gains.over_time.is_steady() {
+            self.projector.take_out(values, &job.amplitudes(gains, length), &bins, level / length as f32);
+            self.replacer.load(values.iter().copied());
+        }
+
+        let share_with_samples = job.original.len() as f32 / length as f32;
+        let amplitude = 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt();
         // The differences of white bins are noise under a sine window. Its square, too, adds up to 1 over the frames.
-        let mut noise = QuickNoise::new(self.seed, (2 * job.index + job.polarisation) as u64);
+        let mut noise = QuickNoise::new(seed, (2 * job.index + job.polarisation) as u64);
         let mut previous = noise.sample();
-        for bin in self.notched_bins(job.index, level) {
+        for bin in bins {
             let next = noise.sample();
             self.replacer.replace(bin, (next - previous) * amplitude);
             previous = next;
         }
-        for (sample, change) in job.peeled.iter_mut().zip(self.replacer.finish().skip(job.frame.lead)) {
-            *sample = Sample::nearest(sample.value() + change);
-        }
     }
 
     /// The bins to replace in the frame that was last measured, in order. Each notch grows over what is strong beside it.
-    fn notched_bins(&self, frame: usize, level: f32) -> Vec<usize> {
+    fn notched_bins(&self, notches: &[&Notch], frame: usize, level: f32) -> Vec<usize> {
         let length = self.hann.len();
         let wrapped = |bin: i64| bin as usize & (length - 1);
         let mut is_notched = vec![false; length];
-        for bins in self.notches.iter().flat_map(|notch| bins_in_frame(notch, frame)) {
+        for bins in notches.iter().flat_map(|notch| bins_in_frame(notch, frame)) {
             for bin in grown(bins, length, |bin| self.meter.powers[wrapped(bin)] / level) {
                 is_notched[wrapped(bin)] = true;
             }
@@ -124,7 +196,7 @@ impl Peeler<'_> {
 fn bins_in_frame(notch: &Notch, frame: usize) -> impl Iterator<Item = Range<i64>> {
     let spectra = frame.saturating_sub(1) / 2..(frame / 2 + 1).min(notch.bins.len());
     spectra.flat_map(move |spectrum| {
-        let shift = (notch.drift * (frame as f64 / 2.0 - spectrum as f64 - 0.5)).round() as i64;
+        let shift = (notch.drifts[spectrum] * (frame as f64 / 2.0 - spectrum as f64 - 0.5)).round() as i64;
         notch.bins[spectrum].iter().map(move |bins| bins.start + shift..bins.end + shift)
     })
 }

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use super::geometry::{Geometry, RecordingShape, curvature_hz};
+use super::geometry::{FADED_SAMPLES, Geometry, RecordingShape, curvature_hz};
 use super::memory::Needs;
 use crate::band::ranges::joined;
 use crate::band::selection::{self, unstated};
@@ -19,8 +19,6 @@ use crate::tones::tone::Searched;
 
 /// The least share of an integration that the next one repeats.
 pub(in crate::tones) const OVERLAP: f64 = 0.25;
-/// What is left of a segment is searched only if it is more than this share of an integration.
-pub(in crate::tones) const MIN_REST: f64 = 0.06;
 /// The most samples times chirp rates. A thread would need two months.
 const MAX_WORK: f64 = 1e15;
 /// The most integrations times channels.
@@ -31,8 +29,11 @@ pub(in crate::tones) struct Plan {
     pub options: ToneOptions,
     pub polarisations: Vec<usize>,
     pub(super) integrations: Vec<Integration>,
-    /// This shard's subbands of each channel, one integration after another.
+    /// The subbands of each channel that it searches, one integration after another.
     pub(super) groups: Vec<Group>,
+    /// Those for which it answers. A shard also searches the subband on each side, so that it and its neighbour judge a
+    /// tone on their common edge alike.
+    pub(super) own_groups: Vec<Group>,
     /// The independent tracks of all shards together.
     tracks: f64,
     pub warnings: Vec<String>,
@@ -45,13 +46,14 @@ pub(super) struct Integration {
     pub segment: usize,
     /// Its first sample in each subband, counted from the segment's start.
     pub first: u64,
+    /// How many samples it has in each. Its last spectrum may have room for more, and is then filled with noise.
+    pub recorded: usize,
     pub geometry: Geometry,
 }
 
 /// Neighbouring subbands of one channel, in one integration.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Group {
-    #[serde(rename = "span")]
     pub integration: usize,
     pub channel: usize,
     pub center_hz: f64,
@@ -62,6 +64,12 @@ pub(super) struct Group {
 struct LeftOut {
     duration_s: f64,
     error: InputError,
+}
+
+impl Integration {
+    fn duration_s(&self) -> f64 {
+        self.recorded as f64 / self.geometry.subbands.rate_hz()
+    }
 }
 
 impl Group {
@@ -89,6 +97,7 @@ impl Plan {
             polarisations,
             integrations: Vec::new(),
             groups: Vec::new(),
+            own_groups: Vec::new(),
             tracks: 0.0,
             warnings: Vec::new(),
         };
@@ -96,9 +105,9 @@ impl Plan {
         plan.add_groups(channel_rate_hz, &channels)?;
         plan.tracks = plan.groups.iter().map(|group| plan.tracks_in(group)).sum();
         plan.warn_of_limits();
-        if let Some(shard) = plan.options.shard {
-            plan.keep_shard(shard);
-        }
+        let shard = plan.options.shard.unwrap_or((0, 1));
+        plan.own_groups = share_of(&plan.groups, shard, 0);
+        plan.groups = share_of(&plan.groups, shard, 1);
         plan.check_size()?;
         Ok(plan)
     }
@@ -128,12 +137,19 @@ impl Plan {
                     continue;
                 }
             };
-            let starts = starts(wanted(&geometry.subbands), geometry.grid.samples() as u64);
+            let samples = wanted(&geometry.subbands);
+            let recorded = samples.clone().count().min(geometry.grid.samples());
+            let starts = starts(samples, geometry.grid.samples() as u64);
             if (integrations.len() + starts.len()).saturating_mul(channels) > MAX_GROUPS {
                 let cause = format!("is so short that the channels would need over {MAX_GROUPS} of them");
                 return Err(Setting::Integration.error(cause));
             }
-            integrations.extend(starts.map(|first| Integration { segment: index, first, geometry }));
+            integrations.extend(starts.map(|first| Integration {
+                segment: index,
+                first,
+                recorded,
+                geometry,
+            }));
         }
         self.account_for(left_out)
     }
@@ -186,11 +202,23 @@ impl Plan {
         &self.recording.segments[self.integrations[group.integration].segment]
     }
 
+    /// The same, without the samples after the wanted times.
+    pub(super) fn wanted_segment(&self, group: &Group) -> Segment {
+        let mut segment = self.segment(group).clone();
+        if let Some(times_s) = &self.options.times_s {
+            let end = ((times_s.end() - segment.offset_s) * self.geometry(group).subbands.channel_rate_hz)
+                .ceil() as u64;
+            segment.extents.retain(|extent| extent.first < end);
+            segment.extents.iter_mut().for_each(|extent| extent.count = extent.count.min(end - extent.first));
+        }
+        segment
+    }
+
     /// The start and the end of a group's integration, counted from the recording's start.
     pub(super) fn times_s(&self, group: &Group) -> Range<f64> {
-        let Integration { first, geometry, .. } = self.integrations[group.integration];
+        let Integration { first, recorded, geometry, .. } = self.integrations[group.integration];
         let start_s = self.segment(group).offset_s + first as f64 / geometry.subbands.rate_hz();
-        start_s..start_s + geometry.grid.integration_s()
+        start_s..start_s + recorded as f64 / geometry.subbands.rate_hz()
     }
 
     pub(super) fn axes(&self, group: &Group, subband: usize) -> Axes {
@@ -208,11 +236,39 @@ impl Plan {
         Scores::new(grid, self.tracks, self.options.false_alarms)
     }
 
+    pub(super) fn longest_integration(&self) -> &Integration {
+        let longest = self.integrations.iter().max_by(|a, b| a.duration_s().total_cmp(&b.duration_s()));
+        longest.expect("a plan has an integration")
+    }
+
     /// The geometry of the longest integration.
     pub fn main_geometry(&self) -> Geometry {
-        let geometries = self.integrations.iter().map(|integration| integration.geometry);
-        let longest = geometries.max_by(|a, b| a.grid.integration_s().total_cmp(&b.grid.integration_s()));
-        longest.expect("a plan has an integration")
+        self.longest_integration().geometry
+    }
+
+    pub fn integration_s(&self) -> f64 {
+        self.longest_integration().duration_s()
+    }
+
+    /// The limit of the longest integration, if its noise is steady and nothing is in the way.
+    pub fn faintest_cn0_hz(&self) -> f64 {
+        let &Integration { recorded, geometry: Geometry { grid, .. }, .. } = self.longest_integration();
+        let last_share = (recorded % grid.length) as f64 / grid.length as f64;
+        let spectra_with_tone = (recorded / grid.length) as f64 + last_share * last_share;
+        self.scores(grid).faintest_cn0_hz() * grid.spectra as f64 / spectra_with_tone
+    }
+
+    /// Whether it answers for a subband.
+    pub(super) fn owns(&self, group: &Group, subband: usize) -> bool {
+        self.own_groups_of(group.integration)
+            .iter()
+            .any(|own| own.channel == group.channel && own.subbands.contains(&subband))
+    }
+
+    pub(super) fn own_groups_of(&self, integration: usize) -> &[Group] {
+        let first = self.own_groups.partition_point(|group| group.integration < integration);
+        let end = self.own_groups.partition_point(|group| group.integration <= integration);
+        &self.own_groups[first..end]
     }
 
     /// The frequencies for which a group answers.
@@ -226,7 +282,7 @@ impl Plan {
 
     /// All that it will search.
     pub fn coverage(&self) -> Vec<Searched> {
-        let by_integration = self.groups.chunk_by(|a, b| a.integration == b.integration);
+        let by_integration = self.own_groups.chunk_by(|a, b| a.integration == b.integration);
         by_integration.flat_map(|groups| self.covered_by(groups)).collect()
     }
 
@@ -287,21 +343,6 @@ impl Plan {
         }
     }
 
-    /// Keeps a run of neighbouring subbands of each integration.
-    fn keep_shard(&mut self, (index, count): (usize, usize)) {
-        for groups in self.groups.chunk_by_mut(|a, b| a.integration == b.integration) {
-            let total: u128 = groups.iter().map(|group| group.subbands.len() as u128).sum();
-            // The shard's edges are counted through all the channels.
-            let mut edges = [index, index + 1].map(|edge| (total * edge as u128 / count as u128) as usize);
-            for Group { subbands, .. } in groups {
-                let [low, high] = edges.map(|edge| subbands.start + edge.min(subbands.len()));
-                edges = edges.map(|edge| edge.saturating_sub(subbands.len()));
-                *subbands = low..high;
-            }
-        }
-        self.groups.retain(|group| !group.subbands.is_empty());
-    }
-
     fn check_size(&self) -> Result<(), InputError> {
         let work = self.total_work();
         if work > MAX_WORK {
@@ -316,11 +357,29 @@ impl Plan {
     }
 }
 
+/// One shard's run of neighbouring subbands in each integration, with `extra` more on each side.
+fn share_of(groups: &[Group], (index, count): (usize, usize), extra: usize) -> Vec<Group> {
+    let mut share = groups.to_vec();
+    for groups in share.chunk_by_mut(|a, b| a.integration == b.integration) {
+        let total: u128 = groups.iter().map(|group| group.subbands.len() as u128).sum();
+        // The shard's edges are counted through all the channels.
+        let [low, high] = [index, index + 1].map(|edge| (total * edge as u128 / count as u128) as usize);
+        let mut edges = if low < high { [low.saturating_sub(extra), high + extra] } else { [0, 0] };
+        for Group { subbands, .. } in groups {
+            let [low, high] = edges.map(|edge| subbands.start + edge.min(subbands.len()));
+            edges = edges.map(|edge| edge.saturating_sub(subbands.len()));
+            *subbands = low..high;
+        }
+    }
+    share.retain(|group| !group.subbands.is_empty());
+    share
+}
+
 /// The first samples of integrations of this length, spread evenly over the wanted ones.
 fn starts(wanted: Range<u64>, length: u64) -> impl ExactSizeIterator<Item = u64> {
     let spare = (wanted.end - wanted.start).saturating_sub(length);
     let rest = spare as f64 / length as f64;
-    let later = if rest > MIN_REST { (rest / (1.0 - OVERLAP)).ceil() as usize } else { 0 };
+    let later = if spare > FADED_SAMPLES as u64 { (rest / (1.0 - OVERLAP)).ceil() as usize } else { 0 };
     let first = move |index: usize| (spare as u128 * index as u128 / later.max(1) as u128) as u64;
     (0..later + 1).map(move |index| wanted.start + first(index) / ALIGNMENT * ALIGNMENT)
 }

@@ -1,24 +1,26 @@
 //! A subband's plain spectra, neither dechirped nor padded, and narrow *strips* of them that are both.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use fearless_simd::Level;
-use num_complex::Complex32;
+use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 use rustfft::{Fft, FftPlanner};
 
+use super::gains::Gains;
 use super::levels::{self, LevelMeter};
-use super::samples::Sample;
+use super::samples::{NOISE_AMPLITUDE, Sample};
 use crate::compute::complex::{single, turned};
 use crate::error::Error;
-use crate::tones::confirm::{Corridor, Noise, Powers};
+use crate::tones::confirm::{Noise, Powers, Strip};
 use crate::tones::grid::Grid;
 use crate::tones::watch::Watch;
 
-/// A point owes a little to bins far away, so a strip has this many more points on each side than are wanted.
-const GUARD_POINTS: usize = 256;
 /// The noise in a bin under a Hann window whose middle term is 1, over that in a plain bin.
 const HANN_GAIN: f32 = 1.5;
+/// A carrier's sidelobes raise the whole of a plain spectrum by 1% if it has this many times the noise's power, for each bin.
+const LOUD_CARRIER: f32 = 0.003;
 
 /// One thread's buffers for making plain spectra.
 #[derive(Clone)]
@@ -50,6 +52,10 @@ pub(super) struct Spectra {
     grid: Grid,
     /// `all[polarisation][spectrum]`
     all: Vec<Spectrum>,
+    /// One for each polarisation. Without them, a tone shows its true power everywhere.
+    gains: Vec<Gains>,
+    /// The forward and the inverse transform of each power of two, once it has been needed.
+    transforms: Vec<OnceLock<[Arc<dyn Fft<f32>>; 2]>>,
 }
 
 struct Spectrum {
@@ -64,7 +70,15 @@ impl Spectra {
     pub fn new(grid: &Grid, samples: &[Sample], simd: Level, watch: &Watch) -> Result<Self, Error> {
         let make = |transformer: &mut Transformer, samples: &[Sample]| {
             let levels = transformer.levels_of(samples);
-            Spectrum { bins: transformer.bins.clone(), typical: levels::typical(&levels), levels }
+            let mut spectrum =
+                Spectrum { bins: transformer.bins.clone(), typical: levels::typical(&levels), levels };
+            let meter = &mut transformer.meter;
+            if meter.mean_power() > (1.0 + LOUD_CARRIER * grid.length as f32) * spectrum.typical {
+                meter.powers.fill(0.0);
+                spectrum.add_windowed_powers(HANN_GAIN.recip(), &mut meter.powers);
+                spectrum.typical = levels::typical(&meter.levels_of_powers());
+            }
+            spectrum
         };
         let all = watch.map_stage(
             "spectra",
@@ -72,12 +86,28 @@ impl Spectra {
             Transformer::new(grid, simd),
             make,
         )?;
-        Ok(Self { grid: *grid, all })
+        let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
+        Ok(Self { grid: *grid, all, gains: Vec::new(), transforms })
+    }
+
+    pub fn with_gains(self, gains: &[Gains]) -> Self {
+        Self { gains: gains.to_vec(), ..self }
+    }
+
+    fn get(&self, spectrum: usize, polarisation: usize) -> &Spectrum {
+        &self.all[polarisation * self.grid.spectra + spectrum]
     }
 
     /// One spectrum in each polarisation.
     fn at(&self, spectrum: usize) -> impl Iterator<Item = &Spectrum> {
         self.all.iter().skip(spectrum).step_by(self.grid.spectra)
+    }
+
+    fn transforms(&self, length: usize) -> &[Arc<dyn Fft<f32>>; 2] {
+        self.transforms[length.ilog2() as usize].get_or_init(|| {
+            let mut planner = FftPlanner::new();
+            [planner.plan_fft_forward(length), planner.plan_fft_inverse(length)]
+        })
     }
 }
 
@@ -86,29 +116,96 @@ impl Powers for Spectra {
         &self.grid
     }
 
-    fn along(&self, corridor: Corridor) -> impl Iterator<Item = Vec<f32>> {
-        let mut zoom = Zoom::new(&self.grid, &corridor);
-        let Corridor { bins, points_per_bin, first_points, noise, .. } = corridor;
-        let point_bits = points_per_bin.ilog2();
-        first_points.into_iter().enumerate().map(move |(spectrum, first)| {
-            let mut sums = vec![0.0; bins * points_per_bin];
-            for own in self.at(spectrum) {
-                for ((sum, power), point) in sums.iter_mut().zip(zoom.powers(own, first)).zip(first..) {
-                    *sum += power / own.noise(noise, point >> point_bits);
-                }
+    /// It turns some of a spectrum's bins back into a few samples, dechirps those, and makes their padded spectrum.
+    fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32> {
+        let Strip { drift, lowest_bin, points, points_per_bin, noise, is_windowed } = strip;
+        let needed = points.div_ceil(points_per_bin) + drift.abs().ceil() as usize;
+        let length = (needed + 2 * guard_bins(strip)).next_power_of_two().min(self.grid.length);
+        let lead = (length.saturating_sub(needed) / 2) as f64 + (-drift).max(0.0);
+        let first_bin = (lowest_bin - lead).floor();
+        let chirp = chirp(length, lowest_bin - first_bin, drift);
+        let [_, inverse] = self.transforms(length);
+        let [forward, _] = self.transforms(length * points_per_bin);
+
+        let mut values = vec![Complex32::ZERO; forward.len()];
+        let mut scratch =
+            vec![Complex32::ZERO; inverse.get_inplace_scratch_len().max(forward.get_inplace_scratch_len())];
+        let mut sums = vec![0.0; points];
+        for own in polarisations.map(|polarisation| self.get(spectrum, polarisation)) {
+            let (samples, padding) = values.split_at_mut(length);
+            for (sample, bin) in samples.iter_mut().zip(first_bin as i64..) {
+                *sample = if is_windowed { own.windowed(bin) } else { own.bin(bin) };
             }
-            sums
-        })
+            inverse.process_with_scratch(samples, &mut scratch);
+            samples.iter_mut().zip(&chirp).for_each(|(sample, chirp)| *sample *= chirp);
+            padding.fill(Complex32::ZERO);
+            forward.process_with_scratch(&mut values, &mut scratch);
+
+            let gain = if is_windowed { HANN_GAIN } else { 1.0 };
+            let first_point = (lowest_bin * points_per_bin as f64).round() as i64;
+            let point_bits = points_per_bin.ilog2();
+            for (index, sum) in sums.iter_mut().enumerate() {
+                let level = own.noise(noise, (first_point + index as i64) >> point_bits);
+                *sum += values[index & (values.len() - 1)].norm_sqr() / (gain * level);
+            }
+        }
+        sums
     }
 
     #[inline]
-    fn in_bin(&self, spectrum: usize, bin: i64, noise: Noise) -> f32 {
-        let power = |own: &Spectrum| {
-            let under_hann = own.bin(bin) - (own.bin(bin - 1) + own.bin(bin + 1)) * 0.5;
-            under_hann.norm_sqr() / own.noise(noise, bin)
-        };
-        self.at(spectrum).map(power).sum::<f32>() / (HANN_GAIN * self.grid.polarisations as f32)
+    fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {
+        let sum: f32 = self.at(spectrum).map(|own| own.windowed(bin).norm_sqr() / own.typical).sum();
+        sum / (HANN_GAIN * self.grid.polarisations as f32)
     }
+
+    fn row(&self, spectrum: usize) -> Vec<f32> {
+        let mut row = vec![0.0; self.grid.length];
+        for own in self.at(spectrum) {
+            own.add_windowed_powers(
+                (HANN_GAIN * own.typical * self.grid.polarisations as f32).recip(),
+                &mut row,
+            );
+        }
+        row
+    }
+
+    fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64 {
+        let Some(gains) = self.gains.get(polarisation) else { return 1.0 };
+        let of_spectra = &gains.over_time.of_spectra;
+        let over_time = of_spectra[spectrum * of_spectra.len() / self.grid.spectra];
+        let noise =
+            self.get(spectrum, polarisation).typical / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
+        gains.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
+    }
+
+    fn false_sidebands(&self) -> &[f32] {
+        let of_each = self.gains.iter().map(|gains| &gains.over_time.false_sidebands[..]);
+        of_each.max_by(|a, b| a.first().unwrap_or(&0.0).total_cmp(b.first().unwrap_or(&0.0))).unwrap_or(&[])
+    }
+}
+
+/// A point owes a little to bins far away, so a strip is made from this many more on each side than are wanted.
+fn guard_bins(strip: Strip) -> usize {
+    match strip.noise {
+        // This is what a back end's scores are held to.
+        Noise::Local => 128,
+        Noise::Typical => 32,
+    }
+}
+
+/// What takes out a tone that starts at this bin of a spectrum of `length`, and has this drift.
+fn chirp(length: usize, bin: f64, drift: f64) -> Vec<Complex32> {
+    let count = length as f64;
+    let step_change = turned(-drift / (count * count));
+    let mut step = turned(-bin / count - 0.5 * drift / (count * count));
+    let mut value = Complex64::from(count.recip());
+    let next = |_| {
+        let own = single(value);
+        value *= step;
+        step *= step_change;
+        own
+    };
+    (0..length).map(next).collect()
 }
 
 impl Spectrum {
@@ -127,64 +224,25 @@ impl Spectrum {
         self.bins[self.wrapped(bin)]
     }
 
+    /// A bin under a Hann window.
+    fn windowed(&self, bin: i64) -> Complex32 {
+        self.bin(bin) - (self.bin(bin - 1) + self.bin(bin + 1)) * 0.5
+    }
+
+    /// Adds the power of each of those, times `scale`.
+    fn add_windowed_powers(&self, scale: f32, sums: &mut [f32]) {
+        let last = sums.len() - 1;
+        let neighbours = self.bins.iter().zip(&self.bins[2..]);
+        for ((sum, own), (below, above)) in sums[1..].iter_mut().zip(&self.bins[1..]).zip(neighbours) {
+            *sum += (own - (below + above) * 0.5).norm_sqr() * scale;
+        }
+        for bin in [0, last] {
+            sums[bin] += self.windowed(bin as i64).norm_sqr() * scale;
+        }
+    }
+
     /// The spectrum is a circle, and its length is a power of two.
     fn wrapped(&self, bin: i64) -> usize {
         bin as usize & (self.bins.len() - 1)
-    }
-}
-
-/// Turns a strip of a spectrum's bins back into a few samples, dechirps those, and makes their padded spectrum.
-struct Zoom {
-    inverse: Arc<dyn Fft<f32>>,
-    forward: Arc<dyn Fft<f32>>,
-    chirp: Vec<Complex32>,
-    points: Vec<Complex32>,
-    scratch: Vec<Complex32>,
-    /// The strip starts this many bins below the first one that is wanted.
-    lead: i64,
-    points_per_bin: i64,
-}
-
-impl Zoom {
-    fn new(grid: &Grid, corridor: &Corridor) -> Self {
-        let Corridor { drift, bins, points_per_bin, .. } = *corridor;
-        let needed = bins + drift.abs().ceil() as usize;
-        let guard_bins = GUARD_POINTS / points_per_bin;
-        let length = (needed + 2 * guard_bins).next_power_of_two().min(grid.length);
-        let mut planner = FftPlanner::new();
-        let inverse = planner.plan_fft_inverse(length);
-        let forward = planner.plan_fft_forward(points_per_bin * length);
-        let scratch_length = inverse.get_inplace_scratch_len().max(forward.get_inplace_scratch_len());
-        let chirp =
-            |at: usize| single(turned(-0.5 * drift * (at as f64 / length as f64).powi(2)) / length as f64);
-        let spare_bins = length.saturating_sub(needed);
-        let falling_bins = (-drift).max(0.0).ceil() as i64;
-        Self {
-            inverse,
-            forward,
-            chirp: (0..length).map(chirp).collect(),
-            points: vec![Complex32::ZERO; points_per_bin * length],
-            scratch: vec![Complex32::ZERO; scratch_length],
-            lead: (spare_bins / 2) as i64 + falling_bins,
-            points_per_bin: points_per_bin as i64,
-        }
-    }
-
-    /// The powers from point `first` of the whole padded spectrum on.
-    fn powers(&mut self, spectrum: &Spectrum, first: i64) -> impl Iterator<Item = f32> {
-        let first_bin = first.div_euclid(self.points_per_bin) - self.lead;
-        let (samples, padding) = self.points.split_at_mut(self.chirp.len());
-        for (sample, bin) in samples.iter_mut().zip(first_bin..) {
-            *sample = spectrum.bin(bin);
-        }
-        self.inverse.process_with_scratch(samples, &mut self.scratch);
-        for (sample, chirp) in samples.iter_mut().zip(&self.chirp) {
-            *sample *= chirp;
-        }
-        padding.fill(Complex32::ZERO);
-        self.forward.process_with_scratch(&mut self.points, &mut self.scratch);
-        let skipped = (first - first_bin * self.points_per_bin) as usize;
-        let points = &self.points;
-        (skipped..).map(|at| points[at & (points.len() - 1)].norm_sqr())
     }
 }

@@ -1,9 +1,12 @@
 //! Searches the subbands of a store, by offering each to the rounds.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use super::cut::CutSubband;
+use super::gains::Gains;
 use super::geometry::Geometry;
-use super::peel::peel;
+use super::held::HeldSubband;
+use super::inject;
 use super::plan::Group;
 use super::samples::Sample;
 use super::schedule::Schedule;
@@ -12,13 +15,16 @@ use super::spectra::Spectra;
 use super::store::Store;
 use crate::compute::opencl::Device;
 use crate::error::Error;
-use crate::tones::confirm::{Notch, TrackFinder};
-use crate::tones::grid::Grid;
+use crate::tones::confirm::{Axes, Notch, TrackFinder};
+use crate::tones::injection::InjectedTone;
 use crate::tones::rounds::{Checking, Findings, Rounds, Subband};
 use crate::tones::watch::Watch;
 
 /// A device's first subband in each group gets spot checks, and then one in this many.
 const SUBBANDS_PER_SPOT_CHECK: usize = 64;
+/// Ridges that move fast are looked for in spectra that are this many times shorter, while they have this many bins.
+const SHORTENINGS: [usize; 3] = [4, 16, 64];
+const FEWEST_BINS: usize = 256;
 
 /// What searches the subbands of one geometry.
 pub(super) struct SubbandSearch<'a> {
@@ -37,14 +43,23 @@ pub(super) struct Screener<'a> {
     watch: &'a Watch<'a>,
 }
 
+/// What is known of a subband once it has been searched.
+pub(super) struct SearchedSubband {
+    pub findings: Findings,
+    /// One for each polarisation.
+    pub gains: Vec<Gains>,
+    pub has_offset: bool,
+}
+
 /// One subband of a store. It is fetched only when the host needs it.
 struct StoredSubband<'a, 'b> {
     screener: &'a mut Screener<'b>,
     finder: &'a TrackFinder,
     store: &'a mut Store,
     index: usize,
-    samples: &'a mut Vec<Sample>,
+    held: HeldSubband<'a>,
     is_fetched: bool,
+    is_quiet: bool,
 }
 
 impl<'a> SubbandSearch<'a> {
@@ -71,17 +86,25 @@ impl<'a> SubbandSearch<'a> {
         self.samples = Vec::new();
     }
 
-    /// `store` holds the group.
-    pub fn search(&mut self, group: &Group, subband: usize, store: &mut Store) -> Result<Findings, Error> {
+    /// `store` holds the group, and `cut` is what the cutting has learnt of this subband.
+    pub fn search(
+        &mut self,
+        group: &Group,
+        subband: usize,
+        store: &mut Store,
+        cut: CutSubband,
+    ) -> Result<SearchedSubband, Error> {
         let Screener { schedule, watch, is_device, .. } = self.screener;
         let plan = schedule.plan;
+        let axes = plan.axes(group, subband);
         let masks_hz = &plan.options.masks_hz;
+        let masks = || Vec::from_iter(mask_of(masks_hz, &axes));
+        let CutSubband { gains, is_quiet, has_offset, .. } = cut;
         let own_hz = plan.band_hz(&group.only(subband));
         if masks_hz.iter().any(|mask| mask.contains(own_hz.start()) && mask.contains(own_hz.end())) {
-            return Ok(Findings::default());
+            let findings = Findings { taken_out: masks(), ..Findings::default() };
+            return Ok(SearchedSubband { findings, gains, has_offset });
         }
-        let base_hz = group.center_hz + self.geometry.subbands.base_hz(subband);
-        let masks = masks_hz.iter().filter_map(|mask| notch_of(mask, &self.geometry.grid, base_hz)).collect();
 
         let index = subband - group.subbands.start;
         let checking = match is_device {
@@ -89,18 +112,64 @@ impl<'a> SubbandSearch<'a> {
             true if index.is_multiple_of(SUBBANDS_PER_SPOT_CHECK) => Checking::WithSpotChecks,
             true => Checking::Usual,
         };
-        let seed = base_hz.to_bits() ^ plan.times_s(group).end.to_bits().rotate_left(32);
+        let seed = axes.hz(0.0).to_bits() ^ axes.times_s.end.to_bits().rotate_left(32);
         let Self { screener, finder, samples, .. } = self;
-        let subband = StoredSubband { screener, finder, store, index, samples, is_fetched: false };
-        Rounds { subband, finder, checking, seed, pool: &schedule.pool, watch }.run(masks)
+        let finder = &*finder;
+        let recorded = plan.integrations[group.integration].recorded;
+        let held =
+            HeldSubband { grid: axes.grid, samples, gains, recorded, simd: schedule.features.simd, watch };
+        let mut stored = StoredSubband { screener, finder, store, index, held, is_fetched: false, is_quiet };
+        let pool = &schedule.pool;
+
+        let injected: Vec<InjectedTone> =
+            plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, &axes)).collect();
+        if !injected.is_empty() {
+            // A tone's strength is set against the usual noise, which is known only once the subband has been cleaned.
+            let untouched = stored.held.gains.clone();
+            if !is_quiet {
+                Rounds {
+                    subband: &mut stored,
+                    finder,
+                    checking,
+                    seed,
+                    pool,
+                    watch,
+                    findings: Findings::default(),
+                }
+                .clean()?;
+            }
+            let cleaned = std::mem::replace(&mut stored.held.gains, untouched);
+            stored.is_fetched = false;
+            stored.is_quiet = false;
+            stored.fetch()?.inject(
+                &injected,
+                &axes,
+                &Vec::from_iter(cleaned.iter().map(|gains| gains.noise)),
+            );
+        }
+        let rounds = Rounds {
+            subband: &mut stored,
+            finder,
+            checking,
+            seed,
+            pool,
+            watch,
+            findings: Findings::default(),
+        };
+        let findings = rounds.run(masks())?;
+        Ok(SearchedSubband { findings, gains: stored.held.gains, has_offset })
     }
 }
 
-/// The bins of a mask, if it meets the subband with this base.
-fn notch_of(mask_hz: &RangeInclusive<f64>, grid: &Grid, base_hz: f64) -> Option<Notch> {
-    let bin = |hz: f64| ((hz - base_hz) / grid.bin_hz()).round().clamp(-1.0, grid.length as f64) as i64;
-    let bins = bin(*mask_hz.start()).max(0)..(bin(*mask_hz.end()) + 1).min(grid.length as i64);
-    (!bins.is_empty()).then(|| Notch::mask(grid, bins))
+/// The bins of the masks, if any meets this subband.
+fn mask_of(masks_hz: &[RangeInclusive<f64>], axes: &Axes) -> Option<Notch> {
+    let grid = &axes.grid;
+    let bin = |hz: f64| ((hz - axes.hz(0.0)) / grid.bin_hz()).round().clamp(-1.0, grid.length as f64) as i64;
+    let bins_of = |mask: &RangeInclusive<f64>| {
+        bin(*mask.start()).max(0)..(bin(*mask.end()) + 1).min(grid.length as i64)
+    };
+    let bins: Vec<Range<i64>> = masks_hz.iter().map(bins_of).filter(|bins| !bins.is_empty()).collect();
+    (!bins.is_empty()).then(|| Notch::steady(grid, bins))
 }
 
 impl Screener<'_> {
@@ -115,13 +184,23 @@ impl Screener<'_> {
     }
 }
 
-impl StoredSubband<'_, '_> {
-    fn fetch(&mut self) -> Result<(), Error> {
+impl<'a> StoredSubband<'a, '_> {
+    fn fetch(&mut self) -> Result<&mut HeldSubband<'a>, Error> {
         if !self.is_fetched {
-            self.screener.watch.time("fetch", || self.store.fetch(self.index, self.samples))?;
+            self.screener.watch.time("fetch", || self.store.fetch(self.index, self.held.samples))?;
             self.is_fetched = true;
         }
-        Ok(())
+        Ok(&mut self.held)
+    }
+
+    /// Runs `work` on the pool's threads.
+    fn on_host<T: Send>(
+        &mut self,
+        work: impl FnOnce(&mut HeldSubband) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        let pool = &self.screener.schedule.pool;
+        let held = self.fetch()?;
+        pool.install(|| work(held))
     }
 }
 
@@ -135,32 +214,38 @@ impl Subband for StoredSubband<'_, '_> {
             return self.screener.scores(SampleSource::Device(resident), rates);
         }
         self.fetch()?;
-        self.screener.scores(SampleSource::Host(self.samples), rates)
+        self.screener.scores(SampleSource::Host(self.held.samples), rates)
     }
 
     fn screen_on_cpu(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error> {
-        self.fetch()?;
-        let Screener { schedule, watch, .. } = *self.screener;
-        let mut screen = cpu::screen(schedule.features, self.finder.grid, &self.finder.scores);
-        let source = SampleSource::Host(self.samples);
-        schedule.pool.install(|| screen.scores(source, rates, watch))
+        let mut screen = cpu::screen(self.screener.schedule.features, self.finder.grid, &self.finder.scores);
+        self.on_host(|held| screen.scores(SampleSource::Host(held.samples), rates, held.watch))
     }
 
-    fn powers(&mut self) -> Result<Spectra, Error> {
-        self.fetch()?;
-        let Screener { schedule, watch, .. } = *self.screener;
-        let grid = &self.finder.grid;
-        let samples = &*self.samples;
-        schedule.pool.install(|| Spectra::new(grid, samples, schedule.features.simd, watch))
+    fn is_quiet(&self) -> bool {
+        self.is_quiet
+    }
+
+    fn shortenings(&self) -> Vec<usize> {
+        SHORTENINGS
+            .into_iter()
+            .filter(|shortening| self.held.grid.length / shortening >= FEWEST_BINS)
+            .collect()
+    }
+
+    fn powers(&mut self, shortening: usize) -> Result<Spectra, Error> {
+        self.on_host(|held| held.spectra(shortening))
     }
 
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error> {
-        self.fetch()?;
-        let Screener { schedule, watch, .. } = *self.screener;
-        let grid = &self.finder.grid;
-        let samples = &*self.samples;
-        *self.samples =
-            schedule.pool.install(|| peel(grid, samples, notches, seed, schedule.features.simd, watch))?;
-        Ok(())
+        self.on_host(|held| held.take_out(&Vec::from_iter(notches), seed))
+    }
+
+    fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error> {
+        self.on_host(|held| held.flatten_in_frequency(humps))
+    }
+
+    fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error> {
+        self.on_host(|held| held.flatten_in_time(taken_out, seed))
     }
 }

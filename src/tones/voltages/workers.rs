@@ -4,8 +4,9 @@ use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::cut::Cut;
+use super::cut::{Cut, Learnt};
 use super::memory::Place;
+use super::outcome::Outcome;
 use super::plan::Group;
 use super::schedule::{Pass, Schedule};
 use super::store::Store;
@@ -105,12 +106,15 @@ impl Worker<'_> {
         };
         let share = plan.work(group) / total_work;
         search.free_samples();
-        self.cut(group, &mut store, CUTTING_SHARE * share)?;
+        let cut = Cut::design(plan, group, schedule.features.simd, &schedule.pool, watch)?;
+        let learnt = self.fill(&cut, &mut store, CUTTING_SHARE * share)?;
+        lock(tally).add_cut(plan, group, &cut, &learnt);
         for subband in group.subbands.clone() {
             // An earlier run with other groups may have finished it.
             if !lock(tally).is_done(group, subband) {
-                let findings = search.search(group, subband, &mut store)?;
-                lock(tally).add_subband(plan, group, subband, &findings);
+                let searched = search.search(group, subband, &mut store, cut.subband(&learnt, subband))?;
+                let outcome = Outcome::of(plan, group, subband, &searched);
+                lock(tally).add_subband(plan, group, subband, outcome);
                 after_subband()?;
             }
             watch.advance((1.0 - CUTTING_SHARE) * share / count as f64)?;
@@ -121,12 +125,9 @@ impl Worker<'_> {
     }
 
     /// That counts as `progress` of the whole search.
-    fn cut(&self, group: &Group, store: &mut Store, progress: f64) -> Result<(), Error> {
-        let Shared { schedule, cutting, tally, watch, .. } = self.shared;
-        let cut = Cut::design(schedule.plan, group, schedule.features.simd, &schedule.pool, watch)?;
+    fn fill(&self, cut: &Cut, store: &mut Store, progress: f64) -> Result<Vec<Learnt>, Error> {
+        let Shared { schedule, cutting, watch, .. } = self.shared;
         let _cutting = lock(cutting);
-        let repairs = cut.fill(|chunk| store.put(chunk), &schedule.pool, watch, progress)?;
-        lock(tally).add_cut(schedule.plan, group, &cut, &repairs);
-        Ok(())
+        cut.fill(|chunk| store.put(chunk), &schedule.pool, watch, progress)
     }
 }

@@ -13,8 +13,8 @@ use crate::compute::threads::thread_pool;
 use crate::error::Error;
 use crate::tones::confirm::TrackFinder;
 use crate::tones::options::ToneOptions;
+use crate::tones::parts::RADIX;
 use crate::tones::scores::Scores;
-use crate::tones::stack::tree::RADIX;
 use crate::tones::voltages::geometry::{Geometry, RecordingShape};
 use crate::tones::voltages::samples::{NOISE_AMPLITUDE, Sample};
 use crate::tones::watch::Watch;
@@ -101,7 +101,7 @@ fn geometry(shape: KernelShape, spectra: usize, max_width_hz: f64) -> Geometry {
         channel_rate_hz: *padded::LENGTHS.start() as f64 * 15.0 / 16.0,
         is_complex: true,
         polarisations: shape.polarisations,
-        duration_s: spectra as f64 + 0.01,
+        duration_s: spectra as f64 + 0.001,
         highest_hz: 1e6,
     };
     let options = ToneOptions {

@@ -39,7 +39,7 @@ struct DeviceScreen<'a> {
     stack: DeviceStack,
     /// For a subband that comes from the host.
     uploaded: Option<Buffer<Sample>>,
-    /// `highest[chirp rate][block]`
+    /// `highest[chirp rate][part][block]`
     highest: Buffer<u32>,
 }
 
@@ -103,7 +103,7 @@ pub(in crate::tones::voltages) fn screen<'a>(
         stack: stack?,
         queue: Queue::new(device)?,
         uploaded: None,
-        highest: Buffer::new(device, RATES_AT_ONCE * geometry.grid.blocks(0).count())?,
+        highest: Buffer::new(device, RATES_AT_ONCE * scores.parts.len() * geometry.grid.blocks(0).count())?,
     }))
 }
 
@@ -125,22 +125,26 @@ impl DeviceScreen<'_> {
     fn scores_of(&mut self, subband: Resident, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
         let Self { geometry, queue, cells, stack, highest, .. } = self;
         let blocks = geometry.grid.blocks(0).count();
+        let sums = stack.sums_in_map();
         let mut scores = Vec::new();
         queue.times_all = watch.profiled(|profile| profile.is_on());
         for (batch, rates) in rates.chunks(RATES_AT_ONCE).enumerate() {
-            queue.write(highest, &vec![0; rates.len() * blocks])?;
+            queue.write(highest, &vec![0; rates.len() * sums])?;
             if batch == 0 {
                 cells.measure_noise(queue, subband, stack)?;
             }
             for (index, &rate) in rates.iter().enumerate() {
                 watch.check()?;
                 cells.make_map(queue, subband, rate, stack)?;
-                stack.stack(queue, highest, index * blocks)?;
+                stack.stack(queue, highest, index * sums)?;
             }
             watch.profiled(|profile| queue.wait(profile))?;
-            let integers = queue.read(highest.input(), rates.len() * blocks)?;
-            for (block, integer) in geometry.grid.blocks_of(rates).zip(integers) {
-                scores.push(stack.layout.score(&self.scores, block.width, integer));
+            let integers = queue.read(highest.input(), rates.len() * sums)?;
+            for of_map in integers.chunks(sums) {
+                for (index, block) in geometry.grid.blocks(0).enumerate() {
+                    let of_parts = of_map[index..].iter().step_by(blocks).copied();
+                    scores.push(stack.layout.score(&self.scores, block.width, of_parts));
+                }
             }
         }
         Ok(scores)

@@ -3,9 +3,8 @@
 //! Time is cut into *chunks*, each of which one thread makes. Their size follows from the geometry alone, so the samples
 //! do not depend on the threads, the group or the shard.
 
-mod inject;
-
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::mpsc::channel;
 
 use fearless_simd::{Level, dispatch};
@@ -13,26 +12,29 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::gains::{Gains, TimeGain};
 use super::geometry::Geometry;
 use super::memory::Needs;
 use super::plan::{Group, Plan};
 use super::samples::{Chunk, Sample, round_all};
+use super::steadiness::{GROUP, Moments, group_powers};
 use crate::band::bank::Bank;
 use crate::band::design::{Design, Purpose};
-use crate::band::{HOP, REACH, selection};
+use crate::band::{HOP, selection};
 use crate::error::Error;
+use crate::formats::recording::Segment;
 use crate::formats::recording::reader::Reader;
 use crate::tones::watch::Watch;
-use inject::BlockPosition;
 
 /// A few such carriers fit in 16 bits. The search measures the noise again, so the bank's measure may be rough.
-const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64, blanks_bursts: true };
+const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64, removes_offset: false };
+/// Noise gives a block a bin of this many times its power once in 10⁷ blocks.
+const STRONG_PEAK: f32 = 24.0;
 
-/// What had to be done to the samples of one polarisation. `lost` counts the channel's, and the others the subbands'.
+/// What had to be done to the samples of one polarisation. `lost` counts the channel's, and `clipped` the subbands'.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Repairs {
     pub lost: u64,
-    pub blanked: u64,
     pub clipped: u64,
 }
 
@@ -41,17 +43,54 @@ pub(super) struct Cut<'a> {
     plan: &'a Plan,
     group: &'a Group,
     geometry: Geometry,
+    /// The group's segment, up to the last sample that is wanted.
+    segment: Segment,
     simd: Level,
     bank: Bank,
     /// One for each polarisation.
     pub designs: Vec<Design>,
 }
 
+/// What the cutting has learnt of one polarisation.
+pub(super) struct Learnt {
+    pub repairs: Repairs,
+    /// What is left of a tone where samples were lost.
+    over_time: Arc<TimeGain>,
+    /// One for each of the group's subbands.
+    activities: Vec<Activity>,
+}
+
+/// What the cutting has learnt of one subband.
+pub(super) struct CutSubband {
+    /// One for each polarisation.
+    pub gains: Vec<Gains>,
+    /// It has no strong signal, and its noise is steady.
+    pub is_quiet: bool,
+    pub has_strong_signal: bool,
+    /// Its channel's samples have a steady mean.
+    pub has_offset: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Activity {
+    moments: Moments,
+    has_peak: bool,
+}
+
+/// What was seen in one chunk.
+#[derive(Clone, Default)]
+struct ChunkNotes {
+    repairs: Repairs,
+    /// What losses have left of each group of samples.
+    amplitudes: Vec<f32>,
+    activities: Vec<Activity>,
+}
+
 /// One thread's buffers, and the chunk that it made last.
 struct Cutter {
     bank: Bank,
     chunk: Chunk,
-    repairs: Repairs,
+    notes: ChunkNotes,
 }
 
 impl<'a> Cut<'a> {
@@ -69,30 +108,31 @@ impl<'a> Cut<'a> {
         let samples = first..first + geometry.grid.samples() as u64;
         // How losses are faded depends on all the filters, so they must be the same for every group.
         let recorded = selection::subbands(&geometry.subbands, group.center_hz, None);
+        let segment = plan.wanted_segment(group);
         let design = |&polarisation: &usize| {
-            let reader = Reader::new(&plan.recording, plan.segment(group), group.channel, polarisation);
+            let reader = Reader::new(&plan.recording, &segment, group.channel, polarisation);
             watch.time("design", || {
                 bank.clone().design(reader, &samples, recorded.clone(), PURPOSE, &|| watch.check())
             })
         };
         let designs = pool.install(|| plan.polarisations.par_iter().map(design).collect::<Result<_, _>>())?;
-        Ok(Self { plan, group, geometry, simd, bank, designs })
+        Ok(Self { plan, group, geometry, segment, simd, bank, designs })
     }
 
-    /// Cuts every chunk, and gives each to `put`, in any order. That counts as `progress` of the whole search. Gives the
-    /// repairs of each polarisation.
+    /// Cuts every chunk, and gives each to `put`, in any order. That counts as `progress` of the whole search. Gives what it
+    /// has learnt of each polarisation.
     pub fn fill(
         &self,
         mut put: impl FnMut(&Chunk) -> Result<(), Error>,
         pool: &ThreadPool,
         watch: &Watch,
         progress: f64,
-    ) -> Result<Vec<Repairs>, Error> {
+    ) -> Result<Vec<Learnt>, Error> {
         let polarisations = self.geometry.grid.polarisations;
         let total = polarisations * self.chunks_in_polarisation();
         let cutters = Needs::of(&self.geometry).cutters(pool.current_num_threads()).min(total);
         let (sender, finished) = channel();
-        let mut repairs = vec![Repairs::default(); polarisations];
+        let mut learning = vec![self.blank_notes(self.geometry.grid.samples()); polarisations];
         // A chunk is queued only when a cutter is free, so another worker's jobs never wait long for a thread.
         pool.in_place_scope(|scope| {
             let start = |mut cutter: Cutter, index: usize| {
@@ -112,14 +152,45 @@ impl<'a> Cut<'a> {
                 let (cutter, outcome) = finished.recv().expect("this thread holds a sender");
                 outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
                 watch.time("store", || put(&cutter.chunk))?;
-                repairs[cutter.chunk.index / self.chunks_in_polarisation()].add(cutter.repairs);
+                let chunks = self.chunks_in_polarisation();
+                let first = cutter.chunk.index % chunks * self.geometry.chunk_samples();
+                learning[cutter.chunk.index / chunks].add(first, &cutter.notes);
                 watch.advance(progress / total as f64)?;
                 if next < total {
                     start(cutter, next);
                 }
             }
-            Ok(repairs)
-        })
+            Ok::<(), Error>(())
+        })?;
+        let recorded = self.plan.integrations[self.group.integration].recorded;
+        let learnt = |ChunkNotes { repairs, amplitudes, activities }| Learnt {
+            repairs,
+            over_time: Arc::new(TimeGain::new(&self.geometry.grid, amplitudes, recorded)),
+            activities,
+        };
+        Ok(learning.into_iter().map(learnt).collect())
+    }
+
+    /// `learnt` is what [`Self::fill`] gave.
+    pub fn subband(&self, learnt: &[Learnt], subband: usize) -> CutSubband {
+        let activity = |learnt: &Learnt| learnt.activities[subband - self.group.subbands.start];
+        let gains = |(design, learnt): (&Design, &Learnt)| {
+            Gains::new(design.filter(subband), learnt.over_time.clone(), activity(learnt).moments.mean())
+        };
+        CutSubband {
+            gains: self.designs.iter().zip(learnt).map(gains).collect(),
+            is_quiet: learnt
+                .iter()
+                .map(activity)
+                .all(|activity| !activity.has_peak && activity.moments.is_steady()),
+            has_strong_signal: learnt.iter().any(|learnt| activity(learnt).has_peak),
+            has_offset: self.designs.iter().any(|design| design.has_offset),
+        }
+    }
+
+    fn blank_notes(&self, samples: usize) -> ChunkNotes {
+        let activities = vec![Activity::default(); self.group.subbands.len()];
+        ChunkNotes { repairs: Repairs::default(), amplitudes: vec![1.0; samples / GROUP], activities }
     }
 
     fn chunks_in_polarisation(&self) -> usize {
@@ -130,13 +201,13 @@ impl<'a> Cut<'a> {
         let subbands = self.group.subbands.len();
         let samples = vec![Sample::default(); subbands * self.geometry.chunk_samples()];
         let chunk = Chunk { index: 0, samples, checksums: vec![0; subbands] };
-        Cutter { bank: self.bank.clone(), chunk, repairs: Repairs::default() }
+        Cutter { bank: self.bank.clone(), chunk, notes: ChunkNotes::default() }
     }
 
     /// Makes the chunk whose index the cutter has.
     fn make_chunk(&self, cutter: &mut Cutter) -> Result<(), Error> {
         let Self { plan, group, geometry, .. } = self;
-        let Cutter { bank, chunk, repairs } = cutter;
+        let Cutter { bank, chunk, notes } = cutter;
         let chosen = chunk.index / self.chunks_in_polarisation();
         let design = &self.designs[chosen];
         let polarisation = plan.polarisations[chosen];
@@ -145,35 +216,31 @@ impl<'a> Cut<'a> {
         let earlier_samples = chunk.index % self.chunks_in_polarisation() * length;
         let count = length.min(geometry.grid.samples() - earlier_samples);
         let first = plan.integrations[group.integration].first + earlier_samples as u64;
-        let segment = plan.segment(group);
-        let reader = Reader::new(&plan.recording, segment, group.channel, polarisation);
+        let reader = Reader::new(&plan.recording, &self.segment, group.channel, polarisation);
         let seed = self.noise_seed(first, polarisation);
         let mut pass =
             bank.start(reader, design, first..first + count as u64, group.subbands.clone(), seed)?;
 
         chunk.checksums.fill(0);
-        let mut clipped = 0;
-        let rate_hz = geometry.subbands.rate_hz();
+        *notes = self.blank_notes(count);
         for done in (0..count).step_by(HOP) {
-            let time_s = segment.offset_s + ((first + done as u64) as f64 - REACH as f64) / rate_hz;
-            pass.next_block(|index, mut block| {
-                let subband = group.subbands.start + index;
-                let base_hz = group.center_hz + geometry.subbands.base_hz(subband);
-                for tone in &plan.options.injections {
-                    inject::add(
-                        tone,
-                        BlockPosition { base_hz, rate_hz, time_s },
-                        design.filter(subband),
-                        &mut block,
-                    );
+            pass.next_block(|index, block| {
+                if let Some(power_left) = block.power_left.filter(|_| index == 0) {
+                    let groups = power_left[block.new.clone()].chunks(GROUP);
+                    for (amplitude, left) in notes.amplitudes[done / GROUP..].iter_mut().zip(groups) {
+                        *amplitude = left.iter().map(|left| left.sqrt()).sum::<f32>() / GROUP as f32;
+                    }
                 }
                 let out = &mut chunk.samples[index * length + done..][..block.new.len()];
                 let rounded = dispatch!(self.simd, simd => round_all(simd, &block.samples[block.new], out));
                 chunk.checksums[index] = chunk.checksums[index].wrapping_add(rounded.checksum);
-                clipped += rounded.clipped;
+                notes.repairs.clipped += rounded.clipped;
+                let activity = &mut notes.activities[index];
+                activity.moments.add(Moments::of(&group_powers(self.simd, out)));
+                activity.has_peak |= block.peak > STRONG_PEAK;
             })?;
         }
-        *repairs = Repairs { lost: pass.lost_samples, blanked: pass.blanked_samples, clipped };
+        notes.repairs.lost = pass.lost_samples;
         Ok(())
     }
 
@@ -190,10 +257,21 @@ impl<'a> Cut<'a> {
     }
 }
 
+impl ChunkNotes {
+    /// Takes in the notes of the chunk that starts at this sample.
+    fn add(&mut self, first: usize, chunk: &Self) {
+        self.repairs.add(chunk.repairs);
+        self.amplitudes[first / GROUP..][..chunk.amplitudes.len()].copy_from_slice(&chunk.amplitudes);
+        for (activity, other) in self.activities.iter_mut().zip(&chunk.activities) {
+            activity.moments.add(other.moments);
+            activity.has_peak |= other.has_peak;
+        }
+    }
+}
+
 impl Repairs {
     pub fn add(&mut self, other: Self) {
         self.lost += other.lost;
-        self.blanked += other.blanked;
         self.clipped += other.clipped;
     }
 }

@@ -1,0 +1,138 @@
+//! Measures a line that has been fitted: its true power in each polarisation, when it is on, and its errors.
+
+use std::ops::Range;
+
+use super::fit::{Fit, spectra_in_band};
+use super::notch::Obstacles;
+use super::powers::{Powers, Strip, place_weight};
+
+/// No power above the noise's is taken to be less than this.
+const LEAST_EXCESS: f64 = 1e-3;
+/// A line with this much power in each bin is measured in this many more on each side, so that no error in its track
+/// costs any.
+const STRONG: f64 = 8.0;
+const EXTRA_BINS: usize = 2;
+/// A strong line is on in a spectrum if it has this share of its power there.
+const ON_SHARE: f64 = 0.2;
+
+#[derive(Clone, Debug)]
+pub(in crate::tones) struct Measures {
+    /// Its true mean power in each polarisation.
+    pub powers: Vec<f64>,
+    /// The power that it shows in a spectrum in which it is on, over that of the noise in a bin.
+    pub shown_power: f64,
+    /// The share of the time for which it is on, as far as the noise lets one tell.
+    pub duty: f64,
+    /// The middle of that time.
+    pub middle: f64,
+    /// The spectra in which its track was in the band.
+    pub watched: Range<usize>,
+    /// The standard errors of its best straight line: of its frequency at `surest_time`, and of its drift.
+    pub bin_error: f64,
+    pub drift_error: f64,
+    pub surest_time: f64,
+    /// The spectra in which it is on, and clear of other signals.
+    pub(super) spectra_on: Vec<usize>,
+}
+
+/// What one spectrum shows of the line, with the polarisations added.
+struct Reading {
+    spectrum: usize,
+    excess: f64,
+    exposure: f64,
+}
+
+impl Measures {
+    /// `None` if the line is nowhere clear of other signals.
+    pub(super) fn of(fit: &Fit, powers: &impl Powers, obstacles: &Obstacles) -> Option<Self> {
+        let grid = powers.grid();
+        let in_bin = fit.excess / fit.terms.max(1.0);
+        let bins = fit.width + if in_bin >= STRONG { 2 * EXTRA_BINS } else { 0 };
+        let mut excesses = vec![0.0; grid.polarisations];
+        let mut exposures = vec![0.0; grid.polarisations];
+        let mut readings = Vec::new();
+        for spectrum in 0..grid.spectra {
+            let bin = fit.curve.at(spectrum as f64 + 0.5);
+            let is_clear = obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.width as f64);
+            if !is_clear || powers.exposure(spectrum, 0, bin) == 0.0 {
+                continue;
+            }
+            let middle = Strip::along(&fit.curve, spectrum, 0, 1);
+            let strip =
+                Strip { lowest_bin: middle.lowest_bin - (bins - 1) as f64 / 2.0, points: bins, ..middle };
+            let mut reading = Reading { spectrum, excess: 0.0, exposure: 0.0 };
+            for own in 0..grid.polarisations {
+                let sum: f32 = powers.strip(spectrum, own..own + 1, strip).iter().sum();
+                let excess = f64::from(sum) - bins as f64;
+                let exposure = powers.exposure(spectrum, own, bin);
+                excesses[own] += excess;
+                exposures[own] += exposure;
+                reading.excess += excess;
+                reading.exposure += exposure;
+            }
+            readings.push(reading);
+        }
+        let power = excesses.iter().sum::<f64>().max(LEAST_EXCESS) / exposures.iter().sum::<f64>();
+        let duty = duty(&readings, power, bins * grid.polarisations);
+        let is_on = |reading: &&Reading| {
+            let is_lit = in_bin < STRONG || reading.excess >= ON_SHARE * power / duty * reading.exposure;
+            is_lit && fit.spectra().contains(&reading.spectrum)
+        };
+        let on: Vec<&Reading> = readings.iter().filter(is_on).collect();
+        let terms_on = (on.len() * grid.polarisations) as f64;
+        let shown_power = (on.iter().map(|reading| reading.excess).sum::<f64>() / terms_on).max(LEAST_EXCESS);
+        let spectra_on: Vec<usize> = on.iter().map(|reading| reading.spectrum).collect();
+        let first_on = *spectra_on.first()?;
+
+        let surest_time = spectra_on.iter().sum::<usize>() as f64 / on.len() as f64 + 0.5;
+        // The drift within one spectrum tells a little too.
+        let spread = |&spectrum: &usize| (spectrum as f64 + 0.5 - surest_time).powi(2) + 1.0 / 60.0;
+        let time_variance = spectra_on.iter().map(spread).sum::<f64>() / on.len() as f64;
+        let bin_error = (terms_on * place_weight(shown_power, fit.width)).sqrt().recip();
+        let mut over_time = vec![0.0; spectra_on[on.len() - 1] + 1 - first_on];
+        on.iter().for_each(|reading| over_time[reading.spectrum - first_on] = reading.excess);
+        let true_power =
+            |(excess, exposure): (&f64, &f64)| excess.max(LEAST_EXCESS) / exposure.max(f64::MIN_POSITIVE);
+        Some(Self {
+            powers: excesses.iter().zip(&exposures).map(true_power).collect(),
+            shown_power,
+            duty,
+            middle: first_on as f64 + middle(&over_time),
+            watched: spectra_in_band(&fit.curve, grid),
+            bin_error,
+            drift_error: bin_error / time_variance.sqrt(),
+            surest_time,
+            spectra_on,
+        })
+    }
+
+    /// Takes in that the line is this many bins wide, and shows this power in all.
+    pub(super) fn broaden(&mut self, width: usize, shown_power: f64) {
+        let factor = shown_power / self.shown_power;
+        self.powers.iter_mut().for_each(|power| *power *= factor);
+        self.shown_power = shown_power;
+        // The fit has only seen a strip of it, which may wander anywhere within it.
+        let growth = 0.2 * width as f64 / self.bin_error;
+        self.bin_error *= growth;
+        self.drift_error *= growth;
+    }
+}
+
+/// The share of the spectra in which a tone is on, from how much its excesses vary. Each adds up `terms` powers.
+fn duty(readings: &[Reading], power: f64, terms: usize) -> f64 {
+    let count = readings.len() as f64;
+    let mean_of = |value: &dyn Fn(&Reading) -> f64| readings.iter().map(value).sum::<f64>() / count;
+    let mean = power * mean_of(&|reading| reading.exposure);
+    let square = power * power * mean_of(&|reading| reading.exposure.powi(2));
+    let variance = mean_of(&|reading| (reading.excess - power * reading.exposure).powi(2));
+    // Noise gives a steady tone this variance, give or take three standard deviations.
+    let steady_variance = (terms as f64 + 2.0 * mean) * (1.0 + 3.0 * (5.0 / count).sqrt());
+    square / (square + (variance - steady_variance).max(0.0))
+}
+
+/// The middle of the time for which a tone is on, counted from the start of the first of these spectra.
+pub(super) fn middle(excesses: &[f64]) -> f64 {
+    let weights: Vec<f64> = excesses.iter().map(|excess| excess.max(LEAST_EXCESS).powi(2)).collect();
+    let moment: f64 = weights.iter().enumerate().map(|(at, weight)| weight * (at as f64 + 0.5)).sum();
+    moment / weights.iter().sum::<f64>()
+}

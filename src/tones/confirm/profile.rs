@@ -1,0 +1,184 @@
+//! The mean power beside a track. It shows a signal's *skirt*, its true width, and the lines that run parallel to it.
+
+use std::ops::Range;
+
+use super::fit::Fit;
+use super::measure::Measures;
+use super::powers::{LOBE_BINS, Powers, Strip, evidence};
+use crate::compute::statistics::median;
+use crate::tones::family::Line;
+
+const POINTS_PER_BIN: usize = 2;
+const MOST_BINS_EACH_SIDE: usize = 880;
+/// A power counts for at most this many times its point's geometric mean, so that a signal which only crosses adds little.
+const CAP: f32 = 10.0;
+/// The noise that a Hann window lets through is that of this many bins.
+const WINDOW_BINS: f32 = 1.5;
+/// A skirt is judged in runs of this many bins.
+const RUN_BINS: usize = 16;
+/// Three standard deviations of a run's median, and of the lower of two runs' means, if there were one spectrum.
+const MEDIAN_MARGIN: f32 = 1.3;
+const MEAN_MARGIN: f32 = 0.9;
+/// However many spectra there are, a run is raised only if it is this share above the noise.
+const LEAST_RISE: f32 = 0.08;
+/// A skirt goes on under the noise for this share of its length.
+const HIDDEN_SKIRT: f64 = 0.3;
+/// A line makes its powers this much more likely, as a logarithm, than the valleys within this many bins do.
+const LINE_EVIDENCE: f64 = 10.0;
+const VALLEY_BINS: usize = 6;
+/// On a skirt, it is also this many times as high as they are.
+const LINE_CONTRAST: f32 = 1.5;
+
+pub(super) struct Profile {
+    /// The track is on the middle point.
+    means: Vec<f32>,
+    /// What each point would have from the noise and the gain's false sidebands alone.
+    floors: Vec<f32>,
+    /// How many powers each is the mean of.
+    terms: usize,
+    /// Within this many bins of the track, all power is its own line's.
+    core_bins: f64,
+    width: usize,
+}
+
+/// The band that holds most of a broad signal's power.
+pub(super) struct Breadth {
+    /// In bins from the track.
+    pub bins: Range<f64>,
+    /// Its power, over that of the noise in one bin.
+    pub power: f64,
+}
+
+impl Profile {
+    pub fn of(fit: &Fit, measures: &Measures, powers: &impl Powers) -> Self {
+        let grid = powers.grid();
+        let bins_each_side = MOST_BINS_EACH_SIDE.min(grid.length / 4);
+        let row = |&spectrum: &usize| {
+            let strip = Strip::along(&fit.curve, spectrum, bins_each_side, POINTS_PER_BIN);
+            powers.strip(spectrum, 0..grid.polarisations, Strip { is_windowed: true, ..strip })
+        };
+        let rows: Vec<Vec<f32>> = measures.spectra_on.iter().map(row).collect();
+        let means: Vec<f32> = capped_means(&rows).iter().map(|sum| sum / grid.polarisations as f32).collect();
+
+        let middle = means.len() / 2;
+        let false_sidebands = powers.false_sidebands();
+        let floor = |point: usize| {
+            let share =
+                false_sidebands.get(point.abs_diff(middle).saturating_sub(fit.width) / POINTS_PER_BIN);
+            1.0 + 2.0 * means[middle] * share.unwrap_or(&0.0)
+        };
+        Self {
+            floors: (0..means.len()).map(floor).collect(),
+            means,
+            terms: rows.len() * grid.polarisations,
+            core_bins: fit.width as f64 / 2.0 + LOBE_BINS,
+            width: fit.width,
+        }
+    }
+
+    /// For how many bins beyond the core the power stays raised, below the track and above it.
+    pub fn skirts(&self) -> [f64; 2] {
+        let middle = self.means.len() / 2;
+        let core = ((self.core_bins * POINTS_PER_BIN as f64) as usize).min(middle);
+        let ratios = || self.means.iter().zip(&self.floors).map(|(mean, floor)| mean / floor);
+        let sides: [Vec<f32>; 2] =
+            [ratios().rev().skip(middle + core).collect(), ratios().skip(middle + core).collect()];
+        let run = RUN_BINS * POINTS_PER_BIN;
+        let least = |margin: f32| 1.0 + (margin / (self.terms as f32).sqrt()).max(LEAST_RISE);
+        let mean = |ratios: &[f32]| ratios.iter().sum::<f32>() / run as f32;
+        [0, 1].map(|side| {
+            // A median ignores a tone that runs alongside. Lines on both sides at once are the signal's own.
+            let is_raised = |&first: &usize| {
+                median(&mut sides[side][first..][..run].to_vec()) > least(MEDIAN_MARGIN)
+                    || sides.iter().all(|ratios| mean(&ratios[first..][..run]) > least(MEAN_MARGIN))
+            };
+            let firsts = (0..sides[side].len().saturating_sub(run)).step_by(run / 4);
+            let points = firsts.take_while(is_raised).last().map_or(0, |first| first + run);
+            (1.0 + HIDDEN_SKIRT) * (points / POINTS_PER_BIN) as f64
+        })
+    }
+
+    /// The other lines, with their offsets in bins and their powers over that of the track's own.
+    pub fn lines(&self) -> Vec<Line> {
+        let middle = self.means.len() / 2;
+        let own_excess = f64::from(self.means[middle] - 1.0).max(1e-3);
+        let apart = self.width.max(1) * POINTS_PER_BIN;
+        let reach = (VALLEY_BINS + self.width) * POINTS_PER_BIN;
+        let line = |point: usize| {
+            let mean = self.means[point];
+            let is_beside = point.abs_diff(middle) as f64 > self.core_bins * POINTS_PER_BIN as f64 - 1.0;
+            if !is_beside || self.means[point - apart..=point + apart].iter().any(|&other| other > mean) {
+                return None;
+            }
+            let lowest = |points: Range<usize>| self.means[points].iter().copied().fold(f32::MAX, f32::min);
+            let valley = lowest(point - reach..point).max(lowest(point..point + reach + 1));
+            let floor = self.floors[point].max(valley);
+            let terms = self.terms as f64;
+            let strength = evidence(terms, terms * f64::from(mean / floor - 1.0));
+            if strength < LINE_EVIDENCE || mean < LINE_CONTRAST * valley {
+                return None;
+            }
+            let [below, own, above] = [point - 1, point, point + 1].map(|at| f64::from(self.means[at]));
+            let top =
+                point as f64 + 0.5 * (above - below) / (2.0 * own - above - below).max(f64::MIN_POSITIVE);
+            Some(Line {
+                offset: (top - middle as f64) / POINTS_PER_BIN as f64,
+                power: f64::from(mean - 1.0) / own_excess,
+                error: self.width as f64 * (0.06 + 0.7 / strength.sqrt()),
+            })
+        };
+        (reach..self.means.len().saturating_sub(reach)).filter_map(line).collect()
+    }
+
+    /// The band about the track that stands out most from the noise.
+    pub fn breadth(&self) -> Breadth {
+        let middle = self.means.len() / 2;
+        let mut sums = vec![0.0];
+        for (mean, floor) in self.means.iter().zip(&self.floors) {
+            // The line's own lobe is no false sideband.
+            let floor = if (sums.len() - 1).abs_diff(middle) as f64 <= self.core_bins * POINTS_PER_BIN as f64
+            {
+                1.0
+            } else {
+                *floor
+            };
+            sums.push(sums[sums.len() - 1] + f64::from(mean - floor.min(mean.max(1.0))));
+        }
+        let excess = |points: &Range<usize>| sums[points.end] - sums[points.start];
+        let height = |points: &Range<usize>| {
+            excess(points) / (points.len() as f64 + 2.0 * f64::from(WINDOW_BINS)).sqrt()
+        };
+        // Each edge in turn is moved to its best place, from a start that is narrow and from one that is wide.
+        let climb = |mut points: Range<usize>| {
+            for _ in 0..3 {
+                let starts = (0..=middle).map(|start| start..points.end);
+                points = starts.max_by(|a, b| height(a).total_cmp(&height(b))).expect("there is a middle");
+                let ends = (middle + 1..sums.len()).map(|end| points.start..end);
+                points = ends.max_by(|a, b| height(a).total_cmp(&height(b))).expect("there is a middle");
+            }
+            points
+        };
+        let [narrow, wide] = [middle..middle + 1, 0..self.means.len()].map(climb);
+        let best = if height(&wide) > height(&narrow) { wide } else { narrow };
+        let bin_of = |edge: usize| (edge as f64 - 0.5 - middle as f64) / POINTS_PER_BIN as f64;
+        Breadth { bins: bin_of(best.start)..bin_of(best.end), power: excess(&best) / POINTS_PER_BIN as f64 }
+    }
+}
+
+/// The mean of each point over the rows.
+fn capped_means(rows: &[Vec<f32>]) -> Vec<f32> {
+    // A float's bits are nearly its logarithm.
+    let mut bits = vec![0u64; rows[0].len()];
+    for row in rows {
+        bits.iter_mut().zip(row).for_each(|(sum, power)| *sum += u64::from(power.to_bits()));
+    }
+    let caps: Vec<f32> =
+        bits.iter().map(|sum| CAP * f32::from_bits((sum / rows.len() as u64) as u32)).collect();
+    let mut means = vec![0.0; caps.len()];
+    for row in rows {
+        for ((mean, &power), &cap) in means.iter_mut().zip(row).zip(&caps) {
+            *mean += if power < cap { power } else { cap } / rows.len() as f32;
+        }
+    }
+    means
+}

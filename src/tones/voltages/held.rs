@@ -1,0 +1,122 @@
+//! A subband's samples on the host, with all that has been done to them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use super::gains::{Gains, TimeGain};
+use super::inject;
+use super::peel::{Change, peel};
+use super::samples::Sample;
+use super::spectra::Spectra;
+use super::steadiness::{self, GROUP, Moments, group_powers};
+use crate::error::Error;
+use crate::tones::confirm::{Axes, Notch};
+use crate::tones::grid::Grid;
+use crate::tones::injection::InjectedTone;
+use crate::tones::watch::Watch;
+
+/// Where less than this share of the noise is the recording's, the bank's filter rings after a burst.
+const RINGING_SHARE: f32 = 0.7;
+
+/// Its methods work on the current pool's threads.
+pub(super) struct HeldSubband<'a> {
+    pub grid: Grid,
+    pub samples: &'a mut Vec<Sample>,
+    /// One for each polarisation.
+    pub gains: Vec<Gains>,
+    /// How many samples of each polarisation lie within the recording.
+    pub recorded: usize,
+    pub simd: Level,
+    pub watch: &'a Watch<'a>,
+}
+
+impl HeldSubband<'_> {
+    pub fn spectra(&self, shortening: usize) -> Result<Spectra, Error> {
+        let Grid { spectrum_s, length, spectra, .. } = self.grid;
+        let spectrum_s = spectrum_s / shortening as f64;
+        let grid =
+            Grid { spectrum_s, length: length / shortening, spectra: spectra * shortening, ..self.grid };
+        Ok(Spectra::new(&grid, self.samples, self.simd, self.watch)?.with_gains(&self.gains))
+    }
+
+    /// `noise` is the usual power of the noise in each polarisation.
+    pub fn inject(&mut self, tones: &[InjectedTone], axes: &Axes, noise: &[f64]) {
+        for ((samples, gains), &noise) in
+            self.samples.chunks_mut(self.grid.samples()).zip(&self.gains).zip(noise)
+        {
+            for tone in tones {
+                self.watch.time("inject", || inject::add(tone, axes, gains, noise, samples));
+            }
+        }
+    }
+
+    pub fn take_out(&mut self, notches: &[&Notch], seed: u64) -> Result<(), Error> {
+        let change = Change::TakeOut { notches, gains: &self.gains, seed };
+        *self.samples = peel(&self.grid, self.samples, change, self.simd, self.watch)?;
+        Ok(())
+    }
+
+    pub fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error> {
+        *self.samples = peel(&self.grid, self.samples, Change::TurnDown { humps }, self.simd, self.watch)?;
+        self.gains.iter_mut().for_each(|gains| gains.add_humps(humps));
+        Ok(())
+    }
+
+    /// Measures the usual noise, and makes the noise steady. Says whether it had to.
+    ///
+    /// Wherever bins have been cut out, by a notch or by the bank, a burst rings on through the quiet time after it. That
+    /// is a signal in those bins like any other, and is taken out. The levels are then right at the second try.
+    pub fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error> {
+        let mut levels = vec![vec![1.0; self.grid.samples() / GROUP]; self.grid.polarisations];
+        if !self.watch.time("flatten", || self.divide_by_levels(&mut levels)) {
+            return Ok(false);
+        }
+        let edges = Notch::steady(&self.grid, self.ringing_bins());
+        self.take_out(&Vec::from_iter(taken_out.iter().chain([&edges])), seed)?;
+        self.watch.time("flatten", || self.divide_by_levels(&mut levels));
+        Ok(true)
+    }
+
+    /// Unless the noise is steady, it divides the samples by the root of its level, and multiplies `totals` by that level.
+    fn divide_by_levels(&mut self, totals: &mut [Vec<f32>]) -> bool {
+        let polarisations = self.samples.chunks_mut(self.grid.samples());
+        let recorded_groups = (self.recorded / GROUP).max(1);
+        let mut has_divided = false;
+        for ((samples, gains), totals) in polarisations.zip(&mut self.gains).zip(totals) {
+            let powers = group_powers(self.simd, samples);
+            let moments = Moments::of(&powers);
+            if moments.is_steady() {
+                gains.noise = moments.mean() * steadiness::usual_level(&totals[..recorded_groups]);
+                continue;
+            }
+            let mut amplitudes = gains.over_time.amplitudes.clone();
+            let groups = samples.chunks_mut(GROUP).zip(steadiness::levels(&powers));
+            for (((group, level), amplitude), total) in groups.zip(&mut amplitudes).zip(&mut *totals) {
+                let weight = level.sqrt().recip();
+                group.iter_mut().for_each(|sample| *sample = Sample::nearest(sample.value() * weight));
+                *amplitude *= weight;
+                *total *= level;
+            }
+            gains.over_time = Arc::new(TimeGain::new(&self.grid, amplitudes, self.recorded));
+            gains.noise = steadiness::usual_level(&totals[..recorded_groups]);
+            has_divided = true;
+        }
+        has_divided
+    }
+
+    fn ringing_bins(&self) -> Vec<Range<i64>> {
+        let shares = &self.gains[0].recorded_shares;
+        let bin_of = |index: usize| (index * self.grid.length / shares.len()) as i64;
+        let mut ranges = Vec::new();
+        let mut first = 0;
+        for run in shares.chunk_by(|a, b| (*a < RINGING_SHARE) == (*b < RINGING_SHARE)) {
+            if run[0] < RINGING_SHARE {
+                ranges.push(bin_of(first)..bin_of(first + run.len()));
+            }
+            first += run.len();
+        }
+        ranges
+    }
+}

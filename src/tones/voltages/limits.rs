@@ -1,0 +1,125 @@
+//! The map of one subband's limits, and the humps of noise in it.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::gains::Gains;
+use crate::tones::confirm::{Axes, Notch};
+use crate::tones::limits::{Limit, Zone, ZoneKind};
+
+/// Limits are rounded to these steps, so that neighbouring ones are equal: one over time, and one along the band.
+const TIME_STEP: f64 = 1.01;
+const BAND_STEP: f64 = 1.15;
+/// Where a tone keeps under this share of its power, nothing is found.
+const LEAST_RESPONSE: f64 = 1e-6;
+/// The same where its bin is there for under this share of the time, or holds under this share of the recording's noise.
+const LEAST_SHARE: f64 = 0.05;
+/// A notch of up to this many bins is only a hit's own line. A tone that is there is that hit.
+const NARROW_BINS: i64 = 32;
+/// A hump is named if it raises the noise by this factor.
+const NAMED_HUMP: f32 = 1.5;
+
+/// What is known of a subband that has been searched.
+pub(super) struct SubbandMap<'a> {
+    pub axes: &'a Axes,
+    /// The frequencies for which it answers.
+    pub band_hz: RangeInclusive<f64>,
+    pub gains: &'a [Gains],
+    /// What has been replaced by noise.
+    pub taken_out: &'a [Notch],
+}
+
+impl SubbandMap<'_> {
+    /// `faintest_cn0_hz` is the limit in steady noise, with nothing in the way.
+    pub fn limits(&self, faintest_cn0_hz: f64) -> Vec<Limit> {
+        let polarisations = self.gains.len() as f64;
+        let over_time: Vec<f64> = self.gains.iter().map(Gains::mean_over_time).collect();
+        let mean_over_time = over_time.iter().sum::<f64>() / polarisations;
+        let hidden = self.hidden_shares();
+        let places = self.gains.iter().map(|gains| gains.humps.len()).fold(hidden.len(), usize::max);
+        let limit_at = |place: usize| {
+            let fraction = (place as f64 + 0.5) / places as f64;
+            let left = 1.0 - hidden[place * hidden.len() / places];
+            let shares = &self.gains[0].recorded_shares;
+            let recorded = f64::from(shares[place * shares.len() / places]);
+            let of_each =
+                self.gains.iter().zip(&over_time).map(|(gains, share)| gains.response(fraction) * share);
+            let response = left * of_each.sum::<f64>() / polarisations / mean_over_time;
+            let is_searched = left.min(recorded) > LEAST_SHARE && response * mean_over_time > LEAST_RESPONSE;
+            is_searched
+                .then(|| faintest_cn0_hz / rounded(mean_over_time, TIME_STEP) / rounded(response, BAND_STEP))
+        };
+        let limits: Vec<Option<f64>> = (0..places).map(limit_at).collect();
+        let limit = |run: Range<usize>| {
+            let frequencies_hz = self.frequencies_hz(run.clone(), places)?;
+            Some(Limit {
+                frequencies_hz,
+                times_s: self.axes.times_s.clone(),
+                faintest_cn0_hz: limits[run.start],
+            })
+        };
+        runs(&limits, |a, b| a == b).filter_map(limit).collect()
+    }
+
+    pub fn humps(&self) -> Vec<Zone> {
+        let places = self.gains[0].humps.len();
+        let mean_hump = |place: usize| {
+            self.gains.iter().map(|gains| gains.humps[place]).sum::<f32>() / self.gains.len() as f32
+        };
+        let humps: Vec<f32> = (0..places).map(mean_hump).collect();
+        let zone = |run: Range<usize>| {
+            let frequencies_hz =
+                self.frequencies_hz(run.clone(), places).filter(|_| humps[run.start] > NAMED_HUMP)?;
+            let excess =
+                humps[run.clone()].iter().map(|&hump| f64::from(hump) - 1.0).sum::<f64>() / run.len() as f64;
+            let cn0_hz = excess * (frequencies_hz.end() - frequencies_hz.start());
+            Some(Zone { kind: ZoneKind::Broad, frequencies_hz, times_s: self.axes.times_s.clone(), cn0_hz })
+        };
+        runs(&humps, |a, b| (*a > NAMED_HUMP) == (*b > NAMED_HUMP)).filter_map(zone).collect()
+    }
+
+    /// The part of its band that some of this many equal places take up.
+    fn frequencies_hz(&self, run: Range<usize>, places: usize) -> Option<RangeInclusive<f64>> {
+        let hz = |edge: usize| self.axes.hz((edge * self.axes.grid.length) as f64 / places as f64 - 0.5);
+        let low_hz = hz(run.start).max(*self.band_hz.start());
+        let high_hz = hz(run.end).min(*self.band_hz.end());
+        (low_hz < high_hz).then_some(low_hz..=high_hz)
+    }
+
+    /// For each bin, the share of the time for which it has been replaced. One value serves for all if none has.
+    fn hidden_shares(&self) -> Vec<f64> {
+        let grid = &self.axes.grid;
+        let is_wide =
+            |notch: &Notch, bins: &Range<i64>| notch.is_mask() || bins.end - bins.start > NARROW_BINS;
+        let mut counts = Vec::new();
+        for spectrum in 0..grid.spectra {
+            let of_notches = self
+                .taken_out
+                .iter()
+                .flat_map(|notch| notch.bins[spectrum].iter().filter(move |bins| is_wide(notch, bins)));
+            let mut ranges: Vec<&Range<i64>> = of_notches.collect();
+            ranges.sort_by_key(|bins| bins.start);
+            let mut free = 0;
+            for bins in ranges {
+                counts.resize(grid.length, 0u32);
+                let start = bins.start.clamp(free, grid.length as i64);
+                free = bins.end.clamp(start, grid.length as i64);
+                counts[start as usize..free as usize].iter_mut().for_each(|count| *count += 1);
+            }
+        }
+        counts.resize(counts.len().max(1), 0);
+        counts.iter().map(|&count| f64::from(count) / grid.spectra as f64).collect()
+    }
+}
+
+/// The nearest power of `step`.
+fn rounded(value: f64, step: f64) -> f64 {
+    if value == 1.0 { 1.0 } else { step.powi((libm::log(value) / libm::log(step)).round() as i32) }
+}
+
+/// The indices of each run of values that are alike.
+fn runs<T>(values: &[T], is_alike: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = Range<usize>> {
+    values.chunk_by(is_alike).scan(0, |end, run| {
+        *end += run.len();
+        Some(*end - run.len()..*end)
+    })
+}

@@ -1,0 +1,108 @@
+//! What one subband adds to a search: its tones, its zones and its limits, in hertz and seconds.
+
+use super::limits::SubbandMap;
+use super::plan::{Group, Plan};
+use super::subband::SearchedSubband;
+use crate::tones::confirm::{Axes, Detection};
+use crate::tones::limits::{Limit, Zone, ZoneKind};
+use crate::tones::options::ToneOptions;
+use crate::tones::relations::Sighting;
+use crate::tones::tone::Tone;
+
+/// A signal that is wider than this many bins is a zone, and no line.
+const WIDEST_LINE_BINS: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub sightings: Vec<Sighting>,
+    pub zones: Vec<Zone>,
+    pub limits: Vec<Limit>,
+}
+
+impl Outcome {
+    pub fn of(plan: &Plan, group: &Group, subband: usize, searched: &SearchedSubband) -> Self {
+        let SearchedSubband { findings, gains, has_offset } = searched;
+        let axes = plan.axes(group, subband);
+        let own_hz = plan.geometry(group).subbands.own_hz(subband);
+        let own_hz = [own_hz.start, own_hz.end].map(|offset_hz| axes.center_hz + offset_hz);
+        let noise: Vec<f64> = gains.iter().map(|gains| gains.noise).collect();
+        let mut outcome = Self::default();
+        for detection in &findings.detections {
+            let tone = Tone {
+                antenna: plan.recording.antenna_of(group.channel),
+                ..detection.to_tone(&axes, &noise)
+            };
+            if !passes_through(&tone, own_hz) || !is_wanted(&tone, &plan.options) {
+                continue;
+            }
+            if detection.fit.width > WIDEST_LINE_BINS {
+                outcome.zones.push(zone_of(&tone, ZoneKind::Broad));
+            } else if is_offset(&tone, detection, &axes, *has_offset) {
+                outcome.zones.push(zone_of(&tone, ZoneKind::Centre));
+            } else {
+                let watched = &detection.measures.watched;
+                let watched_s = axes.seconds(watched.start as f64)
+                    ..axes.seconds(watched.end as f64).min(axes.times_s.end);
+                outcome.sightings.push(Sighting { tone, center_hz: axes.center_hz, watched_s });
+            }
+        }
+        if !plan.owns(group, subband) {
+            return Self { zones: Vec::new(), ..outcome };
+        }
+
+        let band_hz = plan.band_hz(&group.only(subband));
+        let map = SubbandMap { axes: &axes, band_hz: band_hz.clone(), gains, taken_out: &findings.taken_out };
+        outcome.zones.extend(map.humps());
+        if findings.is_crowded {
+            let cn0_hz = outcome.sightings.iter().map(|sighting| sighting.tone.cn0_hz).sum();
+            let times_s = axes.times_s.clone();
+            outcome.limits.push(Limit {
+                frequencies_hz: band_hz.clone(),
+                times_s: times_s.clone(),
+                faintest_cn0_hz: None,
+            });
+            outcome.zones.push(Zone { kind: ZoneKind::Crowded, frequencies_hz: band_hz, times_s, cn0_hz });
+        } else {
+            outcome.limits = map.limits(plan.scores(axes.grid).faintest_cn0_hz());
+        }
+        outcome
+    }
+}
+
+/// Whether one of a tone's lines is ever in a band. Two subbands' fits differ a little, so both keep a tone at their
+/// common edge, and the two are merged.
+fn passes_through(tone: &Tone, [low_hz, high_hz]: [f64; 2]) -> bool {
+    let [lowest_hz, highest_hz] = tone.track.swept(tone.track.span());
+    let slack_hz = tone.reach_hz();
+    tone.line_offsets_hz().any(|offset_hz| {
+        lowest_hz + offset_hz - slack_hz <= high_hz && highest_hz + offset_hz + slack_hz >= low_hz
+    })
+}
+
+fn is_wanted(tone: &Tone, options: &ToneOptions) -> bool {
+    let is_in_band = options
+        .frequencies_hz
+        .as_ref()
+        .is_none_or(|wanted| passes_through(tone, [*wanted.start(), *wanted.end()]));
+    let span_s = tone.track.span();
+    let drifts = [tone.chirp_hz_per_s, tone.track.drift_at(span_s.start), tone.track.drift_at(span_s.end)];
+    let fastest = drifts.into_iter().map(f64::abs).fold(0.0, f64::max);
+    let doubt_hz_per_s = (tone.width_hz / tone.track.duration()).max(3.0 * tone.chirp_error_hz_per_s);
+    is_in_band && fastest + doubt_hz_per_s >= options.min_drift_hz_per_s
+}
+
+/// Whether a tone may be the receiver's offset. That stays at the very centre of its channel, and has no sidebands.
+fn is_offset(tone: &Tone, detection: &Detection, axes: &Axes, has_steady_mean: bool) -> bool {
+    let [low_hz, high_hz] = tone.track.swept(tone.track.span());
+    let away_bins = (high_hz - axes.center_hz).max(axes.center_hz - low_hz) / axes.grid.bin_hz();
+    // The error at a track's ends is twice that in its middle.
+    let doubt_bins = 6.0 * detection.measures.bin_error;
+    tone.sidebands.is_empty() && away_bins <= if has_steady_mean { doubt_bins.max(1.0) } else { doubt_bins }
+}
+
+fn zone_of(tone: &Tone, kind: ZoneKind) -> Zone {
+    let times_s = tone.track.span();
+    let [low_hz, high_hz] = tone.track.swept(times_s.clone());
+    let half_hz = tone.width_hz / 2.0;
+    Zone { kind, frequencies_hz: low_hz - half_hz..=high_hz + half_hz, times_s, cn0_hz: tone.cn0_hz }
+}

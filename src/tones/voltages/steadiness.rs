@@ -1,0 +1,149 @@
+//! Measures how a subband's noise changes with time, on any scale from a few samples up.
+//!
+//! A level that changes within a spectrum ties neighbouring bins together, so that wide sums stray further than steady
+//! noise's would. And a burst drowns a whole spectrum, though the tone is still clear in the rest of it.
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::samples::{NOISE_AMPLITUDE, Sample};
+use crate::compute::statistics::median;
+
+/// Powers are measured in *groups* of this many samples.
+pub(super) const GROUP: usize = 16;
+/// A level holds for at most this many groups.
+const RUN_GROUPS: usize = 16;
+/// A run is split if its pieces' own levels make its powers this much more likely, as a logarithm, for each further piece.
+const PIECE_COST: f32 = 7.0;
+/// Noise is steady while the standard deviation of its level is under this share of it.
+const STEADY: f64 = 0.05;
+const UNIT: f64 = 1e-6;
+/// No level is lower, so that samples of zero stay finite.
+const LOWEST: f32 = 1e-3;
+
+/// The first two moments of groups' powers. They are whole numbers of [`UNIT`], so that they add up to the same in any
+/// order.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moments {
+    count: u64,
+    sum: u128,
+    squares: u128,
+}
+
+impl Moments {
+    pub fn of(powers: &[f32]) -> Self {
+        let mut sums = [0.0; 8];
+        let mut squares = [0.0; 8];
+        for run in powers.chunks(8) {
+            for ((sum, square), &power) in sums.iter_mut().zip(&mut squares).zip(run) {
+                *sum += f64::from(power);
+                *square += f64::from(power).powi(2);
+            }
+        }
+        let [sum, squares] = [sums, squares].map(|lanes| (lanes.iter().sum::<f64>() / UNIT) as u128);
+        Self { count: powers.len() as u64, sum, squares }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+        self.squares += other.squares;
+    }
+
+    pub fn mean(&self) -> f64 {
+        (self.sum as f64 * UNIT / self.count as f64).max(LOWEST.into())
+    }
+
+    pub fn is_steady(&self) -> bool {
+        let of_noise = (GROUP as f64).recip();
+        let variance = self.squares as f64 * UNIT / self.count as f64 / self.mean().powi(2) - 1.0;
+        let doubt = 5.0 * of_noise * (2.4 / self.count as f64).sqrt();
+        variance <= of_noise + doubt + STEADY * STEADY
+    }
+}
+
+/// The mean power of each group, where that of the bank's noise is 1.
+pub(super) fn group_powers(simd: Level, samples: &[Sample]) -> Vec<f32> {
+    let mut powers = vec![0.0; samples.len() / GROUP];
+    dispatch!(simd, simd => fill_group_powers(simd, samples, &mut powers));
+    powers
+}
+
+#[simd]
+fn fill_group_powers<S: Simd>(_simd: S, samples: &[Sample], powers: &mut [f32]) {
+    let parts: &[i16] = bytemuck::cast_slice(samples);
+    for (power, group) in powers.iter_mut().zip(parts.as_chunks::<{ 2 * GROUP }>().0) {
+        // Without their lowest five bits, the squares of a group fit in 32.
+        let sum: u32 = group.iter().map(|&part| (i32::from(part) * i32::from(part) + 16) as u32 >> 5).sum();
+        *power = sum as f32 * (32.0 / (GROUP as f32 * NOISE_AMPLITUDE * NOISE_AMPLITUDE));
+    }
+}
+
+/// The level of the noise in each group.
+pub(super) fn levels(powers: &[f32]) -> Vec<f32> {
+    let mut levels = powers.to_vec();
+    for run in levels.chunks_mut(RUN_GROUPS) {
+        smooth(run);
+    }
+    levels
+}
+
+/// Replaces powers by the means of as few pieces as fit them. Gives how unlikely that leaves them, as a logarithm.
+fn smooth(powers: &mut [f32]) -> f32 {
+    let count = powers.len() as f32;
+    let mean = (powers.iter().sum::<f32>() / count).max(LOWEST);
+    let cost_as_one = count * GROUP as f32 * libm::logf(mean);
+    // Noise alone seldom takes a group this far from its level, and then there is nothing to split.
+    let is_plain = powers.iter().all(|power| (0.4 * mean..1.8 * mean).contains(power));
+    if !is_plain && powers.len() > 1 {
+        let (first, second) = powers.split_at_mut(powers.len() / 2);
+        let cost_apart = smooth(first) + smooth(second) + PIECE_COST;
+        if cost_apart < cost_as_one {
+            return cost_apart;
+        }
+    }
+    powers.fill(mean);
+    cost_as_one
+}
+
+/// The level that the noise usually has. It is the mean of those near the median, which is not itself in their middle if
+/// bursts raise the others.
+pub(super) fn usual_level(levels: &[f32]) -> f64 {
+    const NEAR: f32 = 1.25;
+    let mut usual = median(&mut levels.to_vec());
+    for _ in 0..2 {
+        let near: Vec<f32> =
+            levels.iter().copied().filter(|level| (usual / NEAR..=usual * NEAR).contains(level)).collect();
+        usual = Moments::of(&near).mean() as f32;
+    }
+    usual.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::complex::single;
+    use crate::compute::noise::noise;
+
+    fn powers_with(level_at: impl Fn(usize) -> f64) -> Vec<f32> {
+        let sample =
+            |(at, noise): (usize, _)| Sample::nearest(single(noise * level_at(at).sqrt()) * NOISE_AMPLITUDE);
+        group_powers(Level::new(), &Vec::from_iter(noise(1).take(1 << 19).enumerate().map(sample)))
+    }
+
+    #[test]
+    fn bursts_of_any_length_get_their_own_level_and_leave_the_usual_one() {
+        assert!(Moments::of(&powers_with(|_| 2.0)).is_steady());
+        for length in [16, 160, 16_000] {
+            let level_at = |at: usize| if at % (4 * length) < length { 10.0 } else { 1.0 };
+            let powers = powers_with(level_at);
+            assert!(!Moments::of(&powers).is_steady());
+            let levels = levels(&powers);
+            let is_right = |(group, level): &(usize, &f32)| {
+                (0.4..2.0).contains(&(f64::from(**level) / level_at(group * GROUP)))
+            };
+            assert!(levels.iter().enumerate().filter(is_right).count() > levels.len() * 97 / 100, "{length}");
+            assert!((usual_level(&levels) - 1.0).abs() < 0.06, "{length}: {}", usual_level(&levels));
+        }
+    }
+}
