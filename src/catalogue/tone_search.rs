@@ -56,8 +56,9 @@ impl<'a> CatalogueJournal<'a> {
         let mut begun = None;
         if let Some(earlier) = &mut earlier {
             planned.keep_facts_of(earlier);
-            begun =
-                earlier.progress.take().and_then(|json| usable_progress(&json, search, &planned, earlier));
+            // What is damaged, or was made on another grid, is searched again.
+            let stored = earlier.progress.take().and_then(|json| serde_json::from_str(&json).ok());
+            begun = stored.filter(|tally| search.accepts(tally));
         }
         let next_save = Mutex::new(Instant::now() + LEAST_PAUSE);
         Ok(Self { catalogue: Mutex::new(catalogue), search, planned, earlier, begun, next_save })
@@ -82,23 +83,6 @@ impl<'a> CatalogueJournal<'a> {
         }
         if found.is_complete { catalogue.link_parts(|| Ok(())) } else { catalogue.commit() }
     }
-}
-
-/// The progress that was stored with `earlier`, unless it is damaged or was made on another grid.
-fn usable_progress(json: &str, search: &ToneSearch, planned: &Search, earlier: &Search) -> Option<Tally> {
-    let mut tally: Tally = serde_json::from_str(json).ok()?;
-    let is_grid_assumed = search.lend_grids_to(&mut tally);
-    if !search.accepts(&tally) {
-        return None;
-    }
-    // Version 2 stored no grid. But another grid would have given the search other limits or other bands.
-    if is_grid_assumed {
-        let expected = planned.with_tones(&search.found(&tally));
-        if expected.limits != earlier.limits || expected.bands != earlier.bands {
-            return None;
-        }
-    }
-    Some(tally)
 }
 
 impl Journal for CatalogueJournal<'_> {

@@ -59,7 +59,7 @@ impl ToneSearch {
 
     /// How long a stretch is added up.
     pub fn integration_s(&self) -> f64 {
-        self.grid().integration_s()
+        self.plan.integration_s()
     }
 
     /// The fastest drift that is searched, up or down. The grid of chirp rates may take it a little past the one that
@@ -75,7 +75,7 @@ impl ToneSearch {
 
     /// The C/N0 at which 95% of narrow, steady tones should be found.
     pub fn faintest_cn0_hz(&self) -> f64 {
-        self.plan.scores(self.grid()).faintest_cn0_hz()
+        self.plan.faintest_cn0_hz()
     }
 
     /// What the search will leave out or do less well, in words.
@@ -155,29 +155,22 @@ impl ToneSearch {
         tally.suits(&self.plan)
     }
 
-    /// Takes a tally to have been made on its own grids, if that states none. Says whether it did.
-    pub(crate) fn lend_grids_to(&self, tally: &mut Tally) -> bool {
-        tally.assume_grids_of(&self.plan)
-    }
-
     /// What it has found when it has come as far as this tally, which it must accept.
     pub(crate) fn found(&self, tally: &Tally) -> FoundTones {
         let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
-        for tones in tally.tones() {
+        for tones in tally.tones(&self.plan) {
             sources.add(tones);
         }
         let report = sources.report();
         let mut hits = self.marked(report.hits);
         hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
+        let mut zones = tally.zones();
+        zones.retain(|zone| !hits.iter().chain(&report.going_on).any(|hit| zone.is_part_of(hit)));
         FoundTones {
             hits,
             searched: tally.searched(&self.plan),
-            limits: Vec::from_iter(tally.searched(&self.plan).into_iter().map(|band| super::Limit {
-                frequencies_hz: band.frequencies_hz,
-                times_s: band.times_s,
-                faintest_cn0_hz: Some(self.faintest_cn0_hz()),
-            })),
-            zones: Vec::new(),
+            limits: tally.limits(),
+            zones,
             is_complete: tally.completes(&self.plan),
             was_skipped: false,
             warnings: tally.warnings(),

@@ -1,5 +1,6 @@
-//! Joins what neighbouring subbands and successive integrations have found, so that each source is one tone.
+//! Joins what successive integrations have found, so that each source is one tone.
 
+use super::relations::{FrequencyIndex, join_tracks};
 use super::tone::Tone;
 
 /// A stream's source is a hit again once it is this many times as strong as when it last was one.
@@ -33,15 +34,16 @@ impl Sources {
     /// Adds all that the next integration has found.
     pub fn add(&mut self, found: Vec<Tone>) {
         let previous = std::mem::take(&mut self.latest);
-        let Some(first) = found.first() else { return };
-        let line = first.seen_line();
-        let common_time_s =
-            previous.first().map_or(0.0, |earlier| line.common_time_s(&earlier.tone.seen_line()));
-        let previous = FrequencyIndex::new(previous, common_time_s);
-
+        let index = FrequencyIndex::new(previous.iter().map(|earlier| &earlier.tone));
         let mut is_continued = vec![false; self.tones.len()];
-        for tone in without_repeats(found) {
-            let source = previous.same_tones(&tone).into_iter().find(|&source| !is_continued[source]);
+        for tone in found {
+            let near = index.near(&tone).into_iter().map(|place| &previous[place]);
+            let same = near.filter(|earlier| !is_continued[earlier.number] && earlier.tone.is_same_source(&tone));
+            let apart_hz = |earlier: &Numbered| {
+                let time_s = earlier.tone.track.span().end.midpoint(tone.track.span().start);
+                (earlier.tone.track.at(time_s) - tone.track.at(time_s)).abs()
+            };
+            let source = same.min_by(|a, b| apart_hz(a).total_cmp(&apart_hz(b))).map(|earlier| earlier.number);
             let number = match source {
                 Some(source) => {
                     extend(&mut self.tones[source], &tone);
@@ -88,57 +90,13 @@ impl Sources {
     }
 }
 
-/// The tones of one integration, the strongest first, without those that are the same as a stronger one.
-fn without_repeats(mut tones: Vec<Tone>) -> Vec<Tone> {
-    tones.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz).then(a.freq_hz.total_cmp(&b.freq_hz)));
-    let middle_s = tones[0].times_s.start.midpoint(tones[0].times_s.end);
-    let ranked = tones.iter().cloned().enumerate().map(|(number, tone)| Numbered { tone, number });
-    let ranked = FrequencyIndex::new(ranked.collect(), middle_s);
-
-    let mut distinct = Vec::new();
-    for (rank, tone) in tones.into_iter().enumerate() {
-        if ranked.same_tones(&tone).iter().all(|&other| other >= rank) {
-            distinct.push(tone);
-        }
-    }
-    distinct
-}
-
-/// Adds a later integration to a source. The source has the values of the one in which it was strongest.
+/// Adds a later integration to a source. Its track runs through all of them, and its other values are those of the one in
+/// which it was strongest.
 fn extend(source: &mut Tone, later: &Tone) {
     let times_s = source.times_s.start..later.times_s.end;
-    if later.cn0_hz > source.cn0_hz {
-        source.clone_from(later);
-    }
-    source.times_s = times_s;
-}
-
-/// Numbered tones, in the order of their frequencies at one time.
-struct FrequencyIndex {
-    entries: Vec<Numbered>,
-    time_s: f64,
-    longest_reach_hz: f64,
-}
-
-impl FrequencyIndex {
-    fn new(mut entries: Vec<Numbered>, time_s: f64) -> Self {
-        entries.sort_by(|a, b| a.tone.line().at(time_s).total_cmp(&b.tone.line().at(time_s)));
-        let reaches_hz = entries.iter().map(|entry| entry.tone.seen_line().longest_reach_hz());
-        let longest_reach_hz = reaches_hz.fold(0.0, f64::max);
-        Self { entries, time_s, longest_reach_hz }
-    }
-
-    /// The numbers of those that are the same as this tone, the nearest first.
-    fn same_tones(&self, tone: &Tone) -> Vec<usize> {
-        let line = tone.seen_line();
-        let reach_hz = line.longest_reach_hz() + self.longest_reach_hz;
-        let above_hz = |other: &Numbered| other.tone.line().at(self.time_s) - line.track.at(self.time_s);
-        let first = self.entries.partition_point(|entry| above_hz(entry) < -reach_hz);
-        let near = self.entries[first..].iter().take_while(|entry| above_hz(entry) <= reach_hz);
-
-        let mut same: Vec<&Numbered> =
-            near.filter(|entry| line.is_same_tone(&entry.tone.seen_line())).collect();
-        same.sort_by(|a, b| above_hz(a).abs().total_cmp(&above_hz(b).abs()));
-        same.iter().map(|entry| entry.number).collect()
-    }
+    let (mut stronger, weaker) = if later.cn0_hz > source.cn0_hz { (later.clone(), &*source) } else { (source.clone(), later) };
+    let offset_hz = stronger.offset_to(weaker).unwrap_or(0.0);
+    let pieces = [&stronger.clone(), &weaker.on_line(-offset_hz)];
+    join_tracks(&mut stronger, &pieces);
+    *source = Tone { times_s, ..stronger };
 }

@@ -21,7 +21,7 @@ impl Tone {
     }
 
     /// If they are one source, this is how far the other's own line is above this one's.
-    pub(super) fn offset_to(&self, other: &Self) -> Option<f64> {
+    pub(in crate::tones) fn offset_to(&self, other: &Self) -> Option<f64> {
         if self.antenna != other.antenna {
             return None;
         }

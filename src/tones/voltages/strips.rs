@@ -6,76 +6,73 @@ use std::ops::Range;
 use fearless_simd::Level;
 use rayon::ThreadPool;
 
-use super::cut::Cut;
+use super::cut::{Cut, CutSubband};
+use super::held::HeldSubband;
+use super::inject;
 use super::memory::Needs;
 use super::plan::{Group, Plan};
 use super::samples::{Chunk, Sample};
 use super::spectra::Spectra;
+use crate::band::selection;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
-use crate::sky::Track;
-use crate::tones::confirm::{Axes, Corridor, Noise, Powers};
+use crate::sky::Curve;
+use crate::tones::confirm::{self, Axes, Noise, Powers};
 use crate::tones::watch::Watch;
 
 /// The memory for the subbands that one pass through a channel keeps.
 const KEPT_BYTES: u64 = 512 << 20;
 const COLUMNS_PER_BIN: usize = 2;
-/// With this many, the columns follow the track to within half of a column.
-const POINTS_PER_BIN: usize = 4;
 
 /// A track whose time is counted from the recording's start, and how much of each side is wanted.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct StripRequest {
-    pub track: Track,
+    pub track: Curve,
+    /// The integration whose middle is nearest to this time is the one that is wanted.
+    pub time_s: f64,
     pub reach_hz: f64,
 }
 
 /// The power around a track with its drift taken out, so that it runs up the middle column.
 pub(crate) struct Strip {
-    /// `power[spectrum][column]`, over that of the noise.
+    /// `power[spectrum][column]`, over that of the noise. It is 0 while the track is outside the band.
     pub power: Vec<Vec<f32>>,
     pub column_hz: f64,
     pub times_s: Range<f64>,
 }
 
-/// The subband that answers for a track.
+/// One spectrum of one request's strip.
 #[derive(Clone, Copy)]
-struct Location {
-    /// An index into the plan's groups.
-    group: usize,
-    subband: usize,
-    /// How far the track's time is from the middle of the integration.
-    distance_s: f64,
+struct Row {
+    request: usize,
+    spectrum: usize,
 }
 
 /// The strip of each track that is in the band, in the integration nearest to its time. Masks are not applied.
-pub(in crate::tones) fn strips(
-    plan: &Plan,
-    requests: &[StripRequest],
-    watch: &Watch,
-) -> Result<Vec<Option<Strip>>, Error> {
-    // The indices of the requests, by their group and their subband.
-    let mut wanted = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
+pub(in crate::tones) fn strips(plan: &Plan, requests: &[StripRequest], watch: &Watch) -> Result<Vec<Option<Strip>>, Error> {
+    // The rows, by the index of their group and by their subband.
+    let mut wanted = BTreeMap::<usize, BTreeMap<usize, Vec<Row>>>::new();
+    let mut strips = Vec::new();
     for (index, request) in requests.iter().enumerate() {
-        if let Some(Location { group, subband, .. }) = locate(plan, &request.track) {
-            wanted.entry(group).or_default().entry(subband).or_default().push(index);
+        let places = places_of(plan, request);
+        for &Place { spectrum, group, subband } in &places {
+            wanted.entry(group).or_default().entry(subband).or_default().push(Row { request: index, spectrum });
         }
+        strips.push(places.first().map(|place| blank_strip(request, &plan.axes(&plan.groups[place.group], place.subband))));
     }
     let pool = thread_pool(rayon::current_num_threads())?;
-    let mut strips: Vec<Option<Strip>> = requests.iter().map(|_| None).collect();
     for (&group, by_subband) in &wanted {
         let group = &plan.groups[group];
-        let geometry = plan.geometry(group);
         let subbands: Vec<usize> = by_subband.keys().copied().collect();
-        let at_once = (KEPT_BYTES / Needs::of(&geometry).subband).max(1) as usize;
+        let at_once = (KEPT_BYTES / Needs::of(&plan.geometry(group)).subband).max(1) as usize;
         for kept in subbands.chunks(at_once) {
             let progress = kept.len() as f64 / (subbands.len() * wanted.len()) as f64;
-            for (subband, samples) in
-                kept.iter().zip(cut_subbands(plan, group, kept, &pool, watch, progress)?)
-            {
-                let spectra = Spectra::new(&geometry.grid, &samples, Level::new(), watch)?;
-                for &index in &by_subband[subband] {
-                    strips[index] = Some(follow(&spectra, &requests[index], plan.axes(group, *subband)));
+            for (subband, (samples, cut)) in kept.iter().zip(cut_subbands(plan, group, kept, &pool, watch, progress)?) {
+                let axes = plan.axes(group, *subband);
+                let spectra = spectra_of(plan, group, &axes, samples, cut, watch)?;
+                for row in &by_subband[subband] {
+                    let strip = strips[row.request].as_mut().expect("a request that has a place has a strip");
+                    strip.power[row.spectrum] = row_of(&spectra, &requests[row.request], &axes, row.spectrum);
                 }
             }
         }
@@ -83,28 +80,38 @@ pub(in crate::tones) fn strips(
     Ok(strips)
 }
 
-fn locate(plan: &Plan, track: &Track) -> Option<Location> {
-    let locate_in = |(index, group): (usize, &Group)| {
-        let times_s = plan.times_s(group);
-        let subbands = plan.geometry(group).subbands;
-        if track.drift.abs() * (times_s.end - times_s.start) > subbands.rate_hz() {
-            return None;
-        }
-        let subband_at = |time_s: f64| {
-            let offset_hz = track.at(time_s) - group.center_hz;
-            group.subbands.clone().find(|&subband| subbands.own_hz(subband).contains(&offset_hz))
-        };
-        let middle_s = times_s.start.midpoint(times_s.end);
-        // A track that leaves the channel is drawn from where it was seen.
-        let seen_s = track.time.clamp(times_s.start, times_s.end);
-        let subband = subband_at(middle_s).or_else(|| subband_at(seen_s))?;
-        Some(Location { group: index, subband, distance_s: (middle_s - track.time).abs() })
-    };
-    let locations = plan.groups.iter().enumerate().filter_map(locate_in);
-    locations.min_by(|a, b| a.distance_s.total_cmp(&b.distance_s))
+/// The subband that answers for a track in one spectrum.
+struct Place {
+    spectrum: usize,
+    /// An index into the plan's groups.
+    group: usize,
+    subband: usize,
 }
 
-/// The samples of some of a group's subbands, which are given in order. They take one pass through the channel.
+/// Its places in the nearest integration that has any.
+fn places_of(plan: &Plan, request: &StripRequest) -> Vec<Place> {
+    let numbered: Vec<(usize, &Group)> = plan.groups.iter().enumerate().collect();
+    let mut integrations: Vec<_> = numbered.chunk_by(|a, b| a.1.integration == b.1.integration).collect();
+    let distance_s = |groups: &[(usize, &Group)]| {
+        let times_s = plan.times_s(groups[0].1);
+        (times_s.start.midpoint(times_s.end) - request.time_s).abs()
+    };
+    integrations.sort_by(|a, b| distance_s(a).total_cmp(&distance_s(b)));
+    let places_in = |groups: &[(usize, &Group)]| {
+        let geometry = plan.geometry(groups[0].1);
+        let place = |spectrum: usize| {
+            let hz = request.track.at(plan.times_s(groups[0].1).start + (spectrum as f64 + 0.5) * geometry.grid.spectrum_s);
+            groups.iter().find_map(|&(index, group)| {
+                let subband = selection::subbands(&geometry.subbands, group.center_hz, Some(&(hz..=hz))).next()?;
+                group.subbands.contains(&subband).then_some(Place { spectrum, group: index, subband })
+            })
+        };
+        Vec::from_iter((0..geometry.grid.spectra).filter_map(place))
+    };
+    integrations.into_iter().map(places_in).find(|places| !places.is_empty()).unwrap_or_default()
+}
+
+/// Some of a group's subbands, which are given in order. They take one pass through the channel.
 fn cut_subbands(
     plan: &Plan,
     group: &Group,
@@ -112,7 +119,7 @@ fn cut_subbands(
     pool: &ThreadPool,
     watch: &Watch,
     progress: f64,
-) -> Result<Vec<Vec<Sample>>, Error> {
+) -> Result<Vec<(Vec<Sample>, CutSubband)>, Error> {
     let geometry = plan.geometry(group);
     let grid = geometry.grid;
     let chunk_samples = geometry.chunk_samples();
@@ -127,32 +134,47 @@ fn cut_subbands(
         }
         Ok(())
     };
-    Cut::design(plan, &group, Level::new(), pool, watch)?.fill(keep, pool, watch, progress)?;
-    Ok(kept)
+    let cut = Cut::design(plan, &group, Level::new(), pool, watch)?;
+    let learnt = cut.fill(keep, pool, watch, progress)?;
+    Ok(kept.into_iter().zip(subbands.iter().map(|&subband| cut.subband(&learnt, subband))).collect())
 }
 
-fn follow(powers: &impl Powers, request: &StripRequest, axes: Axes) -> Strip {
+/// With the injected tones. The noise is flattened in time, unless that would give a strong signal sidebands.
+fn spectra_of(
+    plan: &Plan,
+    group: &Group,
+    axes: &Axes,
+    mut samples: Vec<Sample>,
+    cut: CutSubband,
+    watch: &Watch,
+) -> Result<Spectra, Error> {
+    let recorded = plan.integrations[group.integration].recorded;
+    let mut held = HeldSubband { grid: axes.grid, samples: &mut samples, gains: cut.gains, recorded, simd: Level::new(), watch };
+    let injected = Vec::from_iter(plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, axes)));
+    held.inject(&injected, axes, &vec![1.0; axes.grid.polarisations]);
+    if !cut.has_strong_signal {
+        held.flatten_in_time(&[], 0)?;
+    }
+    held.spectra(1)
+}
+
+fn reach_bins(request: &StripRequest, axes: &Axes) -> usize {
+    ((request.reach_hz / axes.grid.bin_hz()).ceil() as usize).clamp(1, axes.grid.length / 4)
+}
+
+fn blank_strip(request: &StripRequest, axes: &Axes) -> Strip {
+    let columns = 2 * reach_bins(request, axes) * COLUMNS_PER_BIN + 1;
+    let column_hz = axes.grid.bin_hz() / COLUMNS_PER_BIN as f64;
+    let times_s = axes.times_s.start..axes.seconds(axes.grid.spectra as f64);
+    Strip { power: vec![vec![0.0; columns]; axes.grid.spectra], column_hz, times_s }
+}
+
+fn row_of(powers: &impl Powers, request: &StripRequest, axes: &Axes, spectrum: usize) -> Vec<f32> {
     let grid = axes.grid;
-    let bin_hz = grid.bin_hz();
-    let base_hz = axes.center_hz + axes.base_hz;
-    let reach = ((request.reach_hz / bin_hz).ceil() as usize).clamp(1, grid.length / 4);
-    let first_point = |spectrum: usize| {
-        let hz = request.track.at(axes.times_s.start + spectrum as f64 / bin_hz);
-        let first_bin = (hz - base_hz) / bin_hz - reach as f64;
-        (first_bin * POINTS_PER_BIN as f64).round() as i64
-    };
-    let corridor = Corridor {
-        drift: request.track.drift / (bin_hz * bin_hz),
-        bins: 2 * reach + 1,
-        points_per_bin: POINTS_PER_BIN,
-        first_points: (0..grid.spectra).map(first_point).collect(),
-        noise: Noise::Local,
-    };
-    let row = |points: Vec<f32>| {
-        let columns =
-            points.iter().step_by(POINTS_PER_BIN / COLUMNS_PER_BIN).take(2 * reach * COLUMNS_PER_BIN + 1);
-        columns.map(|sum| sum / grid.polarisations as f32).collect()
-    };
-    let power = powers.along(corridor).map(row).collect();
-    Strip { power, column_hz: bin_hz / COLUMNS_PER_BIN as f64, times_s: axes.times_s }
+    let time_s = axes.seconds(spectrum as f64 + 0.5);
+    let bin = (request.track.at(time_s) - axes.hz(0.0)) / grid.bin_hz();
+    let drift = (request.track.drift_at(time_s) / grid.bin_hz().powi(2)).clamp(-(grid.length as f64), grid.length as f64);
+    let strip = confirm::Strip::about(bin, drift, reach_bins(request, axes), COLUMNS_PER_BIN);
+    let sums = powers.strip(spectrum, 0..grid.polarisations, confirm::Strip { noise: Noise::Local, ..strip });
+    sums.iter().map(|sum| sum / grid.polarisations as f32).collect()
 }
