@@ -176,7 +176,6 @@ impl ToneSearch {
             warnings: tally.warnings(),
             backend: String::new(),
             going_on: self.marked(report.going_on),
-            crowded_hz: tally.crowded.clone(),
             profile: Profile::new(Profiling::Off),
             sources,
         }
