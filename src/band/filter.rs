@@ -30,6 +30,8 @@ const STEEP_CELLS: usize = 24;
 /// The noise's *floor* is the higher of the lowest noises on each side, within this many cells. Noise that is above its
 /// floor is a *hump*, and not the receiver's shape.
 const HUMP_CELLS: usize = 48;
+/// Noise that falls by more than this on both sides is within a narrow filter of the receiver's.
+const HIGHEST_HUMP: f32 = 1e4;
 /// The noise's shape is known to within this factor.
 const SHAPE_ERROR: f32 = 1.2;
 
@@ -108,7 +110,11 @@ impl Filter {
             let first = if step < 0 { cell } else { cell + HUMP_CELLS + 1 };
             around[first..][..HUMP_CELLS].iter().copied().fold(f32::MAX, f32::min)
         };
-        let hump = |cell: usize| level(cell) / lowest(cell, -1).max(lowest(cell, 1)).max(deepest);
+        let hump = |cell: usize| {
+            let floor = lowest(cell, -1).max(lowest(cell, 1));
+            let loudest_near = around[cell..=cell + 2 * HUMP_CELLS].iter().copied().fold(0.0, f32::max);
+            if loudest_near < HIGHEST_HUMP * floor { level(cell) / floor.max(deepest) } else { 1.0 }
+        };
         let humps: Vec<f32> =
             (0..CELLS).map(hump).map(|hump| if hump > SHAPE_ERROR { hump } else { 1.0 }).collect();
         let recorded_share = |bin: usize| {

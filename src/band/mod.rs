@@ -34,4 +34,4 @@ mod subbands;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use subbands::{ALIGNMENT, FLAT_MARGIN, HOP, REACH, Subbands};
+pub(crate) use subbands::{ALIGNMENT, FLAT_MARGIN, HOP, Subbands};

@@ -75,6 +75,10 @@ impl<T: FftNum> Replacer<T> {
         &self.values
     }
 
+    pub fn bin(&self, bin: usize) -> Complex<T> {
+        self.values[bin]
+    }
+
     /// Puts this noise in the place of one bin.
     pub fn replace(&mut self, bin: usize, noise: Complex<T>) {
         self.changes.push((bin, noise - self.values[bin]));

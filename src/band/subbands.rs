@@ -12,7 +12,7 @@ const MARGIN_BINS: usize = (BLOCK - OWN_BINS) / 2;
 /// The part of a margin that is flat, as a share of the own range's width.
 pub(crate) const FLAT_MARGIN: f64 = 44.0 / OWN_BINS as f64;
 /// How many of a subband's samples the filter reaches to each side. That many are dropped at each end of a block.
-pub(crate) const REACH: usize = 256;
+pub(super) const REACH: usize = 256;
 /// The samples that each block adds to a subband.
 pub(crate) const HOP: usize = BLOCK - 2 * REACH;
 /// The noise is measured in *cells* of this many bins.

@@ -4,9 +4,11 @@
 
 /// Lines are in their places if they are within this many standard deviations.
 const DEVIATIONS: f64 = 3.5;
-/// A comb has at least this many lines, and ends where this many in a row are missing.
+/// A comb has at least this many lines, and ends where this many in a row are missing, and one more for every
+/// few that it has.
 const FEWEST_TEETH: usize = 4;
 const LONGEST_GAP: i32 = 4;
+const TEETH_PER_MISSING: usize = 4;
 /// The spacings that are tried are the offsets of this many of the nearest lines, and their halves.
 const NEAREST: usize = 6;
 /// The stronger of a pair of sidebands has at most this many times the other's power.
@@ -93,7 +95,8 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
     let mut last_found = [0, 0];
     let mut widest_tolerance: f64 = 0.0;
     for tooth in 1.. {
-        if last_found.iter().all(|last| tooth - last > LONGEST_GAP) {
+        let longest_gap = LONGEST_GAP + (members.len() / TEETH_PER_MISSING) as i32;
+        if last_found.iter().all(|last| tooth - last > longest_gap) {
             break;
         }
         for (side, sign) in [-1.0, 1.0].into_iter().enumerate() {
@@ -106,7 +109,7 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
                 (lines[index].offset - sign * teeth * spacing).abs() <= tolerance(&lines[index])
             };
             let Some(index) =
-                (0..lines.len()).find(is_there).filter(|_| tooth - last_found[side] <= LONGEST_GAP)
+                (0..lines.len()).find(is_there).filter(|_| tooth - last_found[side] <= longest_gap)
             else {
                 continue;
             };

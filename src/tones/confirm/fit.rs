@@ -22,6 +22,8 @@ const MAX_FITS: usize = 4;
 pub(super) const KNOT_COST: f64 = 8.0;
 /// A bend of less than this many bins cannot be told from the errors of interpolation.
 const LEAST_BEND_BINS: f64 = 0.06;
+/// A line of this power in a bin is followed so surely that its places have already said whether it bends.
+const SURELY_FOLLOWED: f32 = 20.0;
 /// A line is off at an end of the integration if it has under this share of its power there, and falls short by this
 /// many standard deviations.
 const OFF_SHARE: f64 = 0.3;
@@ -232,7 +234,8 @@ impl<'a> Profiles<'a> {
         let better =
             |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
         let best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
-        if is_straight { self.bent_if_better(best) } else { best }
+        let power = self.total_excess(best.shift, best.width) / (self.rows_within().count() * best.width) as f32;
+        if is_straight && power < SURELY_FOLLOWED { self.bent_if_better(best) } else { best }
     }
 
     /// A bend may be what has made the best straight line wide, so the bent one may be narrower.

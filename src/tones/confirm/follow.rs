@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::powers::{Powers, Strip, evidence, place_weight};
 use super::predictor::{Predictor, Uncertain};
+use crate::compute::statistics::median;
 use crate::tones::curve_fit::Point;
 
 const POINTS_PER_BIN: usize = 4;
@@ -124,7 +125,23 @@ pub(super) fn follow(powers: &impl Powers, seed: Seed, is_clear: impl Fn(f64, f6
         weight: sighting.bin.variance.recip(),
         duration: follower.step_spectra as f64,
     };
-    earlier.iter().rev().chain(&later).map(point).collect()
+    with_jitter(earlier.iter().rev().chain(&later).map(point).collect(), seed.width as f64)
+}
+
+/// Lowers the weights if the points scatter more than those say. Third differences tell, which no smooth curve has.
+fn with_jitter(mut points: Vec<Point>, width: f64) -> Vec<Point> {
+    let squared_difference = |four: &[Point]| {
+        let factor = |own: &Point| four.iter().map(|other| own.time - other.time).filter(|&apart| apart != 0.0).product::<f64>().recip();
+        let difference: f64 = four.iter().map(|point| factor(point) * point.frequency).sum();
+        difference.powi(2) / four.iter().map(|point| factor(point).powi(2)).sum::<f64>()
+    };
+    let mut squares: Vec<f64> = points.windows(4).map(squared_difference).collect();
+    if !squares.is_empty() {
+        // This is the median of the square of a standard Gaussian.
+        let variance = (median(&mut squares) / 0.455).min(width * width);
+        points.iter_mut().for_each(|point| point.weight = point.weight.min(variance.recip()));
+    }
+    points
 }
 
 impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {

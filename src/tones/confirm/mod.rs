@@ -18,6 +18,7 @@ mod powers;
 mod predictor;
 mod profile;
 mod round;
+mod shape;
 
 pub(super) use best_track::{BestTrack, TrackFinder};
 pub(super) use detection::{Axes, Detection};
@@ -25,3 +26,4 @@ pub(super) use notch::{Notch, grown};
 pub(super) use peaks::{Overview, Peak, peaks_in};
 pub(super) use powers::{Noise, Powers, Strip};
 pub(super) use round::Round;
+pub(super) use shape::Reshaping;

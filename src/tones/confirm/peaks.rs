@@ -1,21 +1,12 @@
-//! A first look at a subband's spectra, for what stands out with no search: peaks, steady lines and humps.
+//! A first look at a subband's spectra, for what stands out with no search: peaks, steady lines and its shape.
 
 use rayon::prelude::*;
 
 use super::powers::Powers;
+use super::shape::{CELL_BINS, LOG_DEVIATION, Shape};
 use crate::compute::statistics::median;
 
-/// A hump is measured in *cells* of this many bins, and as the median of those up to this many away.
-const CELL_BINS: usize = 8;
-const MEDIAN_CELLS: usize = 4;
-/// The standard deviation of the logarithm of that median, if there were one spectrum in one polarisation.
-const HUMP_DEVIATION: f32 = 0.34;
-/// A hump rises by this many standard deviations, and by at least this share. It ends at a third of that.
-const HUMP_DEVIATIONS: f32 = 5.5;
-const LEAST_HUMP: f32 = 0.08;
-/// The standard deviation of the logarithm of one power of noise.
-const LOG_DEVIATION: f32 = 1.28;
-/// A steady line stands out by this many, once all spectra are averaged.
+/// A steady line stands out by this many standard deviations, once all spectra are averaged.
 const LINE_DEVIATIONS: f32 = 8.0;
 
 /// A place where there is surely a signal.
@@ -32,12 +23,7 @@ pub(in crate::tones) struct Peak {
 
 pub(in crate::tones) struct Overview {
     pub peaks: Vec<Peak>,
-    /// For each bin, the mean of its power's logarithm, less that of the usual bin.
-    mean_logs: Vec<f32>,
-    /// The same for each cell, but as the median over time, which a carrier that wanders through does not move.
-    cell_logs: Vec<f32>,
-    /// How many independent powers a bin has.
-    terms: usize,
+    pub shape: Shape,
 }
 
 /// What is gathered from some neighbouring spectra. A float's bits are nearly its logarithm.
@@ -94,46 +80,21 @@ impl Overview {
             let rows = batches.iter().flat_map(|batch| &batch.cell_bits);
             median(&mut Vec::from_iter(rows.map(|row| row[cell])))
         };
-        Self {
+        let shape = Shape {
             mean_logs: logs_over_usual((0..grid.length).map(|bin| mean_bits(bin) as i64).collect()),
             cell_logs: logs_over_usual((0..grid.length / CELL_BINS).map(median_bits).collect()),
-            peaks: batches.into_iter().flat_map(|batch| batch.peaks).collect(),
             terms: grid.spectra * grid.polarisations,
-        }
+        };
+        Self { peaks: batches.into_iter().flat_map(|batch| batch.peaks).collect(), shape }
     }
 
     /// The lines that stay in one bin, and stand out once all spectra are averaged.
     pub fn steady_lines(&self) -> impl Iterator<Item = Peak> {
-        let least = (LINE_DEVIATIONS * LOG_DEVIATION / (self.terms as f32).sqrt()).max(1.0);
+        let least = (LINE_DEVIATIONS * LOG_DEVIATION / (self.shape.terms as f32).sqrt()).max(1.0);
         // The geometric mean of noise is this share of its mean.
-        let power = |bin: usize| 0.56 * libm::expf(self.mean_logs[bin]);
+        let power = |bin: usize| 0.56 * libm::expf(self.shape.mean_logs[bin]);
         let peak = move |bin: usize| Peak { shortening: 1, spectrum: None, bin, power: power(bin) };
-        local_maxima(&self.mean_logs, least).map(peak)
-    }
-
-    /// For each bin, how many times the usual noise a hump raises it to. It is `None` if there is no hump.
-    pub fn humps(&self) -> Option<Vec<f32>> {
-        let cells = &self.cell_logs;
-        let smooth_at = |cell: usize| {
-            let mut near: [f32; 2 * MEDIAN_CELLS + 1] =
-                std::array::from_fn(|at| cells[(cell + cells.len() + at - MEDIAN_CELLS) % cells.len()]);
-            median(&mut near)
-        };
-        let smooth: Vec<f32> = (0..cells.len()).map(smooth_at).collect();
-        let least = (HUMP_DEVIATIONS * HUMP_DEVIATION / (self.terms as f32).sqrt()).max(LEAST_HUMP);
-
-        let mut logs = Vec::with_capacity(cells.len());
-        for run in smooth.chunk_by(|a, b| (*a > least / 3.0) == (*b > least / 3.0)) {
-            let is_hump = run.iter().any(|&log| log > least);
-            logs.extend(run.iter().map(|&log| if is_hump { log } else { 0.0 }));
-        }
-        let between_cells = |bin: usize| {
-            let position = (bin as f32 + 0.5) / CELL_BINS as f32 - 0.5;
-            let below = (position as usize).min(logs.len() - 2);
-            let share = (position - below as f32).clamp(0.0, 1.0);
-            libm::expf(logs[below] + share * (logs[below + 1] - logs[below]))
-        };
-        logs.iter().any(|&log| log > 0.0).then(|| (0..self.mean_logs.len()).map(between_cells).collect())
+        local_maxima(&self.shape.mean_logs, least).map(peak)
     }
 }
 

@@ -8,6 +8,9 @@ use std::f64::consts::TAU;
 /// For each filter, the standard deviations of a line's bend, and of the change of that in one step. They are in the
 /// line's widths, with a step as the unit of time.
 const SMOOTHNESSES: [[f64; 2]; 5] = [[0.002, 1e-4], [0.012, 1e-3], [0.075, 0.01], [0.47, 0.1], [3.0, 1.0]];
+/// A line that comes and goes within a spectrum peaks beside its place. So each filter has a twin that allows for this
+/// standard deviation more in a measurement, in the line's widths.
+const JITTER: f64 = 0.4;
 /// No filter is trusted less than this, so that a line may change its ways.
 const LEAST_TRUST: f64 = 1e-3;
 
@@ -25,6 +28,7 @@ struct Filter {
     covariance: [[f64; 3]; 3],
     /// What one step adds to the variance of the bend.
     jerk_variance: f64,
+    jitter_variance: f64,
     trust: f64,
 }
 
@@ -37,7 +41,7 @@ pub(super) struct Uncertain {
 
 impl Predictor {
     pub fn new(time: f64, frequency: Uncertain, drift: Uncertain, width: f64) -> Self {
-        let filter = |[bend, jerk]: [f64; 2]| Filter {
+        let filter = |[bend, jerk]: [f64; 2], jitter: f64| Filter {
             state: [frequency.value, drift.value, 0.0],
             covariance: [
                 [frequency.variance, 0.0, 0.0],
@@ -45,9 +49,11 @@ impl Predictor {
                 [0.0, 0.0, (bend * width).powi(2)],
             ],
             jerk_variance: (jerk * width).powi(2),
-            trust: (SMOOTHNESSES.len() as f64).recip(),
+            jitter_variance: (jitter * width).powi(2),
+            trust: 0.5 / SMOOTHNESSES.len() as f64,
         };
-        Self { filters: SMOOTHNESSES.map(filter).into(), time }
+        let twins = |smoothness| [0.0, JITTER].map(|jitter| filter(smoothness, jitter));
+        Self { filters: SMOOTHNESSES.into_iter().flat_map(twins).collect(), time }
     }
 
     pub fn advance_to(&mut self, time: f64) {
@@ -113,7 +119,7 @@ impl Filter {
     }
 
     fn density(&self, measured: Uncertain) -> f64 {
-        let variance = self.covariance[0][0] + measured.variance;
+        let variance = self.covariance[0][0] + self.jitter_variance + measured.variance;
         libm::exp(-0.5 * (measured.value - self.state[0]).powi(2) / variance) / (TAU * variance).sqrt()
     }
 
@@ -121,7 +127,7 @@ impl Filter {
         let with_frequency = self.covariance[0];
         let surprise = measured.value - self.state[0];
         for row in 0..3 {
-            let gain = with_frequency[row] / (with_frequency[0] + measured.variance);
+            let gain = with_frequency[row] / (with_frequency[0] + self.jitter_variance + measured.variance);
             self.state[row] += gain * surprise;
             for (covariance, shared) in self.covariance[row].iter_mut().zip(with_frequency) {
                 *covariance -= gain * shared;

@@ -28,34 +28,44 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
         let place = by_frequency.partition_point(|&other| middle_hz(other) < middle_hz(rank));
         let near = by_frequency.iter().take(place + NEIGHBOURS + 1).skip(place.saturating_sub(NEIGHBOURS));
         let free = near.filter(|&&other| !is_taken[other]);
-        let (parallel, mut lines): (Vec<usize>, Vec<Line>) =
-            free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).unzip();
-        let error = 2.0 * LEAST_ERROR_BINS * tone.width_hz;
-        lines.extend(tone.sidebands.iter().map(|own| Line {
-            offset: own.offset_hz,
-            power: own.cn0_hz / tone.cn0_hz,
-            error,
-        }));
-
+        let parallel: Vec<(usize, Line)> = free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect();
         let mut source = tone.clone();
         if !parallel.is_empty() {
+            let own = Line { offset: 0.0, power: 1.0, error: 0.0 };
+            let mut lines: Vec<Line> = sidebands_as_lines(tone, own).collect();
+            let mut ranges = Vec::new();
+            for &(other, line) in &parallel {
+                let first = lines.len();
+                lines.push(line);
+                lines.extend(sidebands_as_lines(&tones[other], line));
+                ranges.push(first..lines.len());
+            }
             let family = Family::among(&lines, tone.middle_error_hz());
-            for &member in family.members.iter().filter(|&&member| member < parallel.len()) {
-                let other = &tones[parallel[member]];
-                let offset_hz = lines[member].offset;
-                is_taken[parallel[member]] = true;
-                source.add_sidebands(&[Sideband { offset_hz, cn0_hz: other.cn0_hz }]);
-                let its_own = other
-                    .sidebands
-                    .iter()
-                    .map(|own| Sideband { offset_hz: own.offset_hz + offset_hz, ..*own });
-                source.add_sidebands(&Vec::from_iter(its_own));
-                source.comb_spacing_hz = source.comb_spacing_hz.or(family.spacing);
+            for (&(other, _), own_lines) in parallel.iter().zip(ranges) {
+                // A tooth that two have both seen counts for one of them only.
+                let is_known = |line: &Line| {
+                    let is_there = |&member: &usize| (lines[member].offset - line.offset).abs() <= tone.bin_hz;
+                    family.members.iter().any(is_there)
+                };
+                let own_lines = &lines[own_lines];
+                if 2 * own_lines.iter().filter(|line| is_known(line)).count() > own_lines.len() {
+                    is_taken[other] = true;
+                    let sideband = |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
+                    source.add_sidebands(&Vec::from_iter(own_lines.iter().map(sideband)));
+                    source.comb_spacing_hz = family.spacing.or(source.comb_spacing_hz);
+                }
             }
         }
         sources.push(described(source));
     }
     sources
+}
+
+/// The sidebands of a tone whose own line is `own`.
+fn sidebands_as_lines(tone: &Tone, own: Line) -> impl Iterator<Item = Line> {
+    let error = own.error.hypot(2.0 * LEAST_ERROR_BINS * tone.width_hz);
+    let line = move |sideband: &Sideband| Line { offset: own.offset + sideband.offset_hz, power: own.power * sideband.cn0_hz / tone.cn0_hz, error };
+    tone.sidebands.iter().map(line)
 }
 
 /// `None` unless the two are parallel for most of the time in which either is seen.

@@ -1,56 +1,98 @@
 //! Makes a subband's noise steady and white, before the search for faint tones.
 //!
 //! The order matters. Humps go first, or their noise would be taken for peaks. Ridges go before the noise is flattened in
-//! time, or they would count as noise, and the flattening would give them sidebands. That may then bring more to light.
+//! time, or they would count as noise, and the flattening would give them sidebands. Only then does the noise's true
+//! shape show, and what the bursts have hidden.
 
 use super::{MAX_SIGNALS, Rounds, Subband};
 use crate::error::Error;
-use crate::tones::confirm::{Overview, Peak, Round, peaks_in};
+use crate::tones::confirm::{Detection, Notch, Overview, Peak, Reshaping, Round, peaks_in};
 
-const MAX_PASSES: usize = 12;
+const MAX_PASSES: usize = 6;
 /// A ridge is followed in shortened spectra only if it is this many times as strong in those.
 const SHORT_HANDICAP: f32 = 2.0;
 /// One pass tries at most this many peaks. Any more are clicks.
 const MAX_TRIES: usize = 4 * MAX_SIGNALS;
 
+/// A subband as it is at one time.
+struct View<P> {
+    powers: P,
+    overview: Overview,
+}
+
+/// What one pass through the peaks has found.
+struct Ridges {
+    detections: Vec<Detection>,
+    notches: Vec<Notch>,
+    /// Some have had to wait until stronger signals are gone.
+    are_peaks_left: bool,
+}
+
 impl<S: Subband> Rounds<'_, S> {
     /// Says whether it has changed the subband.
     pub fn clean(&mut self) -> Result<bool, Error> {
         let known = self.findings.taken_out.len();
-        let mut has_flattened = false;
-        let mut is_flat_in_time = false;
-        let mut may_have_humps = true;
-        for _ in 0..MAX_PASSES {
-            let powers = self.subband.powers(1)?;
-            let overview = self.pool.install(|| self.watch.time("peaks", || Overview::of(&powers)));
-            if std::mem::take(&mut may_have_humps)
-                && let Some(humps) = overview.humps()
-            {
-                drop(powers);
-                self.subband.flatten_in_frequency(&humps)?;
-                has_flattened = true;
-                continue;
-            }
-            let are_peaks_left = self.take_out_ridges(powers, overview)?;
-            if are_peaks_left && !self.findings.is_crowded {
-                continue;
-            }
-            let seed = !self.next_seed();
-            if is_flat_in_time || !self.subband.flatten_in_time(&self.findings.taken_out, seed)? {
-                break;
-            }
-            is_flat_in_time = true;
-            has_flattened = true;
-            may_have_humps = true;
+        let mut view = self.view()?;
+        let humps = view.overview.shape.without_humps();
+        if let Some(humps) = &humps {
+            view = self.reshape(view, humps)?;
         }
-        Ok(has_flattened || self.findings.taken_out.len() > known)
+        let unchanged = self.take_out_all_ridges(view)?;
+
+        let was_unsteady = self.subband.flatten_in_time(&self.findings.taken_out, !self.next_seed())?;
+        let view = match unchanged.filter(|_| !was_unsteady) {
+            Some(view) => view,
+            None => self.view()?,
+        };
+        let whitening = view.overview.shape.whitening();
+        if was_unsteady {
+            let view = match &whitening {
+                Some(whitening) => self.reshape(view, whitening)?,
+                None => view,
+            };
+            self.take_out_all_ridges(view)?;
+        } else if let Some(whitening) = &whitening {
+            drop(view);
+            self.subband.reshape(whitening, self.next_seed().rotate_left(1))?;
+        }
+        Ok(was_unsteady || humps.or(whitening).is_some() || self.findings.taken_out.len() > known)
     }
 
-    /// Says whether any peak has had to wait.
-    fn take_out_ridges(&mut self, powers: S::Powers, overview: Overview) -> Result<bool, Error> {
+    fn view(&mut self) -> Result<View<S::Powers>, Error> {
+        let powers = self.subband.powers(1)?;
+        let Self { pool, watch, .. } = *self;
+        let overview = pool.install(|| watch.time("peaks", || Overview::of(&powers)));
+        Ok(View { powers, overview })
+    }
+
+    fn reshape(&mut self, view: View<S::Powers>, reshaping: &Reshaping) -> Result<View<S::Powers>, Error> {
+        drop(view);
+        self.subband.reshape(reshaping, self.next_seed().rotate_left(1))?;
+        self.view()
+    }
+
+    /// Gives the view back if there were none.
+    fn take_out_all_ridges(&mut self, mut view: View<S::Powers>) -> Result<Option<View<S::Powers>>, Error> {
+        for _ in 0..MAX_PASSES {
+            let Ridges { detections, notches, are_peaks_left } = self.follow_ridges(&view)?;
+            if notches.is_empty() {
+                return Ok(Some(view));
+            }
+            drop(view);
+            self.findings.detections.extend(detections);
+            self.take_out(notches)?;
+            if !are_peaks_left || self.findings.is_crowded {
+                break;
+            }
+            view = self.view()?;
+        }
+        Ok(None)
+    }
+
+    fn follow_ridges(&mut self, View { powers, overview }: &View<S::Powers>) -> Result<Ridges, Error> {
         let Self { finder, pool, watch, .. } = *self;
         let mut peaks: Vec<Peak> = overview.steady_lines().collect();
-        peaks.extend(overview.peaks);
+        peaks.extend(&overview.peaks);
         for shortening in self.subband.shortenings() {
             let short = self.subband.powers(shortening)?;
             peaks.extend(pool.install(|| watch.time("peaks", || peaks_in(&short, shortening))));
@@ -58,7 +100,7 @@ impl<S: Subband> Rounds<'_, S> {
         let rank = |peak: &Peak| if peak.shortening == 1 { peak.power } else { peak.power / SHORT_HANDICAP };
         peaks.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
 
-        let mut round = Round::new(&powers, &finder.scores, &self.findings.taken_out);
+        let mut round = Round::new(powers, &finder.scores, &self.findings.taken_out);
         let mut short: Option<(usize, S::Powers)> = None;
         let mut waiting = Vec::new();
         let mut tries = 0;
@@ -75,7 +117,7 @@ impl<S: Subband> Rounds<'_, S> {
                 drop(short.take());
                 short = Some((peak.shortening, self.subband.powers(peak.shortening)?));
             }
-            let seen_in = short.as_ref().filter(|_| peak.shortening > 1).map_or(&powers, |(_, short)| short);
+            let seen_in = short.as_ref().filter(|_| peak.shortening > 1).map_or(powers, |(_, short)| short);
             watch.time("follow", || round.add_peak(peak, seen_in));
             tries += 1;
             if tries == MAX_TRIES || round.count() > MAX_SIGNALS {
@@ -84,10 +126,6 @@ impl<S: Subband> Rounds<'_, S> {
         }
         let are_peaks_left = waiting.iter().any(|peak| !round.explains(peak));
         let (detections, notches) = round.finish();
-        drop(short);
-        drop(powers);
-        self.findings.detections.extend(detections);
-        self.take_out(notches)?;
-        Ok(are_peaks_left)
+        Ok(Ridges { detections, notches, are_peaks_left })
     }
 }

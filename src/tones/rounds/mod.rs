@@ -10,7 +10,7 @@ mod screened;
 
 use rayon::ThreadPool;
 
-use super::confirm::{BestTrack, Detection, Notch, Powers, Round, TrackFinder};
+use super::confirm::{BestTrack, Detection, Notch, Powers, Reshaping, Round, TrackFinder};
 use super::grid::TrackBlock;
 use super::watch::Watch;
 use crate::error::Error;
@@ -46,8 +46,7 @@ pub(super) trait Subband {
     /// Puts noise in the place of all that lies in these notches. `seed` chooses the noise.
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error>;
 
-    /// Divides the power in each bin by these humps.
-    fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error>;
+    fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error>;
 
     /// Makes the noise steady, and says whether it had to.
     fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error>;
@@ -118,9 +117,9 @@ impl<S: Subband> Rounds<'_, S> {
                 continue;
             }
 
-            let faint = FAINT_SCORE.min(scores.thresholds[0] / ROUND_SHARE);
-            if tracks.iter().all(|track| track.score < faint) {
-                rates.retain(|&rate| tracks.iter().any(|track| track.block.rate == rate));
+            if tracks.iter().all(|track| track.score < FAINT_SCORE) {
+                let raised = screened.blocks_above(&self.least_scores(0.0));
+                rates.retain(|&rate| raised.iter().any(|block| block.rate == rate));
             }
             let mut round = Round::new(&powers, scores, &self.findings.taken_out);
             for track in tracks.iter().take(MAX_SIGNALS) {

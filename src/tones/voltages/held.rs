@@ -12,7 +12,7 @@ use super::samples::Sample;
 use super::spectra::Spectra;
 use super::steadiness::{self, GROUP, Moments, group_powers};
 use crate::error::Error;
-use crate::tones::confirm::{Axes, Notch};
+use crate::tones::confirm::{Axes, Notch, Reshaping};
 use crate::tones::grid::Grid;
 use crate::tones::injection::InjectedTone;
 use crate::tones::watch::Watch;
@@ -53,14 +53,14 @@ impl HeldSubband<'_> {
     }
 
     pub fn take_out(&mut self, notches: &[&Notch], seed: u64) -> Result<(), Error> {
-        let change = Change::TakeOut { notches, gains: &self.gains, seed };
-        *self.samples = peel(&self.grid, self.samples, change, self.simd, self.watch)?;
+        let change = Change::TakeOut { notches, gains: &self.gains };
+        *self.samples = peel(&self.grid, self.samples, change, seed, self.simd, self.watch)?;
         Ok(())
     }
 
-    pub fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error> {
-        *self.samples = peel(&self.grid, self.samples, Change::TurnDown { humps }, self.simd, self.watch)?;
-        self.gains.iter_mut().for_each(|gains| gains.add_humps(humps));
+    pub fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
+        *self.samples = peel(&self.grid, self.samples, Change::Reshape(reshaping), seed, self.simd, self.watch)?;
+        self.gains.iter_mut().for_each(|gains| gains.add_humps(&reshaping.divisors));
         Ok(())
     }
 

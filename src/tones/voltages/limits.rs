@@ -15,7 +15,7 @@ const LEAST_RESPONSE: f64 = 1e-6;
 const LEAST_SHARE: f64 = 0.05;
 /// A notch of up to this many bins is only a hit's own line. A tone that is there is that hit.
 const NARROW_BINS: i64 = 32;
-/// A hump is named if it raises the noise by this factor.
+/// A hump is named if it raises the noise by this factor, over more than a narrow notch's bins.
 const NAMED_HUMP: f32 = 1.5;
 
 /// What is known of a subband that has been searched.
@@ -67,8 +67,9 @@ impl SubbandMap<'_> {
         };
         let humps: Vec<f32> = (0..places).map(mean_hump).collect();
         let zone = |run: Range<usize>| {
-            let frequencies_hz =
-                self.frequencies_hz(run.clone(), places).filter(|_| humps[run.start] > NAMED_HUMP)?;
+            let bins = (run.len() * self.axes.grid.length / places) as i64;
+            let is_named = humps[run.start] > NAMED_HUMP && bins > NARROW_BINS;
+            let frequencies_hz = self.frequencies_hz(run.clone(), places).filter(|_| is_named)?;
             let excess =
                 humps[run.clone()].iter().map(|&hump| f64::from(hump) - 1.0).sum::<f64>() / run.len() as f64;
             let cn0_hz = excess * (frequencies_hz.end() - frequencies_hz.start());

@@ -25,6 +25,8 @@ impl Outcome {
         let axes = plan.axes(group, subband);
         let own_hz = plan.geometry(group).subbands.own_hz(subband);
         let own_hz = [own_hz.start, own_hz.end].map(|offset_hz| axes.center_hz + offset_hz);
+        let subbands = plan.geometry(group).subbands;
+        let channel_hz = [subbands.own_hz(0).start, subbands.own_hz(subbands.count - 1).end].map(|hz| axes.center_hz + hz);
         let noise: Vec<f64> = gains.iter().map(|gains| gains.noise).collect();
         let mut outcome = Self::default();
         for detection in &findings.detections {
@@ -32,6 +34,7 @@ impl Outcome {
                 antenna: plan.recording.antenna_of(group.channel),
                 ..detection.to_tone(&axes, &noise)
             };
+            log::debug!("subband {subband} has {tone:?}");
             if !passes_through(&tone, own_hz) || !is_wanted(&tone, &plan.options) {
                 continue;
             }
@@ -43,7 +46,8 @@ impl Outcome {
                 let watched = &detection.measures.watched;
                 let watched_s = axes.seconds(watched.start as f64)
                     ..axes.seconds(watched.end as f64).min(axes.times_s.end);
-                outcome.sightings.push(Sighting { tone, center_hz: axes.center_hz, watched_s });
+                let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s };
+                outcome.sightings.extend(within_channel(sighting, channel_hz));
             }
         }
         if !plan.owns(group, subband) {
@@ -77,6 +81,32 @@ fn passes_through(tone: &Tone, [low_hz, high_hz]: [f64; 2]) -> bool {
     tone.line_offsets_hz().any(|offset_hz| {
         lowest_hz + offset_hz - slack_hz <= high_hz && highest_hz + offset_hz + slack_hz >= low_hz
     })
+}
+
+/// Cuts off what a track has beyond its channel's edges. What lies there is an alias of the other edge.
+fn within_channel(mut sighting: Sighting, [low_hz, high_hz]: [f64; 2]) -> Option<Sighting> {
+    const STEPS: usize = 256;
+    let tone = &mut sighting.tone;
+    let slack_hz = tone.reach_hz();
+    let span_s = tone.track.span();
+    let edge_s = |step: usize| span_s.start + tone.track.duration() * step as f64 / STEPS as f64;
+    let is_inside = |&step: &usize| {
+        let hz = tone.track.at(edge_s(step));
+        tone.line_offsets_hz().any(|offset_hz| (low_hz - slack_hz..high_hz + slack_hz).contains(&(hz + offset_hz)))
+    };
+    let first = (0..=STEPS).find(is_inside)?;
+    let last = (0..=STEPS).rfind(is_inside).filter(|&last| last > first)?;
+    let [start_s, end_s] = [first, last].map(edge_s);
+    if first > 0 {
+        sighting.watched_s.start = start_s;
+    }
+    if last < STEPS {
+        sighting.watched_s.end = end_s;
+    }
+    if last - first < STEPS {
+        tone.track = tone.track.over(start_s..end_s);
+    }
+    Some(sighting)
 }
 
 fn is_wanted(tone: &Tone, options: &ToneOptions) -> bool {

@@ -1,4 +1,4 @@
-//! Changes a subband's samples bin by bin: it [replaces](crate::band::replace) notches with noise, and turns humps down.
+//! Changes a subband's samples bin by bin: it [replaces](crate::band::replace) notches with noise, and reshapes the noise.
 //!
 //! The frames are as long as a spectrum. They are under Hann windows, which add up to 1.
 
@@ -18,7 +18,7 @@ use super::steadiness::GROUP;
 use crate::band::replace::{Frame, Replacer};
 use crate::compute::noise::QuickNoise;
 use crate::error::Error;
-use crate::tones::confirm::{Notch, grown};
+use crate::tones::confirm::{Notch, Reshaping, grown};
 use crate::tones::grid::Grid;
 use crate::tones::watch::Watch;
 
@@ -28,16 +28,16 @@ const HANN_POWER: f32 = 0.375;
 /// What is done to each frame.
 #[derive(Clone, Copy)]
 pub(super) enum Change<'a> {
-    /// `seed` chooses the noise. There are `gains` for each polarisation.
-    TakeOut { notches: &'a [&'a Notch], gains: &'a [Gains], seed: u64 },
-    /// Each bin's power is divided by its hump.
-    TurnDown { humps: &'a [f32] },
+    /// There are `gains` for each polarisation.
+    TakeOut { notches: &'a [&'a Notch], gains: &'a [Gains] },
+    Reshape(&'a Reshaping),
 }
 
 /// One thread's buffers.
 #[derive(Clone)]
 struct Peeler<'a> {
     change: Change<'a>,
+    seed: u64,
     hann: &'a [f32],
     replacer: Replacer<f32>,
     projector: Projector,
@@ -54,11 +54,12 @@ struct Job<'a> {
     peeled: &'a mut [Sample],
 }
 
-/// It works on the current pool's threads.
+/// `seed` chooses the noise. It works on the current pool's threads.
 pub(super) fn peel(
     grid: &Grid,
     samples: &[Sample],
     change: Change,
+    seed: u64,
     simd: Level,
     watch: &Watch,
 ) -> Result<Vec<Sample>, Error> {
@@ -68,7 +69,7 @@ pub(super) fn peel(
     let mut planner = FftPlanner::new();
     let replacer = Replacer::new(planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
     let projector = Projector::new(&mut planner, length);
-    let peeler = Peeler { change, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
+    let peeler = Peeler { change, seed, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
     let mut peeled = samples.to_vec();
     for parity in 0..2 {
         let jobs = alternate_frames(grid, samples, &mut peeled, parity);
@@ -120,61 +121,63 @@ impl Job<'_> {
     }
 }
 
+/// Made-up noise for one frame.
+struct FrameNoise {
+    source: QuickNoise,
+    previous: Complex32,
+    amplitude: f32,
+}
+
+impl FrameNoise {
+    /// `level` is the mean power of the frame's bins.
+    fn new(seed: u64, job: &Job, level: f32, length: usize) -> Self {
+        let share_with_samples = job.original.len() as f32 / length as f32;
+        let mut source = QuickNoise::new(seed, (2 * job.index + job.polarisation) as u64);
+        Self { previous: source.sample(), source, amplitude: 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt() }
+    }
+
+    /// The differences of white bins are noise under a sine window. Its square, too, adds up to 1 over the frames.
+    fn next_bin(&mut self) -> Complex32 {
+        let next = self.source.sample();
+        (next - std::mem::replace(&mut self.previous, next)) * self.amplitude
+    }
+}
+
 impl Peeler<'_> {
     fn change_frame(&mut self, job: Job) {
+        if let Change::TakeOut { notches, .. } = self.change
+            && notches.iter().all(|notch| bins_in_frame(notch, job.index).next().is_none())
+        {
+            return;
+        }
+        let length = self.hann.len();
         let mut values = job.windowed(self.hann);
+        let level = typical(&self.meter.levels(self.replacer.load(values.iter().copied())));
+        let mut noise = FrameNoise::new(self.seed, &job, level, length);
         match self.change {
-            Change::TakeOut { notches, gains, seed } => {
-                if notches.iter().all(|notch| bins_in_frame(notch, job.index).next().is_none()) {
-                    return;
+            Change::TakeOut { notches, gains } => {
+                let bins = self.notched_bins(notches, job.index, level);
+                let gains = &gains[job.polarisation];
+                if !gains.over_time.is_steady() {
+                    self.projector.take_out(&mut values, &job.amplitudes(gains, length), &bins, level / length as f32);
+                    self.replacer.load(values.iter().copied());
                 }
-                self.take_out(&job, &mut values, notches, &gains[job.polarisation], seed);
+                for bin in bins {
+                    self.replacer.replace(bin, noise.next_bin());
+                }
             }
-            Change::TurnDown { humps } => self.turn_down(&values, humps),
+            Change::Reshape(Reshaping { divisors, fillings }) => {
+                for bin in (0..length).filter(|&bin| divisors[bin] != 1.0 || fillings[bin] != 0.0) {
+                    let kept = self.replacer.bin(bin) / divisors[bin].sqrt();
+                    self.replacer.replace(bin, kept + noise.next_bin() * fillings[bin].sqrt());
+                }
+            }
         }
         let lead = job.frame.lead;
         let changed = self.replacer.finish().zip(&values).skip(lead);
         let olds = job.original.iter().zip(&self.hann[lead..]);
         for ((sample, (change, value)), (old, weight)) in job.peeled.iter_mut().zip(changed).zip(olds) {
             *sample = Sample::nearest(sample.value() + (value - old.value() * weight) + change);
-        }
-    }
-
-    fn turn_down(&mut self, values: &[Complex32], humps: &[f32]) {
-        let bins = self.replacer.load(values.iter().copied());
-        let raised = humps.iter().enumerate().filter(|(_, hump)| **hump != 1.0);
-        let lowered: Vec<(usize, Complex32)> =
-            raised.map(|(bin, hump)| (bin, bins[bin] / hump.sqrt())).collect();
-        for (bin, value) in lowered {
-            self.replacer.replace(bin, value);
-        }
-    }
-
-    fn take_out(
-        &mut self,
-        job: &Job,
-        values: &mut [Complex32],
-        notches: &[&Notch],
-        gains: &Gains,
-        seed: u64,
-    ) {
-        let length = self.hann.len();
-        let level = typical(&self.meter.levels(self.replacer.load(values.iter().copied())));
-        let bins = self.notched_bins(notches, job.index, level);
-        if !gains.over_time.is_steady() {
-            self.projector.take_out(values, &job.amplitudes(gains, length), &bins, level / length as f32);
-            self.replacer.load(values.iter().copied());
-        }
-
-        let share_with_samples = job.original.len() as f32 / length as f32;
-        let amplitude = 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt();
-        // The differences of white bins are noise under a sine window. Its square, too, adds up to 1 over the frames.
-        let mut noise = QuickNoise::new(seed, (2 * job.index + job.polarisation) as u64);
-        let mut previous = noise.sample();
-        for bin in bins {
-            let next = noise.sample();
-            self.replacer.replace(bin, (next - previous) * amplitude);
-            previous = next;
         }
     }
 

@@ -15,7 +15,7 @@ use super::spectra::Spectra;
 use super::store::Store;
 use crate::compute::opencl::Device;
 use crate::error::Error;
-use crate::tones::confirm::{Axes, Notch, TrackFinder};
+use crate::tones::confirm::{Axes, Notch, Reshaping, TrackFinder};
 use crate::tones::injection::InjectedTone;
 use crate::tones::rounds::{Checking, Findings, Rounds, Subband};
 use crate::tones::watch::Watch;
@@ -241,8 +241,8 @@ impl Subband for StoredSubband<'_, '_> {
         self.on_host(|held| held.take_out(&Vec::from_iter(notches), seed))
     }
 
-    fn flatten_in_frequency(&mut self, humps: &[f32]) -> Result<(), Error> {
-        self.on_host(|held| held.flatten_in_frequency(humps))
+    fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
+        self.on_host(|held| held.reshape(reshaping, seed))
     }
 
     fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error> {

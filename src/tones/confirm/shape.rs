@@ -1,0 +1,121 @@
+//! Tells where a subband's noise is not white, from its spectra as a whole.
+//!
+//! | What is there | What is done |
+//! | --- | --- |
+//! | A *hump* | It is turned down. |
+//! | A *dip*, as between the lines of a signal that the bank has turned down | Noise is added. |
+//! | A *forest* of lines that are too many and too close to tell apart | It is turned down under added noise, until no line stands out. |
+
+use crate::compute::statistics::median;
+
+/// Humps and dips are measured in *cells* of this many bins, and as the median of those up to this many away.
+pub(super) const CELL_BINS: usize = 8;
+const MEDIAN_CELLS: usize = 4;
+/// The standard deviation of the logarithm of one power of noise, and that of such a median in one spectrum.
+pub(super) const LOG_DEVIATION: f32 = 1.28;
+const SMOOTH_DEVIATION: f32 = 0.34;
+/// A hump rises by this many standard deviations, and by at least this share. It ends at a third of that.
+const HUMP_DEVIATIONS: f32 = 5.5;
+const LEAST_HUMP: f32 = 0.08;
+/// A forest is measured in runs of this many bins. Its bins scatter this many times more than noise makes them, as a
+/// share of that, and it ends at a third of that.
+const FOREST_BINS: usize = 1024;
+const FOREST_SCATTER: f32 = 0.3;
+/// A forest's strongest lines are so far above its scatter that it must be turned down to this share of the noise's.
+const BURIED_SCATTER: f32 = 0.3;
+
+/// The logarithms of a subband's powers over time, less those of its usual noise.
+pub(in crate::tones) struct Shape {
+    /// Each bin's mean.
+    pub(super) mean_logs: Vec<f32>,
+    /// Each cell's median, which a carrier that wanders through does not move.
+    pub(super) cell_logs: Vec<f32>,
+    /// How many independent powers a bin has.
+    pub(super) terms: usize,
+}
+
+/// What is to be done to each bin.
+pub(in crate::tones) struct Reshaping {
+    /// Its power is divided by this.
+    pub divisors: Vec<f32>,
+    /// Then it gets this much made-up noise.
+    pub fillings: Vec<f32>,
+}
+
+impl Shape {
+    /// `None` if there is no hump.
+    pub fn without_humps(&self) -> Option<Reshaping> {
+        self.reshaping(&self.features(1.0), &[1.0])
+    }
+
+    /// `None` if the noise is white. It must be steady, and without strong lines.
+    pub fn whitening(&self) -> Option<Reshaping> {
+        let [humps, dips] = [1.0, -1.0].map(|sign| self.features(sign));
+        let logs: Vec<f32> = humps.iter().zip(dips).map(|(hump, dip)| hump + dip).collect();
+        self.reshaping(&logs, &self.forests())
+    }
+
+    /// `burials` are for equal shares of the band.
+    fn reshaping(&self, cell_logs: &[f32], burials: &[f32]) -> Option<Reshaping> {
+        if cell_logs.iter().all(|&log| log == 0.0) && burials.iter().all(|&burial| burial == 1.0) {
+            return None;
+        }
+        let length = self.mean_logs.len();
+        let mut reshaping = Reshaping { divisors: Vec::new(), fillings: Vec::new() };
+        for bin in 0..length {
+            let position = (bin as f32 + 0.5) / CELL_BINS as f32 - 0.5;
+            let below = (position as usize).min(cell_logs.len() - 2);
+            let share = (position - below as f32).clamp(0.0, 1.0);
+            let level = libm::expf(cell_logs[below] + share * (cell_logs[below + 1] - cell_logs[below]));
+            let divisor = (level * burials[bin * burials.len() / length]).max(1.0);
+            reshaping.divisors.push(divisor);
+            reshaping.fillings.push(1.0 - level / divisor);
+        }
+        Some(reshaping)
+    }
+
+    fn smooth_logs(&self) -> Vec<f32> {
+        let cells = &self.cell_logs;
+        let smooth_at = |cell: usize| {
+            let mut near: [f32; 2 * MEDIAN_CELLS + 1] =
+                std::array::from_fn(|at| cells[(cell + cells.len() + at - MEDIAN_CELLS) % cells.len()]);
+            median(&mut near)
+        };
+        (0..cells.len()).map(smooth_at).collect()
+    }
+
+    /// For each cell, the logarithm of the hump that it is in, or 0. With a `sign` of −1, the same for dips.
+    fn features(&self, sign: f32) -> Vec<f32> {
+        let heights: Vec<f32> = self.smooth_logs().iter().map(|log| sign * log).collect();
+        // Bursts tie neighbouring bins together, and so make them scatter more than steady noise does.
+        let deviation = (SMOOTH_DEVIATION / (self.terms as f32).sqrt()).max(scatter(&heights));
+        let least = (HUMP_DEVIATIONS * deviation).max(LEAST_HUMP);
+        only_runs_that_reach(&heights, least).iter().map(|height| sign * height).collect()
+    }
+
+    /// For each run of bins, by how much it must be turned down.
+    fn forests(&self) -> Vec<f32> {
+        let smooth = self.smooth_logs();
+        let residuals: Vec<f32> = self.mean_logs.iter().enumerate().map(|(bin, log)| log - smooth[bin / CELL_BINS]).collect();
+        let of_noise = LOG_DEVIATION / (self.terms as f32).sqrt();
+        let extra: Vec<f32> = residuals.chunks(FOREST_BINS).map(|run| scatter(run) / of_noise - 1.0).collect();
+        let least = FOREST_SCATTER * (FOREST_BINS as f32 / residuals.len() as f32).max(1.0).sqrt();
+        let burial = |extra: &f32| (((1.0 + extra).powi(2) - 1.0).sqrt() / BURIED_SCATTER).max(1.0);
+        only_runs_that_reach(&extra, least).iter().map(burial).collect()
+    }
+}
+
+/// The standard deviation about 0, from the median size, which a few outliers do not move.
+fn scatter(values: &[f32]) -> f32 {
+    1.483 * median(&mut Vec::from_iter(values.iter().map(|value| value.abs())))
+}
+
+/// Keeps each run of values over a third of `least` in which one reaches it, and makes all others 0.
+fn only_runs_that_reach(values: &[f32], least: f32) -> Vec<f32> {
+    let mut kept = Vec::with_capacity(values.len());
+    for run in values.chunk_by(|a, b| (*a > least / 3.0) == (*b > least / 3.0)) {
+        let reaches = run.iter().any(|&value| value > least);
+        kept.extend(run.iter().map(|&value| if reaches { value } else { 0.0 }));
+    }
+    kept
+}
