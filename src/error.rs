@@ -101,6 +101,8 @@ pub(crate) enum Setting {
     MaxWidth,
     FalseAlarms,
     Mask,
+    Sefd,
+    Distance,
 }
 
 impl Setting {
@@ -131,6 +133,8 @@ impl Setting {
             Self::MaxWidth => "widest line",
             Self::FalseAlarms => "false alarms",
             Self::Mask => "mask",
+            Self::Sefd => "SEFD in Jy",
+            Self::Distance => "distance in metres",
         }
     }
 

@@ -248,7 +248,9 @@ pub use report::{Report, ReportFormat, ReportOptions};
 pub use searcher::Searcher;
 pub use sky::{Antenna, Curve};
 pub use split::{Split, SplitOptions};
-pub use tones::{FoundTones, Limit, Searched, Sideband, Tone, ToneOptions, ToneSearch, Zone, ZoneKind};
+pub use tones::{
+    FluxScale, FoundTones, Limit, Searched, Sideband, Tone, ToneOptions, ToneSearch, Zone, ZoneKind,
+};
 pub use v8::schedule::Progress;
 pub use v8::search::Finished;
 pub use v8::task::Task;

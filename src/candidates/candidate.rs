@@ -15,7 +15,8 @@ pub(crate) struct Candidate {
     pub hits: Vec<u32>,
     /// In how many separate scans it was seen.
     pub scans: usize,
-    pub false_alarms: f64,
+    /// The false alarms themselves may be too few for a float.
+    pub log10_false_alarms: f64,
     /// A search off target that would have found it.
     pub off_search: Option<u32>,
     /// Its drift agrees with zero.
@@ -40,8 +41,12 @@ impl Candidate {
             .then(self.may_be_noise().cmp(&other.may_be_noise()))
             .then(self.doubts().cmp(&other.doubts()))
             .then(other.scans.cmp(&self.scans))
-            .then(self.false_alarms.total_cmp(&other.false_alarms))
+            .then(self.log10_false_alarms.total_cmp(&other.log10_false_alarms))
             .then(self.hits[0].cmp(&other.hits[0]))
+    }
+
+    pub fn false_alarms(&self) -> f64 {
+        10f64.powf(self.log10_false_alarms)
     }
 
     fn is_seen_once(&self) -> bool {
@@ -49,7 +54,7 @@ impl Candidate {
     }
 
     fn may_be_noise(&self) -> bool {
-        self.false_alarms >= SIGNIFICANT
+        self.false_alarms() >= SIGNIFICANT
     }
 
     fn doubts(&self) -> usize {
@@ -75,7 +80,7 @@ impl Candidate {
             (Some(_), 0) => "It is absent off target.".to_owned(),
             (Some(_), missed) => format!("It is absent from {} off target.", scans(missed)),
         });
-        reasons.push(match self.false_alarms {
+        reasons.push(match self.false_alarms() {
             count if count < 1e-9 => "It is far too strong to be noise.".to_owned(),
             count if count < SIGNIFICANT => {
                 format!("Noise would seldom give it: about {count:.0e} times in these searches.")

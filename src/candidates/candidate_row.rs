@@ -52,6 +52,8 @@ pub struct CandidateRow {
     pub hit: u32,
     /// The reasons for its rank, in sentences.
     pub why: String,
+    /// The logarithm of `false_alarms` to base 10. It still ranks those that are too few for a float.
+    pub log10_false_alarms: f64,
 }
 
 impl CandidateRow {
@@ -78,7 +80,7 @@ impl CandidateRow {
             barycentric_freq_hz: first.doppler_factor(time_s, velocities).map(|factor| factor * freq_hz),
             target: strongest.context.search.scan.target.clone(),
             strength: strongest.hit.strength,
-            false_alarms: candidate.false_alarms,
+            false_alarms: candidate.false_alarms(),
             period_s: strongest.hit.period_s(),
             delay_s: strongest.hit.delay_s(),
             seen_in: evidence
@@ -91,6 +93,7 @@ impl CandidateRow {
             injected: strongest.hit.tone().is_some_and(|tone| tone.is_injected),
             hit: candidate.hits[0] + 1,
             why: candidate.why(&evidence),
+            log10_false_alarms: candidate.log10_false_alarms,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::matching::MAX_CARRY_S;
 use super::observations::{HitInContext, Observations, SearchContext};
 use super::places::{Places, Relation};
 use crate::catalogue::box_tree::{ANY, BoxTree, Entry, around, extremes};
-use crate::catalogue::{Band, Ending, HitKind, Method};
+use crate::catalogue::{Band, Ending, HitKind, Method, Search};
 use crate::sky::astrometry::Velocities;
 
 /// A search is as deep as another if its limit is within this factor of that one's.
@@ -53,9 +53,7 @@ impl Coverage {
     pub fn new(observations: Arc<Observations>) -> Self {
         let mut bands = Vec::new();
         for context in observations.contexts() {
-            bands.extend(
-                context.search.bands.iter().map(|&band| SearchedBand { search: context.index, band }),
-            );
+            bands.extend(context.search.bands().map(|&band| SearchedBand { search: context.index, band }));
         }
         let bands_by_scan = band_tree(&observations, &bands, |context, _| around(context.scan.into(), 0.25));
         let bands_by_time = band_tree(&observations, &bands, |context, band| {
@@ -68,7 +66,7 @@ impl Coverage {
         for scan in 0..observations.scans.len() as u32 {
             let searches = observations.searches_of(scan);
             let first = observations.first_of(scan);
-            let own_bands = searches.clone().flat_map(|search| &search.bands);
+            let own_bands = searches.clone().flat_map(Search::bands);
             let hz = extremes(own_bands.clone().flat_map(|band| [band.low_hz, band.high_hz]));
             let span_s = extremes(own_bands.flat_map(|band| [band.start_s, band.end_s]));
             let entry =
@@ -198,7 +196,7 @@ impl Coverage {
             // Hours later, nobody knows where drifting interference is.
             let is_telling =
                 relation == Relation::On || own.hit.may_stay() || own.is_contemporary(context, time_s);
-            Visit { context, relation, hz, time_s, could_see: is_telling && could_see(own, context) }
+            Visit { context, relation, hz, time_s, could_see: is_telling && could_see(own, context, band) }
         };
         (band.low_hz..=band.high_hz).contains(&hz).then(visit)
     }
@@ -229,11 +227,13 @@ fn reach_hz(HitInContext { hit, .. }: HitInContext) -> [f64; 2] {
     around(hit.middle_hz(), if hit.has_resolved_drift() { hit.track.drift.abs() * MAX_CARRY_S } else { 0.0 })
 }
 
-/// Whether a search would have listed such a hit in its band.
+/// Whether a search would have listed such a hit in this band of its map.
 fn could_see(
     HitInContext { hit, context }: HitInContext,
     SearchContext { search: other, .. }: SearchContext,
+    band: Band,
 ) -> bool {
+    let Some(faintest_cn0_hz) = band.faintest_cn0_hz else { return false };
     let own = context.search;
     let limits = &other.limits;
     let kind = hit.kind();
@@ -253,10 +253,10 @@ fn could_see(
     // A tone search's threshold is a number of false alarms, and is part of its faintest tone.
     let is_as_deep = thresholds
         .is_some_and(|(other, own)| kind == HitKind::Tone || *other <= SAME_DEPTH * own)
-        && limits.faintest_cn0_hz <= SAME_DEPTH * own.limits.faintest_cn0_hz;
+        && faintest_cn0_hz <= SAME_DEPTH * own.limits.faintest_cn0_hz;
     let spike = hit.signal().filter(|_| kind == HitKind::Spike);
     let cn0_hz = hit.tone().map(|tone| tone.cn0_hz).or(spike.map(|spike| spike.peak_power * hit.bin_hz));
-    let needed_cn0_hz = SAME_DEPTH * limits.faintest_cn0_hz * (hit.width_hz() / limits.bin_hz).max(1.0);
+    let needed_cn0_hz = SAME_DEPTH * faintest_cn0_hz * (hit.width_hz() / limits.bin_hz).max(1.0);
     is_whole
         && has_polarisations
         && has_drift

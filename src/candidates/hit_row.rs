@@ -6,6 +6,7 @@ use super::ranking::Ranking;
 use crate::catalogue::{Columns, HitKind};
 use crate::formats::time;
 use crate::sky::astrometry::Velocities;
+use crate::tones::Sideband;
 
 /// One source in one scan. Its values are those of the strongest view that any search had of it.
 ///
@@ -91,6 +92,41 @@ pub struct HitRow {
     pub duty: Option<f64>,
     /// Whether a tone was added to the samples, to test the search.
     pub injected: Option<bool>,
+    /// The standard error of a tone's `freq_hz`.
+    pub freq_error_hz: Option<f64>,
+    /// The standard error of its drift.
+    pub chirp_error_hz_per_s: Option<f64>,
+    /// How fast a tone's drift changes, on average.
+    pub bend_hz_per_s2: Option<f64>,
+    /// The start of a tone's track, counted from its scan's start. It has `detection_freq_hz` then.
+    pub track_from_s: Option<f64>,
+    /// The end of that track.
+    pub track_to_s: Option<f64>,
+    /// Its drift at the start of its track.
+    pub start_chirp_hz_per_s: Option<f64>,
+    /// Its frequency at the end.
+    pub end_freq_hz: Option<f64>,
+    /// Its drift at the end.
+    pub end_chirp_hz_per_s: Option<f64>,
+    /// The spacing of a tone's lines, if they make a comb.
+    pub comb_spacing_hz: Option<f64>,
+    /// The logarithm of `false_alarms` to base 10.
+    pub log10_false_alarms: Option<f64>,
+    /// The antenna that saw a tone, if its recording has several.
+    pub antenna: Option<String>,
+    /// A tone's flux, if its search was given a [`FluxScale`](crate::FluxScale).
+    pub flux_w_per_m2: Option<f64>,
+    /// Its equivalent isotropic radiated power, if that scale has a distance.
+    pub eirp_w: Option<f64>,
+    /// The [knots](crate::Curve) of a tone's track. Like the other lists, it is not serialised if it is `None`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub knots_hz: Option<Vec<f64>>,
+    /// A tone's C/N0 in each polarisation. It is empty if an earlier release found the tone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cn0_by_polarisation_hz: Option<Vec<f64>>,
+    /// A tone's other lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidebands: Option<Vec<Sideband>>,
 }
 
 impl HitRow {
@@ -101,6 +137,9 @@ impl HitRow {
         let columns = Columns::new(own.hit, search, velocities);
         let off_part = listed.off_target.matched_part();
         let off_match = off_part.map(|part| ranking.part(part));
+        let tone = own.hit.tone();
+        let track = tone.map(|tone| &tone.track);
+        let scaled = search.flux_scale.zip(columns.cn0_hz);
         Self {
             hit: index + 1,
             kind: columns.kind,
@@ -140,6 +179,22 @@ impl HitRow {
             false_alarms: columns.false_alarms,
             duty: columns.duty,
             injected: columns.injected,
+            freq_error_hz: columns.freq_error_hz,
+            chirp_error_hz_per_s: columns.chirp_error_hz_per_s,
+            bend_hz_per_s2: columns.bend_hz_per_s2,
+            track_from_s: columns.track_from_s,
+            track_to_s: columns.track_to_s,
+            start_chirp_hz_per_s: track.map(|track| track.drift_at(track.span().start)),
+            end_freq_hz: track.map(|track| track.at(track.span().end)),
+            end_chirp_hz_per_s: track.map(|track| track.drift_at(track.span().end)),
+            comb_spacing_hz: columns.comb_spacing_hz,
+            log10_false_alarms: columns.log10_false_alarms,
+            antenna: columns.antenna,
+            flux_w_per_m2: scaled.map(|(scale, cn0_hz)| scale.flux_w_per_m2(cn0_hz)),
+            eirp_w: scaled.and_then(|(scale, cn0_hz)| scale.eirp_w(cn0_hz)),
+            knots_hz: track.map(|track| track.knots().to_vec()),
+            cn0_by_polarisation_hz: tone.map(|tone| tone.cn0_by_polarisation_hz.clone()),
+            sidebands: tone.map(|tone| tone.sidebands.clone()),
         }
     }
 }

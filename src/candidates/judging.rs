@@ -7,7 +7,7 @@ use super::observations::HitInContext;
 use super::ranking::Ranking;
 use super::rarity::Rarity;
 use crate::band::ranges::joined;
-use crate::catalogue::Method;
+use crate::catalogue::{Method, Search};
 use crate::sky::astrometry::Velocities;
 
 /// A frequency is crowded if there are at least this many other hits near it, and this many times the average.
@@ -57,7 +57,7 @@ impl Ranking {
         Candidate {
             hits: hits.to_vec(),
             scans: separate.len(),
-            false_alarms: rarity.false_alarms(&separate),
+            log10_false_alarms: rarity.log10_false_alarms(&separate),
             off_search: hits.iter().find_map(|&hit| self.hits[hit as usize].off_target.absent_from()),
             is_steady: finest.has_resolved_drift()
                 && finest.track.drift.abs() <= finest.drift_slack_hz_per_s(),
@@ -115,11 +115,8 @@ impl Crowds {
         let mut sorted_hz =
             Vec::from_iter(hits.iter().map(|&hit| ranking.strongest(hit as usize).hit.middle_hz()));
         sorted_hz.par_sort_unstable_by(f64::total_cmp);
-        let bands = ranking
-            .observations
-            .listed()
-            .flat_map(|search| &search.bands)
-            .map(|band| band.low_hz..=band.high_hz);
+        let bands =
+            ranking.observations.listed().flat_map(Search::bands).map(|band| band.low_hz..=band.high_hz);
         let searched_hz: f64 = joined(bands.collect()).iter().map(|band| band.end() - band.start()).sum();
         let average = hits.len() as f64 * 2.0 * CROWD_REACH_HZ / searched_hz;
         Self { sorted_hz, least: CROWD.max((CROWD_FACTOR * average) as usize) }

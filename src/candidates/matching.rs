@@ -267,6 +267,7 @@ mod tests {
     use super::*;
     use crate::candidates::Observations;
     use crate::catalogue::{Scan, Search};
+    use crate::sky::{Curve, Hertz, Track};
     use crate::tones::Tone;
 
     #[test]
@@ -280,20 +281,9 @@ mod tests {
             let bin_hz = 0.1 * up_to(5.0).exp2();
             let duration_s = 2.0 * up_to(7.0).exp2();
             let times_s = middle_s - duration_s / 2.0..middle_s + duration_s / 2.0;
-            let tone = Tone {
-                freq_hz: middle_hz - chirp_hz_per_s * middle_s,
-                time_jd: None,
-                chirp_hz_per_s,
-                width_hz: bin_hz,
-                cn0_hz: 1.0,
-                false_alarms: 1.0,
-                duty: 1.0,
-                times_s: times_s.clone(),
-                is_injected: false,
-                measured_s: times_s,
-                bin_hz,
-                strength: 1.0 + up_to(9.0),
-            };
+            let line = Track::<Hertz>::through(middle_hz, middle_s, chirp_hz_per_s);
+            let straight = Tone::along(Curve::straight(line, times_s));
+            let tone = Tone { width_hz: bin_hz, bin_hz, strength: 1.0 + up_to(9.0), ..straight };
             // A tone is measured for at least one spectrum, and these lines may be shorter.
             let hits = vec![Hit { duration_s, ..Hit::of_tone(&tone, 0.0) }];
             Search {

@@ -68,9 +68,9 @@ pub(crate) fn outlasts_beam(
     HitInContext { hit, context: SearchContext { search, .. } }: HitInContext,
 ) -> Option<bool> {
     let [first, last] = search.path?;
-    let [from_s, to_s] = hit.line()?.times_s;
+    let times_s = &hit.tone()?.times_s;
     let beams = 15.0 * (last[0] - first[0]).abs() * first[1].to_radians().cos() / search.beam_width_degrees?;
-    let is_lasting = beams * (to_s - from_s) / search.duration_s > LASTING_BEAMS;
+    let is_lasting = beams * (times_s.end - times_s.start) / search.duration_s > LASTING_BEAMS;
     (is_lasting || beams >= 2.0 * LASTING_BEAMS).then_some(is_lasting)
 }
 

@@ -3,6 +3,8 @@
 //! A tone search has measured this for each of its hits. For version 8's kinds it is good only to some powers of ten, which
 //! is enough to rank by.
 
+use std::f64::consts::LOG10_E;
+
 use super::matching::Tolerances;
 use super::observations::{HitInContext, Observations};
 use crate::catalogue::{HitKind, Method};
@@ -26,13 +28,13 @@ impl Rarity {
         Self { tone_searches, workunits, scans: observations.scans.len() as f64, tolerances }
     }
 
-    /// The number for all the searches together. There is one hit from each scan, the strongest first.
-    pub fn false_alarms(&self, hits: &[HitInContext]) -> f64 {
+    /// The logarithm of the number for all the searches together. There is one hit from each scan, the strongest first.
+    pub fn log10_false_alarms(&self, hits: &[HitInContext]) -> f64 {
         let searches = if hits[0].hit.tone().is_some() { self.tone_searches } else { self.workunits };
         let by_chance = |&other: &HitInContext| {
-            (in_its_search(other) * self.share_that_matches(other) * self.scans).min(1.0)
+            (log10_in_its_search(other) + (self.share_that_matches(other) * self.scans).log10()).min(0.0)
         };
-        searches * in_its_search(hits[0]) * hits[1..].iter().map(by_chance).product::<f64>()
+        searches.log10() + log10_in_its_search(hits[0]) + hits[1..].iter().map(by_chance).sum::<f64>()
     }
 
     /// About what share of the hits that noise makes in this one's search would match a given track.
@@ -49,11 +51,14 @@ impl Rarity {
 }
 
 /// Version 8's thresholds let noise give about one hit of each kind in a workunit, and stronger ones are exponentially rarer.
-fn in_its_search(HitInContext { hit, .. }: HitInContext) -> f64 {
+fn log10_in_its_search(HitInContext { hit, .. }: HitInContext) -> f64 {
     let steepness = match hit.kind() {
         HitKind::Autocorr => 18.0,
         HitKind::Triplet => 9.0,
         _ => 24.0,
     };
-    hit.tone().map_or_else(|| (steepness * (1.0 - hit.strength).min(0.0)).exp(), |tone| tone.false_alarms)
+    match hit.tone() {
+        Some(tone) => tone.log10_false_alarms,
+        None => LOG10_E * steepness * (1.0 - hit.strength).min(0.0),
+    }
 }

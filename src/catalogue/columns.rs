@@ -4,10 +4,11 @@ use rusqlite::{Row, ToSql};
 
 use super::hit::{Hit, HitKind, Measurement};
 use super::search::Search;
+use super::sql::Json;
 use crate::formats::signal::{Detail, Signal};
-use crate::sky::Track;
 use crate::sky::astrometry::Velocities;
-use crate::tones::Tone;
+use crate::sky::{Curve, Track};
+use crate::tones::{Sideband, Tone};
 
 /// Declares the struct together with the three things that must list its fields in one order.
 macro_rules! columns {
@@ -68,6 +69,17 @@ columns! {
     to_s: Option<f64>,
     middle_hz: Option<f64>,
     also_best: bool,
+    freq_error_hz: Option<f64>,
+    chirp_error_hz_per_s: Option<f64>,
+    track_from_s: Option<f64>,
+    track_to_s: Option<f64>,
+    knots_hz: Option<Json<Vec<f64>>>,
+    bend_hz_per_s2: Option<f64>,
+    cn0_by_polarisation_hz: Option<Json<Vec<f64>>>,
+    sidebands: Option<Json<Vec<Sideband>>>,
+    comb_spacing_hz: Option<f64>,
+    log10_false_alarms: Option<f64>,
+    antenna: Option<String>,
 }
 
 impl Columns {
@@ -129,11 +141,14 @@ impl Columns {
 
     fn of_tone(tone: &Tone, hit: &Hit, search: &Search) -> Self {
         let pointing = search.pointing_of(hit);
-        let from_start: Track = Track::through(tone.freq_hz, search.start_s, tone.chirp_hz_per_s);
+        let span_s = tone.track.span();
+        // A tone from version 2 has errors of 0 and no polarisations, as those are not known.
+        let known = |error: f64| (error > 0.0).then_some(error);
+        let by_polarisation_hz = &tone.cn0_by_polarisation_hz;
         Self {
             kind: HitKind::Tone,
             freq_hz: tone.freq_hz,
-            detection_freq_hz: from_start.at(hit.seen_s()),
+            detection_freq_hz: hit.seen_hz(),
             chirp_hz_per_s: tone.chirp_hz_per_s,
             time_jd: search.scan.jd_at(hit.seen_s()),
             ra_hours: pointing.map(|[ra_hours, _]| ra_hours),
@@ -147,6 +162,18 @@ impl Columns {
             from_s: Some(tone.times_s.start),
             to_s: Some(tone.times_s.end),
             middle_hz: Some(hit.middle_hz()),
+            freq_error_hz: known(tone.freq_error_hz),
+            chirp_error_hz_per_s: known(tone.chirp_error_hz_per_s),
+            track_from_s: Some(span_s.start),
+            track_to_s: Some(span_s.end),
+            knots_hz: Some(Json(tone.track.knots().to_vec())),
+            bend_hz_per_s2: Some(tone.track.bend()),
+            cn0_by_polarisation_hz: (!by_polarisation_hz.is_empty())
+                .then(|| Json(by_polarisation_hz.clone())),
+            sidebands: Some(Json(tone.sidebands.clone())),
+            comb_spacing_hz: tone.comb_spacing_hz,
+            log10_false_alarms: Some(tone.log10_false_alarms),
+            antenna: tone.antenna.clone(),
             ..Self::default()
         }
     }
@@ -156,7 +183,7 @@ impl Columns {
         let pot = self.pot.take().unwrap_or_default();
         let measurement = match self.detail(pot) {
             Some(detail) => Measurement::Signal(self.signal(detail)),
-            None => Measurement::Tone(self.tone()),
+            None => Measurement::Tone(Box::new(self.tone())),
         };
         let middle_hz = match measurement {
             Measurement::Signal(_) => self.detection_freq_hz,
@@ -213,23 +240,49 @@ impl Columns {
         }
     }
 
-    fn tone(&self) -> Tone {
+    pub(super) fn tone(&self) -> Tone {
+        let false_alarms = or_zero(self.false_alarms);
         Tone {
             freq_hz: self.freq_hz,
+            freq_error_hz: or_zero(self.freq_error_hz),
             // The scan has the date.
             time_jd: None,
             chirp_hz_per_s: self.chirp_hz_per_s,
+            chirp_error_hz_per_s: or_zero(self.chirp_error_hz_per_s),
+            track: self.stored_track().unwrap_or_else(|| self.straight_track()),
             width_hz: or_zero(self.width_hz),
             cn0_hz: or_zero(self.cn0_hz),
-            false_alarms: or_zero(self.false_alarms),
+            cn0_by_polarisation_hz: or_empty(&self.cn0_by_polarisation_hz),
+            sidebands: or_empty(&self.sidebands),
+            comb_spacing_hz: self.comb_spacing_hz,
+            false_alarms,
+            log10_false_alarms: self
+                .log10_false_alarms
+                .unwrap_or_else(|| false_alarms.max(f64::MIN_POSITIVE).log10()),
             duty: or_zero(self.duty),
             times_s: or_zero(self.from_s)..or_zero(self.to_s),
             is_injected: self.injected == Some(true),
+            antenna: self.antenna.clone(),
             measured_s: self.middle_s - self.duration_s / 2.0..self.middle_s + self.duration_s / 2.0,
             bin_hz: self.bin_width_hz,
             strength: self.strength,
         }
     }
+
+    fn stored_track(&self) -> Option<Curve> {
+        Curve::new(self.track_from_s?..self.track_to_s?, or_empty(&self.knots_hz))
+    }
+
+    /// A tone's best line through the integrations in which it was found. Even in a damaged row, it has a span.
+    fn straight_track(&self) -> Curve {
+        let line: Track = Track::through(or_zero(self.middle_hz), self.middle_s, self.chirp_hz_per_s);
+        let found_s = or_zero(self.from_s)..or_zero(self.to_s);
+        Curve::straight(line, if found_s.is_empty() { 0.0..1.0 } else { found_s })
+    }
+}
+
+fn or_empty<T: Clone>(cell: &Option<Json<Vec<T>>>) -> Vec<T> {
+    cell.as_ref().map_or(Vec::new(), |list| list.0.clone())
 }
 
 fn or_zero(cell: Option<f64>) -> f64 {

@@ -31,7 +31,10 @@ impl Search {
         let whole_hz = band.base_hz..=band.base_hz + band.sample_rate_hz;
         let own_hz = band.own_hz.as_ref().unwrap_or(&whole_hz);
         let end_s = start_s + header.duration_s();
-        let unmasked = Band { low_hz: *own_hz.start(), high_hz: *own_hz.end(), start_s, end_s };
+        let limits = limits(&header, survey.as_ref().map_or(0.0, |survey| survey.min_drift_hz_per_s));
+        let faintest_cn0_hz = Some(limits.faintest_cn0_hz);
+        let unmasked =
+            Band { low_hz: *own_hz.start(), high_hz: *own_hz.end(), start_s, end_s, faintest_cn0_hz };
         let masks = survey.iter().flat_map(|survey| &survey.masks_hz);
         let ending = match outcome {
             Outcome::Complete if survey.is_none() || signals.len() < MAX_OTHERS => Ending::Complete,
@@ -51,9 +54,10 @@ impl Search {
             polarisations: Vec::from_iter(SplitName::parse(&header.name).map(|name| name.polarisation)),
             path: scan.pointing.map(|_| path_of(&header)),
             beam_width_degrees: states_beam_width(&header, &element).then_some(header.beam_width_degrees),
-            bands: unmasked.without(masks.clone().cloned()),
-            limits: limits(&header, survey.as_ref().map_or(0.0, |survey| survey.min_drift_hz_per_s)),
+            map: unmasked.without(masks.clone().cloned()),
+            limits,
             subband_hz: Some([band.base_hz, band.sample_rate_hz]),
+            channel_rate_hz: channel_rate_hz(&header, &element),
             masks_hz: masks.map(|mask| [*mask.start(), *mask.end()]).collect(),
             hits: without_repeated_bests(reported.chain(bests)),
             scan,
@@ -75,6 +79,13 @@ fn hit(header: &Header, start_s: f64, signal: Signal) -> Hit {
         is_best: false,
         is_also_best: false,
     }
+}
+
+/// `split` gives each subband an equal share of its channel as its own range, and as many of the splitter's bins.
+fn channel_rate_hz(header: &Header, element: &Element) -> Option<f64> {
+    let own_hz = header.band.own_hz.as_ref()?;
+    let subbands = number(child(element, "splitter_cfg"), "fft_len")? / header.band.channels as f64;
+    Some(subbands * (own_hz.end() - own_hz.start())).filter(|rate_hz| rate_hz.is_normal() && *rate_hz > 0.0)
 }
 
 fn states_beam_width(header: &Header, element: &Element) -> bool {

@@ -6,7 +6,7 @@ use super::hit::{Hit, HitKind};
 use super::search::{Band, Ending, Limits, Method, Scan, Search, absolute};
 use crate::error::{Error, Setting};
 use crate::sky::Beam;
-use crate::tones::{FoundTones, Searched, Settings, ToneSearch};
+use crate::tones::{FoundTones, Limit, Settings, ToneSearch, Zone};
 
 impl Search {
     /// All that is known of a tone search before it runs.
@@ -45,6 +45,7 @@ impl Search {
                 faintest_cn0_hz: search.faintest_cn0_hz(),
                 thresholds: [(HitKind::Tone, options.false_alarms)].into(),
             },
+            flux_scale: options.flux_scale,
             masks_hz: options.masks_hz.iter().map(|mask| [*mask.start(), *mask.end()]).collect(),
             warnings: [recording.warnings(), search.warnings()].concat(),
             settings: Some(settings.to_json()),
@@ -54,20 +55,24 @@ impl Search {
 
     /// That search, as far as it has come.
     pub(super) fn with_tones(&self, found: &FoundTones) -> Self {
-        let bands_of = |searched: &Searched| {
-            let whole = Band {
-                low_hz: *searched.frequencies_hz.start(),
-                high_hz: *searched.frequencies_hz.end(),
-                start_s: self.start_s + searched.times_s.start,
-                end_s: self.start_s + searched.times_s.end,
-            };
-            let masks_hz = self.masks_hz.iter().map(|&[low, high]| low..=high);
-            whole.without(masks_hz.chain(found.crowded_hz.iter().cloned()))
+        let band = |limit: &Limit| Band {
+            low_hz: *limit.frequencies_hz.start(),
+            high_hz: *limit.frequencies_hz.end(),
+            start_s: self.start_s + limit.times_s.start,
+            end_s: self.start_s + limit.times_s.end,
+            faintest_cn0_hz: limit.faintest_cn0_hz,
         };
+        let in_scan = |zone: &Zone| Zone {
+            times_s: self.start_s + zone.times_s.start..self.start_s + zone.times_s.end,
+            ..zone.clone()
+        };
+        let faintest_cn0_hz = found.faintest_cn0_hz().unwrap_or(self.limits.faintest_cn0_hz);
         let tones = found.hits.iter().chain(&found.going_on);
         Self {
             ending: if found.is_complete { Ending::Complete } else { Ending::Partial },
-            bands: found.searched.iter().flat_map(bands_of).collect(),
+            map: found.limits.iter().map(band).collect(),
+            zones: found.zones.iter().map(in_scan).collect(),
+            limits: Limits { faintest_cn0_hz, ..self.limits.clone() },
             warnings: [&self.warnings[..], &found.warnings].concat(),
             hits: tones.map(|tone| Hit::of_tone(tone, self.start_s)).collect(),
             ..self.clone()

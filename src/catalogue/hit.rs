@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::signal::{Detail, Kind, Signal};
-use crate::sky::{Hertz, SeenLine, Track};
+use crate::sky::{Hertz, Track};
 use crate::tones::Tone;
 
 /// Version 8's five [kinds](Kind) of signal, and the tone.
@@ -32,7 +32,7 @@ pub enum HitKind {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Hit {
     pub measurement: Measurement,
-    /// It is given at the middle of the time in which the hit was measured.
+    /// Its best straight line, which is given at the middle of the time in which the hit was measured.
     pub track: Track,
     /// The length of that time.
     pub duration_s: f64,
@@ -50,7 +50,7 @@ pub(crate) struct Hit {
 pub(crate) enum Measurement {
     Signal(Signal),
     /// Its times are counted from the scan's start, but its `freq_hz` is still that at the search's start.
-    Tone(Tone),
+    Tone(Box<Tone>),
 }
 
 impl HitKind {
@@ -76,10 +76,14 @@ impl Hit {
         let in_scan = |times_s: &Range<f64>| search_start_s + times_s.start..search_start_s + times_s.end;
         let middle_s = tone.measured_s.start.midpoint(tone.measured_s.end);
         let middle_hz = Track::<Hertz>::starting_at(tone.freq_hz, tone.chirp_hz_per_s).at(middle_s);
-        let moved =
-            Tone { times_s: in_scan(&tone.times_s), measured_s: in_scan(&tone.measured_s), ..tone.clone() };
+        let moved = Tone {
+            track: tone.track.counted_from(-search_start_s),
+            times_s: in_scan(&tone.times_s),
+            measured_s: in_scan(&tone.measured_s),
+            ..tone.clone()
+        };
         Self {
-            measurement: Measurement::Tone(moved),
+            measurement: Measurement::Tone(Box::new(moved)),
             track: Track::through(middle_hz, search_start_s + middle_s, tone.chirp_hz_per_s),
             duration_s: (tone.measured_s.end - tone.measured_s.start).max(tone.bin_hz.recip()),
             bin_hz: tone.bin_hz,
@@ -127,17 +131,6 @@ impl Hit {
         self.tone().map_or(self.measured_s(), |tone| [tone.times_s.start, tone.times_s.end])
     }
 
-    /// A tone's line, by which it is known in other searches of its scan.
-    pub fn line(&self) -> Option<SeenLine> {
-        Some(SeenLine {
-            track: self.track,
-            width_hz: self.tone()?.width_hz,
-            bin_hz: self.bin_hz,
-            times_s: self.found_s(),
-            duration_s: self.duration_s,
-        })
-    }
-
     /// How far its drift may be from the truth, at about three standard deviations. That is some bins in its own time.
     pub fn drift_error_hz_per_s(&self) -> f64 {
         const LEAST_BINS: f64 = 0.25;
@@ -166,14 +159,14 @@ impl Hit {
         }
     }
 
-    /// The time for which tables give its frequency: when it was seen, or the start of that for a tone.
+    /// The time for which tables give its frequency: when it was seen, or the start of its track for a tone.
     pub fn seen_s(&self) -> f64 {
-        self.tone().map_or(self.middle_s(), |tone| tone.times_s.start)
+        self.tone().map_or(self.middle_s(), |tone| tone.track.span().start)
     }
 
     /// Its frequency at that time.
     pub fn seen_hz(&self) -> f64 {
-        self.track.at(self.seen_s())
+        self.tone().map_or(self.middle_hz(), |tone| tone.track.knots()[0])
     }
 }
 

@@ -2,18 +2,23 @@
 
 use rusqlite::{Connection, Row, params};
 
-use super::parts::{self, HitPart, NEIGHBOURS_WIDTHS};
+use super::parts::{self, HitPart};
+use super::same_source::NEIGHBOURS_WIDTHS;
 use super::{reading, sql};
 
 /// A BOINC project adds one result at a time to a scan of many thousands. So only the new workunits' neighbours are linked
-/// again, and only the neighbours of those are read.
+/// again, and only the neighbours of those are read. The neighbours include those one channel away, which may hold aliases.
 const NEAR_NEW_SEARCHES: &str = "
-    SELECT id, base_hz IS NULL OR coalesce(abs(base_hz - middle) <= reach + ?2 * rate, 1) FROM searches, (
+    WITH new AS (
         SELECT (min(base_hz) + max(base_hz)) / 2 AS middle, (max(base_hz) - min(base_hz)) / 2 AS reach,
-            max(sample_rate_hz) AS rate
+            max(sample_rate_hz) AS rate, coalesce(max(channel_rate_hz), 1e30) AS channel
         FROM searches WHERE scan_id = ?1 AND NOT is_linked
+    ), every AS (
+        SELECT id, base_hz, base_hz - middle AS above, round((base_hz - middle) / channel) AS channels, new.*
+        FROM searches, new WHERE scan_id = ?1
     )
-    WHERE scan_id = ?1 AND (base_hz IS NULL OR abs(base_hz - middle) <= reach + 2 * ?2 * rate) ORDER BY id";
+    SELECT id, coalesce(abs(above - channel * max(-1, min(channels, 1))) <= reach + ?2 * rate, 1) FROM every
+    WHERE base_hz IS NULL OR abs(above - channel * max(-2, min(channels, 2))) <= reach + 2 * ?2 * rate ORDER BY id";
 
 struct NearSearch {
     id: i64,

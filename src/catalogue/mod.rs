@@ -16,6 +16,7 @@ pub(crate) mod inputs;
 mod linking;
 pub(crate) mod parts;
 mod reading;
+mod same_source;
 mod search;
 mod sql;
 mod tone_search;

@@ -1,20 +1,15 @@
 //! Makes one hit of a source that several searches of a scan saw: in overlapping stretches of time, in neighbouring
-//! subbands, or in both polarisations. What each search saw is a *part*, and the strongest part stands for the whole.
+//! subbands or channels, or in both polarisations. What each search saw is a *part*, and the strongest part stands for the
+//! whole.
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::box_tree::{Bounds, BoxTree, Entry, around, widened};
-use super::hit::{Hit, HitKind};
+use super::box_tree::{BoxTree, Entry};
+use super::hit::Hit;
+use super::same_source::Seen;
 use super::search::{Method, Search};
-use crate::v8::footprint::{Footprint, Trace};
-use crate::v8::same_source::{self, SAME_RESOLUTION};
-
-/// Two workunits are neighbours if their bases are within this many of their widths.
-pub(super) const NEIGHBOURS_WIDTHS: f64 = 1.5;
-/// Tones and echoes are compared whatever their bins, so they have this place among the logs of the others' bin widths.
-const UNBINNED_CLASS: f64 = -100.0;
 
 /// Where to find a hit among some searches.
 #[derive(Clone, Copy)]
@@ -40,6 +35,10 @@ impl HitPart {
 
     fn search(self, searches: &[Search]) -> &Search {
         &searches[self.search as usize]
+    }
+
+    fn seen(self, searches: &[Search]) -> Seen<'_> {
+        Seen { hit: self.hit(searches), search: self.search(searches) }
     }
 }
 
@@ -85,7 +84,7 @@ pub(crate) fn strongest_parts(
 
 fn group_in_one_scan(searches: &[Search], parts: &[HitPart]) -> Groups {
     let entry = |(rank, part): (u32, &HitPart)| Entry {
-        bounds: reach(part.hit(searches), part.search(searches)),
+        bounds: part.seen(searches).reach(),
         rank,
         label: part.search,
         item: rank,
@@ -94,11 +93,10 @@ fn group_in_one_scan(searches: &[Search], parts: &[HitPart]) -> Groups {
     let mut groups = Groups::of_one_each(parts.len());
     // A tone is allowed to bend so far that it may reach a neighbour's parts. So those that are close are joined first.
     if parts.iter().any(|part| part.hit(searches).tone().is_some()) {
-        groups.join_all(searches, parts, &tree, |strong, weak| {
-            is_close(strong.hit(searches), weak.hit(searches))
-        });
+        groups.join_all(searches, parts, &tree, Seen::is_close_to);
     }
-    groups.join_all(searches, parts, &tree, |strong, weak| is_view_of(searches, strong, weak));
+    groups.join_all(searches, parts, &tree, Seen::is_view_of);
+    groups.join_aliases(searches, parts, &tree);
     groups
 }
 
@@ -113,15 +111,15 @@ impl Groups {
     }
 
     /// Joins each part to the stronger ones that pass a test with it. The tree has the reach of each part.
-    fn join_all(
+    fn join_all<'a>(
         &mut self,
-        searches: &[Search],
+        searches: &'a [Search],
         parts: &[HitPart],
         tree: &BoxTree,
-        passes: impl Fn(HitPart, HitPart) -> bool,
+        passes: impl Fn(Seen<'a>, Seen<'a>) -> bool,
     ) {
         for (rank, &part) in parts.iter().enumerate() {
-            let bounds = extent(part.hit(searches));
+            let bounds = part.seen(searches).extent();
             // A weak part may be all that joins two stronger ones, before it and after it.
             loop {
                 let is_its_source = |entry: &Entry| {
@@ -131,12 +129,32 @@ impl Groups {
                         self.members(other).all(|member| parts[member].search != parts[own].search)
                     };
                     self.strongest[other] != self.strongest[rank]
-                        && passes(parts[other], part)
+                        && passes(part.seen(searches), parts[other].seen(searches))
                         && self.members(rank).all(is_from_another_search)
                 };
                 match tree.best(&bounds, rank as u32, Some(part.search), is_its_source) {
                     Some(found) => self.join(rank, found.item as usize),
                     None => break,
+                }
+            }
+        }
+    }
+
+    /// Joins each part to a stronger one of which it is an alias. A tone that drifts over a channel's edge leaves both a
+    /// true hit and an alias in one search, so such a group may have several parts from that.
+    fn join_aliases(&mut self, searches: &[Search], parts: &[HitPart], tree: &BoxTree) {
+        for (rank, part) in parts.iter().enumerate() {
+            let weak = part.seen(searches);
+            for shift_hz in weak.alias_shifts_hz() {
+                let mut bounds = weak.extent();
+                bounds[0] = bounds[0].map(|hz| hz + shift_hz);
+                let is_its_source = |entry: &Entry| {
+                    let other = entry.item as usize;
+                    self.strongest[other] != self.strongest[rank]
+                        && weak.is_alias_of(parts[other].seen(searches), shift_hz)
+                };
+                if let Some(found) = tree.best(&bounds, rank as u32, Some(part.search), is_its_source) {
+                    self.join(rank, found.item as usize);
                 }
             }
         }
@@ -155,95 +173,19 @@ impl Groups {
     }
 }
 
-/// The frequencies and times at which a hit was seen, and its class.
-fn extent(hit: &Hit) -> Bounds {
-    let times_s = hit.found_s();
-    let beside_hz = hit.line().map_or(2.0 * hit.bin_hz, |line| line.longest_reach_hz());
-    [widened(hit.track.swept(times_s), beside_hz), times_s, [class(hit); 2]]
-}
-
-/// Where the weaker parts of its source can lie.
-fn reach(hit: &Hit, search: &Search) -> Bounds {
-    let Some([_, rate_hz]) = search.subband_hz else { return extent(hit) };
-    let times_s = around(search.start_s + search.duration_s / 2.0, 1.5 * search.duration_s);
-    // This covers the sidelobes and the wander that a footprint allows for.
-    let beside_hz = hit.bin_hz * SAME_RESOLUTION.sqrt() * (2.0 + hit.strength.sqrt()) + 2.0;
-    let frequencies_hz = match hit.kind() {
-        HitKind::Autocorr => around(hit.middle_hz(), NEIGHBOURS_WIDTHS * rate_hz),
-        _ => widened(hit.track.swept(times_s), beside_hz),
-    };
-    [frequencies_hz, times_s, around(class(hit), SAME_RESOLUTION.log2() + 0.5)]
-}
-
-fn class(hit: &Hit) -> f64 {
-    match hit.kind() {
-        HitKind::Tone | HitKind::Autocorr => UNBINNED_CLASS,
-        _ => hit.bin_hz.log2(),
-    }
-}
-
-/// Whether the weak part is another view of the strong one's source.
-fn is_view_of(searches: &[Search], strong: HitPart, weak: HitPart) -> bool {
-    let own = strong.search(searches);
-    let other = weak.search(searches);
-    let strong = strong.hit(searches);
-    let weak = weak.hit(searches);
-    let Some(([own_hz, rate_hz], [other_hz, _])) = own.subband_hz.zip(other.subband_hz) else {
-        return strong.line().zip(weak.line()).is_some_and(|(strong, weak)| strong.is_same_tone(&weak));
-    };
-    let is_neighbour = own.name != other.name && (own_hz - other_hz).abs() <= NEIGHBOURS_WIDTHS * rate_hz;
-    if !is_neighbour {
-        return false;
-    }
-    if let Some((own_s, other_s)) = strong.delay_s().zip(weak.delay_s()) {
-        return same_source::is_same_delay(own_s, other_s);
-    }
-    let spike_thresh = own.limits.faintest_cn0_hz / own.limits.bin_hz;
-    let footprints = footprint(strong).zip(footprint(weak));
-    footprints.is_some_and(|(strong, weak)| same_source::in_neighbours(&strong, &weak, spike_thresh))
-}
-
-/// Whether two hits are the same tone, and are as close as two fits to one stretch of time would be.
-fn is_close(a: &Hit, b: &Hit) -> bool {
-    let Some((a, b)) = a.line().zip(b.line()) else { return false };
-    let time_s = a.common_time_s(&b);
-    let apart_hz = (a.track.at(time_s) - b.track.at(time_s)).abs();
-    apart_hz <= a.reach_hz() + b.reach_hz() && a.is_same_tone(&b)
-}
-
-/// Its track is counted from 0 Hz and the scan's start.
-fn footprint(hit: &Hit) -> Option<Footprint> {
-    let track = Trace {
-        offset_hz: hit.track.at(0.0),
-        drift_hz_per_s: hit.track.drift,
-        span_s: hit.measured_s(),
-        spectrum_s: hit.bin_hz.recip(),
-    };
-    hit.signal().map(|signal| Footprint { kind: signal.kind(), strength: hit.strength, track })
-}
-
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use super::*;
+    use crate::sky::Curve;
     use crate::tones::Tone;
 
     /// A search of 10 s with bins of 1 Hz. Each tone is steady, and is given by its frequency and its strength.
     fn search(start_s: f64, tones: &[[f64; 2]]) -> Search {
         let hit = |&[freq_hz, strength]: &[f64; 2]| {
-            let tone = Tone {
-                freq_hz,
-                time_jd: None,
-                chirp_hz_per_s: 0.0,
-                width_hz: 1.0,
-                cn0_hz: strength,
-                false_alarms: 0.0,
-                duty: 1.0,
-                times_s: 0.0..10.0,
-                is_injected: false,
-                measured_s: 0.0..10.0,
-                bin_hz: 1.0,
-                strength,
-            };
+            let steady = Tone::along(Curve::sampled(0.0..10.0, 2, |_| freq_hz));
+            let tone = Tone { cn0_hz: strength, strength, ..steady };
             Hit::of_tone(&tone, start_s)
         };
         Search { method: Method::Tones, start_s, hits: tones.iter().map(hit).collect(), ..Search::default() }
@@ -257,6 +199,31 @@ mod tests {
     fn a_tone_that_bends_between_two_searches_is_one_source() {
         assert_eq!(strongest(&[search(0.0, &[[100.0, 4.0]]), search(7.0, &[[112.0, 3.0]])]), [0, 0]);
         assert_eq!(strongest(&[search(0.0, &[[100.0, 4.0]]), search(7.0, &[[120.0, 3.0]])]), [0, 1]);
+    }
+
+    /// A search that starts this far into the scan, lasts for 100 s, and sees one tone for some of that time.
+    fn search_along(start_s: f64, seen_s: Range<f64>, frequency_at: impl Fn(f64) -> f64) -> Search {
+        let track = Curve::sampled(seen_s, 9, frequency_at).counted_from(start_s);
+        let tone = Tone { times_s: 0.0..100.0, ..Tone::along(track) };
+        Search {
+            method: Method::Tones,
+            start_s,
+            hits: vec![Hit::of_tone(&tone, start_s)],
+            ..Search::default()
+        }
+    }
+
+    #[test]
+    fn the_parts_of_a_bent_or_fast_tone_are_joined_by_their_tracks() {
+        let bent = |time_s: f64| 0.05 * (time_s - 60.0).powi(2);
+        let in_a_pipe = [search_along(0.0, 0.0..100.0, bent), search_along(75.0, 75.0..175.0, bent)];
+        assert_eq!(strongest(&in_a_pipe), [0, 0]);
+
+        let fast = |time_s: f64| bent(time_s) - 300.0 * time_s;
+        let in_shards = [0.0..40.0, 40.0..70.0, 70.0..100.0].map(|seen_s| search_along(0.0, seen_s, fast));
+        assert_eq!(strongest(&in_shards), [0, 0, 0]);
+        let beside = search_along(0.0, 40.0..70.0, |time_s| fast(time_s) + 40.0);
+        assert_eq!(strongest(&[in_shards[0].clone(), beside]), [0, 1]);
     }
 
     #[test]

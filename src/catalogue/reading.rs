@@ -3,9 +3,10 @@
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::columns::Columns;
-use super::search::{Band, Failure, Limits, Scan, Search};
+use super::search::{Band, Failure, Limits, Method, Scan, Search};
 use super::sql::{self, Json};
 use crate::formats::origin::Site;
+use crate::tones::{FluxScale, Zone};
 
 /// A search with its hits, and the link of each of those.
 pub(super) struct StoredSearch {
@@ -64,16 +65,10 @@ pub(super) fn with_hits(
 }
 
 fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqlite::Result<Search> {
-    let band = |row: &Row| {
-        Ok(Band { low_hz: row.get(0)?, high_hz: row.get(1)?, start_s: row.get(2)?, end_s: row.get(3)? })
-    };
-    let bands = sql::rows(
-        connection,
-        "SELECT low_hz, high_hz, start_s, end_s FROM bands WHERE search_id = ? ORDER BY rowid",
-        [id],
-        band,
-    )?;
     connection.prepare_cached("SELECT * FROM searches WHERE id = ?")?.query_row([id], |row| {
+        let method = row.get("method")?;
+        let sefd_jy: Option<f64> = row.get("sefd_jy")?;
+        let distance_m = row.get("distance_m")?;
         Ok(Search {
             key: row.get("key")?,
             scan: connection
@@ -81,14 +76,15 @@ fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqli
                 .query_row([row.get::<_, i64>("scan_id")?], scan)?,
             name: row.get("name")?,
             file: row.get("file")?,
-            method: row.get("method")?,
+            method,
             ending: row.get("outcome")?,
             start_s: row.get("start_s")?,
             duration_s: row.get("duration_s")?,
             polarisations: row.get::<_, Json<_>>("polarisations")?.0,
             path: row.get::<_, Option<Json<_>>>("path")?.map(|path| path.0),
             beam_width_degrees: row.get("beam_width_degrees")?,
-            bands,
+            map: map(connection, id)?,
+            zones: if method == Method::Tones { zones(connection, id)? } else { Vec::new() },
             limits: Limits {
                 bin_hz: row.get("bin_width_hz")?,
                 min_drift_hz_per_s: row.get("min_drift_hz_per_s")?,
@@ -97,12 +93,40 @@ fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqli
                 faintest_cn0_hz: row.get("faintest_cn0_hz")?,
                 thresholds: row.get::<_, Json<_>>("thresholds")?.0,
             },
+            flux_scale: sefd_jy.map(|sefd_jy| FluxScale::new(sefd_jy, distance_m)),
             subband_hz: pair(row, ["base_hz", "sample_rate_hz"])?,
+            channel_rate_hz: row.get("channel_rate_hz")?,
             masks_hz: row.get::<_, Json<_>>("masks_hz")?.0,
             warnings: row.get::<_, Json<_>>("warnings")?.0,
             settings: row.get("settings")?,
             progress: if with_progress { row.get("progress")? } else { None },
             hits: Vec::new(),
+        })
+    })
+}
+
+fn map(connection: &Connection, search_id: i64) -> rusqlite::Result<Vec<Band>> {
+    let query = "SELECT low_hz, high_hz, start_s, end_s, faintest_cn0_hz FROM limits WHERE search_id = ? ORDER BY rowid";
+    sql::rows(connection, query, [search_id], |row| {
+        Ok(Band {
+            low_hz: row.get(0)?,
+            high_hz: row.get(1)?,
+            start_s: row.get(2)?,
+            end_s: row.get(3)?,
+            faintest_cn0_hz: row.get(4)?,
+        })
+    })
+}
+
+fn zones(connection: &Connection, search_id: i64) -> rusqlite::Result<Vec<Zone>> {
+    let query =
+        "SELECT kind, low_hz, high_hz, start_s, end_s, cn0_hz FROM zones WHERE search_id = ? ORDER BY rowid";
+    sql::rows(connection, query, [search_id], |row| {
+        Ok(Zone {
+            kind: row.get(0)?,
+            frequencies_hz: row.get(1)?..=row.get(2)?,
+            times_s: row.get(3)?..row.get(4)?,
+            cn0_hz: row.get(5)?,
         })
     })
 }

@@ -39,19 +39,36 @@ CREATE TABLE searches (
     warnings TEXT NOT NULL,
     is_linked INTEGER NOT NULL DEFAULT 0,
     settings TEXT,
-    progress TEXT
+    progress TEXT,
+    sefd_jy REAL,
+    distance_m REAL,
+    channel_rate_hz REAL
 );
 CREATE INDEX searches_by_scan ON searches (scan_id, base_hz);
 CREATE INDEX searches_to_link ON searches (scan_id) WHERE NOT is_linked;
 
-CREATE TABLE bands (
+CREATE TABLE limits (
     search_id INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
     low_hz REAL NOT NULL,
     high_hz REAL NOT NULL,
     start_s REAL NOT NULL,
-    end_s REAL NOT NULL
+    end_s REAL NOT NULL,
+    faintest_cn0_hz REAL
 );
-CREATE INDEX bands_by_search ON bands (search_id);
+CREATE INDEX limits_by_search ON limits (search_id);
+
+CREATE VIEW bands AS SELECT search_id, low_hz, high_hz, start_s, end_s FROM limits WHERE faintest_cn0_hz IS NOT NULL;
+
+CREATE TABLE zones (
+    search_id INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    low_hz REAL NOT NULL,
+    high_hz REAL NOT NULL,
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL,
+    cn0_hz REAL NOT NULL
+);
+CREATE INDEX zones_by_search ON zones (search_id);
 
 CREATE TABLE signals (
     id INTEGER PRIMARY KEY,
@@ -92,7 +109,18 @@ CREATE TABLE signals (
     from_s REAL,
     to_s REAL,
     middle_hz REAL,
-    also_best INTEGER NOT NULL DEFAULT 0
+    also_best INTEGER NOT NULL DEFAULT 0,
+    freq_error_hz REAL,
+    chirp_error_hz_per_s REAL,
+    track_from_s REAL,
+    track_to_s REAL,
+    knots_hz TEXT,
+    bend_hz_per_s2 REAL,
+    cn0_by_polarisation_hz TEXT,
+    sidebands TEXT,
+    comb_spacing_hz REAL,
+    log10_false_alarms REAL,
+    antenna TEXT
 );
 CREATE INDEX signals_by_search ON signals (search_id);
 

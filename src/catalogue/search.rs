@@ -12,6 +12,7 @@ use crate::formats::file;
 use crate::formats::origin::Site;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::sky::astrometry::Velocities;
+use crate::tones::{FluxScale, Zone};
 
 /// One recording, or one workunit that `split` did not make. A fact is `None` if nobody has stated it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -45,11 +46,15 @@ pub(crate) struct Search {
     /// The pointing at its start and at its end. The second right ascension may lie outside 0 to 24 hours.
     pub path: Option<[[f64; 2]; 2]>,
     pub beam_width_degrees: Option<f64>,
-    /// What it answers for, without masks.
-    pub bands: Vec<Band>,
+    /// How faint a tone it would have found, in each band and time.
+    pub map: Vec<Band>,
+    pub zones: Vec<Zone>,
     pub limits: Limits,
+    pub flux_scale: Option<FluxScale>,
     /// The lowest frequency and the sample rate of its workunit.
     pub subband_hz: Option<[f64; 2]>,
+    /// The sample rate of the channel from which `split` cut that workunit.
+    pub channel_rate_hz: Option<f64>,
     pub masks_hz: Vec<[f64; 2]>,
     pub warnings: Vec<String>,
     /// A tone search's settings, as JSON.
@@ -79,12 +84,15 @@ pub(crate) enum Ending {
     Partial,
 }
 
+/// One piece of a search's map.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Band {
     pub low_hz: f64,
     pub high_hz: f64,
     pub start_s: f64,
     pub end_s: f64,
+    /// It is `None` where no tone would have been found.
+    pub faintest_cn0_hz: Option<f64>,
 }
 
 /// How finely, how widely and how deeply a search looked.
@@ -96,7 +104,7 @@ pub(crate) struct Limits {
     pub max_drift_hz_per_s: f64,
     /// Version 8 goes further with bins that are at least four times as wide.
     pub max_coarse_drift_hz_per_s: f64,
-    /// About the faintest steady tone that it would find.
+    /// About the faintest steady tone that it would find. For a tone search, this is the median of its map.
     pub faintest_cn0_hz: f64,
     /// The kinds that it looked for. The threshold of tones is a number of false alarms.
     pub thresholds: BTreeMap<HitKind, f64>,
@@ -147,6 +155,11 @@ impl Scan {
 }
 
 impl Search {
+    /// The pieces of its map that it answers for.
+    pub fn bands(&self) -> impl Iterator<Item = &Band> + Clone {
+        self.map.iter().filter(|band| band.faintest_cn0_hz.is_some())
+    }
+
     /// Where the antenna pointed at a time.
     pub fn pointing_at(&self, time_s: f64) -> Option<[f64; 2]> {
         let [first, last] = self.path?;
@@ -171,18 +184,22 @@ impl Search {
         velocities.doppler_factor(self.scan.site?, self.scan.jd_at(time_s)?, self.pointing_of(hit)?)
     }
 
-    /// Takes from an earlier copy of itself what it does not state about the antenna.
+    /// Takes from an earlier copy of itself what it does not state about the antenna and the target.
     pub fn keep_facts_of(&mut self, earlier: &Self) {
         self.scan.target = self.scan.target.take().or(earlier.scan.target.clone());
         self.scan.pointing = self.scan.pointing.or(earlier.scan.pointing);
         self.scan.site = self.scan.site.or(earlier.scan.site);
         self.path = self.path.or(earlier.path);
         self.beam_width_degrees = self.beam_width_degrees.or(earlier.beam_width_degrees);
+        self.flux_scale = self.flux_scale.or(earlier.flux_scale);
+        if let Some(scale) = &mut self.flux_scale {
+            scale.distance_m = scale.distance_m.or(earlier.flux_scale.and_then(|earlier| earlier.distance_m));
+        }
     }
 
     /// The hertz times the seconds that its bands cover.
     pub fn area(&self) -> f64 {
-        self.bands.iter().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
+        self.bands().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
     }
 
     /// Whether it has more to tell than an earlier copy of itself.

@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use super::hit::HitKind;
 use super::search::{Ending, Method};
 use crate::error::{Error, InputError};
+use crate::tones::ZoneKind;
 
 /// Runs a query, and reads each of its rows.
 pub(super) fn rows<T>(
@@ -69,7 +70,7 @@ fn damage(path: &Path, error: &rusqlite::Error) -> Option<Error> {
 }
 
 /// A value that a cell holds as JSON.
-pub(super) struct Json<T>(pub T);
+pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, cell: Assign) -> rusqlite::Result<()> {
@@ -101,4 +102,4 @@ macro_rules! by_name {
     )*};
 }
 
-by_name!(HitKind, Method, Ending);
+by_name!(HitKind, Method, Ending, ZoneKind);

@@ -94,7 +94,7 @@ fn usable_progress(json: &str, search: &ToneSearch, planned: &Search, earlier: &
     // Version 2 stored no grid. But another grid would have given the search other limits or other bands.
     if is_grid_assumed {
         let expected = planned.with_tones(&search.found(&tally));
-        if expected.limits != earlier.limits || expected.bands != earlier.bands {
+        if expected.limits != earlier.limits || !expected.bands().eq(earlier.bands()) {
             return None;
         }
     }

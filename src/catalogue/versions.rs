@@ -2,6 +2,8 @@
 
 use rusqlite::{Connection, Row, params};
 
+use super::columns::Columns;
+use super::sql::Json;
 use super::{first_release, sql};
 use crate::sky::astrometry::Velocities;
 use crate::tones::key_of_settings;
@@ -10,9 +12,7 @@ use crate::tones::key_of_settings;
 const APPLICATION_ID: i32 = 0x6d62_6367;
 pub(super) const VERSION: i32 = 3;
 const SCHEMA: &str = include_str!("schema.sql");
-const ADDED_IN_VERSION_3: &str = "
-    ALTER TABLE signals ADD COLUMN also_best INTEGER NOT NULL DEFAULT 0;
-    CREATE TABLE given_up (workunit_id INTEGER PRIMARY KEY, name TEXT NOT NULL, error_mask INTEGER NOT NULL);";
+const FROM_VERSION_2: &str = include_str!("from_version_2.sql");
 
 pub(super) enum Version {
     /// It has only the [first release's](first_release) tables, or none at all.
@@ -53,7 +53,8 @@ pub(super) fn upgrade(
     match Version::of(connection)? {
         Version::First => create_tables(connection)?,
         Version::Second => {
-            connection.execute_batch(ADDED_IN_VERSION_3)?;
+            connection.execute_batch(FROM_VERSION_2)?;
+            add_tracks(connection)?;
             renew_tone_keys(connection)?;
             mark_as_current(connection)?;
         }
@@ -69,6 +70,27 @@ pub(super) fn upgrade(
 fn mark_as_current(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "application_id", APPLICATION_ID)?;
     connection.pragma_update(None, "user_version", VERSION)
+}
+
+/// Gives version 2's tones their straight tracks, and the logarithms of their false alarms. Reading a tone makes up for the
+/// lack of both, but a user's own query would not.
+fn add_tracks(connection: &Connection) -> rusqlite::Result<()> {
+    const UPDATE: &str = "
+        UPDATE signals SET track_from_s = ?, track_to_s = ?, knots_hz = ?, bend_hz_per_s2 = 0, sidebands = '[]',
+            log10_false_alarms = ?
+        WHERE id = ?";
+    let query = format!("SELECT {} FROM signals WHERE id = ?", Columns::NAMES.join(", "));
+    for id in sql::column::<i64>(connection, "SELECT id FROM signals WHERE kind = 'tone'", [])? {
+        let tone = connection.prepare_cached(&query)?.query_row([id], Columns::read)?.tone();
+        let span_s = tone.track.span();
+        let knots_hz = Json(tone.track.knots());
+        sql::execute(
+            connection,
+            UPDATE,
+            params![span_s.start, span_s.end, knots_hz, tone.log10_false_alarms, id],
+        )?;
+    }
+    Ok(())
 }
 
 /// Version 2's key of a tone search covered the options that were unset too. A search keeps that key if its settings

@@ -4,9 +4,10 @@ use rusqlite::{Connection, ToSql, params, params_from_iter};
 
 use super::columns::Columns;
 use super::reading;
-use super::search::{Scan, Search};
+use super::search::{Band, Scan, Search};
 use super::sql::{self, Json, insertion};
 use crate::sky::astrometry::Velocities;
+use crate::tones::Zone;
 
 /// Adds a search, unless a copy that tells as much is there. Says whether it did.
 pub(super) fn add(
@@ -39,7 +40,7 @@ pub(super) fn forget_failure(connection: &Connection, search: &Search) -> rusqli
     sql::execute(connection, "DELETE FROM failures WHERE name = ?", [&search.file])
 }
 
-/// Removes a search, with its bands and its hits. Its scan goes too if no other search is of it.
+/// Removes a search, with its map, its zones and its hits. Its scan goes too if no other search is of it.
 pub(super) fn remove(connection: &Connection, key: &str) -> rusqlite::Result<()> {
     let deletion = "DELETE FROM searches WHERE key = ? RETURNING scan_id";
     for scan_id in sql::column::<i64>(connection, deletion, [key])? {
@@ -56,7 +57,7 @@ pub(super) fn remove(connection: &Connection, key: &str) -> rusqlite::Result<()>
 fn insert(connection: &Connection, search: &Search, velocities: &mut Velocities) -> rusqlite::Result<()> {
     let Search { limits, subband_hz, .. } = search;
     let scan_id = scan_id(connection, &search.scan)?;
-    let cells: [(&str, &dyn ToSql); 23] = [
+    let cells: [(&str, &dyn ToSql); 26] = [
         ("key", &search.key),
         ("scan_id", &scan_id),
         ("name", &search.name),
@@ -70,6 +71,7 @@ fn insert(connection: &Connection, search: &Search, velocities: &mut Velocities)
         ("beam_width_degrees", &search.beam_width_degrees),
         ("base_hz", &subband_hz.map(|[base_hz, _]| base_hz)),
         ("sample_rate_hz", &subband_hz.map(|[_, rate_hz]| rate_hz)),
+        ("channel_rate_hz", &search.channel_rate_hz),
         ("bin_width_hz", &limits.bin_hz),
         ("min_drift_hz_per_s", &limits.min_drift_hz_per_s),
         ("max_drift_hz_per_s", &limits.max_drift_hz_per_s),
@@ -80,18 +82,37 @@ fn insert(connection: &Connection, search: &Search, velocities: &mut Velocities)
         ("warnings", &Json(&search.warnings)),
         ("settings", &search.settings),
         ("progress", &search.progress),
+        ("sefd_jy", &search.flux_scale.map(|scale| scale.sefd_jy)),
+        ("distance_m", &search.flux_scale.and_then(|scale| scale.distance_m)),
     ];
     let statement = insertion("searches", &cells.map(|(name, _)| name));
     let id = connection.prepare_cached(&statement)?.insert(cells.map(|(_, value)| value).as_slice())?;
-    let mut statement = connection.prepare_cached("INSERT INTO bands VALUES (?, ?, ?, ?, ?)")?;
-    for band in &search.bands {
-        statement.execute(params![id, band.low_hz, band.high_hz, band.start_s, band.end_s])?;
-    }
+    insert_map_and_zones(connection, id, search)?;
     let mut statement =
         connection.prepare_cached(&insertion("signals", &[Columns::NAMES, &["search_id"]].concat()))?;
     for hit in &search.hits {
         let columns = Columns::new(hit, search, velocities);
         statement.execute(params_from_iter(columns.values().into_iter().chain([&id as &dyn ToSql])))?;
+    }
+    Ok(())
+}
+
+fn insert_map_and_zones(connection: &Connection, id: i64, search: &Search) -> rusqlite::Result<()> {
+    for Band { low_hz, high_hz, start_s, end_s, faintest_cn0_hz } in &search.map {
+        let cells = params![id, low_hz, high_hz, start_s, end_s, faintest_cn0_hz];
+        sql::execute(connection, "INSERT INTO limits VALUES (?, ?, ?, ?, ?, ?)", cells)?;
+    }
+    for Zone { kind, frequencies_hz, times_s, cn0_hz } in &search.zones {
+        let cells = params![
+            id,
+            kind,
+            frequencies_hz.start(),
+            frequencies_hz.end(),
+            times_s.start,
+            times_s.end,
+            cn0_hz
+        ];
+        sql::execute(connection, "INSERT INTO zones VALUES (?, ?, ?, ?, ?, ?, ?)", cells)?;
     }
     Ok(())
 }

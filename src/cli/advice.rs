@@ -4,7 +4,7 @@ use crate::Error;
 use crate::error::Setting;
 
 /// What the user types to give each setting.
-const FLAGS: [(Setting, &str); 25] = [
+const FLAGS: [(Setting, &str); 27] = [
     (Setting::Format, "--format cu8, cs8, cs16 or cf32"),
     (Setting::SampleRate, "--rate"),
     (Setting::CenterFrequency, "--center"),
@@ -30,6 +30,8 @@ const FLAGS: [(Setting, &str); 25] = [
     (Setting::MaxWidth, "--max-width"),
     (Setting::FalseAlarms, "--false-alarms"),
     (Setting::Mask, "--mask"),
+    (Setting::Sefd, "--sefd"),
+    (Setting::Distance, "--distance"),
 ];
 
 /// `text`, followed in brackets by the flag that gives `setting`.

@@ -35,12 +35,17 @@ pub fn table<const COLUMNS: usize>(
     headings: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> String {
-    let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let rows: Vec<_> = [titles].into_iter().chain(rows).collect();
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells = row.iter().zip(widths).zip(headings).map(|((cell, width), heading)| {
+    table_of_lists(&headings, rows.into_iter().map(Vec::from))
+}
+
+/// Like [`table`], for columns that are chosen as the program runs. Each row has a cell for each heading.
+pub fn table_of_lists(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let titles = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
+    let rows: Vec<Vec<String>> = [titles].into_iter().chain(rows).collect();
+    let width_of = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..headings.len()).map(width_of));
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).zip(headings).map(|((cell, &width), heading)| {
             if heading.starts_with('>') { format!("{cell:>width$}") } else { format!("{cell:width$}") }
         });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"

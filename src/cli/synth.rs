@@ -148,7 +148,7 @@ fn misplaced(flags: &str, path: &Path, what: &str) -> UsageError {
     UsageError(format!("{flags} are not for {}, which is {what}", path.display()))
 }
 
-pub fn injection(text: &str) -> Result<Injection, String> {
+fn injection(text: &str) -> Result<Injection, String> {
     let (kind, values) = text.split_once(':').unwrap_or((text, ""));
     let shape = Shape::ALL.into_iter().find(|known| known.to_string() == kind);
     let shape = shape.ok_or("the kinds are spike, autocorr, gaussian, pulse, triplet, tone and radar")?;

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::formats::origin::Site;
+use crate::tones::DISTANCE_UNITS;
 
 type Parsed<T> = Result<T, &'static str>;
 
@@ -66,6 +67,16 @@ fn range(text: &str, end: fn(&str) -> Parsed<f64>) -> Parsed<RangeInclusive<f64>
     let low = end(low)?;
     let high = end(high)?;
     if low < high { Ok(low..=high) } else { Err("give the lower end first") }
+}
+
+/// A distance such as `7.7pc` or `150 AU`, in metres.
+pub fn distance_m(text: &str) -> Parsed<f64> {
+    let text = text.trim().to_ascii_lowercase();
+    let in_unit = |(unit, metres): (&str, f64)| Some(non_negative(text.strip_suffix(unit)?).ok()? * metres);
+    DISTANCE_UNITS
+        .into_iter()
+        .find_map(in_unit)
+        .ok_or("give a number with pc, kpc, ly, au or km, such as 7.7pc")
 }
 
 /// The numbers in a list such as `0-3,8`, sorted and without repeats.

@@ -43,6 +43,15 @@ struct CsvCandidate {
     injected: bool,
     hit: u32,
     why: String,
+    log10_false_alarms: f64,
+}
+
+/// The lists of a [`HitRow`], each as JSON in one cell.
+#[derive(Serialize)]
+struct CsvLists {
+    knots_hz: Option<String>,
+    cn0_by_polarisation_hz: Option<String>,
+    sidebands: Option<String>,
 }
 
 impl Report {
@@ -126,15 +135,22 @@ fn csv_headings<Row: TableRow>() -> io::Result<Vec<u8>> {
 }
 
 impl TableRow for HitRow {
-    fn for_csv(self) -> impl Serialize {
-        Self {
+    fn for_csv(mut self) -> impl Serialize {
+        let lists = CsvLists {
+            knots_hz: self.knots_hz.take().map(json_cell),
+            cn0_by_polarisation_hz: self.cn0_by_polarisation_hz.take().map(json_cell),
+            sidebands: self.sidebands.take().map(json_cell),
+        };
+        let others = Self {
             name: no_formula(self.name),
             result: no_formula(self.result),
             scan: no_formula(self.scan),
             target: self.target.map(no_formula),
             off_match_scan: self.off_match_scan.map(no_formula),
+            antenna: self.antenna.map(no_formula),
             ..self
-        }
+        };
+        (others, lists)
     }
 }
 
@@ -161,8 +177,13 @@ impl TableRow for CandidateRow {
             injected: self.injected,
             hit: self.hit,
             why: self.why,
+            log10_false_alarms: self.log10_false_alarms,
         }
     }
+}
+
+fn json_cell(list: impl Serialize) -> String {
+    serde_json::to_string(&list).expect("a list holds no map")
 }
 
 /// A user's text as a cell, which a spreadsheet must not take for a formula.

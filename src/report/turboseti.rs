@@ -85,7 +85,7 @@ fn write_row(
         * (search.duration_s.min(hit.duration_s) * search.polarisations.len() as f64 / hit.width_hz()).sqrt();
     let [start_mhz, end_mhz] =
         [0.0, search.start_s + search.duration_s].map(|time_s| hit.track.at(time_s) / 1e6);
-    let lowest_hz = search.bands.first().map_or(0.0, |band| band.low_hz);
+    let lowest_hz = search.bands().next().map_or(0.0, |band| band.low_hz);
     let index = ((start_mhz * 1e6 - lowest_hz) / hit.bin_hz).round().max(0.0);
     write!(out, "{number:06}\t{:.6}\t{snr:.6}\t{start_mhz:.8}\t{start_mhz:.8}\t{index}", hit.track.drift)?;
     writeln!(out, "\t{start_mhz:.8}\t{end_mhz:.8}\t0.0\t0.000000\t0\t1")

@@ -42,9 +42,4 @@ impl<Unit> Track<Unit> {
         let [first, last] = times.map(|time| self.at(time));
         [first.min(last), first.max(last)]
     }
-
-    /// The same line, with its times counted from `start`.
-    pub fn counted_from(&self, start: f64) -> Self {
-        Self::starting_at(self.at(start), self.drift)
-    }
 }

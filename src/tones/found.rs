@@ -1,7 +1,5 @@
 //! What a tone search hands back.
 
-use std::ops::RangeInclusive;
-
 use super::injection::{InjectedTone, Recovery};
 use super::limits::{Limit, Zone, median_limit_hz};
 use super::sources::Sources;
@@ -30,8 +28,6 @@ pub struct FoundTones {
     pub backend: String,
     /// In a stream, the sources that are still there but have been reported before.
     pub(crate) going_on: Vec<Tone>,
-    /// The bands whose fainter hits are not listed.
-    pub(crate) crowded_hz: Vec<RangeInclusive<f64>>,
     pub(crate) profile: Profile,
     /// What a stream's next integration needs to know, so as to report no source again.
     pub(super) sources: Sources,
@@ -48,7 +44,7 @@ impl FoundTones {
             Recovery::Hit(index)
         } else if self.going_on.iter().any(|tone| injected.is(tone)) {
             Recovery::Again
-        } else if self.searched.iter().any(|band| band.covers(&injected.track)) {
+        } else if self.searched.iter().any(|band| injected.is_in(&band.frequencies_hz, &band.times_s)) {
             Recovery::Lost
         } else {
             Recovery::NotSearched

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::flux::FluxScale;
 use super::injection::InjectedTone;
 use super::options::ToneOptions;
 use crate::error::Error;
@@ -58,6 +59,9 @@ struct StoredOptions {
     channels: Option<Vec<usize>>,
     polarisation: Option<usize>,
     times_s: Option<RangeInclusive<f64>>,
+    /// It changes no hit, and so must not change the key.
+    #[serde(skip)]
+    flux_scale: Option<FluxScale>,
     time_in_beam_s: Option<f64>,
     shard: Option<(usize, usize)>,
     injections: Vec<InjectedTone>,

@@ -15,12 +15,14 @@
 //! is searched one integration at a time.
 
 mod confirm;
+mod flux;
 mod found;
 mod grid;
 mod identity;
 mod injection;
 mod journal;
 mod limits;
+mod map_summary;
 mod options;
 mod rounds;
 mod run;
@@ -34,12 +36,16 @@ mod tests;
 mod tone;
 mod voltages;
 mod watch;
+pub(crate) mod words;
 
+pub(crate) use flux::DISTANCE_UNITS;
+pub use flux::FluxScale;
 pub use found::FoundTones;
 pub(crate) use identity::{Settings, key_of_settings};
-pub(crate) use injection::{InjectedTone, InjectionRequest, Recovery};
+pub(crate) use injection::{InjectedTone, InjectionRequest, PopulationRequest, Recovery, Share, ToneRequest};
 pub(crate) use journal::Journal;
 pub use limits::{Limit, Zone, ZoneKind};
+pub(crate) use map_summary::MapSummary;
 pub use options::ToneOptions;
 pub(crate) use run::{check_device, forecast, run, run_with_journal};
 pub use search::ToneSearch;

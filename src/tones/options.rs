@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::flux::FluxScale;
 use super::injection::InjectedTone;
 use crate::error::{InputError, Setting};
 use crate::formats::recording::Recording;
@@ -37,6 +38,9 @@ pub struct ToneOptions {
     pub polarisation: Option<usize>,
     /// Use only this span of time, counted from the recording's start.
     pub times_s: Option<RangeInclusive<f64>>,
+    /// What turns a C/N0 into a flux and a power. It changes nothing in the search, but a catalogue keeps it, so that a
+    /// report can state the limit in those units.
+    pub flux_scale: Option<FluxScale>,
     /// How long a source stays in the beam of an antenna that stands still. The default integration is no longer.
     pub(crate) time_in_beam_s: Option<f64>,
     /// Search only one of this many equal shares of the band: its index, and their number.
@@ -59,6 +63,7 @@ impl Default for ToneOptions {
             channels: None,
             polarisation: None,
             times_s: None,
+            flux_scale: None,
             time_in_beam_s: None,
             shard: None,
             injections: Vec::new(),
@@ -90,6 +95,8 @@ impl ToneOptions {
             (Setting::Integration, self.integration_s, 1e-6..=1e6),
             (Setting::MaxWidth, self.max_width_hz, 0.0..=1e9),
             (Setting::FalseAlarms, Some(self.false_alarms), 1e-30..=1e4),
+            (Setting::Sefd, self.flux_scale.map(|scale| scale.sefd_jy), 1e-6..=1e15),
+            (Setting::Distance, self.flux_scale.and_then(|scale| scale.distance_m), 1.0..=1e27),
         ];
         for (setting, value, range) in limits {
             if let Some(value) = value.filter(|value| !range.contains(value)) {

@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 use super::found::FoundTones;
 use super::grid::Grid;
 use super::identity::Settings;
-use super::injection::{InjectedTone, InjectionRequest};
+use super::injection::{self, InjectionRequest, Scope};
+use super::limits::Limit;
 use super::options::ToneOptions;
 use super::sources::Sources;
 use super::tone::{Searched, Tone};
 use super::voltages::{self, Plan, Strip, StripRequest, Tally, USUAL_BYTES};
 use super::watch::Watch;
+use crate::band::ranges::joined;
 use crate::compute::profile::{Profile, Profiling};
 use crate::error::Error;
 use crate::formats::recording::Recording;
@@ -134,9 +136,18 @@ impl ToneSearch {
         }
         let recording = self.recording();
         let all_shards = recording.tones(&ToneOptions { shard: None, ..self.options().clone() })?;
-        let center_hz = recording.segments[0].center_hz.unwrap_or(0.0);
-        let tones =
-            InjectedTone::from_requests(requests, center_hz, &all_shards.coverage(), self.faintest_cn0_hz());
+        let options = self.options();
+        let fastest = options.max_drift_hz_per_s.min(self.max_drift_hz_per_s());
+        let scope = Scope {
+            center_hz: recording.segments[0].center_hz.unwrap_or(0.0),
+            coverage: all_shards.coverage(),
+            masks_hz: options.masks_hz.clone(),
+            drifts_hz_per_s: options.min_drift_hz_per_s.min(fastest)..=fastest,
+            bin_hz: self.resolution_hz(),
+            integration_s: self.integration_s(),
+            faintest_cn0_hz: self.faintest_cn0_hz(),
+        };
+        let tones = injection::tones_for(requests, &scope);
         self.plan.options.injections = tones.map_err(|error| error.in_file(&recording.files[0]))?;
         Ok(())
     }
@@ -172,21 +183,39 @@ impl ToneSearch {
         FoundTones {
             hits,
             searched: tally.searched(&self.plan),
-            limits: Vec::from_iter(tally.searched(&self.plan).into_iter().map(|band| super::Limit {
-                frequencies_hz: band.frequencies_hz,
-                times_s: band.times_s,
-                faintest_cn0_hz: Some(self.faintest_cn0_hz()),
-            })),
+            limits: self.limits(tally),
             zones: Vec::new(),
             is_complete: tally.completes(&self.plan),
             was_skipped: false,
             warnings: tally.warnings(),
             backend: String::new(),
             going_on: self.marked(sources.seen_again(reported)),
-            crowded_hz: tally.crowded.clone(),
             profile: Profile::new(Profiling::Off),
             sources,
         }
+    }
+
+    /// The forecast holds in all that was searched, but for the masks and the crowded bands.
+    fn limits(&self, tally: &Tally) -> Vec<Limit> {
+        let gaps_hz = joined([&self.options().masks_hz[..], &tally.crowded].concat());
+        let mut limits = Vec::new();
+        for Searched { frequencies_hz, times_s } in tally.searched(&self.plan) {
+            let (mut low_hz, end_hz) = frequencies_hz.into_inner();
+            let mut extend = |to_hz: f64, faintest_cn0_hz| {
+                let high_hz = to_hz.min(end_hz);
+                if low_hz < high_hz {
+                    let frequencies_hz = low_hz..=high_hz;
+                    limits.push(Limit { frequencies_hz, times_s: times_s.clone(), faintest_cn0_hz });
+                    low_hz = high_hz;
+                }
+            };
+            for gap_hz in &gaps_hz {
+                extend(*gap_hz.start(), Some(self.faintest_cn0_hz()));
+                extend(*gap_hz.end(), None);
+            }
+            extend(end_hz, Some(self.faintest_cn0_hz()));
+        }
+        limits
     }
 
     /// Says of each tone whether it was injected.

@@ -100,10 +100,32 @@ impl Tone {
     }
 }
 
-impl Searched {
-    /// Whether a tone on this track would have been looked for.
-    pub(super) fn covers(&self, track: &Track) -> bool {
-        let middle_s = self.times_s.start.midpoint(self.times_s.end);
-        self.frequencies_hz.contains(&track.at(middle_s))
+#[cfg(test)]
+impl Tone {
+    /// A steady, narrow tone on this track, in bins of 1 Hz, which is just at the threshold.
+    pub(crate) fn along(track: Curve) -> Self {
+        let line: Track = track.best_line();
+        Self {
+            freq_hz: line.at(0.0),
+            freq_error_hz: 0.1,
+            time_jd: None,
+            chirp_hz_per_s: line.drift,
+            chirp_error_hz_per_s: 0.2 / track.duration(),
+            width_hz: 1.0,
+            cn0_hz: 1.0,
+            cn0_by_polarisation_hz: vec![1.0],
+            sidebands: Vec::new(),
+            comb_spacing_hz: None,
+            false_alarms: 0.1,
+            log10_false_alarms: -1.0,
+            duty: 1.0,
+            times_s: track.span(),
+            is_injected: false,
+            antenna: None,
+            measured_s: track.span(),
+            bin_hz: 1.0,
+            strength: 1.0,
+            track,
+        }
     }
 }

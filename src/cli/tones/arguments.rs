@@ -5,23 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::inject_flag;
 use crate::cli::antenna_args::AntennaArgs;
 use crate::cli::backend_args::BackendArgs;
 use crate::cli::recording_args::{RecordingArgs, SelectionArgs};
-use crate::cli::{synth, values};
+use crate::cli::values;
 use crate::error::Setting;
-use crate::synth::{Injection, Shape};
 use crate::tones::InjectionRequest;
-use crate::{Error, ToneOptions};
-
-const INJECT_HELP: &str = "\
-Add a tone to the samples as they are read, and say whether it comes back; may be given many times
-
-  offset  Hz above the recording's centre, at the first sample
-  drift   Hz/s
-  cn0     its power over that of the noise in 1 Hz [default: twice the faintest that would be found]
-
-For example: --inject tone:offset=-12000,drift=0.3,cn0=0.5";
+use crate::{Error, FluxScale, ToneOptions};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,9 +45,16 @@ pub struct Arguments {
     /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
     min_drift: Option<f64>,
-    /// Add a tone to the samples as they are read, and say whether it comes back; may be given many times
-    #[arg(long, value_name = "tone[:NAME=VALUE,...]", value_parser = synth::injection, long_help = INJECT_HELP)]
-    inject: Vec<Injection>,
+    /// The system equivalent flux density in one polarisation, which turns each C/N0 into a flux
+    #[arg(long, value_name = "JY", value_parser = values::non_negative)]
+    sefd: Option<f64>,
+    /// How far away the target is, in pc, kpc, ly, au or km, such as 7.7pc; it turns each flux into an EIRP
+    #[arg(long, value_name = "DISTANCE", value_parser = values::distance_m, requires = "sefd")]
+    distance: Option<f64>,
+    /// Add a tone or a random population of tones to the samples, and say which come back; may be given many times
+    #[arg(long, value_name = "tone[s][:NAME=VALUE,...]", value_parser = inject_flag::parse)]
+    #[arg(long_help = inject_flag::HELP)]
+    inject: Vec<InjectionRequest>,
     /// Search the Ith of N equal shares of the band; I may run from 0 to N-1 or from 1 to N
     #[arg(long, value_name = "I/N", value_parser = values::shard)]
     shard: Option<(usize, usize)>,
@@ -88,6 +86,7 @@ impl Arguments {
             channels,
             polarisation,
             times_s: times,
+            flux_scale: self.sefd.map(|sefd_jy| FluxScale::new(sefd_jy, self.distance)),
             shard: self.shard,
             ..ToneOptions::default()
         }
@@ -95,17 +94,11 @@ impl Arguments {
 
     /// `recording` is for the message.
     pub fn injections(&self, recording: &Path) -> Result<Vec<InjectionRequest>, Error> {
-        let refusal = || {
-            Setting::Injection
-                .error("must be a tone, with only an offset, a drift and a cn0")
-                .in_file(recording)
-        };
-        self.inject.iter().map(|injection| as_tone(injection).ok_or_else(refusal)).collect()
+        let is_population = |request: &&InjectionRequest| matches!(request, InjectionRequest::Population(_));
+        if self.inject.iter().filter(is_population).count() > 1 {
+            let cause = "may have only one population, since the shares that come back would be mixed";
+            return Err(Setting::Injection.error(cause).in_file(recording));
+        }
+        Ok(self.inject.clone())
     }
-}
-
-fn as_tone(injection: &Injection) -> Option<InjectionRequest> {
-    let Injection { shape, offset_hz, drift_hz_per_s, cn0_hz, time_s, power, fft_len, period_s } = *injection;
-    let has_more = time_s.is_some() || power.is_some() || period_s.is_some() || fft_len.is_some();
-    (shape == Shape::Tone && !has_more).then_some(InjectionRequest { offset_hz, drift_hz_per_s, cn0_hz })
 }

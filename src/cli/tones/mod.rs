@@ -2,6 +2,9 @@
 
 mod arguments;
 mod display;
+mod inject_flag;
+mod injected;
+mod json;
 mod pipe;
 mod session;
 

@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{megahertz, signed};
+use super::{megahertz, signed, tone_facts};
 use crate::candidates::{CandidateRow, HitRow, OffTarget};
+use crate::report::pictures::tone_figures;
 use crate::report::{Advice, Report};
 use crate::sky::astrometry::Velocities;
 
@@ -18,6 +19,7 @@ impl Report {
         velocities: &mut Velocities,
     ) -> Markup {
         let row = CandidateRow::new(&self.ranking, index, velocities);
+        let strongest = self.ranking.strongest(row.hit as usize - 1).hit;
         html! {
             article id={ "candidate-" (row.candidate) } {
                 h3 {
@@ -27,6 +29,7 @@ impl Report {
                 p {
                     @if row.injected { strong { "It was injected. " } }
                     (row.why) " "
+                    @if let Some(tone) = strongest.tone() { (tone_facts::shape(tone)) }
                     @if let Some(seconds) = row.period_s { (format!("Its period is {seconds:.4} s. ")) }
                     @if let Some(seconds) = row.delay_s { (format!("Its delay is {seconds:.4} s. ")) }
                     @if let Some(time) = &row.time_utc { "The frequency is for " span.whole { (time) } ". " }
@@ -88,10 +91,11 @@ impl Report {
                     ", in " (search.name) ". " (self.what_it_matched(index, &row)) " "
                     a href={ "#row-" (row.hit) } { "Back to its row" }
                 }
+                @if let Some(tone) = hit.tone() { p { (tone_facts::sentences(tone, search)) } }
                 @if figures.is_empty() {
                     p { "To see this one, give " code { (advice.samples(search.method)) } "." }
                 }
-                div.figures { @for figure in figures { (figure) } }
+                div.figures { @for figure in figures { (figure) } @if let Some(tone) = hit.tone() { (tone_figures::shape(tone)) } }
             }
         }
     }

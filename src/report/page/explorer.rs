@@ -22,7 +22,7 @@ struct Data<'a> {
 }
 
 /// A hit's number, kind, strength, frequency, drift, time, power, width, period or delay, detections, whether it is off target,
-/// the scan of its match there, its candidate, its scan, and whether it is only a best.
+/// the scan of its match there, its candidate, its scan, whether it is only a best, and the notes on a tone.
 #[derive(Serialize)]
 struct Cells(
     usize,
@@ -40,6 +40,7 @@ struct Cells(
     Option<u32>,
     u32,
     bool,
+    Option<String>,
 );
 
 impl Report {
@@ -102,6 +103,7 @@ impl Report {
             listed.candidate.map(|candidate| candidate + 1),
             own.context.scan,
             hit.is_best,
+            hit.tone().map(|tone| tone.notes().join(", ")).filter(|notes| !notes.is_empty()),
         )
     }
 

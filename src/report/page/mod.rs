@@ -2,7 +2,9 @@
 
 mod cards;
 mod explorer;
+mod limits;
 mod searched;
+mod tone_facts;
 
 use std::collections::BTreeSet;
 

@@ -11,7 +11,7 @@ use crate::catalogue::{Ending, Method, Search};
 use crate::formats::time;
 use crate::report::{Advice, Report};
 
-const MAX_ROWS: usize = 2000;
+pub(super) const MAX_ROWS: usize = 2000;
 /// A scan with more separate bands than this is given by their number and their ends.
 const MAX_BANDS: usize = 4;
 const HEADINGS: [&str; 12] = [
@@ -62,6 +62,7 @@ impl Report {
                     }
                 }
             }
+            (self.limits_and_zones())
             @if !notes.is_empty() {
                 h3 { "Damaged files, overflows and warnings: " (notes.len()) }
                 ul.scroll tabindex="0" { @for (name, note) in notes.iter().take(MAX_ROWS) { li { b { (name) } ": " (note) } } }
@@ -126,8 +127,10 @@ fn span(values: impl IntoIterator<Item = f64>, decimals: usize) -> String {
 
 fn bands(searches: &[&Search]) -> String {
     // Rounding in the headers leaves slivers between neighbouring workunits.
-    let bands =
-        searches.iter().flat_map(|search| &search.bands).map(|band| band.low_hz - 0.01..=band.high_hz + 0.01);
+    let bands = searches
+        .iter()
+        .flat_map(|search| search.bands())
+        .map(|band| band.low_hz - 0.01..=band.high_hz + 0.01);
     let ends_mhz = Vec::from_iter(
         joined(bands.collect()).into_iter().map(|band| [band.start() / 1e6, band.end() / 1e6]),
     );

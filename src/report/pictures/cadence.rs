@@ -88,7 +88,8 @@ impl<'a> Cadence<'a> {
         };
         if finest.hit.delay_s().is_none() {
             for panel in &mut panels {
-                panel.view = Some(View::of(finest.hit).along(panel.track, error_hz));
+                let curve = panel.seen.and_then(|(_, hit)| hit.tone()).map(|tone| tone.track.clone());
+                panel.view = Some(View::of(finest.hit).along(panel.track, curve, error_hz));
             }
         }
         Self { finest, panels }

@@ -7,6 +7,7 @@ mod image;
 mod plot;
 mod recordings;
 mod strip;
+pub(super) mod tone_figures;
 mod waterfall;
 mod workunits;
 
@@ -94,8 +95,8 @@ impl Report {
         for (cadence, Cadence { panels, .. }) in cadences.iter().enumerate() {
             for (panel, Panel { context, view, .. }) in panels.iter().enumerate() {
                 let job = jobs.entry(context.index).or_default();
-                if let Some(view) = *view {
-                    job.panels.push(PanelRequest { cadence, panel, view });
+                if let Some(view) = view {
+                    job.panels.push(PanelRequest { cadence, panel, view: view.clone() });
                 }
             }
         }
@@ -110,7 +111,7 @@ impl Report {
         watch: Watch,
     ) -> Result<Drawn, Error> {
         let of_hits = job.hits.iter().map(|&hit| View::of(self.ranking.strongest(hit).hit));
-        let views = Vec::from_iter(of_hits.chain(job.panels.iter().map(|request| request.view)));
+        let views = Vec::from_iter(of_hits.chain(job.panels.iter().map(|request| request.view.clone())));
         let mut drawings = recordings::draw(search, &views, places, watch)?;
         let of_panels = drawings.split_off(job.hits.len());
         let figures = |(&hit, drawing): (&usize, Option<Drawing>)| {

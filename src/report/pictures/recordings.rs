@@ -8,7 +8,7 @@ use crate::catalogue::Search;
 use crate::error::Error;
 use crate::formats::recording::Recording;
 use crate::report::Watch;
-use crate::tones::{Settings, StripRequest};
+use crate::tones::Settings;
 
 /// A drawing for each view, if the recording is where it was or in one of these places.
 pub(super) fn draw(
@@ -24,8 +24,7 @@ pub(super) fn draw(
         log::warn!("the samples of {} are gone or have changed, so its tones are not drawn", search.file);
         return Ok(views.iter().map(|_| None).collect());
     };
-    let tracks =
-        Vec::from_iter(views.iter().map(|view| StripRequest { track: view.track, reach_hz: view.reach_hz }));
+    let tracks = Vec::from_iter(views.iter().map(View::request));
     let go_on =
         |share: f64| if watch(share).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
     let strips = recording.tones(&settings.options)?.strips(&tracks, &go_on)?;

@@ -7,8 +7,8 @@ use maud::{Markup, html};
 use super::image::{Pixels, Scale};
 use super::plot::{Axis, EXCESS_LABEL, Plot};
 use crate::catalogue::{Hit, HitKind};
-use crate::sky::Track;
-use crate::tones::Strip;
+use crate::sky::{Curve, Track};
+use crate::tones::{Strip, StripRequest, Tone};
 use crate::v8::detect::power::Powers;
 use crate::v8::task::Task;
 
@@ -19,11 +19,14 @@ const MIN_ROWS: usize = 8;
 const REACH_BINS: [f64; 2] = [16.0, 64.0];
 
 /// What to draw of a scan.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct View {
-    pub track: Track,
+    /// A straight line, which is given at the time that the view is to be around.
+    track: Track,
+    /// A tone's own track, which the view follows in the place of that line.
+    curve: Option<Curve>,
     /// How far it reaches to each side.
-    pub reach_hz: f64,
+    reach_hz: f64,
     bin_hz: f64,
     /// How long before and after the track's own time to show.
     reach_s: f64,
@@ -71,13 +74,23 @@ impl View {
         } else {
             MAX_ROWS
         };
-        Self { track: hit.track, reach_hz, bin_hz: hit.bin_hz, reach_s, rows, pooling }
+        let curve = hit.tone().map(|tone| tone.track.clone());
+        Self { track: hit.track, curve, reach_hz, bin_hz: hit.bin_hz, reach_s, rows, pooling }
     }
 
     /// The same kind of view of another track, which may be off by this much.
-    pub fn along(self, track: Track, error_hz: f64) -> Self {
+    pub fn along(self, track: Track, curve: Option<Curve>, error_hz: f64) -> Self {
         let reach_hz = self.reach_hz.max(error_hz.min(REACH_BINS[1] * self.bin_hz));
-        Self { track, reach_hz, ..self }
+        Self { track, curve, reach_hz, ..self }
+    }
+
+    /// What to measure in a recording.
+    pub fn request(&self) -> StripRequest {
+        // A curve goes straight on beyond its span, so any span will do.
+        const LINE_SPAN_S: f64 = 100.0;
+        let time_s = self.track.time;
+        let line = || Curve::straight(self.track, time_s..time_s + LINE_SPAN_S);
+        StripRequest { track: self.curve.clone().unwrap_or_else(line), time_s, reach_hz: self.reach_hz }
     }
 
     /// Measures it in a workunit that starts this far into the scan.
@@ -178,9 +191,11 @@ impl Drawing {
         );
         let powers = Axis::around(EXCESS_LABEL, self.excesses().into_iter().chain([0.0]), 0.1);
         let spectrum = Plot::new(self.frequencies(LABEL), powers);
+        let taken_out =
+            if hit.tone().is_some_and(Tone::bends) { "the drift and the bend" } else { "the drift" };
         let bins = format!("Bins of {:.3} Hz. ", hit.bin_hz);
         vec![
-            waterfall.figure(self.marks(&waterfall, scale), html! { "With the drift taken out. The track is between the dashes. " (bins) (scale.legend()) }),
+            waterfall.figure(self.marks(&waterfall, scale), html! { "With " (taken_out) " taken out. The track is between the dashes. " (bins) (scale.legend()) }),
             spectrum.figure(self.profile_line(&spectrum), html! { "The mean of that waterfall's rows. The hit's own power is from a separate, finer fit." }),
         ]
     }

@@ -114,7 +114,7 @@ impl ToneStream {
         recording.origin = self.origin.clone();
         let mut options = self.options.clone();
         for tone in &mut options.injections {
-            tone.track = tone.track.counted_from(start_s);
+            *tone = tone.counted_from(start_s);
         }
         let mut search = recording.tones(&options)?;
         search.memory_bytes -= held_bytes;

@@ -13,7 +13,7 @@ use super::samples::{Chunk, Sample};
 use super::spectra::Spectra;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
-use crate::sky::Track;
+use crate::sky::Curve;
 use crate::tones::confirm::{Axes, Corridor, Noise, Powers};
 use crate::tones::watch::Watch;
 
@@ -24,9 +24,11 @@ const COLUMNS_PER_BIN: usize = 2;
 const POINTS_PER_BIN: usize = 4;
 
 /// A track whose time is counted from the recording's start, and how much of each side is wanted.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct StripRequest {
-    pub track: Track,
+    pub track: Curve,
+    /// The integration whose middle is nearest to this time is the one that is wanted.
+    pub time_s: f64,
     pub reach_hz: f64,
 }
 
@@ -57,7 +59,7 @@ pub(in crate::tones) fn strips(
     // The indices of the requests, by their group and their subband.
     let mut wanted = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
     for (index, request) in requests.iter().enumerate() {
-        if let Some(Location { group, subband, .. }) = locate(plan, &request.track) {
+        if let Some(Location { group, subband, .. }) = locate(plan, request) {
             wanted.entry(group).or_default().entry(subband).or_default().push(index);
         }
     }
@@ -83,11 +85,12 @@ pub(in crate::tones) fn strips(
     Ok(strips)
 }
 
-fn locate(plan: &Plan, track: &Track) -> Option<Location> {
+fn locate(plan: &Plan, request: &StripRequest) -> Option<Location> {
+    let track = &request.track;
     let locate_in = |(index, group): (usize, &Group)| {
         let times_s = plan.times_s(group);
         let subbands = plan.geometry(group).subbands;
-        if track.drift.abs() * (times_s.end - times_s.start) > subbands.rate_hz() {
+        if track.drift_at(request.time_s).abs() * (times_s.end - times_s.start) > subbands.rate_hz() {
             return None;
         }
         let subband_at = |time_s: f64| {
@@ -96,9 +99,9 @@ fn locate(plan: &Plan, track: &Track) -> Option<Location> {
         };
         let middle_s = times_s.start.midpoint(times_s.end);
         // A track that leaves the channel is drawn from where it was seen.
-        let seen_s = track.time.clamp(times_s.start, times_s.end);
+        let seen_s = request.time_s.clamp(times_s.start, times_s.end);
         let subband = subband_at(middle_s).or_else(|| subband_at(seen_s))?;
-        Some(Location { group: index, subband, distance_s: (middle_s - track.time).abs() })
+        Some(Location { group: index, subband, distance_s: (middle_s - request.time_s).abs() })
     };
     let locations = plan.groups.iter().enumerate().filter_map(locate_in);
     locations.min_by(|a, b| a.distance_s.total_cmp(&b.distance_s))
@@ -142,7 +145,7 @@ fn follow(powers: &impl Powers, request: &StripRequest, axes: Axes) -> Strip {
         (first_bin * POINTS_PER_BIN as f64).round() as i64
     };
     let corridor = Corridor {
-        drift: request.track.drift / (bin_hz * bin_hz),
+        drift: request.track.drift_at(request.time_s) / (bin_hz * bin_hz),
         bins: 2 * reach + 1,
         points_per_bin: POINTS_PER_BIN,
         first_points: (0..grid.spectra).map(first_point).collect(),

@@ -20,6 +20,7 @@ import { find } from "./dom.js";
  * @property {string} scan
  * @property {string | null} target
  * @property {boolean} isBest
+ * @property {string | null} notes What sets a tone apart from one straight line.
  */
 
 /** @returns {Hit[]} The strongest first. */
@@ -29,7 +30,7 @@ export function readHits() {
   const read = [];
   for (const cells of hits) {
     const [number, kind, strength, hz, drift, timeJd, power, widthHz, seconds, detections] = cells;
-    const [isOff, offScan, candidate, scan, isBest] = cells.slice(10);
+    const [isOff, offScan, candidate, scan, isBest, notes] = cells.slice(10);
     read.push({
       number,
       kind: kinds[kind],
@@ -47,6 +48,7 @@ export function readHits() {
       scan: scans[scan][0],
       target: scans[scan][1],
       isBest,
+      notes,
     });
   }
   return read;

@@ -38,6 +38,7 @@ const COLUMNS = [
   { heading: "width (Hz)", value: (hit) => hit.widthHz, format: fixed(3) },
   { heading: "period or delay (s)", value: (hit) => hit.seconds, format: fixed(4) },
   { heading: "detections", value: (hit) => hit.detections, format: String, isHighestFirst: true },
+  { heading: "notes", value: (hit) => hit.notes },
   { heading: "candidate", value: (hit) => hit.candidate, format: String },
   { heading: "off target", value: offTarget },
   { heading: "target", value: (hit) => hit.target },
