@@ -44,7 +44,7 @@ impl FoundTones {
             Recovery::Hit(index)
         } else if self.going_on.iter().any(|tone| injected.is(tone)) {
             Recovery::Again
-        } else if self.searched.iter().any(|band| band.covers(&injected.track)) {
+        } else if self.searched.iter().any(|band| injected.is_in(&band.frequencies_hz, &band.times_s)) {
             Recovery::Lost
         } else {
             Recovery::NotSearched

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::found::FoundTones;
 use super::grid::Grid;
 use super::identity::Settings;
-use super::injection::{InjectedTone, InjectionRequest};
+use super::injection::{self, InjectionRequest, Scope};
 use super::options::ToneOptions;
 use super::sources::Sources;
 use super::tone::{Searched, Tone};
@@ -134,9 +134,18 @@ impl ToneSearch {
         }
         let recording = self.recording();
         let all_shards = recording.tones(&ToneOptions { shard: None, ..self.options().clone() })?;
-        let center_hz = recording.segments[0].center_hz.unwrap_or(0.0);
-        let tones =
-            InjectedTone::from_requests(requests, center_hz, &all_shards.coverage(), self.faintest_cn0_hz());
+        let options = self.options();
+        let fastest = options.max_drift_hz_per_s.min(self.max_drift_hz_per_s());
+        let scope = Scope {
+            center_hz: recording.segments[0].center_hz.unwrap_or(0.0),
+            coverage: all_shards.coverage(),
+            masks_hz: options.masks_hz.clone(),
+            drifts_hz_per_s: options.min_drift_hz_per_s.min(fastest)..=fastest,
+            bin_hz: self.resolution_hz(),
+            integration_s: self.integration_s(),
+            faintest_cn0_hz: self.faintest_cn0_hz(),
+        };
+        let tones = injection::tones_for(requests, &scope);
         self.plan.options.injections = tones.map_err(|error| error.in_file(&recording.files[0]))?;
         Ok(())
     }
