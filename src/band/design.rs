@@ -13,11 +13,13 @@ pub(crate) struct Purpose {
     pub most_probes: u64,
     /// Whether a steady mean is taken out of the samples. Otherwise it is a carrier like any other.
     pub removes_offset: bool,
+    /// Whether each frequency's loudest probe is left out of the noise. Among few probes, a sweep would leave a hump at each.
+    pub ignores_sweeps: bool,
 }
 
 impl Purpose {
     /// Eight bits can hold no louder carrier, and the autocorrelation search would see the errors of fewer probes.
-    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, removes_offset: true };
+    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, removes_offset: true, ignores_sweeps: false };
 }
 
 /// How one span of one channel and polarisation is cleaned and filtered.

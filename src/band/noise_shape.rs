@@ -16,6 +16,8 @@ use crate::error::Error;
 const BLOCKS_PER_PROBE: u64 = 4;
 /// A short span gets this many probes, or as many as it holds.
 const MIN_PROBES: u64 = 64;
+/// With fewer probes than this, none is left out.
+const FEWEST_TO_TRIM: usize = 16;
 /// A cell is compared with the two that are this far from it, which no one tone reaches as well.
 const NEIGHBOUR: usize = 4;
 /// A cell of this many times the higher of those two is left out of the noise. Noise alone does that in a few
@@ -45,6 +47,8 @@ pub(super) struct NoiseShape {
 /// Sums over the probes. Each probe is scaled to a power of 1, so that a burst does not outweigh the others.
 struct Sums {
     noise: Vec<f32>,
+    /// The most that any one probe has added to that.
+    loudest: Vec<f32>,
     carriers: Vec<f32>,
     /// All power that is not a carrier's, of which `noise` lacks a few percent.
     quiet_power: f64,
@@ -63,6 +67,7 @@ impl NoiseShape {
     pub fn measure(
         input: &mut Input,
         probes: impl Iterator<Item = i64>,
+        leaves_out_loudest: bool,
         fft: &dyn Fft<f32>,
         [block, scratch]: [&mut [Complex32]; 2],
         check_cancel: &dyn Fn() -> Result<(), Error>,
@@ -73,6 +78,7 @@ impl NoiseShape {
             (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
         let mut sums = Sums {
             noise: vec![0.0; cells],
+            loudest: vec![0.0; cells],
             carriers: vec![0.0; cells],
             quiet_power: 0.0,
             weight: 0.0,
@@ -86,6 +92,9 @@ impl NoiseShape {
                 fft.process_with_scratch(block, scratch);
                 sums.add(block, share);
             }
+        }
+        if leaves_out_loudest && sums.probes.len() >= FEWEST_TO_TRIM {
+            sums.noise.iter_mut().zip(&sums.loudest).for_each(|(noise, loudest)| *noise -= loudest);
         }
         Ok(sums.finish(length))
     }
@@ -142,14 +151,15 @@ impl Sums {
         let cells = spectrum.as_chunks().0;
         let wrapped = cells[cells.len() - NEIGHBOUR..].iter().chain(cells).chain(&cells[..NEIGHBOUR]);
         let powers: Vec<f32> = wrapped.map(power).collect();
-        let sums = self.noise.iter_mut().zip(&mut self.carriers);
-        for ((noise, carriers), around) in sums.zip(powers.windows(2 * NEIGHBOUR + 1)) {
+        let sums = self.noise.iter_mut().zip(&mut self.loudest).zip(&mut self.carriers);
+        for (((noise, loudest), carriers), around) in sums.zip(powers.windows(2 * NEIGHBOUR + 1)) {
             let below = around[0];
             let own = around[NEIGHBOUR];
             let above = around[2 * NEIGHBOUR];
             let without =
                 |limit: f32| if own > limit * below.max(above) { 0.5 * (below + above) } else { own };
             *noise += without(MAY_BE_TONE);
+            *loudest = loudest.max(without(MAY_BE_TONE));
             *carriers += own - without(IS_TONE);
             self.quiet_power += f64::from(without(IS_TONE));
         }

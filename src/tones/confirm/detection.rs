@@ -3,19 +3,14 @@
 use std::f64::consts::LN_10;
 use std::ops::Range;
 
-use super::fit::Fit;
-use super::measure::Measures;
+use super::description::Description;
 use crate::sky::Track;
 use crate::tones::family::Line;
 use crate::tones::grid::Grid;
 use crate::tones::tone::{Sideband, Tone};
 
 pub(in crate::tones) struct Detection {
-    pub fit: Fit,
-    pub measures: Measures,
-    /// Their offsets are in bins, and their powers are over its own.
-    pub sidebands: Vec<Line>,
-    pub comb_spacing: Option<f64>,
+    pub description: Description,
     pub ln_false_alarms: f64,
     /// Its power over the least that makes a hit.
     pub strength: f64,
@@ -47,7 +42,7 @@ impl Axes {
 impl Detection {
     /// `noise` is the true power of the noise in a bin, in each polarisation.
     pub fn to_tone(&self, axes: &Axes, noise: &[f64]) -> Tone {
-        let Self { fit, measures, .. } = self;
+        let Description { fit, measures, sidebands, comb_spacing } = &self.description;
         let bin_hz = axes.grid.bin_hz();
         let mut track = fit.curve.mapped(|time| axes.seconds(time), |bin| axes.hz(bin));
         // The last spectrum may reach past the recording's end.
@@ -75,8 +70,8 @@ impl Detection {
             width_hz: fit.width as f64 * bin_hz,
             cn0_hz,
             cn0_by_polarisation_hz,
-            sidebands: self.sidebands.iter().map(sideband).collect(),
-            comb_spacing_hz: self.comb_spacing.map(|spacing| spacing * bin_hz),
+            sidebands: sidebands.iter().map(sideband).collect(),
+            comb_spacing_hz: comb_spacing.map(|spacing| spacing * bin_hz),
             false_alarms: libm::exp(self.ln_false_alarms),
             log10_false_alarms: self.ln_false_alarms / LN_10,
             duty: measures.duty,

@@ -19,8 +19,6 @@ const DRIFT_STEP: f64 = 1.5;
 /// How many drifts are tried each way in a step, and at a peak whose drift is not known at all.
 const STEP_DRIFTS: f64 = 3.0;
 const PEAK_DRIFTS: i32 = 20;
-/// The widths that a peak may have, in bins.
-const PEAK_WIDTHS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 /// The search about the expected place reaches this many widths at the most. A line that is lost by more has ended.
 const MOST_WIDTHS_AWAY: f64 = 24.0;
 /// No peak says more for the line than this, however strong it is, because it may be another signal's.
@@ -64,9 +62,9 @@ struct Follower<'a, P, F> {
 
 impl Seed {
     /// The drift, the width and the place that suit a peak best.
-    pub fn at_peak(powers: &impl Powers, spectrum: usize, bin: f64) -> Self {
+    pub fn at_peak(powers: &impl Powers, spectrum: usize, bin: f64, widest: usize) -> Self {
         let grid = powers.grid();
-        let reach = (2 * PEAK_WIDTHS[PEAK_WIDTHS.len() - 1]).min(grid.length / 4);
+        let reach = (2 * widest).max(20).min(grid.length / 4);
         let time = spectrum as f64 + 0.5;
         let unknown = Uncertain { value: 0.0, variance: 0.0 };
         let mut best = Self { time, bin, drift: unknown, width: 1, excess: 0.0 };
@@ -74,7 +72,7 @@ impl Seed {
         for drift in (-PEAK_DRIFTS..=PEAK_DRIFTS).map(|step| f64::from(step) * DRIFT_STEP) {
             let strip = Strip::about(bin, drift, reach, POINTS_PER_BIN);
             let points = powers.strip(spectrum, 0..grid.polarisations, strip);
-            for width in PEAK_WIDTHS.into_iter().filter(|&width| 2 * width <= reach) {
+            for width in (0..=widest.min(reach / 2).ilog2()).map(|bits| 1 << bits) {
                 // The peak may be anywhere on the smear.
                 let away = ((drift.abs() + width as f64) / 2.0 + 1.0).min((reach - width) as f64);
                 let excesses = excesses_about(&points, away, width, grid.polarisations);

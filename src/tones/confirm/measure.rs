@@ -33,6 +33,8 @@ pub(in crate::tones) struct Measures {
     pub surest_time: f64,
     /// The spectra in which it is on, and clear of other signals.
     pub(super) spectra_on: Vec<usize>,
+    /// The bins in which its power was added up.
+    bins: usize,
 }
 
 /// What one spectrum shows of the line, with the polarisations added.
@@ -103,14 +105,24 @@ impl Measures {
             drift_error: bin_error / time_variance.sqrt(),
             surest_time,
             spectra_on,
+            bins,
         })
+    }
+
+    /// Takes in that the noise under the line has this power, and not 1.
+    pub(super) fn set_noise(&mut self, noise: f64) {
+        self.set_shown_power(self.shown_power + self.bins as f64 * (1.0 - noise));
+    }
+
+    fn set_shown_power(&mut self, shown_power: f64) {
+        let factor = shown_power / self.shown_power;
+        self.powers.iter_mut().for_each(|power| *power *= factor);
+        self.shown_power = shown_power;
     }
 
     /// Takes in that the line is this many bins wide, and shows this power in all.
     pub(super) fn broaden(&mut self, width: usize, shown_power: f64) {
-        let factor = shown_power / self.shown_power;
-        self.powers.iter_mut().for_each(|power| *power *= factor);
-        self.shown_power = shown_power;
+        self.set_shown_power(shown_power);
         // The fit has only seen a strip of it, which may wander anywhere within it.
         let growth = 0.2 * width as f64 / self.bin_error;
         self.bin_error *= growth;

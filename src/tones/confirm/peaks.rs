@@ -37,8 +37,16 @@ struct Batch {
 
 /// The peaks of spectra that are `shortening` times shorter than the grid's. It works on the current pool's threads.
 pub(in crate::tones) fn peaks_in(powers: &impl Powers, shortening: usize) -> Vec<Peak> {
+    /// Below this response, much of the noise is made up, or is a filter's ringing. It then lags behind a burst, and short
+    /// spectra see it stand out.
+    const LEAST_RESPONSE: f64 = 0.7;
+    let is_believed = |peak: &Peak| {
+        let near = (-8..=8).map(|step| peak.bin as f64 + f64::from(step) / 2.0);
+        near.map(|bin| powers.response(bin)).all(|response| response > LEAST_RESPONSE)
+    };
     let spectra = (0..powers.grid().spectra).into_par_iter();
-    spectra.flat_map_iter(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening)).collect()
+    let peaks = spectra.flat_map_iter(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening));
+    peaks.filter(is_believed).collect()
 }
 
 fn peaks_of(row: &[f32], powers: &impl Powers, spectrum: usize, shortening: usize) -> Vec<Peak> {

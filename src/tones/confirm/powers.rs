@@ -25,6 +25,9 @@ pub(in crate::tones) trait Powers: Sync {
     /// The power that a tone shows here if its true power is 1. That is less where samples were lost or turned down.
     fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64;
 
+    /// The part of that which depends on the frequency alone. It is low where the noise has been turned down or made up.
+    fn response(&self, bin: f64) -> f64;
+
     /// A gain that changes with time gives every tone sidebands. This is the most power that they have at each number of
     /// bins from it or further, over its own. It is empty if the gain is steady.
     fn false_sidebands(&self) -> &[f32];
@@ -86,6 +89,6 @@ pub(super) fn place_weight(power: f64, width: usize) -> f64 {
     let in_bin = power.max(0.0) / width;
     let from_noise = PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5);
     // However strong a wide line is, its own speckle moves it. A narrow one is moved by the errors of interpolation.
-    let least_variance = if width > 1.0 { width / 12.0 } else { 0.03 * 0.03 };
+    let least_variance = if width > 1.0 { width / 12.0 } else { 0.012 * 0.012 };
     from_noise / (1.0 + from_noise * least_variance)
 }

@@ -26,6 +26,12 @@ const HIDDEN_SKIRT: f64 = 0.3;
 /// A line makes its powers this much more likely, as a logarithm, than the valleys within this many bins do.
 const LINE_EVIDENCE: f64 = 10.0;
 const VALLEY_BINS: usize = 6;
+/// A signal is broad only if that makes its powers this much more likely than its line alone does.
+const BROAD_EVIDENCE: f64 = 10.0;
+/// The variance of a sum of many windowed bins is this many times that of as many plain ones.
+const WINDOW_VARIANCE: f64 = 1.94;
+/// The noise beside a line is taken to be the usual, unless it is under this share of that.
+const DIP: f32 = 0.8;
 /// On a skirt, it is also this many times as high as they are.
 const LINE_CONTRAST: f32 = 1.5;
 
@@ -98,10 +104,20 @@ impl Profile {
         })
     }
 
+    /// The noise beside a line that is this many bins from the track. It is less than 1 where the bank has taken a crowd of
+    /// lines for noise, and turned them down.
+    pub fn noise_at(&self, offset: f64) -> f64 {
+        let point = ((self.means.len() / 2) as f64 + offset * POINTS_PER_BIN as f64) as usize;
+        let reach = (RUN_BINS + self.width) * POINTS_PER_BIN;
+        let noise = median(&mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec());
+        let is_dip = noise < DIP && (1.0 - noise) * (self.terms as f32).sqrt() > MEDIAN_MARGIN;
+        if is_dip { noise.into() } else { 1.0 }
+    }
+
     /// The other lines, with their offsets in bins and their powers over that of the track's own.
     pub fn lines(&self) -> Vec<Line> {
         let middle = self.means.len() / 2;
-        let own_excess = f64::from(self.means[middle] - 1.0).max(1e-3);
+        let own_excess = (f64::from(self.means[middle]) - self.noise_at(0.0)).max(1e-3);
         let apart = self.width.max(1) * POINTS_PER_BIN;
         let reach = (VALLEY_BINS + self.width) * POINTS_PER_BIN;
         let line = |point: usize| {
@@ -121,17 +137,18 @@ impl Profile {
             let [below, own, above] = [point - 1, point, point + 1].map(|at| f64::from(self.means[at]));
             let top =
                 point as f64 + 0.5 * (above - below) / (2.0 * own - above - below).max(f64::MIN_POSITIVE);
+            let offset = (top - middle as f64) / POINTS_PER_BIN as f64;
             Some(Line {
-                offset: (top - middle as f64) / POINTS_PER_BIN as f64,
-                power: f64::from(mean - 1.0) / own_excess,
+                offset,
+                power: (own - self.noise_at(offset)) / own_excess,
                 error: self.width as f64 * (0.06 + 0.7 / strength.sqrt()),
             })
         };
         (reach..self.means.len().saturating_sub(reach)).filter_map(line).collect()
     }
 
-    /// The band about the track that stands out most from the noise.
-    pub fn breadth(&self) -> Breadth {
+    /// The band about the track that stands out most from the noise, if that is surely more than its line.
+    pub fn breadth(&self) -> Option<Breadth> {
         let middle = self.means.len() / 2;
         let mut sums = vec![0.0];
         for (mean, floor) in self.means.iter().zip(&self.floors) {
@@ -161,7 +178,12 @@ impl Profile {
         let [narrow, wide] = [middle..middle + 1, 0..self.means.len()].map(climb);
         let best = if height(&wide) > height(&narrow) { wide } else { narrow };
         let bin_of = |edge: usize| (edge as f64 - 0.5 - middle as f64) / POINTS_PER_BIN as f64;
-        Breadth { bins: bin_of(best.start)..bin_of(best.end), power: excess(&best) / POINTS_PER_BIN as f64 }
+        let half = ((self.width / 2 + 1) * POINTS_PER_BIN).min(middle);
+        let line_height = (0..=half).map(|half| height(&(middle - half..middle + half + 1))).fold(0.0, f64::max);
+        let per_variance = self.terms as f64 / (WINDOW_VARIANCE * POINTS_PER_BIN as f64);
+        let gain = 0.5 * per_variance * (height(&best).max(0.0).powi(2) - line_height.powi(2));
+        let power = excess(&best) / POINTS_PER_BIN as f64;
+        (gain > BROAD_EVIDENCE).then_some(Breadth { bins: bin_of(best.start)..bin_of(best.end), power })
     }
 }
 

@@ -2,25 +2,24 @@
 //!
 //! Whatever may owe its power to a stronger signal waits for the next round, by which time that has been taken out.
 
-use std::ops::Range;
-
 use super::best_track::BestTrack;
+use super::description::Description;
 use super::detection::Detection;
 use super::fit::Fit;
 use super::follow::{Seed, follow};
-use super::measure::Measures;
 use super::notch::{Notch, Obstacles};
 use super::peaks::Peak;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use super::predictor::Uncertain;
-use super::profile::Profile;
 use crate::sky::{Bins, Curve, Track};
 use crate::tones::curve_fit::{Point, curve_through};
-use crate::tones::family::{Family, Line};
 use crate::tones::scores::Scores;
 
 /// A ridge in shortened spectra is seen in at least this many. Anything briefer is a click.
 const FEWEST_SHORT_SPECTRA: usize = 4;
+/// The most bins that a ridge is taken to have. What is broad in shortened spectra shows better in the grid's own.
+const WIDEST_RIDGE: usize = 32;
+const WIDEST_SHORT_RIDGE: usize = 2;
 /// A signal can lend power to a track that passes this many bins from its notch.
 const LENDING_BINS: f64 = 12.0;
 /// Away from other signals, a track must keep at least this share of its mean power.
@@ -29,8 +28,6 @@ const EVEN_SHARE: f64 = 0.8;
 /// from elsewhere.
 const REMNANT_BINS: f64 = 3.0;
 const NEW_SHARE: f64 = 0.5;
-/// A signal is broad if it is this many times as wide as its line, and as the widest that is searched.
-const BROAD: f64 = 1.5;
 
 pub(in crate::tones) struct Round<'a, P> {
     powers: &'a P,
@@ -98,7 +95,8 @@ impl<'a, P: Powers> Round<'a, P> {
             return self.add_ridge(fit);
         };
         let scale = peak.shortening as f64;
-        let seed = Seed::at_peak(seen_in, spectrum, peak.bin as f64);
+        let widest = if peak.shortening == 1 { WIDEST_RIDGE } else { WIDEST_SHORT_RIDGE };
+        let seed = Seed::at_peak(seen_in, spectrum, peak.bin as f64, widest);
         let is_clear = |time: f64, bin: f64| {
             self.obstacles.is_clear((time / scale) as usize, bin * scale, power, peak.shortening)
         };
@@ -234,55 +232,12 @@ impl<'a, P: Powers> Round<'a, P> {
     }
 
     /// `strength` is its score over the threshold, if it has one.
-    fn add(&mut self, mut fit: Fit, ln_false_alarms: f64, strength: f64) {
-        let Some(mut measures) = Measures::of(&fit, self.powers, &self.obstacles) else { return };
-        let profile = Profile::of(&fit, &measures, self.powers);
-        let spectrum = measures.spectra_on[measures.spectra_on.len() / 2];
-        let bin_of = |line: &Line| fit.curve.at(spectrum as f64 + 0.5) + line.offset;
-        let is_free = |line: &Line| {
-            self.obstacles.present.iter().all(|notch| notch.distance(spectrum, bin_of(line)) > 0.0)
-        };
-        let lines: Vec<Line> = profile.lines().into_iter().filter(is_free).collect();
-        let family = Family::among(&lines, measures.bin_error);
-
-        let half = fit.width as f64 / 2.0;
-        let [below, above] = profile.skirts();
-        let mut bands = vec![-half - below..half + above];
-        let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
-        bands.extend(sidebands.iter().map(|line| line.offset - half..line.offset + half));
-        let strongest = sidebands.iter().map(|line| line.power).fold(1.0, f64::max);
-        let exposure_at = |bin: f64| self.powers.exposure(spectrum, 0, bin);
-        sidebands.retain(|line| exposure_at(bin_of(line)) > 0.0);
-        for line in &mut sidebands {
-            line.power *= exposure_at(fit.curve.at(spectrum as f64 + 0.5)) / exposure_at(bin_of(line));
-        }
-
-        let breadth = profile.breadth();
-        let bins = breadth.bins.end - breadth.bins.start;
-        let widest = fit.width.max(1 << (self.powers.grid().widths - 1));
-        let is_broad = family.spacing.is_none() && bins > BROAD * widest as f64;
-        if is_broad {
-            bands.push(breadth.bins.clone());
-        }
-        bands.sort_by(|a: &Range<f64>, b| a.start.total_cmp(&b.start));
-        let notch = Notch::along(&fit.curve, &bands, measures.shown_power * strongest, self.powers);
-        self.obstacles.present.push(notch);
-        if is_broad {
-            fit.curve = fit.curve.raised(breadth.bins.start.midpoint(breadth.bins.end));
-            measures.broaden(bins as usize, breadth.power);
-            fit.width = bins as usize;
-            sidebands.clear();
-        }
+    fn add(&mut self, fit: Fit, ln_false_alarms: f64, strength: f64) {
+        let Some((description, notch)) = Description::of(fit, self.powers, &self.obstacles) else { return };
+        let Description { fit, measures, .. } = &description;
         let by_power = measures.shown_power * measures.duty / self.scores.least_power(fit.width as f64);
-        let strength = strength.max(by_power);
-        self.detections.push(Detection {
-            fit,
-            measures,
-            sidebands,
-            comb_spacing: family.spacing,
-            ln_false_alarms,
-            strength,
-        });
+        self.detections.push(Detection { description, ln_false_alarms, strength: strength.max(by_power) });
+        self.obstacles.present.push(notch);
     }
 }
 

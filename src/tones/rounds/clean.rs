@@ -11,6 +11,8 @@ use crate::tones::confirm::{Detection, Notch, Overview, Peak, Reshaping, Round, 
 const MAX_PASSES: usize = 6;
 /// A ridge is followed in shortened spectra only if it is this many times as strong in those.
 const SHORT_HANDICAP: f32 = 2.0;
+/// A ridge with this share of the noise's power would upset the measuring of its level.
+const LOUD_SHARE: f32 = 0.02;
 /// One pass tries at most this many peaks. Any more are clicks.
 const MAX_TRIES: usize = 4 * MAX_SIGNALS;
 
@@ -20,12 +22,21 @@ struct View<P> {
     overview: Overview,
 }
 
+/// What is left of a view's peaks.
+enum Left<P> {
+    /// None was a ridge, so the view still holds.
+    Everything(View<P>),
+    /// Some have had to wait.
+    Peaks,
+    Nothing,
+}
+
 /// What one pass through the peaks has found.
 struct Ridges {
     detections: Vec<Detection>,
     notches: Vec<Notch>,
-    /// Some have had to wait until stronger signals are gone.
-    are_peaks_left: bool,
+    /// The power of the strongest peak that has had to wait, as a share of that of the subband's noise.
+    waiting_share: f32,
 }
 
 impl<S: Subband> Rounds<'_, S> {
@@ -37,12 +48,16 @@ impl<S: Subband> Rounds<'_, S> {
         if let Some(humps) = &humps {
             view = self.reshape(view, humps)?;
         }
-        let unchanged = self.take_out_all_ridges(view)?;
+        let mut left = self.take_out_ridges(view, LOUD_SHARE)?;
 
         let was_unsteady = self.subband.flatten_in_time(&self.findings.taken_out, !self.next_seed())?;
-        let view = match unchanged.filter(|_| !was_unsteady) {
-            Some(view) => view,
-            None => self.view()?,
+        if !was_unsteady && let Left::Peaks = left {
+            let view = self.view()?;
+            left = self.take_out_ridges(view, 0.0)?;
+        }
+        let view = match left {
+            Left::Everything(view) if !was_unsteady => view,
+            _ => self.view()?,
         };
         let whitening = view.overview.shape.whitening();
         if was_unsteady {
@@ -50,7 +65,7 @@ impl<S: Subband> Rounds<'_, S> {
                 Some(whitening) => self.reshape(view, whitening)?,
                 None => view,
             };
-            self.take_out_all_ridges(view)?;
+            self.take_out_ridges(view, 0.0)?;
         } else if let Some(whitening) = &whitening {
             drop(view);
             self.subband.reshape(whitening, self.next_seed().rotate_left(1))?;
@@ -71,22 +86,25 @@ impl<S: Subband> Rounds<'_, S> {
         self.view()
     }
 
-    /// Gives the view back if there were none.
-    fn take_out_all_ridges(&mut self, mut view: View<S::Powers>) -> Result<Option<View<S::Powers>>, Error> {
+    /// Goes on until no peak that has had to wait has over this share of the noise's power.
+    fn take_out_ridges(&mut self, mut view: View<S::Powers>, least_share: f32) -> Result<Left<S::Powers>, Error> {
         for _ in 0..MAX_PASSES {
-            let Ridges { detections, notches, are_peaks_left } = self.follow_ridges(&view)?;
+            let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view)?;
             if notches.is_empty() {
-                return Ok(Some(view));
+                return Ok(Left::Everything(view));
             }
             drop(view);
             self.findings.detections.extend(detections);
             self.take_out(notches)?;
-            if !are_peaks_left || self.findings.is_crowded {
+            if waiting_share == 0.0 || self.findings.is_crowded {
+                return Ok(Left::Nothing);
+            }
+            if waiting_share < least_share {
                 break;
             }
             view = self.view()?;
         }
-        Ok(None)
+        Ok(Left::Peaks)
     }
 
     fn follow_ridges(&mut self, View { powers, overview }: &View<S::Powers>) -> Result<Ridges, Error> {
@@ -124,8 +142,10 @@ impl<S: Subband> Rounds<'_, S> {
                 break;
             }
         }
-        let are_peaks_left = waiting.iter().any(|peak| !round.explains(peak));
+        waiting.retain(|peak| !round.explains(peak));
+        let share = |peak: &&Peak| peak.power * peak.shortening as f32 / finder.grid.length as f32;
+        let waiting_share = waiting.iter().map(share).fold(0.0, f32::max);
         let (detections, notches) = round.finish();
-        Ok(Ridges { detections, notches, are_peaks_left })
+        Ok(Ridges { detections, notches, waiting_share })
     }
 }

@@ -17,8 +17,10 @@ use crate::tones::grid::Grid;
 use crate::tones::injection::InjectedTone;
 use crate::tones::watch::Watch;
 
-/// Where less than this share of the noise is the recording's, the bank's filter rings after a burst.
+/// Where less than this share of the noise is the recording's, the bank's filter rings after a burst. It does so out to where the
+/// share is this.
 const RINGING_SHARE: f32 = 0.7;
+const FLAT_SHARE: f32 = 0.95;
 
 /// Its methods work on the current pool's threads.
 pub(super) struct HeldSubband<'a> {
@@ -111,8 +113,8 @@ impl HeldSubband<'_> {
         let bin_of = |index: usize| (index * self.grid.length / shares.len()) as i64;
         let mut ranges = Vec::new();
         let mut first = 0;
-        for run in shares.chunk_by(|a, b| (*a < RINGING_SHARE) == (*b < RINGING_SHARE)) {
-            if run[0] < RINGING_SHARE {
+        for run in shares.chunk_by(|a, b| (*a < FLAT_SHARE) == (*b < FLAT_SHARE)) {
+            if run.iter().any(|&share| share < RINGING_SHARE) {
                 ranges.push(bin_of(first)..bin_of(first + run.len()));
             }
             first += run.len();

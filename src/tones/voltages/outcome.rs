@@ -38,12 +38,13 @@ impl Outcome {
             if !passes_through(&tone, own_hz) || !is_wanted(&tone, &plan.options) {
                 continue;
             }
-            if detection.fit.width > WIDEST_LINE_BINS {
-                outcome.zones.push(zone_of(&tone, ZoneKind::Broad));
+            if detection.description.fit.width > WIDEST_LINE_BINS {
+                let is_in_channel = (channel_hz[0]..channel_hz[1]).contains(&tone.track.at(tone.track.middle()));
+                outcome.zones.extend(is_in_channel.then(|| zone_of(&tone, ZoneKind::Broad)));
             } else if is_offset(&tone, detection, &axes, *has_offset) {
                 outcome.zones.push(zone_of(&tone, ZoneKind::Centre));
             } else {
-                let watched = &detection.measures.watched;
+                let watched = &detection.description.measures.watched;
                 let watched_s = axes.seconds(watched.start as f64)
                     ..axes.seconds(watched.end as f64).min(axes.times_s.end);
                 let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s };
@@ -126,7 +127,7 @@ fn is_offset(tone: &Tone, detection: &Detection, axes: &Axes, has_steady_mean: b
     let [low_hz, high_hz] = tone.track.swept(tone.track.span());
     let away_bins = (high_hz - axes.center_hz).max(axes.center_hz - low_hz) / axes.grid.bin_hz();
     // The error at a track's ends is twice that in its middle.
-    let doubt_bins = 6.0 * detection.measures.bin_error;
+    let doubt_bins = 6.0 * detection.description.measures.bin_error;
     tone.sidebands.is_empty() && away_bins <= if has_steady_mean { doubt_bins.max(1.0) } else { doubt_bins }
 }
 

@@ -17,6 +17,7 @@ use crate::tones::confirm::{Noise, Powers, Strip};
 use crate::tones::grid::Grid;
 use crate::tones::watch::Watch;
 
+const BATCH_SAMPLES: usize = 1 << 15;
 /// The noise in a bin under a Hann window whose middle term is 1, over that in a plain bin.
 const HANN_GAIN: f32 = 1.5;
 /// A carrier's sidelobes raise the whole of a plain spectrum by 1% if it has this many times the noise's power, for each bin.
@@ -80,12 +81,13 @@ impl Spectra {
             }
             spectrum
         };
-        let all = watch.map_stage(
-            "spectra",
-            samples.par_chunks(grid.length),
-            Transformer::new(grid, simd),
-            make,
-        )?;
+        // Short spectra are too small to be a job each.
+        let batches = samples.par_chunks(grid.length.max(BATCH_SAMPLES));
+        let make_all = |transformer: &mut Transformer, batch: &[Sample]| {
+            Vec::from_iter(batch.chunks(grid.length).map(|samples| make(transformer, samples)))
+        };
+        let all = watch.map_stage("spectra", batches, Transformer::new(grid, simd), make_all)?;
+        let all = all.into_iter().flatten().collect();
         let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
         Ok(Self { grid: *grid, all, gains: Vec::new(), transforms })
     }
@@ -176,6 +178,10 @@ impl Powers for Spectra {
         let noise =
             self.get(spectrum, polarisation).typical / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
         gains.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
+    }
+
+    fn response(&self, bin: f64) -> f64 {
+        self.gains.first().map_or(1.0, |gains| gains.response(bin / self.grid.length as f64))
     }
 
     fn false_sidebands(&self) -> &[f32] {

@@ -1,0 +1,64 @@
+//! Describes the whole of a signal, from the one line of it that has been fitted.
+
+use std::ops::Range;
+
+use super::fit::Fit;
+use super::measure::Measures;
+use super::notch::{Notch, Obstacles};
+use super::powers::Powers;
+use super::profile::Profile;
+use crate::tones::family::{Family, Line};
+
+/// A signal is broad if it is this many times as wide as its line, and as the widest that is searched.
+const BROAD: f64 = 1.5;
+
+pub(in crate::tones) struct Description {
+    pub fit: Fit,
+    pub measures: Measures,
+    /// Their offsets are in bins, and their true powers are over its own.
+    pub(super) sidebands: Vec<Line>,
+    pub(super) comb_spacing: Option<f64>,
+}
+
+impl Description {
+    /// Gives the notch that covers it too. It is `None` if the line is nowhere clear of other signals.
+    pub(super) fn of(mut fit: Fit, powers: &impl Powers, obstacles: &Obstacles) -> Option<(Self, Notch)> {
+        let mut measures = Measures::of(&fit, powers, obstacles)?;
+        let profile = Profile::of(&fit, &measures, powers);
+        measures.set_noise(profile.noise_at(0.0));
+
+        let spectrum = measures.spectra_on[measures.spectra_on.len() / 2];
+        let own_bin = fit.curve.at(spectrum as f64 + 0.5);
+        let is_free = |line: &Line| {
+            let bin = own_bin + line.offset;
+            powers.response(bin) > 0.0 && obstacles.present.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
+        };
+        let lines: Vec<Line> = profile.lines().into_iter().filter(is_free).collect();
+        let family = Family::among(&lines, measures.bin_error);
+        let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
+
+        let widest = fit.width.max(1 << (powers.grid().widths - 1));
+        let is_wide = |bins: &Range<f64>| bins.end - bins.start > BROAD * widest as f64;
+        let breadth = profile.breadth().filter(|breadth| family.spacing.is_none() && is_wide(&breadth.bins));
+
+        let half = fit.width as f64 / 2.0;
+        let [below, above] = profile.skirts();
+        let mut bands: Vec<Range<f64>> = sidebands.iter().map(|line| line.offset - half..line.offset + half).collect();
+        bands.push(-half - below..half + above);
+        bands.extend(breadth.iter().map(|breadth| breadth.bins.clone()));
+        bands.sort_by(|a, b| a.start.total_cmp(&b.start));
+        let strongest = sidebands.iter().map(|line| line.power).fold(1.0, f64::max);
+        let notch = Notch::along(&fit.curve, &bands, measures.shown_power * strongest, powers);
+
+        for line in &mut sidebands {
+            line.power *= powers.response(own_bin) / powers.response(own_bin + line.offset);
+        }
+        if let Some(breadth) = breadth {
+            fit.curve = fit.curve.raised(breadth.bins.start.midpoint(breadth.bins.end));
+            fit.width = (breadth.bins.end - breadth.bins.start) as usize;
+            measures.broaden(fit.width, breadth.power);
+            sidebands.clear();
+        }
+        Some((Self { fit, measures, sidebands, comb_spacing: family.spacing }, notch))
+    }
+}
