@@ -28,7 +28,7 @@ pub struct FoundTones {
     /// The bands whose fainter hits are not listed.
     pub(crate) crowded_hz: Vec<RangeInclusive<f64>>,
     pub(crate) profile: Profile,
-    /// What a stream's next integration needs to know, so as to report no source again.
+    /// What a stream's next integration needs to know, so as to tell which sources are new or have grown.
     pub(super) sources: Sources,
 }
 

@@ -163,11 +163,11 @@ impl ToneSearch {
     /// What it has found when it has come as far as this tally, which it must accept.
     pub(crate) fn found(&self, tally: &Tally) -> FoundTones {
         let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
-        let reported = sources.tones.len();
         for tones in tally.tones() {
             sources.add(tones);
         }
-        let mut hits = self.marked(sources.tones[reported..].to_vec());
+        let report = sources.report();
+        let mut hits = self.marked(report.hits);
         hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
         FoundTones {
             hits,
@@ -176,7 +176,7 @@ impl ToneSearch {
             was_skipped: false,
             warnings: tally.warnings(),
             backend: String::new(),
-            going_on: self.marked(sources.seen_again(reported)),
+            going_on: self.marked(report.going_on),
             crowded_hz: tally.crowded.clone(),
             profile: Profile::new(Profiling::Off),
             sources,

@@ -2,12 +2,25 @@
 
 use super::tone::Tone;
 
+/// A stream's source is a hit again once it is this many times as strong as when it last was one.
+const GROWTH: f64 = 3.0;
+
 /// The sources of a recording, which are collected one integration after another.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sources {
-    pub tones: Vec<Tone>,
+    tones: Vec<Tone>,
+    /// The strength with which each of the first sources was last reported. The others are new.
+    reported_cn0_hz: Vec<f64>,
     /// What the latest integration found, each with its source's index in `tones`.
     latest: Vec<Numbered>,
+}
+
+/// What there is to say of the sources.
+pub(super) struct SourceReport {
+    /// Those that are new, or have grown much stronger.
+    pub hits: Vec<Tone>,
+    /// Those that have been reported before, and are still there.
+    pub going_on: Vec<Tone>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,20 +57,34 @@ impl Sources {
         }
     }
 
-    /// Forgets all but the sources of the latest integration, and counts their times from `seconds` later.
+    /// Forgets all but the sources of the latest integration, and counts their times from `seconds` later. They must
+    /// have been reported.
     pub fn keep_latest(&mut self, seconds: f64) {
         self.tones.clear();
+        let reported_cn0_hz = std::mem::take(&mut self.reported_cn0_hz);
         for latest in &mut self.latest {
+            self.reported_cn0_hz.push(reported_cn0_hz[latest.number]);
             latest.tone.move_start(seconds);
             latest.number = self.tones.len();
             self.tones.push(latest.tone.clone());
         }
     }
 
-    /// What the latest integration saw of the first `count` sources.
-    pub fn seen_again(&self, count: usize) -> Vec<Tone> {
-        let known = self.latest.iter().filter(|latest| latest.number < count);
-        known.map(|latest| latest.tone.clone()).collect()
+    /// Tells the hits from the sources that only go on, and notes the hits as reported.
+    pub fn report(&mut self) -> SourceReport {
+        let known = self.reported_cn0_hz.len();
+        let mut hits = self.tones[known..].to_vec();
+        self.reported_cn0_hz.extend(hits.iter().map(|hit| hit.cn0_hz));
+        let mut going_on = Vec::new();
+        for Numbered { tone, number } in self.latest.iter().filter(|latest| latest.number < known) {
+            if tone.cn0_hz >= GROWTH * self.reported_cn0_hz[*number] {
+                self.reported_cn0_hz[*number] = tone.cn0_hz;
+                hits.push(tone.clone());
+            } else {
+                going_on.push(tone.clone());
+            }
+        }
+        SourceReport { hits, going_on }
     }
 }
 

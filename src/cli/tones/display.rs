@@ -20,6 +20,8 @@ const LISTED: usize = 100;
 #[derive(Serialize)]
 pub struct Outline {
     recording: String,
+    /// How many files hold its samples.
+    files: usize,
     time_jd: Option<f64>,
     polarisations: usize,
     resolution_hz: f64,
@@ -41,6 +43,7 @@ impl Outline {
         let options = search.options();
         Self {
             recording: recording.path.to_string_lossy().into_owned(),
+            files: if recording.is_in_memory() { 0 } else { recording.files.len() },
             time_jd: recording.start_jd,
             polarisations: search.polarisations().len(),
             resolution_hz: search.resolution_hz(),
@@ -70,8 +73,9 @@ impl Outline {
 
     fn text(&self, verb: &str, searched: &[Searched]) -> String {
         let start = self.time_jd.map_or(String::new(), |time_jd| format!(", from {}", time::utc(time_jd)));
+        let files = if self.files > 1 { format!(", in {} files", self.files) } else { String::new() };
         format!(
-            "{}{start}\n{}Bins of {} Hz, lines up to {} Hz wide and drifts up to {} Hz/s, in {} s of {}.\n\
+            "{}{files}{start}\n{}Bins of {} Hz, lines up to {} Hz wide and drifts up to {} Hz/s, in {} s of {}.\n\
              That finds 95% of steady tones with a C/N0 of {} Hz, and {} false ones.\n",
             self.recording,
             bands(verb, searched),
@@ -149,11 +153,12 @@ pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: boo
     let profile = with_profile.then(|| Summary::of_stages(&found.profile));
     let value = || {
         let hits: Vec<Value> = found.hits.iter().map(hit_json).collect();
+        let going_on: Vec<Value> = found.going_on.iter().map(hit_json).collect();
         let injected: Vec<Value> =
             outline.injections.iter().map(|tone| injection_json(tone, found)).collect();
         let more = json!({
             "complete": found.is_complete, "skipped": found.was_skipped, "backend": found.backend, "hits": hits,
-            "injected": injected, "profile": profile,
+            "going_on": going_on, "injected": injected, "profile": profile,
         });
         outline.json(&found.searched, more)
     };
@@ -161,7 +166,7 @@ pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: boo
         let verb = if found.is_complete { "Searched" } else { "Stopped early, having searched" };
         let mut text = profile.as_ref().map(Summary::text).unwrap_or_default();
         text += &outline.text(verb, &found.searched);
-        text += &hit_table(&found.hits);
+        text += &source_tables(found);
         if !outline.injections.is_empty() {
             text += &injection_table(&outline.injections, found);
         }
@@ -215,10 +220,20 @@ fn hit_json(hit: &Tone) -> Value {
     })
 }
 
-fn hit_table(hits: &[Tone]) -> String {
-    if hits.is_empty() {
-        return "No hits.\n".to_owned();
+/// The hits, and the sources that a pipe has reported before and still holds.
+fn source_tables(found: &FoundTones) -> String {
+    let mut text = String::new();
+    if !found.hits.is_empty() {
+        text += &hit_table(">hit", &found.hits);
     }
+    if !found.going_on.is_empty() {
+        text += "\nReported before, and still there:";
+        text += &hit_table(">source", &found.going_on);
+    }
+    if text.is_empty() { "No hits.\n".to_owned() } else { text }
+}
+
+fn hit_table(first_heading: &str, hits: &[Tone]) -> String {
     let row = |(index, hit): (usize, &Tone)| {
         [
             (index + 1).to_string(),
@@ -231,8 +246,16 @@ fn hit_table(hits: &[Tone]) -> String {
             if hit.is_injected { "injected" } else { "" }.to_owned(),
         ]
     };
-    let headings =
-        [">hit", ">frequency, Hz", ">drift, Hz/s", ">width, Hz", ">C/N0, Hz", ">false alarms", ">on for", ""];
+    let headings = [
+        first_heading,
+        ">frequency, Hz",
+        ">drift, Hz/s",
+        ">width, Hz",
+        ">C/N0, Hz",
+        ">false alarms",
+        ">on for",
+        "",
+    ];
     let rest = (hits.len() > LISTED).then(|| format!("--json lists the other {}.\n", hits.len() - LISTED));
     format!(
         "\n{}{}",
