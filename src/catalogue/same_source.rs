@@ -28,7 +28,13 @@ impl Seen<'_> {
         let hit = self.hit;
         let times_s @ [from_s, to_s] = hit.found_s();
         let frequencies_hz = match hit.tone() {
-            Some(tone) => widened(tone.track.swept(from_s..to_s), tangent(tone, from_s).longest_reach_hz()),
+            Some(tone) => {
+                let furthest_hz = tone.sidebands.iter().map(|line| line.offset_hz.abs()).fold(0.0, f64::max);
+                widened(
+                    tone.track.swept(from_s..to_s),
+                    furthest_hz + tangent(tone, from_s).longest_reach_hz(),
+                )
+            }
             None => widened(hit.track.swept(times_s), 2.0 * hit.bin_hz),
         };
         [frequencies_hz, times_s, [class(hit); 2]]
@@ -52,7 +58,7 @@ impl Seen<'_> {
     pub fn is_view_of(self, strong: Self) -> bool {
         let Some(([own_hz, rate_hz], [other_hz, _])) = strong.search.subband_hz.zip(self.search.subband_hz)
         else {
-            return tangents(strong.hit, self.hit).is_some_and(|[a, b]| a.is_same_tone(&b));
+            return strong.hit.tone().zip(self.hit.tone()).is_some_and(|(a, b)| is_same_tone(a, b));
         };
         let is_neighbour = strong.search.name != self.search.name
             && (own_hz - other_hz).abs() <= NEIGHBOURS_WIDTHS * rate_hz;
@@ -67,9 +73,10 @@ impl Seen<'_> {
 
     /// Whether two hits are the same tone, and are as close as two fits to one stretch of time would be.
     pub fn is_close_to(self, other: Self) -> bool {
-        let Some([a, b]) = tangents(self.hit, other.hit) else { return false };
+        let Some((own, others)) = self.hit.tone().zip(other.hit.tone()) else { return false };
+        let [a, b] = tangents([own, others]);
         let apart_hz = (a.track.frequency - b.track.frequency).abs();
-        apart_hz <= a.reach_hz() + b.reach_hz() && a.is_same_tone(&b)
+        apart_hz <= a.reach_hz() + b.reach_hz() && is_same_tone(own, others)
     }
 
     /// How far above it the source may be, if it is an alias.
@@ -110,12 +117,16 @@ fn class(hit: &Hit) -> f64 {
     }
 }
 
+fn is_same_tone(a: &Tone, b: &Tone) -> bool {
+    let [first, second] = tangents([a, b]);
+    a.antenna == b.antenna && first.is_same_tone(&second)
+}
+
 /// The lines that touch two tones' tracks in the middle of their common time, or of the gap between them.
-fn tangents(a: &Hit, b: &Hit) -> Option<[SeenLine; 2]> {
-    let tones = [a.tone()?, b.tone()?];
+fn tangents(tones: [&Tone; 2]) -> [SeenLine; 2] {
     let [first_s, second_s] = tones.map(|tone| tone.track.span());
     let time_s = first_s.start.max(second_s.start).midpoint(first_s.end.min(second_s.end));
-    Some(tones.map(|tone| tangent(tone, time_s)))
+    tones.map(|tone| tangent(tone, time_s))
 }
 
 fn tangent(tone: &Tone, time_s: f64) -> SeenLine {

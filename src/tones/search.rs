@@ -147,8 +147,10 @@ impl ToneSearch {
             integration_s: self.integration_s(),
             faintest_cn0_hz: self.faintest_cn0_hz(),
         };
-        let tones = injection::tones_for(requests, &scope);
-        self.plan.options.injections = tones.map_err(|error| error.in_file(&recording.files[0]))?;
+        let tones =
+            injection::tones_for(requests, &scope).map_err(|error| error.in_file(&recording.files[0]))?;
+        self.plan.warnings.extend(injection::density_warning(&tones, &scope));
+        self.plan.options.injections = tones;
         Ok(())
     }
 

@@ -9,22 +9,23 @@ pub const HELP: &str = "\
 Add tones to the samples as they are read, and say which come back; may be given many times
 
 tone is one tone:
-  offset  Hz above the recording's centre, at the first sample [default: spread over the band]
+  offset  Hz above the centre, at the first sample [default: spread over the band]
   drift   Hz/s, at the first sample
   bend    how fast the drift changes, in Hz/s²
   width   of the line, in Hz
-  cn0     its power over that of the noise in 1 Hz [default: twice the faintest that would be found]
+  cn0     its power over that of the noise in 1 Hz [default: twice the limit]
 
 tones is a random population, which gives the share that comes back at each strength. A range is LOW..HIGH, or one number:
   count   up to 1000 [default: 140, or fewer in a narrow band]
-  cn0     a range [default: from half to twice the faintest that would be found]
+  cn0     a range [default: from half to twice the limit]
   steps   how many strengths that range has [default: 7]
   drift   a range [default: all that are searched]
   bend    a range
   width   a range
   seed    another one gives other tones
 
-For example: --inject tone:offset=-12000,drift=0.3,cn0=0.5 --inject tones:count=200,cn0=0.2..2,drift=-1..1,width=0..2";
+For example: --inject tone:offset=-12000,drift=0.3,cn0=0.5
+         or: --inject tones:count=200,cn0=0.2..2,drift=-1..1,width=0..2";
 
 /// Each tone costs a pass over its subband's samples, and is compared with every other tone and every hit.
 const MAX_COUNT: usize = 1000;

@@ -9,6 +9,7 @@ mod scope;
 mod tone;
 
 pub(crate) use population::PopulationRequest;
+pub(super) use population::density_warning;
 pub(crate) use recovery::{Recovery, Share};
 pub(super) use request::tones_for;
 pub(crate) use request::{InjectionRequest, ToneRequest};

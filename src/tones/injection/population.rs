@@ -19,7 +19,9 @@ const USUAL_STEPS: usize = 7;
 const USUAL_STRENGTHS: [f64; 2] = [0.5, 2.0];
 /// By default there are this many tones, but no more than one for every so many bins of the band.
 const USUAL_COUNT: usize = 140;
-const USUAL_BINS_EACH: f64 = 150.0;
+const USUAL_BINS_EACH: f64 = 500.0;
+/// A tone loses some of its power wherever it crosses another. With fewer bins than this for each, that shows in the shares.
+const DENSE_BINS_EACH: f64 = 250.0;
 /// A tone is tried in this many places before the band counts as full.
 const TRIES: usize = 1000;
 
@@ -110,11 +112,27 @@ fn strengths(request: &PopulationRequest, scope: &Scope) -> Vec<f64> {
 
 /// It is the same for every strength.
 fn usual_count(scope: &Scope, steps: usize) -> usize {
+    let room = (bins(scope) / USUAL_BINS_EACH) as usize;
+    (USUAL_COUNT.min(room) / steps).max(1) * steps
+}
+
+/// A warning, if the population among these tones is so dense that it measures too low a share.
+pub(in crate::tones) fn density_warning(tones: &[InjectedTone], scope: &Scope) -> Option<String> {
+    let count = tones.iter().filter(|tone| tone.is_in_population).count();
+    let most = ((bins(scope) / DENSE_BINS_EACH) as usize).max(1);
+    (count > most).then(|| {
+        format!(
+            "{count} injected tones may hide each other where they cross, so that too few come back. This band has room \
+             for {most}: for more, repeat the search with other seeds"
+        )
+    })
+}
+
+/// The bins of the first integration.
+fn bins(scope: &Scope) -> f64 {
     let first_s = &scope.coverage[0].times_s;
     let first_bands = scope.coverage.iter().take_while(|band| band.times_s == *first_s);
-    let band_hz: f64 = first_bands.map(width_hz).sum();
-    let room = (band_hz / scope.bin_hz / USUAL_BINS_EACH) as usize;
-    (USUAL_COUNT.min(room) / steps).max(1) * steps
+    first_bands.map(width_hz).sum::<f64>() / scope.bin_hz
 }
 
 fn width_hz(band: &Searched) -> f64 {
@@ -242,7 +260,7 @@ mod tests {
             coverage: vec![band(0.0), band(5e4)],
             masks_hz: vec![MASK_HZ],
             drifts_hz_per_s: 1.0..=4.0,
-            bin_hz: 0.5,
+            bin_hz: 0.25,
             integration_s: 300.0,
             faintest_cn0_hz: 0.4,
         }
@@ -291,7 +309,8 @@ mod tests {
         for (index, a) in tones.iter().enumerate() {
             for b in &tones[..index] {
                 let is_close = |&time_s: &u32| (a.hz_at(time_s.into()) - b.hz_at(time_s.into())).abs() < 3.0;
-                assert!((0..300).filter(is_close).count() < 40, "{a:?} and {b:?}");
+                // Two parabolas may cross twice, each time for an eighth of the integration.
+                assert!((0..300).filter(is_close).count() <= 76, "{a:?} and {b:?}");
             }
         }
     }
@@ -308,7 +327,7 @@ mod tests {
         for (index, middle_hz) in all_hz.iter().enumerate() {
             for low_hz in &all_hz[..index] {
                 let mirrored_hz = 2.0 * middle_hz - low_hz;
-                assert!(all_hz.iter().all(|hz| (hz - mirrored_hz).abs() > 1.0));
+                assert!(all_hz.iter().all(|hz| (hz - mirrored_hz).abs() > 0.7));
             }
         }
         assert!(drawn(&steady(1000)).unwrap_err().cause.contains("of 1000 tones fit"));

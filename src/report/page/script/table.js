@@ -38,11 +38,11 @@ const COLUMNS = [
   { heading: "width (Hz)", value: (hit) => hit.widthHz, format: fixed(3) },
   { heading: "period or delay (s)", value: (hit) => hit.seconds, format: fixed(4) },
   { heading: "detections", value: (hit) => hit.detections, format: String, isHighestFirst: true },
-  { heading: "notes", value: (hit) => hit.notes },
   { heading: "candidate", value: (hit) => hit.candidate, format: String },
   { heading: "off target", value: offTarget },
   { heading: "target", value: (hit) => hit.target },
   { heading: "scan", value: (hit) => hit.scan },
+  { heading: "notes", value: (hit) => hit.notes },
 ];
 
 export class Table {
