@@ -211,3 +211,38 @@ fn what_outlasts_a_fixed_antennas_beam_is_off_target() {
     assert_eq!([1000.0, -2000.0].map(answer), [true, false], "{found:?}");
     assert!(found.iter().all(|row| (number(&row["decl_degrees"]) + 1.57).abs() < 0.2));
 }
+
+#[test]
+fn a_scan_off_target_could_have_seen_a_hit_only_if_its_limit_at_that_frequency_allows() {
+    let folder = Folder::with(&[]);
+    let on = record(&folder, "on", 0, 10.0, &[tone(1000.0, 0.5, 0, 8.0), tone(-3000.0, 0.7, 0, 8.0)]);
+    let off = record(&folder, "off", 1, 15.0, &[]);
+    folder.run(&format!("tones {on} -o on.db --false-alarms 1e-4")).exits(0);
+    folder.run(&format!("tones {off} -o off.db --false-alarms 1e-4")).exits(0);
+    folder.query("off.db", "DELETE FROM limits");
+    folder.query(
+        "off.db",
+        "INSERT INTO limits VALUES (1, 1419.995e6, 1420e6, 0, 26, 2), (1, 1420e6, 1420.005e6, 0, 26, 30)",
+    );
+    let found = rows(&folder, "on.db off.db");
+    let answer =
+        |offset_hz: f64| found.iter().find(|row| is_near(row, offset_hz, 2.0)).unwrap()["off_target"].clone();
+    assert_eq!([-3000.0, 1000.0].map(answer), [json!(false), Value::Null]);
+}
+
+#[test]
+fn candidates_whose_false_alarms_are_too_few_for_a_float_are_still_ranked_by_them() {
+    let folder = Folder::with(&[]);
+    let on = record(&folder, "on", 0, 10.0, &[tone(1000.0, 0.5, 0, 90.0), tone(-3000.0, 0.7, 0, 30.0)]);
+    folder.run(&format!("tones {on} -o sky.db --false-alarms 1e-4")).exits(0);
+    folder.query(
+        "sky.db",
+        "UPDATE signals SET false_alarms = 0, log10_false_alarms = iif(freq_hz < 1420e6, -5000, -4000)",
+    );
+    let found = rows(&folder, "sky.db --candidates");
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|row| number(&row["log10_false_alarms"]))),
+        [-5000.0, -4000.0]
+    );
+    assert!(found[0]["hit"] == 2 && found[0]["false_alarms"] == 0.0, "{found:?}");
+}

@@ -324,3 +324,117 @@ fn the_documented_queries_run_and_the_document_names_every_column() {
     let names = columns.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap());
     assert_eq!(Vec::from_iter(names.filter(|name| !text.contains(&format!("`{name}`")))), [""; 0]);
 }
+
+#[test]
+fn a_tones_track_and_lines_and_a_searchs_zones_survive_collecting_and_reach_the_report() {
+    const ANTENNA: &str = "=1+1 <b>";
+    let folder = Folder::with(&[]);
+    folder.run("synth -o x.wav --seconds 10 --inject tone:offset=1000,cn0=50").exits(0);
+    folder.run("tones x.wav -o sky.db --false-alarms 1e-4").exits(0);
+    let knots_hz = json!([1_420_001_000.0, 1_420_001_010.0, 1_420_001_070.0]);
+    let sidebands = json!([{ "offset_hz": -40.0, "cn0_hz": 2.5 }, { "offset_hz": 40.0, "cn0_hz": 3.5 }]);
+    let facts = format!(
+        "track_from_s = 0, track_to_s = 10, knots_hz = '{knots_hz}', sidebands = '{sidebands}', antenna = '{ANTENNA}',
+        cn0_by_polarisation_hz = '[90, 10]', false_alarms = 0, log10_false_alarms = -4000"
+    );
+    folder.query("sky.db", &format!("UPDATE signals SET {facts}"));
+    folder.query("sky.db", "INSERT INTO zones VALUES (1, 'crowded', 1420.005e6, 1420.006e6, 0, 10, 7000)");
+    folder.query("sky.db", "INSERT INTO limits VALUES (1, 1420.02e6, 1420.03e6, 0, 10, NULL)");
+    folder.run("collect sky.db -o copy.db").exits(0);
+    for table in ["zones", "limits"] {
+        let query = format!("SELECT * FROM {table}");
+        assert_eq!(folder.query("copy.db", &query), folder.query("sky.db", &query));
+    }
+
+    let row = folder.run("report copy.db --json").exits(0).json()[0].take();
+    let expected = json!({
+        "knots_hz": knots_hz, "sidebands": sidebands, "antenna": ANTENNA, "cn0_by_polarisation_hz": [90.0, 10.0],
+        "log10_false_alarms": -4000.0, "detection_freq_hz": knots_hz[0], "end_freq_hz": knots_hz[2],
+        "bend_hz_per_s2": 2.0, "start_chirp_hz_per_s": -3.0, "end_chirp_hz_per_s": 17.0,
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(&row[key], value, "{key}");
+    }
+    let text = folder.run("report copy.db --format csv").exits(0).stdout;
+    let cells: HashMap<String, String> =
+        csv::Reader::from_reader(text.as_bytes()).deserialize().next().unwrap().unwrap();
+    assert_eq!(HashSet::<&String>::from_iter(cells.keys()), row.as_object().unwrap().keys().collect());
+    assert_eq!(serde_json::from_str::<Value>(&cells["sidebands"]).unwrap(), sidebands);
+    assert_eq!(cells["antenna"], format!("'{ANTENNA}"));
+
+    folder.run("report copy.db").exits(0);
+    let page = folder.read("report.html");
+    let said = [
+        "bends by 2.0 Hz/s²",
+        "at −40.0, 40.0 Hz",
+        "1e-4000",
+        "a crowd of signals",
+        "was not searched",
+        "=1+1 &lt;b&gt;",
+    ];
+    assert_eq!(Vec::from_iter(said.into_iter().filter(|text| !page.contains(text))), [""; 0]);
+    assert!(!page.contains(ANTENNA));
+}
+
+#[test]
+fn a_damaged_track_or_map_makes_no_panic() {
+    let folder = Folder::with(&[]);
+    folder.run("synth -o x.wav --seconds 10 --inject tone:offset=1000,cn0=50").exits(0);
+    folder.run("tones x.wav -o sky.db --false-alarms 1e-4 --mask 1420.01M-1420.011M").exits(0);
+    for (change, status) in [
+        ("signals SET knots_hz = '[1]'", 0),
+        ("signals SET track_to_s = track_from_s", 0),
+        ("signals SET knots_hz = NULL, from_s = NULL, to_s = NULL", 0),
+        ("signals SET knots_hz = '[1e308, -1e308, 1e308]'", 0),
+        ("signals SET knots_hz = 'none'", 2),
+        ("limits SET high_hz = low_hz", 0),
+        ("limits SET high_hz = 0, end_s = 9e999", 0),
+    ] {
+        fs::copy(folder.path("sky.db"), folder.path("damaged.db")).unwrap();
+        folder.query("damaged.db", &format!("UPDATE {change}"));
+        assert_eq!(folder.run("report damaged.db").status, status, "{change}");
+    }
+}
+
+/// A GUPPI file of two channels of 8 kHz, each of which holds these signals. They meet at 1420 MHz.
+fn write_two_channels(folder: &Folder, name: &str, signals: [&str; 2]) {
+    let mut samples = Vec::new();
+    for (seed, own) in signals.iter().enumerate() {
+        folder.run(&format!("synth -o channel.cs8 --rate 8k --seconds 15.5 --seed {seed} {own}")).exits(0);
+        samples.extend(fs::read(folder.path("channel.cs8")).unwrap());
+    }
+    let size = format!("BLOCSIZE= {}", samples.len());
+    let cards = [
+        "OBSFREQ = 1420",
+        "OBSBW   = 0.016",
+        "OBSNCHAN= 2",
+        "NPOL    = 1",
+        "NBITS   = 8",
+        "TBIN    = 0.000125",
+        &size,
+        "END",
+    ];
+    let header = String::from_iter(cards.map(|card| format!("{card:80}")));
+    folder.write(name, [header.as_bytes(), &samples].concat());
+}
+
+#[test]
+fn a_surveys_hit_and_its_alias_in_the_next_channel_are_one_source() {
+    let folder = Folder::with(&[]);
+    let lower = "--inject tone:offset=-3200,drift=0.2,cn0=20 --inject tone:offset=1000,cn0=20";
+    let upper = "--inject tone:offset=-3200,drift=0.2,cn0=200 --inject tone:offset=1050,cn0=100";
+    write_two_channels(&folder, "x.raw", [lower, upper]);
+    folder.run("split x.raw -o workunits --subbands 4").exits(0);
+    folder.run("run workunits -o results --survey --chirp-limits 0.3,0.3").exits(0);
+    // One at a time, as an assimilator adds them.
+    for file in folder.path("results").read_dir().unwrap().map(|file| file.unwrap().path()) {
+        if file.extension().unwrap() == "result" {
+            folder.run(&format!("collect {} -o sky.db", file.display())).exits(0);
+        }
+    }
+    let stored =
+        folder.query("sky.db", "SELECT round(freq_hz - 1420e6) FROM sources WHERE strength > 2 ORDER BY 1");
+    assert_eq!(stored, json!([[-3000.0], [800.0], [5050.0]]));
+    let hits = folder.run("report results --json --min-strength 2").exits(0).json();
+    assert_eq!(hits.as_array().unwrap().len(), 3, "{hits}");
+}

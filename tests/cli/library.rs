@@ -3,8 +3,9 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use multibeam::{
-    Catalogue, CollectOptions, Error, Filter, HitKind, Observations, RankOptions, Ranking, ReadOptions,
-    Report, ReportFormat, ReportOptions, SearchResult,
+    Backend, Catalogue, CollectOptions, Error, Filter, FluxScale, Hints, HitKind, Observations, Options,
+    RankOptions, Ranking, ReadOptions, Recording, Report, ReportFormat, ReportOptions, SearchResult,
+    Searcher, ToneOptions,
 };
 use serde_json::json;
 
@@ -86,6 +87,26 @@ fn bad_inputs_and_a_cancel_come_back_as_errors() {
     }
     let saved = report.save(folder.path("demo.wu"), ReportFormat::Csv, &options, |_| Continue(()));
     assert!(matches!(saved, Err(Error::Invalid { .. })));
+}
+
+#[test]
+fn a_flux_scale_goes_from_a_tone_searchs_options_to_its_hits_rows() {
+    let recording = Recording::open(in_repository("tests/stored/3/scan.wav"), &Hints::default()).unwrap();
+    let mut tone_options = ToneOptions::default();
+    tone_options.flux_scale = Some(FluxScale::new(-1.0, None));
+    assert!(matches!(recording.tones(&tone_options), Err(Error::Invalid { .. })));
+
+    let scale = FluxScale::new(10.0, Some(1e17));
+    tone_options.flux_scale = Some(scale);
+    let search = recording.tones(&tone_options).unwrap();
+    let mut options = Options::default();
+    options.backend = Backend::Cpu;
+    let mut catalogue = Catalogue::in_memory().unwrap();
+    let found = catalogue.find_tones(&Searcher::new(&options).unwrap(), &search, |_| Continue(())).unwrap();
+    let row = &catalogue.ranking().unwrap().hits(&Filter::default()).unwrap()[0];
+    assert_eq!(row.flux_w_per_m2, Some(found.hits[0].cn0_hz * 10.0 * 1e-26));
+    assert_eq!(row.eirp_w, scale.eirp_w(found.hits[0].cn0_hz));
+    assert_eq!(row.knots_hz.as_deref(), Some(found.hits[0].track.knots()));
 }
 
 #[test]

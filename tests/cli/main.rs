@@ -41,6 +41,7 @@ mod stored;
 mod support;
 mod survey;
 mod synth;
+mod tone_limits;
 mod tones;
 mod tutorial;
 mod validate;

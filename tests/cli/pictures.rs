@@ -1,9 +1,12 @@
 //! The pictures on a report's page show what their rows say.
 
+use std::f64::consts::TAU;
 use std::path::Path;
 
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{RngCore, SeedableRng};
 use regex_lite::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Folder, Ran, corpus, in_repository, number, skip};
 
@@ -78,4 +81,43 @@ fn each_picture_has_its_rows_peak_and_its_rings_on_the_bursts() {
     assert!(check(&in_repository("workunits")) > 4);
     let Some(corpus) = corpus() else { return skip("MULTIBEAM_CORPUS is not set") };
     assert!(["edge", "short", "full"].map(|name| check(&corpus.join(name))).iter().sum::<usize>() > 500);
+}
+
+/// The points in the upper half of the profile of a page's first tone. Each is in pixels right of the track.
+fn profile_top(folder: &Folder) -> Vec<f64> {
+    folder.run("report sky.db").exits(0);
+    let page = folder.read("report.html");
+    let profile = line("data", page.split("<section id").nth(1).unwrap());
+    profile.iter().filter(|point| point[1] < 95.0).map(|point| point[0] - 140.0).collect()
+}
+
+#[test]
+fn a_tones_waterfall_follows_its_track() {
+    let folder = Folder::with(&[]);
+    // The tone's drift goes from −0.3 to 0.3 Hz/s.
+    let hz_at = |time_s: f64| 1000.0 + 0.005 * (time_s - 30.0).powi(2);
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut turns = 0.0;
+    let mut bytes = Vec::new();
+    for index in 0..8000 * 60 {
+        turns += hz_at(f64::from(index) / 8000.0) / 8000.0;
+        for part in [(TAU * turns).cos(), (TAU * turns).sin()] {
+            let noise = f64::from(random.next_u32() % 101) - 50.0;
+            bytes.push((noise + 5.0 * part).round() as i8 as u8);
+        }
+    }
+    folder.write("x.cs8", bytes);
+    folder.run("tones x.cs8 --rate 8k --center 1420M -o sky.db --false-alarms 1e-4").exits(0);
+
+    let top_along = |times_s: &[f64]| {
+        let knots_hz = json!(Vec::from_iter(times_s.iter().map(|&time_s| 1420e6 + hz_at(time_s))));
+        let track = format!("track_from_s = 0, track_to_s = 60, knots_hz = '{knots_hz}'");
+        folder.query("sky.db", &format!("UPDATE signals SET {track}"));
+        profile_top(&folder)
+    };
+    let is_on_track = |top: &[f64]| !top.is_empty() && top.iter().all(|pixels| pixels.abs() < 10.0);
+    let straight = top_along(&[0.0, 60.0]);
+    let bent = top_along(&[0.0, 30.0, 60.0]);
+    assert!(is_on_track(&bent) && !is_on_track(&straight), "{bent:?} and {straight:?}");
+    assert!(folder.read("report.html").contains("Its track, and dashed its best straight line."));
 }

@@ -175,6 +175,25 @@ fn a_column_that_a_project_added_to_the_first_releases_tables_is_kept() {
 }
 
 #[test]
+fn version_2_gets_the_tables_of_a_new_catalogue_with_straight_tracks_and_a_map() {
+    let folder = copy_of(&in_repository("tests/stored/3"));
+    let bands = sorted_rows(&folder, "sky.db", "SELECT * FROM bands");
+    folder.run("collect search.result -o sky.db").exits(0);
+    folder.run("collect search.result -o new.db").exits(0);
+    let columns = "SELECT made.type, made.name, own.* FROM sqlite_master made LEFT JOIN pragma_table_info(made.name) own";
+    assert_eq!(sorted_rows(&folder, "sky.db", columns), sorted_rows(&folder, "new.db", columns));
+
+    assert_eq!(sorted_rows(&folder, "sky.db", "SELECT * FROM bands"), bands);
+    let limits = "SELECT DISTINCT limits.faintest_cn0_hz = searches.faintest_cn0_hz FROM limits JOIN searches ON id = search_id";
+    assert_eq!(folder.query("sky.db", limits), json!([[1]]));
+    let tone = "
+        SELECT track_from_s = from_s AND track_to_s = to_s, json_array_length(knots_hz),
+            abs(json_extract(knots_hz, '$[1]') - freq_hz - chirp_hz_per_s * to_s) < 1e-5, log10_false_alarms < -4, freq_error_hz
+        FROM sources WHERE kind = 'tone'";
+    assert_eq!(folder.query("sky.db", tone), json!([[1, 2, 1, 1, null]]));
+}
+
+#[test]
 fn a_stored_catalogue_gives_its_rows_and_knows_its_searches_again() {
     for release in ["tests/stored/3", "tests/stored/5"] {
         assert_holds_the_stored_searches(&in_repository(release).join("sky.db"));

@@ -28,8 +28,9 @@ before(async () => {
     run(`synth -o x.wav --seconds 20 --seed ${minute} --inject tone:offset=3000,cn0=90${source}`);
     renameSync(join(folder, "x.wav"), join(folder, `${name}.wav`));
     const target = minute === 0 ? `</script>${NASTY}` : name;
+    const more = minute === 0 ? "" : " --sefd 10 --mask 1420.01M-1420.012M --inject tone:offset=-9000,cn0=10";
     run(
-      `tones -o sky.db --false-alarms 1e-4 --start 2024-05-01T12:0${minute}:00Z`,
+      `tones -o sky.db --false-alarms 1e-4 --start 2024-05-01T12:0${minute}:00Z${more}`,
       `${name}.wav`,
       "--target",
       target,
@@ -191,7 +192,7 @@ pageTest("the keyboard reaches the table at once, and its focus is never hidden"
   }
   await page.keyboard.up("Shift");
   await press("Enter");
-  assert.equal(await chosen(page), 7);
+  assert.equal(await chosen(page), 6);
 });
 
 for (const name of ["full", "sky"]) {
@@ -211,6 +212,12 @@ for (const name of ["full", "sky"]) {
   pageTest(`${name} can be read on a phone`, name, check, 390);
 }
 
+pageTest("the table notes an injected tone, and a mask shows in the limits", "sky", async (page) => {
+  assert.deepEqual((await texts(page, "#rows tbody td:last-child")).filter(Boolean), ["injected"]);
+  assert.match((await texts(page, "#limits ~ ul li"))[1], /^B: a C\/N0 of .* W\/m².* was not searched\.$/);
+  assert.ok(await page.$("#limits ~ .figures rect.unsearched"));
+});
+
 pageTest("it opens on the candidate, whose names stay text", "sky", async (page) => {
   assert.ok(
     await page.$eval("#candidate-1 .panel", (panel) => panel.getBoundingClientRect().bottom < innerHeight),
@@ -226,7 +233,7 @@ pageTest("it opens on the candidate, whose names stay text", "sky", async (page)
       (await Promise.all(images.map((image) => image.evaluate(decode)))).every((width) => width > 30),
   );
   await page.select("[name=target]", `</script>${NASTY}`);
-  assert.deepEqual(await texts(page, "#rows tbody td:last-child"), [NASTY, NASTY]);
+  assert.deepEqual(await texts(page, "#rows tbody td:nth-last-child(2)"), [NASTY, NASTY]);
   await page.select("[name=place]", "on");
   assert.deepEqual(await listed(page), [3]);
   assert.equal(await page.title(), "multibeam report");
