@@ -73,8 +73,14 @@ impl Bank {
         let mut input = Input::learn(reader, subbands, span, self.simd)?;
         let probes = probe_starts(span, purpose.most_probes);
         let buffers = [&mut self.ahead[..], &mut self.scratch[..]];
-        let mut shape =
-            NoiseShape::measure(&mut input, probes, purpose.ignores_sweeps, self.forward.as_ref(), buffers, check_cancel)?;
+        let mut shape = NoiseShape::measure(
+            &mut input,
+            probes,
+            purpose.ignores_sweeps,
+            self.forward.as_ref(),
+            buffers,
+            check_cancel,
+        )?;
         let has_offset = shape.offset != Complex32::ZERO;
         if !purpose.removes_offset {
             shape.count_offset_as_carrier();

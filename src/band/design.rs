@@ -19,7 +19,8 @@ pub(crate) struct Purpose {
 
 impl Purpose {
     /// Eight bits can hold no louder carrier, and the autocorrelation search would see the errors of fewer probes.
-    pub const WORKUNITS: Self = Self { loudest_carrier: 4.0, most_probes: u64::MAX, removes_offset: true, ignores_sweeps: false };
+    pub const WORKUNITS: Self =
+        Self { loudest_carrier: 4.0, most_probes: u64::MAX, removes_offset: true, ignores_sweeps: false };
 }
 
 /// How one span of one channel and polarisation is cleaned and filtered.

@@ -3,8 +3,6 @@
 use super::box_tree::{Bounds, around, widened};
 use super::hit::{Hit, HitKind};
 use super::search::Search;
-use crate::sky::{SeenLine, Track};
-use crate::tones::Tone;
 use crate::v8::footprint::{Footprint, Trace};
 use crate::v8::same_source::{SAME_RESOLUTION, in_neighbours, is_same_delay};
 
@@ -30,10 +28,7 @@ impl Seen<'_> {
         let frequencies_hz = match hit.tone() {
             Some(tone) => {
                 let furthest_hz = tone.sidebands.iter().map(|line| line.offset_hz.abs()).fold(0.0, f64::max);
-                widened(
-                    tone.track.swept(from_s..to_s),
-                    furthest_hz + tangent(tone, from_s).longest_reach_hz(),
-                )
+                widened(tone.track.swept(from_s..to_s), furthest_hz + tone.longest_reach_hz())
             }
             None => widened(hit.track.swept(times_s), 2.0 * hit.bin_hz),
         };
@@ -58,7 +53,7 @@ impl Seen<'_> {
     pub fn is_view_of(self, strong: Self) -> bool {
         let Some(([own_hz, rate_hz], [other_hz, _])) = strong.search.subband_hz.zip(self.search.subband_hz)
         else {
-            return strong.hit.tone().zip(self.hit.tone()).is_some_and(|(a, b)| is_same_tone(a, b));
+            return strong.hit.tone().zip(self.hit.tone()).is_some_and(|(a, b)| a.is_same_source(b));
         };
         let is_neighbour = strong.search.name != self.search.name
             && (own_hz - other_hz).abs() <= NEIGHBOURS_WIDTHS * rate_hz;
@@ -74,9 +69,10 @@ impl Seen<'_> {
     /// Whether two hits are the same tone, and are as close as two fits to one stretch of time would be.
     pub fn is_close_to(self, other: Self) -> bool {
         let Some((own, others)) = self.hit.tone().zip(other.hit.tone()) else { return false };
-        let [a, b] = tangents([own, others]);
-        let apart_hz = (a.track.frequency - b.track.frequency).abs();
-        apart_hz <= a.reach_hz() + b.reach_hz() && is_same_tone(own, others)
+        let [own_s, other_s] = [own, others].map(|tone| tone.track.span());
+        let time_s = own_s.start.max(other_s.start).midpoint(own_s.end.min(other_s.end));
+        let apart_hz = (own.track.at(time_s) - others.track.at(time_s)).abs();
+        apart_hz <= own.reach_hz() + others.reach_hz() && own.is_same_source(others)
     }
 
     /// How far above it the source may be, if it is an alias.
@@ -114,29 +110,6 @@ fn class(hit: &Hit) -> f64 {
     match hit.kind() {
         HitKind::Tone | HitKind::Autocorr => UNBINNED_CLASS,
         _ => hit.bin_hz.log2(),
-    }
-}
-
-fn is_same_tone(a: &Tone, b: &Tone) -> bool {
-    let [first, second] = tangents([a, b]);
-    a.antenna == b.antenna && first.is_same_tone(&second)
-}
-
-/// The lines that touch two tones' tracks in the middle of their common time, or of the gap between them.
-fn tangents(tones: [&Tone; 2]) -> [SeenLine; 2] {
-    let [first_s, second_s] = tones.map(|tone| tone.track.span());
-    let time_s = first_s.start.max(second_s.start).midpoint(first_s.end.min(second_s.end));
-    tones.map(|tone| tangent(tone, time_s))
-}
-
-fn tangent(tone: &Tone, time_s: f64) -> SeenLine {
-    let span_s = tone.track.span();
-    SeenLine {
-        track: Track::through(tone.track.at(time_s), time_s, tone.track.drift_at(time_s)),
-        width_hz: tone.width_hz,
-        bin_hz: tone.bin_hz,
-        times_s: [span_s.start, span_s.end],
-        duration_s: (tone.measured_s.end - tone.measured_s.start).min(tone.track.duration()),
     }
 }
 

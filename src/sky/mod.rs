@@ -4,11 +4,9 @@ mod antenna;
 pub(crate) mod astrometry;
 mod beam;
 mod curve;
-mod same_tone;
 mod track;
 
 pub use antenna::Antenna;
 pub(crate) use beam::{ASSUMED_START_JD, Beam};
 pub use curve::Curve;
-pub(crate) use same_tone::SeenLine;
 pub(crate) use track::{Bins, Hertz, Track};

@@ -38,12 +38,14 @@ impl Sources {
         let mut is_continued = vec![false; self.tones.len()];
         for tone in found {
             let near = index.near(&tone).into_iter().map(|place| &previous[place]);
-            let same = near.filter(|earlier| !is_continued[earlier.number] && earlier.tone.is_same_source(&tone));
+            let same =
+                near.filter(|earlier| !is_continued[earlier.number] && earlier.tone.is_same_source(&tone));
             let apart_hz = |earlier: &Numbered| {
                 let time_s = earlier.tone.track.span().end.midpoint(tone.track.span().start);
                 (earlier.tone.track.at(time_s) - tone.track.at(time_s)).abs()
             };
-            let source = same.min_by(|a, b| apart_hz(a).total_cmp(&apart_hz(b))).map(|earlier| earlier.number);
+            let source =
+                same.min_by(|a, b| apart_hz(a).total_cmp(&apart_hz(b))).map(|earlier| earlier.number);
             let number = match source {
                 Some(source) => {
                     extend(&mut self.tones[source], &tone);
@@ -94,7 +96,8 @@ impl Sources {
 /// which it was strongest.
 fn extend(source: &mut Tone, later: &Tone) {
     let times_s = source.times_s.start..later.times_s.end;
-    let (mut stronger, weaker) = if later.cn0_hz > source.cn0_hz { (later.clone(), &*source) } else { (source.clone(), later) };
+    let (mut stronger, weaker) =
+        if later.cn0_hz > source.cn0_hz { (later.clone(), &*source) } else { (source.clone(), later) };
     let offset_hz = stronger.offset_to(weaker).unwrap_or(0.0);
     let pieces = [&stronger.clone(), &weaker.on_line(-offset_hz)];
     join_tracks(&mut stronger, &pieces);

@@ -131,10 +131,14 @@ fn a_carrier_of_any_strength_is_one_hit_and_faint_tones_that_cross_it_survive() 
 }
 
 #[test]
-fn a_crowd_of_carriers_that_raises_the_noise_is_named() {
+fn a_crowd_of_carriers_that_the_bank_takes_for_noise_keeps_its_strength() {
     let crowd: Vec<Steady> = (0..12).map(|index| [1000.0 + 21.0 * f64::from(index), 0.0, 1e4]).collect();
-    let warnings = Sky::new(13, 12e3, 20.0).with_tones(&crowd).search(strict()).warnings.concat();
-    assert!(warnings.contains("raise the noise at 1000000"), "{warnings}");
+    let found = Sky::new(13, 12e3, 20.0).with_tones(&crowd).search(strict());
+    let [comb] = &found.hits[..] else { panic!("{:?}", found.hits) };
+    assert!(
+        comb.sidebands.len() == 11 && (comb.cn0_hz / 12e4 - 1.0).abs() < 0.3 && found.zones.is_empty(),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -157,11 +161,8 @@ fn a_radar_and_gaps_neither_hide_a_tone_nor_give_a_carrier_sidebands() {
     sky.samples[400_000..430_000].fill(Complex64::ZERO);
     let found = sky.search(strict());
     assert_hits(&found, &tones);
-    assert!(
-        ["blanked", "were lost"].iter().all(|text| found.warnings.concat().contains(text)),
-        "{:?}",
-        found.warnings
-    );
+    assert!(found.hits.iter().all(|hit| hit.sidebands.is_empty()), "{:?}", found.hits);
+    assert!(found.warnings.concat().contains("were lost"), "{:?}", found.warnings);
 }
 
 #[test]
@@ -207,7 +208,7 @@ fn spectra_too_short_for_the_fast_back_ends_are_searched_too() {
 
 /// Tones that are spread over the subbands of [`wide_sky`].
 fn spread_tones() -> Vec<Steady> {
-    (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 1.0, 10.0]).collect()
+    (0..12).map(|index| [f64::from(index) * 16e3 - 89_877.0, 0.3 * f64::from(index - 6), 10.0]).collect()
 }
 
 fn wide_sky() -> Sky {
@@ -245,6 +246,19 @@ fn threads_memory_and_shards_change_no_hit() {
     let mut shared: Vec<Tone> = (0..3).flat_map(shard).collect();
     shared.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
     assert_eq!(shared, whole.hits);
+}
+
+#[test]
+fn a_tone_on_the_edge_between_two_shards_is_in_one() {
+    for (seed, above_hz) in (20..).zip([0.0, 0.02, -0.02]) {
+        let sky = Sky::new(seed, 48e3, 20.0);
+        let options = |index| ToneOptions { shard: Some((index, 2)), ..strict() };
+        let edge_hz =
+            sky.recording().tones(&options(0)).unwrap().coverage()[0].frequencies_hz.end() - CENTER_HZ;
+        // It must drift, as the edge may be at the centre.
+        let sky = sky.with_tones(&[[edge_hz + above_hz - 10.0, 1.0, 12.0]]);
+        assert_eq!(sky.search(options(0)).hits.len() + sky.search(options(1)).hits.len(), 1);
+    }
 }
 
 /// How many spectra a search has screened, which tells how much of it was really run.

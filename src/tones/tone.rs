@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::time::SECONDS_PER_DAY;
-use crate::sky::{Curve, SeenLine, Track};
+use crate::sky::{Curve, Track};
 
 /// A tone that was found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,21 +83,6 @@ impl Tone {
     /// How far each of its lines is above its track. Its own comes first.
     pub(super) fn line_offsets_hz(&self) -> impl Iterator<Item = f64> {
         [0.0].into_iter().chain(self.sidebands.iter().map(|sideband| sideband.offset_hz))
-    }
-
-    /// Two fits of one tone are within the sum of their reaches.
-    pub(super) fn reach_hz(&self) -> f64 {
-        self.seen_line().reach_hz()
-    }
-
-    pub(super) fn seen_line(&self) -> SeenLine {
-        SeenLine {
-            track: self.line(),
-            width_hz: self.width_hz,
-            bin_hz: self.bin_hz,
-            times_s: [self.times_s.start, self.times_s.end],
-            duration_s: self.times_s.end - self.times_s.start,
-        }
     }
 
     /// Counts its times from this much later.

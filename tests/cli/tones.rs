@@ -146,7 +146,7 @@ fn an_interrupted_search_goes_on_from_where_it_was_unless_its_grid_was_another()
     let whole = folder.run(&search).exits(0).json();
     assert_eq!(offsets(&whole), [-80000.0, 90000.0]);
     begin_search(&folder);
-    let marked = format!("json_set(progress, '$.spans.0.sightings[0].tone.cn0_hz', {MARK})");
+    let marked = format!("json_set(progress, '$.integrations.0.sightings[0].tone.cn0_hz', {MARK})");
     folder.query("sky.db", &format!("UPDATE searches SET progress = {marked}"));
 
     let goes_on_after = |change: &str| {
@@ -167,13 +167,13 @@ fn an_interrupted_search_goes_on_from_where_it_was_unless_its_grid_was_another()
         has_gone_on
     };
     assert!(goes_on_after("progress = progress"));
-    assert!(!goes_on_after("progress = json_set(progress, '$.spans.0.planned.geometry.subbands.count', 64)"));
-    assert!(!goes_on_after("progress = json_set(progress, '$.spans.0.planned.geometry.grid.spectra', 4)"));
+    assert!(!goes_on_after(
+        "progress = json_set(progress, '$.integrations.0.planned.geometry.subbands.count', 64)"
+    ));
+    assert!(!goes_on_after(
+        "progress = json_set(progress, '$.integrations.0.planned.geometry.grid.spectra', 4)"
+    ));
     assert!(!goes_on_after("progress = 'damaged'"));
-    // This is how version 2 of the catalogue stored it.
-    let without_grid = "progress = json_remove(progress, '$.spans.0.planned')";
-    assert!(goes_on_after(without_grid));
-    assert!(!goes_on_after(&format!("{without_grid}, bin_width_hz = 2 * bin_width_hz")));
 }
 
 #[test]

@@ -24,7 +24,11 @@ fn false_alarms_are_as_many_as_stated() {
         let found = sky.search_with(STATED);
         let count = found.hits.len() as f64;
         assert!((STATED / 3.0..STATED * 2.0).contains(&count), "{name}: {count}");
-        assert!(found.hits.iter().all(|hit| hit.false_alarms > 1e-4) && found.zones.is_empty(), "{name}: {}", listed(&found));
+        assert!(
+            found.hits.iter().all(|hit| hit.false_alarms > 1e-4) && found.zones.is_empty(),
+            "{name}: {}",
+            listed(&found)
+        );
     }
 }
 
@@ -39,7 +43,8 @@ fn most_tones_at_the_stated_limit_come_back_and_few_at_half_of_it() {
         let at_limit = sky.scatter(TONES, 3.0, limit_hz);
         let at_half = sky.scatter(TONES, 3.0, limit_hz / 2.0);
         let hits = sky.search().hits;
-        let back = |tones: &[Straight]| tones.iter().filter(|tone| hits.iter().any(|hit| tone.is(hit))).count();
+        let back =
+            |tones: &[Straight]| tones.iter().filter(|tone| hits.iter().any(|hit| tone.is(hit))).count();
         let counts = [back(&at_limit), back(&at_half)];
         assert!(counts[0] >= TONES * 85 / 100 && counts[1] <= TONES / 2, "{name}: {counts:?}");
     }

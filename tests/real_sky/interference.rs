@@ -18,12 +18,28 @@ pub struct Transmitter {
 }
 
 /// Each adds its kind at about this frequency.
-pub const KINDS: [fn(&mut Sky, f64) -> Transmitter; 11] =
-    [steady, warming, wandering, far_satellite, near_satellite, modulated, keyed, comb, hump, twinkling, spacecraft];
+pub const KINDS: [fn(&mut Sky, f64) -> Transmitter; 11] = [
+    steady,
+    warming,
+    wandering,
+    far_satellite,
+    near_satellite,
+    modulated,
+    keyed,
+    comb,
+    hump,
+    twinkling,
+    spacecraft,
+];
 
 fn line(sky: &mut Sky, name: String, cn0_hz: f64, hz_at: impl Fn(f64) -> f64 + 'static) -> Transmitter {
     sky.add(&hz_at, |_| cn0_hz);
-    Transmitter { name: format!("{name}, C/N0 {cn0_hz:.0}"), hz_at: Rc::new(hz_at), reach_hz: 1.0, cn0_hz: Some(cn0_hz) }
+    Transmitter {
+        name: format!("{name}, C/N0 {cn0_hz:.0}"),
+        hz_at: Rc::new(hz_at),
+        reach_hz: 1.0,
+        cn0_hz: Some(cn0_hz),
+    }
 }
 
 fn steady(sky: &mut Sky, hz: f64) -> Transmitter {
@@ -36,7 +52,9 @@ fn warming(sky: &mut Sky, hz: f64) -> Transmitter {
     let cn0_hz = sky.random.scale(5.0, 2e4);
     let change_hz = sky.random.sign() * sky.random.scale(20.0, 200.0);
     let time_s = sky.random.scale(150.0, 1500.0);
-    line(sky, format!("warming by {change_hz:.0} Hz in {time_s:.0} s"), cn0_hz, move |now_s| hz + change_hz * (-now_s / time_s).exp())
+    line(sky, format!("warming by {change_hz:.0} Hz in {time_s:.0} s"), cn0_hz, move |now_s| {
+        hz + change_hz * (-now_s / time_s).exp()
+    })
 }
 
 fn wandering(sky: &mut Sky, hz: f64) -> Transmitter {
@@ -44,14 +62,18 @@ fn wandering(sky: &mut Sky, hz: f64) -> Transmitter {
     let reach_hz = sky.random.scale(2.0, 30.0);
     let time_s = sky.random.scale(25.0, 150.0);
     let meander = sky.random.meander(time_s);
-    line(sky, format!("wandering by {reach_hz:.0} Hz in {time_s:.0} s"), cn0_hz, move |now_s| hz + reach_hz * meander(now_s))
+    line(sky, format!("wandering by {reach_hz:.0} Hz in {time_s:.0} s"), cn0_hz, move |now_s| {
+        hz + reach_hz * meander(now_s)
+    })
 }
 
 fn far_satellite(sky: &mut Sky, hz: f64) -> Transmitter {
     let cn0_hz = sky.random.scale(4.0, 2e4);
     let drift = sky.random.sign() * sky.random.scale(0.1, 0.6);
     let bend = sky.random.sign() * sky.random.scale(3e-5, 1e-3);
-    line(sky, format!("far satellite bending by {bend:.5}"), cn0_hz, move |now_s| hz + (drift + bend * now_s / 2.0) * now_s)
+    line(sky, format!("far satellite bending by {bend:.5}"), cn0_hz, move |now_s| {
+        hz + (drift + bend * now_s / 2.0) * now_s
+    })
 }
 
 /// It sweeps over much of the band, and so over the others.
@@ -90,14 +112,24 @@ fn comb(sky: &mut Sky, hz: f64) -> Transmitter {
         sky.add(|now_s| hz + f64::from(tooth) * spacing_hz + meander(now_s), |_| cn0_hz);
     }
     let name = format!("comb at {spacing_hz:.1} Hz, C/N0 {cn0_hz:.0}");
-    Transmitter { name, hz_at: Rc::new(move |now_s| hz + meander(now_s)), reach_hz: 1.0, cn0_hz: Some(7.0 * cn0_hz) }
+    Transmitter {
+        name,
+        hz_at: Rc::new(move |now_s| hz + meander(now_s)),
+        reach_hz: 1.0,
+        cn0_hz: Some(7.0 * cn0_hz),
+    }
 }
 
 fn hump(sky: &mut Sky, hz: f64) -> Transmitter {
     let width_hz = sky.random.scale(100.0, 300.0);
     let height = sky.random.scale(1.5, 25.0);
     sky.add_hump(|_| hz, width_hz, height);
-    Transmitter { name: format!("hump of {height:.1}, {width_hz:.0} Hz wide"), hz_at: Rc::new(move |_| hz), reach_hz: width_hz, cn0_hz: None }
+    Transmitter {
+        name: format!("hump of {height:.1}, {width_hz:.0} Hz wide"),
+        hz_at: Rc::new(move |_| hz),
+        reach_hz: width_hz,
+        cn0_hz: None,
+    }
 }
 
 /// A tone whose strength scintillates.
@@ -105,8 +137,16 @@ fn twinkling(sky: &mut Sky, hz: f64) -> Transmitter {
     let cn0_hz = sky.random.scale(6.0, 60.0);
     let drift = sky.random.uniform(-0.6, 0.6);
     let [real, imaginary] = [(); 2].map(|()| sky.random.meander(10.0));
-    sky.add(|now_s| hz + drift * now_s, |now_s| cn0_hz * (real(now_s).powi(2) + imaginary(now_s).powi(2)) / 2.0);
-    Transmitter { name: format!("twinkling, C/N0 {cn0_hz:.0}"), hz_at: Rc::new(move |now_s| hz + drift * now_s), reach_hz: 1.0, cn0_hz: None }
+    sky.add(
+        |now_s| hz + drift * now_s,
+        |now_s| cn0_hz * (real(now_s).powi(2) + imaginary(now_s).powi(2)) / 2.0,
+    );
+    Transmitter {
+        name: format!("twinkling, C/N0 {cn0_hz:.0}"),
+        hz_at: Rc::new(move |now_s| hz + drift * now_s),
+        reach_hz: 1.0,
+        cn0_hz: None,
+    }
 }
 
 /// A carrier between two sidebands.
@@ -117,7 +157,9 @@ fn spacecraft(sky: &mut Sky, hz: f64) -> Transmitter {
     for side in [-1.0, 1.0] {
         sky.add(|now_s| hz + side * offset_hz + drift * now_s, |_| cn0_hz / 4.0);
     }
-    line(sky, format!("spacecraft with sidebands at {offset_hz:.0} Hz"), cn0_hz, move |now_s| hz + drift * now_s)
+    line(sky, format!("spacecraft with sidebands at {offset_hz:.0} Hz"), cn0_hz, move |now_s| {
+        hz + drift * now_s
+    })
 }
 
 /// Bursts that fill the band. They are made of the sky's own noise, so they must come first.

@@ -28,7 +28,8 @@ fn the_same_holds_in_many_more_skies() {
 }
 
 fn assert_skies_are_right(seeds: Range<u64>) {
-    let failures: Vec<String> = seeds.filter_map(|seed| faults_of(seed).map(|faults| format!("sky {seed}: {faults}"))).collect();
+    let failures: Vec<String> =
+        seeds.filter_map(|seed| faults_of(seed).map(|faults| format!("sky {seed}: {faults}"))).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
@@ -55,20 +56,24 @@ fn faults_of(seed: u64) -> Option<String> {
         faults.extend(fault_of_faint(tone, &own, &found));
     }
     for transmitter in &transmitters {
-        let own: Vec<&Tone> = hits.extract_if(.., |hit| follows(hit, &*transmitter.hz_at, transmitter.reach_hz)).collect();
+        let own: Vec<&Tone> =
+            hits.extract_if(.., |hit| follows(hit, &*transmitter.hz_at, transmitter.reach_hz)).collect();
         let own_zones = zones.extract_if(.., |zone| is_zone_of(zone, transmitter)).count();
         faults.extend(fault_of_transmitter(transmitter, &own, own_zones));
     }
     faults.extend(hits.iter().map(|hit| format!("the hit of C/N0 {:.1} is nothing's", hit.cn0_hz)));
     faults.extend(zones.iter().map(|zone| format!("the zone of C/N0 {:.0} is nothing's", zone.cn0_hz)));
-    let names = transmitters.iter().map(|transmitter| format!("{} from {:.0} Hz", transmitter.name, (transmitter.hz_at)(0.0)));
+    let names = transmitters
+        .iter()
+        .map(|transmitter| format!("{} from {:.0} Hz", transmitter.name, (transmitter.hz_at)(0.0)));
     let all: Vec<String> = names.chain(bursts).collect();
     (!faults.is_empty()).then(|| format!("{}\nin: {}{}", faults.join("; "), all.join("; "), listed(&found)))
 }
 
 fn fault_of_faint(tone: &Straight, own: &[&Tone], found: &FoundTones) -> Option<String> {
     // The map may say that a tone on this track could not have been found.
-    let depth: f64 = (0..100).map(|step| limit_at(found, tone.hz_at(SECONDS * f64::from(step) / 100.0)).recip()).sum();
+    let depth: f64 =
+        (0..100).map(|step| limit_at(found, tone.hz_at(SECONDS * f64::from(step) / 100.0)).recip()).sum();
     let over_limit = tone.cn0_hz * depth / 100.0;
     let [hit] = own else {
         return (!own.is_empty() || over_limit > 1.5).then(|| format!("{tone:.2?} is {} hits", own.len()));
@@ -76,9 +81,15 @@ fn fault_of_faint(tone: &Straight, own: &[&Tone], found: &FoundTones) -> Option<
     let freq_is_true = (hit.freq_hz - CENTER_HZ - tone.start_hz).abs() < 4.5 * hit.freq_error_hz;
     let drift_is_true = (hit.chirp_hz_per_s - tone.drift).abs() < 4.5 * hit.chirp_error_hz_per_s;
     let strength_is_true = (hit.cn0_hz / tone.cn0_hz).ln().abs() < 0.15 + 0.75 / over_limit;
-    let is_plain = hit.track.is_straight() && hit.sidebands.is_empty() && hit.duty > 0.6 && hit.width_hz < 1.0;
+    let is_plain =
+        hit.track.is_straight() && hit.sidebands.is_empty() && hit.duty > 0.6 && hit.width_hz < 1.0;
     let is_true = freq_is_true && drift_is_true && strength_is_true && is_plain;
-    (!is_true).then(|| format!("{tone:.3?} is misdescribed: {:.3?}", [hit.freq_hz - CENTER_HZ, hit.freq_error_hz, hit.cn0_hz]))
+    (!is_true).then(|| {
+        format!(
+            "{tone:.3?} is misdescribed: {:.3?}",
+            [hit.freq_hz - CENTER_HZ, hit.freq_error_hz, hit.cn0_hz]
+        )
+    })
 }
 
 fn is_zone_of(zone: &Zone, transmitter: &Transmitter) -> bool {
@@ -92,6 +103,8 @@ fn fault_of_transmitter(transmitter: &Transmitter, own: &[&Tone], zones: usize) 
         return Some(format!("{name} is {} hits and {zones} zones", own.len()));
     }
     let cn0_hz = transmitter.cn0_hz?;
-    let is_true = own.first().is_some_and(|hit| (hit.cn0_hz / cn0_hz).ln().abs() < 0.15 + 1.5 / cn0_hz && hit.duty > 0.7);
+    let is_true = own
+        .first()
+        .is_some_and(|hit| (hit.cn0_hz / cn0_hz).ln().abs() < 0.15 + 1.5 / cn0_hz && hit.duty > 0.7);
     (!is_true).then(|| format!("{name} is misdescribed"))
 }

@@ -49,8 +49,11 @@ impl Random {
 
     /// A smooth function of time with a root mean square of 1, which changes in about `seconds`.
     pub fn meander(&mut self, seconds: f64) -> impl Fn(f64) -> f64 + Clone + use<> {
-        let waves: [[f64; 2]; 4] = std::array::from_fn(|_| [self.uniform(0.3, 1.7) / seconds, self.uniform(0.0, TAU)]);
-        move |time_s| waves.iter().map(|[rate, phase]| (rate * time_s + phase).sin()).sum::<f64>() / 2f64.sqrt()
+        let waves: [[f64; 2]; 4] =
+            std::array::from_fn(|_| [self.uniform(0.3, 1.7) / seconds, self.uniform(0.0, TAU)]);
+        move |time_s| {
+            waves.iter().map(|[rate, phase]| (rate * time_s + phase).sin()).sum::<f64>() / 2f64.sqrt()
+        }
     }
 }
 
@@ -178,8 +181,12 @@ pub fn listed(found: &FoundTones) -> String {
         )
     });
     let zones = found.zones.iter().map(|zone| {
-        let [low_hz, high_hz] = [zone.frequencies_hz.start(), zone.frequencies_hz.end()].map(|hz| hz - CENTER_HZ);
-        format!("\n{:?} zone from {low_hz:.0} to {high_hz:.0} Hz, {:.0?} s, C/N0 {:.0}", zone.kind, zone.times_s, zone.cn0_hz)
+        let [low_hz, high_hz] =
+            [zone.frequencies_hz.start(), zone.frequencies_hz.end()].map(|hz| hz - CENTER_HZ);
+        format!(
+            "\n{:?} zone from {low_hz:.0} to {high_hz:.0} Hz, {:.0?} s, C/N0 {:.0}",
+            zone.kind, zone.times_s, zone.cn0_hz
+        )
     });
     hits.chain(zones).collect()
 }

@@ -37,7 +37,11 @@ fn a_sweep_through_many_subbands_is_one_hit_and_leaves_the_tones_that_it_crosses
         let found = sky.search();
         assert!(found.hits.len() == 2 && found.zones.is_empty(), "{}", listed(&found));
         assert!(follows(&found.hits[0], |time_s| sweep.hz_at(time_s), 2.0), "{}", listed(&found));
-        assert!(found.hits[0].track.span().start < 3.0 && found.hits[0].track.span().end > 37.0, "{}", listed(&found));
+        assert!(
+            found.hits[0].track.span().start < 3.0 && found.hits[0].track.span().end > 37.0,
+            "{}",
+            listed(&found)
+        );
         for (hit, tone) in found.hits.iter().zip([sweep, crossed]) {
             assert!((hit.cn0_hz / tone.cn0_hz - 1.0).abs() < 0.35 && hit.duty > 0.7, "{}", listed(&found));
         }
@@ -52,13 +56,15 @@ fn faint_tones_that_are_on_for_a_part_of_the_scan_are_found_and_timed() {
     let cn0_hz = 3.0 * sky.search().faintest_cn0_hz().unwrap();
     let mut tones = Vec::new();
     for index in 0..12 {
-        let tone = Straight { start_hz: 500.0 * f64::from(index - 6), drift: sky.random.uniform(-2.0, 2.0), cn0_hz };
+        let tone =
+            Straight { start_hz: 500.0 * f64::from(index - 6), drift: sky.random.uniform(-2.0, 2.0), cn0_hz };
         sky.add(|time_s| tone.hz_at(time_s), |time_s| if time_s < 60.0 { cn0_hz } else { 0.0 });
         tones.push(tone);
     }
     let found = sky.search();
     let is_timed = |hit: &&Tone| hit.duty < 0.6 && (35.0..100.0).contains(&hit.track.span().end);
-    let right = found.hits.iter().filter(is_timed).filter(|hit| tones.iter().any(|tone| tone.is(hit))).count();
+    let right =
+        found.hits.iter().filter(is_timed).filter(|hit| tones.iter().any(|tone| tone.is(hit))).count();
     assert!(right >= 9 && found.hits.len() <= tones.len(), "{}", listed(&found));
 }
 
@@ -68,7 +74,11 @@ fn the_last_second_of_a_recording_is_searched() {
         let mut sky = Sky::new(21, 2e3, seconds);
         sky.add(|_| 300.0, |time_s| if time_s > seconds - 1.0 { 3000.0 } else { 0.0 });
         let found = sky.search();
-        assert!((only_hit(&found).track.at(seconds - 0.5) - CENTER_HZ - 300.0).abs() < 1.0, "{}", listed(&found));
+        assert!(
+            (only_hit(&found).track.at(seconds - 0.5) - CENTER_HZ - 300.0).abs() < 1.0,
+            "{}",
+            listed(&found)
+        );
         assert!(found.searched[found.searched.len() - 1].times_s.end > seconds - 0.02);
     }
 }
@@ -79,14 +89,19 @@ fn errors_are_true() {
         let mut sky = Sky::new(seed, 20e3, 100.0);
         let tones = sky.scatter(40, 3.0, cn0_hz);
         let hits = sky.search().hits;
-        let pairs = Vec::from_iter(tones.iter().filter_map(|tone| Some((tone, hits.iter().find(|hit| tone.is(hit))?))));
+        let pairs = Vec::from_iter(
+            tones.iter().filter_map(|tone| Some((tone, hits.iter().find(|hit| tone.is(hit))?))),
+        );
         assert!(pairs.len() >= 36 && pairs.iter().filter(|(_, hit)| !hit.track.is_straight()).count() <= 1);
         let scatter = |miss: fn(&Straight, &Tone) -> f64| {
             (pairs.iter().map(|(tone, hit)| miss(tone, hit).powi(2)).sum::<f64>() / pairs.len() as f64).sqrt()
         };
         let of_frequency = scatter(|tone, hit| (hit.freq_hz - CENTER_HZ - tone.start_hz) / hit.freq_error_hz);
         let of_drift = scatter(|tone, hit| (hit.chirp_hz_per_s - tone.drift) / hit.chirp_error_hz_per_s);
-        assert!([of_frequency, of_drift].iter().all(|scatter| (0.5..1.5).contains(scatter)), "{cn0_hz}: {of_frequency}, {of_drift}");
+        assert!(
+            [of_frequency, of_drift].iter().all(|scatter| (0.5..1.5).contains(scatter)),
+            "{cn0_hz}: {of_frequency}, {of_drift}"
+        );
     }
 }
 
@@ -97,7 +112,10 @@ fn a_modulated_carrier_is_one_comb_that_does_not_drift() {
     let found = sky.search();
     let hit = only_hit(&found);
     assert!(follows(hit, |_| 3000.0, 8.0) && hit.chirp_hz_per_s.abs() < 0.01, "{hit:?}");
-    assert!((hit.comb_spacing_hz.unwrap() - 3.7).abs() < 0.01 && (hit.cn0_hz / 2500.0 - 1.0).abs() < 0.35, "{hit:?}");
+    assert!(
+        (hit.comb_spacing_hz.unwrap() - 3.7).abs() < 0.01 && (hit.cn0_hz / 2500.0 - 1.0).abs() < 0.35,
+        "{hit:?}"
+    );
 }
 
 #[test]
@@ -108,7 +126,11 @@ fn a_wide_line_has_its_width_and_its_whole_strength() {
         let found = sky.search();
         let hit = only_hit(&found);
         assert!(follows(hit, |time_s| -2000.0 + 1.5 * time_s, width_hz / 2.0), "{hit:?}");
-        assert!((0.6..1.7).contains(&(hit.width_hz / width_hz)) && (0.65..1.3).contains(&(hit.cn0_hz / (4.0 * width_hz))), "{hit:?}");
+        assert!(
+            (0.6..1.7).contains(&(hit.width_hz / width_hz))
+                && (0.65..1.3).contains(&(hit.cn0_hz / (4.0 * width_hz))),
+            "{hit:?}"
+        );
     }
 }
 
@@ -134,7 +156,11 @@ fn a_receivers_offset_is_a_zone_and_its_image_of_a_carrier_is_nothing() {
     sky.samples.iter_mut().for_each(|sample| *sample += sample.conj() * 0.02 + 0.7);
     let found = sky.search();
     let ([hit], [zone]) = (&found.hits[..], &found.zones[..]) else { panic!("{}", listed(&found)) };
-    assert!(tone.is(hit) && zone.kind == ZoneKind::Centre && (zone.cn0_hz / (0.49 * 12e3) - 1.0).abs() < 0.15, "{}", listed(&found));
+    assert!(
+        tone.is(hit) && zone.kind == ZoneKind::Centre && (zone.cn0_hz / (0.49 * 12e3) - 1.0).abs() < 0.15,
+        "{}",
+        listed(&found)
+    );
 }
 
 #[test]
@@ -157,5 +183,7 @@ fn hits_too_strong_for_a_float_are_still_ranked() {
     sky.add(|time_s| -2000.0 + time_s, |_| 1e3);
     let hits = sky.search().hits;
     assert_eq!([hits[0].false_alarms, hits[1].false_alarms], [0.0; 2]);
-    assert!(hits[0].log10_false_alarms < 5.0 * hits[1].log10_false_alarms && hits[1].log10_false_alarms < -1000.0);
+    assert!(
+        hits[0].log10_false_alarms < 5.0 * hits[1].log10_false_alarms && hits[1].log10_false_alarms < -1000.0
+    );
 }

@@ -31,7 +31,8 @@ impl Description {
         let own_bin = fit.curve.at(spectrum as f64 + 0.5);
         let is_free = |line: &Line| {
             let bin = own_bin + line.offset;
-            powers.response(bin) > 0.0 && obstacles.present.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
+            powers.response(bin) > 0.0
+                && obstacles.present.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
         };
         let lines: Vec<Line> = profile.lines().into_iter().filter(is_free).collect();
         let family = Family::among(&lines, measures.bin_error);
@@ -43,7 +44,8 @@ impl Description {
 
         let half = fit.width as f64 / 2.0;
         let [below, above] = profile.skirts();
-        let mut bands: Vec<Range<f64>> = sidebands.iter().map(|line| line.offset - half..line.offset + half).collect();
+        let mut bands: Vec<Range<f64>> =
+            sidebands.iter().map(|line| line.offset - half..line.offset + half).collect();
         bands.push(-half - below..half + above);
         bands.extend(breadth.iter().map(|breadth| breadth.bins.clone()));
         bands.sort_by(|a, b| a.start.total_cmp(&b.start));

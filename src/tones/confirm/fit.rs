@@ -234,7 +234,8 @@ impl<'a> Profiles<'a> {
         let better =
             |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
         let best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
-        let power = self.total_excess(best.shift, best.width) / (self.rows_within().count() * best.width) as f32;
+        let power =
+            self.total_excess(best.shift, best.width) / (self.rows_within().count() * best.width) as f32;
         if is_straight && power < SURELY_FOLLOWED { self.bent_if_better(best) } else { best }
     }
 

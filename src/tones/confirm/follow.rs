@@ -129,7 +129,13 @@ pub(super) fn follow(powers: &impl Powers, seed: Seed, is_clear: impl Fn(f64, f6
 /// Lowers the weights if the points scatter more than those say. Third differences tell, which no smooth curve has.
 fn with_jitter(mut points: Vec<Point>, width: f64) -> Vec<Point> {
     let squared_difference = |four: &[Point]| {
-        let factor = |own: &Point| four.iter().map(|other| own.time - other.time).filter(|&apart| apart != 0.0).product::<f64>().recip();
+        let factor = |own: &Point| {
+            four.iter()
+                .map(|other| own.time - other.time)
+                .filter(|&apart| apart != 0.0)
+                .product::<f64>()
+                .recip()
+        };
         let difference: f64 = four.iter().map(|point| factor(point) * point.frequency).sum();
         difference.powi(2) / four.iter().map(|point| factor(point).powi(2)).sum::<f64>()
     };

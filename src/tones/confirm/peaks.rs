@@ -45,7 +45,8 @@ pub(in crate::tones) fn peaks_in(powers: &impl Powers, shortening: usize) -> Vec
         near.map(|bin| powers.response(bin)).all(|response| response > LEAST_RESPONSE)
     };
     let spectra = (0..powers.grid().spectra).into_par_iter();
-    let peaks = spectra.flat_map_iter(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening));
+    let peaks =
+        spectra.flat_map_iter(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening));
     peaks.filter(is_believed).collect()
 }
 

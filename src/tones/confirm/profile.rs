@@ -109,7 +109,9 @@ impl Profile {
     pub fn noise_at(&self, offset: f64) -> f64 {
         let point = ((self.means.len() / 2) as f64 + offset * POINTS_PER_BIN as f64) as usize;
         let reach = (RUN_BINS + self.width) * POINTS_PER_BIN;
-        let noise = median(&mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec());
+        let noise = median(
+            &mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec(),
+        );
         let is_dip = noise < DIP && (1.0 - noise) * (self.terms as f32).sqrt() > MEDIAN_MARGIN;
         if is_dip { noise.into() } else { 1.0 }
     }
@@ -179,7 +181,8 @@ impl Profile {
         let best = if height(&wide) > height(&narrow) { wide } else { narrow };
         let bin_of = |edge: usize| (edge as f64 - 0.5 - middle as f64) / POINTS_PER_BIN as f64;
         let half = ((self.width / 2 + 1) * POINTS_PER_BIN).min(middle);
-        let line_height = (0..=half).map(|half| height(&(middle - half..middle + half + 1))).fold(0.0, f64::max);
+        let line_height =
+            (0..=half).map(|half| height(&(middle - half..middle + half + 1))).fold(0.0, f64::max);
         let per_variance = self.terms as f64 / (WINDOW_VARIANCE * POINTS_PER_BIN as f64);
         let gain = 0.5 * per_variance * (height(&best).max(0.0).powi(2) - line_height.powi(2));
         let power = excess(&best) / POINTS_PER_BIN as f64;

@@ -96,9 +96,11 @@ impl Shape {
     /// For each run of bins, by how much it must be turned down.
     fn forests(&self) -> Vec<f32> {
         let smooth = self.smooth_logs();
-        let residuals: Vec<f32> = self.mean_logs.iter().enumerate().map(|(bin, log)| log - smooth[bin / CELL_BINS]).collect();
+        let residuals: Vec<f32> =
+            self.mean_logs.iter().enumerate().map(|(bin, log)| log - smooth[bin / CELL_BINS]).collect();
         let of_noise = LOG_DEVIATION / (self.terms as f32).sqrt();
-        let extra: Vec<f32> = residuals.chunks(FOREST_BINS).map(|run| scatter(run) / of_noise - 1.0).collect();
+        let extra: Vec<f32> =
+            residuals.chunks(FOREST_BINS).map(|run| scatter(run) / of_noise - 1.0).collect();
         let least = FOREST_SCATTER * (FOREST_BINS as f32 / residuals.len() as f32).max(1.0).sqrt();
         let burial = |extra: &f32| (((1.0 + extra).powi(2) - 1.0).sqrt() / BURIED_SCATTER).max(1.0);
         only_runs_that_reach(&extra, least).iter().map(burial).collect()

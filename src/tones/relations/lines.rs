@@ -10,7 +10,7 @@ const DEVIATIONS: f64 = 3.5;
 const PARALLEL_BINS: f64 = 0.4;
 /// No line's frequency is taken to be surer than this share of a bin.
 const LEAST_ERROR_BINS: f64 = 0.06;
-/// A line is a carrier if it is this many times as strong as any of the others. Otherwise a comb is one signal as a whole.
+/// A line is a carrier if it is this many times as strong as any of the others.
 const CARRIER: f64 = 1.5;
 
 /// The tones come strongest first.
@@ -28,7 +28,8 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
         let place = by_frequency.partition_point(|&other| middle_hz(other) < middle_hz(rank));
         let near = by_frequency.iter().take(place + NEIGHBOURS + 1).skip(place.saturating_sub(NEIGHBOURS));
         let free = near.filter(|&&other| !is_taken[other]);
-        let parallel: Vec<(usize, Line)> = free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect();
+        let parallel: Vec<(usize, Line)> =
+            free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect();
         let mut source = tone.clone();
         if !parallel.is_empty() {
             let own = Line { offset: 0.0, power: 1.0, error: 0.0 };
@@ -44,13 +45,15 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
             for (&(other, _), own_lines) in parallel.iter().zip(ranges) {
                 // A tooth that two have both seen counts for one of them only.
                 let is_known = |line: &Line| {
-                    let is_there = |&member: &usize| (lines[member].offset - line.offset).abs() <= tone.bin_hz;
+                    let is_there =
+                        |&member: &usize| (lines[member].offset - line.offset).abs() <= tone.bin_hz;
                     family.members.iter().any(is_there)
                 };
                 let own_lines = &lines[own_lines];
                 if 2 * own_lines.iter().filter(|line| is_known(line)).count() > own_lines.len() {
                     is_taken[other] = true;
-                    let sideband = |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
+                    let sideband =
+                        |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
                     source.add_sidebands(&Vec::from_iter(own_lines.iter().map(sideband)));
                     source.comb_spacing_hz = family.spacing.or(source.comb_spacing_hz);
                 }
@@ -64,7 +67,11 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
 /// The sidebands of a tone whose own line is `own`.
 fn sidebands_as_lines(tone: &Tone, own: Line) -> impl Iterator<Item = Line> {
     let error = own.error.hypot(2.0 * LEAST_ERROR_BINS * tone.width_hz);
-    let line = move |sideband: &Sideband| Line { offset: own.offset + sideband.offset_hz, power: own.power * sideband.cn0_hz / tone.cn0_hz, error };
+    let line = move |sideband: &Sideband| Line {
+        offset: own.offset + sideband.offset_hz,
+        power: own.power * sideband.cn0_hz / tone.cn0_hz,
+        error,
+    };
     tone.sidebands.iter().map(line)
 }
 
@@ -89,14 +96,15 @@ fn as_line_of(tone: &Tone, other: &Tone) -> Option<Line> {
     is_parallel.then_some(Line { offset, power: other.cn0_hz / tone.cn0_hz, error })
 }
 
-/// Puts a source on its carrier. A comb without one is put on the line nearest to its middle, and has the strength of all.
+/// Puts a source on its carrier. A comb without one is put on the line nearest to its middle. A comb has the strength of all
+/// its lines.
 fn described(source: Tone) -> Tone {
     let Some(strongest) = source.sidebands.iter().max_by(|a, b| a.cn0_hz.total_cmp(&b.cn0_hz)) else {
         return source;
     };
     let source = source.on_line(if strongest.cn0_hz > source.cn0_hz { strongest.offset_hz } else { 0.0 });
     let has_carrier = source.sidebands.iter().all(|sideband| source.cn0_hz >= CARRIER * sideband.cn0_hz);
-    if has_carrier || source.comb_spacing_hz.is_none() {
+    if source.comb_spacing_hz.is_none() {
         return source;
     }
     let total_hz = source.cn0_hz + source.sidebands.iter().map(|sideband| sideband.cn0_hz).sum::<f64>();
@@ -104,7 +112,7 @@ fn described(source: Tone) -> Tone {
         source.sidebands.iter().map(|sideband| sideband.offset_hz * sideband.cn0_hz).sum::<f64>() / total_hz;
     let nearest_hz =
         source.line_offsets_hz().min_by(|a, b| (a - middle_hz).abs().total_cmp(&(b - middle_hz).abs()));
-    let mut comb = source.on_line(nearest_hz.unwrap_or(0.0));
+    let mut comb = source.on_line(nearest_hz.filter(|_| !has_carrier).unwrap_or(0.0));
     comb.set_cn0_hz(total_hz);
     comb
 }

@@ -4,6 +4,8 @@
 
 use crate::tones::tone::Tone;
 
+/// Two fits of one tone are within this many bins of each other, beside their mean width.
+const SAME_BINS: f64 = 3.0;
 /// Two tracks that are seen at once are compared at this many times, and may be apart at one of them.
 const COMPARISONS: usize = 7;
 /// A tone may bend, so fits to different integrations may be this many times as far apart.
@@ -15,6 +17,16 @@ const MOST_DOUBT: f64 = 8.0;
 const TURNING: f64 = 0.25;
 
 impl Tone {
+    /// Two fits of one tone to the same time are within the sum of their reaches.
+    pub(crate) fn reach_hz(&self) -> f64 {
+        (SAME_BINS * self.bin_hz + self.width_hz) / 2.0
+    }
+
+    /// The same for fits to different integrations.
+    pub(crate) fn longest_reach_hz(&self) -> f64 {
+        BENDING * self.reach_hz()
+    }
+
     /// Whether a line of each lies on one smooth track.
     pub(crate) fn is_same_source(&self, other: &Self) -> bool {
         self.offset_to(other).is_some()

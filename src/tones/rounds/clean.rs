@@ -87,7 +87,11 @@ impl<S: Subband> Rounds<'_, S> {
     }
 
     /// Goes on until no peak that has had to wait has over this share of the noise's power.
-    fn take_out_ridges(&mut self, mut view: View<S::Powers>, least_share: f32) -> Result<Left<S::Powers>, Error> {
+    fn take_out_ridges(
+        &mut self,
+        mut view: View<S::Powers>,
+        least_share: f32,
+    ) -> Result<Left<S::Powers>, Error> {
         for _ in 0..MAX_PASSES {
             let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view)?;
             if notches.is_empty() {

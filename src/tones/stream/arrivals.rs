@@ -66,8 +66,9 @@ impl Arrivals {
     /// Waits a moment for the next piece.
     pub fn next_piece(&self) -> Arrival {
         let piece_bytes = self.0.piece_bytes;
-        let is_ready =
-            |queue: &Queue| queue.has_ended || queue.pieces.front().is_some_and(|piece| piece.len() == piece_bytes);
+        let is_ready = |queue: &Queue| {
+            queue.has_ended || queue.pieces.front().is_some_and(|piece| piece.len() == piece_bytes)
+        };
         let mut queue = self.0.wait_until(WAITING_TIME, is_ready);
         if !is_ready(&queue) {
             return Arrival::NotYet;
@@ -116,7 +117,8 @@ impl Shared {
     /// The number of bytes that may be read, or `None` if no more are wanted.
     fn wait_for_room(&self) -> Option<usize> {
         let is_full = |queue: &mut Queue| queue.room_bytes == 0 && !queue.has_ended;
-        let queue = self.changed.wait_while(lock(&self.queue), is_full).unwrap_or_else(PoisonError::into_inner);
+        let queue =
+            self.changed.wait_while(lock(&self.queue), is_full).unwrap_or_else(PoisonError::into_inner);
         (!queue.has_ended).then_some(queue.room_bytes)
     }
 

@@ -27,7 +27,8 @@ use crate::formats::recording::reader::Reader;
 use crate::tones::watch::Watch;
 
 /// A few such carriers fit in 16 bits. The search measures the noise again, so the bank's measure may be rough.
-const PURPOSE: Purpose = Purpose { loudest_carrier: 3e4, most_probes: 64, removes_offset: false, ignores_sweeps: true };
+const PURPOSE: Purpose =
+    Purpose { loudest_carrier: 3e4, most_probes: 64, removes_offset: false, ignores_sweeps: true };
 /// Noise gives a block a bin of this many times its power once in 10⁷ blocks.
 const STRONG_PEAK: f32 = 24.0;
 

@@ -61,7 +61,8 @@ impl HeldSubband<'_> {
     }
 
     pub fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
-        *self.samples = peel(&self.grid, self.samples, Change::Reshape(reshaping), seed, self.simd, self.watch)?;
+        *self.samples =
+            peel(&self.grid, self.samples, Change::Reshape(reshaping), seed, self.simd, self.watch)?;
         self.gains.iter_mut().for_each(|gains| gains.add_humps(&reshaping.divisors));
         Ok(())
     }

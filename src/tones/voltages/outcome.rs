@@ -26,7 +26,8 @@ impl Outcome {
         let own_hz = plan.geometry(group).subbands.own_hz(subband);
         let own_hz = [own_hz.start, own_hz.end].map(|offset_hz| axes.center_hz + offset_hz);
         let subbands = plan.geometry(group).subbands;
-        let channel_hz = [subbands.own_hz(0).start, subbands.own_hz(subbands.count - 1).end].map(|hz| axes.center_hz + hz);
+        let channel_hz =
+            [subbands.own_hz(0).start, subbands.own_hz(subbands.count - 1).end].map(|hz| axes.center_hz + hz);
         let noise: Vec<f64> = gains.iter().map(|gains| gains.noise).collect();
         let mut outcome = Self::default();
         for detection in &findings.detections {
@@ -39,7 +40,8 @@ impl Outcome {
                 continue;
             }
             if detection.description.fit.width > WIDEST_LINE_BINS {
-                let is_in_channel = (channel_hz[0]..channel_hz[1]).contains(&tone.track.at(tone.track.middle()));
+                let is_in_channel =
+                    (channel_hz[0]..channel_hz[1]).contains(&tone.track.at(tone.track.middle()));
                 outcome.zones.extend(is_in_channel.then(|| zone_of(&tone, ZoneKind::Broad)));
             } else if is_offset(&tone, detection, &axes, *has_offset) {
                 outcome.zones.push(zone_of(&tone, ZoneKind::Centre));
@@ -93,7 +95,8 @@ fn within_channel(mut sighting: Sighting, [low_hz, high_hz]: [f64; 2]) -> Option
     let edge_s = |step: usize| span_s.start + tone.track.duration() * step as f64 / STEPS as f64;
     let is_inside = |&step: &usize| {
         let hz = tone.track.at(edge_s(step));
-        tone.line_offsets_hz().any(|offset_hz| (low_hz - slack_hz..high_hz + slack_hz).contains(&(hz + offset_hz)))
+        tone.line_offsets_hz()
+            .any(|offset_hz| (low_hz - slack_hz..high_hz + slack_hz).contains(&(hz + offset_hz)))
     };
     let first = (0..=STEPS).find(is_inside)?;
     let last = (0..=STEPS).rfind(is_inside).filter(|&last| last > first)?;

@@ -29,7 +29,10 @@ const HANN_POWER: f32 = 0.375;
 #[derive(Clone, Copy)]
 pub(super) enum Change<'a> {
     /// There are `gains` for each polarisation.
-    TakeOut { notches: &'a [&'a Notch], gains: &'a [Gains] },
+    TakeOut {
+        notches: &'a [&'a Notch],
+        gains: &'a [Gains],
+    },
     Reshape(&'a Reshaping),
 }
 
@@ -69,7 +72,8 @@ pub(super) fn peel(
     let mut planner = FftPlanner::new();
     let replacer = Replacer::new(planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
     let projector = Projector::new(&mut planner, length);
-    let peeler = Peeler { change, seed, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
+    let peeler =
+        Peeler { change, seed, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
     let mut peeled = samples.to_vec();
     for parity in 0..2 {
         let jobs = alternate_frames(grid, samples, &mut peeled, parity);
@@ -133,7 +137,11 @@ impl FrameNoise {
     fn new(seed: u64, job: &Job, level: f32, length: usize) -> Self {
         let share_with_samples = job.original.len() as f32 / length as f32;
         let mut source = QuickNoise::new(seed, (2 * job.index + job.polarisation) as u64);
-        Self { previous: source.sample(), source, amplitude: 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt() }
+        Self {
+            previous: source.sample(),
+            source,
+            amplitude: 0.5 * (level / (HANN_POWER * share_with_samples)).sqrt(),
+        }
     }
 
     /// The differences of white bins are noise under a sine window. Its square, too, adds up to 1 over the frames.
@@ -159,7 +167,12 @@ impl Peeler<'_> {
                 let bins = self.notched_bins(notches, job.index, level);
                 let gains = &gains[job.polarisation];
                 if !gains.over_time.is_steady() {
-                    self.projector.take_out(&mut values, &job.amplitudes(gains, length), &bins, level / length as f32);
+                    self.projector.take_out(
+                        &mut values,
+                        &job.amplitudes(gains, length),
+                        &bins,
+                        level / length as f32,
+                    );
                     self.replacer.load(values.iter().copied());
                 }
                 for bin in bins {

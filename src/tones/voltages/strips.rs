@@ -49,16 +49,29 @@ struct Row {
 }
 
 /// The strip of each track that is in the band, in the integration nearest to its time. Masks are not applied.
-pub(in crate::tones) fn strips(plan: &Plan, requests: &[StripRequest], watch: &Watch) -> Result<Vec<Option<Strip>>, Error> {
+pub(in crate::tones) fn strips(
+    plan: &Plan,
+    requests: &[StripRequest],
+    watch: &Watch,
+) -> Result<Vec<Option<Strip>>, Error> {
     // The rows, by the index of their group and by their subband.
     let mut wanted = BTreeMap::<usize, BTreeMap<usize, Vec<Row>>>::new();
     let mut strips = Vec::new();
     for (index, request) in requests.iter().enumerate() {
         let places = places_of(plan, request);
         for &Place { spectrum, group, subband } in &places {
-            wanted.entry(group).or_default().entry(subband).or_default().push(Row { request: index, spectrum });
+            wanted
+                .entry(group)
+                .or_default()
+                .entry(subband)
+                .or_default()
+                .push(Row { request: index, spectrum });
         }
-        strips.push(places.first().map(|place| blank_strip(request, &plan.axes(&plan.groups[place.group], place.subband))));
+        strips.push(
+            places
+                .first()
+                .map(|place| blank_strip(request, &plan.axes(&plan.groups[place.group], place.subband))),
+        );
     }
     let pool = thread_pool(rayon::current_num_threads())?;
     for (&group, by_subband) in &wanted {
@@ -67,7 +80,9 @@ pub(in crate::tones) fn strips(plan: &Plan, requests: &[StripRequest], watch: &W
         let at_once = (KEPT_BYTES / Needs::of(&plan.geometry(group)).subband).max(1) as usize;
         for kept in subbands.chunks(at_once) {
             let progress = kept.len() as f64 / (subbands.len() * wanted.len()) as f64;
-            for (subband, (samples, cut)) in kept.iter().zip(cut_subbands(plan, group, kept, &pool, watch, progress)?) {
+            for (subband, (samples, cut)) in
+                kept.iter().zip(cut_subbands(plan, group, kept, &pool, watch, progress)?)
+            {
                 let axes = plan.axes(group, *subband);
                 let spectra = spectra_of(plan, group, &axes, samples, cut, watch)?;
                 for row in &by_subband[subband] {
@@ -100,9 +115,12 @@ fn places_of(plan: &Plan, request: &StripRequest) -> Vec<Place> {
     let places_in = |groups: &[(usize, &Group)]| {
         let geometry = plan.geometry(groups[0].1);
         let place = |spectrum: usize| {
-            let hz = request.track.at(plan.times_s(groups[0].1).start + (spectrum as f64 + 0.5) * geometry.grid.spectrum_s);
+            let hz = request
+                .track
+                .at(plan.times_s(groups[0].1).start + (spectrum as f64 + 0.5) * geometry.grid.spectrum_s);
             groups.iter().find_map(|&(index, group)| {
-                let subband = selection::subbands(&geometry.subbands, group.center_hz, Some(&(hz..=hz))).next()?;
+                let subband =
+                    selection::subbands(&geometry.subbands, group.center_hz, Some(&(hz..=hz))).next()?;
                 group.subbands.contains(&subband).then_some(Place { spectrum, group: index, subband })
             })
         };
@@ -149,8 +167,16 @@ fn spectra_of(
     watch: &Watch,
 ) -> Result<Spectra, Error> {
     let recorded = plan.integrations[group.integration].recorded;
-    let mut held = HeldSubband { grid: axes.grid, samples: &mut samples, gains: cut.gains, recorded, simd: Level::new(), watch };
-    let injected = Vec::from_iter(plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, axes)));
+    let mut held = HeldSubband {
+        grid: axes.grid,
+        samples: &mut samples,
+        gains: cut.gains,
+        recorded,
+        simd: Level::new(),
+        watch,
+    };
+    let injected =
+        Vec::from_iter(plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, axes)));
     held.inject(&injected, axes, &vec![1.0; axes.grid.polarisations]);
     if !cut.has_strong_signal {
         held.flatten_in_time(&[], 0)?;
@@ -173,7 +199,8 @@ fn row_of(powers: &impl Powers, request: &StripRequest, axes: &Axes, spectrum: u
     let grid = axes.grid;
     let time_s = axes.seconds(spectrum as f64 + 0.5);
     let bin = (request.track.at(time_s) - axes.hz(0.0)) / grid.bin_hz();
-    let drift = (request.track.drift_at(time_s) / grid.bin_hz().powi(2)).clamp(-(grid.length as f64), grid.length as f64);
+    let drift = (request.track.drift_at(time_s) / grid.bin_hz().powi(2))
+        .clamp(-(grid.length as f64), grid.length as f64);
     let strip = confirm::Strip::about(bin, drift, reach_bins(request, axes), COLUMNS_PER_BIN);
     let sums = powers.strip(spectrum, 0..grid.polarisations, confirm::Strip { noise: Noise::Local, ..strip });
     sums.iter().map(|sum| sum / grid.polarisations as f32).collect()
