@@ -33,7 +33,7 @@ const HUMP_CELLS: usize = 48;
 /// Noise that falls by more than this on both sides is within a narrow filter of the receiver's.
 const HIGHEST_HUMP: f32 = 1e4;
 /// The noise's shape is known to within this factor.
-const SHAPE_ERROR: f32 = 1.2;
+const SHAPE_ERROR: f32 = 1.08;
 
 /// One subband's filter. With it, noise comes out at a power of 1 in each sample.
 pub(crate) struct Filter {

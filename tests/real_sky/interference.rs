@@ -17,6 +17,12 @@ pub struct Transmitter {
     pub cn0_hz: Option<f64>,
 }
 
+pub struct Bursts {
+    pub name: String,
+    /// That of the noise, bursts included.
+    pub mean_power: f64,
+}
+
 /// Each adds its kind at about this frequency.
 pub const KINDS: [fn(&mut Sky, f64) -> Transmitter; 11] = [
     steady,
@@ -163,10 +169,11 @@ fn spacecraft(sky: &mut Sky, hz: f64) -> Transmitter {
 }
 
 /// Bursts that fill the band. They are made of the sky's own noise, so they must come first.
-pub fn add_bursts(sky: &mut Sky) -> String {
+pub fn add_bursts(sky: &mut Sky) -> Bursts {
     let period_s = sky.random.scale(0.5, 12.0);
     let duty = sky.random.scale(0.02, 0.2);
     let power = sky.random.scale(5.0, 100.0);
     sky.amplify(|now_s| if (now_s / period_s).fract() < duty { power } else { 1.0 });
-    format!("bursts of {power:.0} for {duty:.2} of {period_s:.1} s")
+    let name = format!("bursts of {power:.0} for {duty:.2} of {period_s:.1} s");
+    Bursts { name, mean_power: 1.0 + duty * (power - 1.0) }
 }

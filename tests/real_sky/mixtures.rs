@@ -15,6 +15,8 @@ const SLOT_HZ: f64 = 1450.0;
 const FAINT_TONES: usize = 8;
 /// This is about three times the limit in clean noise.
 const FAINT_CN0_HZ: f64 = 3.5;
+/// A tone of this many times the stated limit is not missed, nor taken for a wide or a brief one.
+const SURELY_FOUND: f64 = 1.5;
 
 #[test]
 fn each_transmitter_is_one_hit_or_zone_and_each_faint_tone_is_one_hit() {
@@ -46,8 +48,10 @@ fn faults_of(seed: u64) -> Option<String> {
         }
     }
     let faint = sky.scatter(FAINT_TONES, 3.5, FAINT_CN0_HZ);
+    if let Ok(p) = std::env::var("DUMP") { if p == seed.to_string() { std::fs::write("/tmp/z/dump.cf32", sky.samples.iter().flat_map(|s| [s.re.to_le_bytes(), s.im.to_le_bytes()]).flatten().collect::<Vec<u8>>()).unwrap(); } else { return None; } } // TEMP
     let found = sky.search();
 
+    let mean_noise = bursts.as_ref().map_or(1.0, |bursts| bursts.mean_power);
     let mut faults = Vec::new();
     let mut hits: Vec<&Tone> = found.hits.iter().collect();
     let mut zones: Vec<&Zone> = found.zones.iter().collect();
@@ -59,14 +63,14 @@ fn faults_of(seed: u64) -> Option<String> {
         let own: Vec<&Tone> =
             hits.extract_if(.., |hit| follows(hit, &*transmitter.hz_at, transmitter.reach_hz)).collect();
         let own_zones = zones.extract_if(.., |zone| is_zone_of(zone, transmitter)).count();
-        faults.extend(fault_of_transmitter(transmitter, &own, own_zones));
+        faults.extend(fault_of_transmitter(transmitter, &own, own_zones, mean_noise));
     }
     faults.extend(hits.iter().map(|hit| format!("the hit of C/N0 {:.1} is nothing's", hit.cn0_hz)));
     faults.extend(zones.iter().map(|zone| format!("the zone of C/N0 {:.0} is nothing's", zone.cn0_hz)));
     let names = transmitters
         .iter()
         .map(|transmitter| format!("{} from {:.0} Hz", transmitter.name, (transmitter.hz_at)(0.0)));
-    let all: Vec<String> = names.chain(bursts).collect();
+    let all: Vec<String> = names.chain(bursts.map(|bursts| bursts.name)).collect();
     (!faults.is_empty()).then(|| format!("{}\nin: {}{}", faults.join("; "), all.join("; "), listed(&found)))
 }
 
@@ -76,14 +80,14 @@ fn fault_of_faint(tone: &Straight, own: &[&Tone], found: &FoundTones) -> Option<
         (0..100).map(|step| limit_at(found, tone.hz_at(SECONDS * f64::from(step) / 100.0)).recip()).sum();
     let over_limit = tone.cn0_hz * depth / 100.0;
     let [hit] = own else {
-        return (!own.is_empty() || over_limit > 1.5).then(|| format!("{tone:.2?} is {} hits", own.len()));
+        return (!own.is_empty() || over_limit > SURELY_FOUND).then(|| format!("{tone:.2?} is {} hits", own.len()));
     };
     let freq_is_true = (hit.freq_hz - CENTER_HZ - tone.start_hz).abs() < 4.5 * hit.freq_error_hz;
     let drift_is_true = (hit.chirp_hz_per_s - tone.drift).abs() < 4.5 * hit.chirp_error_hz_per_s;
     let strength_is_true = (hit.cn0_hz / tone.cn0_hz).ln().abs() < 0.15 + 0.75 / over_limit;
     let is_plain =
         hit.track.is_straight() && hit.sidebands.is_empty() && hit.duty > 0.6 && hit.width_hz < 1.0;
-    let is_true = freq_is_true && drift_is_true && strength_is_true && is_plain;
+    let is_true = freq_is_true && drift_is_true && strength_is_true && (is_plain || over_limit < SURELY_FOUND);
     (!is_true).then(|| {
         format!(
             "{tone:.3?} is misdescribed: {:.3?}",
@@ -97,14 +101,17 @@ fn is_zone_of(zone: &Zone, transmitter: &Transmitter) -> bool {
     (middle_hz - (transmitter.hz_at)(SECONDS / 2.0)).abs() <= transmitter.reach_hz
 }
 
-fn fault_of_transmitter(transmitter: &Transmitter, own: &[&Tone], zones: usize) -> Option<String> {
+fn fault_of_transmitter(transmitter: &Transmitter, own: &[&Tone], zones: usize, mean_noise: f64) -> Option<String> {
     let name = &transmitter.name;
     if own.len() + zones != 1 {
         return Some(format!("{name} is {} hits and {zones} zones", own.len()));
     }
     let cn0_hz = transmitter.cn0_hz?;
-    let is_true = own
-        .first()
-        .is_some_and(|hit| (hit.cn0_hz / cn0_hz).ln().abs() < 0.15 + 1.5 / cn0_hz && hit.duty > 0.7);
+    let is_true = own.first().is_some_and(|hit| {
+        // This is the standard deviation that noise gives the strength of one line.
+        let line_cn0_hz = if hit.comb_spacing_hz.is_some() { cn0_hz / 7.0 } else { cn0_hz };
+        let deviation = (2.0 * mean_noise / (line_cn0_hz * SECONDS)).sqrt();
+        (hit.cn0_hz / cn0_hz).ln().abs() < 0.1 + 3.5 * deviation && hit.duty > 0.7
+    });
     (!is_true).then(|| format!("{name} is misdescribed"))
 }

@@ -6,11 +6,13 @@ use super::fit::Fit;
 use super::measure::Measures;
 use super::notch::{Notch, Obstacles};
 use super::powers::Powers;
-use super::profile::Profile;
+use super::profile::{Breadth, Profile};
 use crate::tones::family::{Family, Line};
 
 /// A signal is broad if it is this many times as wide as its line, and as the widest that is searched.
 const BROAD: f64 = 1.5;
+/// A line with over this many times the power in each bin stands on something broad, and is no part of it.
+const STANDS_OUT: f64 = 2.5;
 
 pub(in crate::tones) struct Description {
     pub fit: Fit,
@@ -39,8 +41,11 @@ impl Description {
         let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
 
         let widest = fit.width.max(1 << (powers.grid().widths - 1));
-        let is_wide = |bins: &Range<f64>| bins.end - bins.start > BROAD * widest as f64;
-        let breadth = profile.breadth().filter(|breadth| family.spacing.is_none() && is_wide(&breadth.bins));
+        let holds_the_line = |breadth: &Breadth| {
+            let bins = breadth.bins.end - breadth.bins.start;
+            bins > BROAD * widest as f64 && fit.excess / fit.terms < STANDS_OUT * breadth.power / bins
+        };
+        let breadth = profile.breadth().filter(|breadth| family.spacing.is_none() && holds_the_line(breadth));
 
         let half = fit.width as f64 / 2.0;
         let [below, above] = profile.skirts();

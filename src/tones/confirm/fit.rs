@@ -165,10 +165,7 @@ impl<'a> Profiles<'a> {
         let excesses: Vec<f64> =
             self.rows.iter().map(|row| self.excess(row, &row.powers, shift, width).into()).collect();
         let on = self.rows_on(&excesses, width);
-        // A line that is on in the first row that could show it is taken to have been on before.
-        let in_band = spectra_in_band(self.curve, &self.grid);
-        let start = if on.start == 0 { in_band.start } else { self.rows[on.start].spectrum };
-        let end = if on.end == self.rows.len() { in_band.end } else { self.rows[on.end - 1].spectrum + 1 };
+        let Range { start, end } = self.span_of(on.clone());
 
         let old_knots = self.curve.knots().len();
         let knots = if shift.bulge == 0.0 { old_knots } else { old_knots.max(3) };
@@ -179,6 +176,20 @@ impl<'a> Profiles<'a> {
         let curve = moved.over(span);
         let terms = (on.len() * width * self.grid.polarisations) as f64;
         Fit { curve, width, terms, excess: excesses[on].iter().sum() }
+    }
+
+    /// The spectra of these rows. A line that is on in the first row that could show it is taken to have been on for a
+    /// little before, and likewise at the end.
+    fn span_of(&self, on: Range<usize>) -> Range<usize> {
+        let in_band = spectra_in_band(self.curve, &self.grid);
+        if on.is_empty() {
+            return in_band;
+        }
+        let seen = self.rows[on.start].spectrum..self.rows[on.end - 1].spectrum + 1;
+        let more = seen.len() / 2;
+        let start = if on.start == 0 { seen.start.saturating_sub(more).max(in_band.start) } else { seen.start };
+        let end = if on.end == self.rows.len() { (seen.end + more).min(in_band.end) } else { seen.end };
+        start..end
     }
 
     /// The rows without those at either end in which the line is surely off.
@@ -320,15 +331,15 @@ impl<'a> Profiles<'a> {
     fn excess(&self, row: &Row, powers: &[f32], shift: Shift, width: usize) -> f32 {
         let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width - 1) as f64 / 2.0;
         let lowest = lowest_bin * POINTS_PER_BIN as f64;
-        let first = lowest as usize;
-        let Some(points) =
-            powers.get(first..first + (width - 1) * POINTS_PER_BIN + 2).filter(|_| lowest >= 0.0)
-        else {
+        let nearest = (lowest + 0.5) as usize;
+        let Some(points) = nearest.checked_sub(1).and_then(|first| powers.get(first..first + (width - 1) * POINTS_PER_BIN + 3)) else {
             return 0.0;
         };
-        let fraction = (lowest - first as f64) as f32;
-        let sum: f32 =
-            points.chunks(POINTS_PER_BIN).map(|near| near[0] + (near[1] - near[0]) * fraction).sum();
+        // Straight lines between the points would put every summit on one of them.
+        let beyond = (lowest - nearest as f64) as f32;
+        let weights = [0.5 * beyond * (beyond - 1.0), 1.0 - beyond * beyond, 0.5 * beyond * (beyond + 1.0)];
+        let on_parabola = |near: &[f32]| weights[0] * near[0] + weights[1] * near[1] + weights[2] * near[2];
+        let sum: f32 = points.chunks(POINTS_PER_BIN).map(on_parabola).sum();
         sum - (width * self.grid.polarisations) as f32
     }
 }

@@ -56,7 +56,8 @@ impl Measures {
         for spectrum in 0..grid.spectra {
             let bin = fit.curve.at(spectrum as f64 + 0.5);
             let is_clear = obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.width as f64);
-            if !is_clear || powers.exposure(spectrum, 0, bin) == 0.0 {
+            let is_hidden = !is_clear && fit.spectra().contains(&spectrum);
+            if is_hidden || powers.exposure(spectrum, 0, bin) == 0.0 {
                 continue;
             }
             let middle = Strip::along(&fit.curve, spectrum, 0, 1);
@@ -65,7 +66,8 @@ impl Measures {
             let mut reading = Reading { spectrum, excess: 0.0, exposure: 0.0 };
             for own in 0..grid.polarisations {
                 let sum: f32 = powers.strip(spectrum, own..own + 1, strip).iter().sum();
-                let excess = f64::from(sum) - bins as f64;
+                // Outside its span, another signal's power is not the line's.
+                let excess = if is_clear { f64::from(sum) - bins as f64 } else { 0.0 };
                 let exposure = powers.exposure(spectrum, own, bin);
                 excesses[own] += excess;
                 exposures[own] += exposure;
@@ -75,7 +77,9 @@ impl Measures {
             readings.push(reading);
         }
         let power = excesses.iter().sum::<f64>().max(LEAST_EXCESS) / exposures.iter().sum::<f64>();
-        let duty = duty(&readings, power, bins * grid.polarisations);
+        let watched = spectra_in_band(&fit.curve, grid);
+        let share_seen = fit.spectra().len() as f64 / watched.len() as f64;
+        let duty = duty(&readings, power, bins * grid.polarisations).min(share_seen);
         let is_on = |reading: &&Reading| {
             let is_lit = in_bin < STRONG || reading.excess >= ON_SHARE * power / duty * reading.exposure;
             is_lit && fit.spectra().contains(&reading.spectrum)
@@ -100,7 +104,7 @@ impl Measures {
             shown_power,
             duty,
             middle: first_on as f64 + middle(&over_time),
-            watched: spectra_in_band(&fit.curve, grid),
+            watched,
             bin_error,
             drift_error: bin_error / time_variance.sqrt(),
             surest_time,

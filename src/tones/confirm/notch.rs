@@ -43,8 +43,9 @@ impl Notch {
         let grid = powers.grid();
         let mut notch = Self { power, ..Self::steady(grid, Vec::new()) };
         let span = curve.span();
-        // A line may have begun within the spectrum before its span.
-        for spectrum in (span.start - 1.0) as usize..(span.end as usize + 1).min(grid.spectra) {
+        // A line may have begun before its span. A straight one that lasts is taken out from end to end.
+        let more = if curve.is_straight() { (span.end - span.start).max(1.0) } else { 1.0 };
+        for spectrum in (span.start - more) as usize..((span.end + more) as usize).min(grid.spectra) {
             let [low, high] = curve.swept(spectrum as f64..spectrum as f64 + 1.0);
             let own = &mut notch.bins[spectrum];
             for band in bands {

@@ -19,7 +19,7 @@ use crate::tones::watch::Watch;
 
 /// Where less than this share of the noise is the recording's, the bank's filter rings after a burst. It does so out to where the
 /// share is this.
-const RINGING_SHARE: f32 = 0.7;
+const RINGING_SHARE: f32 = 0.1;
 const FLAT_SHARE: f32 = 0.95;
 
 /// Its methods work on the current pool's threads.
@@ -76,7 +76,7 @@ impl HeldSubband<'_> {
         if !self.watch.time("flatten", || self.divide_by_levels(&mut levels)) {
             return Ok(false);
         }
-        let edges = Notch::steady(&self.grid, self.ringing_bins());
+        let edges = self.give_up_ringing_bins();
         self.take_out(&Vec::from_iter(taken_out.iter().chain([&edges])), seed)?;
         self.watch.time("flatten", || self.divide_by_levels(&mut levels));
         Ok(true)
@@ -109,17 +109,19 @@ impl HeldSubband<'_> {
         has_divided
     }
 
-    fn ringing_bins(&self) -> Vec<Range<i64>> {
-        let shares = &self.gains[0].recorded_shares;
+    /// The bins in which the bank's filter rings. They count as not recorded from now on.
+    fn give_up_ringing_bins(&mut self) -> Notch {
+        let shares = self.gains[0].recorded_shares.clone();
         let bin_of = |index: usize| (index * self.grid.length / shares.len()) as i64;
-        let mut ranges = Vec::new();
+        let mut bins: Vec<Range<i64>> = Vec::new();
         let mut first = 0;
         for run in shares.chunk_by(|a, b| (*a < FLAT_SHARE) == (*b < FLAT_SHARE)) {
             if run.iter().any(|&share| share < RINGING_SHARE) {
-                ranges.push(bin_of(first)..bin_of(first + run.len()));
+                bins.push(bin_of(first)..bin_of(first + run.len()));
+                self.gains.iter_mut().for_each(|gains| gains.recorded_shares[first..][..run.len()].fill(0.0));
             }
             first += run.len();
         }
-        ranges
+        Notch::steady(&self.grid, bins)
     }
 }

@@ -36,11 +36,6 @@ impl LevelMeter {
     pub fn levels(&mut self, bins: &[Complex32]) -> Vec<f32> {
         self.powers.clear();
         self.powers.extend(bins.iter().map(Complex32::norm_sqr));
-        self.levels_of_powers()
-    }
-
-    /// The same for whatever is in `powers`.
-    pub fn levels_of_powers(&self) -> Vec<f32> {
         levels(self.simd, &self.powers, self.run_bins)
     }
 
@@ -50,7 +45,8 @@ impl LevelMeter {
     }
 }
 
-fn levels(simd: Level, powers: &[f32], run_bins: usize) -> Vec<f32> {
+/// The mean power of the noise in each run of these powers.
+pub(super) fn levels(simd: Level, powers: &[f32], run_bins: usize) -> Vec<f32> {
     let own: Vec<f32> =
         powers.chunks(run_bins).map(|run| dispatch!(simd, simd => level(simd, run))).collect();
     let count = own.len();

@@ -17,6 +17,8 @@ const LEAST_SHARE: f64 = 0.05;
 const NARROW_BINS: i64 = 32;
 /// A hump is named if it raises the noise by this factor, over more than a narrow notch's bins.
 const NAMED_HUMP: f32 = 1.5;
+/// Its edges are where it falls to this.
+const HUMP_EDGE: f32 = 1.2;
 
 /// What is known of a subband that has been searched.
 pub(super) struct SubbandMap<'a> {
@@ -67,15 +69,16 @@ impl SubbandMap<'_> {
         };
         let humps: Vec<f32> = (0..places).map(mean_hump).collect();
         let zone = |run: Range<usize>| {
-            let bins = (run.len() * self.axes.grid.length / places) as i64;
-            let is_named = humps[run.start] > NAMED_HUMP && bins > NARROW_BINS;
+            let raised = humps[run.clone()].iter().filter(|&&hump| hump > NAMED_HUMP).count();
+            let bins = (raised * self.axes.grid.length / places) as i64;
+            let is_named = bins > NARROW_BINS;
             let frequencies_hz = self.frequencies_hz(run.clone(), places).filter(|_| is_named)?;
             let excess =
                 humps[run.clone()].iter().map(|&hump| f64::from(hump) - 1.0).sum::<f64>() / run.len() as f64;
             let cn0_hz = excess * (frequencies_hz.end() - frequencies_hz.start());
             Some(Zone { kind: ZoneKind::Broad, frequencies_hz, times_s: self.axes.times_s.clone(), cn0_hz })
         };
-        runs(&humps, |a, b| (*a > NAMED_HUMP) == (*b > NAMED_HUMP)).filter_map(zone).collect()
+        runs(&humps, |a, b| (*a > HUMP_EDGE) == (*b > HUMP_EDGE)).filter_map(zone).collect()
     }
 
     /// The part of its band that some of this many equal places take up.

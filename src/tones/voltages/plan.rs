@@ -332,14 +332,16 @@ impl Plan {
                 grid.bin_hz()
             ));
         }
-        for mask in &self.options.masks_hz {
-            if !bands.iter().any(|band| band.start() <= mask.end() && mask.start() <= band.end()) {
-                self.warnings.push(format!(
-                    "the mask from {} to {} Hz lies outside the band, so it masks nothing",
-                    mask.start(),
-                    mask.end()
-                ));
-            }
+        // A site's list of masks may well cover other bands too.
+        let masks_hz = &self.options.masks_hz;
+        let meets = |mask: &RangeInclusive<f64>| bands.iter().any(|band| band.start() <= mask.end() && mask.start() <= band.end());
+        if let Some(first) = masks_hz.first().filter(|_| !masks_hz.iter().any(meets)) {
+            let others = if masks_hz.len() > 1 { ", and nor do the others" } else { "" };
+            self.warnings.push(format!(
+                "the mask from {} to {} Hz lies outside the band, so it masks nothing{others}",
+                first.start(),
+                first.end()
+            ));
         }
     }
 

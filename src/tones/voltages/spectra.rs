@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 use rustfft::{Fft, FftPlanner};
@@ -51,6 +52,7 @@ impl Transformer {
 
 pub(super) struct Spectra {
     grid: Grid,
+    simd: Level,
     /// `all[polarisation][spectrum]`
     all: Vec<Spectrum>,
     /// One for each polarisation. Without them, a tone shows its true power everywhere.
@@ -59,8 +61,15 @@ pub(super) struct Spectra {
     transforms: Vec<OnceLock<[Arc<dyn Fft<f32>>; 2]>>,
 }
 
+/// Its noise is measured when that is first needed.
 struct Spectrum {
     bins: Vec<Complex32>,
+    plain_noise: OnceLock<PlainNoise>,
+    /// The level of the whole under a Hann window. That differs from the plain one if the noise has bursts.
+    windowed_noise: OnceLock<f32>,
+}
+
+struct PlainNoise {
     levels: Vec<f32>,
     /// The level of the spectrum as a whole.
     typical: f32,
@@ -69,27 +78,49 @@ struct Spectrum {
 impl Spectra {
     /// It works on the current pool's threads.
     pub fn new(grid: &Grid, samples: &[Sample], simd: Level, watch: &Watch) -> Result<Self, Error> {
-        let make = |transformer: &mut Transformer, samples: &[Sample]| {
-            let levels = transformer.levels_of(samples);
-            let mut spectrum =
-                Spectrum { bins: transformer.bins.clone(), typical: levels::typical(&levels), levels };
-            let meter = &mut transformer.meter;
-            if meter.mean_power() > (1.0 + LOUD_CARRIER * grid.length as f32) * spectrum.typical {
-                meter.powers.fill(0.0);
-                spectrum.add_windowed_powers(HANN_GAIN.recip(), &mut meter.powers);
-                spectrum.typical = levels::typical(&meter.levels_of_powers());
-            }
-            spectrum
+        let fft = FftPlanner::new().plan_fft_forward(grid.length);
+        let make = |scratch: &mut Vec<Complex32>, samples: &[Sample]| {
+            let mut bins: Vec<Complex32> = samples.iter().map(|sample| sample.value()).collect();
+            fft.process_with_scratch(&mut bins, scratch);
+            Spectrum { bins, plain_noise: OnceLock::new(), windowed_noise: OnceLock::new() }
         };
         // Short spectra are too small to be a job each.
         let batches = samples.par_chunks(grid.length.max(BATCH_SAMPLES));
-        let make_all = |transformer: &mut Transformer, batch: &[Sample]| {
-            Vec::from_iter(batch.chunks(grid.length).map(|samples| make(transformer, samples)))
+        let make_all = |scratch: &mut Vec<Complex32>, batch: &[Sample]| {
+            Vec::from_iter(batch.chunks(grid.length).map(|samples| make(scratch, samples)))
         };
-        let all = watch.map_stage("spectra", batches, Transformer::new(grid, simd), make_all)?;
-        let all = all.into_iter().flatten().collect();
+        let scratch = vec![Complex32::ZERO; fft.get_inplace_scratch_len()];
+        let all = watch.map_stage("spectra", batches, scratch, make_all)?.into_iter().flatten().collect();
         let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
-        Ok(Self { grid: *grid, all, gains: Vec::new(), transforms })
+        Ok(Self { grid: *grid, simd, all, gains: Vec::new(), transforms })
+    }
+
+    fn plain_noise<'a>(&self, spectrum: &'a Spectrum) -> &'a PlainNoise {
+        spectrum.plain_noise.get_or_init(|| {
+            let mut meter = LevelMeter::new(&self.grid, self.simd);
+            let levels = meter.levels(&spectrum.bins);
+            let typical = levels::typical(&levels);
+            let is_swamped = meter.mean_power() > (1.0 + LOUD_CARRIER * self.grid.length as f32) * typical;
+            PlainNoise { levels, typical: if is_swamped { self.windowed_noise(spectrum) / HANN_GAIN } else { typical } }
+        })
+    }
+
+    fn windowed_noise(&self, spectrum: &Spectrum) -> f32 {
+        *spectrum.windowed_noise.get_or_init(|| self.typical_of(&self.windowed_powers(spectrum)))
+    }
+
+    fn typical_of(&self, powers: &[f32]) -> f32 {
+        levels::typical(&levels::levels(self.simd, powers, self.grid.level_bins()))
+    }
+
+    /// The power of each bin under a Hann window.
+    fn windowed_powers(&self, spectrum: &Spectrum) -> Vec<f32> {
+        let mut powers = vec![0.0; self.grid.length];
+        dispatch!(self.simd, simd => fill_windowed_powers(simd, &spectrum.bins, &mut powers[1..]));
+        for bin in [0, self.grid.length - 1] {
+            powers[bin] = spectrum.windowed(bin as i64).norm_sqr();
+        }
+        powers
     }
 
     pub fn with_gains(self, gains: &[Gains]) -> Self {
@@ -143,12 +174,21 @@ impl Powers for Spectra {
             padding.fill(Complex32::ZERO);
             forward.process_with_scratch(&mut values, &mut scratch);
 
-            let gain = if is_windowed { HANN_GAIN } else { 1.0 };
-            let first_point = (lowest_bin * points_per_bin as f64).round() as i64;
-            let point_bits = points_per_bin.ilog2();
-            for (index, sum) in sums.iter_mut().enumerate() {
-                let level = own.noise(noise, (first_point + index as i64) >> point_bits);
-                *sum += values[index & (values.len() - 1)].norm_sqr() / (gain * level);
+            let powers = values.iter().cycle().map(Complex32::norm_sqr);
+            match noise {
+                Noise::Local => {
+                    let levels = &self.plain_noise(own).levels;
+                    let run_bits = (self.grid.length * points_per_bin / levels.len()).ilog2();
+                    let numbers = (lowest_bin * points_per_bin as f64).round() as i64..;
+                    for ((sum, power), point) in sums.iter_mut().zip(powers).zip(numbers) {
+                        *sum += power / levels[(point >> run_bits) as usize & (levels.len() - 1)];
+                    }
+                }
+                Noise::Typical => {
+                    let level = if is_windowed { self.windowed_noise(own) } else { self.plain_noise(own).typical };
+                    let scale = level.recip();
+                    sums.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * scale);
+                }
             }
         }
         sums
@@ -156,17 +196,17 @@ impl Powers for Spectra {
 
     #[inline]
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {
-        let sum: f32 = self.at(spectrum).map(|own| own.windowed(bin).norm_sqr() / own.typical).sum();
-        sum / (HANN_GAIN * self.grid.polarisations as f32)
+        let sum: f32 = self.at(spectrum).map(|own| own.windowed(bin).norm_sqr() / self.windowed_noise(own)).sum();
+        sum / self.grid.polarisations as f32
     }
 
     fn row(&self, spectrum: usize) -> Vec<f32> {
         let mut row = vec![0.0; self.grid.length];
         for own in self.at(spectrum) {
-            own.add_windowed_powers(
-                (HANN_GAIN * own.typical * self.grid.polarisations as f32).recip(),
-                &mut row,
-            );
+            let powers = self.windowed_powers(own);
+            let noise = own.windowed_noise.get_or_init(|| self.typical_of(&powers));
+            let scale = (noise * self.grid.polarisations as f32).recip();
+            row.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * scale);
         }
         row
     }
@@ -176,7 +216,7 @@ impl Powers for Spectra {
         let of_spectra = &gains.over_time.of_spectra;
         let over_time = of_spectra[spectrum * of_spectra.len() / self.grid.spectra];
         let noise =
-            self.get(spectrum, polarisation).typical / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
+            self.plain_noise(self.get(spectrum, polarisation)).typical / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
         gains.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
     }
 
@@ -214,18 +254,16 @@ fn chirp(length: usize, bin: f64, drift: f64) -> Vec<Complex32> {
     (0..length).map(next).collect()
 }
 
-impl Spectrum {
-    #[inline]
-    fn noise(&self, noise: Noise, bin: i64) -> f32 {
-        match noise {
-            Noise::Typical => self.typical,
-            Noise::Local => {
-                let run_bits = self.bins.len().ilog2() - self.levels.len().ilog2();
-                self.levels[self.wrapped(bin) >> run_bits]
-            }
-        }
+/// The windowed power of each bin but the first and the last.
+#[simd]
+fn fill_windowed_powers<S: Simd>(_simd: S, bins: &[Complex32], powers: &mut [f32]) {
+    let neighbours = bins.iter().zip(&bins[2..]);
+    for ((power, own), (below, above)) in powers.iter_mut().zip(&bins[1..]).zip(neighbours) {
+        *power = (own - (below + above) * 0.5).norm_sqr();
     }
+}
 
+impl Spectrum {
     fn bin(&self, bin: i64) -> Complex32 {
         self.bins[self.wrapped(bin)]
     }
@@ -233,18 +271,6 @@ impl Spectrum {
     /// A bin under a Hann window.
     fn windowed(&self, bin: i64) -> Complex32 {
         self.bin(bin) - (self.bin(bin - 1) + self.bin(bin + 1)) * 0.5
-    }
-
-    /// Adds the power of each of those, times `scale`.
-    fn add_windowed_powers(&self, scale: f32, sums: &mut [f32]) {
-        let last = sums.len() - 1;
-        let neighbours = self.bins.iter().zip(&self.bins[2..]);
-        for ((sum, own), (below, above)) in sums[1..].iter_mut().zip(&self.bins[1..]).zip(neighbours) {
-            *sum += (own - (below + above) * 0.5).norm_sqr() * scale;
-        }
-        for bin in [0, last] {
-            sums[bin] += self.windowed(bin as i64).norm_sqr() * scale;
-        }
     }
 
     /// The spectrum is a circle, and its length is a power of two.
