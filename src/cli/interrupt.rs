@@ -4,6 +4,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -13,6 +15,9 @@ use super::Status;
 use crate::Error;
 use crate::formats::file;
 
+/// Signals that come this close together count as one, because `timeout` sends each of its signals twice.
+const SAME_SIGNAL: Duration = Duration::from_millis(50);
+
 /// Remembers whether either signal has arrived.
 pub struct Interrupt {
     interrupted: Arc<AtomicBool>,
@@ -21,7 +26,8 @@ pub struct Interrupt {
 }
 
 impl Interrupt {
-    /// Installs the signal handlers. After this, neither signal ends the process, except in [`Self::wait_on`].
+    /// Installs the signal handlers. After this, neither signal ends the process, except in [`Self::wait_on`]
+    /// and after [`Self::end_at_second_signal`].
     pub fn install() -> Result<Self> {
         let interrupted = Arc::default();
         let is_waiting = Arc::default();
@@ -30,6 +36,23 @@ impl Interrupt {
             flag::register_conditional_shutdown(signal, Status::Interrupted as i32, Arc::clone(&is_waiting))?;
         }
         Ok(Self { interrupted, is_waiting })
+    }
+
+    /// Has a second signal end the process at once, for work that goes on after the first. `note` is logged when the
+    /// first has arrived.
+    pub fn end_at_second_signal(&self, note: &'static str) -> Result<(), Error> {
+        let interrupted = Arc::clone(&self.interrupted);
+        let is_waiting = Arc::clone(&self.is_waiting);
+        let watch = move || {
+            while !interrupted.load(Ordering::SeqCst) {
+                thread::sleep(SAME_SIGNAL);
+            }
+            thread::sleep(SAME_SIGNAL);
+            is_waiting.store(true, Ordering::SeqCst);
+            log::info!("{note}");
+        };
+        thread::Builder::new().spawn(watch).map_err(|error| Error::Threads(error.to_string()))?;
+        Ok(())
     }
 
     /// `Break` once a signal has arrived, for the library's progress callbacks to return.

@@ -60,7 +60,8 @@ fn search_file(session: &Session, recording: Result<Recording, Error>) -> Result
     if session.arguments.dry_run {
         return session.forecast(&outline, &search);
     }
-    let found = session.find(&search).map_err(advice::error_with_flag)?;
+    let interrupt = &session.interrupt;
+    let found = session.find(&search, || interrupt.control_flow()).map_err(advice::error_with_flag)?;
     for warning in &found.warnings {
         log::warn!("{warning}");
     }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,7 +15,7 @@ use super::session::Session;
 use crate::ToneSearch;
 use crate::cli::output_check::OutputCheck;
 use crate::cli::progress::Bar;
-use crate::cli::{Status, advice};
+use crate::cli::{Status, advice, print_error};
 use crate::formats::time;
 use crate::tones::{StreamedTones, ToneStream};
 
@@ -62,20 +63,43 @@ pub(super) fn search(session: &Session, path: &Path) -> Result<Status> {
         return Ok(Status::Success);
     }
 
+    let interrupt = &session.interrupt;
+    interrupt.end_at_second_signal("searching what has been read; a second Ctrl-C stops at once")?;
+    let outcome = report_each_integration(session, stream, path, &notes, warner);
+    // An interrupted stream may well be too short to search, and that is no fault of the input.
+    if let Err(error) = &outcome
+        && interrupt.check().is_err()
+    {
+        return Ok(print_error(error).max(Status::Interrupted));
+    }
+    outcome?;
+    interrupt.check()?;
+    Ok(Status::Success)
+}
+
+/// `notes` are the warnings that hold for every integration.
+fn report_each_integration(
+    session: &Session,
+    stream: ToneStream,
+    path: &Path,
+    notes: &[String],
+    mut warner: Warner,
+) -> Result<()> {
     let reading_bar = RefCell::new(None);
     let waiting = |fraction: f64| {
         reading_bar.borrow_mut().get_or_insert_with(|| Bar::new(1)).show(fraction, "reading");
-        session.interrupt.check()
+        session.interrupt.control_flow()
     };
     let find = |search: &ToneSearch| {
         reading_bar.take();
-        session.find(search)
+        // A pipe's samples never come again, so Ctrl-C does not cancel their search.
+        session.find(search, || ControlFlow::Continue(()))
     };
     let path = path.to_owned();
     for integration in stream.search(|| open(path), waiting, find)? {
         let StreamedTones { search, found, lag } = integration.map_err(advice::error_with_flag)?;
         let mut outline = Outline::new(&search);
-        outline.warnings = [&notes[..], &outline.warnings, &found.warnings].concat();
+        outline.warnings = [notes, &outline.warnings, &found.warnings].concat();
         warner.warn(&outline.warnings);
         if let Some(lag) = lag {
             log::warn!("{lag}");
@@ -83,7 +107,7 @@ pub(super) fn search(session: &Session, path: &Path) -> Result<Status> {
         }
         session.report(&outline, &found)?;
     }
-    Ok(Status::Success)
+    Ok(())
 }
 
 fn is_stdin(path: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! What the searches of one `multibeam tones` share: the back end, the catalogue, and how they report.
 
 use std::cell::{OnceCell, RefCell};
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
@@ -53,13 +54,17 @@ impl<'a> Session<'a> {
         display::forecast(outline, &search.coverage(), &forecast, &searcher.description(), self.json)
     }
 
-    pub fn find(&self, search: &ToneSearch) -> Result<FoundTones, Error> {
+    /// Runs a search until it ends, or until `go_on` cancels it.
+    pub fn find(
+        &self,
+        search: &ToneSearch,
+        go_on: impl Fn() -> ControlFlow<()> + Sync,
+    ) -> Result<FoundTones, Error> {
         let searcher = self.searcher()?;
-        let interrupt = &self.interrupt;
         let bar = Bar::new(1);
         let watch = |fraction: f64| {
             bar.show(fraction, "searching for tones");
-            interrupt.control_flow()
+            go_on()
         };
         match &self.catalogue {
             Some(catalogue) => catalogue.borrow_mut().find_tones(searcher, search, watch),

@@ -1,8 +1,10 @@
 //! Searches an endless stream of headerless samples, one integration at a time.
 
+mod arrivals;
 mod window;
 
 use std::io::{self, Read};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
@@ -15,9 +17,11 @@ use crate::error::{Error, InputError};
 use crate::formats::origin::Origin;
 use crate::formats::recording::{Hints, Recording};
 use crate::sky::{Antenna, Beam};
-use window::{Arrivals, Window};
+use arrivals::Arrivals;
+use window::Window;
 
-/// The search of a stream, which has been planned. Each source is reported once, by the integration that first has it.
+/// The search of a stream, which has been planned. A source is a hit in the integration that first has it, and again
+/// whenever it has grown much stronger.
 pub(crate) struct ToneStream {
     window: Window,
     /// Its injections are counted from the stream's start.
@@ -68,11 +72,12 @@ impl ToneStream {
     }
 
     /// Reads the stream that `open` gives, and has `find` run the search of each integration as soon as that has come.
-    /// While it waits for one, `waiting` is given the share that is there, and may fail to cancel.
+    /// While it waits for one, `waiting` is given the share that is there, and may return `Break` to end the stream.
+    /// All that has come by then is still searched.
     pub fn search<R: Read>(
         mut self,
         open: impl FnOnce() -> io::Result<R> + Send + 'static,
-        mut waiting: impl FnMut(f64) -> Result<(), Error>,
+        mut waiting: impl FnMut(f64) -> ControlFlow<()>,
         mut find: impl FnMut(&ToneSearch) -> Result<FoundTones, Error>,
     ) -> Result<impl Iterator<Item = Result<StreamedTones, Error>>, Error> {
         let arrivals = self.window.start(open)?;
@@ -86,7 +91,7 @@ impl ToneStream {
         &mut self,
         arrivals: &Arrivals,
         reported: &mut Sources,
-        waiting: impl FnMut(f64) -> Result<(), Error>,
+        waiting: impl FnMut(f64) -> ControlFlow<()>,
         find: impl FnOnce(&ToneSearch) -> Result<FoundTones, Error>,
     ) -> Result<Option<StreamedTones>, Error> {
         let last_start_s = self.window.elapsed_s();

@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::time::Duration;
 
+use super::arrivals::{Arrival, Arrivals};
 use crate::band::selection::unstated;
 use crate::error::{Error, InputError, Setting};
 use crate::formats::recording::{Encoding, Hints, Recording};
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::tones::options::ToneOptions;
-use crate::tones::voltages::{MIN_REST, OVERLAP, USUAL_BYTES};
+use crate::tones::voltages::{OVERLAP, USUAL_BYTES};
 
 /// The stream is read in *pieces*: this many to an integration, of which the next one has this many new.
 const PIECES: usize = 16;
@@ -25,6 +25,7 @@ pub(super) struct Window {
     name: PathBuf,
     hints: Hints,
     bytes_per_s: f64,
+    sample_bytes: usize,
     piece_bytes: usize,
     pieces: VecDeque<Arc<Vec<u8>>>,
     /// How many bytes came before those pieces.
@@ -32,9 +33,6 @@ pub(super) struct Window {
     /// Why the integration is not the one that was asked for.
     pub warning: Option<String>,
 }
-
-/// The pieces as they arrive.
-pub(super) struct Arrivals(Receiver<io::Result<Vec<u8>>>);
 
 impl Window {
     /// `name` is for messages.
@@ -68,6 +66,7 @@ impl Window {
             name: name.to_owned(),
             hints: hints.clone(),
             bytes_per_s: rate_hz * sample_bytes as f64,
+            sample_bytes,
             piece_bytes: piece_samples * sample_bytes,
             pieces: VecDeque::new(),
             passed_bytes: 0,
@@ -100,68 +99,64 @@ impl Window {
         Recording::from_pieces(&self.name, vec![piece; PIECES], &self.hints)
     }
 
-    /// Reads on another thread, so that the source is not held up by a search. That thread is never joined, because
-    /// it may be waiting on the pipe when the search ends.
+    /// Starts to read the stream, up to one step ahead of the search.
     pub fn start<R: Read>(
         &self,
         open: impl FnOnce() -> io::Result<R> + Send + 'static,
     ) -> Result<Arrivals, Error> {
-        let (sender, receiver) = sync_channel(NEW_PIECES - 1);
-        let piece_bytes = self.piece_bytes;
-        let read = move || {
-            if let Err(error) = open().and_then(|source| send_pieces(source, piece_bytes, &sender)) {
-                sender.send(Err(error)).ok();
-            }
-        };
-        std::thread::Builder::new().spawn(read).map_err(|error| Error::Threads(error.to_string()))?;
-        Ok(Arrivals(receiver))
+        Arrivals::start(open, self.piece_bytes, NEW_PIECES)
     }
 
-    /// Waits for the next integration's samples, and gives `None` once the stream has ended. Meanwhile `waiting` is
-    /// given the share that has come.
+    /// Waits for the next integration's samples, and gives `None` once there are no new ones. Meanwhile `waiting` is
+    /// given the share that has come, and may cut the stream off.
     pub fn advance(
         &mut self,
         arrivals: &Arrivals,
-        mut waiting: impl FnMut(f64) -> Result<(), Error>,
+        mut waiting: impl FnMut(f64) -> ControlFlow<()>,
     ) -> Result<Option<Recording>, Error> {
         let is_first = self.pieces.is_empty();
         let wanted_pieces = if is_first { PIECES } else { NEW_PIECES };
         let wanted_bytes = wanted_pieces * self.piece_bytes;
         let mut new_bytes = 0;
         while new_bytes < wanted_bytes {
-            waiting(new_bytes as f64 / wanted_bytes as f64)?;
-            let piece = match arrivals.0.recv_timeout(Duration::from_millis(100)) {
-                Ok(piece) => piece.map_err(|source| Error::Read { path: self.name.clone(), source })?,
-                Err(RecvTimeoutError::Timeout) => continue,
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
-            new_bytes += piece.len();
-            // A short last piece makes the window a little longer, and the plan places its integration.
-            if self.pieces.len() == PIECES && piece.len() == self.piece_bytes {
-                self.passed_bytes += self.pieces.pop_front().map_or(0, |oldest| oldest.len() as u64);
+            if waiting(new_bytes as f64 / wanted_bytes as f64).is_break() {
+                arrivals.cut_off();
             }
-            self.pieces.push_back(Arc::new(piece));
+            match arrivals.next_piece() {
+                Arrival::Piece(piece) => {
+                    new_bytes += piece.len();
+                    self.push(piece);
+                }
+                Arrival::NotYet => {}
+                Arrival::End => break,
+            }
         }
-        if !is_first && (new_bytes as f64) < MIN_REST * (PIECES * self.piece_bytes) as f64 {
-            return Ok(None);
+        if new_bytes < self.sample_bytes {
+            // A failure is told only now, so that the samples before it have been searched.
+            if let Some(source) = arrivals.take_error() {
+                return Err(Error::Read { path: self.name.clone(), source });
+            }
+            if !is_first {
+                return Ok(None);
+            }
         }
         let start_jd = self.hints.start_jd.map(|start_jd| start_jd + self.elapsed_s() / SECONDS_PER_DAY);
         let hints = Hints { start_jd, ..self.hints.clone() };
         Recording::from_pieces(&self.name, self.pieces.iter().cloned().collect(), &hints).map(Some)
     }
-}
 
-/// It ends after a piece that is short, or when nobody listens.
-fn send_pieces(
-    mut source: impl Read,
-    piece_bytes: usize,
-    sender: &SyncSender<io::Result<Vec<u8>>>,
-) -> io::Result<()> {
-    loop {
-        let mut piece = Vec::with_capacity(piece_bytes);
-        let count = source.by_ref().take(piece_bytes as u64).read_to_end(&mut piece)?;
-        if sender.send(Ok(piece)).is_err() || count < piece_bytes {
-            return Ok(());
+    /// Adds a piece, and drops as many of the oldest samples once the window is full. So a stream's last integration
+    /// is as long as the others, and ends with its last sample.
+    fn push(&mut self, piece: Vec<u8>) {
+        if self.pieces.len() == PIECES {
+            let dropped_bytes = piece.len() / self.sample_bytes * self.sample_bytes;
+            if dropped_bytes == self.piece_bytes {
+                self.pieces.pop_front();
+            } else {
+                Arc::make_mut(&mut self.pieces[0]).drain(..dropped_bytes);
+            }
+            self.passed_bytes += dropped_bytes as u64;
         }
+        self.pieces.push_back(Arc::new(piece));
     }
 }

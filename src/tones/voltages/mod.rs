@@ -26,7 +26,7 @@ mod workers;
 
 pub(crate) use forecast::Forecast;
 pub(super) use memory::USUAL_BYTES;
-pub(super) use plan::{MIN_REST, OVERLAP, Plan};
+pub(super) use plan::{OVERLAP, Plan};
 pub(super) use schedule::Schedule;
 pub(crate) use screen::known_answer::KernelShape;
 pub(super) use strips::strips;
