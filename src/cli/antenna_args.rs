@@ -11,8 +11,8 @@ pub struct AntennaArgs {
     /// The name of what it pointed at
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
-    /// Right ascension in hours and declination in degrees, at the start
-    #[arg(long, value_name = "RA,DEC", value_parser = values::two_numbers)]
+    /// Right ascension in hours and declination in degrees, at the start, such as 5.59,-5.4 or 05:35:17,-05:23:28
+    #[arg(long, value_name = "RA,DEC", value_parser = values::pointing)]
     pointing: Option<[f64; 2]>,
     /// The beam's half-power width, in the middle of the band
     #[arg(long, value_name = "DEGREES", value_parser = values::non_negative)]

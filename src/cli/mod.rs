@@ -15,6 +15,7 @@ mod driver;
 mod filter_args;
 mod inspect;
 mod interrupt;
+mod masks;
 mod output;
 mod output_check;
 mod profile;
@@ -74,7 +75,7 @@ enum Command {
     Devices(devices::Arguments),
     /// Make a workunit or a recording of noise with chosen signals in it
     Synth(synth::Arguments),
-    /// Cut a recording into workunits
+    /// Cut recordings into workunits
     Split(split::Arguments),
     /// Search recordings for faint tones that drift
     Tones(Box<tones::Arguments>),

@@ -1,9 +1,8 @@
 //! The options that ask for a survey.
 
-use std::ops::RangeInclusive;
-
 use clap::Args;
 
+use super::masks::{self, Masks};
 use super::values;
 use crate::Survey;
 
@@ -12,9 +11,9 @@ pub struct SurveyArgs {
     /// Search to the end without overflowing, and merge the detections of each source into one hit
     #[arg(long)]
     survey: bool,
-    /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
-    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range, requires = "survey")]
-    pub mask: Vec<RangeInclusive<f64>>,
+    /// Replace these frequencies by noise, such as 1420.001M-1420.002M, or those that a file lists; may be given many times
+    #[arg(long, value_name = "LOW-HIGH|FILE", value_parser = masks::parse, requires = "survey")]
+    pub mask: Vec<Masks>,
     /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative, requires = "survey")]
     min_drift: Option<f64>,
@@ -23,7 +22,7 @@ pub struct SurveyArgs {
 impl SurveyArgs {
     pub fn options(&self) -> Option<Survey> {
         self.survey.then(|| Survey {
-            masks_hz: self.mask.clone(),
+            masks_hz: self.mask.concat(),
             min_drift_hz_per_s: self.min_drift.unwrap_or(0.0),
         })
     }

@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::formats::origin::Site;
+use regex_lite::Regex;
+
+use crate::formats::origin::{self, Site};
+use crate::formats::time;
 
 type Parsed<T> = Result<T, &'static str>;
 
@@ -12,6 +15,8 @@ pub type Numbers = Vec<usize>;
 
 /// The highest number in a list such as `0-3,8`.
 const MAX_LISTED: usize = 1 << 20;
+/// The years 1900 to 2100. A number outside them is more likely a year, a Julian date or a Unix time.
+const MJDS: RangeInclusive<f64> = 15_020.0..=88_069.0;
 
 pub fn finite(text: &str) -> Parsed<f64> {
     text.trim()
@@ -109,8 +114,34 @@ pub fn site(text: &str) -> Result<Site, String> {
     })
 }
 
+/// A time in ISO 8601, or a modified Julian date.
 pub fn time_jd(text: &str) -> Parsed<f64> {
-    crate::formats::time::parse_jd(text).ok_or("give a time such as 2024-05-01T12:00:00Z")
+    let text = text.trim();
+    let mjd = finite(text.trim_start_matches("MJD")).ok().filter(|mjd| MJDS.contains(mjd));
+    let jd = time::parse_jd(text).or(mjd.map(|mjd| time::MJD_ZERO_JD + mjd));
+    jd.ok_or("give a time such as 2024-05-01T12:00:00Z, or an MJD such as 60431.5")
+}
+
+/// Right ascension in hours, and declination in degrees.
+pub fn pointing(text: &str) -> Parsed<[f64; 2]> {
+    const ADVICE: &str = "give hours and degrees, such as 5.59,-5.4 or 05:35:17,-05:23:28";
+    let (ra, decl) = text.split_once(',').ok_or(ADVICE)?;
+    let ra_hours = coordinate(ra, "h").ok_or(ADVICE)?;
+    let decl_degrees = coordinate(decl, "d").ok_or(ADVICE)?;
+    Ok([ra_hours, decl_degrees])
+}
+
+/// A plain number, or one with minutes and perhaps seconds: `-05:23:28`, `-05 23 28`, or with the unit `d`, `-5d23m28s`.
+fn coordinate(text: &str, unit: &str) -> Option<f64> {
+    // A printed catalogue has the typographer's minus.
+    let text = text.trim().replace('−', "-");
+    let pattern = format!(r"^([+-]?\d+)[: {unit}]([0-5]?\d)(?:(\.\d+)?m?|[: m]([0-5]?\d(?:\.\d*)?)s?)$");
+    let Some(parts) = Regex::new(&pattern).expect("the pattern is valid").captures(&text) else {
+        return finite(&text).ok();
+    };
+    let minute_decimals = parts.get(3).map_or("", |part| part.as_str());
+    let seconds = parts.get(4).map_or("0", |part| part.as_str());
+    origin::sexagesimal(&format!("{}:{}{minute_decimals}:{seconds}", &parts[1], &parts[2]))
 }
 
 #[cfg(test)]

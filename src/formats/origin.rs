@@ -6,7 +6,7 @@ use super::xml::Element;
 
 /// Telescopes by the names that recorders give them, with their sites. The first two are as SETI@home's workunits
 /// state them.
-const TELESCOPES: [(&[&str], Site); 5] = [
+const TELESCOPES: [(&[&str], Site); 8] = [
     (
         &["GBT", "GB", "Green Bank"],
         Site { latitude_degrees: 38.433129, longitude_degrees: -79.83984, height_m: Some(824.363) },
@@ -21,6 +21,18 @@ const TELESCOPES: [(&[&str], Site); 5] = [
     ),
     (&["Effelsberg"], Site { latitude_degrees: 50.5247, longitude_degrees: 6.8828, height_m: Some(417.0) }),
     (&["FAST"], Site { latitude_degrees: 25.6529, longitude_degrees: 106.8567, height_m: Some(1110.0) }),
+    (
+        &["MeerKAT"],
+        Site { latitude_degrees: -30.711056, longitude_degrees: 21.443889, height_m: Some(1086.6) },
+    ),
+    (
+        &["ATA", "Allen", "Allen Telescope Array", "Hat Creek"],
+        Site { latitude_degrees: 40.817431, longitude_degrees: -121.470736, height_m: Some(1019.2) },
+    ),
+    (
+        &["VLA", "JVLA", "EVLA", "Very Large Array"],
+        Site { latitude_degrees: 34.078749, longitude_degrees: -107.617728, height_m: Some(2124.0) },
+    ),
 ];
 
 /// Each field is `None` if the recording does not state it.
@@ -107,4 +119,12 @@ impl Origin {
             }
         }
     }
+}
+
+/// An angle with minutes and seconds, such as `-00:30:00`, in the unit of its first number.
+pub(crate) fn sexagesimal(text: &str) -> Option<f64> {
+    let parts: Option<Vec<f64>> = text.split(':').map(|part| part.trim().parse().ok()).collect();
+    let size = parts?.iter().rev().fold(0.0, |lesser, part| part.abs() + lesser / 60.0);
+    let angle = if text.starts_with('-') { -size } else { size };
+    angle.is_finite().then_some(angle)
 }

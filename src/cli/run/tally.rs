@@ -45,7 +45,7 @@ impl<'a> Tally<'a> {
             json,
             early: BTreeMap::new(),
             printed: 0,
-            unused_masks: UnusedMasks(arguments.survey.mask.clone()),
+            unused_masks: UnusedMasks(arguments.survey.mask.concat()),
             searched: 0,
             skipped: 0,
             bad: Vec::new(),

@@ -1,12 +1,12 @@
 //! The flags of `multibeam tones`.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use crate::cli::antenna_args::AntennaArgs;
 use crate::cli::backend_args::BackendArgs;
+use crate::cli::masks::{self, Masks};
 use crate::cli::recording_args::{RecordingArgs, SelectionArgs};
 use crate::cli::{synth, values};
 use crate::error::Setting;
@@ -25,7 +25,7 @@ For example: --inject tone:offset=-12000,drift=0.3,cn0=0.5";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Recordings: GUPPI raw, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
+    /// Recordings, or folders of them: GUPPI raw, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
     #[arg(required = true, value_name = "RECORDING")]
     pub recordings: Vec<PathBuf>,
     /// Add the hits to this catalogue; a rerun skips what is there
@@ -48,9 +48,9 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = values::non_negative)]
     #[arg(default_value_t = ToneOptions::default().false_alarms)]
     false_alarms: f64,
-    /// Replace these frequencies by noise, such as 1420.001M-1420.002M; may be given many times
-    #[arg(long, value_name = "LOW-HIGH", value_parser = values::hertz_range)]
-    mask: Vec<RangeInclusive<f64>>,
+    /// Replace these frequencies by noise, such as 1420.001M-1420.002M, or those that a file lists; may be given many times
+    #[arg(long, value_name = "LOW-HIGH|FILE", value_parser = masks::parse)]
+    mask: Vec<Masks>,
     /// Drop hits that surely drift more slowly than this, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
     min_drift: Option<f64>,
@@ -82,7 +82,7 @@ impl Arguments {
             integration_s: self.integration,
             max_width_hz: self.max_width,
             false_alarms: self.false_alarms,
-            masks_hz: self.mask.clone(),
+            masks_hz: self.mask.concat(),
             min_drift_hz_per_s: self.min_drift.unwrap_or(0.0),
             frequencies_hz: frequencies,
             channels,
