@@ -82,6 +82,13 @@ fn recording_text(summary: &Summary) -> String {
         ("pointing", or_flag(pointing, Setting::Pointing)),
         ("beam", or_flag(beam, Setting::BeamWidth)),
     ];
+    if summary.fixed_antenna {
+        facts.push(("antenna", "it stood still".to_owned()));
+    }
+    for antenna in &summary.antennas {
+        let [first, last] = antenna.channels;
+        facts.push(("antenna", format!("{}, in channels {first}-{last}", antenna.name)));
+    }
     if let Some(target) = &summary.target {
         facts.push(("target", target.clone()));
     }

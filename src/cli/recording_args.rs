@@ -1,12 +1,14 @@
 //! The options of every command that reads a recording.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::values;
-use crate::{Hints, IqFormat};
+use super::{advice, values};
+use crate::formats::recording::recording_files;
+use crate::{Error, Hints, IqFormat, Recording};
 
 #[derive(Args)]
 #[command(next_help_heading = "Facts that the recording lacks or states wrongly")]
@@ -20,7 +22,7 @@ pub struct RecordingArgs {
     /// The centre frequency, such as 1420.4M
     #[arg(long, alias = "centre", value_name = "HZ", value_parser = values::hertz)]
     center: Option<f64>,
-    /// The time of the first sample, such as 2024-05-01T12:00:00Z
+    /// The time of the first sample, such as 2024-05-01T12:00:00Z or the MJD 60431.5
     #[arg(long, value_name = "TIME", value_parser = values::time_jd)]
     start: Option<f64>,
     /// Q comes before I, which mirrors the band
@@ -47,11 +49,27 @@ pub struct SelectionArgs {
     pub times: Option<RangeInclusive<f64>>,
 }
 
+/// A recording that was named on the command line, or why it cannot be read.
+pub struct Opened {
+    /// The path of its first file.
+    pub path: PathBuf,
+    pub recording: Result<Recording, Error>,
+}
+
 fn format(name: String) -> Result<IqFormat, &'static str> {
     IqFormat::named(&name).ok_or("unknown")
 }
 
 impl RecordingArgs {
+    /// The recordings in these files and folders.
+    pub fn open_each(&self, paths: &[PathBuf]) -> Result<Vec<Opened>, Error> {
+        let hints = self.hints();
+        let recordings = Recording::open_each(recording_files(paths, &hints)?, &hints);
+        let opened = recordings
+            .map(|(path, recording)| Opened { path, recording: recording.map_err(advice::error_with_flag) });
+        Ok(opened.collect())
+    }
+
     pub fn hints(&self) -> Hints {
         Hints {
             format: self.format,

@@ -10,17 +10,18 @@ use serde_json::json;
 use super::antenna_args::AntennaArgs;
 use super::interrupt::Interrupt;
 use super::progress::Bar;
-use super::recording_args::{RecordingArgs, SelectionArgs};
+use super::recording_args::{Opened, RecordingArgs, SelectionArgs};
 use super::survey_args::SurveyArgs;
-use super::{Status, advice, output, values};
-use crate::{Recording, Split, SplitOptions};
+use super::{Status, advice, output, print_error, values};
+use crate::{Error, Recording, Split, SplitOptions};
 
 const SEARCH_HEADING: &str = "The search that the workunits ask for";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The recording: GUPPI raw, SigMF, IQ WAV or headerless IQ
-    recording: PathBuf,
+    /// Recordings, or folders of them: GUPPI raw, SigMF, IQ WAV or headerless IQ
+    #[arg(required = true, value_name = "RECORDING")]
+    recordings: Vec<PathBuf>,
     /// The folder for the workunits
     #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
@@ -65,25 +66,43 @@ impl Arguments {
 }
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let mut recording =
-        Recording::open(&arguments.recording, &arguments.hints.hints()).map_err(advice::error_with_flag)?;
+    let recordings = arguments.hints.open_each(&arguments.recordings)?;
+    let interrupt = Interrupt::install()?;
+    let mut worst = Status::Success;
+    for Opened { recording, .. } in recordings {
+        if let Err(error) = split_one(arguments, recording, &interrupt, json) {
+            worst = worst.max(print_error(&error));
+        }
+        if worst >= Status::Failure {
+            break;
+        }
+    }
+    Ok(worst)
+}
+
+fn split_one(
+    arguments: &Arguments,
+    recording: Result<Recording, Error>,
+    interrupt: &Interrupt,
+    json: bool,
+) -> Result<()> {
+    interrupt.check()?;
+    let mut recording = recording?;
     recording.set_antenna(&arguments.antenna.antenna()).map_err(advice::error_with_flag)?;
     let split = recording.split(&arguments.options()).map_err(advice::error_with_flag)?;
     let mut warnings = [recording.warnings(), split.warnings()].concat();
     log_all(&warnings);
     let folder = arguments.output.as_deref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
-        let remarks = write(&split, folder)?;
+        let remarks = write(&split, folder, interrupt)?;
         log_all(&remarks);
         warnings.extend(remarks);
     }
-    print_summary(&split, folder, &warnings, json)?;
-    Ok(Status::Success)
+    print_summary(&recording, &split, folder, &warnings, json)
 }
 
 /// Writes the workunits under a progress bar. Returns the warnings.
-fn write(split: &Split, folder: &Path) -> Result<Vec<String>> {
-    let interrupt = Interrupt::install()?;
+fn write(split: &Split, folder: &Path, interrupt: &Interrupt) -> Result<Vec<String>> {
     let bar = Bar::new(1);
     let watch = |fraction| {
         bar.show(fraction, "splitting");
@@ -99,13 +118,20 @@ fn log_all(warnings: &[String]) {
 }
 
 /// Says what was written to the folder, or with no folder, what would be.
-fn print_summary(split: &Split, folder: Option<&Path>, warnings: &[String], json: bool) -> Result<()> {
+fn print_summary(
+    recording: &Recording,
+    split: &Split,
+    folder: Option<&Path>,
+    warnings: &[String],
+    json: bool,
+) -> Result<()> {
     let (samples, rate_hz) = split.shape();
     let assumed = split.assumptions().iter().zip(split.assumed_settings());
     let assumptions: Vec<String> =
         assumed.map(|(text, &setting)| advice::text_with_flag(text, setting)).collect();
     let value = || {
         json!({
+            "recording": recording.path.to_string_lossy(), "files": recording.files.len(),
             "workunits": split.workunits(), "bytes": split.bytes(), "samples": samples, "sample_rate_hz": rate_hz,
             "folder": folder.map(|folder| folder.to_string_lossy()),
             "assumptions": assumptions, "warnings": warnings,
@@ -119,9 +145,11 @@ fn print_summary(split: &Split, folder: Option<&Path>, warnings: &[String], json
             HumanBytes(split.bytes()),
             samples as f64 / rate_hz
         );
+        let source =
+            format!("{}, in {}", recording.path.display(), output::counted(recording.files.len(), "file"));
         match folder {
-            Some(folder) => format!("{assumed}Wrote {what}, to {}", folder.display()),
-            None => format!("{assumed}That would be {what}."),
+            Some(folder) => format!("{source}\n{assumed}Wrote {what}, to {}", folder.display()),
+            None => format!("{source}\n{assumed}That would be {what}."),
         }
     })
 }

@@ -73,7 +73,9 @@ pub fn guppi() -> Vec<Vec<u8>> {
         };
         [0, 4, 12].map(block).concat()
     };
-    ["NBITS=2 NPOL=4 DIRECTIO=1", "NBITS=8 NPOL=1 OVERLAP=8 PKTFMT='SIMPLE'"].map(scan).into()
+    ["NBITS=2 NPOL=4 DIRECTIO=1", "NBITS=8 NPOL=1 OVERLAP=8 PKTFMT='SIMPLE' TRK_MODE='DRIFT'"]
+        .map(scan)
+        .into()
 }
 
 pub fn sigmf() -> Vec<Vec<u8>> {
@@ -85,6 +87,7 @@ pub fn sigmf() -> Vec<Vec<u8>> {
         "captures": [
             { "core:sample_start": 0, "core:frequency": 1e9, "core:datetime": "2024-05-01T12:00:00Z" },
             { "core:sample_start": 1500, "core:frequency": 2e9, "core:header_bytes": 2, "core:global_index": 9000 },
+            { "core:sample_start": 2800, "core:datetime": "2024-05-01T12:00:01.10Z" },
         ],
     });
     vec![meta.to_string().into()]

@@ -47,8 +47,16 @@ impl Recording {
             Some(direction) => Some(pointing_towards(direction, &recording)?),
             None => antenna.pointing.or(self.pointing),
         };
-        recording.beam_width_degrees = antenna.beam_width_degrees.or(self.beam_width_degrees);
-        recording.has_fixed_antenna |= antenna.is_fixed || antenna.azimuth_and_elevation.is_some();
+        if let Some(degrees) = antenna.beam_width_degrees {
+            recording.set_beam_width(degrees);
+        }
+        if antenna.is_fixed || antenna.azimuth_and_elevation.is_some() {
+            recording.has_fixed_antenna = true;
+            if recording.pointing.is_none() || recording.beam_width_degrees.is_none() {
+                let cause = "a fixed antenna needs both, and the recording does not state both";
+                return Err(Setting::PointingAndBeamWidth.error(cause));
+            }
+        }
         Beam::of(&recording)?;
         Ok(recording)
     }

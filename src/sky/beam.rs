@@ -26,10 +26,6 @@ impl Beam {
     pub fn of(recording: &Recording) -> Result<Self, InputError> {
         let pointing = recording.pointing;
         let beam = recording.beam_width_degrees;
-        if recording.has_fixed_antenna && (pointing.is_none() || beam.is_none()) {
-            let cause = "a fixed antenna needs both, and the recording does not state both";
-            return Err(Setting::PointingAndBeamWidth.error(cause));
-        }
         let [ra_hours, decl_degrees] = pointing.unwrap_or_default();
         if !(0.0..=24.0).contains(&ra_hours) || !(-90.0..=90.0).contains(&decl_degrees) {
             let cause =
@@ -87,10 +83,11 @@ impl Beam {
         if self.is_drifting { SIDEREAL_DEGREES_PER_S * time_s / 15.0 } else { 0.0 }
     }
 
-    /// How long a source stays in the beam, if the antenna stands still.
+    /// How long a source stays in the beam, if the antenna stands still and the beam's width is known.
     pub fn time_in_beam_s(&self) -> Option<f64> {
         let degrees_per_s = SIDEREAL_DEGREES_PER_S * libm::cos(self.start.decl_degrees.to_radians());
-        self.is_drifting.then(|| self.beam_width_degrees / degrees_per_s)
+        let is_known = self.is_drifting && !self.assumes(Setting::BeamWidth);
+        is_known.then(|| self.beam_width_degrees / degrees_per_s)
     }
 
     /// How far the beam moves across the sky in this time.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,6 +24,9 @@ const PIECE_BYTES: u64 = 1 << 20;
 pub(crate) struct Settings {
     /// The checksum of the recording.
     pub samples: String,
+    /// Where the later files of a set were. They may move, and the checksum covers them, so they are not in the key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    later_files: Vec<String>,
     #[serde(with = "StoredHints")]
     pub hints: Hints,
     #[serde(with = "StoredOptions")]
@@ -86,7 +89,10 @@ impl Settings {
             start_jd: recording.start_jd,
             ..recording.hints.clone()
         };
-        Ok(Self { samples: checksum(recording)?, hints, options: options.clone() })
+        let absolute =
+            |path: &PathBuf| std::path::absolute(path).as_ref().unwrap_or(path).display().to_string();
+        let later_files = recording.later_paths.iter().map(absolute).collect();
+        Ok(Self { samples: checksum(recording)?, later_files, hints, options: options.clone() })
     }
 
     pub fn to_json(&self) -> String {
@@ -97,9 +103,16 @@ impl Settings {
         key_of_settings(&self.to_json()).expect("they have just been written")
     }
 
-    /// The recording at this path, if it is the one that was searched.
+    /// The recording that starts at this path, if it is the one that was searched. Each later file of a set is looked
+    /// for in the same folder, and then where it was.
     pub fn reopen(&self, path: &Path) -> Result<Option<Recording>, Error> {
-        let recording = Recording::open(path, &self.hints)?;
+        let mut paths = vec![path.to_owned()];
+        for later in self.later_files.iter().map(Path::new) {
+            let beside = path.with_file_name(later.file_name().unwrap_or_default());
+            paths.push(if beside.is_file() { beside } else { later.to_owned() });
+        }
+        let Some((_, recording)) = Recording::open_each(paths, &self.hints).next() else { return Ok(None) };
+        let recording = recording?;
         Ok((checksum(&recording)? == self.samples).then_some(recording))
     }
 }
@@ -110,6 +123,9 @@ impl Settings {
 /// the searches that use it.
 pub(crate) fn key_of_settings(json: &str) -> Result<String, serde_json::Error> {
     let mut settings: Value = serde_json::from_str(json)?;
+    if let Some(fields) = settings.as_object_mut() {
+        fields.remove("later_files");
+    }
     remove_unset(&mut settings);
     settings.sort_all_objects();
     Ok(key_of(settings.to_string()))

@@ -5,11 +5,12 @@ mod display;
 mod pipe;
 mod session;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use super::output_check::OutputCheck;
+use super::recording_args::Opened;
 use super::{Status, UsageError, advice, print_error};
 use crate::formats::file;
 use crate::{Error, Recording, ToneSearch};
@@ -20,22 +21,21 @@ use session::Session;
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let options = arguments.backend.apply()?;
     let paths = &arguments.recordings;
-    if paths.len() > 1 {
-        ensure!(
-            !paths.iter().any(|path| is_pipe(path)),
-            UsageError("a pipe must be the only recording".into())
-        );
-        ensure!(arguments.backend.trace_path().is_none(), UsageError("a trace is of one recording".into()));
+    if paths.iter().any(|path| is_pipe(path)) {
+        ensure!(paths.len() == 1, UsageError("a pipe must be the only recording".into()));
+        return pipe::search(&Session::new(arguments, options, json)?, &paths[0]);
     }
+    let recordings = arguments.hints.open_each(paths)?;
+    ensure!(
+        recordings.len() == 1 || arguments.backend.trace_path().is_none(),
+        UsageError("a trace is of one recording".into())
+    );
     let session = Session::new(arguments, options, json)?;
-    if is_pipe(&paths[0]) {
-        return pipe::search(&session, &paths[0]);
-    }
     let mut worst = Status::Success;
-    for (path, recording) in Recording::open_each(paths, &arguments.hints.hints()) {
+    for Opened { path, recording } in recordings {
         if let Err(error) = search_file(&session, recording) {
             worst = worst.max(print_error(&error));
-            session.note_failure(path, &error)?;
+            session.note_failure(&path, &error)?;
         }
         if worst >= Status::Failure {
             break;
@@ -49,8 +49,8 @@ fn is_pipe(path: &Path) -> bool {
 }
 
 fn search_file(session: &Session, recording: Result<Recording, Error>) -> Result<()> {
-    let recording = recording.map_err(advice::error_with_flag)?;
-    let inputs = recording.files.iter().chain([&recording.path]).map(PathBuf::as_path);
+    let recording = recording?;
+    let inputs = recording.files.iter().chain([&recording.path]).chain(&recording.later_paths);
     session.arguments.backend.check_outputs(&mut OutputCheck::with_inputs(inputs))?;
     let search = plan(session.arguments, recording).map_err(advice::error_with_flag)?;
     let mut outline = Outline::new(&search);

@@ -34,7 +34,7 @@ impl DataKind {
     }
 
     /// The kind of the regular file at this path. `None` also if it is missing or empty.
-    pub(super) fn of_file(path: &Path) -> io::Result<Option<Self>> {
+    pub(crate) fn of_file(path: &Path) -> io::Result<Option<Self>> {
         let start = if path.exists() { start_of(path)? } else { Vec::new() };
         Ok(if start.is_empty() { None } else { Self::of(path, &start) })
     }

@@ -7,18 +7,24 @@ use super::data_kind::is_database;
 use crate::error::Error;
 
 pub fn workunit_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
-    files(paths, ".wu", |_| false)
+    files(paths, "*.wu or *.wu.gz file", |path| has_ending(path, ".wu"))
 }
 
 pub fn result_and_catalogue_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     let is_named = |path: &Path| path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite");
-    files(paths, ".result", |path| is_named(path) && is_database(path))
+    let is_wanted = |path: &Path| has_ending(path, ".result") || (is_named(path) && is_database(path));
+    files(paths, "*.result or *.result.gz file", is_wanted)
 }
 
-/// The named files. A folder stands for its files that have this ending or pass the test, in order of name.
-fn files(
+/// Whether a file's name has this ending, perhaps with `.gz` after it.
+fn has_ending(path: &Path, ending: &str) -> bool {
+    path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".gz").ends_with(ending)
+}
+
+/// The named files. A folder stands for its files that pass the test, in order of name. `wanted` describes one.
+pub fn files(
     paths: &[impl AsRef<Path>],
-    ending: &str,
+    wanted: &str,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
@@ -33,13 +39,10 @@ fn files(
         found.retain(|file| {
             // On disks that are not its own, macOS leaves a `._NAME` file of attributes beside each file.
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            (name.trim_end_matches(".gz").ends_with(ending) || is_wanted(file)) && !name.starts_with("._")
+            !name.starts_with("._") && is_wanted(file)
         });
         if found.is_empty() {
-            return Err(Error::Argument(format!(
-                "{} holds no *{ending} or *{ending}.gz file",
-                path.display()
-            )));
+            return Err(Error::Argument(format!("{} holds no {wanted}", path.display())));
         }
         found.sort();
         files.extend(found);

@@ -1,18 +1,22 @@
 //! Recordings of voltages, from a telescope or a software-defined radio.
 //!
 //! Each format's module reads only headers, and records where in the files the samples are. [`reader`]
-//! fetches the samples.
+//! fetches the samples. Files that follow each other are joined as a [`set`]. Where a recorder states several times,
+//! [`clock`] finds the gaps among them, and [`timeline`] lays the samples out around those.
 
 mod channel_cache;
+mod clock;
 mod encoding;
+mod foreign;
 mod guppi;
 pub(crate) mod name;
 pub(crate) mod reader;
+mod set;
 mod sigmf;
 mod summary;
+mod timeline;
 mod wav;
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -25,7 +29,9 @@ use crate::formats::file;
 use crate::formats::origin::Origin;
 use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
+use foreign::Foreign;
 use name::NameFacts;
+pub(crate) use set::recording_files;
 pub(crate) use summary::Summary;
 
 /// The sample rates that we accept. Above them, the filter bank would not fit in memory.
@@ -33,6 +39,10 @@ pub(crate) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 
 /// A recording is read more than once and out of order, which a pipe does not allow.
 const NOT_A_FILE: &str = "is a pipe or a device, but a recording must be a regular file: save it first";
+
+/// The warning that stands until the beam's width is given.
+const DRIFT_WITHOUT_BEAM: &str = "TRK_MODE says that the antenna stood still, but no card gives its beam's width: give \
+                                  that, so that the search suits the time for which a source stays in the beam";
 
 /// How a file with no header stores each sample: I then Q, little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +90,8 @@ pub struct Hints {
 pub struct Recording {
     /// The path by which it was opened, or what stands for one in messages.
     pub(crate) path: PathBuf,
+    /// The paths by which the later files of a set were opened, in order of time.
+    pub(crate) later_paths: Vec<PathBuf>,
     /// The hints that it was opened with.
     pub(crate) hints: Hints,
     /// The files that hold the samples, in order. There is always one, for errors to name.
@@ -93,12 +105,18 @@ pub struct Recording {
     pub(crate) sample_rate_hz: Option<f64>,
     /// Each channel's centre frequency, relative to the band's.
     pub(crate) channel_offsets_hz: Vec<f64>,
+    /// The names of its antennas, if it has several. Each has an equal share of the channels, in turn.
+    antennas: Vec<String>,
     pub(crate) polarisations: usize,
     /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
     pub(crate) inverted: bool,
     pub(crate) start_jd: Option<f64>,
     /// Why the start may be wrong. It becomes a warning unless the caller gives the start.
     start_doubt: Option<String>,
+    /// What the last digit of the stated start stands for, if that is written out.
+    start_digit_s: Option<f64>,
+    /// The index of its first sample in a longer recording, if it says that it is a part of one.
+    first_index: u64,
     pub(crate) segments: Vec<Segment>,
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
@@ -118,7 +136,7 @@ pub(crate) enum InMemory {
 }
 
 /// How samples are arranged within an [`Extent`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Layout {
     pub encoding: Encoding,
     /// The bits from one sample of a channel to its next.
@@ -157,28 +175,10 @@ enum OpenError {
 
 impl Recording {
     /// Reads the headers of GUPPI raw, SigMF, IQ WAV or headerless IQ. If the file is part of a GUPPI scan,
-    /// the scan's later files are included.
+    /// the scan's later files are included. [`Self::open_each`] joins files of any format.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unrecognised(path, ""))
-    }
-
-    /// Opens each of these paths in turn, but for those that are part of a recording that it has opened already.
-    pub fn open_each<P: AsRef<Path>>(
-        paths: impl IntoIterator<Item = P>,
-        hints: &Hints,
-    ) -> impl Iterator<Item = (P, Result<Self, Error>)> {
-        let mut opened = HashSet::new();
-        paths.into_iter().filter_map(move |path| {
-            if opened.contains(path.as_ref()) {
-                return None;
-            }
-            let recording = Self::open(&path, hints);
-            if let Ok(recording) = &recording {
-                opened.extend(recording.files.iter().cloned());
-            }
-            Some((path, recording))
-        })
     }
 
     /// Makes a recording of one channel from complex samples in memory. A rising phase means a frequency above
@@ -192,7 +192,8 @@ impl Recording {
         recording.append(0, size_of_val(samples.as_slice()) as u64);
         let hints =
             Hints { sample_rate_hz: Some(sample_rate_hz), center_hz: Some(center_hz), ..Hints::default() };
-        recording.apply_hints(&NameFacts::default(), &hints).map_err(|error| error.in_file(path))?;
+        recording.settle_rate(&hints).map_err(|error| error.in_file(path))?;
+        let recording = recording.with_hints(&hints)?;
         Ok(Self {
             stem: "samples".to_owned(),
             in_memory: Some(InMemory::Samples(Arc::new(samples))),
@@ -233,7 +234,8 @@ impl Recording {
         for (file, extent) in recording.segments[0].extents.iter_mut().enumerate() {
             extent.file = file;
         }
-        recording.apply_hints(&NameFacts::default(), hints).map_err(|error| error.in_file(name))?;
+        recording.settle_rate(hints).map_err(|error| error.in_file(name))?;
+        let recording = recording.with_hints(hints)?;
         let files = vec![name.to_owned(); pieces.len().max(1)];
         Ok(Self { files, in_memory: Some(InMemory::Pieces(pieces)), ..recording })
     }
@@ -242,11 +244,26 @@ impl Recording {
         self.in_memory.is_some()
     }
 
+    /// The name of the antenna that a channel is from, or else its number. `None` if there is only one.
+    pub(crate) fn antenna_of(&self, channel: usize) -> Option<String> {
+        let per_antenna = self.channel_offsets_hz.len().checked_div(self.antennas.len())?;
+        self.antennas.get(channel / per_antenna).cloned()
+    }
+
+    /// Gives the beam's width, in the place of any that the recording states.
+    pub(crate) fn set_beam_width(&mut self, degrees: f64) {
+        self.beam_width_degrees = Some(degrees);
+        self.warnings.retain(|warning| warning != DRIFT_WITHOUT_BEAM);
+    }
+
     /// The error for a path that [`Self::open_if_known`] did not know. `others` lists any further formats that
     /// the caller tried.
     pub(crate) fn unrecognised(path: &Path, others: &str) -> Error {
         if file::is_stream(path) {
             return InputError::new("file type", NOT_A_FILE).in_file(path);
+        }
+        if let Some(foreign) = Foreign::of(path) {
+            return foreign.error(others).in_file(path);
         }
         let cause = format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type");
         Setting::Format.error(cause).in_file(path)
@@ -254,6 +271,11 @@ impl Recording {
 
     /// Like [`Self::open`], but gives `None` if the file is of no format that we know.
     pub(crate) fn open_if_known(path: &Path, hints: &Hints) -> Result<Option<Self>, Error> {
+        Self::as_stated(path, hints)?.map(|recording| recording.with_hints(hints)).transpose()
+    }
+
+    /// Like [`Self::open_if_known`], but it has the centre and the start that the file states, whatever the hints say.
+    fn as_stated(path: &Path, hints: &Hints) -> Result<Option<Self>, Error> {
         let mut start = Vec::new();
         if file::is_stream(path) {
             return Ok(None);
@@ -265,6 +287,7 @@ impl Recording {
             _ if read.is_err() => {
                 return read.map(|_| None).map_err(|error| OpenError::Io(error).in_file(path));
             }
+            _ if hints.format.is_none() && Foreign::by_signature(&start).is_some() => return Ok(None),
             _ if hints.format.is_none() && wav::has_signature(&start) => {
                 wav::open(path).map_err(|error| error.in_file(path))?
             }
@@ -272,7 +295,8 @@ impl Recording {
             Some(format) => Self::headerless(path, format).map_err(|error| error.in_file(path))?,
             None => return Ok(None),
         };
-        recording.apply_hints(&NameFacts::of(path), hints).map_err(|error| error.in_file(path))?;
+        recording.fill_in(&NameFacts::of(path));
+        recording.settle_rate(hints).map_err(|error| error.in_file(path))?;
         Ok(Some(Self { path: path.to_owned(), ..recording }))
     }
 
@@ -280,6 +304,7 @@ impl Recording {
     fn single_channel(path: &Path, format: &'static str, encoding: Encoding) -> Self {
         Self {
             path: path.to_owned(),
+            later_paths: Vec::new(),
             hints: Hints::default(),
             files: vec![path.to_owned()],
             in_memory: None,
@@ -288,10 +313,13 @@ impl Recording {
             layout: Layout { encoding, time_bits: encoding.bits(), channel_bits: encoding.bits() },
             sample_rate_hz: None,
             channel_offsets_hz: vec![0.0],
+            antennas: Vec::new(),
             polarisations: 1,
             inverted: false,
             start_jd: None,
             start_doubt: None,
+            start_digit_s: None,
+            first_index: 0,
             segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
@@ -310,13 +338,20 @@ impl Recording {
 
     /// Adds the samples in `bytes` bytes of the first file, from offset `byte` on, to the last segment.
     fn append(&mut self, byte: u64, bytes: u64) {
+        if let Some(extent) = self.extent_in(byte, bytes)
+            && let Some(segment) = self.segments.last_mut()
+        {
+            segment.extents.push(Extent { first: segment.samples(), ..extent });
+        }
+    }
+
+    /// The whole samples in `bytes` bytes of the first file, from offset `byte` on, if there are any.
+    fn extent_in(&mut self, byte: u64, bytes: u64) -> Option<Extent> {
         let frame = self.layout.time_bits / 8;
         if !bytes.is_multiple_of(frame) {
             self.warn("the last sample is cut short, and is left out");
         }
-        if let Some(segment) = self.segments.last_mut().filter(|_| bytes >= frame) {
-            segment.extents.push(Extent { file: 0, byte, first: segment.samples(), count: bytes / frame });
-        }
+        (bytes >= frame).then_some(Extent { file: 0, byte, first: 0, count: bytes / frame })
     }
 
     /// Adds a warning, unless it is there already.
@@ -326,15 +361,30 @@ impl Recording {
         }
     }
 
-    /// Fills in the rate, centre and start, and checks them. The `given` hints override the file's content,
-    /// which overrides the facts in the file's name.
-    fn apply_hints(&mut self, named: &NameFacts, given: &Hints) -> Result<(), InputError> {
-        self.hints = given.clone();
-        self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz).or(named.sample_rate_hz);
+    /// Takes from the file's name what its content does not state.
+    fn fill_in(&mut self, named: &NameFacts) {
+        self.sample_rate_hz = self.sample_rate_hz.or(named.sample_rate_hz);
         if self.start_jd.is_none() {
             self.start_jd = named.start_jd;
             self.start_doubt = (!named.is_utc).then(|| maybe_local("the file's name"));
         }
+        for segment in &mut self.segments {
+            segment.center_hz = segment.center_hz.or(named.center_hz);
+        }
+    }
+
+    /// Takes the given rate in the place of its own, and checks whichever it has.
+    fn settle_rate(&mut self, given: &Hints) -> Result<(), InputError> {
+        self.sample_rate_hz = given.sample_rate_hz.or(self.sample_rate_hz);
+        match self.sample_rate_hz.filter(|hz| !RATES_HZ.contains(hz)) {
+            Some(hz) => Err(Setting::SampleRate.error(format!("is {hz} Hz, but must be from 1 to 1e9"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the other given facts in the place of its own, and checks the centre.
+    fn with_hints(mut self, given: &Hints) -> Result<Self, Error> {
+        self.hints = given.clone();
         let doubt = self.start_doubt.take().filter(|_| given.start_jd.is_none() && self.start_jd.is_some());
         self.warnings.splice(..0, doubt);
         self.start_jd = given.start_jd.or(self.start_jd);
@@ -343,16 +393,13 @@ impl Recording {
         let first_hz = self.segments.first().and_then(|segment| segment.center_hz);
         for segment in &mut self.segments {
             let retune_hz = segment.center_hz.zip(first_hz).map_or(0.0, |(own, first)| own - first);
-            segment.center_hz =
-                given.center_hz.map(|hz| hz + retune_hz).or(segment.center_hz).or(named.center_hz);
+            segment.center_hz = given.center_hz.map(|hz| hz + retune_hz).or(segment.center_hz);
             if let Some(hz) = segment.center_hz.filter(|hz| !(0.0..1e15).contains(hz)) {
-                return Err(Setting::CenterFrequency.error(format!("is {hz} Hz, but must be from 0 to 1e15")));
+                let cause = format!("is {hz} Hz, but must be from 0 to 1e15");
+                return Err(Setting::CenterFrequency.error(cause).in_file(&self.path));
             }
         }
-        match self.sample_rate_hz.filter(|hz| !RATES_HZ.contains(hz)) {
-            Some(hz) => Err(Setting::SampleRate.error(format!("is {hz} Hz, but must be from 1 to 1e9"))),
-            None => Ok(()),
-        }
+        Ok(self)
     }
 
     /// What had to be assumed to read the recording, and defects that do not make it unusable, such as lost

@@ -12,11 +12,15 @@ pub(crate) fn iq_format(path: &Path) -> Option<IqFormat> {
     match name.rsplit_once('.')? {
         (_, "cfile") => Some(IqFormat::Cf32),
         (stem, "raw") if stem.starts_with("gqrx_") && stem.ends_with("_fc") => Some(IqFormat::Cf32),
+        // Older versions of SatDump leave the `c` out.
+        (stem, "f32" | "s16" | "s8" | "u8") if stem.contains("sps_") => {
+            IqFormat::named(&format!("c{}", &name[stem.len() + 1..]))
+        }
         (_, ending) => IqFormat::named(ending),
     }
 }
 
-/// What is stated in a name that Gqrx, SDR#, HDSDR, KiwiSDR, SDRangel, SDR++ or rtl_433 made.
+/// What is stated in a name that Gqrx, SDR#, HDSDR, KiwiSDR, SDRangel, SDR++, SatDump or rtl_433 made.
 #[derive(Default)]
 pub(super) struct NameFacts {
     pub sample_rate_hz: Option<f64>,
@@ -27,20 +31,27 @@ pub(super) struct NameFacts {
 }
 
 /// Patterns for a number, each with the power of ten that makes it hertz.
-const CENTERS: [(&str, i32); 6] = [
+const CENTERS: [(&str, i32); 7] = [
     (r"^gqrx_\d{8}_\d{6}_(\d+)_\d+_fc", 0),
     (r"Z_(\d+)Hz", 0),
     (r"Z_(\d+(?:\.\d+)?)kHz", 3),
     (r"^\d{8}T\d{6}Z_(\d+)_", 0),
     (r"baseband_(\d+)Hz_", 0),
+    (r"\dSPS_(\d+(?:\.\d+)?)Hz", 0),
     (r"_(\d+(?:\.\d+)?)M_\d+(?:\.\d+)?k[_.]", 6),
 ];
-const RATES: [(&str, i32); 2] = [(r"^gqrx_\d{8}_\d{6}_\d+_(\d+)_fc", 0), (r"\dM_(\d+(?:\.\d+)?)k[_.]", 3)];
+const RATES: [(&str, i32); 3] = [
+    (r"^gqrx_\d{8}_\d{6}_\d+_(\d+)_fc", 0),
+    (r"_(\d+(?:\.\d+)?)SPS_\d", 0),
+    (r"\dM_(\d+(?:\.\d+)?)k[_.]", 3),
+];
 /// Patterns for a time, each with the template that makes it ISO 8601, and whether it is in UTC.
-const STARTS: [(&str, &str, bool); 5] = [
+const STARTS: [(&str, &str, bool); 7] = [
     (r"^gqrx_(\d{8})_(\d{6})_", "${1}T$2", true),
     (r"(\d{8})[_T](\d{6})Z[_.]", "${1}T$2", true),
     (r"(\d{4}-\d\d-\d\d)T(\d\d)_(\d\d)_(\d\d)_(\d{3})", "${1}T$2:$3:$4.$5", true),
+    (r"(\d{4}-\d\d-\d\d)_(\d\d)-(\d\d)-(\d\d)-(\d{3})_[\d.]+SPS_", "${1}T$2:$3:$4.$5", true),
+    (r"(\d{4}-\d\d-\d\d)_(\d\d)-(\d\d)-(\d\d)_[\d.]+SPS_", "${1}T$2:$3:$4", true),
     (r"Hz_(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d{4})", "$6-$5-${4}T$1:$2:$3", false),
     (r"(\d{8})[_T](\d{6})[_.]", "${1}T$2", false),
 ];

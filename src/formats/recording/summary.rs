@@ -15,6 +15,8 @@ pub(crate) struct Summary {
     pub samples: u64,
     pub seconds: Option<f64>,
     pub channels: usize,
+    /// It is empty unless there are several.
+    pub antennas: Vec<AntennaChannels>,
     pub polarisations: usize,
     pub inverted: bool,
     /// The sample rate of one channel.
@@ -26,6 +28,7 @@ pub(crate) struct Summary {
     pub ra_hours: Option<f64>,
     pub decl_degrees: Option<f64>,
     pub beam_width_degrees: Option<f64>,
+    pub fixed_antenna: bool,
     pub target: Option<String>,
     pub telescope: Option<String>,
     pub latitude_degrees: Option<f64>,
@@ -35,6 +38,13 @@ pub(crate) struct Summary {
     /// The number of retunes and long gaps.
     pub breaks: usize,
     pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct AntennaChannels {
+    pub name: String,
+    /// Its first channel and its last.
+    pub channels: [usize; 2],
 }
 
 impl Recording {
@@ -47,6 +57,7 @@ impl Recording {
             samples,
             seconds: self.sample_rate_hz.map(|rate_hz| samples as f64 / rate_hz),
             channels: self.channel_offsets_hz.len(),
+            antennas: self.antenna_channels(),
             polarisations: self.polarisations,
             inverted: self.inverted,
             sample_rate_hz: self.sample_rate_hz,
@@ -56,6 +67,7 @@ impl Recording {
             ra_hours: self.pointing.map(|[ra_hours, _]| ra_hours),
             decl_degrees: self.pointing.map(|[_, decl_degrees]| decl_degrees),
             beam_width_degrees: self.beam_width_degrees,
+            fixed_antenna: self.has_fixed_antenna,
             target: self.origin.target.clone(),
             telescope: self.origin.telescope.clone(),
             latitude_degrees: self.origin.site.map(|site| site.latitude_degrees),
@@ -64,5 +76,17 @@ impl Recording {
             breaks: self.segments.len().saturating_sub(1),
             warnings: self.warnings.clone(),
         }
+    }
+
+    fn antenna_channels(&self) -> Vec<AntennaChannels> {
+        let channels = self.channel_offsets_hz.len();
+        let per_antenna = channels / self.antennas.len().max(1);
+        let from = |first: usize| {
+            Some(AntennaChannels {
+                name: self.antenna_of(first)?,
+                channels: [first, first + per_antenna - 1],
+            })
+        };
+        (0..channels).step_by(per_antenna).filter_map(from).collect()
     }
 }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::ops::RangeInclusive;
 
-use super::OpenError;
 use crate::error::InputError;
+use crate::formats::origin;
+use crate::formats::recording::OpenError;
 
 pub(super) const CARD_BYTES: usize = 80;
 /// Real headers have about a hundred.
@@ -66,6 +67,18 @@ impl Cards {
         self.values.get(key).map(String::as_str)
     }
 
+    /// The text of a card, unless that is blank. Its control characters become spaces, because XML cannot hold them.
+    pub fn name(&self, key: &str) -> Option<String> {
+        let text = self.text(key)?.replace(char::is_control, " ");
+        let name = text.trim();
+        (!name.is_empty()).then(|| name.to_owned())
+    }
+
+    /// The bits of a sample's real or imaginary part.
+    pub fn part_bits(&self) -> Result<u64, InputError> {
+        self.count("NBITS", Some(8), 2..=32)
+    }
+
     pub fn number(&self, key: &str) -> Result<Option<f64>, InputError> {
         let parse = |text: &str| {
             let number = text.parse().ok().filter(|number: &f64| number.is_finite());
@@ -109,10 +122,6 @@ impl Cards {
 
     /// An angle with minutes and seconds, such as `-00:30:00`.
     pub fn sexagesimal(&self, key: &str) -> Option<f64> {
-        let text = self.text(key)?;
-        let parts: Option<Vec<f64>> = text.split(':').map(|part| part.trim().parse().ok()).collect();
-        let size = parts?.iter().rev().fold(0.0, |lesser, part| part.abs() + lesser / 60.0);
-        let angle = if text.starts_with('-') { -size } else { size };
-        angle.is_finite().then_some(angle)
+        origin::sexagesimal(self.text(key)?)
     }
 }

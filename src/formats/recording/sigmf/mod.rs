@@ -1,5 +1,8 @@
 //! SigMF: a JSON file beside a file of samples, or both in a tar archive.
 
+mod captures;
+mod keys;
+
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -7,20 +10,31 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Encoding, Hints, NOT_A_FILE, NumberType, OpenError, Recording, Segment};
+use super::{Encoding, Hints, NOT_A_FILE, NumberType, OpenError, Recording};
 use crate::error::{Error, InputError};
 use crate::formats::file;
 use crate::formats::origin::Site;
-use crate::formats::time::{self, SECONDS_PER_DAY};
+use keys::{count, number, text};
 
 const META: &str = "sigmf-meta";
 const DATA: &str = "sigmf-data";
 const ARCHIVE: &str = "sigmf";
 const MAX_META_BYTES: u64 = 32 << 20;
 const MAX_CHANNELS: u64 = 1 << 16;
+/// These extensions only describe a recording, and do not change what its samples mean.
+const KNOWN_EXTENSIONS: [&str; 4] = ["antenna", "capture_details", "signal", "traceability"];
 
 pub(super) fn has_extension(path: &Path) -> bool {
     path.extension().is_some_and(|ending| [META, DATA, ARCHIVE].iter().any(|known| ending == *known))
+}
+
+pub(super) fn is_description(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == META)
+}
+
+/// Whether this is a file of samples that has its description beside it.
+pub(super) fn is_described(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == DATA) && path.with_extension(META).is_file()
 }
 
 pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, Error> {
@@ -103,6 +117,7 @@ fn unpack(path: &Path) -> Result<Archive, OpenError> {
 
 fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Result<Recording, InputError> {
     let global = &meta["global"];
+    check_extensions(global)?;
     let datatype =
         text(global, "core:datatype")?.ok_or_else(|| InputError::new("core:datatype", "missing"))?;
     let unknown =
@@ -125,78 +140,21 @@ fn describe(meta: &Value, data: &Path, bytes: Range<u64>, hints: &Hints) -> Resu
             recording.warn("core:geolocation is no point of longitude and latitude, and is ignored");
         }
     }
-    let offset = count(global, "core:offset")?.unwrap_or(0);
-    add_captures(&mut recording, captures, offset, bytes.start..end)?;
+    recording.first_index = count(global, "core:offset")?.unwrap_or(0);
+    captures::place(&mut recording, captures, bytes.start..end)?;
     Ok(recording)
 }
 
-/// A sample whose time is known. Later times are counted from it.
-#[derive(Clone, Copy)]
-struct TimedSample {
-    /// Its index, which counts lost samples too.
-    index: f64,
-    offset_s: f64,
-}
-
-/// Adds the samples of each SigMF *capture*. A retune, lost samples or a pause starts a new segment.
-fn add_captures(
-    recording: &mut Recording,
-    captures: &[Value],
-    offset: u64,
-    bytes: Range<u64>,
-) -> Result<(), InputError> {
-    let start_of = |capture| {
-        Ok::<_, InputError>(count(capture, "core:sample_start")?.unwrap_or(0).saturating_sub(offset))
-    };
-    let frame = recording.layout.time_bits / 8;
-    let rate_hz = recording.sample_rate_hz.unwrap_or(f64::INFINITY);
-    // The bytes so far that are not samples, such as the captures' headers.
-    let mut skipped = bytes.start;
-    // The samples that have been lost so far, if any capture has said.
-    let mut lost = None;
-    let mut last_timed = None;
-    let mut center_hz = None;
-    recording.segments.clear();
-    for (position, capture) in captures.iter().enumerate() {
-        let start = start_of(capture)?;
-        let next = captures.get(position + 1).map(start_of).transpose()?;
-        skipped = skipped.saturating_add(count(capture, "core:header_bytes")?.unwrap_or(0));
-        let byte_of = |sample: u64| sample.saturating_mul(frame).saturating_add(skipped);
-        if next.is_some_and(|next| next < start) {
-            return Err(InputError::new("core:sample_start", "is out of order"));
+/// Fails if the recording says that it cannot be read without an extension that we do not know.
+fn check_extensions(global: &Value) -> Result<(), InputError> {
+    for extension in global["core:extensions"].as_array().into_iter().flatten() {
+        let name = extension["name"].as_str().unwrap_or_default();
+        if extension["optional"] == false && !KNOWN_EXTENSIONS.contains(&name) {
+            let cause = format!(
+                "{name:?} is required, but is not known. If it does not change what the samples mean, mark it as optional"
+            );
+            return Err(InputError::new("core:extensions", cause));
         }
-        let own = byte_of(start)..next.map_or(bytes.end, byte_of).min(bytes.end);
-        // An empty recording still has the tuning and time of its first capture.
-        if own.start >= bytes.end && (position > 0 || start > 0) {
-            let count = captures.len() - position;
-            recording.warn(&format!(
-                "core:sample_start puts the last {count} of the captures past the end of the data"
-            ));
-            break;
-        } else if position == 0 && start > 0 {
-            recording.warn(&format!("no capture describes the first {start} samples, so they are left out"));
-        }
-        let now_lost = count(capture, "core:global_index")?.map(|index| index as f64 - start as f64).or(lost);
-        let index = start as f64 + now_lost.unwrap_or(0.0);
-        let tuned_hz = number(capture, "core:frequency")?;
-        if tuned_hz.is_none() && center_hz.is_some() {
-            recording.warn("a capture has no core:frequency, and is taken to have that of the one before");
-        }
-        let stated_jd = datetime(capture)?;
-        let origin = *last_timed.get_or_insert(TimedSample { index, offset_s: 0.0 });
-        let counted_s = origin.offset_s + (index - origin.index) / rate_hz;
-        recording.start_jd = recording.start_jd.or(stated_jd.map(|jd| jd - counted_s / SECONDS_PER_DAY));
-        let offset_s =
-            stated_jd.zip(recording.start_jd).map_or(counted_s, |(jd, first)| (jd - first) * SECONDS_PER_DAY);
-        // Clocks jitter, but a second's difference is a pause in the recording.
-        let is_break = now_lost.unwrap_or(0.0) != lost.unwrap_or(0.0) || (offset_s - counted_s).abs() > 1.0;
-        if position == 0 || is_break || tuned_hz.or(center_hz) != center_hz {
-            center_hz = tuned_hz.or(center_hz);
-            last_timed = Some(TimedSample { index, offset_s });
-            recording.segments.push(Segment { offset_s, center_hz, extents: Vec::new() });
-        }
-        lost = now_lost;
-        recording.append(own.start, own.end.saturating_sub(own.start));
     }
     Ok(())
 }
@@ -227,39 +185,4 @@ fn encoding(datatype: &str) -> Option<Encoding> {
     };
     let is_ordered = ["le", "be"].contains(&order) || (part_bits == 8 && order.is_empty());
     is_ordered.then_some(Encoding { number, part_bits, complex, big_endian: order == "be" })
-}
-
-/// The value of a key, if it is present. Fails if `read` cannot convert it, saying that it must be `what`.
-fn optional<'a, T>(
-    object: &'a Value,
-    key: &str,
-    what: &str,
-    read: impl Fn(&'a Value) -> Option<T>,
-) -> Result<Option<T>, InputError> {
-    let value = &object[key];
-    if value.is_null() {
-        return Ok(None);
-    }
-    read(value).map(Some).ok_or_else(|| InputError::new(key, format!("must be {what}")))
-}
-
-fn text<'a>(object: &'a Value, key: &str) -> Result<Option<&'a str>, InputError> {
-    optional(object, key, "text", Value::as_str)
-}
-
-fn number(object: &Value, key: &str) -> Result<Option<f64>, InputError> {
-    optional(object, key, "a number", Value::as_f64)
-}
-
-fn count(object: &Value, key: &str) -> Result<Option<u64>, InputError> {
-    let whole = |value: &Value| value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0);
-    optional(object, key, "a whole number from 0 up", |value| {
-        value.as_u64().or(whole(value).map(|n| n as u64))
-    })
-}
-
-fn datetime(capture: &Value) -> Result<Option<f64>, InputError> {
-    optional(capture, "core:datetime", "a time such as 2024-05-01T12:00:00Z", |value| {
-        time::parse_jd(value.as_str()?)
-    })
 }
