@@ -1,20 +1,53 @@
-//! `multibeam split`, and `inspect` on recordings.
+//! `multibeam split`, and how every command reads recordings.
 
+mod flags;
+mod foreign;
 mod formats;
+mod gaps;
+mod guppi_scans;
 mod real;
+mod sets;
 mod skies;
 mod stated;
-mod writers;
+pub mod writers;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Folder, number};
 use writers::*;
+
+/// Options for `tones` with which noise gives no hit.
+const STRICT: &str = "--backend cpu --false-alarms 1e-4 --json";
 
 fn with_noise(options: &str) -> Folder {
     let folder = Folder::with(&[]);
     folder.run(&format!("synth -o x.sigmf-meta {options}")).exits(0);
     folder
+}
+
+#[track_caller]
+fn assert_warns(facts: &Value, text: &str) {
+    assert!(facts["warnings"].to_string().contains(text), "no {text:?} in {facts}");
+}
+
+/// The samples of the workunits that a recording gives, in order of name.
+fn payloads(folder: &Folder, recording: &str) -> Vec<String> {
+    let out = tempfile::tempdir_in(folder.path("")).unwrap();
+    folder.run(&format!("split {recording} -o {}", out.path().file_name().unwrap().display())).exits(0);
+    let mut paths: Vec<_> = out.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let payload = |path| std::fs::read_to_string(path).unwrap().split_once("<data ").unwrap().1.to_owned();
+    paths.iter().map(payload).collect()
+}
+
+/// Asserts that a search's only hit is the tone of [`lasting_tone`], at the recording's true start.
+#[track_caller]
+fn assert_has_lasting_tone(found: &Value) {
+    let hits = found["hits"].as_array().unwrap();
+    assert_eq!(hits.len(), 1, "{found}");
+    assert!((number(&hits[0]["freq_hz"]) - CENTER_HZ - OFFSET_HZ).abs() < 0.4, "{found}");
+    assert!((number(&hits[0]["chirp_hz_per_s"]) - FAST_DRIFT_HZ_PER_S).abs() < 0.05, "{found}");
+    assert!((number(&hits[0]["time_jd"]) - START_JD).abs() < 1e-8, "{found}");
 }
 
 #[test]
@@ -69,19 +102,19 @@ fn a_fixed_antenna_makes_a_drift_scan_in_which_a_source_is_a_gaussian() {
 }
 
 #[test]
-fn no_workunit_is_cut_across_a_retune_or_lost_samples() {
+fn no_workunit_is_cut_across_a_retune_or_a_long_gap() {
     let folder = Folder::with(&[]);
     let mut meta = sigmf_meta("ci8");
     folder.write("x.sigmf-data", iq(&noise(1), "i8"));
     let later = [
         json!({ "core:sample_start": SAMPLES / 2, "core:frequency": 1421e6 }),
-        json!({ "core:sample_start": SAMPLES / 4 * 3, "core:global_index": SAMPLES }),
+        json!({ "core:sample_start": SAMPLES / 4 * 3, "core:global_index": SAMPLES / 4 * 7 }),
     ];
     meta["captures"].as_array_mut().unwrap().extend(later);
     folder.write("x.sigmf-meta", meta.to_string());
     folder.run("split x.sigmf-meta -o out").exits(0).prints("12 workunits");
     for (stretch, samples, center_hz, start_s) in
-        [(0, 65536.0, 1420e6, 0.0), (1, 32768.0, 1421e6, 7.68), (2, 32768.0, 1421e6, 15.36)]
+        [(0, 65536.0, 1420e6, 0.0), (1, 32768.0, 1421e6, 7.68), (2, 32768.0, 1421e6, 26.88)]
     {
         let plan = folder.run(&format!("inspect out/x.t00{stretch}.c000.p0.s000.vlar.wu --json")).json();
         // The lowest subband's margin is a thirtieth of its own range.

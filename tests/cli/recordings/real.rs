@@ -37,6 +37,7 @@ fn each_is_described_or_refused_with_its_cause() {
     run_on(&folder, "inspect --format cu8 --rate 2M", "modes1.bin").exits(0).prints("356868");
     run_on(&folder, "inspect", "modes1.bin").exits(2).complains("--format");
     run_on(&folder, "inspect", "sample_puppi.raw").exits(2).complains("CHAN_BW");
+    run_on(&folder, "inspect --rate 250", "sample_puppi.raw").exits(0).prints("250 Hz apart");
     run_on(&folder, "inspect", "772850KHz_3840KSPS_low_gain.sigmf-meta").exits(2).complains("data file");
 }
 

@@ -3,25 +3,8 @@
 use serde_json::{Value, json};
 
 use super::writers::*;
+use super::{assert_warns, payloads};
 use crate::support::{Folder, number};
-
-/// One channel of 20 kHz, which starts at 2023-11-14T22:13:20Z. Later cards override these.
-const CARDS: &str = "OBSFREQ=1420 OBSBW=0.02 OBSNCHAN=1 NPOL=1 NBITS=8 STT_IMJD=60262 STT_SMJD=80000";
-
-/// A GUPPI block for each of these values of `PKTIDX`. Header and data are padded to these multiples.
-fn guppi(cards: &str, packets: &[u64], data: &[u8], padding: [usize; 2]) -> Vec<u8> {
-    let block = |packet: &u64| {
-        let cards = format!("{cards} BLOCSIZE={} PKTIDX={packet}", data.len());
-        let cards = cards.split_whitespace().map(|card| card.split_once('=').unwrap());
-        let header: String = cards.map(|(key, value)| format!("{key:8}= {value:70}")).collect();
-        let mut parts = [format!("{header}{:80}", "END").into_bytes(), data.to_vec()];
-        for (part, size) in parts.iter_mut().zip(padding) {
-            part.resize(part.len().next_multiple_of(size), 0);
-        }
-        parts.concat()
-    };
-    packets.iter().flat_map(block).collect()
-}
 
 fn inspect(name: &str, content: impl AsRef<[u8]>) -> Value {
     let folder = Folder::with(&[]);
@@ -36,21 +19,6 @@ fn inspect_guppi(more_cards: &str, packets: &[u64]) -> Value {
 
 fn wav(auxi: Option<&[u8]>) -> Vec<u8> {
     riff(&[fmt_chunk(1, 16), auxi.map_or(Vec::new(), |body| chunk("auxi", body)), chunk("data", &[1; 400])])
-}
-
-#[track_caller]
-fn assert_warns(facts: &Value, text: &str) {
-    assert!(facts["warnings"].to_string().contains(text), "no {text:?} in {facts}");
-}
-
-/// The samples of the workunits that a recording gives, in order of name.
-fn payloads(folder: &Folder, recording: &str) -> Vec<String> {
-    let out = tempfile::tempdir_in(folder.path("")).unwrap();
-    folder.run(&format!("split {recording} -o {}", out.path().file_name().unwrap().display())).exits(0);
-    let mut paths: Vec<_> = out.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    let payload = |path| std::fs::read_to_string(path).unwrap().split_once("<data ").unwrap().1.to_owned();
-    paths.iter().map(payload).collect()
 }
 
 #[test]

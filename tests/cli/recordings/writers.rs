@@ -20,6 +20,9 @@ pub const OFFSET_HZ: f64 = -6543.21;
 pub const DRIFT_HZ_PER_S: f64 = 1.3;
 pub const ON_S: std::ops::Range<f64> = 7.68..11.52;
 
+/// A gap that was passed over would break a track with this drift.
+pub const FAST_DRIFT_HZ_PER_S: f64 = 3.5;
+
 /// Gaussian noise in which the real and imaginary parts each have a standard deviation of 1.
 pub fn noise(seed: u64) -> Vec<Complex64> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -34,6 +37,22 @@ pub fn tone_in_noise() -> Vec<Complex64> {
         Complex64::from_polar(if ON_S.contains(&time_s) { 0.1 } else { 0.0 }, TAU * turns)
     };
     noise(1).into_iter().enumerate().map(|(at, noise)| noise + tone(at as f64 / RATE_HZ)).collect()
+}
+
+/// Noise with a tone that drifts fast and is on throughout. `cn0_hz` gives its strength at each time.
+pub fn lasting_tone(cn0_hz: impl Fn(f64) -> f64) -> Vec<Complex64> {
+    let tone = |time_s: f64| {
+        let turns = (OFFSET_HZ + 0.5 * FAST_DRIFT_HZ_PER_S * time_s) * time_s;
+        Complex64::from_polar((2.0 * cn0_hz(time_s) / RATE_HZ).sqrt(), TAU * turns)
+    };
+    noise(1).into_iter().enumerate().map(|(at, noise)| noise + tone(at as f64 / RATE_HZ)).collect()
+}
+
+/// The time that lies this long after [`START_JD`], as SigMF states it.
+pub fn datetime(seconds: f64) -> String {
+    let in_day_s = START_S + seconds;
+    let minutes = (in_day_s / 60.0) as u32;
+    format!("2020-01-02T{:02}:{:02}:{:09.6}Z", minutes / 60, minutes % 60, in_day_s % 60.0)
 }
 
 pub fn conjugated(samples: &[Complex64]) -> Vec<Complex64> {
@@ -167,4 +186,22 @@ impl Guppi {
         header.resize(header.len().next_multiple_of(if self.direct_io { 512 } else { 1 }), 0);
         header
     }
+}
+
+/// One channel of 20 kHz, which starts at 2023-11-14T22:13:20Z. Later cards override these.
+pub const CARDS: &str = "OBSFREQ=1420 OBSBW=0.02 OBSNCHAN=1 NPOL=1 NBITS=8 STT_IMJD=60262 STT_SMJD=80000";
+
+/// A GUPPI block for each of these values of `PKTIDX`. Header and data are padded to these multiples.
+pub fn guppi(cards: &str, packets: &[u64], data: &[u8], padding: [usize; 2]) -> Vec<u8> {
+    let block = |packet: &u64| {
+        let cards = format!("{cards} BLOCSIZE={} PKTIDX={packet}", data.len());
+        let cards = cards.split_whitespace().map(|card| card.split_once('=').unwrap());
+        let header: String = cards.map(|(key, value)| format!("{key:8}= {value:70}")).collect();
+        let mut parts = [format!("{header}{:80}", "END").into_bytes(), data.to_vec()];
+        for (part, size) in parts.iter_mut().zip(padding) {
+            part.resize(part.len().next_multiple_of(size), 0);
+        }
+        parts.concat()
+    };
+    packets.iter().flat_map(block).collect()
 }
