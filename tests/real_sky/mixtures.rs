@@ -48,7 +48,21 @@ fn faults_of(seed: u64) -> Option<String> {
         }
     }
     let faint = sky.scatter(FAINT_TONES, 3.5, FAINT_CN0_HZ);
-    if let Ok(p) = std::env::var("DUMP") { if p == seed.to_string() { std::fs::write("/tmp/z/dump.cf32", sky.samples.iter().flat_map(|s| [s.re.to_le_bytes(), s.im.to_le_bytes()]).flatten().collect::<Vec<u8>>()).unwrap(); } else { return None; } } // TEMP
+    if let Ok(p) = std::env::var("DUMP") {
+        if p == seed.to_string() {
+            std::fs::write(
+                "/tmp/z/dump.cf32",
+                sky.samples
+                    .iter()
+                    .flat_map(|s| [s.re.to_le_bytes(), s.im.to_le_bytes()])
+                    .flatten()
+                    .collect::<Vec<u8>>(),
+            )
+            .unwrap();
+        } else {
+            return None;
+        }
+    } // TEMP
     let found = sky.search();
 
     let mean_noise = bursts.as_ref().map_or(1.0, |bursts| bursts.mean_power);
@@ -80,14 +94,16 @@ fn fault_of_faint(tone: &Straight, own: &[&Tone], found: &FoundTones) -> Option<
         (0..100).map(|step| limit_at(found, tone.hz_at(SECONDS * f64::from(step) / 100.0)).recip()).sum();
     let over_limit = tone.cn0_hz * depth / 100.0;
     let [hit] = own else {
-        return (!own.is_empty() || over_limit > SURELY_FOUND).then(|| format!("{tone:.2?} is {} hits", own.len()));
+        return (!own.is_empty() || over_limit > SURELY_FOUND)
+            .then(|| format!("{tone:.2?} is {} hits", own.len()));
     };
     let freq_is_true = (hit.freq_hz - CENTER_HZ - tone.start_hz).abs() < 4.5 * hit.freq_error_hz;
     let drift_is_true = (hit.chirp_hz_per_s - tone.drift).abs() < 4.5 * hit.chirp_error_hz_per_s;
     let strength_is_true = (hit.cn0_hz / tone.cn0_hz).ln().abs() < 0.15 + 0.75 / over_limit;
     let is_plain =
         hit.track.is_straight() && hit.sidebands.is_empty() && hit.duty > 0.6 && hit.width_hz < 1.0;
-    let is_true = freq_is_true && drift_is_true && strength_is_true && (is_plain || over_limit < SURELY_FOUND);
+    let is_true =
+        freq_is_true && drift_is_true && strength_is_true && (is_plain || over_limit < SURELY_FOUND);
     (!is_true).then(|| {
         format!(
             "{tone:.3?} is misdescribed: {:.3?}",
@@ -101,7 +117,12 @@ fn is_zone_of(zone: &Zone, transmitter: &Transmitter) -> bool {
     (middle_hz - (transmitter.hz_at)(SECONDS / 2.0)).abs() <= transmitter.reach_hz
 }
 
-fn fault_of_transmitter(transmitter: &Transmitter, own: &[&Tone], zones: usize, mean_noise: f64) -> Option<String> {
+fn fault_of_transmitter(
+    transmitter: &Transmitter,
+    own: &[&Tone],
+    zones: usize,
+    mean_noise: f64,
+) -> Option<String> {
     let name = &transmitter.name;
     if own.len() + zones != 1 {
         return Some(format!("{name} is {} hits and {zones} zones", own.len()));

@@ -187,7 +187,8 @@ impl<'a> Profiles<'a> {
         }
         let seen = self.rows[on.start].spectrum..self.rows[on.end - 1].spectrum + 1;
         let more = seen.len() / 2;
-        let start = if on.start == 0 { seen.start.saturating_sub(more).max(in_band.start) } else { seen.start };
+        let start =
+            if on.start == 0 { seen.start.saturating_sub(more).max(in_band.start) } else { seen.start };
         let end = if on.end == self.rows.len() { (seen.end + more).min(in_band.end) } else { seen.end };
         start..end
     }
@@ -332,7 +333,10 @@ impl<'a> Profiles<'a> {
         let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width - 1) as f64 / 2.0;
         let lowest = lowest_bin * POINTS_PER_BIN as f64;
         let nearest = (lowest + 0.5) as usize;
-        let Some(points) = nearest.checked_sub(1).and_then(|first| powers.get(first..first + (width - 1) * POINTS_PER_BIN + 3)) else {
+        let Some(points) = nearest
+            .checked_sub(1)
+            .and_then(|first| powers.get(first..first + (width - 1) * POINTS_PER_BIN + 3))
+        else {
             return 0.0;
         };
         // Straight lines between the points would put every summit on one of them.

@@ -334,7 +334,9 @@ impl Plan {
         }
         // A site's list of masks may well cover other bands too.
         let masks_hz = &self.options.masks_hz;
-        let meets = |mask: &RangeInclusive<f64>| bands.iter().any(|band| band.start() <= mask.end() && mask.start() <= band.end());
+        let meets = |mask: &RangeInclusive<f64>| {
+            bands.iter().any(|band| band.start() <= mask.end() && mask.start() <= band.end())
+        };
         if let Some(first) = masks_hz.first().filter(|_| !masks_hz.iter().any(meets)) {
             let others = if masks_hz.len() > 1 { ", and nor do the others" } else { "" };
             self.warnings.push(format!(

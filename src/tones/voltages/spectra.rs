@@ -101,7 +101,10 @@ impl Spectra {
             let levels = meter.levels(&spectrum.bins);
             let typical = levels::typical(&levels);
             let is_swamped = meter.mean_power() > (1.0 + LOUD_CARRIER * self.grid.length as f32) * typical;
-            PlainNoise { levels, typical: if is_swamped { self.windowed_noise(spectrum) / HANN_GAIN } else { typical } }
+            PlainNoise {
+                levels,
+                typical: if is_swamped { self.windowed_noise(spectrum) / HANN_GAIN } else { typical },
+            }
         })
     }
 
@@ -185,7 +188,8 @@ impl Powers for Spectra {
                     }
                 }
                 Noise::Typical => {
-                    let level = if is_windowed { self.windowed_noise(own) } else { self.plain_noise(own).typical };
+                    let level =
+                        if is_windowed { self.windowed_noise(own) } else { self.plain_noise(own).typical };
                     let scale = level.recip();
                     sums.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * scale);
                 }
@@ -196,7 +200,8 @@ impl Powers for Spectra {
 
     #[inline]
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {
-        let sum: f32 = self.at(spectrum).map(|own| own.windowed(bin).norm_sqr() / self.windowed_noise(own)).sum();
+        let sum: f32 =
+            self.at(spectrum).map(|own| own.windowed(bin).norm_sqr() / self.windowed_noise(own)).sum();
         sum / self.grid.polarisations as f32
     }
 
@@ -215,8 +220,8 @@ impl Powers for Spectra {
         let Some(gains) = self.gains.get(polarisation) else { return 1.0 };
         let of_spectra = &gains.over_time.of_spectra;
         let over_time = of_spectra[spectrum * of_spectra.len() / self.grid.spectra];
-        let noise =
-            self.plain_noise(self.get(spectrum, polarisation)).typical / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
+        let noise = self.plain_noise(self.get(spectrum, polarisation)).typical
+            / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
         gains.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
     }
 
