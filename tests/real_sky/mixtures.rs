@@ -48,21 +48,6 @@ fn faults_of(seed: u64) -> Option<String> {
         }
     }
     let faint = sky.scatter(FAINT_TONES, 3.5, FAINT_CN0_HZ);
-    if let Ok(p) = std::env::var("DUMP") {
-        if p == seed.to_string() {
-            std::fs::write(
-                "/tmp/z/dump.cf32",
-                sky.samples
-                    .iter()
-                    .flat_map(|s| [s.re.to_le_bytes(), s.im.to_le_bytes()])
-                    .flatten()
-                    .collect::<Vec<u8>>(),
-            )
-            .unwrap();
-        } else {
-            return None;
-        }
-    } // TEMP
     let found = sky.search();
 
     let mean_noise = bursts.as_ref().map_or(1.0, |bursts| bursts.mean_power);

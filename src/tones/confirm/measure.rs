@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fit::{Fit, spectra_in_band};
 use super::notch::Obstacles;
-use super::powers::{Powers, Strip, place_weight};
+use super::powers::{Powers, Strip, evidence, place_weight};
 
 /// No power above the noise's is taken to be less than this.
 const LEAST_EXCESS: f64 = 1e-3;
@@ -14,6 +14,8 @@ const STRONG: f64 = 8.0;
 const EXTRA_BINS: usize = 2;
 /// A strong line is on in a spectrum if it has this share of its power there.
 const ON_SHARE: f64 = 0.2;
+/// Near the threshold a fit may stray to a peak of the noise. With this much evidence, that doubles its variance.
+const STRAYING_EVIDENCE: f64 = 30.0;
 
 #[derive(Clone, Debug)]
 pub(in crate::tones) struct Measures {
@@ -94,7 +96,8 @@ impl Measures {
         // The drift within one spectrum tells a little too.
         let spread = |&spectrum: &usize| (spectrum as f64 + 0.5 - surest_time).powi(2) + 1.0 / 60.0;
         let time_variance = spectra_on.iter().map(spread).sum::<f64>() / on.len() as f64;
-        let bin_error = (terms_on * place_weight(shown_power, fit.width)).sqrt().recip();
+        let straying = 1.0 + STRAYING_EVIDENCE / evidence(fit.terms, fit.excess).max(1.0);
+        let bin_error = (straying / (terms_on * place_weight(shown_power, fit.width))).sqrt();
         let mut over_time = vec![0.0; spectra_on[on.len() - 1] + 1 - first_on];
         on.iter().for_each(|reading| over_time[reading.spectrum - first_on] = reading.excess);
         let true_power =

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::tone::{Sideband, Tone};
+use super::tone::Tone;
 pub(super) use index::FrequencyIndex;
 pub(super) use pieces::join_tracks;
 
@@ -86,11 +86,11 @@ fn without_copies(sightings: Vec<Sighting>, channel_rate_hz: f64) -> Vec<Tone> {
     kept.map(|(sighting, _)| sighting.tone).collect()
 }
 
+/// Its strongest line alone, since the image of any other is fainter still.
 fn mirrored(tone: &Tone, center_hz: f64) -> Tone {
-    let mirrored_sideband = |sideband: &Sideband| Sideband { offset_hz: -sideband.offset_hz, ..*sideband };
     Tone {
         track: tone.track.mapped(|time_s| time_s, |hz| 2.0 * center_hz - hz),
-        sidebands: tone.sidebands.iter().map(mirrored_sideband).collect(),
+        sidebands: Vec::new(),
         ..tone.clone()
     }
 }
