@@ -48,9 +48,7 @@ impl HeldSubband<'_> {
         for ((samples, gains), &noise) in
             self.samples.chunks_mut(self.grid.samples()).zip(&self.gains).zip(noise)
         {
-            for tone in tones {
-                self.watch.time("inject", || inject::add(tone, axes, gains, noise, samples));
-            }
+            self.watch.time("inject", || inject::add_all(tones, axes, gains, noise, samples));
         }
     }
 

@@ -1,17 +1,19 @@
 //! Adds a tone to a subband, as it would have come through the bank.
 
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
 use super::gains::Gains;
 use super::samples::{NOISE_AMPLITUDE, Sample};
 use super::steadiness::GROUP;
 use crate::compute::complex::{single, turned};
-use crate::compute::noise::noise;
+use crate::compute::noise::{QuickNoise, noise};
 use crate::tones::confirm::Axes;
 use crate::tones::injection::InjectedTone;
 
 /// A tone's drift and strength are held for this many samples at a time.
 const PIECE: usize = 4 * GROUP;
+/// A faint tone is smaller than the samples' steps, and would be rounded away without noise of this amplitude.
+const DITHER: f32 = 0.7;
 /// A wide tone's amplitude passes through this many random values in a second, for each hertz of its width.
 const VALUES_PER_HZ: f64 = 1.4;
 
@@ -27,7 +29,28 @@ pub(super) fn reaches(tone: &InjectedTone, axes: &Axes) -> bool {
 }
 
 /// `samples` are those of one polarisation, before they are flattened. `noise` is the usual power of their noise.
-pub(super) fn add(tone: &InjectedTone, axes: &Axes, gains: &Gains, noise: f64, samples: &mut [Sample]) {
+pub(super) fn add_all(
+    tones: &[InjectedTone],
+    axes: &Axes,
+    gains: &Gains,
+    noise: f64,
+    samples: &mut [Sample],
+) {
+    if tones.is_empty() {
+        return;
+    }
+    let mut dither = QuickNoise::new(axes.hz(0.0).to_bits(), gains.noise.to_bits());
+    let mut values: Vec<Complex32> =
+        samples.iter().map(|sample| sample.value() + dither.sample() * DITHER).collect();
+    for tone in tones {
+        add(tone, axes, gains, noise, &mut values);
+    }
+    for (sample, value) in samples.iter_mut().zip(values) {
+        *sample = Sample::nearest(value);
+    }
+}
+
+fn add(tone: &InjectedTone, axes: &Axes, gains: &Gains, noise: f64, samples: &mut [Complex32]) {
     let rate_hz = axes.grid.length as f64 / axes.grid.spectrum_s;
     let turns_per_sample =
         |sample: usize| (tone.hz_at(axes.times_s.start + sample as f64 / rate_hz) - axes.hz(0.0)) / rate_hz;
@@ -45,7 +68,7 @@ pub(super) fn add(tone: &InjectedTone, axes: &Axes, gains: &Gains, noise: f64, s
             let mut value = turned(turns) * envelope.at(first as f64 / rate_hz) * power.sqrt();
             for (at, sample) in (first..).zip(piece) {
                 let amplitude = NOISE_AMPLITUDE * gains.over_time.amplitudes[at / GROUP];
-                *sample = Sample::nearest(sample.value() + single(value) * amplitude);
+                *sample += single(value) * amplitude;
                 value *= step;
                 step *= step_change;
             }
