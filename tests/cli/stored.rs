@@ -195,13 +195,14 @@ fn version_2_gets_the_tables_of_a_new_catalogue_with_straight_tracks_and_a_map()
 
 #[test]
 fn a_stored_catalogue_gives_its_rows_and_knows_its_searches_again() {
-    for release in ["tests/stored/3", "tests/stored/5"] {
-        assert_holds_the_stored_searches(&in_repository(release).join("sky.db"));
+    // The first of them has a tone search on another grid, which is therefore run again.
+    for (release, is_skipped) in [("tests/stored/3", false), ("tests/stored/5", true)] {
+        assert_holds_the_stored_searches(&in_repository(release).join("sky.db"), is_skipped);
     }
 }
 
 /// The catalogue was made from the recording and the results in `tests/stored/3`.
-fn assert_holds_the_stored_searches(catalogue: &Path) {
+fn assert_holds_the_stored_searches(catalogue: &Path, is_tone_search_skipped: bool) {
     let folder = copy_of(&in_repository("tests/stored/3"));
     fs::copy(catalogue, folder.path("sky.db")).unwrap();
     let mut stored = listed(&folder, "sky.db");
@@ -217,7 +218,7 @@ fn assert_holds_the_stored_searches(catalogue: &Path) {
     );
     assert_eq!(
         folder.run("tones scan.wav -o sky.db --false-alarms 1e-4 --json").exits(0).json()["skipped"],
-        true
+        is_tone_search_skipped
     );
     assert_eq!(listed(&folder, "sky.db").len(), own.len() + 1);
     assert_eq!(listed(&folder, "sky.db --target Vega").len(), own.len() + 1);

@@ -115,8 +115,8 @@ impl CellKernel {
 mod tests {
     use super::*;
     use crate::compute::opencl::declarations::Declarations;
+    use crate::tones::parts::RADIX;
     use crate::tones::stack::kernels::StackKernel;
-    use crate::tones::stack::tree::RADIX;
 
     #[test]
     fn every_kernel_declares_the_arguments_and_structs_that_the_host_passes() {
