@@ -14,7 +14,7 @@ const NEAREST: usize = 6;
 /// The stronger of a pair of sidebands has at most this many times the other's power.
 const LOPSIDED: f64 = 5.0;
 /// A pattern counts if chance would make one less often than this.
-const CHANCE: f64 = 0.02;
+const CHANCE: f64 = 0.005;
 
 /// A line that runs parallel to a signal. Its frequencies may be in any unit.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +77,7 @@ impl Family {
             };
             let strangers =
                 lines.iter().filter(|line| line.offset.abs() < 2.0 * offset).filter(is_lone).count();
-            let chance = (strangers as f64 / 2.0 + 1.0).powi(2) * tolerance(&lines[lower]) / offset / 4.0;
+            let chance = (strangers as f64 + 2.0).powi(2) * tolerance(&lines[lower]) / (8.0 * offset);
             if chance < CHANCE || strangers == 0 {
                 self.members.extend([lower, upper]);
             }
@@ -167,6 +167,7 @@ mod tests {
             let offsets: Vec<f64> = noise(seed).take(60).map(|value| 1000.0 * value.re).collect();
             !family(&offsets, 0.5).members.is_empty()
         };
-        assert!((0..200).filter(has_family).count() < 10);
+        let count = (0..200).filter(has_family).count();
+        assert!(count < 10, "{count}");
     }
 }

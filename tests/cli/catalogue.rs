@@ -263,9 +263,9 @@ fn kills_during_collect_lose_nothing_that_was_committed() {
 #[test]
 fn kills_during_a_tone_search_lose_nothing_that_was_committed() {
     let folder = Folder::with(&[]);
-    let tones = "--inject tone:offset=-150000,drift=1,cn0=20 --inject tone:offset=90000,cn0=200";
+    let tones = "--inject tone:offset=-75000,drift=1,cn0=20 --inject tone:offset=45000,cn0=200";
     for seed in 0..3 {
-        folder.run(&format!("synth -o {seed}.wav --rate 400k --seconds 15 --seed {seed} {tones}")).exits(0);
+        folder.run(&format!("synth -o {seed}.wav --rate 200k --seconds 15 --seed {seed} {tones}")).exits(0);
     }
     survives_kills(&folder, "tones 0.wav 1.wav 2.wav --integration 5 --backend cpu --threads 1");
 }

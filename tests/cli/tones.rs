@@ -238,7 +238,10 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
     }
     on_gpu("--backend opencl --device-memory 1", "").exits(3).complains("MiB");
     on_gpu("--backend opencl", "FAULT=fade").exits(3).complains("samples have changed");
-    on_gpu("--backend opencl", "FAULT=fade FAULT_TIMES=1").exits(3).complains("has a score of");
+    // Where there is no strong signal, the first thing to come back is the scores.
+    on_gpu("--backend opencl --frequencies 1420.001M-1420.002M", "FAULT=fade FAULT_TIMES=1")
+        .exits(3)
+        .complains("has a score of");
     for fault in ["FAULT=fade", "FAULT=launch FAULT_FROM=20", "FAULT=allocation FAULT_FROM=3"] {
         assert_eq!(
             on_gpu("", fault).exits(0).complains("starting again on the CPU").json()["hits"],

@@ -5,7 +5,9 @@ use std::f64::consts::TAU;
 use crate::sky::{Sky, Straight, listed};
 
 /// The power of the noise at each time.
-const KINDS: [(&str, fn(f64) -> f64); 7] = [
+type Level = fn(f64) -> f64;
+
+const KINDS: [(&str, Level); 7] = [
     ("steady", |_| 1.0),
     ("bursts of 1 ms", |time_s| if time_s % 0.037 < 0.001 { 100.0 } else { 1.0 }),
     ("bursts of 50 ms", |time_s| if time_s % 0.41 < 0.05 { 30.0 } else { 1.0 }),

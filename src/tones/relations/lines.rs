@@ -104,12 +104,12 @@ fn described(source: Tone) -> Tone {
     };
     let source = source.on_line(if strongest.cn0_hz > source.cn0_hz { strongest.offset_hz } else { 0.0 });
     let has_carrier = source.sidebands.iter().all(|sideband| source.cn0_hz >= CARRIER * sideband.cn0_hz);
-    if source.comb_spacing_hz.is_none() {
-        return source;
-    }
+    let Some(spacing_hz) = source.comb_spacing_hz else { return source };
     let total_hz = source.cn0_hz + source.sidebands.iter().map(|sideband| sideband.cn0_hz).sum::<f64>();
     let middle_hz =
         source.sidebands.iter().map(|sideband| sideband.offset_hz * sideband.cn0_hz).sum::<f64>() / total_hz;
+    // The middle may lie half-way between two lines. Noise must not choose between them, or scans would disagree.
+    let middle_hz = middle_hz - spacing_hz / 4.0;
     let nearest_hz =
         source.line_offsets_hz().min_by(|a, b| (a - middle_hz).abs().total_cmp(&(b - middle_hz).abs()));
     let mut comb = source.on_line(nearest_hz.filter(|_| !has_carrier).unwrap_or(0.0));

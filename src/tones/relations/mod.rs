@@ -11,38 +11,19 @@ mod index;
 mod lines;
 mod pieces;
 mod same_source;
+mod sighting;
 #[cfg(test)]
 mod tests;
-
-use std::ops::Range;
-
-use serde::{Deserialize, Serialize};
 
 use super::tone::Tone;
 pub(super) use index::FrequencyIndex;
 pub(super) use pieces::join_tracks;
+pub(super) use sighting::Sighting;
 
 /// A filter bank shows a tone in the next channel too, if it is within this share of a channel from the edge.
 const ALIASED_SHARE: f64 = 0.3;
 /// A receiver's image has under this share of its source's power.
 const IMAGE_SHARE: f64 = 1.0 / 30.0;
-
-/// What one subband has seen of a signal.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Sighting {
-    pub tone: Tone,
-    /// The centre of its channel.
-    pub center_hz: f64,
-    /// The time for which its track was in the subband, whether it was on or not. Its C/N0 is the mean over that.
-    pub watched_s: Range<f64>,
-}
-
-impl Sighting {
-    /// Its C/N0 times that time.
-    fn energy(&self) -> f64 {
-        self.tone.cn0_hz * (self.watched_s.end - self.watched_s.start)
-    }
-}
 
 /// The strongest come first. The order of the sightings does not matter.
 pub(super) fn sources(sightings: Vec<Sighting>, channel_rate_hz: f64) -> Vec<Tone> {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Sighting;
 use super::index::FrequencyIndex;
+use super::sighting::Sighting;
 use crate::sky::Track;
 use crate::tones::curve_fit::{Point, curve_through};
 use crate::tones::tone::{Sideband, Tone};

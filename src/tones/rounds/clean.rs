@@ -4,7 +4,8 @@
 //! time, or they would count as noise, and the flattening would give them sidebands. Only then does the noise's true
 //! shape show, and what the bursts have hidden.
 
-use super::{MAX_SIGNALS, Rounds, Subband};
+use super::state::{MAX_SIGNALS, Rounds};
+use super::subband::Subband;
 use crate::error::Error;
 use crate::tones::confirm::{Detection, Notch, Overview, Peak, Reshaping, Round, peaks_in};
 

@@ -1,0 +1,121 @@
+//! The rounds of the search for faint tones.
+
+use super::audit::{self, RELATIVE_TOLERANCE};
+use super::screened::Screened;
+use super::state::{Checking, Findings, MAX_SIGNALS, Rounds};
+use super::subband::Subband;
+use crate::error::Error;
+use crate::tones::confirm::{BestTrack, Notch, Round, TrackFinder};
+use crate::tones::grid::TrackBlock;
+
+const MAX_ROUNDS: u64 = 16;
+/// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes.
+const ROUND_SHARE: f32 = 1.0 / 3.0;
+/// Under this score a tone does not move the levels, so taking it out changes nothing at other chirp rates.
+const FAINT_SCORE: f32 = 40.0;
+
+impl<S: Subband> Rounds<'_, S> {
+    /// `masks` are taken out first.
+    pub fn run(mut self, masks: Vec<Notch>) -> Result<Findings, Error> {
+        let TrackFinder { grid, scores, .. } = self.finder;
+        self.take_out(masks)?;
+        let mut is_clean = !self.subband.is_quiet();
+        if is_clean {
+            self.clean()?;
+        }
+        let mut rates: Vec<i32> = grid.rates().collect();
+        for round in 0..MAX_ROUNDS {
+            if self.findings.is_crowded {
+                return Ok(self.findings);
+            }
+            let screened = Screened::new(grid, &rates, self.subband.screen(&rates)?);
+            let to_check = self.blocks_to_check(&screened, round);
+            let top = screened.best_above(&self.least_scores(0.0));
+            if top.is_none() && to_check.is_empty() {
+                return Ok(self.findings);
+            }
+            let powers = self.subband.powers(1)?;
+            self.best_tracks(&powers, &to_check, &screened)?;
+            let Some(top) = top else { return Ok(self.findings) };
+            let tracks = self.leading_tracks(&powers, top, &screened)?;
+            if tracks.is_empty() {
+                return Ok(self.findings);
+            }
+            // A subband that seemed quiet may hold a hump or a ridge after all.
+            if !std::mem::replace(&mut is_clean, true) && self.clean()? {
+                continue;
+            }
+
+            if tracks.iter().all(|track| track.score < FAINT_SCORE) {
+                let raised = screened.blocks_above(&self.least_scores(0.0));
+                rates.retain(|&rate| raised.iter().any(|block| block.rate == rate));
+            }
+            let mut round = Round::new(&powers, scores, &self.findings.taken_out);
+            for track in tracks.iter().take(MAX_SIGNALS) {
+                self.watch.check()?;
+                self.watch.time("fit", || round.add_track(track));
+            }
+            let (detections, notches) = round.finish();
+            drop(powers);
+            self.findings.detections.extend(detections);
+            self.take_out(notches)?;
+        }
+        Ok(Findings { is_crowded: true, ..self.findings })
+    }
+
+    /// The blocks that the host works out only to check the back end.
+    fn blocks_to_check(&self, screened: &Screened, round: u64) -> Vec<TrackBlock> {
+        let mut blocks = Vec::new();
+        if self.checking != Checking::None {
+            blocks.extend(audit::suspect(screened));
+        }
+        if self.checking == Checking::WithSpotChecks && round == 0 {
+            blocks.extend(audit::spot_checks(screened, self.finder.grid.widths, self.seed));
+        }
+        blocks
+    }
+
+    /// For each width, the back end's least score of a block whose true score may reach both the threshold and `floor`.
+    fn least_scores(&self, floor: f32) -> Vec<f32> {
+        let floor = floor * (1.0 - RELATIVE_TOLERANCE);
+        let thresholds = self.finder.scores.thresholds.iter().enumerate();
+        thresholds.map(|(width, threshold)| threshold.max(floor) - self.finder.tolerance(width)).collect()
+    }
+
+    /// The tracks that this round deals with, the least likely in noise first. Only the host's scores choose them.
+    fn leading_tracks(
+        &mut self,
+        powers: &S::Powers,
+        top: TrackBlock,
+        screened: &Screened,
+    ) -> Result<Vec<BestTrack>, Error> {
+        let floor_of =
+            |tracks: &[BestTrack]| tracks.iter().map(|track| ROUND_SHARE * track.score).fold(0.0, f32::max);
+        let mut tracks = self.best_tracks(powers, &[top], screened)?;
+        let mut others = screened.blocks_above(&self.least_scores(floor_of(&tracks)));
+        others.retain(|&block| block != top);
+        tracks.extend(self.best_tracks(powers, &others, screened)?);
+
+        let scores = &self.finder.scores;
+        let floor = floor_of(&tracks);
+        tracks.retain(|track| track.score >= floor.max(scores.thresholds[track.block.width]));
+        let place = |track: &BestTrack| (track.block.width, track.block.rate, track.block.index);
+        tracks.sort_by(|a, b| a.ln_false_alarms.total_cmp(&b.ln_false_alarms).then(place(a).cmp(&place(b))));
+        Ok(tracks)
+    }
+
+    /// The host's best track of each block. Fails if a device's scores disagree with them.
+    fn best_tracks(
+        &mut self,
+        powers: &S::Powers,
+        blocks: &[TrackBlock],
+        screened: &Screened,
+    ) -> Result<Vec<BestTrack>, Error> {
+        let Self { finder, watch, .. } = *self;
+        let tracks = self.pool.install(|| finder.best_tracks(powers, blocks, watch))?;
+        if self.checking != Checking::None {
+            audit::check(finder, screened, &tracks, |rate| self.subband.screen_on_cpu(&[rate]))?;
+        }
+        Ok(tracks)
+    }
+}
