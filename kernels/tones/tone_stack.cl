@@ -7,6 +7,7 @@
 #define EACH_ROW(row) for (uint row = GROUP * GROUP_ROWS; row < min((GROUP + 1) * GROUP_ROWS, row_count); row++)
 
 typedef struct {
+    uint part;
     uint count;
     uint terms[RADIX];
 } TreeRow;
@@ -30,12 +31,13 @@ KERNEL tone_stack(const uint2 grid_offset,
     }
 }
 
-// The root. Out: highest[first_block + block], which must start at 0. The rows start at word `first_word` of
-// segments that are `words` long. A job's cells of one segment all lie in one block.
+// The root. Out: highest[first_block + part * blocks + block], which must start at 0. The rows start at word
+// `first_word` of segments that are `words` long. A job's cells of one segment all lie in one block, and a work-group's
+// rows are all of one part.
 KERNEL tone_top(const uint2 grid_offset,
                 __global const TreeRow *rows, const uint first_row, const uint row_count,
                 __global const Word *below, const uint start, const uint length, const uint first_word,
-                const uint words, const uint first_block, volatile __global uint *highest) {
+                const uint words, const uint first_block, const uint blocks, volatile __global uint *highest) {
     __local Word tops[THREADS];
     const uint word = JOB * THREADS + THREAD;
     Word low = 0, high = 0;
@@ -49,6 +51,8 @@ KERNEL tone_top(const uint2 grid_offset,
     if (THREAD < SEGMENTS) {
         uint top = 0;
         for (uint item = 0; item < THREADS; item++) top = max(top, (uint)((__local ushort *)(tops + item))[THREAD]);
-        atomic_max(highest + first_block + (THREAD * words + first_word + JOB * THREADS) / BLOCK_CELLS, top);
+        const uint part = rows[first_row + GROUP * GROUP_ROWS].part;
+        const uint block = (THREAD * words + first_word + JOB * THREADS) / BLOCK_CELLS;
+        atomic_max(highest + first_block + part * blocks + block, top);
     }
 }

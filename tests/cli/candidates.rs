@@ -155,7 +155,9 @@ fn version_8s_many_signals_of_one_source_are_one_candidate_and_are_off_target_to
 fn a_steady_tone_and_one_in_a_crowd_rank_below_a_fainter_one_that_drifts_alone() {
     let folder = Folder::with(&[]);
     // Evenly spaced lines would be one comb.
-    let crowd = (0..30).map(|index| tone(3600.0 + 20.0 * f64::from(index).powf(1.07), 0.0, 0, 30.0));
+    let crowd = (0..30).map(|index| {
+        tone(3600.0 + 20.0 * f64::from(index) + 7.0 * f64::from(index * index * index).sin(), 0.0, 0, 30.0)
+    });
     let own = [tone(-3000.0, 0.0, 0, 60.0), tone(3500.0, -0.5, 0, 30.0), tone(0.0, 0.5, 0, 8.0)];
     let on = record(&folder, "on", 0, 10.0, &Vec::from_iter(crowd.clone().chain(own)));
     let off = record(&folder, "off", 1, 15.0, &Vec::from_iter(crowd));

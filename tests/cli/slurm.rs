@@ -5,6 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::Value;
+
 use crate::support::{Folder, Ran, corpus, in_repository, skip};
 
 /// Whether Slurm is installed. A run with the corpus is a full one, and fails without.
@@ -52,9 +54,11 @@ fn a_job_array_searches_each_workunit_and_each_band_once() {
         );
     }
     let hits = |share: usize| {
-        folder.read(&format!("the hits/sky.wav.{share}-of-2.json")).matches("cn0_hz\":").count()
+        let found: Value =
+            serde_json::from_str(&folder.read(&format!("the hits/sky.wav.{share}-of-2.json"))).unwrap();
+        found["hits"].as_array().unwrap().len()
     };
-    assert_eq!(hits(1), hits(0) + 1, "only the upper half holds a tone");
+    assert_eq!([hits(0), hits(1)], [0, 1], "only the upper half holds a tone");
     let joined =
         folder.shell(r#""$0" collect "the hits" -o sky.db >&2 && "$0" report sky.db --json"#).exits(0).json();
     assert_eq!(joined.as_array().unwrap().len(), 1);

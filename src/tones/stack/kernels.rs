@@ -23,6 +23,8 @@ built_in_types!(Word = "Word");
 shared_structs! {
     /// One row of a tree's layer.
     pub(in crate::tones) struct TreeRow {
+        /// Which part of the integration it adds up, if it is of the root.
+        pub part: u32,
         pub count: u32,
         pub terms: [u32; RADIX],
     }
@@ -60,6 +62,7 @@ kernels! {
         first_word: u32,
         words: u32,
         first_block: u32,
+        blocks: u32,
         highest: Output<'a, u32>,
     }
 }

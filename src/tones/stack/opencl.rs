@@ -39,8 +39,8 @@ struct Slicing {
     slice_words: usize,
     /// Where each layer below the root has its rows in `tree_rows`.
     layers: Vec<Range<usize>>,
-    /// The same for each part of the root.
-    parts: Vec<Range<usize>>,
+    /// The same for the root. It has each part's rows in turn, with empty ones to fill up the part's last work-group.
+    root: Range<usize>,
 }
 
 /// Where the highest sums of a width's blocks go.
@@ -89,18 +89,21 @@ impl DeviceStack {
             let longest = 1 << fitting.fold(usize::MAX, usize::min).ilog2();
             let slice_words = (layout.grid.cells(width) / CELLS_IN_WORD).min(longest);
             let mut stride = layout.row_length();
-            let mut slicing = Slicing { slice_words, layers: Vec::new(), parts: Vec::new() };
+            let mut slicing = Slicing { slice_words, layers: Vec::new(), root: 0..0 };
             for layer in &layers[..layers.len() - 1] {
                 let first = tree_rows.len();
-                tree_rows.extend(layer.rows.iter().map(|terms| tree_row(terms, stride)));
+                tree_rows.extend(layer.rows.iter().map(|terms| tree_row(0, terms, stride)));
                 slicing.layers.push(first..tree_rows.len());
                 stride = slice_words + layer.overhang;
             }
-            for part in &parts(layout.grid.spectra) {
-                let first = tree_rows.len();
-                tree_rows.extend(section.trees[0].rows_of(part).map(|(_, terms)| tree_row(terms, stride)));
-                slicing.parts.push(first..tree_rows.len());
+            let first = tree_rows.len();
+            for (index, part) in parts(layout.grid.spectra).iter().enumerate() {
+                tree_rows
+                    .extend(section.trees[0].rows_of(part).map(|(_, terms)| tree_row(index, terms, stride)));
+                let filled = (tree_rows.len() - first).next_multiple_of(GROUP_ROWS);
+                tree_rows.resize(first + filled, tree_row(index, &[], stride));
             }
+            slicing.root = first..tree_rows.len();
             slicings.push(slicing);
         }
         let build = |kernel: &StackKernel| device.build(&kernel.source(&device.limits));
@@ -116,7 +119,7 @@ impl DeviceStack {
 
     /// How many highest sums a map has: `[part][block]`.
     pub fn sums_in_map(&self) -> usize {
-        self.slicings[0].parts.len() * self.layout.grid.blocks(0).count()
+        parts(self.layout.grid.spectra).len() * self.layout.grid.blocks(0).count()
     }
 
     /// Widens the map, adds it up, and leaves its highest sums in `highest`, from `first_block` on.
@@ -181,23 +184,21 @@ impl DeviceStack {
             below = above;
             start = 0;
         }
-        let blocks = self.layout.grid.blocks(0).count();
-        for (part, rows) in slicing.parts.iter().enumerate() {
-            let top = kernels::Top {
-                rows: self.tree_rows.input(),
-                first_row: rows.start as u32,
-                row_count: rows.len() as u32,
-                below: below.input(),
-                start: start as u32,
-                length: slicing.slice_words as u32,
-                first_word: first_word as u32,
-                words: self.words(width) as u32,
-                first_block: (destination.first_block + part * blocks) as u32,
-                highest: destination.highest.output(),
-            };
-            self.launch(queue, [rows.len().div_ceil(GROUP_ROWS), self.groups_for(slicing.slice_words)], top)?;
-        }
-        Ok(())
+        let rows = &slicing.root;
+        let top = kernels::Top {
+            rows: self.tree_rows.input(),
+            first_row: rows.start as u32,
+            row_count: rows.len() as u32,
+            below: below.input(),
+            start: start as u32,
+            length: slicing.slice_words as u32,
+            first_word: first_word as u32,
+            words: self.words(width) as u32,
+            first_block: destination.first_block as u32,
+            blocks: self.layout.grid.blocks(0).count() as u32,
+            highest: destination.highest.output(),
+        };
+        self.launch(queue, [rows.len() / GROUP_ROWS, self.groups_for(slicing.slice_words)], top)
     }
 
     /// The words of a width's row, without the lead and the overhang.
@@ -223,7 +224,7 @@ impl DeviceStack {
 }
 
 /// A row's terms as the kernels take them, for a layer below whose rows are `stride` words apart.
-fn tree_row(terms: &[Term], stride: usize) -> TreeRow {
+fn tree_row(part: usize, terms: &[Term], stride: usize) -> TreeRow {
     let start = |at: usize| terms.get(at).map_or(0, |term| (term.row * stride + term.offset) as u32);
-    TreeRow { count: terms.len() as u32, terms: std::array::from_fn(start) }
+    TreeRow { part: part as u32, count: terms.len() as u32, terms: std::array::from_fn(start) }
 }
