@@ -119,6 +119,30 @@ fn a_modulated_carrier_is_one_comb_that_does_not_drift() {
 }
 
 #[test]
+fn a_carrier_beside_a_far_stronger_one_is_a_hit_of_its_own() {
+    for (seed, apart_hz) in (45..).zip([-40.0, 130.0, 283.0]) {
+        let mut sky = Sky::new(seed, 12e3, 100.0);
+        sky.add(|_| 2000.0, |_| 8e4);
+        sky.add(|_| 2000.0 + apart_hz, |_| 20.0);
+        let found = sky.search();
+        assert_eq!((found.hits.len(), found.zones.len()), (2, 0), "{}", listed(&found));
+        let weaker = &found.hits[1];
+        assert!(follows(weaker, |_| 2000.0 + apart_hz, 0.3), "{weaker:?}");
+        assert!((weaker.cn0_hz / 20.0 - 1.0).abs() < 0.2, "{weaker:?}");
+    }
+}
+
+#[test]
+fn a_comb_is_named_by_one_of_its_strong_lines() {
+    let mut sky = Sky::new(48, 12e3, 60.0);
+    for (tooth, cn0_hz) in (-2..=2).zip([100.0, 100.0, 6.0, 100.0, 100.0]) {
+        sky.add(|_| 1500.0 + 41.0 * f64::from(tooth), |_| cn0_hz);
+    }
+    let found = sky.search();
+    assert!(follows(only_hit(&found), |_| 1459.0, 0.3), "{}", listed(&found));
+}
+
+#[test]
 fn a_wide_line_has_its_width_and_its_whole_strength() {
     for (seed, width_hz) in (50..).zip([3.0, 15.0]) {
         let mut sky = Sky::new(seed, 12e3, 100.0);

@@ -31,12 +31,11 @@ impl Description {
 
         let spectrum = measures.spectra_on[measures.spectra_on.len() / 2];
         let own_bin = fit.curve.at(spectrum as f64 + 0.5);
-        let is_free = |line: &Line| {
-            let bin = own_bin + line.offset;
-            powers.response(bin) > 0.0
-                && obstacles.present.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
+        let is_free = |offset: f64| {
+            obstacles.present.iter().all(|notch| notch.distance(spectrum, own_bin + offset) > 0.0)
         };
-        let lines: Vec<Line> = profile.lines().into_iter().filter(is_free).collect();
+        let mut lines = profile.lines();
+        lines.retain(|line| powers.response(own_bin + line.offset) > 0.0 && is_free(line.offset));
         let family = Family::among(&lines, measures.bin_error);
         let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
 
@@ -45,7 +44,8 @@ impl Description {
             let bins = breadth.bins.end - breadth.bins.start;
             bins > BROAD * widest as f64 && fit.excess / fit.terms < STANDS_OUT * breadth.power / bins
         };
-        let breadth = profile.breadth().filter(|breadth| family.spacing.is_none() && holds_the_line(breadth));
+        let breadth =
+            profile.breadth(is_free).filter(|breadth| family.spacing.is_none() && holds_the_line(breadth));
 
         let half = fit.width as f64 / 2.0;
         let [below, above] = profile.skirts();

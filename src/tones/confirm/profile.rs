@@ -149,19 +149,18 @@ impl Profile {
         (reach..self.means.len().saturating_sub(reach)).filter_map(line).collect()
     }
 
-    /// The band about the track that stands out most from the noise, if that is surely more than its line.
-    pub fn breadth(&self) -> Option<Breadth> {
+    /// The band about the track that stands out most from the noise, if that is surely more than its line. Only power
+    /// at the offsets that are free of other signals counts.
+    pub fn breadth(&self, is_free: impl Fn(f64) -> bool) -> Option<Breadth> {
         let middle = self.means.len() / 2;
         let mut sums = vec![0.0];
-        for (mean, floor) in self.means.iter().zip(&self.floors) {
+        for (point, (&mean, &floor)) in self.means.iter().zip(&self.floors).enumerate() {
+            let offset = (point as f64 - middle as f64) / POINTS_PER_BIN as f64;
             // The line's own lobe is no false sideband.
-            let floor = if (sums.len() - 1).abs_diff(middle) as f64 <= self.core_bins * POINTS_PER_BIN as f64
-            {
-                1.0
-            } else {
-                *floor
-            };
-            sums.push(sums[sums.len() - 1] + f64::from(mean - floor.min(mean.max(1.0))));
+            let is_own = offset.abs() <= self.core_bins;
+            let floor = if is_own { 1.0 } else { floor.min(mean.max(1.0)) };
+            let excess = if is_own || is_free(offset) { mean - floor } else { 0.0 };
+            sums.push(sums[point] + f64::from(excess));
         }
         let excess = |points: &Range<usize>| sums[points.end] - sums[points.start];
         let height = |points: &Range<usize>| {

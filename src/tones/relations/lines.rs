@@ -12,6 +12,8 @@ const PARALLEL_BINS: f64 = 0.4;
 const LEAST_ERROR_BINS: f64 = 0.06;
 /// A line is a carrier if it is this many times as strong as any of the others.
 const CARRIER: f64 = 1.5;
+/// A comb without one is named by a line that has at least this share of the strongest's power.
+const NAMING_LINE: f64 = 0.2;
 
 /// The tones come strongest first.
 pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
@@ -96,7 +98,7 @@ fn as_line_of(tone: &Tone, other: &Tone) -> Option<Line> {
     is_parallel.then_some(Line { offset, power: other.cn0_hz / tone.cn0_hz, error })
 }
 
-/// Puts a source on its carrier. A comb without one is put on the line nearest to its middle. A comb has the strength of all
+/// Puts a source on its carrier. A comb without one is put on the strong line nearest to its middle. A comb has the strength of all
 /// its lines.
 fn described(source: Tone) -> Tone {
     let Some(strongest) = source.sidebands.iter().max_by(|a, b| a.cn0_hz.total_cmp(&b.cn0_hz)) else {
@@ -110,8 +112,9 @@ fn described(source: Tone) -> Tone {
         source.sidebands.iter().map(|sideband| sideband.offset_hz * sideband.cn0_hz).sum::<f64>() / total_hz;
     // The middle may lie half-way between two lines. Noise must not choose between them, or scans would disagree.
     let middle_hz = middle_hz - spacing_hz / 4.0;
-    let nearest_hz =
-        source.line_offsets_hz().min_by(|a, b| (a - middle_hz).abs().total_cmp(&(b - middle_hz).abs()));
+    let strong = source.sidebands.iter().filter(|sideband| sideband.cn0_hz >= NAMING_LINE * source.cn0_hz);
+    let offsets_hz = strong.map(|sideband| sideband.offset_hz).chain([0.0]);
+    let nearest_hz = offsets_hz.min_by(|a, b| (a - middle_hz).abs().total_cmp(&(b - middle_hz).abs()));
     let mut comb = source.on_line(nearest_hz.filter(|_| !has_carrier).unwrap_or(0.0));
     comb.set_cn0_hz(total_hz);
     comb
