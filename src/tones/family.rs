@@ -9,6 +9,8 @@ const DEVIATIONS: f64 = 3.5;
 const FEWEST_TEETH: usize = 4;
 const LONGEST_GAP: i32 = 4;
 const TEETH_PER_MISSING: usize = 4;
+/// A tooth may be a cluster of lines, of which only the strongest is listed. So it may be off by this share of the spacing.
+const TOOTH_WIDTH: f64 = 0.002;
 /// The spacings that are tried are the offsets of this many of the nearest lines, and their halves.
 const NEAREST: usize = 6;
 /// The stronger of a pair of sidebands has at most this many times the other's power.
@@ -94,6 +96,7 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
     let mut members = Vec::new();
     let mut last_found = [0, 0];
     let mut widest_tolerance: f64 = 0.0;
+    let mut has_odd_tooth = false;
     for tooth in 1.. {
         let longest_gap = LONGEST_GAP + (members.len() / TEETH_PER_MISSING) as i32;
         if last_found.iter().all(|last| tooth - last > longest_gap) {
@@ -103,7 +106,8 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
             let teeth = f64::from(tooth);
             let spacing = moment / inertia;
             let tolerance = |line: &Line| {
-                (DEVIATIONS * (weight(line).recip() + teeth * teeth / inertia).sqrt()).min(spacing / 4.0)
+                let error = (weight(line).recip() + teeth * teeth / inertia).sqrt();
+                (DEVIATIONS * error + TOOTH_WIDTH * spacing).min(spacing / 4.0)
             };
             let is_there = |&index: &usize| {
                 (lines[index].offset - sign * teeth * spacing).abs() <= tolerance(&lines[index])
@@ -119,11 +123,13 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
             inertia += weight(line) * teeth * teeth;
             members.push(index);
             last_found[side] = tooth;
+            has_odd_tooth |= tooth % 2 == 1;
         }
     }
     let spacing = moment / inertia;
     let places = f64::from(last_found[0] + last_found[1]);
-    if members.len() + 1 < FEWEST_TEETH || places > 2.5 * members.len() as f64 {
+    // With even teeth alone, it is a comb of twice the spacing.
+    if members.len() + 1 < FEWEST_TEETH || !has_odd_tooth || places > 2.5 * members.len() as f64 {
         return None;
     }
     let reach = spacing * f64::from(last_found[0].max(last_found[1]) + 1);

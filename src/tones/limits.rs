@@ -48,10 +48,7 @@ pub enum ZoneKind {
 
 /// The limit that holds in at least half of all that a map gives one for, by band and time.
 pub(super) fn median_limit_hz(limits: &[Limit]) -> Option<f64> {
-    let area = |limit: &Limit| {
-        let band_hz = limit.frequencies_hz.end() - limit.frequencies_hz.start();
-        band_hz * (limit.times_s.end - limit.times_s.start)
-    };
+    let area = |limit: &Limit| width_hz(&limit.frequencies_hz) * (limit.times_s.end - limit.times_s.start);
     let mut searched: Vec<(f64, f64)> =
         limits.iter().filter_map(|limit| Some((limit.faintest_cn0_hz?, area(limit)))).collect();
     searched.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -103,7 +100,6 @@ pub(super) fn joined_zones(mut pieces: Vec<Zone>) -> Vec<Zone> {
             zones.push(piece);
             continue;
         };
-        let width_hz = |band: &RangeInclusive<f64>| band.end() - band.start();
         let both_hz = hull(&zone.frequencies_hz, &piece.frequencies_hz);
         let new_share =
             (width_hz(&both_hz) - width_hz(&zone.frequencies_hz)) / width_hz(&piece.frequencies_hz);
@@ -111,22 +107,49 @@ pub(super) fn joined_zones(mut pieces: Vec<Zone>) -> Vec<Zone> {
         zone.frequencies_hz = both_hz;
         zone.times_s = zone.times_s.start.min(piece.times_s.start)..zone.times_s.end.max(piece.times_s.end);
     }
+    joined_lobes(zones)
+}
+
+/// Makes one zone of the lobes of a modulated signal, which only narrow nulls part. The zones are in order of frequency.
+fn joined_lobes(lobes: Vec<Zone>) -> Vec<Zone> {
+    /// A null is no wider than this share of the narrower lobe beside it.
+    const WIDEST_NULL: f64 = 0.15;
+    let mut zones: Vec<Zone> = Vec::new();
+    for lobe in lobes {
+        let goes_on = |zone: &&mut Zone| {
+            let null_hz = lobe.frequencies_hz.start() - zone.frequencies_hz.end();
+            let narrower_hz = width_hz(&zone.frequencies_hz).min(width_hz(&lobe.frequencies_hz));
+            let are_broad = zone.kind == ZoneKind::Broad && lobe.kind == ZoneKind::Broad;
+            are_broad && zone.times_s == lobe.times_s && null_hz <= WIDEST_NULL * narrower_hz
+        };
+        match zones.iter_mut().rfind(goes_on) {
+            Some(zone) => {
+                zone.frequencies_hz = hull(&zone.frequencies_hz, &lobe.frequencies_hz);
+                zone.cn0_hz += lobe.cn0_hz;
+            }
+            None => zones.push(lobe),
+        }
+    }
     zones
 }
 
 impl Zone {
-    /// Whether it is only a hit's skirt, or its lines where they lie close together.
+    /// Whether it is only a hit's own line, its skirt, or its lines where they lie close together.
     pub(super) fn is_part_of(&self, hit: &Tone) -> bool {
         /// The hit has at least this share of the zone's power.
         const LEAST_SHARE: f64 = 0.2;
         let [low_hz, high_hz] = hit.track.swept(hit.track.span());
         let holds = |offset_hz: f64| touch(&self.frequencies_hz, &(low_hz + offset_hz..=high_hz + offset_hz));
-        let is_inside = high_hz - low_hz <= self.frequencies_hz.end() - self.frequencies_hz.start();
-        self.kind == ZoneKind::Broad
+        let is_inside = high_hz - low_hz <= width_hz(&self.frequencies_hz);
+        self.kind != ZoneKind::Crowded
             && is_inside
             && hit.cn0_hz >= LEAST_SHARE * self.cn0_hz
             && hit.line_offsets_hz().any(holds)
     }
+}
+
+fn width_hz(band: &RangeInclusive<f64>) -> f64 {
+    band.end() - band.start()
 }
 
 fn touch(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> bool {

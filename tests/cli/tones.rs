@@ -251,17 +251,23 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
 }
 
 #[test]
-fn a_kiwisdr_that_is_tuned_to_dcf77_has_all_of_the_carrier_at_its_centre() {
+fn a_kiwisdr_that_is_tuned_to_dcf77_has_one_hit_for_its_carrier_and_its_modulation() {
     let Some(corpus) = corpus() else { return skip("MULTIBEAM_CORPUS is not set") };
     let folder = Folder::with(&[]);
     let path = corpus.join("recordings/20171127T104156Z_77500_HB9RYZ_iq.wav");
     let report = Ran::of(folder.command("tones --json").arg(path)).exits(0).json();
-    let hits = report["hits"].as_array().unwrap();
-    let centre = report["zones"].as_array().unwrap().iter().find(|zone| zone["kind"] == "centre").unwrap();
-    assert!((number(&centre["frequencies_hz"][0]) - 77500.0).abs() < 0.5, "{centre}");
+    let [carrier, hits @ ..] = &report["hits"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert!((number(&carrier["freq_hz"]) - 77500.0).abs() < 0.1, "{carrier}");
     // A periodogram puts the carrier 2.1 million times above the noise in 1 Hz that lies 1 to 2 kHz higher.
-    assert!((number(&centre["cn0_hz"]) / 2.1e6 - 1.0).abs() < 0.2, "{centre}");
-    let is_remnant = |hit: &&Value| (number(&hit["freq_hz"]) - 77500.0).abs() < 500.0;
+    assert!((number(&carrier["cn0_hz"]) / 2.1e6 - 1.0).abs() < 0.2, "{carrier}");
+    // Its phase is keyed once in every 120 cycles.
+    let chip_rate_hz = 77500.0 / 120.0;
+    assert!((number(&carrier["comb_spacing_hz"]) - chip_rate_hz).abs() < 0.3, "{carrier}");
+    assert_eq!(report["zones"].as_array().unwrap().len(), 0, "{report}");
+    let is_remnant = |hit: &&Value| {
+        let chips = (number(&hit["freq_hz"]) - 77500.0) / chip_rate_hz;
+        chips.abs() < 0.8 || (chips - chips.round()).abs() < 0.01
+    };
     assert_eq!(hits.iter().find(is_remnant), None, "nothing of it or its skirt is left");
     let drifts =
         |hit: &&Value| number(&hit["chirp_hz_per_s"]).abs() > 0.3 && number(&hit["false_alarms"]) < 0.01;

@@ -52,7 +52,9 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
                     family.members.iter().any(is_there)
                 };
                 let own_lines = &lines[own_lines];
-                if 2 * own_lines.iter().filter(|line| is_known(line)).count() > own_lines.len() {
+                let power = |line: &Line| line.power;
+                let known_power: f64 = own_lines.iter().filter(|line| is_known(line)).map(power).sum();
+                if 2.0 * known_power > own_lines.iter().map(power).sum() {
                     is_taken[other] = true;
                     let sideband =
                         |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };

@@ -5,6 +5,7 @@
 //! | [Pieces](pieces) | They lie on one smooth track | One track |
 //! | An alias | The same track, one channel away, near a channel's edge | Nothing |
 //! | An image | The mirror of a far stronger track about its channel's centre | Nothing |
+//! | The receiver's offset | A steady line at the very centre, with no other lines | Nothing |
 //! | [Sidebands or a comb](lines) | Parallel tracks in a pattern | One tone that lists them |
 
 mod index;
@@ -28,7 +29,13 @@ const IMAGE_SHARE: f64 = 1.0 / 30.0;
 /// The strongest come first. The order of the sightings does not matter.
 pub(super) fn sources(sightings: Vec<Sighting>, channel_rate_hz: f64) -> Vec<Tone> {
     let whole = strongest_first(pieces::joined(strongest_first(sightings)));
+    let offsets: Vec<Tone> = whole
+        .iter()
+        .filter(|sighting| sighting.may_be_offset)
+        .map(|sighting| sighting.tone.clone())
+        .collect();
     let mut tones = lines::gathered(without_copies(whole, channel_rate_hz));
+    tones.retain(|tone| !tone.sidebands.is_empty() || !offsets.contains(tone));
     tones.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz).then(a.freq_hz.total_cmp(&b.freq_hz)));
     tones
 }

@@ -13,6 +13,8 @@ pub(in crate::tones) struct Sighting {
     pub center_hz: f64,
     /// The time for which its track was in the subband, whether it was on or not. Its C/N0 is the mean over that.
     pub watched_s: Range<f64>,
+    /// Whether it looks like the receiver's offset. Then it is a tone only if other subbands have its sidebands.
+    pub may_be_offset: bool,
 }
 
 impl Sighting {

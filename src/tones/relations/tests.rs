@@ -12,7 +12,7 @@ const CHANNEL_HZ: f64 = 8000.0;
 fn seen(span_s: Range<f64>, cn0_hz: f64, hz_at: impl Fn(f64) -> f64) -> Sighting {
     let mut tone = Tone { times_s: 0.0..100.0, ..Tone::along(Curve::sampled(span_s.clone(), 3, hz_at)) };
     tone.set_cn0_hz(cn0_hz);
-    Sighting { tone, center_hz: CHANNEL_HZ / 2.0, watched_s: span_s }
+    Sighting { tone, center_hz: CHANNEL_HZ / 2.0, watched_s: span_s, may_be_offset: false }
 }
 
 fn steady(hz: f64, cn0_hz: f64) -> Sighting {
@@ -58,4 +58,19 @@ fn a_carrier_lists_its_sidebands_and_a_comb_is_given_by_its_middle() {
     assert!((found[0].comb_spacing_hz.unwrap() - 47.0).abs() < 0.01 && found[0].sidebands.len() == 4);
     assert_eq!(Vec::from_iter(found[1].line_offsets_hz().map(f64::round)), [0.0, -300.0, 300.0]);
     assert_eq!(found[1].cn0_hz, 20.0);
+}
+
+#[test]
+fn a_line_at_the_centre_is_a_tone_only_if_it_has_other_lines() {
+    let centre = Sighting { may_be_offset: true, ..steady(4000.0, 1e5) };
+    let found = sources(vec![centre.clone(), steady(4700.0, 20.0)], CHANNEL_HZ);
+    assert_eq!(Vec::from_iter(found.iter().map(|tone| tone.freq_hz.round())), [4700.0]);
+
+    // A keyed transmitter's teeth are clusters of lines, of which the strongest may be to one side.
+    let teeth = [-2583.0, -1937.0, -1292.0, -646.0, 646.0, 1292.0, 1937.0, 2583.0];
+    let teeth = teeth.map(|offset_hz| steady(4000.0 + offset_hz, 20.0));
+    let found = sources([&teeth[..], &[centre]].concat(), CHANNEL_HZ);
+    assert_eq!(found.len(), 1, "{found:?}");
+    assert_eq!(found[0].freq_hz.round(), 4000.0);
+    assert_eq!(found[0].sidebands.len(), 8);
 }

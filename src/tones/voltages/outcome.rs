@@ -43,13 +43,13 @@ impl Outcome {
                 let is_in_channel =
                     (channel_hz[0]..channel_hz[1]).contains(&tone.track.at(tone.track.middle()));
                 outcome.zones.extend(is_in_channel.then(|| zone_of(&tone, ZoneKind::Broad)));
-            } else if is_offset(&tone, detection, &axes, *has_offset) {
-                outcome.zones.push(zone_of(&tone, ZoneKind::Centre));
             } else {
+                let may_be_offset = may_be_offset(&tone, detection, &axes, *has_offset);
+                outcome.zones.extend(may_be_offset.then(|| zone_of(&tone, ZoneKind::Centre)));
                 let watched = &detection.description.measures.watched;
                 let watched_s = axes.seconds(watched.start as f64)
                     ..axes.seconds(watched.end as f64).min(axes.times_s.end);
-                let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s };
+                let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s, may_be_offset };
                 outcome.sightings.extend(within_channel(sighting, channel_hz));
             }
         }
@@ -126,7 +126,7 @@ fn is_wanted(tone: &Tone, options: &ToneOptions) -> bool {
 }
 
 /// Whether a tone may be the receiver's offset. That stays at the very centre of its channel, and has no sidebands.
-fn is_offset(tone: &Tone, detection: &Detection, axes: &Axes, has_steady_mean: bool) -> bool {
+fn may_be_offset(tone: &Tone, detection: &Detection, axes: &Axes, has_steady_mean: bool) -> bool {
     let [low_hz, high_hz] = tone.track.swept(tone.track.span());
     let away_bins = (high_hz - axes.center_hz).max(axes.center_hz - low_hz) / axes.grid.bin_hz();
     // The error at a track's ends is twice that in its middle.
