@@ -232,7 +232,7 @@ pub use candidates::{
     CandidateRow, Filter, HitRow, Observations, RankOptions, Ranking, ReadOptions, Tolerances,
 };
 #[cfg(feature = "catalogue")]
-pub use catalogue::{Catalogue, CollectOptions, Collected, HitKind};
+pub use catalogue::{Catalogue, CollectOptions, Collected, Decision, HitKind};
 pub use compute::backend::{Backend, Checkpoints, Options};
 pub use compute::opencl::{DeviceChoice, OpenClOptions};
 pub use error::Error;

@@ -4,45 +4,41 @@ use std::cmp::Ordering;
 
 use super::coverage::Visit;
 use super::places::Relation;
+use super::verdict::Verdict;
 
 /// Noise is no likely cause of a candidate with fewer false alarms than this.
 const SIGNIFICANT: f64 = 0.01;
-/// The hits within this reach of a frequency may be a crowd.
+/// The chains within this reach of a frequency may be a crowd.
 pub(super) const CROWD_REACH_HZ: f64 = 500.0;
 
 pub(crate) struct Candidate {
-    /// The indices of its hits, the strongest first.
-    pub hits: Vec<u32>,
+    /// The indices of its sightings' hits, in order of time, and that of the strongest.
+    pub sightings: Vec<u32>,
+    pub strongest: u32,
     /// In how many separate scans it was seen.
     pub scans: usize,
     /// The false alarms themselves may be too few for a float.
     pub log10_false_alarms: f64,
-    /// A search off target that would have found it.
-    pub off_search: Option<u32>,
+    /// That of its best night.
+    pub verdict: Verdict,
     /// Its drift agrees with zero.
     pub is_steady: bool,
-    /// The number of other hits near it, if they are a crowd.
+    /// The number of other chains near it, if they are a crowd.
     pub crowd: Option<usize>,
-}
-
-/// What the scans say of a candidate.
-pub(crate) struct Evidence<'a> {
-    /// The index of its strongest hit in each scan that has one, in order of time.
-    pub seen: Vec<usize>,
-    /// The other scans that had it in their band, in order of time.
-    pub unseen: Vec<Visit<'a>>,
+    /// The antenna stood still, and its strength does not follow the beam.
+    pub misfits_beam: bool,
 }
 
 impl Candidate {
     /// Puts the likelier first. Each rule decides only between those that the earlier rules leave equal.
     pub fn likelier_first(&self, other: &Self) -> Ordering {
-        self.is_seen_once()
-            .cmp(&other.is_seen_once())
-            .then(self.may_be_noise().cmp(&other.may_be_noise()))
+        self.may_be_noise()
+            .cmp(&other.may_be_noise())
+            .then(self.is_seen_once().cmp(&other.is_seen_once()))
             .then(self.doubts().cmp(&other.doubts()))
             .then(other.scans.cmp(&self.scans))
             .then(self.log10_false_alarms.total_cmp(&other.log10_false_alarms))
-            .then(self.hits[0].cmp(&other.hits[0]))
+            .then(self.strongest.cmp(&other.strongest))
     }
 
     pub fn false_alarms(&self) -> f64 {
@@ -53,21 +49,20 @@ impl Candidate {
         self.scans == 1
     }
 
-    fn may_be_noise(&self) -> bool {
+    pub fn may_be_noise(&self) -> bool {
         self.false_alarms() >= SIGNIFICANT
     }
 
     fn doubts(&self) -> usize {
-        usize::from(self.is_steady)
-            + usize::from(self.crowd.is_some())
-            + usize::from(self.off_search.is_none())
+        let doubts =
+            [self.is_steady, self.crowd.is_some(), self.misfits_beam, self.verdict.is_seen().is_none()];
+        doubts.into_iter().filter(|&doubt| doubt).count()
     }
 
-    /// The reasons for its rank, in sentences.
-    pub fn why(&self, evidence: &Evidence) -> String {
-        let missed = |relation| {
-            evidence.unseen.iter().filter(|visit| visit.could_see && visit.relation == relation).count()
-        };
+    /// The reasons for its rank, in sentences. `grounds` are those of its verdict, and `visits` those of the scans that lack it.
+    pub fn why(&self, grounds: &str, visits: &[Visit]) -> String {
+        let missed =
+            |relation| visits.iter().filter(|visit| visit.could_see() && visit.relation == relation).count();
         let scans = |count: usize| format!("{count} scan{}", if count == 1 { "" } else { "s" });
         let mut reasons = vec![match missed(Relation::On) {
             0 => format!("It was seen in {}.", scans(self.scans)),
@@ -75,10 +70,10 @@ impl Candidate {
                 format!("It was seen in {}, and not in {missed} more on the same place.", scans(self.scans))
             }
         }];
-        reasons.push(match (self.off_search, missed(Relation::Off)) {
-            (None, _) => "No scan off target could have seen it, so it may be interference.".to_owned(),
-            (Some(_), 0) => "It is absent off target.".to_owned(),
-            (Some(_), missed) => format!("It is absent from {} off target.", scans(missed)),
+        reasons.push(match (self.verdict, missed(Relation::Off)) {
+            (Verdict::Absent(_), 0) => "It is absent off target.".to_owned(),
+            (Verdict::Absent(_), missed) => format!("It is absent from {} off target.", scans(missed)),
+            _ => format!("It may be interference, as {grounds}"),
         });
         reasons.push(match self.false_alarms() {
             count if count < 1e-9 => "It is far too strong to be noise.".to_owned(),
@@ -93,9 +88,12 @@ impl Candidate {
         if self.is_steady {
             reasons.push("Its drift agrees with zero, as that of interference does.".to_owned());
         }
+        if self.misfits_beam {
+            reasons.push("Its strength does not rise and fall as the beam passes.".to_owned());
+        }
         if let Some(count) = self.crowd {
             reasons.push(format!(
-                "Its frequency is crowded, with {count} other hits within {CROWD_REACH_HZ} Hz."
+                "Its frequency is crowded, with {count} other transmitters within {CROWD_REACH_HZ} Hz."
             ));
         }
         reasons.join(" ")

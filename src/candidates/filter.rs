@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use super::observations::{HitInContext, Observations};
-use crate::catalogue::{HitKind, Scan};
+use super::observations::{HitInContext, Observations, SearchContext};
+use crate::catalogue::{Decision, HitKind};
 use crate::error::Error;
 
 /// Chooses which hits are listed. It has no say in what they are compared with, and they keep their numbers.
@@ -25,28 +25,36 @@ pub struct Filter {
     pub min_strength: Option<f64>,
     /// Only those in scans of these targets. Case does not matter.
     pub targets: Vec<String>,
-    /// Only those in the scans of these names. Case does not matter.
+    /// Only those in the scans of these names. Case does not matter. A name that several scans share chooses them all, and
+    /// the [longer one](crate::HitRow::scan) of each chooses that.
     pub scans: Vec<String>,
     /// Only those whose [`off_target`](crate::HitRow::off_target) is one of these.
     pub off_target: Vec<Option<bool>>,
+    /// Only those whose [`mark`](crate::HitRow::mark) is one of these.
+    pub marks: Vec<Option<Decision>>,
 }
 
 impl Filter {
     /// Fails for a name that no scan has, since a slip would look like an empty sky.
     pub(crate) fn check_names(&self, observations: &Observations) -> Result<(), Error> {
-        let scans: Vec<&Scan> = observations.listed().map(|search| &search.scan).collect();
-        check_known(
-            "target",
-            &self.targets,
-            scans.iter().filter_map(|scan| scan.target.as_deref()).collect(),
-        )?;
-        check_known("scan", &self.scans, scans.iter().map(|scan| scan.name.as_str()).collect())
+        let targets = observations.listed().filter_map(|search| search.scan.target.as_deref());
+        check_known("target", &self.targets, targets.collect())?;
+        let listed = observations.contexts().filter(|context| !context.is_off);
+        let names = listed.flat_map(|context| [context.scan_name, context.search.scan.name.as_str()]);
+        check_known("scan", &self.scans, names.collect())
+    }
+
+    /// Whether it lets a scan's hits through, by either of that scan's names.
+    pub(crate) fn chooses_scan(&self, context: SearchContext) -> bool {
+        is_named(&self.scans, Some(context.scan_name))
+            || is_named(&self.scans, Some(&context.search.scan.name))
     }
 
     pub(super) fn passes(
         &self,
         HitInContext { hit, context }: HitInContext,
         off_target: Option<bool>,
+        decision: Option<Decision>,
     ) -> bool {
         let drift = hit.track.drift.abs();
         let scan = &context.search.scan;
@@ -54,9 +62,10 @@ impl Filter {
         // A pulse in a wide bin has no drift to speak of, so it is not left out for being slow.
         let doubt = if hit.has_resolved_drift() { 0.0 } else { hit.drift_error_hz_per_s() };
         is_among(&self.kinds, &hit.kind())
-            && is_named(&self.scans, Some(&scan.name))
+            && self.chooses_scan(context)
+            && is_among(&self.marks, &decision)
             && is_among(&self.off_target, &off_target)
-            && is_named(&self.targets, scan.target.as_ref())
+            && is_named(&self.targets, scan.target.as_deref())
             && self.frequencies_hz.as_ref().is_none_or(|range| range.contains(&hz))
             && self.min_drift_hz_per_s.is_none_or(|least| drift + doubt >= least)
             && self.max_drift_hz_per_s.is_none_or(|most| drift <= most)
@@ -73,7 +82,7 @@ fn check_known(what: &str, wanted: &[String], known: BTreeSet<&str>) -> Result<(
     Err(Error::Argument(format!("no {what} is called {name}; {others}")))
 }
 
-fn is_named(wanted: &[String], own: Option<&String>) -> bool {
+fn is_named(wanted: &[String], own: Option<&str>) -> bool {
     wanted.is_empty() || wanted.iter().any(|name| own.is_some_and(|own| own.eq_ignore_ascii_case(name)))
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::ranking::Ranking;
-use crate::catalogue::{Columns, HitKind};
+use crate::catalogue::{Columns, Decision, HitKind};
 use crate::formats::time;
 use crate::sky::astrometry::Velocities;
 use crate::tones::Sideband;
@@ -68,7 +68,7 @@ pub struct HitRow {
     pub result: String,
     /// `detection_freq_hz` at the solar system's barycentre.
     pub barycentric_freq_hz: Option<f64>,
-    /// The name of its scan.
+    /// The name of its scan. If several have one name, each gets its folder, its start or a checksum with it.
     pub scan: String,
     /// What that scan pointed at.
     pub target: Option<String>,
@@ -118,6 +118,14 @@ pub struct HitRow {
     pub flux_w_per_m2: Option<f64>,
     /// Its equivalent isotropic radiated power, if that scale has a distance.
     pub eirp_w: Option<f64>,
+    /// The time from one pulse or burst to the next. A pulse's `period_s` is that of its fold, which may be a multiple.
+    pub fundamental_period_s: Option<f64>,
+    /// Why it is a candidate or is none, in a sentence.
+    pub why: String,
+    /// What an observer has decided about its candidate.
+    pub mark: Option<Decision>,
+    /// That observer's note.
+    pub note: Option<String>,
     /// The [knots](crate::Curve) of a tone's track. Like the other lists, it is not serialised if it is `None`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub knots_hz: Option<Vec<f64>>,
@@ -135,11 +143,13 @@ impl HitRow {
         let own = ranking.strongest(index);
         let search = own.context.search;
         let columns = Columns::new(own.hit, search, velocities);
-        let off_part = listed.off_target.matched_part();
+        let off_part = listed.verdict.matched_part();
         let off_match = off_part.map(|part| ranking.part(part));
         let tone = own.hit.tone();
         let track = tone.map(|tone| &tone.track);
         let scaled = search.flux_scale.zip(columns.cn0_hz);
+        let reason = ranking.reason(index);
+        let mark = ranking.mark_of_hit(index);
         Self {
             hit: index + 1,
             kind: columns.kind,
@@ -163,16 +173,16 @@ impl HitRow {
             null_chisqr: columns.null_chisqr,
             detections: listed.detections,
             best: columns.best,
-            off_target: listed.off_target.is_seen(),
+            off_target: listed.verdict.is_seen(),
             name: search.name.clone(),
             result: search.file.clone(),
             barycentric_freq_hz: columns.barycentric_freq_hz,
-            scan: search.scan.name.clone(),
+            scan: own.context.scan_name.to_owned(),
             target: search.scan.target.clone(),
             parts: listed.parts,
             candidate: listed.candidate.map(|candidate| candidate + 1),
-            off_match_hit: off_part.and_then(|part| ranking.hit_of[part as usize]).map(|hit| hit + 1),
-            off_match_scan: off_match.map(|other| other.context.search.scan.name.clone()),
+            off_match_hit: off_part.and(reason.hit).map(|hit| hit + 1),
+            off_match_scan: off_match.map(|other| other.context.scan_name.to_owned()),
             off_match_freq_hz: off_match.map(|other| other.hit.seen_hz()),
             width_hz: columns.width_hz,
             cn0_hz: columns.cn0_hz,
@@ -192,6 +202,10 @@ impl HitRow {
             antenna: columns.antenna,
             flux_w_per_m2: scaled.map(|(scale, cn0_hz)| scale.flux_w_per_m2(cn0_hz)),
             eirp_w: scaled.and_then(|(scale, cn0_hz)| scale.eirp_w(cn0_hz)),
+            fundamental_period_s: own.hit.fundamental_period_s(),
+            why: reason.sentence(),
+            mark: mark.and_then(|mark| mark.decision),
+            note: mark.map(|mark| mark.note.clone()).filter(|note| !note.is_empty()),
             knots_hz: track.map(|track| track.knots().to_vec()),
             cn0_by_polarisation_hz: tone.map(|tone| tone.cn0_by_polarisation_hz.clone()),
             sidebands: tone.map(|tone| tone.sidebands.clone()),

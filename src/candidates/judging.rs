@@ -1,129 +1,298 @@
-//! Makes candidates of the groups of hits that were never seen off target, and gathers what speaks for and against each.
+//! Judges each chain by what the scans off target saw, and by what they could have seen.
+
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::candidate::{CROWD_REACH_HZ, Candidate, Evidence};
+use super::chains::Chains;
+use super::course::Course;
+use super::coverage::Visit;
+use super::crowding::MOST_CHANCE;
+use super::likeness::likeness;
 use super::observations::HitInContext;
-use super::ranking::Ranking;
-use super::rarity::Rarity;
-use crate::band::ranges::joined;
-use crate::catalogue::{Method, Search};
+use super::places::Relation;
+use super::track_end::MAX_CARRY_S;
+use super::transit::{BEAM_EDGE, SIDELOBES, Transit};
+use super::verdict::Verdict;
+use crate::catalogue::box_tree::{BoxTree, Entry, hull, overlap, widened};
+use crate::catalogue::watch::Watch;
+use crate::error::Error;
 use crate::sky::astrometry::Velocities;
+use crate::tones::{Zone, ZoneKind};
 
-/// A frequency is crowded if there are at least this many other hits near it, and this many times the average.
-const CROWD: usize = 8;
-const CROWD_FACTOR: f64 = 5.0;
+/// A transmitter is absent off target if all the scans there would have missed it with no more than this chance.
+const MOST_MISSED: f64 = 0.1;
+/// The scans within the first of these times are asked first. Later ones are asked only if those leave it open.
+const GAPS_S: [f64; 3] = [400.0, MAX_CARRY_S, f64::INFINITY];
+/// Interference comes in through sidelobes, so its power may differ by this factor between two pointings.
+const SAME_POWER: f64 = 30.0;
+/// A zone is like a hit that is no more than this many times narrower.
+const SAME_BREADTH: f64 = 4.0;
+/// A lone hit that wanders may next be this many times as far away as it was seen to go.
+const WANDERING: f64 = 3.0;
+/// At most this many hits near a chain's place in a scan are looked at.
+const MAX_NEIGHBOURS: usize = 64;
+/// This many chains are judged between two checks on whether to stop.
+const BATCH: usize = 1 << 14;
 
-/// The frequencies of all hits.
-struct Crowds {
-    sorted_hz: Vec<f64>,
-    /// The least number of neighbours that is a crowd.
-    least: usize,
+struct Judge<'a> {
+    chains: &'a Chains<'a>,
+    /// For each sighting, the first of its chain.
+    firsts: Vec<u32>,
+    /// Each chain's first sighting with each of its scans, in order.
+    scans_of_chains: Vec<[u32; 2]>,
+    /// Each scan's sightings, and their tree once that has been needed.
+    by_scan: Vec<(Vec<u32>, OnceLock<BoxTree>)>,
 }
 
-impl Ranking {
-    /// `leaders` has, for each hit, the strongest of its group.
-    pub(super) fn rank_candidates(&mut self, leaders: &[u32]) {
-        let mut hits = Vec::from_iter(
-            (0..leaders.len() as u32).filter(|&hit| !self.strongest(hit as usize).hit.is_best),
-        );
-        hits.par_sort_by_key(|&hit| leaders[hit as usize]);
-        let rarity = Rarity::new(&self.observations, self.tolerances);
-        let crowds = Crowds::new(self, &hits);
-        let is_clear = |group: &&[u32]| {
-            group.iter().all(|&hit| self.hits[hit as usize].off_target.is_seen() != Some(true))
-        };
-        let groups = hits.par_chunk_by(|&a, &b| leaders[a as usize] == leaders[b as usize]).filter(is_clear);
-        let mut candidates: Vec<_> = groups.map(|group| self.candidate(group, &rarity, &crowds)).collect();
-        candidates.par_sort_unstable_by(Candidate::likelier_first);
-        for (candidate, index) in candidates.iter().zip(0..) {
-            for &hit in &candidate.hits {
-                self.hits[hit as usize].candidate = Some(index);
+/// One chain that is being judged.
+struct Case<'a> {
+    sightings: Vec<u32>,
+    course: Course<'a>,
+    /// The index of its strongest hit.
+    strongest: usize,
+}
+
+/// The verdict on each sighting.
+pub(super) fn verdicts(chains: &Chains, watch: Watch) -> Result<Vec<Verdict>, Error> {
+    let firsts = chains.firsts();
+    let judge = Judge::new(chains, &firsts);
+    let mut verdicts = vec![Verdict::Unwatched; chains.count() as usize];
+    for (done, batch) in (0..).step_by(BATCH).zip(firsts.chunks(BATCH)) {
+        watch(f64::from(done) / firsts.len() as f64)?;
+        let of_chains = batch
+            .par_iter()
+            .map_init(Velocities::default, |velocities, &first| judge.verdicts(first, velocities));
+        for (&first, own) in batch.iter().zip(of_chains.collect::<Vec<_>>()) {
+            chains.from(first).zip(own).for_each(|(sighting, verdict)| verdicts[sighting as usize] = verdict);
+        }
+    }
+    Ok(verdicts)
+}
+
+impl<'a> Judge<'a> {
+    fn new(chains: &'a Chains, firsts_of_chains: &[u32]) -> Self {
+        let mut firsts = vec![0; chains.count() as usize];
+        let mut by_scan =
+            Vec::from_iter(chains.ranking.observations.scans.iter().map(|_| (Vec::new(), OnceLock::new())));
+        let mut scans_of_chains = Vec::new();
+        for &first in firsts_of_chains {
+            for sighting in chains.from(first) {
+                let scan = chains.scans[sighting as usize];
+                firsts[sighting as usize] = first;
+                by_scan[scan as usize].0.push(sighting);
+                scans_of_chains.push([first, scan]);
             }
         }
-        self.candidates = candidates;
+        scans_of_chains.sort_unstable();
+        Self { chains, firsts, scans_of_chains, by_scan }
     }
 
-    fn candidate(&self, hits: &[u32], rarity: &Rarity, crowds: &Crowds) -> Candidate {
-        let mut separate =
-            Vec::from_iter(self.one_for_each_scan(hits).into_iter().map(|hit| self.strongest(hit)));
-        separate.dedup_by(|later, earlier| is_same_recording(*earlier, *later));
-        separate.sort_by(|a, b| b.hit.strength.total_cmp(&a.hit.strength));
-        let finest = self.strongest(self.finest(hits)).hit;
-        let hz = separate[0].hit.middle_hz();
-        let is_near =
-            |&&hit: &&u32| (self.strongest(hit as usize).hit.middle_hz() - hz).abs() <= CROWD_REACH_HZ;
-        let neighbours = crowds.near(hz).saturating_sub(hits.iter().filter(is_near).count());
-        Candidate {
-            hits: hits.to_vec(),
-            scans: separate.len(),
-            log10_false_alarms: rarity.log10_false_alarms(&separate),
-            off_search: hits.iter().find_map(|&hit| self.hits[hit as usize].off_target.absent_from()),
-            is_steady: finest.has_resolved_drift()
-                && finest.track.drift.abs() <= finest.drift_slack_hz_per_s(),
-            crowd: (neighbours >= crowds.least).then_some(neighbours),
+    /// The verdict on each sighting of one chain.
+    fn verdicts(&self, first: u32, velocities: &mut Velocities) -> Vec<Verdict> {
+        let ranking = self.chains.ranking;
+        let sightings = Vec::from_iter(self.chains.from(first));
+        let hits = Vec::from_iter(sightings.iter().map(|&sighting| self.chains.hits[sighting as usize]));
+        let course = ranking.course(&hits);
+        let strongest = *hits.iter().min().expect("a chain has a sighting") as usize;
+        let case = Case { sightings, course, strongest };
+
+        let off_part = self.part_off_target(&hits, strongest);
+        if let Some(part) = off_part.filter(|&part| ranking.hit_of[part as usize] as usize != strongest) {
+            // Each names the strongest that is off target from itself.
+            let names = |&hit: &u32| {
+                let own = ranking.strongest(hit as usize);
+                let is_off =
+                    ranking.places.relation(own, ranking.strongest(strongest).context) == Relation::Off;
+                let is_the_other = ranking.hit_of[part as usize] == hit;
+                Verdict::Linked(if is_off || is_the_other { ranking.hits[strongest].part } else { part })
+            };
+            return hits.iter().map(names).collect();
         }
-    }
-
-    /// The one of these hits whose drift is best known, or the strongest if none has a resolved drift.
-    pub(crate) fn finest(&self, hits: &[u32]) -> usize {
-        let error = |index: usize| {
-            let hit = self.strongest(index).hit;
-            if hit.has_resolved_drift() { hit.drift_error_hz_per_s() } else { f64::INFINITY }
+        let transit = ranking.transit(&hits);
+        let outlasts_beam =
+            transit.and_then(|transit| transit.shape).is_some_and(|shape| shape.outlasts_beam);
+        let verdict = if off_part.is_some() || outlasts_beam {
+            Verdict::OutlastsBeam
+        } else {
+            self.by_other_scans(&case, transit, velocities)
         };
-        hits.iter()
-            .map(|&hit| hit as usize)
-            .min_by(|&a, &b| error(a).total_cmp(&error(b)))
-            .expect("a candidate has a hit")
+        vec![verdict; hits.len()]
     }
 
-    /// The strongest of these hits in each scan, in order of time.
-    fn one_for_each_scan(&self, hits: &[u32]) -> Vec<usize> {
-        let mut hits = Vec::from_iter(hits.iter().map(|&hit| hit as usize));
-        hits.sort_by(|&a, &b| self.strongest(a).context.earlier_scan_first(&self.strongest(b).context));
-        hits.dedup_by_key(|hit| self.strongest(*hit).context.scan);
-        hits
+    /// The strongest part of a chain that is off target from its strongest hit. With a fixed antenna, sidelobes do not count.
+    fn part_off_target(&self, hits: &[u32], strongest: usize) -> Option<u32> {
+        let ranking = self.chains.ranking;
+        let own = ranking.strongest(strongest);
+        let has_sidelobes = own.context.search.crossing_s().is_some();
+        let is_off = |&part: &u32| {
+            let other = ranking.part(part);
+            let is_sidelobe = has_sidelobes
+                && other.context.search.crossing_s().is_some()
+                && other.hit.power_over(own.hit) < SIDELOBES;
+            ranking.places.relation(own, other.context) == Relation::Off && !is_sidelobe
+        };
+        hits.iter().flat_map(|&hit| ranking.parts_of(hit)).filter(is_off).min()
     }
 
-    pub(crate) fn evidence(&self, candidate: &Candidate, velocities: &mut Velocities) -> Evidence<'_> {
-        let seen = self.one_for_each_scan(&candidate.hits);
-        let off_scan = candidate.off_search.map(|search| self.observations.context(search).scan);
-        let mut unseen = self.coverage.visits(
-            self.strongest(self.finest(&candidate.hits)),
-            off_scan,
-            &self.places,
-            velocities,
+    fn by_other_scans(
+        &self,
+        case: &Case<'a>,
+        transit: Option<Transit>,
+        velocities: &mut Velocities,
+    ) -> Verdict {
+        let ranking = self.chains.ranking;
+        let own = ranking.strongest(case.strongest);
+        // A fixed antenna's own scan is off target before the transit and after it.
+        let mut places = Vec::from_iter(transit.into_iter().flat_map(|transit| {
+            let integration_s = own.context.search.map.first().map_or(0.0, |band| band.end_s - band.start_s);
+            let away_s = BEAM_EDGE * transit.crossing_s + integration_s;
+            [-away_s, away_s].map(|gap_s| (own.context.scan, Some(transit.time_s + gap_s)))
+        }));
+        let mut asked = vec![own.context.scan];
+        let mut missed = 1.0;
+        let mut surest: Option<Visit> = None;
+        let mut doubt = None;
+        for gap_s in GAPS_S {
+            if missed <= MOST_MISSED || (gap_s > MAX_CARRY_S && !own.hit.may_stay()) {
+                break;
+            }
+            for scan in ranking.coverage.scans_elsewhere(&case.course, own.context.place, gap_s) {
+                if !asked.contains(&scan) {
+                    asked.push(scan);
+                    places.push((scan, None));
+                }
+            }
+            for (scan, time_s) in places.drain(..) {
+                let visit = ranking.coverage.visit(&case.course, scan, time_s, &ranking.places, velocities);
+                let Some(visit) = visit.filter(|visit| visit.relation == Relation::Off) else { continue };
+                match zone_like(&visit).or_else(|| self.hit_like(case, &visit)) {
+                    Some(Verdict::Doubtful(part)) => doubt = doubt.or(Some(Verdict::Doubtful(part))),
+                    Some(verdict) => return verdict,
+                    None => {}
+                }
+                missed *= 1.0 - visit.chance;
+                surest = surest.filter(|surest| surest.chance >= visit.chance).or(Some(visit));
+            }
+        }
+        let absence =
+            surest.filter(|_| missed <= MOST_MISSED).map(|visit| Verdict::Absent(visit.context.index));
+        doubt.or(absence).unwrap_or(Verdict::Unwatched)
+    }
+
+    /// What the hits of other chains say, near the place at which this one is expected.
+    fn hit_like(&self, case: &Case, visit: &Visit) -> Option<Verdict> {
+        let Visit { expected, times_s, context, .. } = visit;
+        let own = expected.nearest;
+        if expected.is_far && !own.hit.may_stay() && !context.is_off {
+            return None;
+        }
+        let wander_hz = if case.sightings.len() == 1 { WANDERING * wander_hz(own) } else { 0.0 };
+        let mut range_hz = own.hit.with_lines(expected.range_hz(*times_s));
+        if wander_hz > 0.0 {
+            range_hz = widened(hull(range_hz, [own.hit.middle_hz(); 2]), wander_hz);
+        }
+        let range_hz = own.hit.filled_hz().map_or(range_hz, |filled_hz| hull(range_hz, filled_hz));
+        let mut others = self.tree_of(context.scan).some(
+            &[range_hz, *times_s, own.hit.class()],
+            MAX_NEIGHBOURS,
+            None,
+            |_| true,
         );
-        unseen.retain(|visit| seen.iter().all(|&hit| self.strongest(hit).context.scan != visit.context.scan));
-        unseen.sort_by(|a, b| a.context.earlier_scan_first(&b.context));
-        Evidence { seen, unseen }
+        others.sort_unstable_by_key(|&other| self.chains.hits[other as usize]);
+
+        let sighting = case.sightings[expected.nearest_index];
+        let verdicts =
+            others.into_iter().filter_map(|other| self.verdict_by(sighting, other, visit, wander_hz > 0.0));
+        verdicts.min_by_key(|verdict| verdict.is_seen().is_none())
+    }
+
+    /// What one hit off target says of a chain, whose nearest sighting is given.
+    fn verdict_by(
+        &self,
+        sighting: u32,
+        other_sighting: u32,
+        visit: &Visit,
+        wanders: bool,
+    ) -> Option<Verdict> {
+        let ranking = self.chains.ranking;
+        let [own, other] = [sighting, other_sighting].map(|sighting| self.chains.get(sighting));
+        let other_chain = self.firsts[other_sighting as usize];
+        let is_evidence = !other.hit.is_best && (own.hit.is_injected() || !other.hit.is_injected());
+        if other_chain == self.firsts[sighting as usize] || !is_evidence {
+            return None;
+        }
+        let part = ranking.hits[self.chains.hits[other_sighting as usize] as usize].part;
+        let is_explained = self.scans_of_chains.binary_search(&[other_chain, own.context.scan]).is_ok();
+        let is_like =
+            other.hit.power_over(own.hit) >= SAME_POWER.recip() && likeness(own.hit, other.hit).is_some();
+        let doubt = (is_like && !is_explained).then_some(Verdict::Doubtful(part));
+
+        let [earlier, later] = if sighting < other_sighting { [own, other] } else { [other, own] };
+        let tolerances = &ranking.tolerances;
+        let Some(found) = tolerances.carried(earlier, later).or_else(|| tolerances.recurring(earlier, later))
+        else {
+            return doubt.filter(|_| wanders && other.hit.curve().is_some());
+        };
+        // A transmitter with several lines, or one that fills the band, may well give two hits in one scan.
+        let has_many_hits = found.is_by_other_line || found.range_hz.is_none();
+        if !has_many_hits && (is_explained || !is_on_course(other, visit)) {
+            return None;
+        }
+        let chance = self.chains.chance(sighting, other_sighting, &found, |_| true);
+        if chance <= MOST_CHANCE { Some(Verdict::Matched(part)) } else { doubt }
+    }
+
+    /// A scan's sightings by frequency, time and class.
+    fn tree_of(&self, scan: u32) -> &BoxTree {
+        let (sightings, tree) = &self.by_scan[scan as usize];
+        let entry = |&sighting: &u32| {
+            let hit = self.chains.get(sighting).hit;
+            let hz = hit
+                .filled_hz()
+                .unwrap_or_else(|| self.chains.ranking.tolerances.swept_hz(hit, hit.track_s()));
+            Entry { bounds: [hz, hit.found_s(), hit.class()], rank: 0, label: 0, item: sighting }
+        };
+        tree.get_or_init(|| BoxTree::new(sightings.iter().map(entry).collect()))
     }
 }
 
-/// Whether two scans may hold the same samples. A workunit that `split` did not make is a scan of its own, and overlaps others.
-fn is_same_recording(a: HitInContext, b: HitInContext) -> bool {
-    let is_lone = |own: HitInContext| {
-        own.context.search.method != Method::Tones && own.context.search.name == own.context.search.scan.name
+/// Whether a hit agrees with the whole chain, which says more than its nearest sighting does.
+fn is_on_course(HitInContext { hit, .. }: HitInContext, Visit { expected, .. }: &Visit) -> bool {
+    let miss_hz = (hit.middle_hz() - expected.line.at(hit.middle_s())).abs();
+    let turn = (hit.track.drift - expected.line.drift).abs();
+    let own = expected.nearest.hit;
+    !own.has_resolved_drift()
+        || hit.curve().is_some()
+        || (miss_hz <= expected.room_hz + 2.0 * hit.width_hz()
+            && turn <= expected.drift_room + hit.drift_slack_hz_per_s())
+}
+
+/// How far a track was seen to leave its own straight line.
+fn wander_hz(HitInContext { hit, .. }: HitInContext) -> f64 {
+    let Some(curve) = hit.curve() else { return 0.0 };
+    let step_s = curve.duration() / (curve.knots().len() - 1) as f64;
+    let times_s = (0..).map(|knot| curve.span().start + f64::from(knot) * step_s);
+    times_s.zip(curve.knots()).map(|(time_s, hz)| (hz - hit.track.at(time_s)).abs()).fold(0.0, f64::max)
+}
+
+/// A zone is the same transmitter only if it is about as broad and as strong. Any other merely hides a tone, as the map shows.
+fn zone_like(Visit { context, expected, times_s, .. }: &Visit) -> Option<Verdict> {
+    let own = expected.nearest.hit;
+    let tone = own.tone().filter(|_| !expected.is_far || own.may_stay())?;
+    let is_like = |zone: &Zone| {
+        let zone_hz = [*zone.frequencies_hz.start(), *zone.frequencies_hz.end()];
+        let breadth_hz = own.breadth_hz() + 2.0 * wander_hz(expected.nearest);
+        let is_as_broad = match zone.kind {
+            ZoneKind::Broad => SAME_BREADTH * breadth_hz >= zone_hz[1] - zone_hz[0],
+            ZoneKind::Centre => own.may_stay(),
+            ZoneKind::Crowded => false,
+        };
+        is_as_broad
+            && SAME_POWER * tone.cn0_hz >= zone.cn0_hz
+            && overlap(*times_s, [zone.times_s.start, zone.times_s.end])
+            && overlap(own.with_lines(expected.range_hz(*times_s)), zone_hz)
     };
-    let gap_s = a.context.clock_s(0.0).zip(b.context.clock_s(0.0)).map(|(a, b)| (a - b).abs());
-    gap_s.is_some_and(|gap_s| gap_s < a.context.search.duration_s)
-        && (a.context.search.scan.name == b.context.search.scan.name || (is_lone(a) && is_lone(b)))
-}
-
-impl Crowds {
-    fn new(ranking: &Ranking, hits: &[u32]) -> Self {
-        let mut sorted_hz =
-            Vec::from_iter(hits.iter().map(|&hit| ranking.strongest(hit as usize).hit.middle_hz()));
-        sorted_hz.par_sort_unstable_by(f64::total_cmp);
-        let bands =
-            ranking.observations.listed().flat_map(Search::bands).map(|band| band.low_hz..=band.high_hz);
-        let searched_hz: f64 = joined(bands.collect()).iter().map(|band| band.end() - band.start()).sum();
-        let average = hits.len() as f64 * 2.0 * CROWD_REACH_HZ / searched_hz;
-        Self { sorted_hz, least: CROWD.max((CROWD_FACTOR * average) as usize) }
-    }
-
-    fn near(&self, hz: f64) -> usize {
-        let above = self.sorted_hz.partition_point(|&other| other <= hz + CROWD_REACH_HZ);
-        above.saturating_sub(self.sorted_hz.partition_point(|&other| other < hz - CROWD_REACH_HZ))
-    }
+    let zone = context.search.zones.iter().position(is_like)?;
+    Some(Verdict::Zone { search: context.index, zone: zone as u32 })
 }

@@ -10,8 +10,6 @@ const BEAMS: [f64; 2] = [0.5, 2.0];
 const DEGREES: [f64; 2] = [0.02, 2.0];
 /// Two scans of one name may point this many degrees apart, as they would with a beam of one degree.
 const SAME_NAME_DEGREES: f64 = 0.5;
-/// A tone that lasts while this many beam widths drift past is not from one point in the sky.
-const LASTING_BEAMS: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Relation {
@@ -28,15 +26,40 @@ pub(crate) struct Places {
 
 impl Places {
     pub fn relation(&self, own: HitInContext, other: SearchContext) -> Relation {
-        if own.context.is_off != other.is_off {
-            return Relation::Off;
-        }
         if own.context.place == other.place {
             return Relation::On;
         }
+        self.relation_along(own, other, other.search.path)
+    }
+
+    /// The same for only some time of the other search, which matters if its antenna stood still.
+    pub fn relation_during(
+        &self,
+        own: HitInContext,
+        other: SearchContext,
+        [start_s, end_s]: [f64; 2],
+    ) -> Relation {
+        let search = other.search;
+        match search.path {
+            Some([first, last]) if first != last => {
+                self.relation_along(own, other, search.path_between([start_s, end_s]))
+            }
+            _ => self.relation(own, other),
+        }
+    }
+
+    fn relation_along(
+        &self,
+        own: HitInContext,
+        other: SearchContext,
+        path: Option<[[f64; 2]; 2]>,
+    ) -> Relation {
+        if own.context.is_off != other.is_off {
+            return Relation::Off;
+        }
         let targets = own.context.search.scan.target.as_ref().zip(other.search.scan.target.as_ref());
         let is_same_name = targets.map(|(a, b)| a.eq_ignore_ascii_case(b));
-        let Some((pointing, path)) = own.pointing().zip(other.search.path) else {
+        let Some((pointing, path)) = own.pointing().zip(path) else {
             return if is_same_name == Some(false) { Relation::Off } else { Relation::On };
         };
         let beams = [own.context, other].into_iter().filter_map(|context| context.search.beam_width_degrees);
@@ -60,18 +83,6 @@ impl Places {
     pub fn lacked_beam_width(&self) -> bool {
         self.lacked_beam_width.load(Ordering::Relaxed)
     }
-}
-
-/// For a tone in a fixed antenna's recording, whether it outlasted any source's passage through the beam. It is `None`
-/// if it did not, but the recording is too short for that to mean much.
-pub(crate) fn outlasts_beam(
-    HitInContext { hit, context: SearchContext { search, .. } }: HitInContext,
-) -> Option<bool> {
-    let [first, last] = search.path?;
-    let times_s = &hit.tone()?.times_s;
-    let beams = 15.0 * (last[0] - first[0]).abs() * first[1].to_radians().cos() / search.beam_width_degrees?;
-    let is_lasting = beams * (times_s.end - times_s.start) / search.duration_s > LASTING_BEAMS;
-    (is_lasting || beams >= 2.0 * LASTING_BEAMS).then_some(is_lasting)
 }
 
 /// The angle from a pointing to the nearest point of a path.

@@ -5,49 +5,45 @@
 
 use std::f64::consts::LOG10_E;
 
-use super::matching::Tolerances;
+use super::matching::Match;
 use super::observations::{HitInContext, Observations};
 use crate::catalogue::{HitKind, Method};
 
-/// The chance that two periods or delays in noise agree.
-const SAME_PERIOD_CHANCE: f64 = 0.03;
-const SAME_DELAY_CHANCE: f64 = 3e-4;
-
-pub(crate) struct Rarity {
+pub(super) struct Rarity {
     tone_searches: f64,
     workunits: f64,
     scans: f64,
-    tolerances: Tolerances,
 }
 
 impl Rarity {
-    pub fn new(observations: &Observations, tolerances: Tolerances) -> Self {
+    pub fn new(observations: &Observations) -> Self {
         let tone_searches =
             observations.listed().filter(|search| search.method == Method::Tones).count() as f64;
         let workunits = observations.listed().count() as f64 - tone_searches;
-        Self { tone_searches, workunits, scans: observations.scans.len() as f64, tolerances }
+        Self { tone_searches, workunits, scans: observations.scans.len() as f64 }
     }
 
-    /// The logarithm of the number for all the searches together. There is one hit from each scan, the strongest first.
-    pub fn log10_false_alarms(&self, hits: &[HitInContext]) -> f64 {
-        let searches = if hits[0].hit.tone().is_some() { self.tone_searches } else { self.workunits };
-        let by_chance = |&other: &HitInContext| {
-            (log10_in_its_search(other) + (self.share_that_matches(other) * self.scans).log10()).min(0.0)
-        };
-        searches.log10() + log10_in_its_search(hits[0]) + hits[1..].iter().map(by_chance).sum::<f64>()
+    /// The logarithm of the number for all the searches together.
+    ///
+    /// The sightings are of separate samples, in order of time. `noise_shares` has the [`noise_share`] of each link between two.
+    pub fn log10_false_alarms(&self, sightings: &[HitInContext], noise_shares: &[f64]) -> f64 {
+        let mut alone = Vec::from_iter(sightings.iter().copied().map(log10_in_its_search));
+        let rarest =
+            (0..alone.len()).min_by(|&a, &b| alone[a].total_cmp(&alone[b])).expect("a chain has a sighting");
+        let searches =
+            if sightings[rarest].hit.tone().is_some() { self.tone_searches } else { self.workunits };
+        let of_rarest = searches.log10() + alone.remove(rarest);
+        // Each of the others is there by chance if any scan has noise that matches as well.
+        let by_chance = |(alone, share): (&f64, &f64)| (alone + (share * self.scans).log10()).min(0.0);
+        of_rarest + alone.iter().zip(noise_shares).map(by_chance).sum::<f64>()
     }
+}
 
-    /// About what share of the hits that noise makes in this one's search would match a given track.
-    fn share_that_matches(&self, HitInContext { hit, context }: HitInContext) -> f64 {
-        if hit.delay_s().is_some() {
-            return SAME_DELAY_CHANCE;
-        }
-        let window_hz = 4.0 * self.tolerances.beside_hz(hit) + self.tolerances.barycentric_hz;
-        let drifts = 2.0 * hit.drift_slack_hz_per_s() / context.search.limits.max_drift_hz_per_s;
-        (window_hz * context.search.duration_s / context.search.area()).min(1.0)
-            * drifts.min(1.0)
-            * hit.period_s().map_or(1.0, |_| SAME_PERIOD_CHANCE)
-    }
+/// About what share of the hits that noise makes in a hit's search would match as well as it does.
+pub(super) fn noise_share(found: &Match, HitInContext { context, .. }: HitInContext) -> f64 {
+    let of_band = found.range_hz.map_or(1.0, |range_hz| range_hz / context.band_hz);
+    let of_drifts = found.drift_range / (2.0 * context.search.limits.max_drift_hz_per_s);
+    of_band.min(1.0) * of_drifts.min(1.0) * found.likeness
 }
 
 /// Version 8's thresholds let noise give about one hit of each kind in a workunit, and stronger ones are exponentially rarer.

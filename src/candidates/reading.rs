@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::observations::Observations;
 use crate::catalogue::inputs::{self, Input};
+use crate::catalogue::marks::Mark;
 use crate::catalogue::watch::{Watch, failing_on_break};
-use crate::catalogue::{Catalogue, Failure, Search};
+use crate::catalogue::{Catalogue, Extent, Failure, Search};
 use crate::error::Error;
 use crate::formats::file::paths;
 use crate::formats::origin::Site;
@@ -31,6 +32,7 @@ struct Contents {
     searches: Vec<Search>,
     /// The latest search that has each key.
     known: HashMap<String, KnownSearch>,
+    marks: Vec<Mark>,
     failures: Vec<Failure>,
     errors: Vec<Error>,
 }
@@ -42,7 +44,7 @@ struct KnownSearch {
 }
 
 impl Observations {
-    /// Reads results, catalogues, and folders of `*.result`, `*.db` and `*.sqlite`.
+    /// Reads results, catalogues, files of marks, and folders of `*.result`, `*.db` and `*.sqlite`.
     ///
     /// A file that cannot be used is left out, and its error is in [`Self::errors`]. `watch` is called with the fraction
     /// done. If it breaks, the call ends with [`Error::Interrupted`].
@@ -63,7 +65,7 @@ impl Observations {
     ) -> Result<Self, Error> {
         let watch = failing_on_break(watch);
         let mut contents = Contents::default();
-        for input in catalogue.contents(false)? {
+        for input in catalogue.contents(Extent::Figures)? {
             watch(0.0)?;
             contents.add(input?, options);
         }
@@ -75,7 +77,7 @@ impl Contents {
     fn of_files(inputs: &[impl AsRef<Path>], options: &ReadOptions, watch: Watch) -> Result<Self, Error> {
         let mut contents = Self::default();
         for batch in inputs::batches(&paths::result_and_catalogue_files(inputs)?) {
-            batch.read(false, watch, |input| {
+            batch.read(Extent::Figures, watch, |input| {
                 contents.add(input, options);
                 Ok(())
             })?;
@@ -89,6 +91,7 @@ impl Contents {
         self.failures.extend(off.failures);
         self.errors.extend(off.errors);
         let mut observations = Observations::new(self.searches, off.searches);
+        observations.marks = self.marks;
         observations.failures = self.failures;
         observations.errors = self.errors;
         Ok(observations)
@@ -98,6 +101,7 @@ impl Contents {
         match input {
             Input::Result(search) => self.add_search(search, false, options),
             Input::Stored(search) => self.add_search(search, true, options),
+            Input::Marks { marks, .. } => self.marks.extend(marks),
             Input::StoredFailure(failure) => self.failures.push(failure),
             Input::Unusable { failure, error } => {
                 self.failures.push(failure);
@@ -114,6 +118,7 @@ impl Contents {
             // Two result files are both listed, even if they are alike.
             if is_stored || known.is_stored || earlier.file == search.file {
                 if search.improves_on(earlier) {
+                    search.keep_facts_of(earlier);
                     *earlier = search;
                 }
                 return;

@@ -27,7 +27,7 @@ impl Ranking {
     /// The candidates that have one of those hits, the likeliest first.
     pub fn candidates(&self, filter: &Filter) -> Result<Vec<CandidateRow>, Error> {
         filter.check_names(&self.observations)?;
-        Ok(rows(self.chosen_candidates(filter), |index, velocities| {
+        Ok(rows(self.candidates_of(&self.chosen_hits(filter)), |index, velocities| {
             CandidateRow::new(self, index, velocities)
         }))
     }

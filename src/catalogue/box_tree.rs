@@ -1,7 +1,9 @@
 //! Finds, among many boxes, the best-ranked one that overlaps a given box and passes a test.
 //!
-//! It is a k-d tree in which each node knows the bounds of its boxes, their best rank, and whether all have one *label*.
+//! It is a k-d tree in which each node knows the bounds of its boxes, their best and worst rank, and whether all have one *label*.
 //! So a search can pass over a crowd of boxes that cannot beat its best, or that all have a label that it does not want.
+
+use std::ops::Range;
 
 const LEAF: usize = 8;
 
@@ -26,6 +28,7 @@ pub(crate) struct Entry {
 struct Node {
     bounds: Bounds,
     best_rank: u32,
+    worst_rank: u32,
     only_label: Option<u32>,
     entries: [u32; 2],
     /// The first child follows its parent. A leaf has 0 here.
@@ -72,21 +75,35 @@ impl BoxTree {
         Self { entries, nodes }
     }
 
-    /// Neighbours in this order are near each other, so searches around them share their memory.
-    pub fn entries(&self) -> &[Entry] {
-        &self.entries
-    }
-
     /// The best entry that overlaps `bounds`, ranks before `rank`, lacks the `unwanted` label and passes the test. Of
     /// equal ranks, it is any.
     pub fn best(
         &self,
         bounds: &Bounds,
-        mut rank: u32,
+        rank: u32,
         unwanted: Option<u32>,
         mut passes: impl FnMut(&Entry) -> bool,
     ) -> Option<&Entry> {
         let mut best = None;
+        self.visit(bounds, 0..rank, unwanted, |entry| {
+            if !passes(entry) {
+                return u32::MAX;
+            }
+            best = Some(entry);
+            entry.rank
+        });
+        best
+    }
+
+    /// Shows `each` the entries that overlap `bounds`, have one of these ranks and lack the `unwanted` label. The better ones
+    /// tend to come first. It answers with a rank, from which on no more are shown.
+    pub fn visit<'a>(
+        &'a self,
+        bounds: &Bounds,
+        mut ranks: Range<u32>,
+        unwanted: Option<u32>,
+        mut each: impl FnMut(&'a Entry) -> u32,
+    ) {
         // The nodes that are yet to be visited are the first `count` of these.
         let mut pending = [0; 2 * u32::BITS as usize];
         let mut count = usize::from(!self.nodes.is_empty());
@@ -94,7 +111,8 @@ impl BoxTree {
             count -= 1;
             let index = pending[count];
             let node = &self.nodes[pending[count] as usize];
-            if node.best_rank >= rank
+            if node.best_rank >= ranks.end
+                || node.worst_rank < ranks.start
                 || (unwanted.is_some() && node.only_label == unwanted)
                 || !boxes_overlap(&node.bounds, bounds)
             {
@@ -111,23 +129,26 @@ impl BoxTree {
                 continue;
             }
             for entry in &self.entries[node.entries[0] as usize..node.entries[1] as usize] {
-                if entry.rank < rank
+                if ranks.contains(&entry.rank)
                     && Some(entry.label) != unwanted
                     && boxes_overlap(&entry.bounds, bounds)
-                    && passes(entry)
                 {
-                    best = Some(entry);
-                    rank = entry.rank;
+                    ranks.end = ranks.end.min(each(entry));
                 }
             }
         }
-        best
     }
 
-    /// Up to `most` items that overlap `bounds` and pass the test, in a tree whose ranks are all 0.
-    pub fn some(&self, bounds: &Bounds, most: usize, passes: impl Fn(u32) -> bool) -> Vec<u32> {
+    /// Up to `most` items that overlap `bounds`, lack the `unwanted` label and pass the test, in a tree whose ranks are all 0.
+    pub fn some(
+        &self,
+        bounds: &Bounds,
+        most: usize,
+        unwanted: Option<u32>,
+        passes: impl Fn(u32) -> bool,
+    ) -> Vec<u32> {
         let mut items = Vec::new();
-        self.best(bounds, 1, None, |entry| {
+        self.best(bounds, 1, unwanted, |entry| {
             if passes(entry.item) {
                 items.push(entry.item);
             }
@@ -155,6 +176,7 @@ fn build(entries: &mut [Entry], first: u32, nodes: &mut Vec<Node>) {
     nodes.push(Node {
         bounds,
         best_rank: entries.iter().map(|entry| entry.rank).fold(u32::MAX, u32::min),
+        worst_rank: entries.iter().map(|entry| entry.rank).fold(0, u32::max),
         only_label: entries.iter().all(|entry| entry.label == label).then_some(label),
         entries: [first, first + entries.len() as u32],
         second_child: 0,
@@ -186,6 +208,11 @@ fn divide(entries: &mut [Entry], middles: &Bounds) -> usize {
         };
         axis = if boxes_across(1) > boxes_across(0) { 1 } else { 0 };
         count = entries.len() / 2;
+        // Boxes that all overlap, as those of one line in many scans do, can only be told apart by their ranks.
+        if boxes_across(axis) * (sampled().count() as f64) < 0.5 {
+            entries.select_nth_unstable_by_key(count, |entry| entry.rank);
+            return count;
+        }
     }
     let count = count.clamp(1, entries.len() - 1);
     entries.select_nth_unstable_by(count, |a, b| middle(a, axis).total_cmp(&middle(b, axis)));

@@ -1,4 +1,4 @@
-//! Adds results, and what other catalogues hold, to a catalogue.
+//! Adds results, marks, and what other catalogues hold, to a catalogue.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -6,8 +6,12 @@ use std::time::{Duration, Instant};
 
 use super::database::Catalogue;
 use super::inputs::{self, Input};
+use super::mark_table;
+use super::marks::Mark;
+use super::reading::Extent;
 use super::search::{Search, absolute};
 use super::watch::{Watch, failing_on_break};
+use super::writing;
 use crate::error::Error;
 use crate::formats::file::{self, paths};
 use crate::formats::origin::Site;
@@ -34,6 +38,8 @@ pub struct Collected {
     pub hits: usize,
     /// How many searches were there already.
     pub skipped: usize,
+    /// How many marks it added or changed.
+    pub marks: usize,
     /// How many files could not be used, with those that other catalogues remember.
     pub failed: usize,
     /// Why each input that could not be used was left out.
@@ -49,7 +55,7 @@ impl Catalogue {
         Ok(is_added)
     }
 
-    /// Adds results, other catalogues, and folders of `*.result`, `*.db` and `*.sqlite`.
+    /// Adds results, other catalogues, files of marks that a report's page has saved, and folders of `*.result`, `*.db` and `*.sqlite`.
     ///
     /// A file that cannot be used is left out, and its error is in [`Collected::errors`]. The catalogue remembers it if
     /// it is damaged.
@@ -85,7 +91,8 @@ impl Catalogue {
             if batch.has_pipe() {
                 self.commit()?;
             }
-            batch.read(true, watch, |input| {
+            batch.read(Extent::Whole, watch, |input| {
+                self.begin(|| watch(batch.share_before))?;
                 self.add_input(input, options, &mut collected)?;
                 if last_commit.elapsed() >= COMMIT_PERIOD {
                     self.commit()?;
@@ -106,6 +113,10 @@ impl Catalogue {
         let mut search = match input {
             Input::Result(search) => Search { file: absolute(&search.file), ..search },
             Input::Stored(search) => search,
+            Input::Marks { marks, file } => {
+                collected.marks += self.add_marks(&marks, &file)?;
+                return Ok(());
+            }
             Input::StoredFailure(failure) => {
                 collected.failed += 1;
                 return self.add_failure(&failure);
@@ -124,6 +135,14 @@ impl Catalogue {
         let is_added = self.add(&search)?;
         collected.count(&search, is_added);
         Ok(())
+    }
+
+    /// Counts those that were new.
+    fn add_marks(&mut self, marks: &[Mark], file: &Path) -> Result<usize, Error> {
+        self.change(|connection, _| {
+            writing::forget_failure(connection, &absolute(file))?;
+            marks.iter().map(|mark| mark_table::store(connection, mark).map(usize::from)).sum()
+        })
     }
 }
 

@@ -80,6 +80,7 @@ columns! {
     comb_spacing_hz: Option<f64>,
     log10_false_alarms: Option<f64>,
     antenna: Option<String>,
+    light_curve: Option<Json<Vec<[f64; 2]>>>,
 }
 
 impl Columns {
@@ -174,6 +175,7 @@ impl Columns {
             comb_spacing_hz: tone.comb_spacing_hz,
             log10_false_alarms: Some(tone.log10_false_alarms),
             antenna: tone.antenna.clone(),
+            light_curve: (!tone.light_curve.is_empty()).then(|| Json(tone.light_curve.clone())),
             ..Self::default()
         }
     }
@@ -266,6 +268,8 @@ impl Columns {
             measured_s: self.middle_s - self.duration_s / 2.0..self.middle_s + self.duration_s / 2.0,
             bin_hz: self.bin_width_hz,
             strength: self.strength,
+            light_curve: or_empty(&self.light_curve),
+            waterfall: None,
         }
     }
 

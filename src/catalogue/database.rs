@@ -1,11 +1,12 @@
 //! Opens a catalogue's file, and keeps each change to it whole.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::backup::Backup;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::reading::Extent;
 use super::search::{Failure, Search, absolute};
 use super::sql::{self, read_error, write_error};
 use super::versions::{self, VERSION, Version};
@@ -14,13 +15,16 @@ use crate::error::{Error, InputError};
 use crate::formats::file;
 use crate::sky::astrometry::Velocities;
 
-/// How long to wait for another process that is writing.
+/// How long to wait for another process that is writing, where the wait cannot be cancelled.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// Where it can be, it is asked this often whether to go on. After this long, the user is told what it waits for.
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
+const SILENT_WAIT: Duration = Duration::from_secs(2);
 
 /// What was searched and what was found, in an SQLite file or in memory.
 ///
 /// It holds version 8's results, surveys and tone searches alike, and each only once. All that a method adds is in the
-/// file when it returns. Several processes can add to one file.
+/// file when it returns. Several processes can add to one file, and one that reads it holds up none of them.
 pub struct Catalogue {
     pub(super) connection: Connection,
     pub(super) path: PathBuf,
@@ -45,7 +49,9 @@ impl Catalogue {
             return Err(not_a_catalogue(path));
         }
         let mut catalogue = Self::connect(path)?;
-        if catalogue.is_outdated()? {
+        let is_outdated = catalogue.is_outdated()?;
+        catalogue.keep_a_log()?;
+        if is_outdated {
             catalogue.upgrade(&absolute(path))?;
         }
         Ok(catalogue)
@@ -56,6 +62,9 @@ impl Catalogue {
         let path = path.as_ref();
         let failed = |error| read_error(path, error);
         let mut catalogue = Self::connect(path)?;
+        if catalogue.is_in_read_only_folder() {
+            catalogue.connection = connect_immutable(path).map_err(failed)?;
+        }
         if catalogue.is_outdated()? {
             catalogue.connection = temporary_copy(&catalogue.connection).map_err(failed)?;
             catalogue.upgrade(&path.display().to_string())?;
@@ -85,6 +94,32 @@ impl Catalogue {
         Ok(Self { connection, path: path.to_owned(), velocities: Velocities::default() })
     }
 
+    /// Has SQLite write changes to a log beside the file first. Then readers and a writer do not wait for each other.
+    fn keep_a_log(&self) -> Result<(), Error> {
+        let failed = |error| write_error(&self.path, error);
+        let start = Instant::now();
+        // SQLite's own waiting does not cover this statement.
+        while let Err(error) = self.connection.execute_batch("PRAGMA journal_mode = WAL") {
+            if !is_busy(&error) || start.elapsed() > PATIENCE {
+                return Err(failed(error));
+            }
+            std::thread::sleep(BRIEF_WAIT);
+        }
+        Ok(())
+    }
+
+    /// Even a reader makes the log's index beside the file, and fails if it cannot.
+    fn is_in_read_only_folder(&self) -> bool {
+        let code = self
+            .connection
+            .execute_batch("PRAGMA schema_version")
+            .err()
+            .and_then(|error| error.sqlite_error_code());
+        let mut log = self.path.clone().into_os_string();
+        log.push("-wal");
+        matches!(code, Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) && !Path::new(&log).exists()
+    }
+
     /// Fails if the file is no catalogue, or is from a later release.
     fn is_outdated(&self) -> Result<bool, Error> {
         let failed = |error| read_error(&self.path, error);
@@ -108,7 +143,7 @@ impl Catalogue {
 
     /// The search with this key, with its progress but without its hits.
     pub(crate) fn find(&self, key: &str) -> Result<Option<Search>, Error> {
-        reading::find(&self.connection, key, true).map_err(|error| read_error(&self.path, error))
+        reading::find(&self.connection, key, Extent::Whole).map_err(|error| read_error(&self.path, error))
     }
 
     /// Adds a search, unless a copy that tells as much is there. Says whether it did.
@@ -137,11 +172,12 @@ impl Catalogue {
     }
 
     pub(crate) fn forget_failure(&mut self, search: &Search) -> Result<(), Error> {
-        self.change(|connection, _| writing::forget_failure(connection, search))
+        self.change(|connection, _| writing::forget_failure(connection, &search.file))
     }
 
     /// Sets `part_of` around all the searches that have been added since this last ran, and commits.
     pub(crate) fn link_parts(&mut self, check_cancel: impl Fn() -> Result<(), Error>) -> Result<(), Error> {
+        self.begin(&check_cancel)?;
         for scan_id in self.change(|connection, _| linking::unlinked_scans(connection))? {
             if let Err(cancelled) = check_cancel() {
                 self.commit()?;
@@ -150,6 +186,39 @@ impl Catalogue {
             self.change(|connection, _| linking::link_scan(connection, scan_id))?;
         }
         self.commit()
+    }
+
+    /// Starts a transaction, unless one is open. It waits for any other writer, until `check_cancel` fails.
+    pub(super) fn begin(&mut self, check_cancel: impl Fn() -> Result<(), Error>) -> Result<(), Error> {
+        let start = Instant::now();
+        let mut has_warned = false;
+        while !self.try_begin()? {
+            if start.elapsed() >= SILENT_WAIT {
+                if !std::mem::replace(&mut has_warned, true) {
+                    log::warn!(
+                        "waiting for another program to commit its changes to {}",
+                        self.path.display()
+                    );
+                }
+                check_cancel()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The same, but it waits only for a moment. Says whether a transaction is open.
+    pub(super) fn try_begin(&mut self) -> Result<bool, Error> {
+        if !self.connection.is_autocommit() {
+            return Ok(true);
+        }
+        let failed = |error| write_error(&self.path, error);
+        self.connection.busy_timeout(BRIEF_WAIT).map_err(failed)?;
+        let begun = self.connection.execute_batch("BEGIN IMMEDIATE");
+        self.connection.busy_timeout(PATIENCE).map_err(failed)?;
+        match begun {
+            Err(error) if is_busy(&error) => Ok(false),
+            other => other.map(|()| true).map_err(failed),
+        }
     }
 
     /// Keeps all the changes since the last commit.
@@ -181,6 +250,19 @@ impl Catalogue {
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(PATIENCE)?;
     connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+}
+
+/// Opens a file that nothing can change, and so needs no locks.
+fn connect_immutable(path: &Path) -> rusqlite::Result<Connection> {
+    let escaped = String::from_iter(absolute(path).bytes().map(|byte| format!("%{byte:02x}")));
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?;
+    configure(&connection)?;
+    Ok(connection)
 }
 
 /// A copy that is gone once it is closed. SQLite keeps a small one in memory, and a large one in a temporary file.

@@ -104,7 +104,8 @@ fn scan_of(header: &Header, element: &Element) -> Scan {
     let facts = Scan { target: text(data, "target"), site: Site::in_header(element), ..Scan::default() };
     if let Some(name) = text(data, "scan_name") {
         let pointing = number(data, "scan_ra").zip(number(data, "scan_dec")).map(Into::into);
-        return Scan { name, start_jd: number(data, "scan_start_jd"), pointing, ..facts };
+        let [samples, tuning] = ["scan_samples", "scan_tuning"].map(|tag| text(data, tag));
+        return Scan { name, start_jd: number(data, "scan_start_jd"), pointing, samples, tuning, ..facts };
     }
     Scan {
         name: SplitName::parse(&header.name).map_or(header.name.as_str(), |name| name.stem).to_owned(),

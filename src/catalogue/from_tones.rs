@@ -83,6 +83,8 @@ impl Search {
 fn scan(search: &ToneSearch, beam: &Beam, settings: &Settings, file: &Path) -> Scan {
     let recording = search.recording();
     let start = beam.at(0.0);
+    // Each integration of a stream has samples of its own.
+    let is_whole = search.can_resume();
     let scan = Scan {
         name: recording.stem.clone(),
         target: recording.origin.target.clone(),
@@ -90,10 +92,8 @@ fn scan(search: &ToneSearch, beam: &Beam, settings: &Settings, file: &Path) -> S
         pointing: (!beam.assumes(Setting::Pointing)).then_some([start.ra_hours, start.decl_degrees]),
         site: recording.origin.site,
         folder: None,
+        samples: is_whole.then(|| settings.samples.clone()),
+        tuning: is_whole.then(|| recording.tuning_checksum()),
     };
-    if recording.is_in_memory() && scan.start_jd.is_none() {
-        // Only its samples tell it from others of its name.
-        return Scan { folder: Some(format!("{} {}", file.display(), settings.samples)), ..scan };
-    }
     scan.found_in(file)
 }

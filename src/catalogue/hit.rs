@@ -1,7 +1,5 @@
 //! A hit of any kind.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 use crate::formats::signal::{Detail, Kind, Signal};
@@ -73,15 +71,10 @@ impl From<Kind> for HitKind {
 impl Hit {
     /// The hit of a tone whose search starts this far into the scan.
     pub fn of_tone(tone: &Tone, search_start_s: f64) -> Self {
-        let in_scan = |times_s: &Range<f64>| search_start_s + times_s.start..search_start_s + times_s.end;
         let middle_s = tone.measured_s.start.midpoint(tone.measured_s.end);
         let middle_hz = Track::<Hertz>::starting_at(tone.freq_hz, tone.chirp_hz_per_s).at(middle_s);
-        let moved = Tone {
-            track: tone.track.counted_from(-search_start_s),
-            times_s: in_scan(&tone.times_s),
-            measured_s: in_scan(&tone.measured_s),
-            ..tone.clone()
-        };
+        let mut moved = tone.clone();
+        moved.count_times_from(-search_start_s);
         Self {
             measurement: Measurement::Tone(Box::new(moved)),
             track: Track::through(middle_hz, search_start_s + middle_s, tone.chirp_hz_per_s),
@@ -131,9 +124,29 @@ impl Hit {
         self.tone().map_or(self.measured_s(), |tone| [tone.times_s.start, tone.times_s.end])
     }
 
-    /// How far its drift may be from the truth, at about three standard deviations. That is some bins in its own time.
+    /// The start and the end of a tone's track. For other kinds, it is the measured time.
+    pub fn track_s(&self) -> [f64; 2] {
+        self.tone().map_or(self.measured_s(), |tone| [tone.track.span().start, tone.track.span().end])
+    }
+
+    /// Its frequency at a time, along a tone's bends.
+    pub fn hz_at(&self, time_s: f64) -> f64 {
+        self.tone().map_or(self.track.at(time_s), |tone| tone.track.at(time_s))
+    }
+
+    /// Its drift then.
+    pub fn drift_at(&self, time_s: f64) -> f64 {
+        let curve = self.tone().map(|tone| &tone.track).filter(|track| !track.is_straight());
+        curve.map_or(self.track.drift, |curve| curve.drift_at(time_s))
+    }
+
+    /// How far its drift may be from the truth, at about three standard deviations. Unless its search has measured that,
+    /// it is some bins in its own time.
     pub fn drift_error_hz_per_s(&self) -> f64 {
         const LEAST_BINS: f64 = 0.25;
+        if let Some(tone) = self.tone().filter(|tone| tone.chirp_error_hz_per_s > 0.0) {
+            return 3.0 * tone.chirp_error_hz_per_s;
+        }
         let bins = match self.kind() {
             HitKind::Spike | HitKind::Tone => (2.0 / self.strength.max(1.0).sqrt()).max(LEAST_BINS),
             _ => 4.0,

@@ -1,11 +1,13 @@
-//! Reads results and catalogues alike.
+//! Reads results, catalogues and files of marks alike.
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::database::Catalogue;
-use super::reading;
+use super::mark_table;
+use super::marks::{self, Mark};
+use super::reading::{self, Extent};
 use super::search::{Failure, Search};
 use super::sql::read_error;
 use super::watch::Watch;
@@ -24,6 +26,8 @@ pub(crate) enum Input {
     Stored(Search),
     /// A failure that a catalogue remembers.
     StoredFailure(Failure),
+    /// The marks in a catalogue, or in a file of their own.
+    Marks { marks: Vec<Mark>, file: PathBuf },
     /// The file, or the rest of it, cannot be read.
     Unusable { failure: Failure, error: Error },
 }
@@ -32,7 +36,7 @@ pub(crate) enum Input {
 pub(crate) struct Batch<'a> {
     files: &'a [PathBuf],
     /// The share of all the files that comes before these.
-    share_before: f64,
+    pub share_before: f64,
 }
 
 pub(crate) fn batches(files: &[PathBuf]) -> impl Iterator<Item = Batch<'_>> {
@@ -49,7 +53,7 @@ impl Batch<'_> {
     /// Gives all that the files hold to `take`, in order. It fails only if `watch` or `take` does.
     pub fn read(
         &self,
-        with_progress: bool,
+        extent: Extent,
         watch: Watch,
         mut take: impl FnMut(Input) -> Result<(), Error>,
     ) -> Result<(), Error> {
@@ -58,7 +62,7 @@ impl Batch<'_> {
         for (path, result) in self.files.iter().zip(results) {
             match result {
                 Some(input) => take(input)?,
-                None => read_catalogue(path, with_progress, |input| {
+                None => read_catalogue(path, extent, |input| {
                     watch(self.share_before)?;
                     take(input)
                 })?,
@@ -73,20 +77,27 @@ fn read_result(path: &Path) -> Option<Input> {
     if file::is_database(path) {
         return None;
     }
+    if marks::is_marks_file(path) {
+        let marks = marks::read(path);
+        return Some(marks.map_or_else(
+            |error| unusable(path, error),
+            |marks| Input::Marks { marks, file: path.to_owned() },
+        ));
+    }
     let search = SearchResult::read(path).and_then(|result| Search::of_result(path, result));
     Some(search.map_or_else(|error| unusable(path, error), Input::Result))
 }
 
 fn read_catalogue(
     path: &Path,
-    with_progress: bool,
+    extent: Extent,
     mut take: impl FnMut(Input) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let catalogue = match Catalogue::open_read_only(path) {
         Ok(catalogue) => catalogue,
         Err(error) => return take(unusable(path, error)),
     };
-    let contents = match catalogue.contents(with_progress) {
+    let contents = match catalogue.contents(extent) {
         Ok(contents) => contents,
         Err(error) => return take(unusable(path, error)),
     };
@@ -104,18 +115,32 @@ fn unusable(path: &Path, error: Error) -> Input {
 }
 
 impl Catalogue {
-    /// The searches in the order in which they were added, and then the failures. No other process can commit until
-    /// the iterator is dropped.
+    /// The searches in the order in which they were added, then the failures, and then the marks. All are as they were at one
+    /// moment.
     pub(crate) fn contents(
         &self,
-        with_progress: bool,
+        extent: Extent,
     ) -> Result<impl Iterator<Item = Result<Input, Error>>, Error> {
         let failed = |error| read_error(&self.path, error);
         let snapshot = self.connection.unchecked_transaction().map_err(failed)?;
         let ids = reading::search_ids(&snapshot).map_err(failed)?;
         let failures = reading::failures(&snapshot).map_err(failed)?;
-        let read = move |id| reading::with_hits(&snapshot, id, with_progress).map_err(failed);
-        let searches = ids.into_iter().map(read).map(|stored| Ok(Input::Stored(stored?.search)));
-        Ok(searches.chain(failures.into_iter().map(|failure| Ok(Input::StoredFailure(failure)))))
+        let marks =
+            Input::Marks { marks: mark_table::stored(&snapshot).map_err(failed)?, file: self.path.clone() };
+        let has_file = self.path != Path::new(file::IN_MEMORY);
+        // Only a catalogue that has a file can be asked for its waterfalls later.
+        let extent = if has_file { extent } else { Extent::Whole };
+        let has_waterfalls =
+            snapshot.prepare("SELECT 1 FROM waterfalls").and_then(|mut query| query.exists([]));
+        let leaves_waterfalls = has_waterfalls.map_err(failed)? && extent == Extent::Figures;
+        let read = move |id| {
+            let search = reading::with_hits(&snapshot, id, extent).map_err(failed)?.search;
+            Ok(Input::Stored(Search {
+                waterfalls_in: leaves_waterfalls.then(|| self.path.clone()),
+                ..search
+            }))
+        };
+        let others = failures.into_iter().map(Input::StoredFailure).chain([marks]);
+        Ok(ids.into_iter().map(read).chain(others.map(Ok)))
     }
 }

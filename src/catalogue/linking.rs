@@ -3,6 +3,7 @@
 use rusqlite::{Connection, Row, params};
 
 use super::parts::{self, HitPart};
+use super::reading::Extent;
 use super::same_source::NEIGHBOURS_WIDTHS;
 use super::{reading, sql};
 
@@ -51,7 +52,7 @@ fn link_searches(connection: &Connection, near: &[NearSearch]) -> rusqlite::Resu
     let mut searches = Vec::new();
     let mut links = Vec::new();
     for search in near {
-        let stored = reading::with_hits(connection, search.id, false)?;
+        let stored = reading::with_hits(connection, search.id, Extent::Figures)?;
         searches.push(stored.search);
         links.push(stored.links);
     }

@@ -5,8 +5,18 @@ use rusqlite::{Connection, OptionalExtension, Row};
 use super::columns::Columns;
 use super::search::{Band, Failure, Limits, Method, Scan, Search};
 use super::sql::{self, Json};
+use super::waterfalls;
 use crate::formats::origin::Site;
 use crate::tones::{FluxScale, Zone};
+
+/// How much of a search is read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// All that a ranking needs.
+    Figures,
+    /// Also a tone search's progress and its waterfalls, which take far more room.
+    Whole,
+}
 
 /// A search with its hits, and the link of each of those.
 pub(super) struct StoredSearch {
@@ -37,34 +47,39 @@ pub(super) fn failures(connection: &Connection) -> rusqlite::Result<Vec<Failure>
 }
 
 /// The search with this key, without its hits.
-pub(super) fn find(
-    connection: &Connection,
-    key: &str,
-    with_progress: bool,
-) -> rusqlite::Result<Option<Search>> {
+pub(super) fn find(connection: &Connection, key: &str, extent: Extent) -> rusqlite::Result<Option<Search>> {
     let mut query = connection.prepare_cached("SELECT id FROM searches WHERE key = ?")?;
     let id = query.query_row([key], |row| row.get(0)).optional()?;
-    id.map(|id| without_hits(connection, id, with_progress)).transpose()
+    id.map(|id| without_hits(connection, id, extent)).transpose()
 }
 
-pub(super) fn with_hits(
-    connection: &Connection,
-    id: i64,
-    with_progress: bool,
-) -> rusqlite::Result<StoredSearch> {
+/// The search of these samples that was added last, without its hits.
+pub(super) fn latest_of(connection: &Connection, samples: &str) -> rusqlite::Result<Option<Search>> {
+    const QUERY: &str =
+        "SELECT max((SELECT max(id) FROM searches WHERE scan_id = scans.id)) FROM scans WHERE samples = ?";
+    let id: Option<i64> = connection.prepare_cached(QUERY)?.query_row([samples], |row| row.get(0))?;
+    id.map(|id| without_hits(connection, id, Extent::Figures)).transpose()
+}
+
+pub(super) fn with_hits(connection: &Connection, id: i64, extent: Extent) -> rusqlite::Result<StoredSearch> {
     let count = Columns::NAMES.len();
     let names = Columns::NAMES.join(", ");
     let query = format!("SELECT {names}, id, part_of FROM signals WHERE search_id = ? ORDER BY id");
     let mut links = Vec::new();
-    let hits = sql::rows(connection, &query, [id], |row| {
+    let mut hits = sql::rows(connection, &query, [id], |row| {
         links.push(Link { id: row.get(count)?, part_of: row.get(count + 1)? });
         Ok(Columns::read(row)?.into_hit())
     })?;
-    let search = Search { hits, ..without_hits(connection, id, with_progress)? };
+    if extent == Extent::Whole {
+        for (hit, link) in hits.iter_mut().zip(&links) {
+            waterfalls::attach(connection, link.id, hit)?;
+        }
+    }
+    let search = Search { hits, ..without_hits(connection, id, extent)? };
     Ok(StoredSearch { search, links })
 }
 
-fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqlite::Result<Search> {
+pub(super) fn without_hits(connection: &Connection, id: i64, extent: Extent) -> rusqlite::Result<Search> {
     connection.prepare_cached("SELECT * FROM searches WHERE id = ?")?.query_row([id], |row| {
         let method = row.get("method")?;
         let sefd_jy: Option<f64> = row.get("sefd_jy")?;
@@ -99,8 +114,9 @@ fn without_hits(connection: &Connection, id: i64, with_progress: bool) -> rusqli
             masks_hz: row.get::<_, Json<_>>("masks_hz")?.0,
             warnings: row.get::<_, Json<_>>("warnings")?.0,
             settings: row.get("settings")?,
-            progress: if with_progress { row.get("progress")? } else { None },
+            progress: if extent == Extent::Whole { row.get("progress")? } else { None },
             hits: Vec::new(),
+            waterfalls_in: None,
         })
     })
 }
@@ -145,6 +161,8 @@ fn scan(row: &Row) -> rusqlite::Result<Scan> {
             height_m,
         }),
         folder: row.get("folder")?,
+        samples: row.get("samples")?,
+        tuning: row.get("tuning")?,
     })
 }
 

@@ -55,9 +55,7 @@ impl Seen<'_> {
         else {
             return strong.hit.tone().zip(self.hit.tone()).is_some_and(|(a, b)| a.is_same_source(b));
         };
-        let is_neighbour = strong.search.name != self.search.name
-            && (own_hz - other_hz).abs() <= NEIGHBOURS_WIDTHS * rate_hz;
-        if !is_neighbour {
+        if (own_hz - other_hz).abs() > NEIGHBOURS_WIDTHS * rate_hz {
             return false;
         }
         match strong.hit.delay_s().zip(self.hit.delay_s()) {

@@ -1,4 +1,4 @@
--- Version 3 of the catalogue. docs/catalogue.md explains each column.
+-- With new_in_version_3.sql, this makes a catalogue. docs/catalogue.md explains each column.
 
 CREATE TABLE scans (
     id INTEGER PRIMARY KEY,
@@ -11,7 +11,9 @@ CREATE TABLE scans (
     latitude_degrees REAL,
     longitude_degrees REAL,
     height_m REAL,
-    folder TEXT
+    folder TEXT,
+    samples TEXT,
+    tuning TEXT
 );
 
 CREATE TABLE searches (
@@ -46,29 +48,6 @@ CREATE TABLE searches (
 );
 CREATE INDEX searches_by_scan ON searches (scan_id, base_hz);
 CREATE INDEX searches_to_link ON searches (scan_id) WHERE NOT is_linked;
-
-CREATE TABLE limits (
-    search_id INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
-    low_hz REAL NOT NULL,
-    high_hz REAL NOT NULL,
-    start_s REAL NOT NULL,
-    end_s REAL NOT NULL,
-    faintest_cn0_hz REAL
-);
-CREATE INDEX limits_by_search ON limits (search_id);
-
-CREATE VIEW bands AS SELECT search_id, low_hz, high_hz, start_s, end_s FROM limits WHERE faintest_cn0_hz IS NOT NULL;
-
-CREATE TABLE zones (
-    search_id INTEGER NOT NULL REFERENCES searches ON DELETE CASCADE,
-    kind TEXT NOT NULL,
-    low_hz REAL NOT NULL,
-    high_hz REAL NOT NULL,
-    start_s REAL NOT NULL,
-    end_s REAL NOT NULL,
-    cn0_hz REAL NOT NULL
-);
-CREATE INDEX zones_by_search ON zones (search_id);
 
 CREATE TABLE signals (
     id INTEGER PRIMARY KEY,
@@ -120,7 +99,8 @@ CREATE TABLE signals (
     sidebands TEXT,
     comb_spacing_hz REAL,
     log10_false_alarms REAL,
-    antenna TEXT
+    antenna TEXT,
+    light_curve TEXT
 );
 CREATE INDEX signals_by_search ON signals (search_id);
 
@@ -128,8 +108,6 @@ CREATE TABLE failures (name TEXT PRIMARY KEY, cause TEXT NOT NULL);
 
 CREATE TABLE assimilated (workunit_id INTEGER PRIMARY KEY, search_key TEXT NOT NULL);
 CREATE INDEX assimilated_by_search ON assimilated (search_key);
-
-CREATE TABLE given_up (workunit_id INTEGER PRIMARY KEY, name TEXT NOT NULL, error_mask INTEGER NOT NULL);
 
 CREATE VIEW sources AS
 SELECT scans.name AS scan, scans.target, signals.*

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::hit::{Hit, HitKind};
 use crate::error::Error;
+use crate::formats::checksum::key_of;
 use crate::formats::file;
 use crate::formats::origin::Site;
 use crate::formats::time::SECONDS_PER_DAY;
@@ -23,8 +24,14 @@ pub(crate) struct Scan {
     /// Right ascension in hours and declination in degrees, at the start.
     pub pointing: Option<[f64; 2]>,
     pub site: Option<Site>,
-    /// The folder of its files. Only a scan with no start has one, to tell it from others of its name.
+    /// The folder of its files. Only a scan with no start and no checksum has one, to tell it from others of its name.
     pub folder: Option<String>,
+    /// The checksum of its samples. A stream has none, nor has a workunit from another splitter.
+    #[serde(skip)]
+    pub samples: Option<String>,
+    /// A checksum of the rate, the centre and the format with which those were read.
+    #[serde(skip)]
+    pub tuning: Option<String>,
 }
 
 /// One result, or one tone search of a recording. Its times are counted from the scan's start.
@@ -62,6 +69,8 @@ pub(crate) struct Search {
     /// A tone search's progress, as JSON. It is read from a catalogue only on request.
     pub progress: Option<String>,
     pub hits: Vec<Hit>,
+    /// The catalogue that it was read from, if its tones' waterfalls were left there.
+    pub waterfalls_in: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -135,9 +144,38 @@ impl Failure {
 }
 
 impl Scan {
-    /// A text that is the same for all searches of one scan, and for no others.
+    /// A text that differs if any fact does, or either checksum.
     pub fn key(&self) -> String {
+        let checksums = [&self.samples, &self.tuning].into_iter().flatten();
+        checksums.fold(self.facts(), |key, checksum| key + checksum)
+    }
+
+    /// Its facts, as JSON.
+    pub fn facts(&self) -> String {
         serde_json::to_string(self).expect("a scan holds no map")
+    }
+
+    /// A text that stays the same when its facts are corrected, as far as that can be.
+    pub fn identity(&self) -> String {
+        let by_name = || key_of(serde_json::json!([self.name, self.start_jd]).to_string());
+        self.samples.clone().unwrap_or_else(by_name)
+    }
+
+    /// These facts, with an earlier search's in the place of those that are not stated.
+    pub fn completed_by(&self, earlier: &Self) -> Self {
+        Self {
+            target: self.target.clone().or_else(|| earlier.target.clone()),
+            start_jd: self.start_jd.or(earlier.start_jd),
+            pointing: self.pointing.or(earlier.pointing),
+            site: self.site.or(earlier.site),
+            tuning: self.tuning.clone().or_else(|| earlier.tuning.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// Whether it reads the same samples with another rate, centre or format, so that all the earlier hits are wrong.
+    pub fn retunes(&self, earlier: &Self) -> bool {
+        self.tuning.as_ref().zip(earlier.tuning.as_ref()).is_some_and(|(own, others)| own != others)
     }
 
     pub fn jd_at(&self, time_s: f64) -> Option<f64> {
@@ -146,7 +184,7 @@ impl Scan {
 
     /// Notes the folder of a file of this scan, if it is needed.
     pub(super) fn found_in(self, path: &Path) -> Self {
-        if self.start_jd.is_some() || path == Path::new(file::IN_MEMORY) {
+        if self.start_jd.is_some() || self.samples.is_some() || path == Path::new(file::IN_MEMORY) {
             return self;
         }
         let path = std::path::absolute(path).unwrap_or_default();
@@ -160,12 +198,20 @@ impl Search {
         self.map.iter().filter(|band| band.faintest_cn0_hz.is_some())
     }
 
+    /// The pointings at two times, which may lie beyond its own.
+    pub fn path_between(&self, times_s: [f64; 2]) -> Option<[[f64; 2]; 2]> {
+        let [first, last] = self.path?;
+        let pointing_at = |time_s: f64| {
+            let share = (time_s - self.start_s) / self.duration_s.max(f64::MIN_POSITIVE);
+            [0, 1].map(|axis| first[axis] + (last[axis] - first[axis]) * share)
+        };
+        Some(times_s.map(pointing_at))
+    }
+
     /// Where the antenna pointed at a time.
     pub fn pointing_at(&self, time_s: f64) -> Option<[f64; 2]> {
-        let [first, last] = self.path?;
-        let share = (time_s - self.start_s) / self.duration_s.max(f64::MIN_POSITIVE);
-        let [ra_hours, decl_degrees] =
-            [0, 1].map(|axis| first[axis] + (last[axis] - first[axis]) * share.clamp(0.0, 1.0));
+        let time_s = time_s.min(self.start_s + self.duration_s).max(self.start_s);
+        let [[ra_hours, decl_degrees], _] = self.path_between([time_s; 2])?;
         Some([ra_hours.rem_euclid(24.0), decl_degrees])
     }
 
@@ -184,19 +230,6 @@ impl Search {
         velocities.doppler_factor(self.scan.site?, self.scan.jd_at(time_s)?, self.pointing_of(hit)?)
     }
 
-    /// Takes from an earlier copy of itself what it does not state about the antenna and the target.
-    pub fn keep_facts_of(&mut self, earlier: &Self) {
-        self.scan.target = self.scan.target.take().or(earlier.scan.target.clone());
-        self.scan.pointing = self.scan.pointing.or(earlier.scan.pointing);
-        self.scan.site = self.scan.site.or(earlier.scan.site);
-        self.path = self.path.or(earlier.path);
-        self.beam_width_degrees = self.beam_width_degrees.or(earlier.beam_width_degrees);
-        self.flux_scale = self.flux_scale.or(earlier.flux_scale);
-        if let Some(scale) = &mut self.flux_scale {
-            scale.distance_m = scale.distance_m.or(earlier.flux_scale.and_then(|earlier| earlier.distance_m));
-        }
-    }
-
     /// The hertz times the seconds that its bands cover.
     pub fn area(&self) -> f64 {
         self.bands().map(|band| (band.high_hz - band.low_hz) * (band.end_s - band.start_s)).sum()
@@ -205,9 +238,11 @@ impl Search {
     /// Whether it has more to tell than an earlier copy of itself.
     pub fn improves_on(&self, earlier: &Self) -> bool {
         let gives_site = self.scan.site.is_some() && self.scan.site != earlier.scan.site;
+        let corrects = gives_site
+            || (self.scan.samples.is_some() && self.scan.completed_by(&earlier.scan) != earlier.scan);
         match (self.ending == Ending::Partial, earlier.ending == Ending::Partial) {
-            (true, true) => self.area() > earlier.area() || (self.area() == earlier.area() && gives_site),
-            (false, false) => gives_site,
+            (true, true) => self.area() > earlier.area() || (self.area() == earlier.area() && corrects),
+            (false, false) => corrects,
             (false, true) => true,
             (true, false) => false,
         }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::hit::HitKind;
+use super::marks::Decision;
 use super::search::{Ending, Method};
 use crate::error::{Error, InputError};
 use crate::tones::ZoneKind;
@@ -102,4 +103,4 @@ macro_rules! by_name {
     )*};
 }
 
-by_name!(HitKind, Method, Ending, ZoneKind);
+by_name!(Decision, HitKind, Method, Ending, ZoneKind);

@@ -14,6 +14,7 @@ use crate::tones::{self, FoundTones, Journal, Tally, ToneSearch};
 /// Saving waits for at least this long, and for this many times as long as it last took.
 const LEAST_PAUSE: Duration = Duration::from_millis(200);
 const PAUSE_IN_SAVES: u32 = 30;
+const PAUSE_WHEN_LOCKED: Duration = Duration::from_secs(2);
 
 impl Catalogue {
     /// Runs a tone search as [`Searcher::find_tones`] does, and adds it.
@@ -26,16 +27,19 @@ impl Catalogue {
         search: &ToneSearch,
         watch: impl Fn(f64) -> ControlFlow<()> + Sync,
     ) -> Result<FoundTones, Error> {
-        let journal = CatalogueJournal::new(self, search)?;
+        let check_cancel = || watch(1.0).continue_value().ok_or(Error::Interrupted);
+        let journal = CatalogueJournal::new(self, search, &check_cancel)?;
         tones::run_with_journal(&searcher.processors, search, &journal, &watch)
     }
 
     /// Adds what a tone search has found, in the place of any earlier run of it. But a run that was cancelled does not
     /// replace one that is complete.
     pub fn add_tones(&mut self, search: &ToneSearch, found: &FoundTones) -> Result<(), Error> {
-        CatalogueJournal::new(self, search)?.store(found, None)
+        CatalogueJournal::new(self, search, &|| Ok(()))?.store(found, None)
     }
 }
+
+type CheckCancel<'a> = &'a (dyn Fn() -> Result<(), Error> + Sync);
 
 struct CatalogueJournal<'a> {
     catalogue: Mutex<&'a mut Catalogue>,
@@ -47,10 +51,16 @@ struct CatalogueJournal<'a> {
     /// That progress, if the search can go on from it.
     begun: Option<Tally>,
     next_save: Mutex<Instant>,
+    /// It is asked while another program keeps the catalogue locked.
+    check_cancel: CheckCancel<'a>,
 }
 
 impl<'a> CatalogueJournal<'a> {
-    fn new(catalogue: &'a mut Catalogue, search: &'a ToneSearch) -> Result<Self, Error> {
+    fn new(
+        catalogue: &'a mut Catalogue,
+        search: &'a ToneSearch,
+        check_cancel: CheckCancel<'a>,
+    ) -> Result<Self, Error> {
         let mut planned = Search::of_tone_search(search)?;
         let mut earlier = catalogue.find(&planned.key)?;
         let mut begun = None;
@@ -61,7 +71,15 @@ impl<'a> CatalogueJournal<'a> {
             begun = stored.filter(|tally| search.accepts(tally));
         }
         let next_save = Mutex::new(Instant::now() + LEAST_PAUSE);
-        Ok(Self { catalogue: Mutex::new(catalogue), search, planned, earlier, begun, next_save })
+        Ok(Self {
+            catalogue: Mutex::new(catalogue),
+            search,
+            planned,
+            earlier,
+            begun,
+            next_save,
+            check_cancel,
+        })
     }
 
     fn was_complete(&self) -> bool {
@@ -70,6 +88,7 @@ impl<'a> CatalogueJournal<'a> {
 
     fn store(&self, found: &FoundTones, tally: Option<&Tally>) -> Result<(), Error> {
         let mut catalogue = lock(&self.catalogue);
+        catalogue.begin(self.check_cancel)?;
         let mut search = self.planned.with_tones(found);
         let hits = std::mem::take(&mut search.hits);
         // A whole search stays as it is, unless this run states other facts about it, such as a pointing.
@@ -96,8 +115,16 @@ impl Journal for CatalogueJournal<'_> {
         self.begun.clone()
     }
 
+    /// The search does not wait for another writer until it has ended.
     fn is_due(&self) -> bool {
-        Instant::now() >= *lock(&self.next_save)
+        let mut next_save = lock(&self.next_save);
+        if Instant::now() < *next_save {
+            return false;
+        }
+        // Saving reports any error.
+        let is_free = lock(&self.catalogue).try_begin().unwrap_or(true);
+        *next_save = Instant::now() + PAUSE_WHEN_LOCKED;
+        is_free
     }
 
     fn save(&self, tally: &Tally) -> Result<(), Error> {

@@ -12,6 +12,7 @@ use crate::tones::key_of_settings;
 const APPLICATION_ID: i32 = 0x6d62_6367;
 pub(super) const VERSION: i32 = 3;
 const SCHEMA: &str = include_str!("schema.sql");
+const NEW_IN_VERSION_3: &str = include_str!("new_in_version_3.sql");
 const FROM_VERSION_2: &str = include_str!("from_version_2.sql");
 
 pub(super) enum Version {
@@ -41,6 +42,7 @@ impl Version {
 
 pub(super) fn create_tables(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(SCHEMA)?;
+    connection.execute_batch(NEW_IN_VERSION_3)?;
     mark_as_current(connection)
 }
 
@@ -54,6 +56,9 @@ pub(super) fn upgrade(
         Version::First => create_tables(connection)?,
         Version::Second => {
             connection.execute_batch(FROM_VERSION_2)?;
+            connection.execute_batch(NEW_IN_VERSION_3)?;
+            add_limits(connection)?;
+            add_checksums(connection)?;
             add_tracks(connection)?;
             renew_tone_keys(connection)?;
             mark_as_current(connection)?;
@@ -70,6 +75,27 @@ pub(super) fn upgrade(
 fn mark_as_current(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "application_id", APPLICATION_ID)?;
     connection.pragma_update(None, "user_version", VERSION)
+}
+
+/// Version 2 had one limit for each search.
+fn add_limits(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(
+        "INSERT INTO limits
+        SELECT search_id, low_hz, high_hz, old_bands.start_s, end_s, faintest_cn0_hz
+        FROM old_bands JOIN searches ON searches.id = search_id ORDER BY old_bands.rowid;
+        DROP TABLE old_bands",
+    )
+}
+
+/// Gives each scan the checksum that its tone searches agree on. Those of a stream do not.
+fn add_checksums(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(
+        "UPDATE scans SET samples = (
+            SELECT min(settings ->> 'samples') FROM searches WHERE scan_id = scans.id AND json_valid(settings)
+            HAVING count(DISTINCT settings ->> 'samples') = 1
+        );
+        UPDATE scans SET key = key || samples WHERE samples IS NOT NULL",
+    )
 }
 
 /// Gives version 2's tones their straight tracks, and the logarithms of their false alarms. Reading a tone makes up for the

@@ -3,9 +3,10 @@
 use rusqlite::{Connection, ToSql, params, params_from_iter};
 
 use super::columns::Columns;
-use super::reading;
-use super::search::{Band, Scan, Search};
+use super::reading::{self, Extent};
+use super::search::{Band, Method, Scan, Search};
 use super::sql::{self, Json, insertion};
+use super::waterfalls;
 use crate::sky::astrometry::Velocities;
 use crate::tones::Zone;
 
@@ -15,37 +16,70 @@ pub(super) fn add(
     search: &Search,
     velocities: &mut Velocities,
 ) -> rusqlite::Result<bool> {
-    let earlier = reading::find(connection, &search.key, false)?;
+    let earlier = reading::find(connection, &search.key, Extent::Figures)?;
     let is_wanted = earlier.is_none_or(|earlier| search.improves_on(&earlier));
     if is_wanted {
         replace(connection, search, velocities)?;
     } else {
-        forget_failure(connection, search)?;
+        forget_failure(connection, &search.file)?;
     }
     Ok(is_wanted)
 }
 
-/// Adds a search in the place of any copy.
+/// Adds a search in the place of any copy. It gets the facts of its scan that it does not state, and corrects the others.
 pub(super) fn replace(
     connection: &Connection,
     search: &Search,
     velocities: &mut Velocities,
 ) -> rusqlite::Result<()> {
-    forget_failure(connection, search)?;
+    forget_failure(connection, &search.file)?;
+    let samples = search.scan.samples.as_ref();
+    let latest = samples.map(|samples| reading::latest_of(connection, samples)).transpose()?.flatten();
     remove(connection, &search.key)?;
-    insert(connection, search, velocities)
+    let Some(latest) = latest else { return insert(connection, search, velocities) };
+    let mut search = search.clone();
+    search.keep_facts_of(&latest);
+    if search.scan != latest.scan || search.method == Method::Tones {
+        correct_earlier(connection, &search, velocities)?;
+    }
+    insert(connection, &search, velocities)
 }
 
-pub(super) fn forget_failure(connection: &Connection, search: &Search) -> rusqlite::Result<()> {
-    sql::execute(connection, "DELETE FROM failures WHERE name = ?", [&search.file])
+/// Gives the other searches of a scan the facts of a later one, and removes those that read its samples wrongly.
+fn correct_earlier(
+    connection: &Connection,
+    later: &Search,
+    velocities: &mut Velocities,
+) -> rusqlite::Result<()> {
+    const QUERY: &str = "
+        SELECT searches.id FROM scans JOIN searches ON scan_id = scans.id
+        WHERE samples = ? AND (scans.key != ? OR method = 'tones') ORDER BY searches.id";
+    for id in sql::column(connection, QUERY, params![later.scan.samples, later.scan.key()])? {
+        let earlier = reading::without_hits(connection, id, Extent::Figures)?;
+        if later.scan.retunes(&earlier.scan) {
+            remove(connection, &earlier.key)?;
+            continue;
+        }
+        let mut corrected = earlier.clone();
+        corrected.take_facts_of(later);
+        if corrected != earlier {
+            let mut whole = reading::with_hits(connection, id, Extent::Whole)?.search;
+            whole.take_facts_of(later);
+            remove(connection, &whole.key)?;
+            insert(connection, &whole, velocities)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn forget_failure(connection: &Connection, file: &str) -> rusqlite::Result<()> {
+    sql::execute(connection, "DELETE FROM failures WHERE name = ?", [file])
 }
 
 /// Removes a search, with its map, its zones and its hits. Its scan goes too if no other search is of it.
 pub(super) fn remove(connection: &Connection, key: &str) -> rusqlite::Result<()> {
     let deletion = "DELETE FROM searches WHERE key = ? RETURNING scan_id";
     for scan_id in sql::column::<i64>(connection, deletion, [key])? {
-        // Other searches' hits may have been parts of its own.
-        connection.execute("UPDATE searches SET is_linked = 0 WHERE scan_id = ? AND is_linked", [scan_id])?;
         connection.execute(
             "DELETE FROM scans WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM searches WHERE scan_id = ?1)",
             [scan_id],
@@ -92,7 +126,11 @@ fn insert(connection: &Connection, search: &Search, velocities: &mut Velocities)
         connection.prepare_cached(&insertion("signals", &[Columns::NAMES, &["search_id"]].concat()))?;
     for hit in &search.hits {
         let columns = Columns::new(hit, search, velocities);
-        statement.execute(params_from_iter(columns.values().into_iter().chain([&id as &dyn ToSql])))?;
+        let signal_id =
+            statement.insert(params_from_iter(columns.values().into_iter().chain([&id as &dyn ToSql])))?;
+        if let Some(waterfall) = hit.tone().and_then(|tone| tone.waterfall.as_ref()) {
+            waterfalls::insert(connection, signal_id, waterfall)?;
+        }
     }
     Ok(())
 }
@@ -119,10 +157,10 @@ fn insert_map_and_zones(connection: &Connection, id: i64, search: &Search) -> ru
 
 /// The number of a scan, which gets a row if it has none.
 fn scan_id(connection: &Connection, scan: &Scan) -> rusqlite::Result<i64> {
-    let Scan { name, target, start_jd, pointing, site, folder } = scan;
+    let Scan { name, target, start_jd, pointing, site, folder, samples, tuning } = scan;
     let key = scan.key();
     connection
-        .prepare_cached("INSERT OR IGNORE INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached("INSERT OR IGNORE INTO scans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(params![
             key,
             name,
@@ -133,7 +171,9 @@ fn scan_id(connection: &Connection, scan: &Scan) -> rusqlite::Result<i64> {
             site.map(|site| site.latitude_degrees),
             site.map(|site| site.longitude_degrees),
             site.and_then(|site| site.height_m),
-            folder
+            folder,
+            samples,
+            tuning
         ])?;
     connection.prepare_cached("SELECT id FROM scans WHERE key = ?")?.query_row([key], |row| row.get(0))
 }

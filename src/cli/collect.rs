@@ -16,7 +16,7 @@ use crate::{CollectOptions, Collected, SearchResult};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Results, catalogues, or folders of *.result, *.db and *.sqlite
+    /// Results, catalogues, marks that a report's page has saved (*.json), or folders of *.result, *.db and *.sqlite
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The catalogue to add to; it is made if it is not there
@@ -33,19 +33,18 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
-    let interrupt = Interrupt::install()?;
     let options = CollectOptions { site: arguments.site.site };
     let collected = match (arguments.workunit_id, arguments.inputs.as_slice()) {
-        (None, _) => collect(arguments, &options, &interrupt)?,
+        (None, _) => collect(arguments, &options)?,
         (Some(id), [input]) => assimilate(arguments, &options, id, input)?,
         (Some(_), _) => bail!(UsageError("--workunit-id is for one input".into())),
     };
-    let Collected { added, hits, skipped, failed, errors } = collected;
+    let Collected { added, hits, skipped, marks, failed, errors } = collected;
     let status = print_errors(errors);
     let path = &arguments.output;
     let value = || {
         let catalogue = path.to_string_lossy();
-        json!({ "catalogue": catalogue, "added": added, "hits": hits, "skipped": skipped, "failed": failed })
+        json!({ "catalogue": catalogue, "added": added, "hits": hits, "skipped": skipped, "marks": marks, "failed": failed })
     };
     let text = || {
         let mut text = format!(
@@ -54,6 +53,9 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
             counted(hits, "hit"),
             path.display()
         );
+        if marks > 0 {
+            text += &format!(" Marks that are new or changed: {marks}.");
+        }
         if skipped > 0 {
             text += &format!(" Skipped, as there already: {skipped}.");
         }
@@ -66,10 +68,12 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     Ok(status)
 }
 
-fn collect(arguments: &Arguments, options: &CollectOptions, interrupt: &Interrupt) -> Result<Collected> {
+fn collect(arguments: &Arguments, options: &CollectOptions) -> Result<Collected> {
     // A slip in the inputs must not leave a new, empty catalogue behind.
     let files = paths::result_and_catalogue_files(&arguments.inputs)?;
     let mut catalogue = open_catalogue(&arguments.output)?;
+    // Until now Ctrl-C has ended the process, as it must if opening waits for another program.
+    let interrupt = Interrupt::install()?;
     let bar = Bar::new(1);
     let watch = |fraction: f64| {
         bar.show(fraction, "reading");

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use super::values;
-use crate::{Filter, HitKind};
+use crate::{Decision, Filter, HitKind};
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing hits")]
@@ -35,7 +35,13 @@ pub struct FilterArgs {
     /// Only those that were seen off target, were not, or could not be compared; with commas between them
     #[arg(long, value_enum, value_name = "ANSWER", value_delimiter = ',')]
     off_target: Vec<Answer>,
+    /// Only those that an observer has marked so, with commas between them
+    #[arg(long, value_parser = one_of(MARKS, |mark| mark.map_or("none", Decision::name)), value_delimiter = ',')]
+    mark: Vec<Option<Decision>>,
 }
+
+const MARKS: &[Option<Decision>] =
+    &[Some(Decision::Kept), Some(Decision::Rejected), Some(Decision::Unsure), None];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Answer {
@@ -58,6 +64,7 @@ impl FilterArgs {
             targets: self.target.clone(),
             scans: self.scan.clone(),
             off_target: self.off_target.iter().map(Answer::is_seen).collect(),
+            marks: self.mark.clone(),
         }
     }
 }

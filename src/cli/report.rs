@@ -26,12 +26,12 @@ const ADVICE: Advice = Advice {
     workunits: "--workunits",
     recordings: "--recordings",
     beam_width: "--beam-width",
-    all_candidates: "--candidates -o FILE.csv",
+    collect_marks: "multibeam collect marks.json -o FILE.db",
 };
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Results, catalogues, or folders of *.result, *.db and *.sqlite
+    /// Results, catalogues, marks that a page has saved (*.json), or folders of *.result, *.db and *.sqlite
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The file to write [default: report.html, or standard output for a table]
@@ -46,6 +46,9 @@ pub struct Arguments {
     /// Also list each result's best signal of each kind, even if it is under the threshold
     #[arg(long)]
     bests: bool,
+    /// Also give each candidate's frequency and drift at this time, such as 2024-06-01T20:00:00Z or an MJD; implies --candidates
+    #[arg(long, value_name = "TIME", value_parser = values::time_jd)]
+    predict: Option<f64>,
     /// Draw this many hits, and one candidate for each 20
     #[arg(long, value_name = "N", default_value_t = ReportOptions::default().pictures)]
     pictures: usize,
@@ -145,12 +148,12 @@ impl Arguments {
             near_hz: self.comparison.off_tolerance,
             barycentric_hz: self.comparison.barycentric_window,
         };
-        RankOptions { with_bests: self.bests, tolerances }
+        RankOptions { with_bests: self.bests, tolerances, predict_jd: self.predict }
     }
 
     fn report_options(&self, workunits: Vec<PathBuf>) -> ReportOptions {
         ReportOptions {
-            candidates: self.candidates,
+            candidates: self.candidates || self.predict.is_some(),
             pictures: self.pictures,
             workunits,
             recordings: self.recordings.clone(),
@@ -191,6 +194,11 @@ fn warn_of_gaps(ranking: &Ranking) {
     ];
     for (what, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
         log::warn!("{what}: {count}; a report's page names them");
+    }
+    if ranking.lacks_facts_to_predict() {
+        log::warn!(
+            "a prediction for another night needs a scan's start, pointing and site (--site), and some scans lack one"
+        );
     }
     if ranking.lacked_beam_width() {
         log::warn!(

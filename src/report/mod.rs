@@ -40,7 +40,7 @@ impl Report {
         let ranking = ranking.into();
         filter.check_names(&ranking.observations)?;
         let hits = ranking.chosen_hits(filter);
-        let candidates = ranking.chosen_candidates(filter);
+        let candidates = ranking.candidates_of(&hits);
         Ok(Self { ranking, filter: filter.clone(), hits, candidates })
     }
 

@@ -40,7 +40,7 @@ pub(crate) struct Advice {
     pub workunits: &'static str,
     pub recordings: &'static str,
     pub beam_width: &'static str,
-    pub all_candidates: &'static str,
+    pub collect_marks: &'static str,
 }
 
 impl ReportFormat {
@@ -71,7 +71,7 @@ impl Default for ReportOptions {
             workunits: "workunits",
             recordings: "recordings",
             beam_width: "beam_width_degrees",
-            all_candidates: "Ranking::candidates",
+            collect_marks: "Catalogue::collect",
         };
         Self { candidates: false, pictures: 200, workunits: Vec::new(), recordings: Vec::new(), advice }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Report, Watch};
 use crate::candidates::{CandidateRow, HitRow, ROWS_AT_ONCE};
-use crate::catalogue::HitKind;
+use crate::catalogue::{Decision, HitKind};
 use crate::sky::astrometry::Velocities;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +44,18 @@ struct CsvCandidate {
     hit: u32,
     why: String,
     log10_false_alarms: f64,
+    bend_hz_per_s2: f64,
+    barycentric_chirp_hz_per_s: Option<f64>,
+    transit_utc: Option<String>,
+    transit_ra_hours: Option<f64>,
+    transit_decl_degrees: Option<f64>,
+    transit_width_beams: Option<f64>,
+    beam_fit: Option<f64>,
+    predicted_freq_hz: Option<f64>,
+    predicted_chirp_hz_per_s: Option<f64>,
+    predicted_room_hz: Option<f64>,
+    mark: Option<Decision>,
+    note: Option<String>,
 }
 
 /// The lists of a [`HitRow`], each as JSON in one cell.
@@ -148,6 +160,7 @@ impl TableRow for HitRow {
             target: self.target.map(no_formula),
             off_match_scan: self.off_match_scan.map(no_formula),
             antenna: self.antenna.map(no_formula),
+            note: self.note.map(no_formula),
             ..self
         };
         (others, lists)
@@ -178,6 +191,18 @@ impl TableRow for CandidateRow {
             hit: self.hit,
             why: self.why,
             log10_false_alarms: self.log10_false_alarms,
+            bend_hz_per_s2: self.bend_hz_per_s2,
+            barycentric_chirp_hz_per_s: self.barycentric_chirp_hz_per_s,
+            transit_utc: self.transit_utc,
+            transit_ra_hours: self.transit_ra_hours,
+            transit_decl_degrees: self.transit_decl_degrees,
+            transit_width_beams: self.transit_width_beams,
+            beam_fit: self.beam_fit,
+            predicted_freq_hz: self.predicted_freq_hz,
+            predicted_chirp_hz_per_s: self.predicted_chirp_hz_per_s,
+            predicted_room_hz: self.predicted_room_hz,
+            mark: self.mark,
+            note: self.note.map(no_formula),
         }
     }
 }

@@ -41,7 +41,7 @@ impl Report {
         if tones.iter().any(|&hit| ranking.strongest(hit).context.scan != first.scan) {
             log::warn!(
                 "turboSETI's table has the heading of one scan, {}, but these tones are from several",
-                first.search.scan.name
+                first.scan_name
             );
         }
         write_heading(first.search, out)?;
@@ -54,7 +54,8 @@ impl Report {
             return Some(self.ranking.strongest(hit).context);
         }
         let listed = || self.ranking.observations.contexts().filter(|context| !context.is_off);
-        let named = listed().find(|context| self.filter.scans.contains(&context.search.scan.name));
+        let named =
+            listed().find(|context| !self.filter.scans.is_empty() && self.filter.chooses_scan(*context));
         named.or(listed().next())
     }
 }

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use sofars::astro::{IauAstrom, apco13, atoc13};
 
+use super::track::Track;
 use crate::formats::origin::Site;
 
 /// How fast the Earth's turning can change a drift, in Hz/s² for each Hz of the tone's frequency.
@@ -54,7 +55,37 @@ fn place(site: Site) -> [f64; 3] {
 #[derive(Default)]
 pub(crate) struct Velocities(HashMap<([u64; 3], u64), Option<[f64; 3]>>);
 
+/// What the telescope's motion does to a signal at one time.
+#[derive(Clone, Copy)]
+pub(crate) struct DopplerShift {
+    factor: f64,
+    /// How fast that factor changes, per second.
+    change: f64,
+}
+
+impl DopplerShift {
+    pub fn at_barycentre(self, seen: Track) -> Track {
+        Track::through(
+            seen.frequency * self.factor,
+            seen.time,
+            seen.drift * self.factor + seen.frequency * self.change,
+        )
+    }
+
+    pub fn at_telescope(self, sent: Track) -> Track {
+        let frequency = sent.frequency / self.factor;
+        Track::through(frequency, sent.time, (sent.drift - frequency * self.change) / self.factor)
+    }
+}
+
 impl Velocities {
+    /// The shift of a frequency and of its drift, for the same arguments as [`Self::doppler_factor`].
+    pub fn shift(&mut self, site: Site, time_jd: f64, direction: [f64; 2]) -> Option<DopplerShift> {
+        let mut factor_at =
+            |minutes: f64| self.doppler_factor(site, time_jd + minutes / MINUTES_PER_DAY, direction);
+        Some(DopplerShift { factor: factor_at(0.0)?, change: (factor_at(0.5)? - factor_at(-0.5)?) / 60.0 })
+    }
+
     /// What a frequency that is seen from this site and direction is multiplied by. The direction is in J2000
     /// coordinates: right ascension in hours, and declination in degrees.
     pub fn doppler_factor(

@@ -5,7 +5,7 @@ use crate::formats::recording::Recording;
 use crate::formats::time::{self, SECONDS_PER_DAY};
 use crate::formats::workunit::header::Pointing;
 
-const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
+pub(crate) const SIDEREAL_DEGREES_PER_S: f64 = 0.004178;
 /// Any width will do, because in a stare the beam's width does not affect the search.
 const ASSUMED_BEAM_DEGREES: f64 = 1.0;
 pub(crate) const ASSUMED_START_JD: f64 = 2_451_544.5;

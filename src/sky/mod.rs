@@ -7,6 +7,6 @@ mod curve;
 mod track;
 
 pub use antenna::Antenna;
-pub(crate) use beam::{ASSUMED_START_JD, Beam};
+pub(crate) use beam::{ASSUMED_START_JD, Beam, SIDEREAL_DEGREES_PER_S};
 pub use curve::Curve;
 pub(crate) use track::{Bins, Hertz, Track};

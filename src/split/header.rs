@@ -126,6 +126,8 @@ fn scan_tags(schedule: &Schedule) -> Vec<Element> {
         ("scan_beam_width", Setting::BeamWidth, beam.beam_width_degrees),
     ];
     let mut tags = vec![Element::leaf("scan_name", &schedule.recording.stem)];
+    tags.extend(schedule.checksum.get().map(|checksum| Element::leaf("scan_samples", checksum)));
+    tags.push(Element::leaf("scan_tuning", schedule.recording.tuning_checksum()));
     for (tag, setting, value) in facts {
         if !beam.assumes(setting) {
             tags.push(Element::leaf(tag, value));

@@ -135,6 +135,8 @@ impl Split {
         watch: impl Fn(f64) -> ControlFlow<()>,
         mut store: impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
     ) -> Result<Vec<String>, Error> {
+        let checksum = self.schedule.recording.checksum()?;
+        self.schedule.checksum.get_or_init(|| checksum);
         let count = self.schedule.cuts().count() as f64;
         for (done, cut) in self.schedule.cuts().enumerate() {
             let check_cancel =

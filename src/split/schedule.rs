@@ -1,6 +1,7 @@
 //! Decides which workunits a recording gives, without reading any samples.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::OnceLock;
 
 use super::options::SplitOptions;
 use crate::band::selection::{self, unstated};
@@ -33,6 +34,8 @@ pub(super) struct Schedule {
     /// The sample rate of a subband.
     pub rate_hz: f64,
     pub beam: Beam,
+    /// The checksum of the recording, once its samples have been read.
+    pub checksum: OnceLock<String>,
     pub stretches: Vec<Stretch>,
     /// The parts of the recording that no stretch covers, in words.
     pub warnings: Vec<String>,
@@ -100,6 +103,7 @@ impl Schedule {
             subbands,
             rate_hz,
             beam,
+            checksum: OnceLock::new(),
             stretches,
             warnings,
             channels,

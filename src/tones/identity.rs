@@ -1,25 +1,17 @@
 //! What is stored of a tone search's recording and options, so that it can be known again and repeated.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::flux::FluxScale;
 use super::injection::InjectedTone;
 use super::options::ToneOptions;
 use crate::error::Error;
 use crate::formats::checksum::key_of;
-use crate::formats::recording::{Hints, InMemory, IqFormat, Recording};
-
-/// A recording is known by its files' sizes, and by this many pieces of them in all. Reading a long one whole would take
-/// as long as a GPU's search.
-const PIECES: u64 = 256;
-const PIECE_BYTES: u64 = 1 << 20;
+use crate::formats::recording::{Hints, IqFormat, Recording};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
@@ -96,7 +88,7 @@ impl Settings {
         let absolute =
             |path: &PathBuf| std::path::absolute(path).as_ref().unwrap_or(path).display().to_string();
         let later_files = recording.later_paths.iter().map(absolute).collect();
-        Ok(Self { samples: checksum(recording)?, later_files, hints, options: options.clone() })
+        Ok(Self { samples: recording.checksum()?, later_files, hints, options: options.clone() })
     }
 
     pub fn to_json(&self) -> String {
@@ -117,18 +109,21 @@ impl Settings {
         }
         let Some((_, recording)) = Recording::open_each(paths, &self.hints).next() else { return Ok(None) };
         let recording = recording?;
-        Ok((checksum(&recording)? == self.samples).then_some(recording))
+        Ok((recording.checksum()? == self.samples).then_some(recording))
     }
 }
 
 /// The key of the search that has these [`Settings`], which are given as JSON.
 ///
 /// It leaves out every setting that is unset: null, false or an empty list. So a new option changes only the keys of
-/// the searches that use it.
+/// the searches that use it. It also leaves out the recording's start, which can be corrected without searching again.
 pub(crate) fn key_of_settings(json: &str) -> Result<String, serde_json::Error> {
     let mut settings: Value = serde_json::from_str(json)?;
     if let Some(fields) = settings.as_object_mut() {
         fields.remove("later_files");
+    }
+    if let Some(hints) = settings.get_mut("hints").and_then(Value::as_object_mut) {
+        hints.remove("start_jd");
     }
     remove_unset(&mut settings);
     settings.sort_all_objects();
@@ -146,31 +141,4 @@ fn remove_unset(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(remove_unset),
         _ => {}
     }
-}
-
-fn checksum(recording: &Recording) -> Result<String, Error> {
-    let mut hash = Sha256::new();
-    match &recording.in_memory {
-        Some(InMemory::Samples(samples)) => hash.update(bytemuck::cast_slice::<_, u8>(samples)),
-        Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
-        None => {
-            let pieces = PIECES.div_ceil(recording.files.len() as u64);
-            for path in &recording.files {
-                add_file(path, pieces, &mut hash)
-                    .map_err(|source| Error::Read { path: path.clone(), source })?;
-            }
-        }
-    }
-    Ok(key_of(hash.finalize()))
-}
-
-fn add_file(path: &Path, pieces: u64, hash: &mut Sha256) -> io::Result<()> {
-    let mut file = File::open(path)?;
-    let bytes = file.metadata()?.len();
-    hash.update(bytes.to_le_bytes());
-    for start in (0..bytes).step_by(bytes.div_ceil(pieces).max(PIECE_BYTES) as usize) {
-        file.seek(SeekFrom::Start(start))?;
-        io::copy(&mut (&mut file).take(PIECE_BYTES), hash)?;
-    }
-    Ok(())
 }

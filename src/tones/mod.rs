@@ -40,6 +40,7 @@ mod tests;
 mod tone;
 mod voltages;
 mod watch;
+mod waterfall;
 pub(crate) mod words;
 
 pub(crate) use flux::DISTANCE_UNITS;
@@ -55,4 +56,5 @@ pub(crate) use run::{check_device, forecast, run, run_with_journal};
 pub use search::ToneSearch;
 pub(crate) use stream::{StreamedTones, ToneStream};
 pub use tone::{Searched, Sideband, Tone};
-pub(crate) use voltages::{Forecast, KernelShape, Strip, StripRequest, Tally};
+pub(crate) use voltages::{Forecast, KernelShape, StripRequest, Tally};
+pub(crate) use waterfall::{Strip, Waterfall};

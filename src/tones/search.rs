@@ -9,8 +9,9 @@ use super::injection::{self, InjectionRequest, Scope};
 use super::options::ToneOptions;
 use super::sources::Sources;
 use super::tone::{Searched, Tone};
-use super::voltages::{self, Plan, Strip, StripRequest, Tally, USUAL_BYTES};
+use super::voltages::{self, Plan, StripRequest, Tally, USUAL_BYTES};
 use super::watch::Watch;
+use super::waterfall::Strip;
 use crate::compute::profile::{Profile, Profiling};
 use crate::error::Error;
 use crate::formats::recording::Recording;
@@ -192,9 +193,10 @@ impl ToneSearch {
         }
     }
 
-    /// Says of each tone whether it was injected.
+    /// Says of each tone whether it was injected, and gives it the start that this run states.
     fn marked(&self, mut tones: Vec<Tone>) -> Vec<Tone> {
         for tone in &mut tones {
+            tone.time_jd = self.recording().start_jd;
             tone.is_injected = self.options().injections.iter().any(|injected| injected.is(tone));
         }
         tones

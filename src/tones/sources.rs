@@ -101,5 +101,6 @@ fn extend(source: &mut Tone, later: &Tone) {
     let offset_hz = stronger.offset_to(weaker).unwrap_or(0.0);
     let pieces = [&stronger.clone(), &weaker.on_line(-offset_hz)];
     join_tracks(&mut stronger, &pieces);
+    stronger.light_curve.extend(&weaker.light_curve);
     *source = Tone { times_s, ..stronger };
 }

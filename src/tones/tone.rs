@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
+use super::waterfall::Waterfall;
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::sky::{Curve, Track};
 
@@ -52,6 +53,10 @@ pub struct Tone {
     pub(crate) bin_hz: f64,
     /// Its power over the least that makes a hit.
     pub(crate) strength: f64,
+    /// Times, and its C/N0 at each. They are measured only with a fixed antenna, where they tell when it crossed the beam.
+    pub(crate) light_curve: Vec<[f64; 2]>,
+    /// Its picture, from the subband and the integration in which it was strongest.
+    pub(crate) waterfall: Option<Box<Waterfall>>,
 }
 
 /// One of a tone's other lines.
@@ -88,10 +93,22 @@ impl Tone {
     /// Counts its times from this much later.
     pub(super) fn move_start(&mut self, seconds: f64) {
         self.freq_hz = self.line().at(seconds);
-        self.track = self.track.counted_from(seconds);
-        self.times_s = self.times_s.start - seconds..self.times_s.end - seconds;
-        self.measured_s = self.measured_s.start - seconds..self.measured_s.end - seconds;
+        self.count_times_from(seconds);
         self.time_jd = self.time_jd.map(|time_jd| time_jd + seconds / SECONDS_PER_DAY);
+    }
+
+    /// The same for its times in seconds alone. Its frequency and its date stay those of the recording's start.
+    pub(crate) fn count_times_from(&mut self, seconds: f64) {
+        let shift = |times_s: &mut Range<f64>| *times_s = times_s.start - seconds..times_s.end - seconds;
+        self.track = self.track.counted_from(seconds);
+        shift(&mut self.times_s);
+        shift(&mut self.measured_s);
+        for [time_s, _] in &mut self.light_curve {
+            *time_s -= seconds;
+        }
+        if let Some(waterfall) = &mut self.waterfall {
+            shift(&mut waterfall.times_s);
+        }
     }
 }
 
@@ -120,6 +137,8 @@ impl Tone {
             measured_s: track.span(),
             bin_hz: 1.0,
             strength: 1.0,
+            light_curve: Vec::new(),
+            waterfall: None,
             track,
         }
     }

@@ -7,6 +7,7 @@
 mod channel_cache;
 mod clock;
 mod encoding;
+mod fingerprint;
 mod foreign;
 mod guppi;
 pub(crate) mod name;

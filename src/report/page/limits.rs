@@ -14,6 +14,7 @@ const MAX_FIGURES: usize = 12;
 
 /// The tone searches of one scan.
 struct ScanLimits<'a> {
+    name: &'a str,
     /// It is never empty.
     searches: Vec<&'a Search>,
     summary: MapSummary,
@@ -27,8 +28,12 @@ impl Report {
             let searches = Vec::from_iter(
                 observations.searches_of(scan).filter(|search| search.method == Method::Tones),
             );
-            (!searches.is_empty())
-                .then(|| ScanLimits { summary: MapSummary::new(&map_of(&searches)), searches })
+            let name = observations.first_of(scan).scan_name;
+            (!searches.is_empty()).then(|| ScanLimits {
+                name,
+                summary: MapSummary::new(&map_of(&searches)),
+                searches,
+            })
         };
         let scans = Vec::from_iter((0..observations.scans.len().min(MAX_ROWS) as u32).filter_map(of_scan));
         html! { @if !scans.is_empty() { (limits(&scans)) (zones(&scans)) } }
@@ -36,10 +41,6 @@ impl Report {
 }
 
 impl ScanLimits<'_> {
-    fn name(&self) -> &str {
-        &self.searches[0].scan.name
-    }
-
     fn in_words(&self) -> String {
         let Some(cn0_hz) = self.summary.median_cn0_hz else {
             return "no tone could have been found.".to_owned();
@@ -68,22 +69,21 @@ fn limits(scans: &[ScanLimits]) -> Markup {
     html! {
         h3 #limits { "Limits for tones" }
         p { "At its limit, 95% of narrow, steady tones would have been found. This is the median over each scan's band and time." }
-        ul.scroll tabindex="0" { @for scan in scans { li { b { (scan.name()) } ": " (scan.in_words()) } } }
+        ul.scroll tabindex="0" { @for scan in scans { li { b { (scan.name) } ": " (scan.in_words()) } } }
         @if uneven.len() > MAX_FIGURES {
             p { "These are the first " (MAX_FIGURES) " of " (uneven.len()) " scans whose limit varies. A catalogue has the maps of all." }
         }
         div.figures {
-            @for scan in uneven.iter().take(MAX_FIGURES) { (tone_figures::limits(&map_of(&scan.searches), scan.name())) }
+            @for scan in uneven.iter().take(MAX_FIGURES) { (tone_figures::limits(&map_of(&scan.searches), scan.name)) }
         }
     }
 }
 
-fn zones(scans: &[ScanLimits]) -> Markup {
+fn zones<'a>(scans: &[ScanLimits<'a>]) -> Markup {
     const HEADINGS: [&str; 6] = ["scan", "what", "frequencies (MHz)", "width (Hz)", "time (s)", "C/N0 (Hz)"];
-    let searches = || scans.iter().flat_map(|scan| &scan.searches);
-    let count: usize = searches().map(|search| search.zones.len()).sum();
-    let rows =
-        searches().flat_map(|search| search.zones.iter().map(|zone| zone_row(&search.scan.name, zone)));
+    let zones_of = |scan: &ScanLimits<'a>| scan.searches.clone().into_iter().flat_map(|search| &search.zones);
+    let count = scans.iter().flat_map(zones_of).count();
+    let rows = scans.iter().flat_map(|scan| zones_of(scan).map(|zone| zone_row(scan.name, zone)));
     html! {
         @if count > 0 {
             h3 #zones { "Zones: " (count) }

@@ -1,5 +1,6 @@
 //! The report as one self-contained HTML page. `maud` escapes every text that goes into it.
 
+mod candidates;
 mod cards;
 mod explorer;
 mod limits;
@@ -18,13 +19,19 @@ use crate::sky::astrometry::Velocities;
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 7] = [
+const MODULES: [&str; 13] = [
     include_str!("script/dom.js"),
     include_str!("script/hits.js"),
     include_str!("script/filter.js"),
     include_str!("script/scale.js"),
     include_str!("script/plot.js"),
+    include_str!("script/download.js"),
+    include_str!("script/marks.js"),
+    include_str!("script/columns.js"),
     include_str!("script/table.js"),
+    include_str!("script/candidates.js"),
+    include_str!("script/chosen.js"),
+    include_str!("script/address.js"),
     include_str!("script/main.js"),
 ];
 /// One candidate is drawn for this many hits that are.
@@ -33,7 +40,7 @@ const HITS_PER_CANDIDATE: usize = 20;
 impl Report {
     pub(super) fn page(&self, options: &ReportOptions, watch: Watch) -> Result<String, Error> {
         let drawn_count = options.pictures.div_ceil(HITS_PER_CANDIDATE).min(self.candidates.len());
-        let (drawn, undrawn) = self.candidates.split_at(drawn_count);
+        let drawn = &self.candidates[..drawn_count];
         let pictures = self.draw(&self.worth_drawing(drawn, options.pictures), drawn, options, watch)?;
         let advice = &options.advice;
         let velocities = &mut Velocities::default();
@@ -50,11 +57,8 @@ impl Report {
                 body {
                     (self.header(advice))
                     main {
-                        h2 #candidates { "Candidates" }
-                        @if self.candidates.is_empty() { p { "There is none. A candidate is a source that was never seen off target." } }
-                        @for (&index, figures) in drawn.iter().zip(&pictures.of_candidates) { (self.candidate_card(index, figures, velocities)) }
-                        (self.further_candidates(undrawn, drawn.is_empty(), advice, velocities))
-                        (self.explorer( &pictures.of_hits, velocities))
+                        (self.candidate_sections(&pictures.of_candidates, advice, velocities))
+                        (self.explorer(&pictures.of_hits, velocities))
                         (self.searched(advice))
                         h2 #pictures { "Pictures" }
                         p { "These are of the strongest hits of each kind. They follow the filter." }
@@ -70,7 +74,8 @@ impl Report {
     fn header(&self, advice: &Advice) -> Markup {
         let hits = &self.hits;
         let off_target =
-            hits.iter().filter(|&&hit| self.ranking.hits[hit].off_target.is_seen() == Some(true)).count();
+            hits.iter().filter(|&&hit| self.ranking.hits[hit].verdict.is_seen() == Some(true)).count();
+        let noise = self.candidates.len() - self.likely_count();
         let cut_short = self.ranking.observations.cut_short();
         let failed = self.ranking.observations.failures.len();
         html! {
@@ -83,8 +88,9 @@ impl Report {
             }
             p {
                 "Scans: " (self.ranking.observations.scans.len()) ". Hits: " (hits.len()) ". Also seen off target: " (off_target)
-                ". Candidates: " (self.candidates.len()) ". "
-                @if hits.len() < self.ranking.hits.len() { "The command's filters left out " (self.ranking.hits.len() - hits.len()) " hits. " }
+                ". Candidates: " (self.likely_count())
+                @if noise > 0 { ", and " (noise) " that may be noise" } ". "
+                @if hits.len() < self.ranking.listed { "The command's filters left out " (self.ranking.listed - hits.len()) " hits. " }
                 @if cut_short > 0 { strong { "Searches that overflowed or are partial: " (cut_short) ". " } }
                 @if failed > 0 { strong { "Files that could not be used: " (failed) ". " } }
                 @if self.ranking.lacked_beam_width() { strong { "Some scans were not compared, for want of " code { (advice.beam_width) } "." } }
@@ -103,7 +109,9 @@ impl Report {
                 by_turn.insert((*turn, hit));
             }
         }
-        let of_candidate = |&index: &usize| self.ranking.first_chosen_hit(index, &self.filter);
+        let of_candidate = |&index: &usize| {
+            self.hits.iter().copied().find(|&hit| self.ranking.hits[hit].candidate == Some(index as u32))
+        };
         let mut taken = BTreeSet::new();
         let wanted =
             candidates.iter().filter_map(of_candidate).chain(by_turn.into_iter().map(|(_, hit)| hit));

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::signed;
 use crate::band::ranges::joined;
+use crate::candidates::SearchContext;
 use crate::catalogue::box_tree::extremes;
 use crate::catalogue::{Ending, Method, Search};
 use crate::formats::time;
@@ -56,7 +57,7 @@ impl Report {
                         @for scan in 0..scans.min(MAX_ROWS) as u32 {
                             @for method in BTreeSet::from_iter(observations.searches_of(scan).map(|search| search.method)) {
                                 @let searches = Vec::from_iter(observations.searches_of(scan).filter(|search| search.method == method));
-                                (scan_row(&searches, observations.first_of(scan).is_off))
+                                (scan_row(&searches, observations.first_of(scan)))
                             }
                         }
                     }
@@ -83,7 +84,7 @@ fn ending(search: &Search, survey_command: &str) -> Option<String> {
 }
 
 /// The searches are of one scan and one method.
-fn scan_row(searches: &[&Search], is_off: bool) -> Markup {
+fn scan_row(searches: &[&Search], first: SearchContext) -> Markup {
     let scan = &searches[0].scan;
     let method = searches[0].method;
     let span = |values: &dyn Fn(&Search) -> [f64; 2], decimals| {
@@ -99,7 +100,7 @@ fn scan_row(searches: &[&Search], is_off: bool) -> Markup {
     let is_known = !searches[0].limits.thresholds.is_empty();
     html! {
         tr {
-            td { (scan.name) @if is_off { " (given as off)" } }
+            td { (first.scan_name) @if first.is_off { " (given as off)" } }
             td { @if let Some(target) = &scan.target { (target) } }
             td {
                 @match method { Method::V8 => "version 8", Method::Survey => "survey", Method::Tones => "tones" }

@@ -19,8 +19,7 @@ const MAX_PANELS: usize = 8;
 const PANEL_WIDTH: f64 = 116.0;
 
 pub(super) struct Cadence<'a> {
-    /// The hit whose track is carried to the scans that have none.
-    finest: HitInContext<'a>,
+    strongest: HitInContext<'a>,
     pub panels: Vec<Panel<'a>>,
 }
 
@@ -28,7 +27,7 @@ pub(super) struct Panel<'a> {
     pub context: SearchContext<'a>,
     relation: Relation,
     /// What the scan saw, with the index of that hit.
-    seen: Option<(usize, &'a Hit)>,
+    pub seen: Option<(usize, &'a Hit)>,
     could_see: bool,
     track: Track,
     /// An echo has no track to draw.
@@ -46,53 +45,47 @@ struct Segment {
 impl<'a> Cadence<'a> {
     pub fn new(ranking: &'a Ranking, index: usize, velocities: &mut Velocities) -> Self {
         let candidate = &ranking.candidates[index];
-        let mut evidence = ranking.evidence(candidate, velocities);
-        let finest = ranking.strongest(ranking.finest(&candidate.hits));
-        evidence.seen.sort_unstable();
-        evidence.seen.truncate(MAX_PANELS);
-        let seen = Vec::from_iter(evidence.seen.iter().map(|&hit| ranking.strongest(hit)));
+        let strongest = ranking.strongest(candidate.strongest as usize);
+        let mut seen = ranking.one_for_each_scan(candidate);
+        seen.sort_unstable();
+        seen.truncate(MAX_PANELS);
+        let mut visits = ranking.visits(candidate, velocities);
         let gap_s = |visit: &Visit| {
-            let gaps_s = seen.iter().filter_map(|own| own.seconds_until(visit.context, visit.time_s));
+            let gaps_s = seen.iter().filter_map(|&hit| {
+                ranking.strongest(hit).seconds_until(visit.context, visit.expected.line.time)
+            });
             gaps_s.map(f64::abs).fold(MAX_CARRY_S, f64::min)
         };
-        evidence.unseen.sort_by(|a, b| gap_s(a).total_cmp(&gap_s(b)));
-        let of_hit = |(&hit, own): (&usize, &HitInContext<'a>)| Panel {
-            context: own.context,
-            relation: Relation::On,
-            seen: Some((hit, own.hit)),
-            could_see: true,
-            track: own.hit.track,
-            view: None,
-            drawing: None,
-        };
-        let of_visit = |visit: &Visit<'a>| {
-            let expected = Track::through(visit.hz, visit.time_s, finest.hit.track.drift);
+        visits.sort_by(|a, b| gap_s(a).total_cmp(&gap_s(b)));
+
+        // An echo has no track to draw.
+        let view = strongest.hit.delay_s().is_none().then(|| View::of(strongest.hit));
+        let of_hit = |&index: &usize| {
+            let HitInContext { hit, context } = ranking.strongest(index);
+            let curve = hit.tone().map(|tone| tone.track.clone());
             Panel {
-                context: visit.context,
-                relation: visit.relation,
-                seen: None,
-                could_see: visit.could_see,
-                track: through_hits(&seen, visit).unwrap_or(expected),
-                view: None,
+                context,
+                relation: Relation::On,
+                seen: Some((index, hit)),
+                could_see: true,
+                track: hit.track,
+                view: view.clone().map(|view| view.along(hit.track, curve, 0.0)),
                 drawing: None,
             }
         };
-        let mut panels = Vec::from_iter(evidence.seen.iter().zip(&seen).map(of_hit));
-        panels.extend(evidence.unseen.iter().take(MAX_PANELS).map(of_visit));
-        panels.sort_by(|a, b| a.context.earlier_scan_first(&b.context));
-        let gaps_s = evidence.unseen.iter().take(MAX_PANELS).map(gap_s).filter(|&gap_s| gap_s < MAX_CARRY_S);
-        let error_hz = if finest.hit.has_resolved_drift() {
-            finest.hit.carry_error_hz(gaps_s.fold(0.0, f64::max))
-        } else {
-            0.0
+        let of_visit = |visit: &Visit<'a>| Panel {
+            context: visit.context,
+            relation: visit.relation,
+            seen: None,
+            could_see: visit.could_see(),
+            track: visit.expected.line,
+            view: view.clone().map(|view| view.along(visit.expected.line, None, visit.expected.room_hz)),
+            drawing: None,
         };
-        if finest.hit.delay_s().is_none() {
-            for panel in &mut panels {
-                let curve = panel.seen.and_then(|(_, hit)| hit.tone()).map(|tone| tone.track.clone());
-                panel.view = Some(View::of(finest.hit).along(panel.track, curve, error_hz));
-            }
-        }
-        Self { finest, panels }
+        let mut panels = Vec::from_iter(seen.iter().map(of_hit));
+        panels.extend(visits.iter().take(MAX_PANELS).map(of_visit));
+        panels.sort_by_key(|panel| panel.context.scan);
+        Self { strongest, panels }
     }
 
     /// `of_hits` has the figures of single hits. The strongest hit's are shown too if there are no waterfalls to compare.
@@ -104,7 +97,7 @@ impl<'a> Cadence<'a> {
         let undrawn = self.panels.iter().find(is_undrawn).map(|panel| panel.context.search.method);
         let strongest = self.panels.iter().filter_map(|panel| Some(panel.seen?.0)).min();
         let own_figures = strongest.and_then(|hit| of_hits.get(&hit)).filter(|_| drawings().count() < 2);
-        let rows = match View::of(self.finest.hit).pooling {
+        let rows = match View::of(self.strongest.hit).pooling {
             Pooling::Fold(_) => {
                 "Each is folded at the period, and its phase in seconds runs upward. Above it is its brightest phase."
             }
@@ -135,12 +128,12 @@ impl<'a> Cadence<'a> {
     /// Frequency against time over the scans of one hour.
     fn track_figure(&self) -> Option<Markup> {
         let since_s = |panel: &Panel| {
-            self.finest
+            self.strongest
                 .seconds_until(panel.context, panel.context.search.start_s)
                 .filter(|gap_s| gap_s.abs() <= MAX_CARRY_S)
         };
         let near = Vec::from_iter(self.panels.iter().filter_map(|panel| Some((panel, since_s(panel)?))));
-        if near.len() < 2 || !self.finest.hit.has_resolved_drift() {
+        if near.len() < 2 || !self.strongest.hit.has_resolved_drift() {
             return None;
         }
         let [origin_s, _] = extremes(near.iter().map(|&(_, start_s)| start_s));
@@ -178,23 +171,6 @@ impl<'a> Cadence<'a> {
     }
 }
 
-/// The line through the two hits that are nearest to a visit, if their drifts agree with it. It is surer than those.
-fn through_hits(seen: &[HitInContext], visit: &Visit) -> Option<Track> {
-    let mut hits = Vec::from_iter(
-        seen.iter().filter_map(|own| Some((own.hit, own.seconds_until(visit.context, visit.time_s)?))),
-    );
-    hits.sort_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-    let [(hit, near_s), (other, far_s), ..] = hits[..] else { return None };
-    let span_s = near_s - far_s;
-    let near_hz = hit.middle_hz();
-    let drift_hz_per_s = (other.middle_hz() - near_hz) / span_s;
-    let is_one_line = (drift_hz_per_s - hit.track.drift).abs() * span_s.abs()
-        <= hit.carry_error_hz(span_s) + 2.0 * hit.width_hz();
-    let track = Track::through(near_hz + drift_hz_per_s * near_s, visit.time_s, drift_hz_per_s);
-    (hit.has_resolved_drift() && far_s.abs() <= MAX_CARRY_S && span_s.abs() > hit.duration_s && is_one_line)
-        .then_some(track)
-}
-
 impl Panel<'_> {
     fn class(&self) -> &'static str {
         match self.relation {
@@ -217,7 +193,7 @@ impl Panel<'_> {
         html! {
             figure.panel.(self.class()) {
                 figcaption {
-                    span.name title=(scan.name) { (scan.name) }
+                    span.name title=(self.context.scan_name) { (self.context.scan_name) }
                     span.name title=[&scan.target] { b { (self.class()) } @if let Some(target) = &scan.target { " " (target) } }
                     @match self.seen {
                         Some((index, hit)) => a href={ "#hit-" (index + 1) } { (format!("seen, strength {:.1}", hit.strength)) },

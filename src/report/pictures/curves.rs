@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::hit_samples::HitSamples;
+use super::hit_samples::{HitSamples, SPIKE_REACH_BINS};
 use super::plot::{Axis, EXCESS_LABEL, Plot, TIME_LABEL};
 use crate::candidates::HitInContext;
 use crate::formats::signal::{Detail, Signal};
@@ -12,6 +12,13 @@ use crate::v8::detect::{mean, pulse};
 use crate::v8::task::Task;
 
 const POWER_LABEL: &str = "power (× noise)";
+
+/// The period at which a search folded, and how many pulses that holds.
+#[derive(Clone, Copy)]
+struct Fold {
+    period_s: f64,
+    pulses: usize,
+}
 
 /// One fold of a pulse's window, in multiples of the noise.
 struct FoldedProfile {
@@ -27,14 +34,15 @@ pub(super) fn draw(found: HitInContext, task: Option<&Task>) -> Vec<Markup> {
     let Some(signal) = found.hit.signal() else { return Vec::new() };
     let mut in_workunit = task.and_then(|task| HitSamples::new(signal, task));
     let own = match &signal.detail {
-        Detail::Spike => None,
+        Detail::Spike => in_workunit.as_mut().map(HitSamples::spike),
         Detail::Autocorr { delay_s } => in_workunit.as_mut().map(|in_workunit| in_workunit.lags(*delay_s)),
         Detail::Gaussian { sigma, max_power, pot, .. } => {
             (!pot.is_empty()).then(|| gaussian(found, signal, *sigma, *max_power, pot))
         }
         Detail::Pulse { period_s, len_prof, pot, .. } => {
-            let folded = in_workunit.as_ref().and_then(|in_workunit| in_workunit.fold(*period_s, *len_prof));
-            folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(*period_s, pot)))
+            let fold = Fold { period_s: *period_s, pulses: found.hit.pulses_in_fold() };
+            let folded = in_workunit.as_ref().and_then(|in_workunit| in_workunit.fold(fold, *len_prof));
+            folded.or_else(|| (!pot.is_empty()).then(|| stored_fold(fold, pot)))
         }
         Detail::Triplet { period_s } => {
             in_workunit.as_ref().and_then(|in_workunit| in_workunit.bursts(*period_s))
@@ -66,14 +74,14 @@ fn gaussian(
     plot.figure(marks, html! { "Power in the hit's bin, and the beam's shape as fitted." (peak([height])) })
 }
 
-fn stored_fold(period_s: f64, pot: &[u8]) -> Markup {
+fn stored_fold(fold: Fold, pot: &[u8]) -> Markup {
     let values: Vec<f64> = pot.iter().map(|&value| f64::from(value) / 2.55).collect();
-    profile(period_s, &values, "power (% of its range)", None)
+    profile(fold, &values, "power (% of its range)", None)
 }
 
-fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Markup {
+fn profile(Fold { period_s, pulses }: Fold, values: &[f64], label: &str, level: Option<f64>) -> Markup {
     let plot = Plot::new(
-        Axis::new("time in the period (s)", 0.0, period_s),
+        Axis::new("time in the fold (s)", 0.0, period_s),
         Axis::around(label, values.iter().copied().chain(level), 0.01),
     );
     let marks = html! {
@@ -82,6 +90,7 @@ fn profile(period_s: f64, values: &[f64], label: &str, level: Option<f64>) -> Ma
     };
     plot.figure(marks, html! {
         "The folded profile" @if level.is_some() { ", and the threshold." (peak(values.iter().copied())) } @else { "." }
+        @if pulses > 1 { (format!(" The search folded at {pulses} periods, so it has {pulses} pulses, {:.4} s apart.", period_s / pulses as f64)) }
     })
 }
 
@@ -96,11 +105,39 @@ impl HitSamples<'_> {
             Detail::Autocorr { .. } => Vec::new(),
             Detail::Pulse { .. } => vec![self.waterfall(self.seconds_of(self.window()))],
             Detail::Triplet { period_s } => vec![self.waterfall(self.around_bursts(period_s))],
-            Detail::Spike | Detail::Gaussian { .. } => {
+            Detail::Spike => {
+                vec![self.waterfall(0.0..self.task.plan.header.duration_s()), self.spike_waterfall()]
+            }
+            Detail::Gaussian { .. } => {
                 let recorded = self.waterfall(0.0..self.task.plan.header.duration_s());
                 [recorded].into_iter().chain(self.dechirped_waterfall()).collect()
             }
         }
+    }
+
+    /// Plots the spectrum in which a spike was found, around its bin.
+    fn spike(&mut self) -> Markup {
+        let length = self.length.length;
+        let spectrum = self.spike_spectrum();
+        let powers = self.in_means(spectrum);
+        let reach = SPIKE_REACH_BINS.min((length - 1) / 2);
+        let values = Vec::from_iter(
+            (0..=2 * reach).map(|column| f64::from(powers[(self.bin() + length + column - reach) % length])),
+        );
+        let edge_hz = (reach as f64 + 0.5) * self.bin_hz();
+        let plot = Plot::new(
+            Axis::new("frequency from the hit (Hz)", -edge_hz, edge_hz),
+            Axis::around("power (× mean)", values.iter().copied().chain([0.0]), 1.0),
+        );
+        let marks = html! {
+            (plot.steps(&values, -edge_hz, self.bin_hz()))
+            (plot.level(self.task.plan.header.spike.thresh))
+            (plot.ring([0.0, values[reach]]))
+        };
+        plot.figure(
+            marks,
+            html! { "The spectrum in which it was found, and the threshold." (peak([values[reach]])) },
+        )
     }
 
     /// Plots the autocorrelation against delay.
@@ -125,10 +162,10 @@ impl HitSamples<'_> {
     }
 
     /// Folds the window again, as the search did.
-    fn fold(&self, period_s: f64, fold_length: usize) -> Option<Markup> {
+    fn fold(&self, found: Fold, fold_length: usize) -> Option<Markup> {
         let folds = self.length.folds.as_ref()?;
         let window = self.over_time(self.window());
-        let samples = period_s * self.bin_hz();
+        let samples = found.period_s * self.bin_hz();
         let mean = mean(&window);
         let is_ours = |own: f64| (own / samples - 1.0).abs() < 1e-6;
         let mut best: Option<FoldedProfile> = None;
@@ -146,7 +183,7 @@ impl HitSamples<'_> {
         }
         let FoldedProfile { values, level, .. } = best?;
         let excesses: Vec<f64> = values.iter().map(|value| value - 1.0).collect();
-        Some(profile(period_s, &excesses, EXCESS_LABEL, Some(f64::from(level) - 1.0)))
+        Some(profile(found, &excesses, EXCESS_LABEL, Some(f64::from(level) - 1.0)))
     }
 
     /// Plots a triplet's bin over time, and rings its three bursts.

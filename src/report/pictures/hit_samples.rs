@@ -11,6 +11,8 @@ use crate::v8::task::Task;
 
 /// A result gives a hit's time and its workunit's to 10⁻⁷ of a day each, which is many of the shortest spectra.
 const TIME_DOUBT_S: f64 = 0.01;
+/// A spike is drawn with this many bins on each side.
+pub(super) const SPIKE_REACH_BINS: usize = 32;
 /// Two programs' figures for one power differ by less than this share of it.
 const SAME_POWER: f64 = 1e-3;
 
@@ -77,6 +79,33 @@ impl<'a> HitSamples<'a> {
         best.map(|triplet| triplet.map(|at| lowest + at))
     }
 
+    /// The spectrum in which a spike was found. Of those that its time allows, it has its power.
+    pub fn spike_spectrum(&mut self) -> usize {
+        let last = self.task.samples.len() / self.length.length - 1;
+        let likely = (self.spectrum() as usize).min(last);
+        let doubt = (TIME_DOUBT_S * self.bin_hz()).round() as usize;
+        let bin = self.bin();
+        let with_miss = |spectrum: usize| {
+            let miss = (f64::from(self.in_means(spectrum)[bin]) / self.signal.peak_power - 1.0).abs();
+            (miss.max(SAME_POWER), spectrum)
+        };
+        let near = (likely.saturating_sub(doubt)..=(likely + doubt).min(last)).map(with_miss);
+        let best =
+            near.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.abs_diff(likely).cmp(&b.1.abs_diff(likely))));
+        best.map_or(likely, |(_, spectrum)| spectrum)
+    }
+
+    /// One of the hit's dechirped spectra, in the means by which a spike is measured.
+    pub fn in_means(&mut self, spectrum: usize) -> Vec<f32> {
+        let power = self.powers.spectrum(self.chirp(), self.length.length, spectrum);
+        let mean = mean(&power);
+        power.iter().map(|own| own / mean).collect()
+    }
+
+    pub fn bin(&self) -> usize {
+        (self.offset_hz() / self.bin_hz()).round().rem_euclid(self.length.length as f64) as usize
+    }
+
     /// The hit's time, in spectra.
     fn spectrum(&self) -> f64 {
         self.time_s * self.bin_hz()
@@ -89,9 +118,7 @@ impl<'a> HitSamples<'a> {
 
     /// The power in the hit's bin in each of these spectra.
     pub fn over_time(&self, spectra: Range<usize>) -> Vec<f32> {
-        let length = self.length.length;
-        let bin = (self.offset_hz() / self.bin_hz()).round().rem_euclid(length as f64) as usize;
-        self.powers.over_time(self.chirp(), length, bin, spectra)
+        self.powers.over_time(self.chirp(), self.length.length, self.bin(), spectra)
     }
 
     /// The spectra of this FFT length that cover a span of time. There is always at least one.

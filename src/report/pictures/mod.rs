@@ -18,7 +18,7 @@ use maud::Markup;
 use rayon::prelude::*;
 
 use super::{Report, ReportOptions, Watch};
-use crate::catalogue::{Method, Search};
+use crate::catalogue::{Hit, Method, Search};
 use crate::error::Error;
 use crate::formats::file::paths;
 use crate::sky::astrometry::Velocities;
@@ -45,6 +45,8 @@ struct PanelRequest {
     cadence: usize,
     panel: usize,
     view: View,
+    /// The index of the hit that it shows, if the scan has one.
+    hit: Option<usize>,
 }
 
 /// The figures of each of a job's hits, and the drawing of each of its panels.
@@ -73,7 +75,7 @@ impl Report {
             let search = self.ranking.observations.context(search).search;
             let watch = &|share: f64| watch((done as f64 + share) / jobs.len() as f64);
             let drawn = match search.method {
-                Method::Tones => self.draw_from_recording(search, job, &options.recordings, watch)?,
+                Method::Tones => self.draw_tones(search, job, &options.recordings, watch)?,
                 Method::V8 | Method::Survey => self.draw_from_workunit(search, job, &mut finder, watch)?,
             };
             of_hits.extend(job.hits.iter().copied().zip(drawn.figures));
@@ -93,29 +95,46 @@ impl Report {
             jobs.entry(self.ranking.strongest(hit).context.index).or_default().hits.push(hit);
         }
         for (cadence, Cadence { panels, .. }) in cadences.iter().enumerate() {
-            for (panel, Panel { context, view, .. }) in panels.iter().enumerate() {
+            for (panel, Panel { context, view, seen, .. }) in panels.iter().enumerate() {
                 let job = jobs.entry(context.index).or_default();
                 if let Some(view) = view {
-                    job.panels.push(PanelRequest { cadence, panel, view: view.clone() });
+                    let hit = seen.map(|(hit, _)| hit);
+                    job.panels.push(PanelRequest { cadence, panel, view: view.clone(), hit });
                 }
             }
         }
         jobs
     }
 
-    fn draw_from_recording(
+    /// A hit is drawn from the waterfall that it keeps. Only what has none needs the recording.
+    fn draw_tones(
         &self,
         search: &Search,
         job: &Job,
         places: &[PathBuf],
         watch: Watch,
     ) -> Result<Drawn, Error> {
-        let of_hits = job.hits.iter().map(|&hit| View::of(self.ranking.strongest(hit).hit));
-        let views = Vec::from_iter(of_hits.chain(job.panels.iter().map(|request| request.view.clone())));
-        let mut drawings = recordings::draw(search, &views, places, watch)?;
+        let hit_at = |index: usize| self.ranking.strongest(index).hit;
+        let of_hits = job.hits.iter().map(|&hit| (View::of(hit_at(hit)), Some(hit_at(hit))));
+        let of_panels = job.panels.iter().map(|request| (request.view.clone(), request.hit.map(hit_at)));
+        let (views, hits): (Vec<View>, Vec<Option<&Hit>>) = of_hits.chain(of_panels).unzip();
+
+        let mut kept = search.waterfalls(&Vec::from_iter(hits.iter().copied().flatten()))?.into_iter();
+        let from_kept =
+            |(view, hit): (&View, &Option<&Hit>)| view.draw_kept(&hit.and_then(|_| kept.next())??);
+        let mut drawings = Vec::from_iter(views.iter().zip(&hits).map(from_kept));
+        let lacking = Vec::from_iter((0..views.len()).filter(|&index| drawings[index].is_none()));
+        if !lacking.is_empty() {
+            let wanted = Vec::from_iter(lacking.iter().map(|&index| views[index].clone()));
+            for (index, drawing) in lacking.into_iter().zip(recordings::draw(search, &wanted, places, watch)?)
+            {
+                drawings[index] = drawing;
+            }
+        }
+
         let of_panels = drawings.split_off(job.hits.len());
         let figures = |(&hit, drawing): (&usize, Option<Drawing>)| {
-            drawing.map_or(Vec::new(), |own| own.of_tone(self.ranking.strongest(hit).hit))
+            drawing.map_or(Vec::new(), |own| own.of_tone(hit_at(hit)))
         };
         Ok(Drawn { figures: job.hits.iter().zip(drawings).map(figures).collect(), drawings: of_panels })
     }

@@ -21,7 +21,10 @@ pub(super) fn draw(
         search.settings.as_ref().and_then(|text| serde_json::from_str(text).ok());
     let found = settings.as_ref().and_then(|settings| Some((settings, find(search, settings, places)?)));
     let Some((settings, recording)) = found else {
-        log::warn!("the samples of {} are gone or have changed, so its tones are not drawn", search.file);
+        log::warn!(
+            "the samples of {} are gone or have changed, so only the waterfalls that were kept are drawn",
+            search.file
+        );
         return Ok(views.iter().map(|_| None).collect());
     };
     let tracks = Vec::from_iter(views.iter().map(View::request));

@@ -8,7 +8,7 @@ use super::image::{Pixels, Scale};
 use super::plot::{Axis, EXCESS_LABEL, Plot};
 use crate::catalogue::{Hit, HitKind};
 use crate::sky::{Curve, Track};
-use crate::tones::{Strip, StripRequest, Tone};
+use crate::tones::{Strip, StripRequest, Tone, Waterfall};
 use crate::v8::detect::power::Powers;
 use crate::v8::task::Task;
 
@@ -51,6 +51,8 @@ pub(super) struct Drawing {
     reach_hz: f64,
     /// What the rows span: times in the scan, or one period.
     pub rows_s: Range<f64>,
+    /// How far its middle is above the track, if it shows another of a tone's lines.
+    offset_hz: Option<f64>,
 }
 
 impl View {
@@ -120,6 +122,14 @@ impl View {
         Some(Strip { power: spectra.map(row).collect(), column_hz: bin_hz, times_s })
     }
 
+    /// Draws the waterfall that a hit keeps, unless that is damaged.
+    pub fn draw_kept(&self, waterfall: &Waterfall) -> Option<Drawing> {
+        let drawing = self.draw(&waterfall.strip()?);
+        let middle_s = waterfall.times_s.start.midpoint(waterfall.times_s.end);
+        let offset_hz = self.curve.as_ref().map(|curve| waterfall.middle_hz - curve.at(middle_s));
+        Some(Drawing { offset_hz: offset_hz.filter(|hz| hz.abs() > drawing.reach_hz / 4.0), ..drawing })
+    }
+
     pub fn draw(&self, Strip { power: spectra, column_hz, times_s }: &Strip) -> Drawing {
         let columns = spectra[0].len();
         let spectrum_s = (times_s.end - times_s.start) / spectra.len() as f64;
@@ -156,7 +166,7 @@ impl View {
         };
         let profile = (0..columns).map(profile).collect();
         let reach_hz = columns as f64 * column_hz / 2.0;
-        Drawing { pixels: Pixels { power, columns }, profile, reach_hz, rows_s }
+        Drawing { pixels: Pixels { power, columns }, profile, reach_hz, rows_s, offset_hz: None }
     }
 }
 
@@ -193,7 +203,9 @@ impl Drawing {
         let spectrum = Plot::new(self.frequencies(LABEL), powers);
         let taken_out =
             if hit.tone().is_some_and(Tone::bends) { "the drift and the bend" } else { "the drift" };
-        let bins = format!("Bins of {:.3} Hz. ", hit.bin_hz);
+        let other_line =
+            self.offset_hz.map(|hz| format!("This is its line {hz:+.1} Hz from the one that names it. "));
+        let bins = format!("{}Bins of {:.3} Hz. ", other_line.unwrap_or_default(), hit.bin_hz);
         vec![
             waterfall.figure(self.marks(&waterfall, scale), html! { "With " (taken_out) " taken out. The track is between the dashes. " (bins) (scale.legend()) }),
             spectrum.figure(self.profile_line(&spectrum), html! { "The mean of that waterfall's rows. The hit's own power is from a separate, finer fit." }),

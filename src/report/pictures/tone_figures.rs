@@ -9,6 +9,9 @@ use crate::tones::{Limit, MapSummary, Tone};
 
 /// A track is drawn through this many points.
 const TRACK_POINTS: usize = 141;
+/// The axis of a tone's lines starts this far under the weakest, which is drawn as no fainter than this.
+const FOOT_DECIBELS: f64 = 6.0;
+const FAINTEST_LINE_HZ: f64 = 1e-4;
 /// A map is drawn in this many columns of equal width.
 const MAP_COLUMNS: usize = 280;
 /// Its axis ends at no more than this many times the median limit, so that small changes still show.
@@ -47,15 +50,17 @@ fn lines(tone: &Tone) -> Markup {
     let others_hz: f64 = tone.sidebands.iter().map(|sideband| sideband.cn0_hz).sum();
     // A comb's C/N0 is that of all its lines.
     let own_cn0_hz = if tone.comb_spacing_hz.is_some() { tone.cn0_hz - others_hz } else { tone.cn0_hz };
+    let decibels = |cn0_hz: f64| 10.0 * cn0_hz.max(FAINTEST_LINE_HZ).log10();
     let mut tops =
-        Vec::from_iter(tone.sidebands.iter().map(|sideband| [sideband.offset_hz, sideband.cn0_hz]));
-    tops.push([0.0, own_cn0_hz]);
-    let [_, strongest_hz] = extremes(tops.iter().map(|[_, cn0_hz]| *cn0_hz));
+        Vec::from_iter(tone.sidebands.iter().map(|sideband| [sideband.offset_hz, decibels(sideband.cn0_hz)]));
+    tops.push([0.0, decibels(own_cn0_hz)]);
+    let [weakest, strongest] = extremes(tops.iter().map(|[_, level]| *level));
+    let foot = weakest - FOOT_DECIBELS;
     let plot = Plot::new(
         Axis::around("frequency from the track (Hz)", tops.iter().map(|[offset_hz, _]| *offset_hz), 1.0),
-        Axis::new("C/N0 (Hz)", 0.0, 1.05 * strongest_hz),
+        Axis::new("C/N0 (dB-Hz)", foot, strongest + 0.05 * (strongest - foot)),
     );
-    let marks = html! { @for top in tops { (plot.line("stem", [[top[0], 0.0], top])) } };
+    let marks = html! { @for top in tops { (plot.line("stem", [[top[0], foot], top])) } };
     plot.figure(marks, html! { "Its lines, which run parallel." })
 }
 

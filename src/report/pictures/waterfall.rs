@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::hit_samples::HitSamples;
+use super::hit_samples::{HitSamples, SPIKE_REACH_BINS};
 use super::image::{Pixels, Scale};
 use super::plot::{Axis, Plot, TIME_LABEL};
 
@@ -12,6 +12,7 @@ use super::plot::{Axis, Plot, TIME_LABEL};
 const MAX_PIXELS: usize = 128;
 const MIN_COLUMNS: usize = 65;
 const MIN_ROWS: usize = 16;
+const SPIKE_ROWS: usize = 48;
 
 impl HitSamples<'_> {
     /// A waterfall of the samples as recorded, at an FFT length at which the hit drifts by about one bin at
@@ -33,6 +34,33 @@ impl HitSamples<'_> {
         let is_resolved = drift.abs() * duration_s > self.bin_hz();
         is_resolved
             .then(|| self.draw("With the drift taken out.", self.length.length, drift, 0.0..duration_s))
+    }
+
+    /// The spectra around a spike as the search saw them, with none averaged.
+    pub fn spike_waterfall(&mut self) -> Markup {
+        let length = self.length.length;
+        let count = self.task.samples.len() / length;
+        let first =
+            self.spike_spectrum().saturating_sub(SPIKE_ROWS / 2).min(count.saturating_sub(SPIKE_ROWS));
+        let spectra = first..count.min(first + SPIKE_ROWS);
+        let reach = SPIKE_REACH_BINS.min((length - 1) / 2);
+        let lowest = self.bin() + length - reach;
+        let mut power = Vec::new();
+        for spectrum in spectra.clone() {
+            let row = self.in_means(spectrum);
+            power.extend((0..=2 * reach).map(|column| row[(lowest + column) % length].max(0.0)));
+        }
+        let pixels = Pixels { power, columns: 2 * reach + 1 };
+        let edge_hz = (reach as f64 + 0.5) * self.bin_hz();
+        let times_s = self.seconds_of(spectra);
+        let plot = Plot::new(
+            Axis::new("frequency from the track (Hz)", -edge_hz, edge_hz),
+            Axis::new(TIME_LABEL, times_s.start, times_s.end),
+        );
+        let scale = Scale::of([&pixels]).expect("an image is not empty");
+        let caption =
+            format!("With the drift taken out, in the search's own bins of {:.3} Hz. ", self.bin_hz());
+        plot.figure(plot.image(&pixels.png(scale)), html! { (caption) (scale.legend()) })
     }
 
     fn draw(&mut self, title: &str, length: usize, removed_hz_per_s: f64, span_s: Range<f64>) -> Markup {

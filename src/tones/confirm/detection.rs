@@ -81,6 +81,12 @@ impl Detection {
             measured_s: middle_s - on_s / 2.0..middle_s + on_s / 2.0,
             bin_hz,
             strength: self.strength,
+            light_curve: measures
+                .light_curve
+                .iter()
+                .map(|&[time, share]| [axes.seconds(time), share * cn0_hz])
+                .collect(),
+            waterfall: None,
         }
     }
 }

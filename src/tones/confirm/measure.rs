@@ -16,6 +16,8 @@ const EXTRA_BINS: usize = 2;
 const ON_SHARE: f64 = 0.2;
 /// Near the threshold a fit may stray to a peak of the noise. With this much evidence, that doubles its variance.
 const STRAYING_EVIDENCE: f64 = 30.0;
+/// A light curve has up to this many points in each integration.
+const CURVE_POINTS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(in crate::tones) struct Measures {
@@ -33,6 +35,8 @@ pub(in crate::tones) struct Measures {
     pub bin_error: f64,
     pub drift_error: f64,
     pub surest_time: f64,
+    /// Times, and its power at each over its mean.
+    pub light_curve: Vec<[f64; 2]>,
     /// The spectra in which it is on, and clear of other signals.
     pub(super) spectra_on: Vec<usize>,
     /// The bins in which its power was added up.
@@ -111,6 +115,7 @@ impl Measures {
             bin_error,
             drift_error: bin_error / time_variance.sqrt(),
             surest_time,
+            light_curve: light_curve(&readings, power),
             spectra_on,
             bins,
         })
@@ -135,6 +140,15 @@ impl Measures {
         self.bin_error *= growth;
         self.drift_error *= growth;
     }
+}
+
+fn light_curve(readings: &[Reading], mean_power: f64) -> Vec<[f64; 2]> {
+    let point = |run: &[Reading]| {
+        let sum = |value: fn(&Reading) -> f64| run.iter().map(value).sum::<f64>();
+        let time = sum(|reading| reading.spectrum as f64 + 0.5) / run.len() as f64;
+        [time, sum(|reading| reading.excess) / sum(|reading| reading.exposure) / mean_power]
+    };
+    readings.chunks(readings.len().div_ceil(CURVE_POINTS)).map(point).collect()
 }
 
 /// The share of the spectra in which a tone is on, from how much its excesses vary. Each adds up `terms` powers.

@@ -77,6 +77,7 @@ fn whole(pieces: Vec<Sighting>) -> Sighting {
         let watched_s = whole.watched_s.end - whole.watched_s.start;
         let tone = &mut whole.tone;
         join_tracks(tone, &adding);
+        tone.light_curve.extend(adding[1..].iter().flat_map(|piece| &piece.light_curve));
         tone.cn0_by_polarisation_hz = energies.iter().map(|energy| energy / watched_s).collect();
         tone.cn0_hz = energies.iter().sum::<f64>() / energies.len() as f64 / watched_s;
         tone.duty = (on_s / watched_s).min(1.0);

@@ -43,6 +43,14 @@ impl HeldSubband<'_> {
         Ok(Spectra::new(&grid, self.samples, self.simd, self.watch)?.with_gains(&self.gains))
     }
 
+    /// The noise is flattened in time first, unless that would give a strong signal sidebands.
+    pub fn spectra_for_pictures(&mut self, has_strong_signal: bool) -> Result<Spectra, Error> {
+        if !has_strong_signal {
+            self.flatten_in_time(&[], 0)?;
+        }
+        self.spectra(1)
+    }
+
     /// `noise` is the usual power of the noise in each polarisation.
     pub fn inject(&mut self, tones: &[InjectedTone], axes: &Axes, noise: &[f64]) {
         for ((samples, gains), &noise) in

@@ -36,7 +36,7 @@ pub(super) use memory::USUAL_BYTES;
 pub(super) use plan::{OVERLAP, Plan};
 pub(super) use schedule::Schedule;
 pub(crate) use screen::known_answer::KernelShape;
+pub(crate) use strips::StripRequest;
 pub(super) use strips::strips;
-pub(crate) use strips::{Strip, StripRequest};
 pub(crate) use tally::Tally;
 pub(super) use workers::run_workers;

@@ -3,7 +3,7 @@
 use super::limits::SubbandMap;
 use super::plan::{Group, Plan};
 use super::subband::SearchedSubband;
-use crate::tones::confirm::{Axes, Detection};
+use crate::tones::confirm::{Axes, Detection, waterfall_of};
 use crate::tones::limits::{Limit, Zone, ZoneKind};
 use crate::tones::options::ToneOptions;
 use crate::tones::relations::Sighting;
@@ -21,7 +21,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub fn of(plan: &Plan, group: &Group, subband: usize, searched: &SearchedSubband) -> Self {
-        let SearchedSubband { findings, gains, has_offset } = searched;
+        let SearchedSubband { findings, gains, has_offset, whole_spectra } = searched;
         let axes = plan.axes(group, subband);
         let own_hz = plan.geometry(group).subbands.own_hz(subband);
         let own_hz = [own_hz.start, own_hz.end].map(|offset_hz| axes.center_hz + offset_hz);
@@ -31,7 +31,7 @@ impl Outcome {
         let noise: Vec<f64> = gains.iter().map(|gains| gains.noise).collect();
         let mut outcome = Self::default();
         for detection in &findings.detections {
-            let tone = Tone {
+            let mut tone = Tone {
                 antenna: plan.recording.antenna_of(group.channel),
                 ..detection.to_tone(&axes, &noise)
             };
@@ -49,6 +49,12 @@ impl Outcome {
                 let watched = &detection.description.measures.watched;
                 let watched_s = axes.seconds(watched.start as f64)
                     ..axes.seconds(watched.end as f64).min(axes.times_s.end);
+                if plan.options.time_in_beam_s.is_none() {
+                    tone.light_curve = Vec::new();
+                }
+                let spectra = whole_spectra.as_ref().filter(|_| !watched.is_empty());
+                tone.waterfall =
+                    spectra.map(|own| Box::new(waterfall_of(&tone, own, &axes, watched.clone())));
                 let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s, may_be_offset };
                 outcome.sightings.extend(within_channel(sighting, channel_hz));
             }

@@ -1,7 +1,6 @@
 //! Measures the power around given tracks, for pictures.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use fearless_simd::Level;
 use rayon::ThreadPool;
@@ -17,12 +16,12 @@ use crate::band::selection;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
 use crate::sky::Curve;
-use crate::tones::confirm::{self, Axes, Noise, Powers};
+use crate::tones::confirm::{Axes, POINTS_PER_BIN, powers_about};
 use crate::tones::watch::Watch;
+use crate::tones::waterfall::Strip;
 
 /// The memory for the subbands that one pass through a channel keeps.
 const KEPT_BYTES: u64 = 512 << 20;
-const COLUMNS_PER_BIN: usize = 2;
 
 /// A track whose time is counted from the recording's start, and how much of each side is wanted.
 #[derive(Clone)]
@@ -31,14 +30,6 @@ pub(crate) struct StripRequest {
     /// The integration whose middle is nearest to this time is the one that is wanted.
     pub time_s: f64,
     pub reach_hz: f64,
-}
-
-/// The power around a track with its drift taken out, so that it runs up the middle column.
-pub(crate) struct Strip {
-    /// `power[spectrum][column]`, over that of the noise. It is 0 while the track is outside the band.
-    pub power: Vec<Vec<f32>>,
-    pub column_hz: f64,
-    pub times_s: Range<f64>,
 }
 
 /// One spectrum of one request's strip.
@@ -87,7 +78,10 @@ pub(in crate::tones) fn strips(
                 let spectra = spectra_of(plan, group, &axes, samples, cut, watch)?;
                 for row in &by_subband[subband] {
                     let strip = strips[row.request].as_mut().expect("a request that has a place has a strip");
-                    strip.power[row.spectrum] = row_of(&spectra, &requests[row.request], &axes, row.spectrum);
+                    let request = &requests[row.request];
+                    let reach_bins = reach_bins(request, &axes);
+                    strip.power[row.spectrum] =
+                        powers_about(&request.track, &spectra, &axes, row.spectrum, reach_bins);
                 }
             }
         }
@@ -157,7 +151,7 @@ fn cut_subbands(
     Ok(kept.into_iter().zip(subbands.iter().map(|&subband| cut.subband(&learnt, subband))).collect())
 }
 
-/// With the injected tones. The noise is flattened in time, unless that would give a strong signal sidebands.
+/// With the injected tones.
 fn spectra_of(
     plan: &Plan,
     group: &Group,
@@ -178,10 +172,7 @@ fn spectra_of(
     let injected =
         Vec::from_iter(plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, axes)));
     held.inject(&injected, axes, &vec![1.0; axes.grid.polarisations]);
-    if !cut.has_strong_signal {
-        held.flatten_in_time(&[], 0)?;
-    }
-    held.spectra(1)
+    held.spectra_for_pictures(cut.has_strong_signal)
 }
 
 fn reach_bins(request: &StripRequest, axes: &Axes) -> usize {
@@ -189,19 +180,8 @@ fn reach_bins(request: &StripRequest, axes: &Axes) -> usize {
 }
 
 fn blank_strip(request: &StripRequest, axes: &Axes) -> Strip {
-    let columns = 2 * reach_bins(request, axes) * COLUMNS_PER_BIN + 1;
-    let column_hz = axes.grid.bin_hz() / COLUMNS_PER_BIN as f64;
+    let columns = 2 * reach_bins(request, axes) * POINTS_PER_BIN + 1;
+    let column_hz = axes.grid.bin_hz() / POINTS_PER_BIN as f64;
     let times_s = axes.times_s.start..axes.seconds(axes.grid.spectra as f64);
     Strip { power: vec![vec![0.0; columns]; axes.grid.spectra], column_hz, times_s }
-}
-
-fn row_of(powers: &impl Powers, request: &StripRequest, axes: &Axes, spectrum: usize) -> Vec<f32> {
-    let grid = axes.grid;
-    let time_s = axes.seconds(spectrum as f64 + 0.5);
-    let bin = (request.track.at(time_s) - axes.hz(0.0)) / grid.bin_hz();
-    let drift = (request.track.drift_at(time_s) / grid.bin_hz().powi(2))
-        .clamp(-(grid.length as f64), grid.length as f64);
-    let strip = confirm::Strip::about(bin, drift, reach_bins(request, axes), COLUMNS_PER_BIN);
-    let sums = powers.strip(spectrum, 0..grid.polarisations, confirm::Strip { noise: Noise::Local, ..strip });
-    sums.iter().map(|sum| sum / grid.polarisations as f32).collect()
 }

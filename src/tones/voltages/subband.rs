@@ -49,6 +49,8 @@ pub(super) struct SearchedSubband {
     /// One for each polarisation.
     pub gains: Vec<Gains>,
     pub has_offset: bool,
+    /// Its spectra with nothing taken out, if it has any detection.
+    pub whole_spectra: Option<Spectra>,
 }
 
 /// One subband of a store. It is fetched only when the host needs it.
@@ -99,11 +101,11 @@ impl<'a> SubbandSearch<'a> {
         let axes = plan.axes(group, subband);
         let masks_hz = &plan.options.masks_hz;
         let masks = || Vec::from_iter(mask_of(masks_hz, &axes));
-        let CutSubband { gains, is_quiet, has_offset, .. } = cut;
+        let CutSubband { gains, is_quiet, has_offset, has_strong_signal } = cut;
         let own_hz = plan.band_hz(&group.only(subband));
         if masks_hz.iter().any(|mask| mask.contains(own_hz.start()) && mask.contains(own_hz.end())) {
             let findings = Findings { taken_out: masks(), ..Findings::default() };
-            return Ok(SearchedSubband { findings, gains, has_offset });
+            return Ok(SearchedSubband { findings, gains, has_offset, whole_spectra: None });
         }
 
         let index = subband - group.subbands.start;
@@ -123,41 +125,29 @@ impl<'a> SubbandSearch<'a> {
 
         let injected: Vec<InjectedTone> =
             plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, &axes)).collect();
+        let untouched = stored.held.gains.clone();
+        let mut noise = Vec::from_iter(untouched.iter().map(|gains| gains.noise));
         if !injected.is_empty() {
             // A tone's strength is set against the usual noise, which is known only once the subband has been cleaned.
-            let untouched = stored.held.gains.clone();
             if !is_quiet {
-                Rounds {
-                    subband: &mut stored,
-                    finder,
-                    checking,
-                    seed,
-                    pool,
-                    watch,
-                    findings: Findings::default(),
-                }
-                .clean()?;
+                let findings = Findings::default();
+                Rounds { subband: &mut stored, finder, checking, seed, pool, watch, findings }.clean()?;
             }
-            let cleaned = std::mem::replace(&mut stored.held.gains, untouched);
-            stored.is_fetched = false;
+            noise = stored.start_anew(&untouched).iter().map(|gains| gains.noise).collect();
             stored.is_quiet = false;
-            stored.fetch()?.inject(
-                &injected,
-                &axes,
-                &Vec::from_iter(cleaned.iter().map(|gains| gains.noise)),
-            );
+            stored.fetch()?.inject(&injected, &axes, &noise);
         }
-        let rounds = Rounds {
-            subband: &mut stored,
-            finder,
-            checking,
-            seed,
-            pool,
-            watch,
-            findings: Findings::default(),
-        };
-        let findings = rounds.run(masks())?;
-        Ok(SearchedSubband { findings, gains: stored.held.gains, has_offset })
+        let findings = Findings::default();
+        let findings =
+            Rounds { subband: &mut stored, finder, checking, seed, pool, watch, findings }.run(masks())?;
+
+        let gains = stored.start_anew(&untouched);
+        let mut whole_spectra = None;
+        if !findings.detections.is_empty() {
+            stored.fetch()?.inject(&injected, &axes, &noise);
+            whole_spectra = Some(stored.on_host(|held| held.spectra_for_pictures(has_strong_signal))?);
+        }
+        Ok(SearchedSubband { findings, gains, has_offset, whole_spectra })
     }
 }
 
@@ -191,6 +181,12 @@ impl<'a> StoredSubband<'a, '_> {
             self.is_fetched = true;
         }
         Ok(&mut self.held)
+    }
+
+    /// Forgets all that has been done to the samples, and returns the gains that it had led to.
+    fn start_anew(&mut self, untouched: &[Gains]) -> Vec<Gains> {
+        self.is_fetched = false;
+        std::mem::replace(&mut self.held.gains, untouched.to_vec())
     }
 
     /// Runs `work` on the pool's threads.

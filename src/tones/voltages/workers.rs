@@ -113,7 +113,7 @@ impl Worker<'_> {
             // An earlier run with other groups may have finished it.
             if !lock(tally).is_done(group, subband) {
                 let searched = search.search(group, subband, &mut store, cut.subband(&learnt, subband))?;
-                let outcome = Outcome::of(plan, group, subband, &searched);
+                let outcome = watch.time("describe", || Outcome::of(plan, group, subband, &searched));
                 lock(tally).add_subband(plan, group, subband, outcome);
                 after_subband()?;
             }

@@ -21,16 +21,30 @@ import { find } from "./dom.js";
  * @property {string | null} target
  * @property {boolean} isBest
  * @property {string | null} notes What sets a tone apart from one straight line.
+ * @property {string} reason Why it is a candidate or is none. The number of `decidedBy` ends the sentence.
+ * @property {number | null} decidedBy
+ * @property {string} scanIdentity
+ * @property {number} timeS When in its scan it had its frequency.
+ * @property {Mark | undefined} storedMark The mark that the catalogue had when the page was made.
  */
 
-/** @returns {Hit[]} The strongest first. */
-export function readHits() {
-  const { kinds, scans, hits } = JSON.parse(find("#data", HTMLScriptElement).text);
+/**
+ * @typedef {object} Mark
+ * @property {{ scan: string, kind: string, freq_hz: number, time_s: number }} hit
+ * @property {string | null} decision
+ * @property {string} note
+ * @property {string} marked_utc
+ */
+
+/** @returns {{ hits: Hit[], longestNote: number, firstNoise: number }} The strongest hit comes first. */
+export function readData() {
+  const data = JSON.parse(find("#data", HTMLScriptElement).text);
+  const { kinds, scans, reasons, marks } = data;
   /** @type {Hit[]} */
   const read = [];
-  for (const cells of hits) {
-    const [number, kind, strength, hz, drift, timeJd, power, widthHz, seconds, detections] = cells;
-    const [isOff, offScan, candidate, scan, isBest, notes] = cells.slice(10);
+  for (const [figures, context] of data.hits) {
+    const [number, kind, strength, hz, drift, timeJd, power, widthHz, seconds, detections] = figures;
+    const [isOff, offScan, candidate, scan, isBest, notes, reason, decidedBy, timeS] = context;
     read.push({
       number,
       kind: kinds[kind],
@@ -49,7 +63,12 @@ export function readHits() {
       target: scans[scan][1],
       isBest,
       notes,
+      reason: reasons[reason],
+      decidedBy,
+      scanIdentity: scans[scan][2],
+      timeS,
+      storedMark: marks[number],
     });
   }
-  return read;
+  return { hits: read, longestNote: data.longest_note, firstNoise: data.first_noise };
 }

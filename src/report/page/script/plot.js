@@ -72,12 +72,28 @@ export class Plot {
   }
 
   /**
-   * Ranges that are this many times as wide as those shown, around the chosen hit if that is shown.
+   * Ranges that are this many times narrower than those shown. They are around the chosen hit if that is shown, or
+   * else around the hit that is nearest to the middle.
    * @type {(factor: number) => Ranges}
    */
-  scaled(factor) {
-    const hit = this.#hits.find((own) => own === this.#chosen);
-    return { hz: this.#x.scaled(factor, hit?.hz), drift: this.#y.scaled(factor, hit?.drift) };
+  narrowed(factor) {
+    /** @type {(scale: Scale, value: number) => number} */
+    const offset = (scale, value) => scale.pixel(value) - (scale.pixels[0] + scale.pixels[1]) / 2;
+    /** @param {Hit} hit */
+    const pixels = (hit) =>
+      hit === this.#chosen ? -1 : Math.hypot(offset(this.#x, hit.hz), offset(this.#y, hit.drift));
+    const hit = this.#hits.reduce((best, own) => (pixels(own) < pixels(best) ? own : best), this.#hits[0]);
+    return { hz: this.#x.scaled(1 / factor, hit?.hz), drift: this.#y.scaled(1 / factor, hit?.drift) };
+  }
+
+  /**
+   * Ranges that are this many times wider. One that gets as wide as all these hits need is left open, and holds them all.
+   * @type {(factor: number, all: Hit[]) => Ranges}
+   */
+  widened(factor, all) {
+    const frequencies = all.map((hit) => hit.hz);
+    const drifts = all.map((hit) => hit.drift);
+    return { hz: this.#x.widened(factor, frequencies), drift: this.#y.widened(factor, drifts) };
   }
 
   #endDrag() {

@@ -48,6 +48,16 @@ export class Scale {
   }
 
   /**
+   * A span that is this many times as wide, or an open one if that would have room for all these values.
+   * @type {(factor: number, values: number[]) => Span}
+   */
+  widened(factor, values) {
+    const least = values.reduce((a, b) => Math.min(a, b), Infinity);
+    const most = values.reduce((a, b) => Math.max(a, b), -Infinity);
+    return factor * (this.high - this.low) >= most - least ? [-Infinity, Infinity] : this.scaled(factor);
+  }
+
+  /**
    * Round values that are at least `gap` pixels apart, labelled in multiples of `unit`.
    * @type {(gap: number, unit: number) => { pixel: number, label: string }[]}
    */

@@ -1,0 +1,54 @@
+//! What a recording is known by, whatever its name and its place.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::{InMemory, Recording};
+use crate::error::Error;
+use crate::formats::checksum::key_of;
+
+/// A recording is known by its files' sizes, and by this many pieces of them in all. Reading a long one whole would take
+/// as long as a GPU's search.
+const PIECES: u64 = 256;
+const PIECE_BYTES: u64 = 1 << 20;
+
+impl Recording {
+    /// The checksum of its samples.
+    pub(crate) fn checksum(&self) -> Result<String, Error> {
+        let mut hash = Sha256::new();
+        match &self.in_memory {
+            Some(InMemory::Samples(samples)) => hash.update(bytemuck::cast_slice::<_, u8>(samples)),
+            Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
+            None => {
+                let pieces = PIECES.div_ceil(self.files.len() as u64);
+                for path in &self.files {
+                    add_file(path, pieces, &mut hash)
+                        .map_err(|source| Error::Read { path: path.clone(), source })?;
+                }
+            }
+        }
+        Ok(key_of(hash.finalize()))
+    }
+
+    /// A checksum of how its bytes become frequencies. If two searches of one recording differ in this, one is wrong.
+    pub(crate) fn tuning_checksum(&self) -> String {
+        let encoding = self.layout.encoding;
+        let rate_hz = self.sample_rate_hz.unwrap_or(0.0);
+        let center_hz = self.segments.first().and_then(|segment| segment.center_hz).unwrap_or(0.0);
+        key_of(format!("{encoding} {} {} {rate_hz} {center_hz}", encoding.big_endian, self.inverted))
+    }
+}
+
+fn add_file(path: &Path, pieces: u64, hash: &mut Sha256) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    let bytes = file.metadata()?.len();
+    hash.update(bytes.to_le_bytes());
+    for start in (0..bytes).step_by(bytes.div_ceil(pieces).max(PIECE_BYTES) as usize) {
+        file.seek(SeekFrom::Start(start))?;
+        io::copy(&mut (&mut file).take(PIECE_BYTES), hash)?;
+    }
+    Ok(())
+}
