@@ -96,7 +96,9 @@ fn a_sample_that_is_not_finite_counts_as_lost() {
     let split_with = |value: f32| {
         let mut samples = noise(4096);
         samples[3000].im = value;
-        split_in_memory(samples, 1e4, 1e9).unwrap()[0].to_bytes()
+        let mut bytes = split_in_memory(samples, 1e4, 1e9).unwrap()[0].to_bytes();
+        // The header has a checksum of the recording, which differs.
+        bytes.split_off(bytes.windows(12).position(|tag| tag == b"<data length").unwrap())
     };
     assert!(split_with(f32::INFINITY) == split_with(f32::NAN));
 }

@@ -1,6 +1,8 @@
 //! The sightings in order of time, and the links that make chains of them.
 
-use super::crowding::Crowding;
+use std::collections::HashSet;
+
+use super::crowding::{Crowding, MOST_CHANCE};
 use super::matching::Match;
 use super::observations::HitInContext;
 use super::ranking::Ranking;
@@ -15,11 +17,15 @@ pub(super) struct Chains<'a> {
     pub crowding: Crowding,
     earlier: Vec<Option<Link>>,
     later: Vec<Option<u32>>,
+    /// The earlier and the later sighting of each link that has been cut.
+    cuts: HashSet<[u32; 2]>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub earlier: u32,
+    /// How often chance would give it.
+    pub chance: f32,
     /// The share of the noise's hits in the later one's search that would match as well.
     pub noise_share: f32,
 }
@@ -44,6 +50,7 @@ impl<'a> Chains<'a> {
             crowding,
             earlier: vec![None; hits.len()],
             later: vec![None; hits.len()],
+            cuts: HashSet::new(),
             hits,
             scans,
         }
@@ -77,6 +84,18 @@ impl<'a> Chains<'a> {
         }
     }
 
+    /// Cuts the link before a sighting.
+    pub fn cut(&mut self, later: u32) {
+        if let Some(Link { earlier, .. }) = self.earlier[later as usize].take() {
+            self.later[earlier as usize] = None;
+            self.cuts.insert([earlier, later]);
+        }
+    }
+
+    pub fn were_cut_apart(&self, a: u32, b: u32) -> bool {
+        self.cuts.contains(&[a.min(b), a.max(b)])
+    }
+
     /// The first sighting of each chain.
     pub fn firsts(&self) -> Vec<u32> {
         (0..self.count()).filter(|&sighting| self.is_first(sighting)).collect()
@@ -92,7 +111,7 @@ impl<'a> Chains<'a> {
     /// Each scan that was passed is another try for chance, and also another in which a real transmitter should have shown.
     pub fn chance(&self, own: u32, other: u32, found: &Match, is_free: impl Fn(u32) -> bool) -> f64 {
         let in_its_scan = self.crowding.chance(other, self.get(other), found, is_free);
-        if in_its_scan > super::crowding::MOST_CHANCE {
+        if in_its_scan > MOST_CHANCE {
             return in_its_scan;
         }
         let tries = 1 + self.ranking.coverage.scans_between(self.get(own), self.get(other), |_| true);

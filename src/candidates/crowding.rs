@@ -6,8 +6,10 @@ use super::matching::Match;
 use super::observations::{HitInContext, Observations};
 use crate::catalogue::box_tree::{extremes, overlap};
 
-/// A link counts only if chance would give it less often than this.
+/// A link counts only if chance would give it less often than the first of these. It can veto a candidate on its own only if
+/// that is less often than the second.
 pub(super) const MOST_CHANCE: f64 = 0.02;
+pub(super) const SURE_CHANCE: f64 = 1e-3;
 /// The crowding is measured on this many neighbours on each side, which are taken to span at least this much.
 const NEIGHBOURS: usize = 16;
 const LEAST_SPAN_HZ: f64 = 1000.0;

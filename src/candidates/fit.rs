@@ -59,6 +59,15 @@ pub(super) fn motion(sightings: &[HitInContext], time_s: f64, tolerances: &Toler
     }
 }
 
+/// Whether one parabola fits all these sightings.
+pub(super) fn is_smooth(sightings: &[HitInContext]) -> bool {
+    let first = sightings[0];
+    let equations = sightings
+        .iter()
+        .flat_map(|&own| equations_of(own, first, first.hit.middle_s(), first.hit.middle_hz()));
+    solved(&Vec::from_iter(equations), 3).is_some()
+}
+
 /// One for a sighting's mean frequency above `base_hz`, and one for its mean drift.
 fn equations_of(own: HitInContext, first: HitInContext, time_s: f64, base_hz: f64) -> [Equation; 2] {
     let hit = own.hit;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::chains::Chains;
 use super::course::Course;
 use super::coverage::Visit;
-use super::crowding::MOST_CHANCE;
+use super::crowding::SURE_CHANCE;
 use super::likeness::likeness;
 use super::observations::HitInContext;
 use super::places::Relation;
@@ -240,7 +240,8 @@ impl<'a> Judge<'a> {
             return None;
         }
         let chance = self.chains.chance(sighting, other_sighting, &found, |_| true);
-        if chance <= MOST_CHANCE { Some(Verdict::Matched(part)) } else { doubt }
+        let is_sure = chance <= SURE_CHANCE && !self.chains.were_cut_apart(sighting, other_sighting);
+        if is_sure { Some(Verdict::Matched(part)) } else { doubt }
     }
 
     /// A scan's sightings by frequency, time and class.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::chains::{Chains, Link};
-use super::crowding::MOST_CHANCE;
+use super::crowding::{MOST_CHANCE, SURE_CHANCE};
 use super::matching::Match;
 use super::observations::HitInContext;
 use super::places::Relation;
@@ -17,19 +17,23 @@ use crate::error::Error;
 use crate::sky::Track;
 use crate::sky::astrometry::Velocities;
 
-/// The longest gap in each round that carries tracks. Each link thins the crowd, so a second try may find more.
-const GAPS_S: [f64; 4] = [225.0, 225.0, 900.0, MAX_CARRY_S];
+/// The longest gap and the most chance in each round that carries tracks. The sure links go first, and thin the crowd.
+const CARRYING_ROUNDS: [[f64; 2]; 5] = [
+    [225.0, SURE_CHANCE],
+    [900.0, SURE_CHANCE],
+    [225.0, MOST_CHANCE],
+    [900.0, MOST_CHANCE],
+    [MAX_CARRY_S, MOST_CHANCE],
+];
 const RECURRING_ROUNDS: usize = 2;
-/// A sighting's search for a later one ends in the scan that has a link with under this chance. Otherwise it ends this many
-/// scans after the first that has any match.
-const GOOD_CHANCE: f64 = MOST_CHANCE / 10.0;
+/// A sighting's search for a later one ends in the scan that has a sure link. Otherwise it ends this many scans after the first
+/// that has any match.
 const FURTHER_SCANS: usize = 4;
 /// This many sightings look for links between two checks on whether to stop.
 const BATCH: usize = 1 << 14;
 
 /// A link that may be made.
 struct Offer {
-    chance: f64,
     link: Link,
     later: u32,
 }
@@ -54,18 +58,17 @@ struct Stretch {
 impl Chains<'_> {
     /// Makes all the links that need no barycentre.
     pub fn link_all(&mut self, watch: Watch) -> Result<(), Error> {
-        let rounds = (GAPS_S.len() + RECURRING_ROUNDS) as f64;
-        for (round, gap_s) in GAPS_S.into_iter().enumerate() {
-            let offers = self.carried_offers(gap_s, &|_| watch(round as f64 / rounds))?;
-            self.take_best(offers);
-        }
-        for round in GAPS_S.len()..GAPS_S.len() + RECURRING_ROUNDS {
-            let offers = self.recurring_offers(&|_| watch(round as f64 / rounds))?;
-            if offers.is_empty() {
-                break;
+        let rounds = CARRYING_ROUNDS.len() + RECURRING_ROUNDS;
+        for round in 0..rounds {
+            let watch = &|_| watch(round as f64 / rounds as f64);
+            match CARRYING_ROUNDS.get(round) {
+                Some(&[gap_s, most_chance]) => {
+                    self.take_best(self.carried_offers(gap_s, watch)?, most_chance)
+                }
+                None => self.take_best(self.recurring_offers(watch)?, MOST_CHANCE),
             }
-            self.take_best(offers);
         }
+        self.trim();
         Ok(())
     }
 
@@ -109,7 +112,7 @@ impl Chains<'_> {
             |sighting: u32, _| ranking.tolerances.barycentric_box(self.get(sighting).hit, line(sighting));
         let way = Way { lasts: &lasts, firsts: &firsts, box_of: &box_of, test: &test };
         let offers = self.offers(&way, &self.ends_of_scans(), watch)?;
-        self.take_best(offers);
+        self.take_best(offers, MOST_CHANCE);
         Ok(())
     }
 
@@ -225,11 +228,15 @@ impl Chains<'_> {
                         return u32::MAX;
                     };
                     if chance <= MOST_CHANCE {
-                        let link = Link { earlier, noise_share: noise_share(&found, other) as f32 };
-                        offers.push(Offer { chance, link, later });
+                        let link = Link {
+                            earlier,
+                            chance: chance as f32,
+                            noise_share: noise_share(&found, other) as f32,
+                        };
+                        offers.push(Offer { link, later });
                     }
                     let last_scan =
-                        other.context.scan as usize + if chance <= GOOD_CHANCE { 0 } else { FURTHER_SCANS };
+                        other.context.scan as usize + if chance <= SURE_CHANCE { 0 } else { FURTHER_SCANS };
                     ends_of_scans[last_scan.min(ends_of_scans.len() - 1)]
                 },
             );
@@ -243,10 +250,12 @@ impl Chains<'_> {
         Ok(offers)
     }
 
-    fn take_best(&mut self, mut offers: Vec<Offer>) {
+    fn take_best(&mut self, mut offers: Vec<Offer>, most_chance: f64) {
+        offers.retain(|offer| f64::from(offer.link.chance) <= most_chance);
         let pair = |offer: &Offer| [offer.link.earlier, offer.later];
-        offers.par_sort_unstable_by(|a, b| a.chance.total_cmp(&b.chance).then(pair(a).cmp(&pair(b))));
-        for Offer { link, later, .. } in offers {
+        offers
+            .par_sort_unstable_by(|a, b| a.link.chance.total_cmp(&b.link.chance).then(pair(a).cmp(&pair(b))));
+        for Offer { link, later } in offers {
             self.link(link, later);
         }
     }

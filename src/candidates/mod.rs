@@ -40,6 +40,7 @@ mod scans;
 mod tests;
 mod track_end;
 mod transit;
+mod trimming;
 mod verdict;
 mod visibility;
 

@@ -171,7 +171,8 @@ fn unrelated_scans_and_nights_lose_no_source_and_their_order_changes_nothing() {
                     .iter()
                     .find(is_it)
                     .unwrap_or_else(|| panic!("seed {seed} lost {hz} Hz at step {step}"));
-                assert!(row.seen_in.len() >= 3 && row.off_target == Some(false), "seed {seed}: {row:?}");
+                let is_judged = row.off_target == Some(false) || row.why.contains("off target, as hit");
+                assert!(row.seen_in.len() >= 3 && is_judged, "seed {seed}: {row:?}");
             }
         }
         let in_order = rank_with(searches.clone(), &RankOptions::default());

@@ -49,7 +49,11 @@ impl Catalogue {
             return Err(not_a_catalogue(path));
         }
         let mut catalogue = Self::connect(path)?;
-        let is_outdated = catalogue.is_outdated()?;
+        // Even to read it, SQLite must write beside it.
+        let is_outdated = catalogue.is_outdated().map_err(|error| match error {
+            Error::Read { path, source } => Error::Write { path, source },
+            other => other,
+        })?;
         catalogue.keep_a_log()?;
         if is_outdated {
             catalogue.upgrade(&absolute(path))?;
@@ -62,7 +66,7 @@ impl Catalogue {
         let path = path.as_ref();
         let failed = |error| read_error(path, error);
         let mut catalogue = Self::connect(path)?;
-        if catalogue.is_in_read_only_folder() {
+        if catalogue.cannot_write_beside_it() {
             catalogue.connection = connect_immutable(path).map_err(failed)?;
         }
         if catalogue.is_outdated()? {
@@ -108,8 +112,8 @@ impl Catalogue {
         Ok(())
     }
 
-    /// Even a reader makes the log's index beside the file, and fails if it cannot.
-    fn is_in_read_only_folder(&self) -> bool {
+    /// Even a reader makes the log's index beside the file, and fails in a read-only folder or on a full disk.
+    fn cannot_write_beside_it(&self) -> bool {
         let code = self
             .connection
             .execute_batch("PRAGMA schema_version")
@@ -117,7 +121,8 @@ impl Catalogue {
             .and_then(|error| error.sqlite_error_code());
         let mut log = self.path.clone().into_os_string();
         log.push("-wal");
-        matches!(code, Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)) && !Path::new(&log).exists()
+        matches!(code, Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::SystemIoFailure))
+            && Path::new(&log).metadata().map_or(true, |log| log.len() == 0)
     }
 
     /// Fails if the file is no catalogue, or is from a later release.

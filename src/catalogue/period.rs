@@ -41,7 +41,7 @@ fn even_peaks(profile: &[u8]) -> usize {
     let has_peaks = |&count: &usize| {
         let height_at = |peak: usize| {
             let place = top as f64 + (peak * profile.len()) as f64 / count as f64;
-            let bins = [place - 0.25, place + 0.25].map(|place| place.round() as usize % profile.len());
+            let bins = [place.floor(), place.ceil()].map(|bin| bin as usize % profile.len());
             f64::from(profile[bins[0]].max(profile[bins[1]])) - floor
         };
         let others = (count - 1) as f64;

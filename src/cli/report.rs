@@ -26,7 +26,6 @@ const ADVICE: Advice = Advice {
     workunits: "--workunits",
     recordings: "--recordings",
     beam_width: "--beam-width",
-    collect_marks: "multibeam collect marks.json -o FILE.db",
 };
 
 #[derive(Args)]

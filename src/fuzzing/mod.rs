@@ -34,11 +34,12 @@ pub struct Parser {
 }
 
 /// Every parser.
-pub const PARSERS: [Parser; 9] = [
+pub const PARSERS: [Parser; 10] = [
     Parser { name: "workunit", samples: samples::workunits, check: workunit },
     Parser { name: "result", samples: samples::results, check: result },
     Parser { name: "checkpoint", samples: samples::checkpoints, check: checkpoint },
     Parser { name: "init-data", samples: samples::init_data, check: init_data },
+    Parser { name: "marks", samples: samples::marks, check: marks },
     Parser { name: "guppi", samples: samples::guppi, check: |bytes| recording("x.raw", bytes) },
     Parser { name: "sigmf", samples: samples::sigmf, check: |bytes| recording("x.sigmf-meta", bytes) },
     Parser { name: "sigmf-archive", samples: samples::archives, check: |bytes| recording("x.sigmf", bytes) },
@@ -115,6 +116,14 @@ fn init_data(bytes: &[u8]) -> bool {
     assert!(numbers.iter().all(|number| (0.0..=f64::MAX).contains(number)));
     assert!(init.client_pid.is_none_or(|pid| pid > 0));
     init.gpu_type.is_some()
+}
+
+/// Marks survive being written.
+fn marks(bytes: &[u8]) -> bool {
+    let Ok(read) = crate::catalogue::marks::parse(bytes) else { return false };
+    let text = serde_json::json!({ "format": "multibeam marks", "version": 1, "marks": read }).to_string();
+    assert_eq!(crate::catalogue::marks::parse(text.as_bytes()), Ok(read));
+    true
 }
 
 /// A recording gives the workunits that it promised, and each defines a search.

@@ -34,6 +34,10 @@ pub fn results() -> Vec<Vec<u8>> {
     vec![search.text().into(), survey.text().into()]
 }
 
+pub fn marks() -> Vec<Vec<u8>> {
+    vec![include_bytes!("../../tests/stored/5/marks.json").into()]
+}
+
 /// The JSON line of each stored checkpoint.
 pub fn checkpoints() -> Vec<Vec<u8>> {
     let stored = [

@@ -40,7 +40,6 @@ pub(crate) struct Advice {
     pub workunits: &'static str,
     pub recordings: &'static str,
     pub beam_width: &'static str,
-    pub collect_marks: &'static str,
 }
 
 impl ReportFormat {
@@ -71,7 +70,6 @@ impl Default for ReportOptions {
             workunits: "workunits",
             recordings: "recordings",
             beam_width: "beam_width_degrees",
-            collect_marks: "Catalogue::collect",
         };
         Self { candidates: false, pictures: 200, workunits: Vec::new(), recordings: Vec::new(), advice }
     }

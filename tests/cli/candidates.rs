@@ -1,5 +1,9 @@
 //! From scans on and off a target to ranked candidates.
 
+use std::f64::consts::TAU;
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, number};
@@ -213,6 +217,60 @@ fn what_outlasts_a_fixed_antennas_beam_is_off_target() {
     };
     assert_eq!([1000.0, -2000.0].map(answer), [true, false], "{found:?}");
     assert!(found.iter().all(|row| (number(&row["decl_degrees"]) + 1.57).abs() < 0.2));
+}
+
+#[test]
+fn a_source_that_crosses_a_fixed_beam_has_its_time_and_place_and_outranks_a_burst() {
+    let folder = Folder::with(&[]);
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut bytes = Vec::new();
+    // The beam takes 60 s to pass, and the source is in its middle after 330 s.
+    for time_s in (0..2000 * 600).map(|index| f64::from(index) / 2000.0) {
+        let from_middle = 3.233 * (time_s - 330.001) / 60.0;
+        let source = 20.0 * 2.0 * libm::j1(from_middle) / from_middle;
+        let burst = if (time_s - 100.0).abs() < 3.0 { 60.0 } else { 0.0 };
+        for wave in [f64::cos, f64::sin] {
+            let signals =
+                source * wave(TAU * (300.0 - 0.05 * time_s) * time_s) + burst * wave(TAU * -700.0 * time_s);
+            bytes.push((signals + f64::from(random.next_u32() % 101) - 50.0).round() as i8 as u8);
+        }
+    }
+    folder.write("x.cs8", bytes);
+    let facts = "--fixed-antenna --pointing 5,0 --beam-width 0.25 --start 2024-05-01T12:00:00Z";
+    folder
+        .run(&format!("tones x.cs8 --rate 2k --center 1420M -o sky.db --false-alarms 1e-4 {facts}"))
+        .exits(0);
+
+    let found = rows(&folder, "sky.db --candidates");
+    let [source, burst] = &found[..] else { panic!("{found:?}") };
+    let transit_utc = source["transit_utc"].as_str().unwrap();
+    assert!(("2024-05-01T12:05:28".."2024-05-01T12:05:32").contains(&transit_utc), "{source}");
+    assert!(
+        (number(&source["transit_ra_hours"]) - 5.0919).abs() < 0.001 && source["off_target"] == false,
+        "{source}"
+    );
+    assert!(
+        (number(&source["transit_width_beams"]) - 1.0).abs() < 0.15 && number(&source["beam_fit"]) > 0.95,
+        "{source}"
+    );
+    assert!(
+        number(&burst["beam_fit"]) < 0.3 && burst["why"].as_str().unwrap().contains("does not rise and fall"),
+        "{burst}"
+    );
+}
+
+#[test]
+fn a_prediction_is_in_the_table_and_on_the_page_and_says_what_it_lacks() {
+    let folder = Folder::with(&[]);
+    let scan = record(&folder, "on", 0, 10.0, &[tone(1000.0, -0.1, 0, 30.0)]);
+    folder.run(&format!("tones {scan} -o sky.db --false-alarms 1e-4")).exits(0);
+    let soon = &rows(&folder, "sky.db --predict 2024-05-01T12:10:00Z")[0];
+    assert!((number(&soon["predicted_freq_hz"]) - CENTER_HZ - 940.0).abs() < 3.0, "{soon}");
+    let next_month = "sky.db --predict 2024-06-01T12:00:00Z";
+    let unknown = folder.run(&format!("report {next_month} --json")).exits(0).complains("--site").json();
+    assert_eq!(unknown[0]["predicted_freq_hz"], Value::Null);
+    folder.run(&format!("report {next_month} --site GBT")).exits(0);
+    assert!(folder.read("report.html").contains("At 2024-06-01T12:00:00.000Z it should be within"));
 }
 
 #[test]

@@ -238,26 +238,26 @@ fn kills_during_collect_lose_nothing_that_was_committed() {
     running.0.kill().unwrap();
     running.0.wait().unwrap();
     fs::remove_file(folder.path("results/50.pipe.result")).unwrap();
-    let mut committed = rows(&folder, "killed.db");
+    let committed = rows(&folder, "killed.db");
     assert!((1..200).contains(&searches("killed.db")));
 
-    // A process is killed at the write that passes its limit on a file's size. That is in the middle of a commit.
-    let blocks = |file: &str| folder.path(file).metadata().unwrap().len() / 512;
-    let first_limit = blocks("killed.db");
-    let step = (blocks("whole.db") - first_limit) / 10;
-    for limit in (0..9).map(|index| first_limit + index * step) {
+    // A process is killed at the write that passes its limit on a file's size. That is in the middle of a commit, or of
+    // moving that from the log into the file.
+    let start = fs::read(folder.path("killed.db")).unwrap();
+    let most_blocks = folder.path("whole.db").metadata().unwrap().len() / 512;
+    for limit in (1..10).map(|tenths| most_blocks * tenths / 10) {
+        folder.write("killed.db", &start);
         let script = format!(r#"ulimit -c 0; ulimit -f {limit}; exec "$0" collect results -o killed.db"#);
         folder.shell(&script).exits(KILLED);
-        assert!(folder.path("killed.db-journal").exists());
+        assert!(folder.path("killed.db-wal").exists());
         // The program itself must be able to undo what was half written.
         folder.run("report killed.db --kind tone --json").exits(0);
         let now = rows(&folder, "killed.db");
         assert!(holds(&now, &committed) && holds(&whole, &now));
         assert_eq!(now.len() as u64, searches("killed.db") * whole.len() as u64 / 200);
-        committed = now;
+        folder.run("collect results -o killed.db").exits(0);
+        assert!(rows(&folder, "killed.db") == whole);
     }
-    folder.run("collect results -o killed.db").exits(0);
-    assert!(rows(&folder, "killed.db") == whole);
 }
 
 #[test]
@@ -291,6 +291,7 @@ fn a_rerun_skips_only_the_same_search_of_the_same_samples() {
     assert_eq!(folder.query("sky.db", "SELECT count(*) FROM searches"), json!([[3]]));
     // Pictures are never drawn from other samples than those that were searched.
     record(3);
+    folder.query("sky.db", "DELETE FROM waterfalls");
     folder.run("report sky.db").exits(0).complains("have changed");
 }
 

@@ -34,6 +34,7 @@ mod report;
 mod run;
 mod saved;
 #[cfg(target_os = "linux")]
+mod scans;
 mod slot;
 #[cfg(target_os = "linux")]
 mod slurm;

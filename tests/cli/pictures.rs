@@ -46,7 +46,10 @@ fn fault(row: &Value, figure: &str) -> Option<String> {
         (kind != "pulse" || data.iter().any(|point| is_over(point[1])), "stays under its threshold"),
         (
             rings.len()
-                == [("triplet", 3), ("autocorr", 1)].iter().find(|own| own.0 == kind).map_or(0, |own| own.1),
+                == [("triplet", 3), ("autocorr", 1), ("spike", 1)]
+                    .iter()
+                    .find(|own| own.0 == kind)
+                    .map_or(0, |own| own.1),
             "lacks rings",
         ),
         (rings.iter().all(|ring| is_over(ring[1]) && is_on_a_step(ring)), "has a ring on noise"),
@@ -63,7 +66,7 @@ fn check(results: &Path) -> usize {
     let rows = rows.as_array().unwrap();
     let sections: Vec<&str> = page.split("<section id").skip(1).collect();
     assert_eq!(sections.len(), rows.len());
-    let drawn: Vec<_> = rows.iter().zip(sections).filter(|(row, _)| row["kind"] != "spike").collect();
+    let drawn: Vec<_> = rows.iter().zip(sections).collect();
     let describe = |(row, section): &(&Value, &str)| {
         let fault = fault(row, section.split("</figure>").next().unwrap())?;
         Some(format!(
@@ -109,6 +112,10 @@ fn a_tones_waterfall_follows_its_track() {
     folder.write("x.cs8", bytes);
     folder.run("tones x.cs8 --rate 8k --center 1420M -o sky.db --false-alarms 1e-4").exits(0);
 
+    let kept = profile_top(&folder);
+    // Without the one that it keeps, it is drawn from the recording, along whatever track it has.
+    folder.query("sky.db", "DELETE FROM waterfalls");
+
     let top_along = |times_s: &[f64]| {
         let knots_hz = json!(Vec::from_iter(times_s.iter().map(|&time_s| 1420e6 + hz_at(time_s))));
         let track = format!("track_from_s = 0, track_to_s = 60, knots_hz = '{knots_hz}'");
@@ -118,6 +125,7 @@ fn a_tones_waterfall_follows_its_track() {
     let is_on_track = |top: &[f64]| !top.is_empty() && top.iter().all(|pixels| pixels.abs() < 10.0);
     let straight = top_along(&[0.0, 60.0]);
     let bent = top_along(&[0.0, 30.0, 60.0]);
+    assert!(is_on_track(&kept), "{kept:?}");
     assert!(is_on_track(&bent) && !is_on_track(&straight), "{bent:?} and {straight:?}");
     assert!(folder.read("report.html").contains("Its track, and dashed its best straight line."));
 }

@@ -34,7 +34,7 @@ fn each_kind_gets_its_pictures_and_the_page_needs_nothing_else() {
     std::fs::rename(folder.path("demo.wu"), folder.path("renamed.wu")).unwrap();
     assert_eq!(shown("--workunits ."), [1, 1, 1, 1, 4, 2]);
     let page = folder.read("report.html");
-    let markup = regex_lite::Regex::new("base64,[^\"]*|isNaN").unwrap().replace_all(&page, "");
+    let markup = regex_lite::Regex::new("base64,[^\"]*|isNaN|Number.NaN").unwrap().replace_all(&page, "");
     assert!(["http:", "https:", "NaN"].iter().all(|text| !markup.contains(text)));
     assert_eq!(page.matches("<script").count(), 2);
 }

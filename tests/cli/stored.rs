@@ -225,6 +225,17 @@ fn assert_holds_the_stored_searches(catalogue: &Path, is_tone_search_skipped: bo
 }
 
 #[test]
+fn a_stored_file_of_marks_finds_its_hit_in_a_catalogue_of_either_version() {
+    let marks = in_repository("tests/stored/5/marks.json");
+    for release in ["tests/stored/3", "tests/stored/5"] {
+        let folder = copy_of(&in_repository(release));
+        Ran::of(folder.command("collect -o sky.db").arg(&marks)).exits(0);
+        let rows = folder.run("report sky.db --mark kept --kind tone --json").exits(0).json();
+        assert_eq!(rows[0]["note"], "Observe it again.", "{release}");
+    }
+}
+
+#[test]
 fn a_stored_checkpoint_of_a_tone_search_gives_its_hit() {
     let folder = copy_of(&in_repository("tests/stored/5"));
     let recording = Recording::open(in_repository("tests/stored/3/scan.wav"), &Hints::default()).unwrap();

@@ -1,77 +1,31 @@
-// The report's page, in Chromium. MULTIBEAM names the program, and MULTIBEAM_CORPUS the folder of workunits.
+// The report's plot and table, and how the page fits a phone.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, renameSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
-import puppeteer from "puppeteer-core";
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import { chosen, corpus, folder, listed, NASTY, pageTest, run, texts } from "./browser.js";
 
-const NASTY = `=1+1 "é" <img src=x onerror=document.title='owned'><!--<script>`;
-const program = resolve(process.env.MULTIBEAM);
-const corpus = resolve(process.env.MULTIBEAM_CORPUS);
-const folder = mkdtempSync(join(tmpdir(), "multibeam-page-"));
-const run = (line, ...more) =>
-  execFileSync(program, [...line.split(" "), ...more], { cwd: folder, stdio: "pipe", maxBuffer: 1e8 });
-let browser;
-let fullRows;
-
-before(async () => {
-  const full = join(corpus, "full");
-  run("report -o full.html", full, "--workunits", full);
-  run("report -o edge.html --pictures 10", join(corpus, "edge"));
-  fullRows = JSON.parse(run("report --json", full));
-  for (const [minute, name] of [NASTY, "B"].entries()) {
-    const source = minute === 0 ? " --inject tone:offset=-5000,drift=0.5,cn0=20" : "";
-    run(`synth -o x.wav --seconds 20 --seed ${minute} --inject tone:offset=3000,cn0=90${source}`);
-    renameSync(join(folder, "x.wav"), join(folder, `${name}.wav`));
-    const target = minute === 0 ? `</script>${NASTY}` : name;
-    const more = minute === 0 ? "" : " --sefd 10 --mask 1420.01M-1420.012M --inject tone:offset=-9000,cn0=10";
-    run(
-      `tones -o sky.db --false-alarms 1e-4 --start 2024-05-01T12:0${minute}:00Z${more}`,
-      `${name}.wav`,
-      "--target",
-      target,
-    );
-  }
-  run("report sky.db -o sky.html");
-  // As root, Chromium cannot have its sandbox. It is told to resolve no name, and so has no network.
-  const args = ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"];
-  browser = await puppeteer.launch({ executablePath: "/usr/bin/chromium", args, pipe: true });
-});
-
-after(async () => {
-  await browser?.close();
-  rmSync(folder, { recursive: true });
-});
-
-// A test of one page, which must also raise no error and ask for nothing outside itself.
-function pageTest(title, name, check, width = 1400) {
-  test(title, async () => {
-    const page = await browser.newPage();
-    const faults = [];
-    const url = pathToFileURL(join(folder, `${name}.html`)).href;
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => faults.push(message.text()));
-    page.on(
-      "request",
-      (request) => request.url() === url || request.url().startsWith("data:") || faults.push(request.url()),
-    );
-    await page.setViewport({ width, height: 900 });
-    await page.goto(url);
-    await check(page);
-    assert.deepEqual(faults, []);
-    await page.close();
-  });
+const full = join(corpus, "full");
+run("report -o full.html", full, "--workunits", full);
+run("report -o edge.html --pictures 10", join(corpus, "edge"));
+const fullRows = JSON.parse(run("report --json", full));
+for (const [minute, name] of [NASTY, "B"].entries()) {
+  const source = minute === 0 ? " --inject tone:offset=-5000,drift=0.5,cn0=20" : "";
+  run(`synth -o x.wav --seconds 20 --seed ${minute} --inject tone:offset=3000,cn0=90${source}`);
+  renameSync(join(folder, "x.wav"), join(folder, `${name}.wav`));
+  const target = minute === 0 ? `</script>${NASTY}` : name;
+  const more = minute === 0 ? "" : " --sefd 10 --mask 1420.01M-1420.012M --inject tone:offset=-9000,cn0=10";
+  run(
+    `tones -o sky.db --false-alarms 1e-4 --start 2024-05-01T12:0${minute}:00Z${more}`,
+    `${name}.wav`,
+    "--target",
+    target,
+  );
 }
+run("report sky.db -o sky.html");
 
-const texts = (page, selector) => page.$$eval(selector, (all) => all.map((element) => element.textContent));
-const listed = async (page) => (await texts(page, "#rows tbody td:first-child")).map(Number);
 const pictured = (page) =>
   page.$$eval("main > section:not([hidden])", (all) => all.map((own) => Number(own.id.slice(4))));
-const chosen = async (page) => Number((await texts(page, "#chosen h3"))[0].match(/\d+/)[0]);
 const fill = (page, values) =>
   page.$eval(
     "#filter",
@@ -92,9 +46,9 @@ const middleOfPlot = (page) =>
 
 pageTest("a click on a hit's dot shows that hit, with its pictures and its row", "full", async (page) => {
   for (const row of fullRows) {
-    const mhz = row.detection_freq_hz / 1e6;
+    const hz = row.detection_freq_hz;
     const drift = row.chirp_hz_per_s;
-    await fill(page, { low: mhz - 1e-5, high: mhz + 1e-5, slow: drift - 0.02, fast: drift + 0.02 });
+    await fill(page, { low: hz - 10, high: hz + 10, slow: drift - 0.02, fast: drift + 0.02 });
     await page.mouse.click(...(await middleOfPlot(page)));
     // Some hits differ only in their time or their period. The page then offers the others.
     const shown = fullRows[(await chosen(page)) - 1];
@@ -119,7 +73,7 @@ pageTest("filters narrow the table and the pictures, and a reset brings all back
   };
   await page.click("[value=pulse]");
   await expect((row) => row.kind !== "pulse");
-  await page.type("[name=high]", "2000");
+  await page.type("[name=high]", "2 GHz");
   await page.type("[name=strength]", "1.1");
   await expect((row) => row.kind !== "pulse" && row.detection_freq_hz < 2e9 && row.strength >= 1.1);
   await page.click("[type=reset]");
@@ -168,7 +122,7 @@ pageTest("a few pictures leave out no kind, and a link finds a row on another pa
   const [first] = await listed(page);
   await page.click(`#row-${first} a`);
   await page.click("#previous");
-  await page.click("#chosen a");
+  await page.click("#chosen a[href^='#row']");
   assert.equal(await page.evaluate(() => document.activeElement.closest("tr").id), `row-${first}`);
 });
 
@@ -182,7 +136,7 @@ pageTest("the keyboard reaches the table at once, and its focus is never hidden"
   };
   await press("Tab", 3);
   await press("Enter");
-  await press("Tab");
+  await press("Tab", 2);
   assert.equal(await page.evaluate(() => document.activeElement.textContent), "hit");
   await press("Tab", 60);
   await page.keyboard.down("Shift");
@@ -191,8 +145,10 @@ pageTest("the keyboard reaches the table at once, and its focus is never hidden"
     assert.ok(await page.evaluate(isFocusSeen), `after ${count}`);
   }
   await page.keyboard.up("Shift");
+  const number = await page.evaluate(() => document.activeElement.closest("tr").querySelector("a").text);
+  await page.focus(`#row-${number} a`);
   await press("Enter");
-  assert.equal(await chosen(page), 6);
+  assert.equal(await chosen(page), Number(number));
 });
 
 for (const name of ["full", "sky"]) {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
@@ -20,12 +19,16 @@ impl Recording {
     pub(crate) fn checksum(&self) -> Result<String, Error> {
         let mut hash = Sha256::new();
         match &self.in_memory {
-            Some(InMemory::Samples(samples)) => hash.update(bytemuck::cast_slice::<_, u8>(samples)),
+            Some(InMemory::Samples(samples)) => {
+                add_pieces(io::Cursor::new(bytemuck::cast_slice::<_, u8>(samples)), PIECES, &mut hash)
+                    .expect("it is in memory");
+            }
             Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
             None => {
                 let pieces = PIECES.div_ceil(self.files.len() as u64);
                 for path in &self.files {
-                    add_file(path, pieces, &mut hash)
+                    File::open(path)
+                        .and_then(|file| add_pieces(file, pieces, &mut hash))
                         .map_err(|source| Error::Read { path: path.clone(), source })?;
                 }
             }
@@ -42,9 +45,8 @@ impl Recording {
     }
 }
 
-fn add_file(path: &Path, pieces: u64, hash: &mut Sha256) -> io::Result<()> {
-    let mut file = File::open(path)?;
-    let bytes = file.metadata()?.len();
+fn add_pieces(mut file: impl Read + Seek, pieces: u64, hash: &mut Sha256) -> io::Result<()> {
+    let bytes = file.seek(SeekFrom::End(0))?;
     hash.update(bytes.to_le_bytes());
     for start in (0..bytes).step_by(bytes.div_ceil(pieces).max(PIECE_BYTES) as usize) {
         file.seek(SeekFrom::Start(start))?;

@@ -6,7 +6,7 @@ use super::cards::heading;
 use super::{megahertz, signed, tone_facts};
 use crate::candidates::CandidateRow;
 use crate::formats::time;
-use crate::report::{Advice, Report};
+use crate::report::Report;
 use crate::sky::astrometry::Velocities;
 
 /// Beyond those that are drawn, this many candidates of each group are listed with their reasons. The script adds the others.
@@ -19,12 +19,7 @@ impl Report {
     }
 
     /// `figures` are those of the first few candidates.
-    pub(super) fn candidate_sections(
-        &self,
-        figures: &[Markup],
-        advice: &Advice,
-        velocities: &mut Velocities,
-    ) -> Markup {
+    pub(super) fn candidate_sections(&self, figures: &[Markup], velocities: &mut Velocities) -> Markup {
         let (likely, noise) = self.candidates.split_at(self.likely_count());
         let (of_likely, of_noise) = figures.split_at(figures.len().min(likely.len()));
         html! {
@@ -35,7 +30,7 @@ impl Report {
                 p.tools #marks {
                     output #candidate-count {}
                     button #save-marks type="button" { "Save the marks" }
-                    span.caption #marks-hint { "This browser keeps them. " code { (advice.collect_marks) } " takes them into the catalogue." }
+                    span.caption #marks-hint { "This browser keeps them. " code { "collect" } " takes the saved file into a catalogue." }
                 }
                 @if likely.is_empty() { p { "Noise alone could have given each of them." } }
             }

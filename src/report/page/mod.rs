@@ -57,7 +57,7 @@ impl Report {
                 body {
                     (self.header(advice))
                     main {
-                        (self.candidate_sections(&pictures.of_candidates, advice, velocities))
+                        (self.candidate_sections(&pictures.of_candidates, velocities))
                         (self.explorer(&pictures.of_hits, velocities))
                         (self.searched(advice))
                         h2 #pictures { "Pictures" }

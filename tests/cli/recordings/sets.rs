@@ -97,15 +97,17 @@ fn a_folder_is_searched_as_one_recording_whose_pictures_survive_a_move() {
     assert_eq!([&found["recording"], &found["files"]], [&json!(names[0]), &json!(4)]);
 
     fs::rename(folder.path("night"), folder.path("moved")).unwrap();
-    let report =
-        |options: &str| folder.run(&format!("report moved/sky.db -o page.html {options}")).exits(0).stderr;
-    assert!(report("").contains("not drawn"));
-    assert!(!report("--recordings moved").contains("not drawn"));
+    let report = |options: &str| {
+        folder.query("moved/sky.db", "DELETE FROM waterfalls");
+        folder.run(&format!("report moved/sky.db -o page.html {options}")).exits(0).stderr
+    };
+    assert!(report("").contains("are gone"));
+    assert!(!report("--recordings moved").contains("are gone"));
     let again = folder.run(&format!("tones moved -o moved/sky.db {STRICT}")).exits(0).json();
     assert_eq!(again["skipped"], true);
-    assert!(!report("").contains("not drawn"));
+    assert!(!report("").contains("are gone"));
     fs::remove_file(folder.path(&names[3].replace("night", "moved"))).unwrap();
-    assert!(report("").contains("not drawn"));
+    assert!(report("").contains("are gone"));
 }
 
 #[test]

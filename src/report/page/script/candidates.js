@@ -128,8 +128,7 @@ export class Candidates {
       maxLength: this.#data.longestNote,
       value: mark?.note ?? "",
     });
-    const controls = make("div", { className: "marking" });
-    controls.append(decision, note);
+    const controls = make("div", { className: "marking" }, decision, note);
     controls.addEventListener("input", () => {
       card.dataset.mark = decision.value;
       this.#marks.set(hit, decision.value || null, note.value);
