@@ -6,12 +6,15 @@ use super::crowding::{Crowding, MOST_CHANCE};
 use super::matching::Match;
 use super::observations::HitInContext;
 use super::ranking::Ranking;
+use crate::catalogue::Hit;
 
 /// A *sighting* is a hit that repeats no other. Each has at most one link to an earlier one, and one to a later one.
 pub(super) struct Chains<'a> {
     pub ranking: &'a Ranking,
     /// The index of each sighting's hit. Those with no time come first.
     pub hits: Vec<u32>,
+    /// Each sighting's hit, with the index of its search.
+    seen: Vec<(&'a Hit, u32)>,
     /// The scan of each sighting.
     pub scans: Vec<u32>,
     pub crowding: Crowding,
@@ -45,8 +48,14 @@ impl<'a> Chains<'a> {
         let scans = Vec::from_iter(ordered.into_iter().map(|(_, scan, ..)| scan));
         let crowding =
             Crowding::new(&ranking.observations, hits.iter().map(|&hit| ranking.strongest(hit as usize)));
+        let seen = hits
+            .iter()
+            .map(|&hit| ranking.strongest(hit as usize))
+            .map(|own| (own.hit, own.context.index))
+            .collect();
         Self {
             ranking,
+            seen,
             crowding,
             earlier: vec![None; hits.len()],
             later: vec![None; hits.len()],
@@ -61,7 +70,8 @@ impl<'a> Chains<'a> {
     }
 
     pub fn get(&self, sighting: u32) -> HitInContext<'a> {
-        self.ranking.strongest(self.hits[sighting as usize] as usize)
+        let (hit, search) = self.seen[sighting as usize];
+        HitInContext { hit, context: self.ranking.observations.context(search) }
     }
 
     pub fn link_before(&self, sighting: u32) -> Option<Link> {

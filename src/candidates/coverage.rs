@@ -117,7 +117,15 @@ impl Coverage {
         }
         let times_s = own.clock_s().zip(other.clock_s()).map_or(ANY, |(a, b)| hull([a; 2], [b; 2]));
         let is_between = |scan: u32| first < scan && scan < last && passes(scan);
-        self.by_time.some(&[[other.hit.middle_hz(); 2], times_s, ANY], MAX_SCANS, None, is_between).len()
+        match self
+            .by_time
+            .some(&[[other.hit.middle_hz(); 2], times_s, ANY], MAX_SCANS, None, is_between)
+            .len()
+        {
+            // Counting more would be slow, so all that lie between are taken to count.
+            MAX_SCANS => (last - first - 1) as usize,
+            count => count,
+        }
     }
 
     /// Some scans of other places than this one's, within this time of a chain's sightings.

@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use super::chains::Chains;
 use super::course::Course;
 use super::coverage::Visit;
-use super::crowding::SURE_CHANCE;
+use super::crowding::{MOST_CHANCE, SURE_CHANCE};
 use super::likeness::likeness;
 use super::observations::HitInContext;
 use super::places::Relation;
 use super::track_end::MAX_CARRY_S;
 use super::transit::{BEAM_EDGE, SIDELOBES, Transit};
 use super::verdict::Verdict;
-use crate::catalogue::box_tree::{BoxTree, Entry, hull, overlap, widened};
+use crate::catalogue::box_tree::{ANY, BoxTree, Entry, around, hull, overlap, widened};
 use crate::catalogue::watch::Watch;
 use crate::error::Error;
 use crate::sky::astrometry::Velocities;
@@ -193,11 +193,14 @@ impl<'a> Judge<'a> {
             range_hz = widened(hull(range_hz, [own.hit.middle_hz(); 2]), wander_hz);
         }
         let range_hz = own.hit.filled_hz().map_or(range_hz, |filled_hz| hull(range_hz, filled_hz));
+        let has_any_drift = wander_hz > 0.0 || !own.hit.has_resolved_drift();
+        let drifts = if has_any_drift { ANY } else { around(expected.line.drift, expected.drift_room) };
+        let is_then = |other: u32| overlap(self.chains.get(other).hit.found_s(), *times_s);
         let mut others = self.tree_of(context.scan).some(
-            &[range_hz, *times_s, own.hit.class()],
+            &[range_hz, drifts, own.hit.class()],
             MAX_NEIGHBOURS,
             None,
-            |_| true,
+            is_then,
         );
         others.sort_unstable_by_key(|&other| self.chains.hits[other as usize]);
 
@@ -223,7 +226,10 @@ impl<'a> Judge<'a> {
             return None;
         }
         let part = ranking.hits[self.chains.hits[other_sighting as usize] as usize].part;
-        let is_explained = self.scans_of_chains.binary_search(&[other_chain, own.context.scan]).is_ok();
+        let is_free = |rival: u32| {
+            self.scans_of_chains.binary_search(&[self.firsts[rival as usize], own.context.scan]).is_err()
+        };
+        let is_explained = !is_free(other_sighting);
         let is_like =
             other.hit.power_over(own.hit) >= SAME_POWER.recip() && likeness(own.hit, other.hit).is_some();
         let doubt = (is_like && !is_explained).then_some(Verdict::Doubtful(part));
@@ -239,12 +245,15 @@ impl<'a> Judge<'a> {
         if !has_many_hits && (is_explained || !is_on_course(other, visit)) {
             return None;
         }
-        let chance = self.chains.chance(sighting, other_sighting, &found, |_| true);
-        let is_sure = chance <= SURE_CHANCE && !self.chains.were_cut_apart(sighting, other_sighting);
+        // The same links would have been kept in a chain.
+        let is_lone = self.chains.is_first(sighting) && self.chains.is_last(sighting);
+        let most_chance = if is_lone && own.hit.may_stay() { MOST_CHANCE } else { SURE_CHANCE };
+        let chance = self.chains.chance(sighting, other_sighting, &found, is_free);
+        let is_sure = chance <= most_chance && !self.chains.were_cut_apart(sighting, other_sighting);
         if is_sure { Some(Verdict::Matched(part)) } else { doubt }
     }
 
-    /// A scan's sightings by frequency, time and class.
+    /// A scan's sightings by frequency, drift and class.
     fn tree_of(&self, scan: u32) -> &BoxTree {
         let (sightings, tree) = &self.by_scan[scan as usize];
         let entry = |&sighting: &u32| {
@@ -252,7 +261,10 @@ impl<'a> Judge<'a> {
             let hz = hit
                 .filled_hz()
                 .unwrap_or_else(|| self.chains.ranking.tolerances.swept_hz(hit, hit.track_s()));
-            Entry { bounds: [hz, hit.found_s(), hit.class()], rank: 0, label: 0, item: sighting }
+            let has_any_drift = hit.curve().is_some() || hit.filled_hz().is_some();
+            let drifts =
+                if has_any_drift { ANY } else { around(hit.track.drift, hit.drift_slack_hz_per_s()) };
+            Entry { bounds: [hz, drifts, hit.class()], rank: 0, label: 0, item: sighting }
         };
         tree.get_or_init(|| BoxTree::new(sightings.iter().map(entry).collect()))
     }

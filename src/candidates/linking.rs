@@ -1,6 +1,6 @@
 //! Links sightings into chains, in rounds. Each round takes its best links first, and gives a sighting to one chain only.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -17,15 +17,8 @@ use crate::error::Error;
 use crate::sky::Track;
 use crate::sky::astrometry::Velocities;
 
-/// The longest gap and the most chance in each round that carries tracks. The sure links go first, and thin the crowd.
-const CARRYING_ROUNDS: [[f64; 2]; 5] = [
-    [225.0, SURE_CHANCE],
-    [900.0, SURE_CHANCE],
-    [225.0, MOST_CHANCE],
-    [900.0, MOST_CHANCE],
-    [MAX_CARRY_S, MOST_CHANCE],
-];
-const RECURRING_ROUNDS: usize = 2;
+/// The longest gaps in the first rounds. Their sure links are all taken before any other.
+const SHORT_GAPS_S: [f64; 2] = [225.0, 900.0];
 /// A sighting's search for a later one ends in the scan that has a sure link. Otherwise it ends this many scans after the first
 /// that has any match.
 const FURTHER_SCANS: usize = 4;
@@ -58,16 +51,24 @@ struct Stretch {
 impl Chains<'_> {
     /// Makes all the links that need no barycentre.
     pub fn link_all(&mut self, watch: Watch) -> Result<(), Error> {
-        let rounds = CARRYING_ROUNDS.len() + RECURRING_ROUNDS;
-        for round in 0..rounds {
-            let watch = &|_| watch(round as f64 / rounds as f64);
-            match CARRYING_ROUNDS.get(round) {
-                Some(&[gap_s, most_chance]) => {
-                    self.take_best(self.carried_offers(gap_s, watch)?, most_chance)
-                }
-                None => self.take_best(self.recurring_offers(watch)?, MOST_CHANCE),
-            }
+        let mut unsure = Vec::new();
+        for (gap_s, done) in SHORT_GAPS_S.into_iter().zip([0.0, 0.25]) {
+            let offers = self.carried_offers(gap_s, &|_| watch(done))?;
+            let (sure, others) =
+                offers.into_iter().partition(|offer| f64::from(offer.link.chance) <= SURE_CHANCE);
+            self.take_best(sure);
+            unsure.push(others);
         }
+        for offers in unsure {
+            self.take_best(offers);
+        }
+        self.take_best(self.carried_offers(MAX_CARRY_S, &|_| watch(0.5))?);
+
+        // Those whose offers went to a better link try once more.
+        let offers = self.recurring_offers(|_| true, &|_| watch(0.75))?;
+        let bidders: HashSet<u32> = offers.iter().map(|offer| offer.link.earlier).collect();
+        self.take_best(offers);
+        self.take_best(self.recurring_offers(|last| bidders.contains(&last), &|_| watch(1.0))?);
         self.trim();
         Ok(())
     }
@@ -112,7 +113,7 @@ impl Chains<'_> {
             |sighting: u32, _| ranking.tolerances.barycentric_box(self.get(sighting).hit, line(sighting));
         let way = Way { lasts: &lasts, firsts: &firsts, box_of: &box_of, test: &test };
         let offers = self.offers(&way, &self.ends_of_scans(), watch)?;
-        self.take_best(offers, MOST_CHANCE);
+        self.take_best(offers);
         Ok(())
     }
 
@@ -171,9 +172,10 @@ impl Chains<'_> {
         Ok(offers.into_iter().flatten().collect())
     }
 
-    fn recurring_offers(&self, watch: Watch) -> Result<Vec<Offer>, Error> {
+    fn recurring_offers(&self, may_ask: impl Fn(u32) -> bool, watch: Watch) -> Result<Vec<Offer>, Error> {
         let tolerances = &self.ranking.tolerances;
-        let Stretch { lasts, firsts } = self.open_ends(|_| true);
+        let Stretch { mut lasts, firsts } = self.open_ends(|_| true);
+        lasts.retain(|&last| may_ask(last));
         let box_of = |sighting: u32, _| tolerances.recurring_box(self.get(sighting));
         let test = |earlier: u32, later: u32| {
             self.weighed(earlier, later, tolerances.recurring(self.get(earlier), self.get(later))?)
@@ -213,45 +215,43 @@ impl Chains<'_> {
             item: first,
         };
         let tree = BoxTree::new(way.firsts.par_iter().with_min_len(BATCH).map(entry).collect());
-        let offers_of = |&earlier: &u32| {
+        // Searches at neighbouring frequencies share their memory.
+        let with_box = |&last: &u32| (last, (way.box_of)(last, Side::End));
+        let mut lasts: Vec<(u32, Bounds)> = way.lasts.par_iter().with_min_len(BATCH).map(with_box).collect();
+        lasts.sort_unstable_by(|a, b| a.1[0][0].total_cmp(&b.1[0][0]));
+        let offers_of = |&(earlier, bounds): &(u32, Bounds)| {
             let mut offers = Vec::new();
             let own = self.get(earlier);
-            tree.visit(
-                &(way.box_of)(earlier, Side::End),
-                earlier + 1..u32::MAX,
-                None,
-                |&Entry { item: later, .. }| {
-                    let other = self.get(later);
-                    let Some((found, chance)) =
-                        may_follow(own, other).then(|| (way.test)(earlier, later)).flatten()
-                    else {
-                        return u32::MAX;
+            tree.visit(&bounds, earlier + 1..u32::MAX, None, |&Entry { item: later, .. }| {
+                let other = self.get(later);
+                let Some((found, chance)) =
+                    may_follow(own, other).then(|| (way.test)(earlier, later)).flatten()
+                else {
+                    return u32::MAX;
+                };
+                if chance <= MOST_CHANCE {
+                    let link = Link {
+                        earlier,
+                        chance: chance as f32,
+                        noise_share: noise_share(&found, other) as f32,
                     };
-                    if chance <= MOST_CHANCE {
-                        let link = Link {
-                            earlier,
-                            chance: chance as f32,
-                            noise_share: noise_share(&found, other) as f32,
-                        };
-                        offers.push(Offer { link, later });
-                    }
-                    let last_scan =
-                        other.context.scan as usize + if chance <= SURE_CHANCE { 0 } else { FURTHER_SCANS };
-                    ends_of_scans[last_scan.min(ends_of_scans.len() - 1)]
-                },
-            );
+                    offers.push(Offer { link, later });
+                }
+                let last_scan =
+                    other.context.scan as usize + if chance <= SURE_CHANCE { 0 } else { FURTHER_SCANS };
+                ends_of_scans[last_scan.min(ends_of_scans.len() - 1)]
+            });
             offers
         };
         let mut offers = Vec::new();
-        for lasts in way.lasts.chunks(BATCH) {
+        for lasts in lasts.chunks(BATCH) {
             watch(0.0)?;
             offers.par_extend(lasts.par_iter().with_min_len(64).flat_map_iter(offers_of));
         }
         Ok(offers)
     }
 
-    fn take_best(&mut self, mut offers: Vec<Offer>, most_chance: f64) {
-        offers.retain(|offer| f64::from(offer.link.chance) <= most_chance);
+    fn take_best(&mut self, mut offers: Vec<Offer>) {
         let pair = |offer: &Offer| [offer.link.earlier, offer.later];
         offers
             .par_sort_unstable_by(|a, b| a.link.chance.total_cmp(&b.link.chance).then(pair(a).cmp(&pair(b))));

@@ -39,7 +39,7 @@ struct Gap {
 impl Gap {
     /// The range of values that are as close. No gap counts as less than its error allows.
     fn range(&self) -> Option<f64> {
-        (self.size.abs() <= self.room).then(|| 2.0 * self.size.hypot(2.0 * self.error))
+        (self.size.abs() <= self.room).then(|| 2.0 * combined(self.size, 2.0 * self.error))
     }
 }
 
@@ -110,18 +110,18 @@ impl Tolerances {
         let end_line = line_of(&end, earlier.hit, own_middle_s);
         let start_line = line_of(&start, later.hit, own_middle_s - later_start_s);
 
-        let error_hz = end.error_hz.hypot(start.error_hz);
-        let drift_error = end.drift_error.hypot(start.drift_error);
+        let error_hz = combined(end.error_hz, start.error_hz);
+        let drift_error = combined(end.drift_error, start.drift_error);
         let mut gap_hz = Gap {
             size: start_line.at(middle_s) - end_line.at(middle_s),
-            error: error_hz.hypot(drift_error * gap_s / 2.0),
+            error: combined(error_hz, drift_error * gap_s / 2.0),
             room: end.meeting_room_hz(gap_s) + start.meeting_room_hz(gap_s),
         };
         // Two steady lines agree far better than the errors of their drifts would let them.
         let steady_gap_hz = start_line.frequency - end_line.frequency;
         if earlier.hit.may_stay()
             && later.hit.may_stay()
-            && steady_gap_hz.hypot(error_hz) < gap_hz.size.hypot(gap_hz.error)
+            && combined(steady_gap_hz, error_hz) < combined(gap_hz.size, gap_hz.error)
         {
             gap_hz = Gap { size: steady_gap_hz, error: error_hz, ..gap_hz };
         }
@@ -177,7 +177,7 @@ impl Tolerances {
         }
         let gap_hz = Gap {
             size: b.track.at(later.restart_s()) - a.track.at(earlier.restart_s()),
-            error: restart_error_hz(earlier).hypot(restart_error_hz(later)),
+            error: combined(restart_error_hz(earlier), restart_error_hz(later)),
             room: self.restart_room_hz(earlier) + self.restart_room_hz(later),
         };
         Match::of(hits, gap_hz, drift_gap(hits, b.track.drift - a.track.drift))
@@ -223,6 +223,11 @@ fn restart_error_hz(own: HitInContext) -> f64 {
 }
 
 fn drift_gap([a, b]: [&Hit; 2], size: f64) -> Gap {
-    let error = a.drift_error_hz_per_s().hypot(b.drift_error_hz_per_s()) / DEVIATIONS;
+    let error = combined(a.drift_error_hz_per_s(), b.drift_error_hz_per_s()) / DEVIATIONS;
     Gap { size, error, room: a.drift_slack_hz_per_s() + b.drift_slack_hz_per_s() }
+}
+
+/// The root of the sum of two squares. `hypot` would take a twelfth of the time of a large ranking.
+fn combined(a: f64, b: f64) -> f64 {
+    (a * a + b * b).sqrt()
 }

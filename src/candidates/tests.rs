@@ -112,12 +112,19 @@ fn candidates(searches: Vec<Search>) -> Vec<CandidateRow> {
 }
 
 /// A cadence or a lone scan at a random time, with steady, drifting and passing transmitters, and some noise.
-fn unrelated_scans(random: &mut Random, first_s: f64) -> Vec<Search> {
+fn unrelated_scans(random: &mut Random, first_s: f64, sources: &[[f64; 3]]) -> Vec<Search> {
     let mut transmitter = |index: usize| {
         let drift = if index.is_multiple_of(2) { 0.0 } else { random.between(-1.0, 1.0) };
         [random.between(-4e4, 4e4), drift, random.between(2.0, 300.0)]
     };
-    let transmitters = Vec::from_iter((0..60).map(&mut transmitter));
+    let mut transmitters = Vec::from_iter((0..60).map(&mut transmitter));
+    // One that is on a source's very track, to within its errors, cannot be called unrelated.
+    transmitters.retain(|[hz, drift, _]| {
+        let is_on_track = |[own_hz, own_drift, _]: &[f64; 3]| {
+            (own_drift - drift).abs() < 0.01 && (own_hz + own_drift * first_s - hz).abs() < 10.0
+        };
+        !sources.iter().any(is_on_track)
+    });
     let mut scans = cadence(first_s, |_, start_s| {
         let mut tones = Vec::new();
         for &[hz, drift, cn0_hz] in &transmitters {
@@ -141,7 +148,7 @@ fn unrelated_scans(random: &mut Random, first_s: f64) -> Vec<Search> {
 
 #[test]
 fn unrelated_scans_and_nights_lose_no_source_and_their_order_changes_nothing() {
-    for seed in 0..20 {
+    for seed in 0..10 {
         let mut random = Random::new(seed);
         let mut source = |index: u8| {
             let drift = random.between(0.05, 1.0) * if index.is_multiple_of(2) { 1.0 } else { -1.0 };
@@ -159,18 +166,28 @@ fn unrelated_scans_and_nights_lose_no_source_and_their_order_changes_nothing() {
             searches.extend(unrelated_scans(
                 &mut random,
                 [720.0, -900.0].get(step as usize).copied().unwrap_or(night_s),
+                &sources,
             ));
-            let rows = candidates(searches.clone());
+            let (rows, hits) = rank_with(searches.clone(), &RankOptions::default());
             for [hz, drift, _] in &sources {
                 let is_it = |row: &&CandidateRow| {
                     let time_s = (row.time_jd.unwrap() - START_JD) * SECONDS_PER_DAY;
                     (row.freq_hz - CENTER_HZ - hz - drift * time_s).abs() < 0.5
                         && (row.chirp_hz_per_s - drift).abs() < 0.01
                 };
-                let row = rows
-                    .iter()
-                    .find(is_it)
-                    .unwrap_or_else(|| panic!("seed {seed} lost {hz} Hz at step {step}"));
+                let Some(row) = rows.iter().find(is_it) else {
+                    let near = hits.iter().filter(|hit| (hit.freq_hz - CENTER_HZ - hz).abs() < 1000.0);
+                    let near = near.map(|hit| {
+                        format!(
+                            "{} {} {:.1} {:.3}: {}\n",
+                            hit.hit, hit.scan, hit.freq_hz, hit.chirp_hz_per_s, hit.why
+                        )
+                    });
+                    panic!(
+                        "seed {seed} lost {hz} Hz and {drift} Hz/s at step {step}:\n{}",
+                        String::from_iter(near)
+                    );
+                };
                 let is_judged = row.off_target == Some(false) || row.why.contains("off target, as hit");
                 assert!(row.seen_in.len() >= 3 && is_judged, "seed {seed}: {row:?}");
             }

@@ -15,10 +15,11 @@ const BENDS: f64 = 2.5;
 const INSIDE_S: f64 = 200.0;
 /// A straight fit hides a bend of up to about this many times its drift's error, over its duration.
 const HIDDEN_BEND: f64 = 15.0;
-/// But few bend by more than this at 1.4 GHz, or by their own drift in this time.
+/// But few bend by more than this at 1.4 GHz, or by their own drift in this time. A fast one that does is seen to.
 const USUAL_BEND_HZ_PER_S2: f64 = 2e-4;
 const USUAL_AT_HZ: f64 = 1.4e9;
 const USUAL_TURN_S: f64 = 3000.0;
+const FAST_HZ_PER_S: f64 = 3.0;
 /// The bend of a line or a parabola lasts for about this long.
 const LASTING_S: f64 = 1000.0;
 /// A bend is allowed for over this long, or over this many times the track's duration. Any more room would hold too many
@@ -79,7 +80,7 @@ impl TrackEnd {
         let slack_hz = tolerances.beside_hz(hit) + CLOCK_ERROR_S * hit.track.drift.abs();
         let horizon_s = HORIZON_S.max(HORIZON_DURATIONS * duration_s);
         let usual_bend = USUAL_BEND_HZ_PER_S2 * (hit.middle_hz() / USUAL_AT_HZ).max(1.0)
-            + hit.track.drift.abs() / USUAL_TURN_S;
+            + hit.track.drift.abs().min(FAST_HZ_PER_S) / USUAL_TURN_S;
         let hidden_bend = usual_bend.min(HIDDEN_BEND * drift_error / duration_s);
 
         let Some(curve) = hit.curve() else {

@@ -11,7 +11,8 @@ use super::fit;
 use super::observations::HitInContext;
 use super::places::Relation;
 
-/// A lone sighting is cut off the end of a chain if its link is this many times as chancy as the next one.
+/// A lone sighting that drifts is cut off the end of a chain if its link is this many times as chancy as the next one. One that is
+/// steady, and was seen once, is no great loss.
 const CHANCIER: f64 = 30.0;
 /// A link is held to the track of up to this many sightings beside it.
 const FITTED: usize = 3;
@@ -42,8 +43,9 @@ impl Chains<'_> {
             let is_refuted = self.refutes(&before, chain[index]) || self.refutes(&after, chain[index - 1]);
             let reaches_an_end = before.len() == index || after.len() == chain.len() - index;
             let next = if index == 1 { chance(2) } else { chance(index - 1) };
-            let is_unsupported =
-                before.len().max(after.len()) > 1 || next.is_none_or(|next| own > CHANCIER * next);
+            let is_odd_one =
+                next.is_none_or(|next| own > CHANCIER * next) && !self.get(chain[index]).hit.may_stay();
+            let is_unsupported = before.len().max(after.len()) > 1 || is_odd_one;
             is_refuted || (is_weak && crosses(index) && reaches_an_end && is_unsupported)
         };
         (1..chain.len()).filter(is_doubtful).map(|index| chain[index]).collect()

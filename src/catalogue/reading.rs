@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::columns::Columns;
+use super::hit::Hit;
 use super::search::{Band, Failure, Limits, Method, Scan, Search};
 use super::sql::{self, Json};
 use super::waterfalls;
@@ -53,6 +54,12 @@ pub(super) fn find(connection: &Connection, key: &str, extent: Extent) -> rusqli
     id.map(|id| without_hits(connection, id, extent)).transpose()
 }
 
+/// The hits of the search with this key, with their waterfalls.
+pub(super) fn hits_of(connection: &Connection, key: &str) -> rusqlite::Result<Vec<Hit>> {
+    let id = connection.query_row("SELECT id FROM searches WHERE key = ?", [key], |row| row.get(0))?;
+    Ok(with_hits(connection, id, Extent::Whole)?.search.hits)
+}
+
 /// The search of these samples that was added last, without its hits.
 pub(super) fn latest_of(connection: &Connection, samples: &str) -> rusqlite::Result<Option<Search>> {
     const QUERY: &str =
@@ -70,6 +77,7 @@ pub(super) fn with_hits(connection: &Connection, id: i64, extent: Extent) -> rus
         links.push(Link { id: row.get(count)?, part_of: row.get(count + 1)? });
         Ok(Columns::read(row)?.into_hit())
     })?;
+    hits.shrink_to_fit();
     if extent == Extent::Whole {
         for (hit, link) in hits.iter_mut().zip(&links) {
             waterfalls::attach(connection, link.id, hit)?;

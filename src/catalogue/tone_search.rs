@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::database::Catalogue;
+use super::reading;
 use super::search::{Ending, Search};
 use crate::compute::threads::lock;
 use crate::error::Error;
@@ -90,14 +91,20 @@ impl<'a> CatalogueJournal<'a> {
         let mut catalogue = lock(&self.catalogue);
         catalogue.begin(self.check_cancel)?;
         let mut search = self.planned.with_tones(found);
-        let hits = std::mem::take(&mut search.hits);
+        let mut hits = std::mem::take(&mut search.hits);
         // A whole search stays as it is, unless this run states other facts about it, such as a pointing.
         let tells_nothing_new = self.begun.is_some() && self.earlier.as_ref() == Some(&search);
         if self.was_complete() && (!found.is_complete || tells_nothing_new) {
             catalogue.forget_failure(&search)?;
         } else {
+            // The table of waterfalls alone keeps those of a search that has ended.
+            let tally =
+                tally.map(|tally| if found.is_complete { tally.without_waterfalls() } else { tally.clone() });
             let progress = tally
-                .map(|tally| serde_json::to_string(tally).expect("a tally's maps have numbers for keys"));
+                .map(|tally| serde_json::to_string(&tally).expect("a tally's maps have numbers for keys"));
+            if self.was_complete() && self.begun.is_some() {
+                hits = catalogue.change(|connection, _| reading::hits_of(connection, &search.key))?;
+            }
             catalogue.replace(&Search { hits, progress, ..search })?;
         }
         if found.is_complete { catalogue.link_parts(|| Ok(())) } else { catalogue.commit() }

@@ -79,21 +79,19 @@ impl DopplerShift {
 }
 
 impl Velocities {
-    /// The shift of a frequency and of its drift, for the same arguments as [`Self::doppler_factor`].
-    pub fn shift(&mut self, site: Site, time_jd: f64, direction: [f64; 2]) -> Option<DopplerShift> {
-        let mut factor_at =
-            |minutes: f64| self.doppler_factor(site, time_jd + minutes / MINUTES_PER_DAY, direction);
-        Some(DopplerShift { factor: factor_at(0.0)?, change: (factor_at(0.5)? - factor_at(-0.5)?) / 60.0 })
-    }
-
     /// What a frequency that is seen from this site and direction is multiplied by. The direction is in J2000
     /// coordinates: right ascension in hours, and declination in degrees.
-    pub fn doppler_factor(
+    pub fn doppler_factor(&mut self, site: Site, time_jd: f64, direction: [f64; 2]) -> Option<f64> {
+        Some(self.shift(site, time_jd, direction)?.factor)
+    }
+
+    /// That factor, and how it changes.
+    pub fn shift(
         &mut self,
         site: Site,
         time_jd: f64,
         [ra_hours, decl_degrees]: [f64; 2],
-    ) -> Option<f64> {
+    ) -> Option<DopplerShift> {
         if !KNOWN_JD.contains(&time_jd) {
             return None;
         }
@@ -103,7 +101,9 @@ impl Velocities {
         let (sin_ra, cos_ra) = libm::sincos((15.0 * ra_hours).to_radians());
         let (sin_decl, cos_decl) = libm::sincos(decl_degrees.to_radians());
         let towards = |[x, y, z]: [f64; 3]| (x * cos_ra + y * sin_ra) * cos_decl + z * sin_decl;
-        Some((1.0 + towards(before) + (towards(after) - towards(before)) * minutes.fract()).recip())
+        let per_minute = towards(after) - towards(before);
+        let factor = (1.0 + towards(before) + per_minute * minutes.fract()).recip();
+        Some(DopplerShift { factor, change: -factor * factor * per_minute / 60.0 })
     }
 
     /// The velocity over that of light.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Neighbouring frequencies and spectra are averaged until there are no more than these.
 pub(super) const COLUMNS: usize = 65;
-pub(super) const MOST_ROWS: usize = 32;
+pub(super) const MOST_ROWS: usize = 20;
 /// A power is kept in one byte, which has this value for the noise, and rises by this much when the power doubles.
 const NOISE_LEVEL: f32 = 48.0;
 const LEVELS_PER_OCTAVE: f32 = 8.0;
@@ -19,7 +19,7 @@ pub(crate) struct Strip {
     pub times_s: Range<f64>,
 }
 
-/// A [`Strip`] of up to 2,080 bytes.
+/// A [`Strip`] of up to 1,300 bytes, so that three fit into a page of a catalogue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Waterfall {
     pub times_s: Range<f64>,

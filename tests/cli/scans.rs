@@ -156,7 +156,7 @@ fn a_pipes_hits_and_those_of_a_recording_that_is_gone_have_pictures() {
     folder.run("collect sky.db -o copy.db").exits(0);
     assert_eq!(folder.run("report copy.db").exits(0).stderr, "");
     assert_eq!(folder.read("report.html").matches("The mean of that waterfall").count(), 4);
-    let largest = folder.query("copy.db", "SELECT count(*), max(length(levels)) <= 2080 FROM waterfalls");
+    let largest = folder.query("copy.db", "SELECT count(*), max(length(levels)) <= 1300 FROM waterfalls");
     assert_eq!(largest, json!([[2, 1]]));
 }
 

@@ -64,7 +64,7 @@ impl View {
             HitKind::Spike => MAX_ROWS as f64 / 2.0 * hit.duration_s,
             _ => f64::INFINITY,
         };
-        let pooling = match (hit.kind(), hit.period_s()) {
+        let pooling = match (hit.kind(), hit.fundamental_period_s()) {
             (HitKind::Pulse, Some(period_s)) => Pooling::Fold(period_s),
             (HitKind::Triplet, _) => Pooling::Highest,
             _ => Pooling::Mean,

@@ -61,6 +61,15 @@ impl Tally {
         })
     }
 
+    /// A copy that takes a third of the room.
+    pub(crate) fn without_waterfalls(&self) -> Self {
+        let mut copy = self.clone();
+        for sighting in copy.integrations.values_mut().flat_map(|tally| &mut tally.sightings) {
+            sighting.tone.waterfall = None;
+        }
+        copy
+    }
+
     fn integration_of(&mut self, plan: &Plan, group: &Group) -> &mut IntegrationTally {
         self.integrations.entry(group.integration).or_insert_with(|| IntegrationTally {
             planned: plan.integrations[group.integration],

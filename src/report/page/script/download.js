@@ -44,6 +44,7 @@ export async function pictureOf(element) {
   context.translate(PICTURE_MARGIN - box.left, PICTURE_MARGIN - box.top);
 
   drawWords(element, context);
+  for (const bar of element.querySelectorAll(".scale")) drawColourBar(bar, context);
   // All places are taken before the first wait, during which the page may scroll.
   const figures = Array.from(element.querySelectorAll("figure > svg"), (svg) => ({
     place: svg.getBoundingClientRect(),
@@ -87,4 +88,15 @@ function drawWords(element, context) {
       if (place && place.left < edge) context.fillText(word[0], place.left, place.bottom, edge - place.left);
     }
   }
+}
+
+/** @type {(bar: Element, context: CanvasRenderingContext2D) => void} */
+function drawColourBar(bar, context) {
+  const { left, top, right, width, height } = bar.getBoundingClientRect();
+  const colours = getComputedStyle(bar).backgroundImage.match(/rgb\(.*?\)/g) ?? [];
+  const gradient = context.createLinearGradient(left, 0, right, 0);
+  for (const [index, colour] of colours.entries())
+    gradient.addColorStop(index / (colours.length - 1), colour);
+  context.fillStyle = gradient;
+  context.fillRect(left, top, width, height);
 }
