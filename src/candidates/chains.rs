@@ -106,9 +106,9 @@ impl<'a> Chains<'a> {
         self.cuts.contains(&[a.min(b), a.max(b)])
     }
 
-    /// The first sighting of each chain.
+    /// The first sighting of each chain, by scan and frequency. Work on neighbours in that order shares its memory.
     pub fn firsts(&self) -> Vec<u32> {
-        (0..self.count()).filter(|&sighting| self.is_first(sighting)).collect()
+        self.crowding.sightings().filter(|&sighting| self.is_first(sighting)).collect()
     }
 
     /// A sighting, and those that follow it in its chain.

@@ -135,18 +135,19 @@ impl Coverage {
         self.by_time.some(&[hz, times_s, ANY], MAX_SCANS, Some(place), |_| true)
     }
 
-    /// Some scans around a chain's time and some of its place at any time, of those that pass a test.
+    /// Up to `most` scans around a chain's time and as many of its place at any time, of those that pass a test.
     pub(super) fn scans_around(
         &self,
         course: &Course,
+        most: usize,
         places: &Places,
         passes: impl Fn(u32) -> bool,
     ) -> Vec<u32> {
         let mut scans = Vec::new();
-        for gap_s in [1.0, 0.25, 0.05].map(|share| share * MAX_CARRY_S) {
+        for gap_s in [1.0, 0.25, 0.1].map(|share| share * MAX_CARRY_S) {
             let times_s = course.clocks_s().map_or(ANY, |clocks_s| widened(clocks_s, gap_s));
-            scans = self.by_time.some(&[course.reach_hz(gap_s), times_s, ANY], MAX_SCANS, None, &passes);
-            if scans.len() < MAX_SCANS {
+            scans = self.by_time.some(&[course.reach_hz(gap_s), times_s, ANY], most, None, &passes);
+            if scans.len() < most {
                 break;
             }
         }
@@ -160,7 +161,7 @@ impl Coverage {
                 && passes(scan)
                 && places.relation(own, self.observations.first_of(scan)) == Relation::On
         };
-        let of_its_place = self.by_declination.some(&near, MAX_SCANS, None, is_wanted);
+        let of_its_place = self.by_declination.some(&near, most, None, is_wanted);
         scans.extend(of_its_place);
         scans
     }

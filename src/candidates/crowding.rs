@@ -59,6 +59,11 @@ impl Crowding {
         Self { by_scan, places, bands_hz }
     }
 
+    /// All of them, by scan and frequency.
+    pub fn sightings(&self) -> impl Iterator<Item = u32> {
+        self.by_scan.iter().flatten().map(|neighbour| neighbour.sighting)
+    }
+
     /// How many strangers in the scan of this sighting would be expected to match as well as it does. Only those count for
     /// which `is_free` holds, as the others are explained already.
     pub fn chance(

@@ -16,6 +16,9 @@ use crate::sky::astrometry::Velocities;
 /// A frequency is crowded if there are at least this many other chains near it, and this many times the average.
 const CROWD: usize = 8;
 const CROWD_FACTOR: f64 = 5.0;
+/// A candidate is looked for in this many scans of its hour, and as many of its place. Those that may be noise can be very many.
+const MOST_VISITS: usize = 32;
+const MOST_VISITS_OF_NOISE: usize = 8;
 
 /// The frequency at which each chain starts.
 struct Crowds {
@@ -100,7 +103,8 @@ impl Ranking {
         let mut own_scans = Vec::from_iter(course.sightings.iter().map(|own| own.context.scan));
         own_scans.sort_unstable();
         let lacks_it = |scan: u32| own_scans.binary_search(&scan).is_err();
-        let mut scans = self.coverage.scans_around(&course, &self.places, lacks_it);
+        let most = if candidate.may_be_noise() { MOST_VISITS_OF_NOISE } else { MOST_VISITS };
+        let mut scans = self.coverage.scans_around(&course, most, &self.places, lacks_it);
         if let Verdict::Absent(search) = candidate.verdict {
             scans.extend(Some(self.observations.context(search).scan).filter(|&scan| lacks_it(scan)));
         }

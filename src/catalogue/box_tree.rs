@@ -75,6 +75,11 @@ impl BoxTree {
         Self { entries, nodes }
     }
 
+    /// Neighbours in this order are near each other, so searches around them share their memory.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     /// The best entry that overlaps `bounds`, ranks before `rank`, lacks the `unwanted` label and passes the test. Of
     /// equal ranks, it is any.
     pub fn best(

@@ -100,6 +100,28 @@ fn group_in_one_scan(searches: &[Search], parts: &[HitPart]) -> Groups {
     groups
 }
 
+/// The ranks of the parts that pass a test with a stronger part of another search, once they are moved up by one of their
+/// shifts. Few do, and in the tree's own order they are found far more quickly.
+fn with_partners<'a, Shifts: IntoIterator<Item = f64>>(
+    searches: &'a [Search],
+    parts: &[HitPart],
+    tree: &BoxTree,
+    shifts_hz: impl Fn(Seen<'a>) -> Shifts + Sync,
+    passes: impl Fn(Seen<'a>, Seen<'a>, f64) -> bool + Sync,
+) -> Vec<usize> {
+    let has_partner = |entry: &&Entry| {
+        let own = parts[entry.item as usize].seen(searches);
+        shifts_hz(own).into_iter().any(|shift_hz| {
+            let is_partner = |other: &Entry| passes(own, parts[other.item as usize].seen(searches), shift_hz);
+            tree.best(&own.shifted_extent(shift_hz), entry.rank, Some(entry.label), is_partner).is_some()
+        })
+    };
+    let entries = tree.entries().par_iter().with_min_len(1024);
+    let mut ranks: Vec<usize> = entries.filter(has_partner).map(|entry| entry.item as usize).collect();
+    ranks.sort_unstable();
+    ranks
+}
+
 impl Groups {
     fn of_one_each(parts: usize) -> Self {
         Self { strongest: Vec::from_iter(0..parts), next: vec![None; parts] }
@@ -116,9 +138,10 @@ impl Groups {
         searches: &'a [Search],
         parts: &[HitPart],
         tree: &BoxTree,
-        passes: impl Fn(Seen<'a>, Seen<'a>) -> bool,
+        passes: impl Fn(Seen<'a>, Seen<'a>) -> bool + Sync,
     ) {
-        for (rank, &part) in parts.iter().enumerate() {
+        for rank in with_partners(searches, parts, tree, |_| [0.0], |own, other, _| passes(own, other)) {
+            let part = parts[rank];
             let bounds = part.seen(searches).extent();
             // A weak part may be all that joins two stronger ones, before it and after it.
             loop {
@@ -143,11 +166,11 @@ impl Groups {
     /// Joins each part to a stronger one of which it is an alias. A tone that drifts over a channel's edge leaves both a
     /// true hit and an alias in one search, so such a group may have several parts from that.
     fn join_aliases(&mut self, searches: &[Search], parts: &[HitPart], tree: &BoxTree) {
-        for (rank, part) in parts.iter().enumerate() {
+        for rank in with_partners(searches, parts, tree, Seen::alias_shifts_hz, Seen::is_alias_of) {
+            let part = parts[rank];
             let weak = part.seen(searches);
             for shift_hz in weak.alias_shifts_hz() {
-                let mut bounds = weak.extent();
-                bounds[0] = bounds[0].map(|hz| hz + shift_hz);
+                let bounds = weak.shifted_extent(shift_hz);
                 let is_its_source = |entry: &Entry| {
                     let other = entry.item as usize;
                     self.strongest[other] != self.strongest[rank]

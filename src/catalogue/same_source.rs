@@ -35,6 +35,12 @@ impl Seen<'_> {
         [frequencies_hz, times_s, [class(hit); 2]]
     }
 
+    /// The same, this much higher.
+    pub fn shifted_extent(self, shift_hz: f64) -> Bounds {
+        let [frequencies_hz, times_s, class] = self.extent();
+        [frequencies_hz.map(|hz| hz + shift_hz), times_s, class]
+    }
+
     /// Where the weaker parts of its source can lie.
     pub fn reach(self) -> Bounds {
         let Self { hit, search } = self;
