@@ -242,11 +242,11 @@ impl<'a> Judge<'a> {
         };
         // A transmitter with several lines, or one that fills the band, may well give two hits in one scan.
         let has_many_hits = found.is_by_other_line || found.range_hz.is_none();
-        if !has_many_hits && (is_explained || !is_on_course(other, visit)) {
+        let is_lone = self.chains.is_first(sighting) && self.chains.is_last(sighting);
+        if !has_many_hits && (is_explained || !(is_lone || is_on_course(other, visit))) {
             return None;
         }
         // The same links would have been kept in a chain.
-        let is_lone = self.chains.is_first(sighting) && self.chains.is_last(sighting);
         let most_chance = if is_lone && own.hit.may_stay() { MOST_CHANCE } else { SURE_CHANCE };
         let chance = self.chains.chance(sighting, other_sighting, &found, is_free);
         let is_sure = chance <= most_chance && !self.chains.were_cut_apart(sighting, other_sighting);
@@ -271,14 +271,13 @@ impl<'a> Judge<'a> {
 }
 
 /// Whether a hit agrees with the whole chain, which says more than its nearest sighting does.
-fn is_on_course(HitInContext { hit, .. }: HitInContext, Visit { expected, .. }: &Visit) -> bool {
+fn is_on_course(other: HitInContext, Visit { expected, .. }: &Visit) -> bool {
+    let hit = other.hit;
     let miss_hz = (hit.middle_hz() - expected.line.at(hit.middle_s())).abs();
     let turn = (hit.track.drift - expected.line.drift).abs();
-    let own = expected.nearest.hit;
-    !own.has_resolved_drift()
-        || hit.curve().is_some()
-        || (miss_hz <= expected.room_hz + 2.0 * hit.width_hz()
-            && turn <= expected.drift_room + hit.drift_slack_hz_per_s())
+    let is_there = miss_hz <= expected.room_hz + 2.0 * hit.width_hz() + wander_hz(other);
+    let is_parallel = turn <= expected.drift_room + hit.drift_slack_hz_per_s() + wander_hz(other) / hit.duration_s;
+    !expected.nearest.hit.has_resolved_drift() || (is_there && is_parallel)
 }
 
 /// How far a track was seen to leave its own straight line.
