@@ -276,7 +276,8 @@ fn is_on_course(other: HitInContext, Visit { expected, .. }: &Visit) -> bool {
     let miss_hz = (hit.middle_hz() - expected.line.at(hit.middle_s())).abs();
     let turn = (hit.track.drift - expected.line.drift).abs();
     let is_there = miss_hz <= expected.room_hz + 2.0 * hit.width_hz() + wander_hz(other);
-    let is_parallel = turn <= expected.drift_room + hit.drift_slack_hz_per_s() + wander_hz(other) / hit.duration_s;
+    let is_parallel =
+        turn <= expected.drift_room + hit.drift_slack_hz_per_s() + wander_hz(other) / hit.duration_s;
     !expected.nearest.hit.has_resolved_drift() || (is_there && is_parallel)
 }
 

@@ -90,7 +90,13 @@ impl Shape {
         // Bursts tie neighbouring bins together, and so make them scatter more than steady noise does.
         let deviation = (SMOOTH_DEVIATION / (self.terms as f32).sqrt()).max(scatter(&heights));
         let least = (HUMP_DEVIATIONS * deviation).max(LEAST_HUMP);
-        only_runs_that_reach(&heights, least).iter().map(|height| sign * height).collect()
+        // A broad hump is plain even where it is low, as what the flattening of bursts leaves of one is.
+        let is_hump = |run: &[f32]| {
+            let mean = run.iter().sum::<f32>() / run.len() as f32;
+            let medians = run.len() as f32 / (2 * MEDIAN_CELLS + 1) as f32;
+            reaches(run, least) || (mean > LEAST_HUMP && mean * medians.sqrt() > least)
+        };
+        only_runs(&heights, least, is_hump).iter().map(|height| sign * height).collect()
     }
 
     /// For each run of bins, by how much it must be turned down.
@@ -103,7 +109,7 @@ impl Shape {
             residuals.chunks(FOREST_BINS).map(|run| scatter(run) / of_noise - 1.0).collect();
         let least = FOREST_SCATTER * (FOREST_BINS as f32 / residuals.len() as f32).max(1.0).sqrt();
         let burial = |extra: &f32| (((1.0 + extra).powi(2) - 1.0).sqrt() / BURIED_SCATTER).max(1.0);
-        only_runs_that_reach(&extra, least).iter().map(burial).collect()
+        only_runs(&extra, least, |run| reaches(run, least)).iter().map(burial).collect()
     }
 }
 
@@ -112,12 +118,16 @@ fn scatter(values: &[f32]) -> f32 {
     1.483 * median(&mut Vec::from_iter(values.iter().map(|value| value.abs())))
 }
 
-/// Keeps each run of values over a third of `least` in which one reaches it, and makes all others 0.
-fn only_runs_that_reach(values: &[f32], least: f32) -> Vec<f32> {
+fn reaches(run: &[f32], least: f32) -> bool {
+    run.iter().any(|&value| value > least)
+}
+
+/// Keeps each run of values over a third of `least` that passes a test, and makes all others 0.
+fn only_runs(values: &[f32], least: f32, passes: impl Fn(&[f32]) -> bool) -> Vec<f32> {
     let mut kept = Vec::with_capacity(values.len());
     for run in values.chunk_by(|a, b| (*a > least / 3.0) == (*b > least / 3.0)) {
-        let reaches = run.iter().any(|&value| value > least);
-        kept.extend(run.iter().map(|&value| if reaches { value } else { 0.0 }));
+        let is_kept = run[0] > least / 3.0 && passes(run);
+        kept.extend(run.iter().map(|&value| if is_kept { value } else { 0.0 }));
     }
     kept
 }
