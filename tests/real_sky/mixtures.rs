@@ -29,6 +29,11 @@ fn the_same_holds_in_many_more_skies() {
     assert_skies_are_right(3..std::env::var("MULTIBEAM_SKIES").map_or(24, |count| count.parse().unwrap()));
 }
 
+#[test]
+fn a_hump_under_bursts_leaves_no_hit_on_its_slopes() {
+    assert_skies_are_right(52..53);
+}
+
 fn assert_skies_are_right(seeds: Range<u64>) {
     let failures: Vec<String> =
         seeds.filter_map(|seed| faults_of(seed).map(|faults| format!("sky {seed}: {faults}"))).collect();

@@ -17,6 +17,8 @@ const SMOOTH_DEVIATION: f32 = 0.34;
 /// A hump rises by this many standard deviations, and by at least this share. It ends at a third of that.
 const HUMP_DEVIATIONS: f32 = 5.5;
 const LEAST_HUMP: f32 = 0.08;
+/// It is turned down by this many standard deviations more.
+const MARGIN_DEVIATIONS: f32 = 1.5;
 /// A forest is measured in runs of this many bins. Its bins scatter this many times more than noise makes them, as a
 /// share of that, and it ends at a third of that.
 const FOREST_BINS: usize = 1024;
@@ -45,13 +47,21 @@ pub(in crate::tones) struct Reshaping {
 impl Shape {
     /// `None` if there is no hump.
     pub fn without_humps(&self) -> Option<Reshaping> {
-        self.reshaping(&self.features(1.0), &[1.0])
+        self.reshaping(&self.features(&self.cell_logs, 1.0), &[1.0])
     }
 
     /// `None` if the noise is white. It must be steady, and without strong lines.
-    pub fn whitening(&self) -> Option<Reshaping> {
-        let [humps, dips] = [1.0, -1.0].map(|sign| self.features(sign));
-        let logs: Vec<f32> = humps.iter().zip(dips).map(|(hump, dip)| hump + dip).collect();
+    ///
+    /// `earlier` is what was done to humps that bursts then hid in part. What is left of such a hump has narrow shoulders,
+    /// which a median would miss. So the whole hump is measured again.
+    pub fn whitening(&self, earlier: Option<&Reshaping>) -> Option<Reshaping> {
+        let done_at = |cell: usize| {
+            earlier.map_or(0.0, |own| libm::logf(own.divisors[cell * CELL_BINS + CELL_BINS / 2]))
+        };
+        let done: Vec<f32> = (0..self.cell_logs.len()).map(done_at).collect();
+        let whole: Vec<f32> = self.cell_logs.iter().zip(&done).map(|(left, done)| left + done).collect();
+        let [humps, dips] = [1.0, -1.0].map(|sign| self.features(&whole, sign));
+        let logs: Vec<f32> = (0..done.len()).map(|cell| humps[cell] + dips[cell] - done[cell]).collect();
         self.reshaping(&logs, &self.forests())
     }
 
@@ -74,19 +84,9 @@ impl Shape {
         Some(reshaping)
     }
 
-    fn smooth_logs(&self) -> Vec<f32> {
-        let cells = &self.cell_logs;
-        let smooth_at = |cell: usize| {
-            let mut near: [f32; 2 * MEDIAN_CELLS + 1] =
-                std::array::from_fn(|at| cells[(cell + cells.len() + at - MEDIAN_CELLS) % cells.len()]);
-            median(&mut near)
-        };
-        (0..cells.len()).map(smooth_at).collect()
-    }
-
     /// For each cell, the logarithm of the hump that it is in, or 0. With a `sign` of −1, the same for dips.
-    fn features(&self, sign: f32) -> Vec<f32> {
-        let heights: Vec<f32> = self.smooth_logs().iter().map(|log| sign * log).collect();
+    fn features(&self, cell_logs: &[f32], sign: f32) -> Vec<f32> {
+        let heights: Vec<f32> = smoothed(cell_logs).iter().map(|log| sign * log).collect();
         // Bursts tie neighbouring bins together, and so make them scatter more than steady noise does.
         let deviation = (SMOOTH_DEVIATION / (self.terms as f32).sqrt()).max(scatter(&heights));
         let least = (HUMP_DEVIATIONS * deviation).max(LEAST_HUMP);
@@ -96,12 +96,15 @@ impl Shape {
             let medians = run.len() as f32 / (2 * MEDIAN_CELLS + 1) as f32;
             reaches(run, least) || (mean > LEAST_HUMP && mean * medians.sqrt() > least)
         };
-        only_runs(&heights, least, is_hump).iter().map(|height| sign * height).collect()
+        // If a hump were taken for lower than it is, what was left of it would look like a wide line.
+        let margin = if sign > 0.0 { MARGIN_DEVIATIONS * deviation } else { 0.0 };
+        let with_margin = |&height: &f32| if height > 0.0 { sign * height + margin } else { 0.0 };
+        only_runs(&heights, least, is_hump).iter().map(with_margin).collect()
     }
 
     /// For each run of bins, by how much it must be turned down.
     fn forests(&self) -> Vec<f32> {
-        let smooth = self.smooth_logs();
+        let smooth = smoothed(&self.cell_logs);
         let residuals: Vec<f32> =
             self.mean_logs.iter().enumerate().map(|(bin, log)| log - smooth[bin / CELL_BINS]).collect();
         let of_noise = LOG_DEVIATION / (self.terms as f32).sqrt();
@@ -111,6 +114,15 @@ impl Shape {
         let burial = |extra: &f32| (((1.0 + extra).powi(2) - 1.0).sqrt() / BURIED_SCATTER).max(1.0);
         only_runs(&extra, least, |run| reaches(run, least)).iter().map(burial).collect()
     }
+}
+
+fn smoothed(cells: &[f32]) -> Vec<f32> {
+    let smooth_at = |cell: usize| {
+        let mut near: [f32; 2 * MEDIAN_CELLS + 1] =
+            std::array::from_fn(|at| cells[(cell + cells.len() + at - MEDIAN_CELLS) % cells.len()]);
+        median(&mut near)
+    };
+    (0..cells.len()).map(smooth_at).collect()
 }
 
 /// The standard deviation about 0, from the median size, which a few outliers do not move.

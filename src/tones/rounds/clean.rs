@@ -60,7 +60,7 @@ impl<S: Subband> Rounds<'_, S> {
             Left::Everything(view) if !was_unsteady => view,
             _ => self.view()?,
         };
-        let whitening = view.overview.shape.whitening();
+        let whitening = view.overview.shape.whitening(humps.as_ref().filter(|_| was_unsteady));
         if was_unsteady {
             let view = match &whitening {
                 Some(whitening) => self.reshape(view, whitening)?,
