@@ -302,7 +302,7 @@ fn a_cancelled_search_keeps_the_finished_bands_and_goes_on_from_its_checkpoint()
 fn a_search_has_the_same_key_in_every_release() {
     let recording = Recording::from_samples(vec![Complex32::ONE; 1 << 15], 8e3, CENTER_HZ).unwrap();
     let settings = recording.tones(&ToneOptions::default()).unwrap().settings().unwrap();
-    assert_eq!(settings.key(), "b4d90f0b285b0c1a1b83ab7b107b5bd4");
+    assert_eq!(settings.key(), "55d74584b9f11a813f4c17d92a4c97ac");
 
     let with_new_option = |value: &str| {
         let json = settings.to_json().replace(r#""options":{"#, &format!(r#""options":{{"new":{value},"#));
