@@ -12,7 +12,7 @@ use super::{Status, advice, result_display, values};
 use crate::error::Setting;
 use crate::formats::file;
 use crate::formats::recording::{Recording, Summary};
-use crate::formats::result;
+use crate::formats::{result, spectra};
 use crate::v8::plan::{LengthSummary, PlanSummary};
 use crate::{SearchResult, Workunit};
 
@@ -36,7 +36,14 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let hints = arguments.recording.hints();
     if let Some(recording) = Recording::open_if_known(path, &hints).map_err(advice::error_with_flag)? {
         let summary = recording.summary();
-        output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?;
+        match recording.filterbank() {
+            Some(filterbank) => {
+                let spectra = filterbank.summary()?;
+                let value = || typed("spectra", spectra_json(&summary, &spectra));
+                output::report(json, value, || spectra_text(&summary, &spectra))?;
+            }
+            None => output::report(json, || typed("recording", json!(summary)), || recording_text(&summary))?,
+        }
         return Ok(Status::Success);
     }
     let Some(bytes) = file::read_workunit_or_result(path)? else {
@@ -61,27 +68,72 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     Ok(Status::Success)
 }
 
+fn or_flag(known: Option<String>, setting: Setting) -> String {
+    known.unwrap_or_else(|| advice::text_with_flag("not stated", setting))
+}
+
 fn recording_text(summary: &Summary) -> String {
-    let or_flag = |known: Option<String>, setting| {
-        known.unwrap_or_else(|| advice::text_with_flag("not stated", setting))
-    };
     let files = output::counted(summary.files, "file");
     let duration = summary.seconds.map_or(String::new(), |seconds| format!(", {seconds:.6} s"));
     let polarisations = output::counted(summary.polarisations, "polarisation");
     let order = if summary.inverted { ", inverted" } else { "" };
-    let pointing =
-        summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°"));
-    let beam = summary.beam_width_degrees.map(|degrees| format!("{degrees}°"));
-    let mut facts = vec![
+    let facts = vec![
         ("recording", format!("{}, in {files}", summary.format)),
         ("samples", format!("{} in each channel, {}{duration}", summary.samples, summary.sample_type)),
         ("channels", format!("{}, with {polarisations}{order}", summary.channels)),
         ("rate", or_flag(summary.sample_rate_hz.map(|hz| format!("{hz} Hz")), Setting::SampleRate)),
         ("centre", or_flag(summary.center_hz.map(|hz| format!("{hz} Hz")), Setting::CenterFrequency)),
+    ];
+    with_observation(facts, summary)
+}
+
+fn spectra_text(summary: &Summary, spectra: &spectra::Summary) -> String {
+    let spectra::Summary { spectra: rows, spectrum_s, bins, bin_hz, value_type, .. } = spectra;
+    let [lowest_hz, highest_hz] = spectra.frequencies_hz;
+    let order = if spectra.falling { "highest" } else { "lowest" };
+    let coarse = spectra.coarse_bins.map_or(String::new(), |bins| format!(", {bins} in a coarse channel"));
+    let facts = vec![
+        ("recording", summary.format.to_owned()),
+        ("spectra", format!("{rows} of {spectrum_s:.6} s, {:.6} s in all", *rows as f64 * spectrum_s)),
+        ("values", format!("{value_type}, in {}", output::counted(spectra.products, "product"))),
+        ("bins", format!("{bins} of {bin_hz:.6} Hz, the {order} first{coarse}")),
+        ("band", format!("{lowest_hz:.3} to {highest_hz:.3} Hz")),
+    ];
+    with_observation(facts, summary)
+}
+
+/// The keys of the spectra, with those of a recording that do not describe samples.
+fn spectra_json(summary: &Summary, spectra: &spectra::Summary) -> Value {
+    const OF_SAMPLES: [&str; 8] = [
+        "sample_type",
+        "samples",
+        "channels",
+        "antennas",
+        "polarisations",
+        "inverted",
+        "sample_rate_hz",
+        "breaks",
+    ];
+    let mut value = json!(spectra);
+    for (key, fact) in json!(summary).as_object().into_iter().flatten() {
+        if !OF_SAMPLES.contains(&key.as_str()) {
+            value[key] = fact.clone();
+        }
+    }
+    value["seconds"] = json!(spectra.spectra as f64 * spectra.spectrum_s);
+    value
+}
+
+/// These facts, and then when and what was observed.
+fn with_observation(mut facts: Vec<(&str, String)>, summary: &Summary) -> String {
+    let pointing =
+        summary.ra_hours.zip(summary.decl_degrees).map(|(ra, decl)| format!("{ra:.5} h, {decl:.4}°"));
+    let beam = summary.beam_width_degrees.map(|degrees| format!("{degrees}°"));
+    facts.extend([
         ("start", or_flag(summary.start_utc.clone(), Setting::StartTime)),
         ("pointing", or_flag(pointing, Setting::Pointing)),
         ("beam", or_flag(beam, Setting::BeamWidth)),
-    ];
+    ]);
     if summary.fixed_antenna {
         facts.push(("antenna", "it stood still".to_owned()));
     }

@@ -7,6 +7,7 @@ pub(crate) mod origin;
 pub(crate) mod recording;
 pub(crate) mod result;
 pub(crate) mod signal;
+pub(crate) mod spectra;
 pub(crate) mod survey;
 pub(crate) mod time;
 pub(crate) mod workunit;

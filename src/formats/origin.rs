@@ -6,7 +6,7 @@ use super::xml::Element;
 
 /// Telescopes by the names that recorders give them, with their sites. The first two are as SETI@home's workunits
 /// state them.
-const TELESCOPES: [(&[&str], Site); 8] = [
+const TELESCOPES: [(&[&str], Site); 9] = [
     (
         &["GBT", "GB", "Green Bank"],
         Site { latitude_degrees: 38.433129, longitude_degrees: -79.83984, height_m: Some(824.363) },
@@ -20,6 +20,10 @@ const TELESCOPES: [(&[&str], Site); 8] = [
         Site { latitude_degrees: -32.9984, longitude_degrees: 148.2635, height_m: Some(415.0) },
     ),
     (&["Effelsberg"], Site { latitude_degrees: 50.5247, longitude_degrees: 6.8828, height_m: Some(417.0) }),
+    (
+        &["Sardinia", "SRT"],
+        Site { latitude_degrees: 39.4931, longitude_degrees: 9.2452, height_m: Some(672.0) },
+    ),
     (&["FAST"], Site { latitude_degrees: 25.6529, longitude_degrees: 106.8567, height_m: Some(1110.0) }),
     (
         &["MeerKAT"],

@@ -41,6 +41,11 @@ impl Recording {
     /// invalid, or if there would be no workunits.
     pub fn split(&self, options: &SplitOptions) -> Result<Split, Error> {
         let in_recording = |error: InputError| error.in_file(&self.files[0]);
+        if self.spectra.is_some() {
+            let cause = "is a filterbank, which has powers but not the phases that a workunit needs: only the search \
+                         for tones can use it";
+            return Err(in_recording(InputError::new("file type", cause)));
+        }
         let schedule = Schedule::new(self.clone(), options.clone()).map_err(in_recording)?;
         header::check_first(&schedule).map_err(in_recording)?;
         Ok(Split { schedule })

@@ -12,6 +12,8 @@ use crate::formats::checksum::key_of;
 /// A recording is known by its files' sizes, and by this many pieces of them in all. Reading a long one whole would take
 /// as long as a GPU's search.
 const PIECES: u64 = 256;
+/// Spectra are searched far more quickly, so fewer pieces of them are read.
+const PIECES_OF_SPECTRA: u64 = 8;
 const PIECE_BYTES: u64 = 1 << 20;
 
 impl Recording {
@@ -25,7 +27,8 @@ impl Recording {
             }
             Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
             None => {
-                let pieces = PIECES.div_ceil(self.files.len() as u64);
+                let in_all = if self.spectra.is_some() { PIECES_OF_SPECTRA } else { PIECES };
+                let pieces = in_all.div_ceil(self.files.len() as u64);
                 for path in &self.files {
                     File::open(path)
                         .and_then(|file| add_pieces(file, pieces, &mut hash))

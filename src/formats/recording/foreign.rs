@@ -7,6 +7,7 @@ use std::path::Path;
 use super::guppi;
 use crate::error::InputError;
 use crate::formats::file::{self, DataKind};
+use crate::formats::spectra;
 
 /// How much of a file is looked at.
 const START_BYTES: u64 = 4096;
@@ -23,7 +24,7 @@ pub(super) struct Foreign {
 
 const UNPACK: &str = "unpack it, and name the recording that it holds";
 const CONVERT: &str = "it cannot be read, so convert it to SigMF, IQ WAV or GUPPI raw";
-const NEEDS_VOLTAGES: &str = "it cannot be read, so name the recording of voltages that it was made from";
+const NEEDS_FILTERBANK: &str = "it cannot be read, so convert its spectra to a SIGPROC filterbank";
 const NAME_A_RECORDING: &str = "name a recording in GUPPI raw, SigMF, IQ WAV or headerless IQ";
 
 const DADA: Foreign = Foreign::with_samples("a DADA recording", CONVERT);
@@ -35,7 +36,7 @@ const EMPTY: Foreign = Foreign::without_samples("an empty file", NAME_A_RECORDIN
 const TAR: Foreign = Foreign::with_samples("a tar archive", UNPACK);
 
 /// The bytes that each kind starts with.
-const SIGNATURES: [(&[u8], Foreign); 23] = [
+const SIGNATURES: [(&[u8], Foreign); 21] = [
     (b"\x1f\x8b\x08", Foreign::with_samples("compressed with gzip", UNPACK)),
     (b"\xfd7zXZ\0", Foreign::with_samples("compressed with xz", UNPACK)),
     (b"\x28\xb5\x2f\xfd", Foreign::with_samples("compressed with zstd", UNPACK)),
@@ -44,9 +45,7 @@ const SIGNATURES: [(&[u8], Foreign); 23] = [
     (b"PK\x03\x04", Foreign::with_samples("a zip archive", UNPACK)),
     (b"7z\xbc\xaf\x27\x1c", Foreign::with_samples("a 7z archive", UNPACK)),
     (b"Rar!\x1a\x07", Foreign::with_samples("a RAR archive", UNPACK)),
-    (b"\x89HDF\r\n\x1a\n", Foreign::with_samples("an HDF5 file, such as a filterbank", NEEDS_VOLTAGES)),
-    (b"\x0c\0\0\0HEADER_START", Foreign::with_samples("a SIGPROC filterbank file", NEEDS_VOLTAGES)),
-    (b"SIMPLE  =", Foreign::with_samples("a FITS file", NEEDS_VOLTAGES)),
+    (b"SIMPLE  =", Foreign::with_samples("a FITS file", NEEDS_FILTERBANK)),
     (b"\xed\xde\xad\xab", Foreign::with_samples("a Mark 5B recording", CONVERT)),
     (b"ZIQ_", Foreign::with_samples("a recording in SatDump's ZIQ format", CONVERT)),
     (b"\x93NUMPY", Foreign::with_samples("a NumPy array", CONVERT)),
@@ -82,7 +81,7 @@ impl Foreign {
             Some(known)
         } else if start.is_empty() {
             Some(EMPTY)
-        } else if guppi::has_signature(&start) {
+        } else if guppi::has_signature(&start) || spectra::has_signature(&start) {
             None
         } else if start.get(257..262) == Some(b"ustar") {
             Some(TAR)

@@ -1,4 +1,4 @@
-//! Recordings of voltages, from a telescope or a software-defined radio.
+//! Recordings from a telescope or a software-defined radio. Most are of voltages, and a [`filterbank`] is of spectra.
 //!
 //! Each format's module reads only headers, and records where in the files the samples are. [`reader`]
 //! fetches the samples. Files that follow each other are joined as a [`set`]. Where a recorder states several times,
@@ -7,6 +7,7 @@
 mod channel_cache;
 mod clock;
 mod encoding;
+mod filterbank;
 mod fingerprint;
 mod foreign;
 mod guppi;
@@ -28,6 +29,7 @@ use num_complex::Complex32;
 use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
 use crate::formats::origin::Origin;
+use crate::formats::spectra::{self, Filterbank};
 use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
 use foreign::Foreign;
@@ -99,6 +101,8 @@ pub struct Recording {
     pub(crate) files: Vec<PathBuf>,
     /// The samples, if they are in memory and not in files.
     pub(crate) in_memory: Option<InMemory>,
+    /// It is present if the recording holds spectra. It then has no samples, and one segment.
+    pub(crate) spectra: Option<Filterbank>,
     /// Its name in a catalogue, and the start of its workunits' names.
     pub(crate) stem: String,
     pub(crate) format: &'static str,
@@ -175,7 +179,7 @@ enum OpenError {
 }
 
 impl Recording {
-    /// Reads the headers of GUPPI raw, SigMF, IQ WAV or headerless IQ. If the file is part of a GUPPI scan,
+    /// Reads the headers of GUPPI raw, SigMF, IQ WAV, headerless IQ, or a filterbank in SIGPROC or HDF5. If the file is part of a GUPPI scan,
     /// the scan's later files are included. [`Self::open_each`] joins files of any format.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
@@ -288,6 +292,9 @@ impl Recording {
             _ if read.is_err() => {
                 return read.map(|_| None).map_err(|error| OpenError::Io(error).in_file(path));
             }
+            _ if hints.format.is_none() && spectra::has_signature(&start) => {
+                return Self::of_filterbank(Filterbank::open(path, &start)?, hints).map(Some);
+            }
             _ if hints.format.is_none() && Foreign::by_signature(&start).is_some() => return Ok(None),
             _ if hints.format.is_none() && wav::has_signature(&start) => {
                 wav::open(path).map_err(|error| error.in_file(path))?
@@ -309,6 +316,7 @@ impl Recording {
             hints: Hints::default(),
             files: vec![path.to_owned()],
             in_memory: None,
+            spectra: None,
             stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             format,
             layout: Layout { encoding, time_bits: encoding.bits(), channel_bits: encoding.bits() },
@@ -416,6 +424,7 @@ pub(crate) fn is_recognised(path: &Path, start: &[u8]) -> bool {
         || name::iq_format(path).is_some()
         || wav::has_signature(start)
         || guppi::has_signature(start)
+        || spectra::has_signature(start)
 }
 
 /// The doubt about a time that comes with no zone.
