@@ -34,7 +34,7 @@ For example: --inject spike --inject pulse:offset=1200,period=0.8";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The file to write: a recording if it ends in .sigmf-meta, .wav, .raw (GUPPI), .cu8, .cs8, .cs16 or .cf32; otherwise a workunit
+    /// The file to write: a recording if it ends in .sigmf-meta, .wav, .raw (GUPPI), .fil (spectra), .cu8, .cs8, .cs16 or .cf32; otherwise a workunit
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Add a signal; may be given many times
@@ -75,13 +75,13 @@ struct WorkunitArgs {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "For a recording")]
 struct RecordingArgs {
-    /// The sample rate [default: 40k]
+    /// The sample rate, or the band of a filterbank [default: 40k]
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     rate: Option<f64>,
     /// The centre frequency [default: 1420M]
     #[arg(long, value_name = "HZ", value_parser = values::hertz)]
     center: Option<f64>,
-    /// The duration [default: one full workunit, about 100]
+    /// The duration [default: one full workunit, about 100; or 292 in a filterbank]
     #[arg(long, value_name = "SECONDS", value_parser = values::non_negative)]
     seconds: Option<f64>,
 }

@@ -33,9 +33,12 @@ pub(crate) fn median<T: Sortable>(values: &mut [T]) -> T {
 /// The log of Q(a, x), the regularised upper incomplete gamma function, for `x ≥ a + 1`. Q is the chance that
 /// `a` noise powers of mean 1 add up to more than `x`. The log stays finite where Q itself underflows.
 pub(crate) fn ln_q(a: f32, x: f32) -> f32 {
+    precise_ln_q(a.into(), x.into()) as f32
+}
+
+/// The same in double precision, which a sum of millions of powers needs.
+pub(crate) fn precise_ln_q(a: f64, x: f64) -> f64 {
     const MAX_TERMS: u32 = 10_000;
-    let a = f64::from(a);
-    let x = f64::from(x);
     // Legendre's continued fraction, evaluated from the front by Lentz's method.
     let mut fraction = x + 1.0 - a;
     let mut upper = fraction;
@@ -50,7 +53,7 @@ pub(crate) fn ln_q(a: f32, x: f32) -> f32 {
             break;
         }
     }
-    (a * libm::log(x) - x - libm::lgamma(a) - libm::log(fraction)) as f32
+    a * libm::log(x) - x - libm::lgamma(a) - libm::log(fraction)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Seeded workunits and recordings of noise, with chosen signals in them.
 
+mod filterbank;
 mod header;
 mod injection;
 mod recording;

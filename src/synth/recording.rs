@@ -23,6 +23,7 @@ const MAX_WAV_SAMPLES: usize = (1 << 30) - 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RecordingFormat {
+    Filterbank,
     Guppi,
     Sigmf,
     Wav,
@@ -53,6 +54,7 @@ impl RecordingFormat {
     pub fn of(path: &Path) -> Option<Self> {
         name::iq_format(path).map(Self::Headerless).or_else(|| {
             match path.extension()?.to_str()?.to_lowercase().as_str() {
+                "fil" => Some(Self::Filterbank),
                 "raw" => Some(Self::Guppi),
                 "sigmf-meta" | "sigmf-data" => Some(Self::Sigmf),
                 "wav" => Some(Self::Wav),
@@ -74,6 +76,7 @@ impl RecordingFormat {
 
     fn sample_type(self) -> IqFormat {
         match self {
+            Self::Filterbank => IqFormat::Cf32,
             Self::Guppi => IqFormat::Cs8,
             Self::Sigmf | Self::Wav => IqFormat::Cs16,
             Self::Headerless(format) => format,
@@ -89,6 +92,9 @@ impl RecordingRecipe {
         format: RecordingFormat,
         check_cancel: impl Fn() -> Result<(), Error>,
     ) -> Result<(), Error> {
+        if format == RecordingFormat::Filterbank {
+            return self.write_filterbank(path, check_cancel);
+        }
         let backdrop = self.backdrop(format).map_err(|error| error.in_file(path))?;
         let waves = self.waveforms(&backdrop).map_err(|error| error.in_file(path))?;
         let count = backdrop.count;

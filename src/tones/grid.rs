@@ -2,6 +2,9 @@
 //!
 //! Within a subband, frequency is counted in *bins* from its base, and time in *spectra*. A padded spectrum has a
 //! *cell* at every half bin. *Width* number w adds up 2ʷ neighbouring bins, and its cells are 2ʷ times as far apart.
+//!
+//! A filterbank's spectra can be neither dechirped nor padded. They have one chirp rate, and their widths are the
+//! *rungs* of a [`Ladder`]. Rungs 0 and 1 have a cell at every bin, and the later ones at every 2ʷ⁻¹ bins.
 
 use std::ops::RangeInclusive;
 
@@ -12,6 +15,9 @@ use serde::{Deserialize, Serialize};
 pub(super) const RATE_STEP_BINS: i32 = 3;
 /// Tracks are reported on in [blocks](TrackBlock) of this many cells.
 pub(super) const BLOCK_CELLS: usize = 512;
+/// A rung's tracks move by up to this many of its widths in a spectrum. The next rung serves faster ones better.
+pub(super) const RUNG_SLOPE: f64 = 1.5;
+pub(super) const MAX_RUNGS: usize = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Grid {
@@ -23,9 +29,26 @@ pub(super) struct Grid {
     pub polarisations: usize,
     /// The chirp rates are numbered from minus this to this.
     pub fastest_rate: i32,
-    /// How many cells a track may move from the first spectrum to the last, once its chirp rate is taken out.
+    /// How many cells of width 0 a track may move from the first spectrum to the last, once its chirp rate is taken out.
     pub reach_cells: usize,
     pub widths: usize,
+    /// It is present if the spectra are a filterbank's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ladder: Option<Ladder>,
+}
+
+/// What sets a filterbank's spectra apart. A tone that drifts is *smeared* over all the bins that it crosses in one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Ladder {
+    pub bin_hz: f64,
+    /// How many of the file's rows are added to make one spectrum.
+    pub rows_in_spectrum: usize,
+    /// The widest line that is searched for, in bins. Any wider rungs are for smeared tones.
+    pub widest_line: usize,
+    /// The noise in a bin is like the mean of this many independent powers, in each polarisation.
+    pub averaged: f64,
+    /// For each rung, the variance of its sums over what that would be if neighbouring bins were independent.
+    pub spreads: [f32; MAX_RUNGS],
 }
 
 /// The tracks of one chirp rate and width that start in one run of [`BLOCK_CELLS`] cells.
@@ -38,7 +61,7 @@ pub(super) struct TrackBlock {
 
 impl Grid {
     pub fn bin_hz(&self) -> f64 {
-        self.spectrum_s.recip()
+        self.ladder.map_or(self.spectrum_s.recip(), |ladder| ladder.bin_hz)
     }
 
     pub fn integration_s(&self) -> f64 {
@@ -51,13 +74,18 @@ impl Grid {
 
     /// The fastest drift that any track has.
     pub fn max_drift_hz_per_s(&self) -> f64 {
-        self.max_drift_bins() * self.bin_hz().powi(2)
+        self.max_drift_bins() * self.unit_drift_hz_per_s()
     }
 
-    /// The same, as bins in one spectrum.
+    /// The drift that moves a tone by one bin in one spectrum.
+    pub fn unit_drift_hz_per_s(&self) -> f64 {
+        self.bin_hz() / self.spectrum_s
+    }
+
+    /// The fastest drift, as bins in one spectrum.
     pub fn max_drift_bins(&self) -> f64 {
         let dechirped = f64::from(RATE_STEP_BINS * self.fastest_rate);
-        dechirped + self.reach_cells as f64 / (2 * self.spectra - 2) as f64
+        dechirped + self.reach_cells as f64 / (self.cells_per_bin() * (self.spectra - 1)) as f64
     }
 
     /// The cell at which a tone of this chirp rate starts a spectrum, if it starts the first one at cell 0.
@@ -65,13 +93,25 @@ impl Grid {
         i64::from(2 * RATE_STEP_BINS * rate) * spectrum as i64
     }
 
+    /// At width 0.
+    pub fn cells_per_bin(&self) -> usize {
+        if self.ladder.is_some() { 1 } else { 2 }
+    }
+
+    /// How many cells of width 0 lie between two of a width's own.
+    pub fn cell_step(&self, width: usize) -> usize {
+        if self.ladder.is_some() { 1 << width.saturating_sub(1) } else { 1 << width }
+    }
+
     pub fn cells(&self, width: usize) -> usize {
-        (2 * self.length) >> width
+        self.cells_per_bin() * self.length / self.cell_step(width)
     }
 
     /// How many of a width's cells a track may move, either way.
     pub fn reach(&self, width: usize) -> usize {
-        self.reach_cells.div_ceil(1 << width)
+        let of_rung = (RUNG_SLOPE * ((self.spectra - 1) << width) as f64).ceil() as usize;
+        let reach = if self.ladder.is_some() { self.reach_cells.min(of_rung) } else { self.reach_cells };
+        reach.div_ceil(self.cell_step(width))
     }
 
     pub fn block_cells(&self, width: usize) -> usize {
@@ -94,8 +134,52 @@ impl Grid {
         rates.iter().flat_map(|&rate| self.blocks(rate))
     }
 
-    /// How many independent powers a track adds up.
+    /// How many powers a bin holds in each polarisation.
+    pub fn averaged(&self) -> f64 {
+        self.ladder.map_or(1.0, |ladder| ladder.averaged)
+    }
+
+    /// The same in all polarisations together. It is also the mean of their sum, since each has a mean of 1.
+    pub fn powers_in_bin(&self) -> f64 {
+        self.polarisations as f64 * self.averaged()
+    }
+
+    /// The standard deviation of the noise in a bin and a polarisation, over its mean.
+    pub fn deviation(&self) -> f64 {
+        self.averaged().sqrt().recip()
+    }
+
+    /// The variance of a sum of this many neighbouring bins, over that of as many independent ones.
+    pub fn spread(&self, bins: usize) -> f64 {
+        let rung = (bins.next_power_of_two().ilog2() as usize).min(self.widths - 1);
+        self.ladder.map_or(1.0, |ladder| ladder.spreads[rung].into())
+    }
+
+    /// How many powers a track adds up.
     pub fn terms(&self, width: usize) -> f64 {
-        ((self.spectra * self.polarisations) << width) as f64
+        (self.spectra << width) as f64 * self.powers_in_bin()
+    }
+
+    /// The widest line that is searched for, in bins.
+    pub fn widest_line(&self) -> usize {
+        self.ladder.map_or(1 << (self.widths - 1), |ladder| ladder.widest_line)
+    }
+
+    /// The bins over which a tone of this drift is smeared, however well its drift is known.
+    pub fn smear(&self, drift: f64) -> f64 {
+        if self.ladder.is_some() { drift.abs().min(self.length as f64 / 4.0) } else { 0.0 }
+    }
+
+    /// The bins that hold a line of this width and drift. With no padding, even a pure tone may lie between two.
+    pub fn line_bins(&self, width: usize, drift: f64) -> usize {
+        match self.ladder {
+            Some(_) => (width as f64).hypot(self.smear(drift)).round() as usize + 1,
+            None => width,
+        }
+    }
+
+    /// How finely a tone of this drift is resolved, in bins. Its limit is worse by the root of that.
+    pub fn resolution(&self, drift: f64) -> f64 {
+        (self.smear(drift) / 2.0).max(1.0)
     }
 }

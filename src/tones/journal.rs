@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::search::ToneSearch;
-use super::voltages::Tally;
+use super::tally::Tally;
 use crate::compute::backend::Checkpoints;
 use crate::compute::threads::lock;
 use crate::error::Error;

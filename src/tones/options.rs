@@ -9,6 +9,8 @@ use crate::formats::recording::Recording;
 use crate::sky::Beam;
 
 const LONGEST_USUAL_INTEGRATION_S: f64 = 400.0;
+/// An integration takes in the rest of a recording if that makes it no more than this many times as long.
+pub(super) const STRETCH: f64 = 1.06;
 
 /// What a tone search covers, and how finely. Start from the default and change what you need.
 #[derive(Clone, Debug)]

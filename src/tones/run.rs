@@ -3,10 +3,13 @@
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
+use super::forecast::Forecast;
 use super::found::FoundTones;
 use super::journal::{CheckpointJournal, Journal};
 use super::search::ToneSearch;
-use super::voltages::{Forecast, KernelShape, Schedule, Tally, run_workers};
+use super::spectra;
+use super::tally::Tally;
+use super::voltages::{self, KernelShape, Schedule};
 use super::watch::Watch;
 use crate::compute::backend::Processors;
 use crate::compute::opencl::Device;
@@ -52,8 +55,12 @@ pub(crate) fn run_with_journal(
 
 /// What a search would take on this back end. It is measured, which takes about as long as one subband.
 pub(crate) fn forecast(processors: &Processors, search: &ToneSearch) -> Result<Forecast, Error> {
-    let mut forecast = processors.on_devices(|devices| {
-        Schedule::new(&search.plan, processors, devices, search.memory_bytes)?.forecast()
+    let mut forecast = processors.on_devices(|devices| match &search.probe {
+        Some(probe) => {
+            let device = devices.first().filter(|_| uses_devices(processors, search));
+            spectra::forecast(&search.plan, probe, processors, device)
+        }
+        None => Schedule::new(&search.plan, processors, devices, search.memory_bytes)?.forecast(),
     })?;
     forecast.memory_bytes += search.in_stream.as_ref().map_or(0, |place| place.held_bytes);
     Ok(forecast)
@@ -64,13 +71,20 @@ pub(crate) fn check_device(processors: &Processors, shape: KernelShape) -> Resul
     processors.on_first_device(|device| shape.check(device, processors.threads, processors.features.simd))
 }
 
+fn uses_devices(processors: &Processors, search: &ToneSearch) -> bool {
+    let is_left_to_cpu = processors.options.may_use_cpu() && search.is_quicker_on_cpu(processors.threads);
+    processors.has_devices()
+        && !is_left_to_cpu
+        && (search.probe.is_some() || search.grid().has_fast_transforms())
+}
+
 impl Run<'_> {
     fn on_any_back_end(&self) -> Result<FoundTones, Error> {
-        if !self.processors.has_devices() || !self.search.grid().has_fast_transforms() {
+        if !uses_devices(self.processors, self.search) {
             return self.on(&[]);
         }
         match self.processors.on_devices(|devices| self.on(devices)) {
-            Err(error) if is_device_fault(&error) && self.processors.may_use_cpu() => {
+            Err(error) if is_device_fault(&error) && self.processors.options.may_use_cpu() => {
                 log::warn!("{error}; starting again on the CPU");
                 self.on(&[])
             }
@@ -88,8 +102,19 @@ impl Run<'_> {
             Some(journal) if journal.is_due() => journal.save(&lock(&tally)),
             _ => Ok(()),
         };
-        let schedule = Schedule::new(&search.plan, processors, devices, search.memory_bytes)?;
-        let was_cancelled = match run_workers(&schedule, &tally, &watch, &save_if_due) {
+        let outcome = match &search.probe {
+            Some(probe) => {
+                devices
+                    .iter()
+                    .try_for_each(|device| spectra::check_device(device, processors.features.simd))?;
+                spectra::run_workers(&search.plan, probe, processors, devices, &tally, &watch, &save_if_due)
+            }
+            None => {
+                let schedule = Schedule::new(&search.plan, processors, devices, search.memory_bytes)?;
+                voltages::run_workers(&schedule, &tally, &watch, &save_if_due)
+            }
+        };
+        let was_cancelled = match outcome {
             Ok(()) => false,
             Err(Error::Interrupted) => true,
             Err(error) if is_device_fault(&error) => {

@@ -6,22 +6,28 @@
 
 use super::grid::Grid;
 use super::parts::{Part, parts};
-use crate::compute::statistics::ln_q;
+use crate::compute::statistics::precise_ln_q;
 
 /// Neighbouring tracks share many cells. So noise gives as many hits as this share of the tracks would, if they were
 /// independent. It is measured, by `tools/benchmarks/tones false-alarms`.
 const INDEPENDENT_SHARE: f64 = 0.9;
 /// The share of a narrow tone's power that its best track collects, on average.
 const COLLECTED: f64 = 0.83;
-/// A back end's cell is the bits of a [`compressed`] power, shifted down by this much. That leaves this many steps up to
+/// The same in a filterbank's spectra, for a tone that is not smeared.
+const COLLECTED_IN_LADDER: f64 = 0.7;
+/// A back end's cell is the bits of a [compressed](Scale::compressed) power, shifted down by this much. That leaves this many steps up to
 /// the knee, and as many for each doubling beyond it.
 pub(super) const CELL_SHIFT: u32 = 15;
 pub(super) const CELL_STEPS: f32 = (1 << (23 - CELL_SHIFT)) as f32;
 pub(super) const MAX_CELL: u16 = 4095;
+/// In a ladder, the mean of the noise is this cell on every rung, which is half-way to the knee.
+pub(super) const PEDESTAL: u16 = CELL_STEPS as u16 / 2;
 
 /// How many independent tracks there are in this much of the band, in one integration.
 pub(super) fn tracks(grid: &Grid, band_hz: f64) -> f64 {
-    let per_bin = |width: usize| (2 * grid.reach(width) + 1) as f64 * 2.0 / f64::from(1 << width);
+    let per_bin = |width: usize| {
+        ((2 * grid.reach(width) + 1) * grid.cells_per_bin()) as f64 / grid.cell_step(width) as f64
+    };
     let each_rate = band_hz / grid.bin_hz() * (0..grid.widths).map(per_bin).sum::<f64>();
     let pieces: f64 = parts(grid.spectra).iter().map(|part| (part.drift_step as f64).recip()).sum();
     INDEPENDENT_SHARE * pieces * each_rate * grid.rates().count() as f64
@@ -30,7 +36,7 @@ pub(super) fn tracks(grid: &Grid, band_hz: f64) -> f64 {
 /// The statistics of one grid, within a search that may have others.
 #[derive(Clone, Debug)]
 pub(super) struct Scores {
-    grid: Grid,
+    pub grid: Grid,
     /// The independent tracks of the whole search.
     tracks: f64,
     /// How many hits noise should give in it.
@@ -40,8 +46,16 @@ pub(super) struct Scores {
     pub thresholds: Vec<f32>,
     /// `handicaps[width][part]`: how much a part's scores are lowered.
     handicaps: Vec<Vec<f32>>,
-    /// A cell's power counts in full up to this, which neither noise nor a faint tone reaches. Beyond, it counts as its
-    /// logarithm, so that crossing a carrier adds little to a track.
+    pub scale: Scale,
+}
+
+/// What a power counts for in a sum. Powers are those of a bin, with the polarisations added.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scale {
+    /// Noise is never lower. Cells are counted from here, so that their steps are fine however many powers were averaged.
+    pub floor: f32,
+    /// A power counts in full up to this far above the floor, which neither noise nor a faint tone reaches. Beyond, it counts as
+    /// its logarithm, so that crossing a carrier adds little to a track.
     pub knee: f32,
 }
 
@@ -54,16 +68,31 @@ impl Scores {
             parts: parts(grid.spectra),
             thresholds: Vec::new(),
             handicaps: Vec::new(),
-            knee: 0.0,
+            scale: Scale { floor: 0.0, knee: 0.0 },
         };
         for width in 0..grid.widths {
-            let of_parts: Vec<f32> =
-                (0..scores.parts.len()).map(|part| scores.threshold(scores.terms(width, part))).collect();
+            let of_parts: Vec<f32> = (0..scores.parts.len())
+                .map(|part| scores.threshold(scores.independent_terms(width, part)))
+                .collect();
             scores.thresholds.push(of_parts[0]);
             scores.handicaps.push(of_parts.iter().map(|threshold| threshold - of_parts[0]).collect());
         }
-        let at_threshold = scores.sum(0, 0, scores.thresholds[0]) / grid.terms(0);
-        Self { knee: (7.0 * at_threshold as f32 + 4.0).max(16.0), ..scores }
+        Self { scale: scores.best_scale(), ..scores }
+    }
+
+    /// The same search, in a subband whose noise is not the usual.
+    pub fn on_grid(&self, grid: Grid) -> Self {
+        Self::new(grid, self.tracks, self.false_alarms)
+    }
+
+    fn best_scale(&self) -> Scale {
+        if self.grid.ladder.is_some() {
+            let mean = self.grid.powers_in_bin();
+            let each_side = 8.0 * mean.sqrt() + 10.0;
+            return Scale { floor: (mean - each_side) as f32, knee: 2.0 * each_side as f32 };
+        }
+        let at_threshold = self.sum(0, 0, self.thresholds[0]) / self.grid.terms(0);
+        Scale { floor: 0.0, knee: (7.0 * at_threshold as f32 + 4.0).max(16.0) }
     }
 
     /// By how many standard deviations a sum of this many powers must stand out, found by bisection.
@@ -73,7 +102,7 @@ impl Scores {
         let mut high = 100.0;
         for _ in 0..24 {
             let middle = 0.5 * (low + high);
-            if self.is_hit(self.ln_false_alarms(terms, terms + middle * terms.sqrt())) {
+            if self.is_hit(self.ln_false_alarms(terms, middle * terms.sqrt())) {
                 high = middle;
             } else {
                 low = middle;
@@ -82,25 +111,39 @@ impl Scores {
         high as f32
     }
 
-    /// How many independent powers a track adds up in one part.
+    /// How many powers a track adds up in one part.
     pub fn terms(&self, width: usize, part: usize) -> f64 {
-        ((self.parts[part].spectra.len() * self.grid.polarisations) << width) as f64
+        (self.parts[part].spectra.len() << width) as f64 * self.grid.powers_in_bin()
+    }
+
+    /// How many independent powers would scatter as much as those.
+    fn independent_terms(&self, width: usize, part: usize) -> f64 {
+        self.terms(width, part) / self.grid.spread(1 << width)
+    }
+
+    fn deviation(&self, width: usize, part: usize) -> f64 {
+        (self.terms(width, part) * self.grid.spread(1 << width)).sqrt()
     }
 
     pub fn of_sum(&self, width: usize, part: usize, sum: f64) -> f32 {
-        let terms = self.terms(width, part);
-        ((sum - terms) / terms.sqrt()) as f32 - self.handicaps[width][part]
+        ((sum - self.terms(width, part)) / self.deviation(width, part)) as f32 - self.handicaps[width][part]
     }
 
-    pub fn sum(&self, width: usize, part: usize, score: f32) -> f64 {
-        let terms = self.terms(width, part);
-        terms + f64::from(score + self.handicaps[width][part]) * terms.sqrt()
+    fn sum(&self, width: usize, part: usize, score: f32) -> f64 {
+        self.terms(width, part) + f64::from(score + self.handicaps[width][part]) * self.deviation(width, part)
     }
 
-    /// The logarithm of how many tracks of noise in the whole search would reach a sum of this many powers.
-    pub fn ln_false_alarms(&self, terms: f64, sum: f64) -> f64 {
-        let ln_chance = if sum < terms + 1.0 { 0.0 } else { ln_q(terms as f32, sum as f32) };
-        libm::log(self.tracks) + f64::from(ln_chance)
+    /// The logarithm of how many tracks of noise in the whole search would reach this score.
+    pub fn ln_false_alarms_of_score(&self, width: usize, part: usize, score: f32) -> f64 {
+        let terms = self.independent_terms(width, part);
+        self.ln_false_alarms(terms, f64::from(score + self.handicaps[width][part]) * terms.sqrt())
+    }
+
+    /// The same for a sum of this many independent powers that is this far above its mean.
+    pub fn ln_false_alarms(&self, terms: f64, excess: f64) -> f64 {
+        // Below a standard deviation, the chance is near enough to 1, and slow to work out.
+        let is_common = excess < terms.sqrt().max(1.0);
+        libm::log(self.tracks) + if is_common { 0.0 } else { precise_ln_q(terms, terms + excess) }
     }
 
     pub fn is_hit(&self, ln_false_alarms: f64) -> bool {
@@ -109,7 +152,7 @@ impl Scores {
 
     /// The mean power, over that of the noise in a bin, of a line of this many bins that is just at the threshold.
     pub fn least_power(&self, bins: f64) -> f64 {
-        f64::from(self.thresholds[0]) * (bins / self.grid.terms(0)).sqrt()
+        f64::from(self.thresholds[0]) * (bins * self.grid.spread(bins as usize) / self.grid.terms(0)).sqrt()
     }
 
     /// The C/N0 at which 95% of narrow tones are found.
@@ -122,13 +165,15 @@ impl Scores {
         for _ in 0..20 {
             power = (threshold + DEVIATIONS * (1.0 + 2.0 * power).sqrt()) / terms.sqrt();
         }
-        power / COLLECTED * self.grid.bin_hz()
+        let collected = if self.grid.ladder.is_some() { COLLECTED_IN_LADDER } else { COLLECTED };
+        power / collected * self.grid.bin_hz()
     }
 }
 
-/// What a power counts for in a sum. The bits of 1 + power / knee rise in a straight line up to the knee, and then by as
-/// much again for each doubling.
-pub(super) fn compressed(power: f32, knee: f32) -> f32 {
-    let bits = (1.0 + power / knee).to_bits() - 1f32.to_bits();
-    bits.min(u32::from(MAX_CELL) << CELL_SHIFT) as f32 * (knee / (1 << 23) as f32)
+impl Scale {
+    /// The bits of 1 + power / knee rise in a straight line up to the knee, and then by as much again for each doubling.
+    pub fn compressed(self, power: f32) -> f32 {
+        let bits = (1.0 + (power - self.floor).max(0.0) / self.knee).to_bits() - 1f32.to_bits();
+        self.floor + bits.min(u32::from(MAX_CELL) << CELL_SHIFT) as f32 * (self.knee / (1 << 23) as f32)
+    }
 }

@@ -2,18 +2,22 @@
 
 use std::ops::ControlFlow;
 
+use super::confirm::StripRequest;
 use super::found::FoundTones;
 use super::grid::Grid;
 use super::identity::Settings;
 use super::injection::{self, InjectionRequest, Scope};
 use super::options::ToneOptions;
+use super::plan::Plan;
 use super::sources::Sources;
+use super::spectra::{self, Probe};
+use super::tally::Tally;
 use super::tone::{Searched, Tone};
-use super::voltages::{self, Plan, StripRequest, Tally, USUAL_BYTES};
+use super::voltages::{self, USUAL_BYTES};
 use super::watch::Watch;
 use super::waterfall::Strip;
 use crate::compute::profile::{Profile, Profiling};
-use crate::error::Error;
+use crate::error::{Error, InputError};
 use crate::formats::recording::Recording;
 use crate::sky::Beam;
 
@@ -24,6 +28,8 @@ use crate::sky::Beam;
 /// are then those of the longest.
 pub struct ToneSearch {
     pub(super) plan: Plan,
+    /// It is present if the recording is a filterbank.
+    pub(super) probe: Option<Probe>,
     /// The memory that it should keep within.
     pub(super) memory_bytes: u64,
     /// It is present if the recording is one integration of a stream.
@@ -44,11 +50,22 @@ pub(super) struct PlaceInStream {
 
 impl Recording {
     /// Plans a tone search. Fails if the sample rate or the centre frequency is unknown, if an option is invalid, or
-    /// if the search would need more memory or time than is sane.
+    /// if the search would need more memory or time than is sane. Of a filterbank, it reads a few pieces to measure the noise.
     pub fn tones(&self, options: &ToneOptions) -> Result<ToneSearch, Error> {
-        let plan = options.for_recording(self).and_then(|options| Plan::new(self.clone(), options));
-        let plan = plan.map_err(|error| error.in_file(&self.files[0]))?;
-        Ok(ToneSearch { plan, memory_bytes: USUAL_BYTES as u64, in_stream: None })
+        let in_file = |error: InputError| error.in_file(&self.files[0]);
+        let options = options.for_recording(self).map_err(in_file)?;
+        options.check().map_err(in_file)?;
+        let probe = self.filterbank().map(Probe::of).transpose()?;
+        let plan = match &probe {
+            Some(probe) => spectra::plan(self.clone(), options, probe),
+            None => Plan::of_voltages(self.clone(), options),
+        };
+        Ok(ToneSearch {
+            plan: plan.map_err(in_file)?,
+            probe,
+            memory_bytes: USUAL_BYTES as u64,
+            in_stream: None,
+        })
     }
 }
 
@@ -71,12 +88,27 @@ impl ToneSearch {
 
     /// The widest line that is searched.
     pub fn max_width_hz(&self) -> f64 {
-        f64::from(1 << (self.grid().widths - 1)) * self.resolution_hz()
+        self.grid().widest_line() as f64 * self.resolution_hz()
     }
 
-    /// The C/N0 at which 95% of narrow, steady tones should be found.
+    /// The C/N0 at which 95% of narrow, steady tones should be found. In a filterbank, this holds for those that drift
+    /// by up to two bins in a spectrum.
     pub fn faintest_cn0_hz(&self) -> f64 {
         self.plan.faintest_cn0_hz()
+    }
+
+    /// How many times as strong as that a tone of this drift must be. It is always 1 in voltages.
+    pub fn smearing_loss(&self, drift_hz_per_s: f64) -> f64 {
+        let grid = self.grid();
+        grid.resolution(drift_hz_per_s / grid.unit_drift_hz_per_s()).sqrt()
+    }
+
+    /// Whether this many threads would finish it sooner by themselves than with a GPU.
+    pub(crate) fn is_quicker_on_cpu(&self, threads: usize) -> bool {
+        match self.probe {
+            Some(_) => spectra::is_quicker_on_cpu(&self.plan, threads),
+            None => false,
+        }
     }
 
     /// What the search will leave out or do less well, in words.
@@ -159,7 +191,11 @@ impl ToneSearch {
         requests: &[StripRequest],
         report: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
     ) -> Result<Vec<Option<Strip>>, Error> {
-        voltages::strips(&self.plan, requests, &Watch::new(report, Profile::new(Profiling::Off)))
+        let watch = Watch::new(report, Profile::new(Profiling::Off));
+        match &self.probe {
+            Some(probe) => spectra::strips(&self.plan, probe, requests, &watch),
+            None => voltages::strips(&self.plan, requests, &watch),
+        }
     }
 
     /// Whether it can go on from a tally that was stored.

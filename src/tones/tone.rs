@@ -24,7 +24,8 @@ pub struct Tone {
     pub chirp_error_hz_per_s: f64,
     /// Its frequency in hertz over the time in which it was seen, which is counted in seconds from the recording's start.
     pub track: Curve,
-    /// The width of the line, or that of a bin if the line is no wider.
+    /// The width of the line, or that of a bin if the line is no wider. In a filterbank, a line cannot be told to be
+    /// narrower than half of what it drifts in one spectrum.
     pub width_hz: f64,
     /// Its mean power over that of the noise in 1 Hz, in one polarisation. This is known as C/N0.
     pub cn0_hz: f64,
@@ -49,7 +50,7 @@ pub struct Tone {
     pub antenna: Option<String>,
     /// The time for which it was on in that integration.
     pub(crate) measured_s: Range<f64>,
-    /// The width of that integration's bins.
+    /// The width of that integration's bins, or its resolution for this drift if that is coarser.
     pub(crate) bin_hz: f64,
     /// Its power over the least that makes a hit.
     pub(crate) strength: f64,

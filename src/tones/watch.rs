@@ -92,3 +92,9 @@ impl<'a> Watch<'a> {
         lock(&self.profile).clone()
     }
 }
+
+/// The outcome of threads that worked together. When one fails the others are interrupted, so any other error comes first.
+pub(super) fn worst_of(outcomes: Vec<Result<(), Error>>) -> Result<(), Error> {
+    let errors = outcomes.into_iter().filter_map(Result::err);
+    errors.min_by_key(|error| matches!(error, Error::Interrupted)).map_or(Ok(()), Err)
+}

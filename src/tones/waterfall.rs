@@ -10,6 +10,8 @@ pub(super) const MOST_ROWS: usize = 20;
 /// A power is kept in one byte, which has this value for the noise, and rises by this much when the power doubles.
 const NOISE_LEVEL: f32 = 48.0;
 const LEVELS_PER_OCTAVE: f32 = 8.0;
+/// Averaged powers lie close together. If none then leaves a byte, the steps are made up to this many times finer.
+const FINEST: u8 = 32;
 
 /// The power around a track with its drift taken out, so that it runs up the middle column.
 pub(crate) struct Strip {
@@ -26,7 +28,7 @@ pub(crate) struct Waterfall {
     /// The frequency of its middle column, half-way through that time. It may be that of one of a hit's other lines.
     pub middle_hz: f64,
     pub column_hz: f64,
-    /// `levels[row][column]`, with the earliest row first.
+    /// `levels[row][column]`, with the earliest row first. If its steps are finer, one more byte says how many times.
     #[serde(with = "in_base64")]
     pub levels: Vec<u8>,
 }
@@ -34,18 +36,31 @@ pub(crate) struct Waterfall {
 impl Waterfall {
     /// `None` if it has been damaged, and has no whole row.
     pub fn strip(&self) -> Option<Strip> {
-        let row = |levels: &[u8]| levels.iter().copied().map(power_of).collect();
+        let fineness = match self.levels.chunks_exact(COLUMNS).remainder() {
+            &[fineness] => fineness.max(1),
+            _ => 1,
+        };
+        let row = |levels: &[u8]| levels.iter().map(|&level| power_of(level, fineness)).collect();
         let power: Vec<Vec<f32>> = self.levels.chunks_exact(COLUMNS).take(MOST_ROWS).map(row).collect();
         (!power.is_empty()).then(|| Strip { power, column_hz: self.column_hz, times_s: self.times_s.clone() })
     }
 }
 
-pub(super) fn level_of(power: f32) -> u8 {
-    (NOISE_LEVEL + LEVELS_PER_OCTAVE * libm::log2f(power)).round() as u8
+/// The [`Waterfall::levels`] of these powers.
+pub(super) fn levels_of(powers: &[f32]) -> Vec<u8> {
+    let lowest = powers.iter().copied().fold(1.0, f32::min);
+    let highest = powers.iter().copied().fold(1.0, f32::max);
+    let fits = |&fineness: &u8| level_of(lowest, fineness) > 0 && level_of(highest, fineness) < u8::MAX;
+    let finer = (2..=FINEST).rev().find(fits);
+    powers.iter().map(|&power| level_of(power, finer.unwrap_or(1))).chain(finer).collect()
 }
 
-fn power_of(level: u8) -> f32 {
-    libm::exp2f((f32::from(level) - NOISE_LEVEL) / LEVELS_PER_OCTAVE)
+fn level_of(power: f32, fineness: u8) -> u8 {
+    (NOISE_LEVEL + LEVELS_PER_OCTAVE * f32::from(fineness) * libm::log2f(power)).round() as u8
+}
+
+fn power_of(level: u8, fineness: u8) -> f32 {
+    libm::exp2f((f32::from(level) - NOISE_LEVEL) / (LEVELS_PER_OCTAVE * f32::from(fineness)))
 }
 
 mod in_base64 {
@@ -69,8 +84,18 @@ mod tests {
     #[test]
     fn a_level_keeps_a_power_to_within_five_percent() {
         for power in [0.02, 0.9, 1.0, 37.0, 5e7] {
-            assert!((power_of(level_of(power)) / power - 1.0).abs() < 0.05, "{power}");
+            assert!((power_of(level_of(power, 1), 1) / power - 1.0).abs() < 0.05, "{power}");
         }
-        assert_eq!([0.0, 1e12].map(level_of), [0, 255]);
+        assert_eq!([0.0, 1e12].map(|power| level_of(power, 1)), [0, 255]);
+    }
+
+    #[test]
+    fn powers_that_lie_close_together_keep_their_differences() {
+        let powers = Vec::from_iter((0..COLUMNS).map(|column| 0.97 + 0.001 * column as f32));
+        let waterfall =
+            Waterfall { times_s: 0.0..1.0, middle_hz: 0.0, column_hz: 1.0, levels: levels_of(&powers) };
+        let kept = waterfall.strip().unwrap().power.concat();
+        assert_eq!(kept.len(), COLUMNS);
+        assert!(kept.iter().zip(powers).all(|(kept, power)| (kept - power).abs() < 0.002));
     }
 }

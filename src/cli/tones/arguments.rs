@@ -16,7 +16,7 @@ use crate::{Error, FluxScale, ToneOptions};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Recordings, or folders of them: GUPPI raw, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
+    /// Recordings, or folders of them: filterbanks (.fil or .h5), GUPPI raw, VDIF, DADA, SigMF, IQ WAV or headerless IQ; or - for headerless IQ on standard input
     #[arg(required = true, value_name = "RECORDING")]
     pub recordings: Vec<PathBuf>,
     /// Add the hits to this catalogue; a rerun skips what is there

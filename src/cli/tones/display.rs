@@ -37,6 +37,11 @@ pub struct Outline {
     /// The limit in clean noise. A search measures the true one.
     #[serde(skip)]
     forecast_cn0_hz: f64,
+    /// How many times that a tone of the fastest drift needs.
+    smearing_loss: f64,
+    /// Whether a filterbank has one product, in which any polarisations have been added.
+    #[serde(skip)]
+    is_total_power: bool,
     #[serde(skip)]
     flux_scale: Option<FluxScale>,
     masks_hz: Vec<[f64; 2]>,
@@ -61,6 +66,10 @@ impl Outline {
             max_width_hz: search.max_width_hz(),
             false_alarms: options.false_alarms,
             forecast_cn0_hz: search.faintest_cn0_hz(),
+            smearing_loss: search.smearing_loss(search.max_drift_hz_per_s()),
+            is_total_power: recording.spectra.is_some()
+                && search.polarisations().len() == 1
+                && options.polarisation.is_none(),
             flux_scale: options.flux_scale,
             masks_hz: options.masks_hz.iter().map(|mask| [*mask.start(), *mask.end()]).collect(),
             min_drift_hz_per_s: options.min_drift_hz_per_s,
@@ -94,7 +103,11 @@ impl Outline {
             figures(self.max_width_hz),
             figures(self.max_drift_hz_per_s),
             figures(self.integration_s),
-            counted(self.polarisations, "polarisation"),
+            if self.is_total_power {
+                "total power".to_owned()
+            } else {
+                counted(self.polarisations, "polarisation")
+            },
             self.limit(faintest_cn0_hz)
         )
     }
@@ -107,6 +120,11 @@ impl Outline {
             figures(cn0_hz),
             self.false_alarms
         );
+        if self.smearing_loss > 1.05 {
+            let fastest_hz = figures(cn0_hz * self.smearing_loss);
+            text +=
+                &format!("A drift smears a tone over several bins, so the fastest need {fastest_hz} Hz.\n");
+        }
         if let Some(scale) = self.flux_scale {
             text += &format!("That limit is {}.\n", scale.describe(cn0_hz));
         }

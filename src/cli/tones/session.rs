@@ -12,7 +12,8 @@ use crate::catalogue::Catalogue;
 use crate::cli::interrupt::Interrupt;
 use crate::cli::output_check::open_catalogue;
 use crate::cli::progress::Bar;
-use crate::{Error, FoundTones, Options, Searcher, ToneSearch, tones};
+use crate::compute::threads::thread_count;
+use crate::{Backend, Error, FoundTones, Options, Searcher, ToneSearch, tones};
 
 pub(super) struct Session<'a> {
     pub arguments: &'a Arguments,
@@ -20,6 +21,8 @@ pub(super) struct Session<'a> {
     options: Options,
     /// It is opened for the first recording that is fit to search.
     searcher: OnceCell<Searcher>,
+    /// This one serves the searches that would be over before a GPU could help.
+    cpu_searcher: OnceCell<Searcher>,
     catalogue: Option<RefCell<Catalogue>>,
     json: bool,
 }
@@ -35,21 +38,28 @@ impl<'a> Session<'a> {
             interrupt: Interrupt::install()?,
             options,
             searcher: OnceCell::new(),
+            cpu_searcher: OnceCell::new(),
             catalogue,
             json,
         })
     }
 
-    fn searcher(&self) -> Result<&Searcher, Error> {
-        if let Some(searcher) = self.searcher.get() {
+    fn searcher(&self, search: &ToneSearch) -> Result<&Searcher, Error> {
+        let mut options = self.options.clone();
+        let mut own = &self.searcher;
+        if options.may_use_cpu() && search.is_quicker_on_cpu(thread_count(options.threads)) {
+            options.backend = Backend::Cpu;
+            own = &self.cpu_searcher;
+        }
+        if let Some(searcher) = own.get() {
             return Ok(searcher);
         }
-        let searcher = Searcher::new(&self.options)?;
-        Ok(self.searcher.get_or_init(|| searcher))
+        let searcher = Searcher::new(&options)?;
+        Ok(own.get_or_init(|| searcher))
     }
 
     pub fn forecast(&self, outline: &Outline, search: &ToneSearch) -> Result<()> {
-        let searcher = self.searcher()?;
+        let searcher = self.searcher(search)?;
         let forecast = tones::forecast(&searcher.processors, search)?;
         display::forecast(outline, &search.coverage(), &forecast, &searcher.description(), self.json)
     }
@@ -60,7 +70,7 @@ impl<'a> Session<'a> {
         search: &ToneSearch,
         go_on: impl Fn() -> ControlFlow<()> + Sync,
     ) -> Result<FoundTones, Error> {
-        let searcher = self.searcher()?;
+        let searcher = self.searcher(search)?;
         let bar = Bar::new(1);
         let watch = |fraction: f64| {
             bar.show(fraction, "searching for tones");

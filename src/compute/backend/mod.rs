@@ -20,6 +20,13 @@ pub(crate) struct Processors {
     pub devices: Mutex<Arc<Vec<Device>>>,
 }
 
+impl Options {
+    /// Whether the CPU may stand in for a device that is missing, faulty or slower.
+    pub(crate) fn may_use_cpu(&self) -> bool {
+        self.backend == Backend::Auto && !matches!(self.opencl.devices, DeviceChoice::Numbered(_))
+    }
+}
+
 impl Processors {
     /// Chooses the back end, and opens its devices if it has any.
     pub fn open(options: &Options) -> Result<Self, Error> {
@@ -36,7 +43,7 @@ impl Processors {
         };
         match processors.open_devices() {
             Ok(devices) => *lock(&processors.devices) = Arc::new(devices),
-            Err(error) if processors.may_use_cpu() => log::warn!("{error}; using the CPU"),
+            Err(error) if processors.options.may_use_cpu() => log::warn!("{error}; using the CPU"),
             Err(error) => return Err(error),
         }
         Ok(processors)
@@ -46,15 +53,9 @@ impl Processors {
     pub fn open_devices(&self) -> Result<Vec<Device>, Error> {
         match self.options.backend {
             Backend::Cpu => Ok(Vec::new()),
-            _ if self.may_use_cpu() => Device::open_gpus(&self.options.opencl, self.threads),
+            _ if self.options.may_use_cpu() => Device::open_gpus(&self.options.opencl, self.threads),
             _ => Device::open(&self.options.opencl, self.threads),
         }
-    }
-
-    /// Whether the CPU may stand in for a device that is missing or faulty.
-    pub fn may_use_cpu(&self) -> bool {
-        self.options.backend == Backend::Auto
-            && !matches!(self.options.opencl.devices, DeviceChoice::Numbered(_))
     }
 
     /// Whether searches run on OpenCL devices.

@@ -38,7 +38,14 @@ macro_rules! built_in_types {
 }
 pub(crate) use built_in_types;
 
-built_in_types!(u32 = "uint", u64 = "ulong", f32 = "float", Float2 = "float2", Complex32 = "float2");
+built_in_types!(
+    u16 = "ushort",
+    u32 = "uint",
+    u64 = "ulong",
+    f32 = "float",
+    Float2 = "float2",
+    Complex32 = "float2"
+);
 
 impl<T: DeviceType, const LENGTH: usize> DeviceType for [T; LENGTH] {
     #[cfg(test)]

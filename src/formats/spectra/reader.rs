@@ -31,6 +31,15 @@ impl<'a> Reader<'a> {
         Ok(Self { filterbank, source })
     }
 
+    /// The most memory that one keeps.
+    pub fn kept_bytes(filterbank: &Filterbank) -> u64 {
+        match filterbank.storage {
+            Storage::Sigproc { .. } => 0,
+            #[cfg(feature = "hdf5")]
+            Storage::Hdf5 => super::hdf5::KEPT_BYTES as u64,
+        }
+    }
+
     /// Fills `out` with one product of a row, from this bin up. All of those bins must be in the file.
     pub fn read(
         &mut self,

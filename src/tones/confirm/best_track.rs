@@ -1,5 +1,7 @@
 //! Finds the best track of a block in plain code. It is the twin of the back ends, and its score is the one that counts.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::measure::middle;
@@ -7,7 +9,7 @@ use super::powers::{Noise, Powers, Strip};
 use crate::error::Error;
 use crate::sky::{Bins, Curve, Track};
 use crate::tones::grid::{BLOCK_CELLS, Grid, RATE_STEP_BINS, TrackBlock};
-use crate::tones::scores::{Scores, compressed};
+use crate::tones::scores::Scores;
 use crate::tones::stack::plain::PlainStack;
 use crate::tones::watch::Watch;
 
@@ -25,12 +27,17 @@ pub(in crate::tones) struct BestTrack {
 pub(in crate::tones) struct TrackFinder {
     pub grid: Grid,
     pub scores: Scores,
-    stack: PlainStack,
+    stack: Arc<PlainStack>,
 }
 
 impl TrackFinder {
     pub fn new(grid: Grid, scores: &Scores) -> Self {
-        Self { grid, scores: scores.clone(), stack: PlainStack::new(grid) }
+        Self { grid, scores: scores.clone(), stack: Arc::new(PlainStack::new(grid)) }
+    }
+
+    /// One for a grid that differs only in its noise.
+    pub fn on_grid(&self, grid: Grid) -> Self {
+        Self { grid, scores: self.scores.on_grid(grid), stack: Arc::clone(&self.stack) }
     }
 
     /// How far a back end's score of a faint track may be from ours.
@@ -55,17 +62,17 @@ impl TrackFinder {
     fn best_track(&self, powers: &impl Powers, block: TrackBlock) -> BestTrack {
         let grid = &self.grid;
         let path = self.stack.best_path(&self.scores, block.width, self.narrow_rows(powers, block));
-        let noise_in_cell = (grid.polarisations << block.width) as f32;
+        let noise_in_cell = grid.powers_in_bin() as f32 * (1 << block.width) as f32;
         let excesses: Vec<f64> = path.values.iter().map(|value| f64::from(value - noise_in_cell)).collect();
-        let sum = self.scores.sum(block.width, path.part, path.score);
-        let ln_false_alarms = self.scores.ln_false_alarms(self.scores.terms(block.width, path.part), sum);
+        let ln_false_alarms = self.scores.ln_false_alarms_of_score(block.width, path.part, path.score);
 
         let width_bins = f64::from(1 << block.width);
         let drift_taken_out = f64::from(RATE_STEP_BINS * block.rate);
-        let drift_left = f64::from(path.drift) * width_bins / (2 * grid.spectra - 2) as f64;
+        let cell_bins = grid.cell_step(block.width) as f64 / grid.cells_per_bin() as f64;
+        let drift_left = f64::from(path.drift) * cell_bins / (grid.spectra - 1) as f64;
         let first_cell = block.index * BLOCK_CELLS + path.cell;
         // The drift that is left moves a tone's peak to where it is half-way through the spectrum.
-        let start = ((first_cell + 1) as f64 * width_bins - 1.0 - drift_left) / 2.0;
+        let start = first_cell as f64 * cell_bins + (width_bins - 1.0 - drift_left) / 2.0;
         let mut line = Track::<Bins>::starting_at(start, drift_taken_out + drift_left);
         // The spectrum is a circle, and the line must be on it while it is on.
         let spectra = &self.scores.parts[path.part].spectra;
@@ -78,19 +85,21 @@ impl TrackFinder {
     /// For each spectrum, the cells of width 0 that a block's tracks pass through.
     fn narrow_rows(&self, powers: &impl Powers, block: TrackBlock) -> impl Iterator<Item = Vec<f32>> {
         let grid = &self.grid;
-        let first_cell = ((block.index * BLOCK_CELLS) as i64 - grid.reach(block.width) as i64) << block.width;
+        let first_cell = ((block.index * BLOCK_CELLS) as i64 - grid.reach(block.width) as i64)
+            * grid.cell_step(block.width) as i64;
         (0..grid.spectra).map(move |spectrum| {
             let strip = Strip {
                 drift: (RATE_STEP_BINS * block.rate).into(),
-                lowest_bin: (first_cell + grid.shear(block.rate, spectrum)) as f64 / 2.0,
+                lowest_bin: (first_cell + grid.shear(block.rate, spectrum)) as f64
+                    / grid.cells_per_bin() as f64,
                 points: self.stack.narrow_cells(block.width),
-                points_per_bin: 2,
+                points_per_bin: grid.cells_per_bin(),
                 noise: Noise::Local,
                 is_windowed: false,
             };
             let mut cells = powers.strip(spectrum, 0..grid.polarisations, strip);
             for cell in &mut cells {
-                *cell = compressed(*cell, self.scores.knee);
+                *cell = self.scores.scale.compressed(*cell);
             }
             cells
         })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::fit::Fit;
+use super::fit::{Fit, steepest};
 use super::measure::Measures;
 use super::notch::{Notch, Obstacles};
 use super::powers::Powers;
@@ -39,7 +39,7 @@ impl Description {
         let family = Family::among(&lines, measures.bin_error);
         let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
 
-        let widest = fit.width.max(1 << (powers.grid().widths - 1));
+        let widest = fit.bins.max(powers.grid().widest_line());
         let holds_the_line = |breadth: &Breadth| {
             let bins = breadth.bins.end - breadth.bins.start;
             bins > BROAD * widest as f64 && fit.excess / fit.terms < STANDS_OUT * breadth.power / bins
@@ -62,8 +62,10 @@ impl Description {
         }
         if let Some(breadth) = breadth {
             fit.curve = fit.curve.raised(breadth.bins.start.midpoint(breadth.bins.end));
-            fit.width = (breadth.bins.end - breadth.bins.start) as usize;
-            measures.broaden(fit.width, breadth.power);
+            fit.bins = (breadth.bins.end - breadth.bins.start) as usize;
+            let smear = powers.grid().smear(steepest(&fit.curve));
+            fit.width = ((fit.bins as f64).powi(2) - smear * smear).sqrt().round() as usize;
+            measures.broaden(fit.bins, breadth.power);
             sidebands.clear();
         }
         Some((Self { fit, measures, sidebands, comb_spacing: family.spacing }, notch))

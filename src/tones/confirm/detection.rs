@@ -1,12 +1,12 @@
 //! A signal in one subband's bins and spectra, and the same in hertz and seconds.
 
 use std::f64::consts::LN_10;
-use std::ops::Range;
 
+use super::axes::Axes;
 use super::description::Description;
+use super::fit::steepest;
 use crate::sky::Track;
 use crate::tones::family::Line;
-use crate::tones::grid::Grid;
 use crate::tones::tone::{Sideband, Tone};
 
 pub(in crate::tones) struct Detection {
@@ -14,29 +14,6 @@ pub(in crate::tones) struct Detection {
     pub ln_false_alarms: f64,
     /// Its power over the least that makes a hit.
     pub strength: f64,
-}
-
-/// Where a subband's bins and spectra lie in a recording.
-pub(in crate::tones) struct Axes {
-    pub grid: Grid,
-    /// The centre of its channel.
-    pub center_hz: f64,
-    /// Its bin 0, counted from that centre.
-    pub base_hz: f64,
-    /// Its integration, counted from the recording's start.
-    pub times_s: Range<f64>,
-    /// The recording's start.
-    pub start_jd: Option<f64>,
-}
-
-impl Axes {
-    pub fn hz(&self, bin: f64) -> f64 {
-        self.center_hz + (self.base_hz + bin * self.grid.bin_hz())
-    }
-
-    pub fn seconds(&self, time: f64) -> f64 {
-        self.times_s.start + time * self.grid.spectrum_s
-    }
 }
 
 impl Detection {
@@ -55,7 +32,8 @@ impl Detection {
         let cn0_hz = cn0_by_polarisation_hz.iter().sum::<f64>() / noise.len() as f64;
         let sideband =
             |line: &Line| Sideband { offset_hz: line.offset * bin_hz, cn0_hz: line.power * cn0_hz };
-        let chirp_error_hz_per_s = measures.drift_error * bin_hz * bin_hz;
+        let chirp_error_hz_per_s = measures.drift_error * axes.grid.unit_drift_hz_per_s();
+        let resolution_hz = axes.grid.resolution(steepest(&fit.curve)) * bin_hz;
         let watched_s = measures.watched.len() as f64 * axes.grid.spectrum_s;
         let middle_s = axes.seconds(measures.middle);
         let on_s = measures.duty * watched_s;
@@ -67,7 +45,7 @@ impl Detection {
             chirp_hz_per_s: line.drift,
             chirp_error_hz_per_s,
             track,
-            width_hz: fit.width as f64 * bin_hz,
+            width_hz: resolution_hz.max(fit.width as f64 * bin_hz),
             cn0_hz,
             cn0_by_polarisation_hz,
             sidebands: sidebands.iter().map(sideband).collect(),
@@ -79,7 +57,7 @@ impl Detection {
             is_injected: false,
             antenna: None,
             measured_s: middle_s - on_s / 2.0..middle_s + on_s / 2.0,
-            bin_hz,
+            bin_hz: resolution_hz,
             strength: self.strength,
             light_curve: measures
                 .light_curve

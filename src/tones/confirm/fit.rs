@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use super::notch::Obstacles;
-use super::powers::{Powers, Strip, evidence};
+use super::powers::{Powers, RunningSums, Strip, evidence};
 use crate::compute::statistics::median;
 use crate::sky::Curve;
 use crate::tones::grid::Grid;
-use crate::tones::scores::compressed;
+use crate::tones::scores::Scale;
 
 const POINTS_PER_BIN: usize = 8;
 /// The widths that a line may be given, in bins.
 const WIDTHS: [usize; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
 /// A wider line is chosen only if its score is this many times a narrower one's.
-const WIDER: f32 = 1.03;
+const WIDER: f64 = 1.03;
 const FINEST_STEP_BINS: f64 = 1.0 / 128.0;
 /// A line whose drift has changed by more than this many bins in a spectrum was dechirped at the wrong rate.
 const DRIFT_CHANGE_BINS: f64 = 0.1;
@@ -22,8 +22,9 @@ const MAX_FITS: usize = 4;
 pub(super) const KNOT_COST: f64 = 8.0;
 /// A bend of less than this many bins cannot be told from the errors of interpolation.
 const LEAST_BEND_BINS: f64 = 0.06;
+const LEAST_BEND_IN_LADDER: f64 = 0.2;
 /// A line of this power in a bin is followed so surely that its places have already said whether it bends.
-const SURELY_FOLLOWED: f32 = 20.0;
+const SURELY_FOLLOWED: f64 = 20.0;
 /// A line is off at an end of the integration if it has under this share of its power there, and falls short by this
 /// many standard deviations.
 const OFF_SHARE: f64 = 0.3;
@@ -36,7 +37,9 @@ pub(in crate::tones) struct Fit {
     pub curve: Curve,
     /// In bins.
     pub width: usize,
-    /// How many powers it adds up in that span, and how far their sum is above that of noise.
+    /// The bins that it takes up in a spectrum, which are more if it is smeared.
+    pub(super) bins: usize,
+    /// How many independent powers it adds up in that span, and how far their sum is above that of noise.
     pub(super) terms: f64,
     pub(super) excess: f64,
 }
@@ -48,21 +51,22 @@ impl Fit {
         power: f64,
         powers: &impl Powers,
         obstacles: &Obstacles,
-        knee: f32,
+        scale: Scale,
     ) -> Self {
-        let mut fit = Self { curve, width: 1, terms: 0.0, excess: 0.0 };
+        let mut fit = Self { curve, width: 1, bins: 1, terms: 0.0, excess: 0.0 };
         for _ in 0..MAX_FITS {
             let start = fit.curve;
             fit = Profiles::new(
                 powers,
                 &start,
                 |spectrum| obstacles.leave_clear(&start, spectrum, power),
-                knee,
+                scale,
             )
             .fit();
             let drift_change = |time: f64| (fit.curve.drift_at(time) - start.drift_at(time)).abs();
             let span = fit.curve.span();
-            let has_turned = drift_change(span.start).max(drift_change(span.end)) > DRIFT_CHANGE_BINS;
+            let least_change = DRIFT_CHANGE_BINS * powers.grid().line_bins(1, steepest(&start)) as f64;
+            let has_turned = drift_change(span.start).max(drift_change(span.end)) > least_change;
             if span == start.span() && !has_turned {
                 break;
             }
@@ -86,6 +90,15 @@ impl Fit {
     }
 }
 
+/// A curve's fastest drift, up or down, as its ends and its middle tell.
+pub(super) fn steepest(curve: &Curve) -> f64 {
+    let span = curve.span();
+    [span.start, curve.middle(), span.end]
+        .map(|time| curve.drift_at(time).abs())
+        .into_iter()
+        .fold(0.0, f64::max)
+}
+
 /// The spectra from the first in which a curve is in the band to the last.
 pub(super) fn spectra_in_band(curve: &Curve, grid: &Grid) -> Range<usize> {
     let is_in_band = |spectrum: &usize| (0.0..grid.length as f64).contains(&curve.at(*spectrum as f64 + 0.5));
@@ -100,6 +113,14 @@ struct Profiles<'a> {
     /// One for each spectrum in which the curve is in the band, and clear of other signals.
     rows: Vec<Row>,
     bins_each_side: usize,
+    /// The widths that are tried, from the narrowest up. Each takes up more bins than the last.
+    widths: Vec<Width>,
+}
+
+#[derive(Clone, Copy)]
+struct Width {
+    own: usize,
+    bins: usize,
 }
 
 struct Row {
@@ -107,9 +128,9 @@ struct Row {
     /// Its time, from −1 at the start of the curve's span to 1 at the end.
     position: f64,
     exposure: f64,
-    powers: Vec<f32>,
+    powers: RunningSums,
     /// The same, with any power far above the line's own turned down, so that a crossing carrier does not pull it.
-    tempered: Vec<f32>,
+    tempered: RunningSums,
 }
 
 /// How many bins a curve is moved at the start of its span and at the end, and how many more in the middle.
@@ -124,8 +145,8 @@ struct Shift {
 #[derive(Clone, Copy)]
 struct Summit {
     shift: Shift,
-    width: usize,
-    height: f32,
+    width: Width,
+    height: f64,
 }
 
 impl Shift {
@@ -136,34 +157,55 @@ impl Shift {
 }
 
 impl<'a> Profiles<'a> {
-    fn new(powers: &impl Powers, curve: &'a Curve, is_clear: impl Fn(usize) -> bool, knee: f32) -> Self {
+    fn new(powers: &impl Powers, curve: &'a Curve, is_clear: impl Fn(usize) -> bool, scale: Scale) -> Self {
         let grid = *powers.grid();
-        let bins_each_side = ((1 << grid.widths) + 8).min(grid.length / 2);
-        let mut rows = Vec::new();
-        for spectrum in (0..grid.spectra).filter(|&spectrum| is_clear(spectrum)) {
-            let time = spectrum as f64 + 0.5;
-            let of_each = (0..grid.polarisations).map(|own| powers.exposure(spectrum, own, curve.at(time)));
-            let exposure: f64 = of_each.sum();
-            if exposure > 0.0 {
-                let strip = Strip::along(curve, spectrum, bins_each_side, POINTS_PER_BIN);
-                let powers = powers.strip(spectrum, 0..grid.polarisations, strip);
-                let position = 2.0 * (time - curve.middle()) / curve.duration();
-                rows.push(Row { spectrum, position, exposure, powers, tempered: Vec::new() });
-            }
-        }
-        let within = rows.iter().filter(|row| row.position.abs() <= 1.0);
-        let mut peaks: Vec<f32> = within.map(|row| row.powers.iter().copied().fold(0.0, f32::max)).collect();
-        let knee = knee + if peaks.is_empty() { 0.0 } else { 4.0 * median(&mut peaks) };
-        for row in &mut rows {
-            row.tempered = row.powers.iter().map(|&power| compressed(power, knee)).collect();
-        }
-        Self { grid, curve, rows, bins_each_side }
+        let drift = steepest(curve);
+        let own_widths = WIDTHS.into_iter().filter(|&own| own <= 2 * grid.widest_line());
+        let mut widths: Vec<Width> =
+            own_widths.map(|own| Width { own, bins: grid.line_bins(own, drift) }).collect();
+        widths.dedup_by_key(|width| width.bins);
+        let bins_each_side = (widths[widths.len() - 1].bins + 8).min(grid.length / 2);
+
+        let position_of = |spectrum: usize| 2.0 * (spectrum as f64 + 0.5 - curve.middle()) / curve.duration();
+        let exposure_of = |spectrum: usize| {
+            let bin = curve.at(spectrum as f64 + 0.5);
+            (0..grid.polarisations).map(|own| powers.exposure(spectrum, own, bin)).sum::<f64>()
+        };
+        let spectra: Vec<usize> =
+            (0..grid.spectra).filter(|&spectrum| is_clear(spectrum) && exposure_of(spectrum) > 0.0).collect();
+        let strip_of = |&spectrum: &usize| {
+            powers.strip(
+                spectrum,
+                0..grid.polarisations,
+                Strip::along(curve, spectrum, bins_each_side, POINTS_PER_BIN),
+            )
+        };
+        let strips: Vec<Vec<f32>> = spectra.iter().map(strip_of).collect();
+
+        let within = strips.iter().zip(&spectra).filter(|&(_, &spectrum)| position_of(spectrum).abs() <= 1.0);
+        let mut peaks: Vec<f32> =
+            within.map(|(strip, _)| strip.iter().copied().fold(0.0, f32::max)).collect();
+        let usual_peak = if peaks.is_empty() { 0.0 } else { (median(&mut peaks) - scale.floor).max(0.0) };
+        let scale = Scale { knee: scale.knee + 4.0 * usual_peak, ..scale };
+        let noise = grid.powers_in_bin();
+        let row = |(&spectrum, strip): (&usize, &Vec<f32>)| Row {
+            spectrum,
+            position: position_of(spectrum),
+            exposure: exposure_of(spectrum),
+            powers: RunningSums::new(strip.iter().copied(), POINTS_PER_BIN, noise),
+            tempered: RunningSums::new(
+                strip.iter().map(|&power| scale.compressed(power)),
+                POINTS_PER_BIN,
+                noise,
+            ),
+        };
+        Self { grid, curve, rows: spectra.iter().zip(&strips).map(row).collect(), bins_each_side, widths }
     }
 
     fn fit(&self) -> Fit {
         let Summit { shift, width, .. } = self.best_summit();
         let excesses: Vec<f64> =
-            self.rows.iter().map(|row| self.excess(row, &row.powers, shift, width).into()).collect();
+            self.rows.iter().map(|row| self.excess(row, &row.powers, shift, width)).collect();
         let on = self.rows_on(&excesses, width);
         let Range { start, end } = self.span_of(on.clone());
 
@@ -174,8 +216,15 @@ impl<'a> Profiles<'a> {
         });
         let span = start as f64..end.max(start + 1) as f64;
         let curve = moved.over(span);
-        let terms = (on.len() * width * self.grid.polarisations) as f64;
-        Fit { curve, width, terms, excess: excesses[on].iter().sum() }
+        let spread = self.grid.spread(width.bins);
+        let terms = (on.len() * width.bins) as f64 * self.grid.powers_in_bin() / spread;
+        Fit {
+            curve,
+            width: width.own,
+            bins: width.bins,
+            terms,
+            excess: excesses[on].iter().sum::<f64>() / spread,
+        }
     }
 
     /// The spectra of these rows. A line that is on in the first row that could show it is taken to have been on for a
@@ -194,8 +243,8 @@ impl<'a> Profiles<'a> {
     }
 
     /// The rows without those at either end in which the line is surely off.
-    fn rows_on(&self, excesses: &[f64], width: usize) -> Range<usize> {
-        let noise_variance = (width * self.grid.polarisations) as f64;
+    fn rows_on(&self, excesses: &[f64], width: Width) -> Range<usize> {
+        let noise_variance = self.variance(width) * self.grid.powers_in_bin();
         let mut on = 0..self.rows.len();
         // Each trimming raises the power of what is left.
         for _ in 0..3 {
@@ -233,40 +282,47 @@ impl<'a> Profiles<'a> {
         // A wide line finds the way for the narrower ones.
         let mut shift = Shift::default();
         let mut summits = Vec::new();
-        for &width in WIDTHS.iter().rev().filter(|&&width| width <= 1 << self.grid.widths) {
+        for &width in self.widths.iter().rev() {
             let afresh = self.climb(Shift::default(), width, !is_straight);
-            let led = self.climb(shift, width, !is_straight);
+            let led = if shift == Shift::default() { afresh } else { self.climb(shift, width, !is_straight) };
             shift = if led.height > afresh.height { led.shift } else { afresh.shift };
-            summits.push(Summit {
-                shift,
-                width,
-                height: self.total_excess(shift, width) / (width as f32).sqrt(),
-            });
+            summits.push(Summit { shift, width, height: self.sharpness(shift, width) });
         }
         let better =
             |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
         let best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
-        let power =
-            self.total_excess(best.shift, best.width) / (self.rows_within().count() * best.width) as f32;
+        let bins = (self.rows_within().count() * best.width.bins) as f64;
+        let power = self.total_excess(best.shift, best.width) / bins * self.grid.deviation();
         if is_straight && power < SURELY_FOLLOWED { self.bent_if_better(best) } else { best }
+    }
+
+    /// That of the noise in a line's bins, over that in one.
+    fn variance(&self, width: Width) -> f64 {
+        width.bins as f64 * self.grid.spread(width.bins)
+    }
+
+    /// How far a line stands out, in a measure that is the same for all widths.
+    fn sharpness(&self, shift: Shift, width: Width) -> f64 {
+        self.total_excess(shift, width) / self.variance(width).sqrt()
     }
 
     /// A bend may be what has made the best straight line wide, so the bent one may be narrower.
     fn bent_if_better(&self, straight: Summit) -> Summit {
         let rows = self.rows_within().count();
         let merit = |summit: &Summit| {
-            let terms = (rows * summit.width * self.grid.polarisations) as f64;
-            evidence(terms, self.total_excess(summit.shift, summit.width).into())
+            let terms = (rows * summit.width.bins) as f64 * self.grid.powers_in_bin();
+            evidence(terms, self.total_excess(summit.shift, summit.width))
+                / self.grid.spread(summit.width.bins)
         };
         let mut best = straight;
         let mut least_merit = merit(&straight) + KNOT_COST;
         let mut shift = straight.shift;
-        for &width in WIDTHS.iter().rev().filter(|&&width| width <= straight.width) {
+        for &width in self.widths.iter().rev().filter(|width| width.bins <= straight.width.bins) {
             let bent = self.climb(shift, width, true);
             shift = bent.shift;
-            let is_sharp_enough = self.total_excess(shift, width) / (width as f32).sqrt() >= straight.height;
+            let is_sharp_enough = self.sharpness(shift, width) >= straight.height;
             if rows > 3
-                && shift.bulge.abs() >= LEAST_BEND_BINS * width as f64
+                && shift.bulge.abs() >= self.least_bend() * width.bins as f64
                 && is_sharp_enough
                 && merit(&bent) > least_merit
             {
@@ -277,8 +333,12 @@ impl<'a> Profiles<'a> {
         best
     }
 
+    fn least_bend(&self) -> f64 {
+        if self.grid.ladder.is_some() { LEAST_BEND_IN_LADDER } else { LEAST_BEND_BINS }
+    }
+
     /// Takes ever smaller steps uphill, in the tempered powers.
-    fn climb(&self, start: Shift, width: usize, may_bend: bool) -> Summit {
+    fn climb(&self, start: Shift, width: Width, may_bend: bool) -> Summit {
         // The last of them leaves the mean where it is.
         const DIRECTIONS: [[f64; 3]; 5] =
             [[1.0, 1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [-1.0, -1.0, 1.5]];
@@ -288,8 +348,8 @@ impl<'a> Profiles<'a> {
             Summit { shift, width, height }
         };
         let mut top = at(start);
-        let mut step = width as f64 / 2.0;
-        while step >= FINEST_STEP_BINS * width as f64 {
+        let mut step = width.bins as f64 / 2.0;
+        while step >= FINEST_STEP_BINS * width.bins as f64 {
             let from = top.shift;
             for [first, last, bulge] in directions {
                 for step in [step, -step] {
@@ -310,8 +370,8 @@ impl<'a> Profiles<'a> {
         top
     }
 
-    fn allows(&self, shift: Shift, width: usize) -> bool {
-        let furthest = self.bins_each_side as f64 - width as f64 / 2.0;
+    fn allows(&self, shift: Shift, width: Width) -> bool {
+        let furthest = self.bins_each_side as f64 - width.bins as f64 / 2.0;
         // The drift of a brief or wide line is so ill defined that it could stray far beyond what was searched.
         let old_drift = self.curve.drift_at(self.curve.middle());
         let drift = old_drift + (shift.last - shift.first) / self.curve.duration();
@@ -324,26 +384,21 @@ impl<'a> Profiles<'a> {
         self.rows.iter().filter(|row| row.position.abs() <= 1.0)
     }
 
-    fn total_excess(&self, shift: Shift, width: usize) -> f32 {
+    fn total_excess(&self, shift: Shift, width: Width) -> f64 {
         self.rows_within().map(|row| self.excess(row, &row.powers, shift, width)).sum()
     }
 
-    /// How far a row's power is above the noise's, in `width` bins about the shifted curve. It is 0 beyond the row's ends.
-    fn excess(&self, row: &Row, powers: &[f32], shift: Shift, width: usize) -> f32 {
-        let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width - 1) as f64 / 2.0;
+    /// How far a row's power is above the noise's, in a line's bins about the shifted curve. It is 0 beyond the row's ends.
+    fn excess(&self, row: &Row, powers: &RunningSums, shift: Shift, width: Width) -> f64 {
+        let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width.bins - 1) as f64 / 2.0;
         let lowest = lowest_bin * POINTS_PER_BIN as f64;
-        let nearest = (lowest + 0.5) as usize;
-        let Some(points) = nearest
-            .checked_sub(1)
-            .and_then(|first| powers.get(first..first + (width - 1) * POINTS_PER_BIN + 3))
-        else {
+        let nearest = (lowest + 0.5) as i32;
+        let first = usize::try_from(nearest - 1).ok();
+        let Some([below, own, above]) = first.and_then(|first| powers.excesses(first, width.bins)) else {
             return 0.0;
         };
         // Straight lines between the points would put every summit on one of them.
-        let beyond = (lowest - nearest as f64) as f32;
-        let weights = [0.5 * beyond * (beyond - 1.0), 1.0 - beyond * beyond, 0.5 * beyond * (beyond + 1.0)];
-        let on_parabola = |near: &[f32]| weights[0] * near[0] + weights[1] * near[1] + weights[2] * near[2];
-        let sum: f32 = points.chunks(POINTS_PER_BIN).map(on_parabola).sum();
-        sum - (width * self.grid.polarisations) as f32
+        let beyond = lowest - f64::from(nearest);
+        own + 0.5 * beyond * (above - below + beyond * (above + below - 2.0 * own))
     }
 }

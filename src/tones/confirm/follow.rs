@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::powers::{Powers, Strip, evidence, place_weight};
+use super::powers::{Powers, RunningSums, Strip, evidence, place_weight};
 use super::predictor::{Predictor, Uncertain};
 use crate::compute::statistics::median;
 use crate::tones::curve_fit::Point;
@@ -37,6 +37,7 @@ pub(super) struct Seed {
     pub time: f64,
     pub bin: f64,
     pub drift: Uncertain,
+    /// The bins that it takes up in a spectrum.
     pub width: usize,
     /// How far its power is above the noise's in one spectrum, with the polarisations added.
     pub excess: f64,
@@ -69,17 +70,21 @@ impl Seed {
         let unknown = Uncertain { value: 0.0, variance: 0.0 };
         let mut best = Self { time, bin, drift: unknown, width: 1, excess: 0.0 };
         let mut highest = f64::MIN;
-        for drift in (-PEAK_DRIFTS..=PEAK_DRIFTS).map(|step| f64::from(step) * DRIFT_STEP) {
+        // One spectrum of a filterbank shows only the size of a drift, as a width.
+        let each_way = if grid.ladder.is_some() { 0 } else { PEAK_DRIFTS };
+        for drift in (-each_way..=each_way).map(|step| f64::from(step) * DRIFT_STEP) {
             let strip = Strip::about(bin, drift, reach, POINTS_PER_BIN);
             let points = powers.strip(spectrum, 0..grid.polarisations, strip);
+            let sums = RunningSums::new(points.into_iter(), POINTS_PER_BIN, grid.powers_in_bin());
             for width in (0..=widest.min(reach / 2).ilog2()).map(|bits| 1 << bits) {
                 // The peak may be anywhere on the smear.
                 let away = ((drift.abs() + width as f64) / 2.0 + 1.0).min((reach - width) as f64);
-                let excesses = excesses_about(&points, away, width, grid.polarisations);
+                let excesses = excesses_about(&sums, away, width);
                 let (index, &excess) =
                     excesses.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).expect("there is a middle");
                 // A wide line has no drift within one spectrum, so the least is taken unless another is far better.
-                let height = excess / (width as f64).sqrt() / (1.0 + 0.02 * drift.abs().sqrt());
+                let height =
+                    excess / (width as f64 * grid.spread(width)).sqrt() / (1.0 + 0.02 * drift.abs().sqrt());
                 if height > highest {
                     highest = height;
                     let drift = Uncertain { value: drift, variance: (DRIFT_STEP * width as f64).powi(2) };
@@ -94,7 +99,7 @@ impl Seed {
 /// The line's places in order of time. There are none if it is too faint to be seen in less than the whole.
 pub(super) fn follow(powers: &impl Powers, seed: Seed, is_clear: impl Fn(f64, f64) -> bool) -> Vec<Point> {
     let grid = powers.grid();
-    let terms = (seed.width * grid.polarisations) as f64;
+    let terms = seed.width as f64 * grid.powers_in_bin() * grid.spread(seed.width);
     let needed = (terms * (STEP_DEVIATIONS / seed.excess).powi(2)).max(STEP_EXCESS / seed.excess).ceil();
     if seed.excess <= 0.0 || (needed > 1.0 && 3.0 * needed > grid.spectra as f64) {
         return Vec::new();
@@ -237,8 +242,8 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
         let drifts = self.drifts_to_try(predictor, direction);
         let excesses = self.highest_excesses(spectra, expected.value, &drifts, away);
 
-        let polarisations = self.powers.grid().polarisations as f64;
-        let terms = count * polarisations * width as f64;
+        let grid = self.powers.grid();
+        let terms = count * grid.powers_in_bin() * width as f64;
         let apart = (2 + width / 2) * POINTS_PER_BIN;
         let sighting = |index: usize| {
             let excess = excesses[index] / count;
@@ -249,10 +254,10 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
             let [below, own, above] = [index - 1, index, index + 1].map(|at| excesses[at]);
             let top =
                 index as f64 + 0.5 * (above - below) / (2.0 * own - above - below).max(f64::MIN_POSITIVE);
-            let weight = count * polarisations * place_weight(excess / polarisations, width);
+            let weight = count * place_weight(grid, excess / grid.powers_in_bin(), width);
             let bin =
                 Uncertain { value: expected.value + offset_of(top, &excesses), variance: weight.recip() };
-            let for_a_signal = evidence(terms, own) - libm::log(drifts.len() as f64);
+            let for_a_signal = evidence(terms, own) / grid.spread(width) - libm::log(drifts.len() as f64);
             let unlike = 0.5 * libm::log(excess / usual_excess).abs();
             let gain =
                 for_a_signal.min(MOST_EVIDENCE) - unlike + libm::log(predictor.density(bin) * width as f64);
@@ -267,7 +272,9 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
         let step = self.step_spectra as f64;
         let expected = predictor.drift();
         let apart = DRIFT_STEP * self.seed.width as f64;
-        let each_way = (2.0 * expected.variance.sqrt() / apart).round().min(STEP_DRIFTS) as i32;
+        let is_blind = self.powers.grid().ladder.is_some() && self.step_spectra == 1;
+        let most = if is_blind { 0.0 } else { STEP_DRIFTS };
+        let each_way = (2.0 * expected.variance.sqrt() / apart).round().min(most) as i32;
         (-each_way..=each_way)
             .map(|index| (direction * expected.value + f64::from(index) * apart) / step)
             .collect()
@@ -275,7 +282,7 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
 
     /// For each point up to `away` bins from `bin`, the highest sum over these spectra that any of the drifts gives.
     fn highest_excesses(&self, spectra: Range<usize>, bin: f64, drifts: &[f64], away: f64) -> Vec<f64> {
-        let polarisations = self.powers.grid().polarisations;
+        let grid = self.powers.grid();
         let width = self.seed.width;
         let time = (spectra.start + spectra.end) as f64 / 2.0;
         let reach = away as usize + width + 1;
@@ -285,10 +292,12 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
             for spectrum in spectra.clone() {
                 let own_bin = bin + drift * (spectrum as f64 + 0.5 - time);
                 let strip = Strip::about(own_bin, drift, reach, POINTS_PER_BIN);
-                let points = self.powers.strip(spectrum, 0..polarisations, strip);
+                let points = self.powers.strip(spectrum, 0..grid.polarisations, strip);
                 sums.iter_mut().zip(points).for_each(|(sum, power)| *sum += power);
             }
-            let excesses = excesses_about(&sums, away, width, polarisations * spectra.len());
+            let noise = grid.powers_in_bin() * spectra.len() as f64;
+            let excesses =
+                excesses_about(&RunningSums::new(sums.into_iter(), POINTS_PER_BIN, noise), away, width);
             highest.resize(excesses.len(), f64::MIN);
             highest.iter_mut().zip(excesses).for_each(|(highest, excess)| *highest = highest.max(excess));
         }
@@ -297,13 +306,10 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
 }
 
 /// How far `width` bins are above the noise, about each point that is up to `away` bins from the middle of a strip.
-fn excesses_about(points: &[f32], away: f64, width: usize, noise: usize) -> Vec<f64> {
+fn excesses_about(strip: &RunningSums, away: f64, width: usize) -> Vec<f64> {
     let each_side = (away * POINTS_PER_BIN as f64) as usize;
-    let first = points.len() / 2 - each_side - (width - 1) * POINTS_PER_BIN / 2;
-    let excess = |lowest: usize| {
-        let sum: f32 = points[lowest..].iter().step_by(POINTS_PER_BIN).take(width).sum();
-        f64::from(sum) - (width * noise) as f64
-    };
+    let first = strip.points() / 2 - each_side - (width - 1) * POINTS_PER_BIN / 2;
+    let excess = |lowest: usize| strip.excesses(lowest, width).map_or(0.0, |[excess]| excess);
     (first..=first + 2 * each_side).map(excess).collect()
 }
 

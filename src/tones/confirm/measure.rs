@@ -8,14 +8,16 @@ use super::powers::{Powers, Strip, evidence, place_weight};
 
 /// No power above the noise's is taken to be less than this.
 const LEAST_EXCESS: f64 = 1e-3;
-/// A line with this much power in each bin is measured in this many more on each side, so that no error in its track
-/// costs any.
+/// A line with this many deviations of the noise in each bin is measured in this many more on each side, so that no error in
+/// its track costs any power.
 const STRONG: f64 = 8.0;
 const EXTRA_BINS: usize = 2;
 /// A strong line is on in a spectrum if it has this share of its power there.
 const ON_SHARE: f64 = 0.2;
 /// Near the threshold a fit may stray to a peak of the noise. With this much evidence, that doubles its variance.
 const STRAYING_EVIDENCE: f64 = 30.0;
+/// With no padding, a line that stays in one place is misplaced alike in every spectrum, by about this much.
+const UNPADDED_ERROR_BINS: f64 = 0.12;
 /// A light curve has up to this many points in each integration.
 const CURVE_POINTS: usize = 16;
 
@@ -55,26 +57,29 @@ impl Measures {
     pub(super) fn of(fit: &Fit, powers: &impl Powers, obstacles: &Obstacles) -> Option<Self> {
         let grid = powers.grid();
         let in_bin = fit.excess / fit.terms.max(1.0);
-        let bins = fit.width + if in_bin >= STRONG { 2 * EXTRA_BINS } else { 0 };
+        let is_strong = in_bin >= STRONG * grid.deviation();
+        // With no padding, even a faint line spills into one more bin on each side.
+        let extra_bins = 2 * if is_strong { EXTRA_BINS } else { usize::from(grid.ladder.is_some()) };
         let mut excesses = vec![0.0; grid.polarisations];
         let mut exposures = vec![0.0; grid.polarisations];
         let mut readings = Vec::new();
         for spectrum in 0..grid.spectra {
             let bin = fit.curve.at(spectrum as f64 + 0.5);
-            let is_clear = obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.width as f64);
+            let is_clear = obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.bins as f64);
             let is_hidden = !is_clear && fit.spectra().contains(&spectrum);
             if is_hidden || powers.exposure(spectrum, 0, bin) == 0.0 {
                 continue;
             }
             let middle = Strip::along(&fit.curve, spectrum, 0, 1);
+            let bins = grid.line_bins(fit.width, middle.drift) + extra_bins;
             let strip =
                 Strip { lowest_bin: middle.lowest_bin - (bins - 1) as f64 / 2.0, points: bins, ..middle };
             let mut reading = Reading { spectrum, excess: 0.0, exposure: 0.0 };
             for own in 0..grid.polarisations {
                 let sum: f32 = powers.strip(spectrum, own..own + 1, strip).iter().sum();
                 // Outside its span, another signal's power is not the line's.
-                let excess = if is_clear { f64::from(sum) - bins as f64 } else { 0.0 };
-                let exposure = powers.exposure(spectrum, own, bin);
+                let excess = if is_clear { f64::from(sum) - bins as f64 * grid.averaged() } else { 0.0 };
+                let exposure = powers.exposure(spectrum, own, bin) * grid.averaged();
                 excesses[own] += excess;
                 exposures[own] += exposure;
                 reading.excess += excess;
@@ -85,13 +90,15 @@ impl Measures {
         let power = excesses.iter().sum::<f64>().max(LEAST_EXCESS) / exposures.iter().sum::<f64>();
         let watched = spectra_in_band(&fit.curve, grid);
         let share_seen = fit.spectra().len() as f64 / watched.len() as f64;
-        let duty = duty(&readings, power, bins * grid.polarisations).min(share_seen);
+        let bins = fit.bins + extra_bins;
+        let duty =
+            duty(&readings, power, bins as f64 * grid.powers_in_bin() * grid.spread(bins)).min(share_seen);
         let is_on = |reading: &&Reading| {
-            let is_lit = in_bin < STRONG || reading.excess >= ON_SHARE * power / duty * reading.exposure;
+            let is_lit = !is_strong || reading.excess >= ON_SHARE * power / duty * reading.exposure;
             is_lit && fit.spectra().contains(&reading.spectrum)
         };
         let on: Vec<&Reading> = readings.iter().filter(is_on).collect();
-        let terms_on = (on.len() * grid.polarisations) as f64;
+        let terms_on = on.len() as f64 * grid.powers_in_bin();
         let shown_power = (on.iter().map(|reading| reading.excess).sum::<f64>() / terms_on).max(LEAST_EXCESS);
         let spectra_on: Vec<usize> = on.iter().map(|reading| reading.spectrum).collect();
         let first_on = *spectra_on.first()?;
@@ -101,7 +108,8 @@ impl Measures {
         let spread = |&spectrum: &usize| (spectrum as f64 + 0.5 - surest_time).powi(2) + 1.0 / 60.0;
         let time_variance = spectra_on.iter().map(spread).sum::<f64>() / on.len() as f64;
         let straying = 1.0 + STRAYING_EVIDENCE / evidence(fit.terms, fit.excess).max(1.0);
-        let bin_error = (straying / (terms_on * place_weight(shown_power, fit.width))).sqrt();
+        let scatter = (straying / (on.len() as f64 * place_weight(grid, shown_power, fit.bins))).sqrt();
+        let bin_error = if grid.ladder.is_some() { scatter.hypot(UNPADDED_ERROR_BINS) } else { scatter };
         let mut over_time = vec![0.0; spectra_on[on.len() - 1] + 1 - first_on];
         on.iter().for_each(|reading| over_time[reading.spectrum - first_on] = reading.excess);
         let true_power =
@@ -151,15 +159,15 @@ fn light_curve(readings: &[Reading], mean_power: f64) -> Vec<[f64; 2]> {
     readings.chunks(readings.len().div_ceil(CURVE_POINTS)).map(point).collect()
 }
 
-/// The share of the spectra in which a tone is on, from how much its excesses vary. Each adds up `terms` powers.
-fn duty(readings: &[Reading], power: f64, terms: usize) -> f64 {
+/// The share of the spectra in which a tone is on, from how much its excesses vary. Noise gives each this variance.
+fn duty(readings: &[Reading], power: f64, noise_variance: f64) -> f64 {
     let count = readings.len() as f64;
     let mean_of = |value: &dyn Fn(&Reading) -> f64| readings.iter().map(value).sum::<f64>() / count;
     let mean = power * mean_of(&|reading| reading.exposure);
     let square = power * power * mean_of(&|reading| reading.exposure.powi(2));
     let variance = mean_of(&|reading| (reading.excess - power * reading.exposure).powi(2));
     // Noise gives a steady tone this variance, give or take three standard deviations.
-    let steady_variance = (terms as f64 + 2.0 * mean) * (1.0 + 3.0 * (5.0 / count).sqrt());
+    let steady_variance = (noise_variance + 2.0 * mean) * (1.0 + 3.0 * (5.0 / count).sqrt());
     square / (square + (variance - steady_variance).max(0.0))
 }
 

@@ -7,6 +7,7 @@
 //!
 //! All of that asks a subband only for its [`powers`]. Times are counted in spectra, and frequencies in bins.
 
+mod axes;
 mod best_track;
 mod description;
 mod detection;
@@ -22,11 +23,13 @@ mod profile;
 mod round;
 mod shape;
 
+pub(super) use axes::Axes;
 pub(super) use best_track::{BestTrack, TrackFinder};
-pub(super) use detection::{Axes, Detection};
+pub(super) use detection::Detection;
 pub(super) use notch::{Notch, grown};
-pub(super) use peaks::{Overview, Peak, peaks_in};
-pub(super) use picture::{POINTS_PER_BIN, powers_about, waterfall_of};
-pub(super) use powers::{Noise, Powers, Strip};
+pub(super) use peaks::{Overview, Peak, local_maxima, peaks_in};
+pub(crate) use picture::StripRequest;
+pub(super) use picture::{powers_about, waterfall_of};
+pub(super) use powers::{Noise, Powers, Rows, Strip};
 pub(super) use round::Round;
 pub(super) use shape::Reshaping;

@@ -1,13 +1,14 @@
 //! The bins that a signal or a mask takes up in each spectrum.
 
 use std::f64::consts::PI;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
+use super::axes::Axes;
 use super::powers::{LOBE_BINS, Powers};
 use crate::sky::Curve;
 use crate::tones::grid::Grid;
 
-/// A notch grows while its next few bins have this many times the noise's power.
+/// A notch grows while its next few bins have this many times the noise's power, or stand out as much from averaged noise.
 const WARM: f32 = 3.0;
 const WARM_BINS: i64 = 4;
 /// A line is measured only where another signal lends it under this share of its power.
@@ -30,6 +31,8 @@ pub(super) struct Obstacles<'a> {
     /// What is still there, with its sidelobes.
     pub present: Vec<Notch>,
     pub false_sidebands: &'a [f32],
+    /// No line is taken to be fainter than the [deviation](Grid::deviation) of the noise.
+    pub least_power: f64,
 }
 
 impl Notch {
@@ -38,10 +41,23 @@ impl Notch {
         Self { bins: vec![bins; grid.spectra], drifts: vec![0.0; grid.spectra], power: 0.0 }
     }
 
+    /// The bins of the masks, if any meets a subband.
+    pub fn of_masks(masks_hz: &[RangeInclusive<f64>], axes: &Axes) -> Option<Self> {
+        let grid = &axes.grid;
+        let bin =
+            |hz: f64| ((hz - axes.hz(0.0)) / grid.bin_hz()).round().clamp(-1.0, grid.length as f64) as i64;
+        let bins_of = |mask: &RangeInclusive<f64>| {
+            bin(*mask.start()).max(0)..(bin(*mask.end()) + 1).min(grid.length as i64)
+        };
+        let bins: Vec<Range<i64>> = masks_hz.iter().map(bins_of).filter(|bins| !bins.is_empty()).collect();
+        (!bins.is_empty()).then(|| Self::steady(grid, bins))
+    }
+
     /// Covers these bands about a curve, which are in bins and in order, with all that is strong beside them.
     pub(super) fn along(curve: &Curve, bands: &[Range<f64>], power: f64, powers: &impl Powers) -> Self {
         let grid = powers.grid();
         let mut notch = Self { power, ..Self::steady(grid, Vec::new()) };
+        let deviation = grid.deviation() as f32;
         let span = curve.span();
         // A line may have begun before its span. A straight one that lasts is taken out from end to end.
         let more = if curve.is_straight() { (span.end - span.start).max(1.0) } else { 1.0 };
@@ -54,7 +70,9 @@ impl Notch {
                 if start >= end || own.last().is_some_and(|last| end <= last.end) {
                     continue;
                 }
-                let mut bins = grown(start..end, grid.length, |bin| powers.in_bin(spectrum, bin));
+                let mut bins = grown(start..end, grid.length, |bin| {
+                    1.0 + (powers.in_bin(spectrum, bin) - 1.0) / deviation
+                });
                 while let Some(last) = own.pop_if(|last| last.end + WARM_BINS >= bins.start) {
                     bins.start = bins.start.min(last.start);
                 }
@@ -83,7 +101,7 @@ impl Obstacles<'_> {
     pub fn is_clear(&self, spectrum: usize, bin: f64, power: f64, shortening: usize) -> bool {
         let scale = shortening as f64;
         let is_beyond_sidelobes = |notch: &Notch| {
-            let sidelobes = (notch.power / scale / (LENT_SHARE * power)).sqrt() / PI;
+            let sidelobes = (notch.power / scale / (LENT_SHARE * power.max(self.least_power))).sqrt() / PI;
             notch.distance(spectrum, bin) > scale * (sidelobes + LOBE_BINS) - LOBE_BINS
         };
         self.taken_out.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
@@ -91,7 +109,7 @@ impl Obstacles<'_> {
     }
 
     pub fn leave_clear(&self, curve: &Curve, spectrum: usize, power: f64) -> bool {
-        self.is_clear(spectrum, curve.at(spectrum as f64 + 0.5), power.max(1.0), 1)
+        self.is_clear(spectrum, curve.at(spectrum as f64 + 0.5), power, 1)
     }
 
     /// Whether a line of this power here may be only a false sideband of a signal that is still there.

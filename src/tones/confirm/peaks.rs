@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::powers::Powers;
+use super::powers::Rows;
 use super::shape::{CELL_BINS, LOG_DEVIATION, Shape};
 use crate::compute::statistics::median;
 
@@ -17,12 +17,15 @@ pub(in crate::tones) struct Peak {
     /// Its spectrum and its bin among those. A steady line has no one spectrum.
     pub spectrum: Option<usize>,
     pub bin: usize,
-    /// Over that of the noise.
+    /// It stands out in the sum of this many bins about that one.
+    pub bins: usize,
+    /// In each of them, over that of the noise.
     pub power: f32,
 }
 
 pub(in crate::tones) struct Overview {
-    pub peaks: Vec<Peak>,
+    /// The steady lines come first.
+    peaks: Vec<Peak>,
     pub shape: Shape,
 }
 
@@ -36,7 +39,7 @@ struct Batch {
 }
 
 /// The peaks of spectra that are `shortening` times shorter than the grid's. It works on the current pool's threads.
-pub(in crate::tones) fn peaks_in(powers: &impl Powers, shortening: usize) -> Vec<Peak> {
+pub(in crate::tones) fn peaks_in(powers: &impl Rows, shortening: usize) -> Vec<Peak> {
     /// Below this response, much of the noise is made up, or is a filter's ringing. It then lags behind a burst, and short
     /// spectra see it stand out.
     const LEAST_RESPONSE: f64 = 0.7;
@@ -50,16 +53,16 @@ pub(in crate::tones) fn peaks_in(powers: &impl Powers, shortening: usize) -> Vec
     peaks.filter(is_believed).collect()
 }
 
-fn peaks_of(row: &[f32], powers: &impl Powers, spectrum: usize, shortening: usize) -> Vec<Peak> {
+fn peaks_of(row: &[f32], powers: &impl Rows, spectrum: usize, shortening: usize) -> Vec<Peak> {
     // Noise has such a peak once in 10¹¹ bins.
     let least = 22.0 / powers.grid().polarisations as f32 + 3.0;
     local_maxima(row, least)
-        .map(|bin| Peak { shortening, spectrum: Some(spectrum), bin, power: row[bin] })
+        .map(|bin| Peak { shortening, spectrum: Some(spectrum), bin, bins: 1, power: row[bin] })
         .collect()
 }
 
 impl Batch {
-    fn of(powers: &impl Powers, spectra: &[usize]) -> Self {
+    fn of(powers: &impl Rows, spectra: &[usize]) -> Self {
         let mut batch =
             Self { peaks: Vec::new(), bit_sums: vec![0; powers.grid().length], cell_bits: Vec::new() };
         for &spectrum in spectra {
@@ -79,7 +82,7 @@ impl Batch {
 
 impl Overview {
     /// It works on the current pool's threads.
-    pub fn of(powers: &impl Powers) -> Self {
+    pub fn of(powers: &impl Rows) -> Self {
         let grid = powers.grid();
         let spectra: Vec<usize> = (0..grid.spectra).collect();
         let batches: Vec<Batch> = spectra.par_chunks(16).map(|spectra| Batch::of(powers, spectra)).collect();
@@ -94,17 +97,24 @@ impl Overview {
             cell_logs: logs_over_usual((0..grid.length / CELL_BINS).map(median_bits).collect()),
             terms: grid.spectra * grid.polarisations,
         };
-        Self { peaks: batches.into_iter().flat_map(|batch| batch.peaks).collect(), shape }
+        let peaks = steady_lines(&shape).chain(batches.into_iter().flat_map(|batch| batch.peaks)).collect();
+        Self { peaks, shape }
     }
+}
 
-    /// The lines that stay in one bin, and stand out once all spectra are averaged.
-    pub fn steady_lines(&self) -> impl Iterator<Item = Peak> {
-        let least = (LINE_DEVIATIONS * LOG_DEVIATION / (self.shape.terms as f32).sqrt()).max(1.0);
-        // The geometric mean of noise is this share of its mean.
-        let power = |bin: usize| 0.56 * libm::expf(self.shape.mean_logs[bin]);
-        let peak = move |bin: usize| Peak { shortening: 1, spectrum: None, bin, power: power(bin) };
-        local_maxima(&self.shape.mean_logs, least).map(peak)
+impl AsRef<[Peak]> for Overview {
+    fn as_ref(&self) -> &[Peak] {
+        &self.peaks
     }
+}
+
+/// The lines that stay in one bin, and stand out once all spectra are averaged.
+fn steady_lines(shape: &Shape) -> impl Iterator<Item = Peak> {
+    let least = (LINE_DEVIATIONS * LOG_DEVIATION / (shape.terms as f32).sqrt()).max(1.0);
+    // The geometric mean of noise is this share of its mean.
+    let power = |bin: usize| 0.56 * libm::expf(shape.mean_logs[bin]);
+    let peak = move |bin: usize| Peak { shortening: 1, spectrum: None, bin, bins: 1, power: power(bin) };
+    local_maxima(&shape.mean_logs, least).map(peak)
 }
 
 fn logs_over_usual(bits: Vec<i64>) -> Vec<f32> {
@@ -113,7 +123,7 @@ fn logs_over_usual(bits: Vec<i64>) -> Vec<f32> {
 }
 
 /// The bins that reach `least`, and are no lower than either neighbour.
-fn local_maxima(values: &[f32], least: f32) -> impl Iterator<Item = usize> {
+pub(in crate::tones) fn local_maxima(values: &[f32], least: f32) -> impl Iterator<Item = usize> {
     const RUN: usize = 64;
     let is_maximum = move |&bin: &usize| {
         let near = &values[bin.saturating_sub(1)..(bin + 2).min(values.len())];

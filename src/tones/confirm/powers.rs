@@ -12,15 +12,13 @@ pub(super) const LOBE_BINS: f64 = 2.0;
 pub(in crate::tones) trait Powers: Sync {
     fn grid(&self) -> &Grid;
 
-    /// The powers in a strip of one spectrum, with these polarisations added.
+    /// The powers in a strip of one spectrum, with these polarisations added. So are all that were
+    /// [averaged](Grid::averaged).
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32>;
 
     /// One bin's power over the typical noise, as the mean of the polarisations. It is measured under a window, which
     /// keeps a carrier to a few bins.
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32;
-
-    /// The same for every bin of a spectrum.
-    fn row(&self, spectrum: usize) -> Vec<f32>;
 
     /// The power that a tone shows here if its true power is 1. That is less where samples were lost or turned down.
     fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64;
@@ -28,9 +26,46 @@ pub(in crate::tones) trait Powers: Sync {
     /// The part of that which depends on the frequency alone. It is low where the noise has been turned down or made up.
     fn response(&self, bin: f64) -> f64;
 
-    /// A gain that changes with time gives every tone sidebands. This is the most power that they have at each number of
-    /// bins from it or further, over its own. It is empty if the gain is steady.
+    /// A gain that changes with time gives every tone sidebands, and so do spectra that were made with no window. This is the
+    /// most power that they have at each number of bins from it or further, over its own. It is empty if there are none.
     fn false_sidebands(&self) -> &[f32];
+}
+
+/// Powers that can also be had a whole spectrum at a time.
+pub(in crate::tones) trait Rows: Powers {
+    /// [`Powers::in_bin`] for every bin.
+    fn row(&self, spectrum: usize) -> Vec<f32>;
+}
+
+/// A strip in a form that gives the sum of any run of bins at once.
+pub(super) struct RunningSums {
+    /// Each is the sum of the excesses of the points that lie whole bins below it.
+    sums: Vec<f64>,
+    points_per_bin: usize,
+}
+
+impl RunningSums {
+    /// `noise` is the mean of a point that has no signal.
+    pub fn new(points: impl Iterator<Item = f32>, points_per_bin: usize, noise: f64) -> Self {
+        let mut sums = vec![0.0; points_per_bin];
+        sums.extend(points.map(|power| f64::from(power) - noise));
+        for point in points_per_bin..sums.len() {
+            sums[point] += sums[point - points_per_bin];
+        }
+        Self { sums, points_per_bin }
+    }
+
+    pub fn points(&self) -> usize {
+        self.sums.len() - self.points_per_bin
+    }
+
+    /// How far this many bins are above the noise, from each of `COUNT` neighbouring points up. `None` beyond the strip's end.
+    #[inline]
+    pub fn excesses<const COUNT: usize>(&self, lowest: usize, bins: usize) -> Option<[f64; COUNT]> {
+        let above = self.sums.get(lowest + bins * self.points_per_bin..)?.first_chunk::<COUNT>()?;
+        let below = self.sums[lowest..].first_chunk::<COUNT>()?;
+        Some(std::array::from_fn(|point| above[point] - below[point]))
+    }
 }
 
 /// Neighbouring *points* of a spectrum that has been dechirped and padded.
@@ -81,14 +116,20 @@ pub(super) fn evidence(terms: f64, excess: f64) -> f64 {
     if excess > 0.0 { excess - terms * libm::log1p(excess / terms) } else { 0.0 }
 }
 
-/// One over the variance of a line's place in one spectrum and polarisation, where it has this power in this many bins.
-pub(super) fn place_weight(power: f64, width: usize) -> f64 {
+/// One over the variance of a line's place in one spectrum, where it has this power in this many bins.
+pub(super) fn place_weight(grid: &Grid, power: f64, bins: usize) -> f64 {
     /// A pure tone reaches the Cramér–Rao bound, which is 2π²/3 times its power.
     const PURE: f64 = 6.58;
-    let width = width as f64;
+    let width = bins as f64;
     let in_bin = power.max(0.0) / width;
-    let from_noise = PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5);
-    // However strong a wide line is, its own speckle moves it. A narrow one is moved by the errors of interpolation.
-    let least_variance = if width > 1.0 { width / 12.0 } else { 0.012 * 0.012 };
+    let terms = grid.powers_in_bin() / grid.spread(bins);
+    let from_noise = terms * PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5);
+    // However strong a wide line is, its own speckle moves it. A narrow one is moved by the errors of interpolation, which
+    // are far larger with no padding.
+    let least_variance = match grid.ladder {
+        Some(_) => (0.2 + 0.05 * width).powi(2),
+        None if bins > 1 => width / 12.0 / terms,
+        None => 0.012 * 0.012 / terms,
+    };
     from_noise / (1.0 + from_noise * least_variance)
 }

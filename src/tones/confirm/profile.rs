@@ -10,8 +10,9 @@ use crate::tones::family::Line;
 
 const POINTS_PER_BIN: usize = 2;
 const MOST_BINS_EACH_SIDE: usize = 880;
-/// A power counts for at most this many times its point's geometric mean, so that a signal which only crosses adds little.
-const CAP: f32 = 10.0;
+/// A power counts for at most this many deviations above its point's geometric mean, so that a signal which only crosses
+/// adds little.
+const CAP: f32 = 9.0;
 /// The noise that a Hann window lets through is that of this many bins.
 const WINDOW_BINS: f32 = 1.5;
 /// A skirt is judged in runs of this many bins.
@@ -19,7 +20,7 @@ const RUN_BINS: usize = 16;
 /// Three standard deviations of a run's median, and of the lower of two runs' means, if there were one spectrum.
 const MEDIAN_MARGIN: f32 = 1.3;
 const MEAN_MARGIN: f32 = 0.9;
-/// However many spectra there are, a run is raised only if it is this share above the noise.
+/// However many spectra there are, a run is raised only if it is this many deviations above the noise.
 const LEAST_RISE: f32 = 0.08;
 /// A skirt goes on under the noise for this share of its length.
 const HIDDEN_SKIRT: f64 = 0.3;
@@ -30,18 +31,20 @@ const VALLEY_BINS: usize = 6;
 const BROAD_EVIDENCE: f64 = 10.0;
 /// The variance of a sum of many windowed bins is this many times that of as many plain ones.
 const WINDOW_VARIANCE: f64 = 1.94;
-/// The noise beside a line is taken to be the usual, unless it is under this share of that.
-const DIP: f32 = 0.8;
-/// On a skirt, it is also this many times as high as they are.
-const LINE_CONTRAST: f32 = 1.5;
+/// The noise beside a line is taken to be the usual, unless it is this many deviations lower.
+const DIP: f32 = 0.2;
+/// On a skirt, it is also this many of their deviations higher than they are.
+const LINE_CONTRAST: f32 = 0.5;
 
 pub(super) struct Profile {
     /// The track is on the middle point.
     means: Vec<f32>,
     /// What each point would have from the noise and the gain's false sidebands alone.
     floors: Vec<f32>,
-    /// How many powers each is the mean of.
-    terms: usize,
+    /// How many independent powers each is the mean of.
+    terms: f32,
+    /// That of the noise in one bin and one spectrum, over its mean.
+    deviation: f32,
     /// Within this many bins of the track, all power is its own line's.
     core_bins: f64,
     width: usize,
@@ -64,21 +67,25 @@ impl Profile {
             powers.strip(spectrum, 0..grid.polarisations, Strip { is_windowed: true, ..strip })
         };
         let rows: Vec<Vec<f32>> = measures.spectra_on.iter().map(row).collect();
-        let means: Vec<f32> = capped_means(&rows).iter().map(|sum| sum / grid.polarisations as f32).collect();
+        let deviation = grid.deviation() as f32;
+        let sums = capped_means(&rows, 1.0 + CAP * deviation);
+        let means: Vec<f32> = sums.iter().map(|sum| sum / grid.powers_in_bin() as f32).collect();
 
         let middle = means.len() / 2;
         let false_sidebands = powers.false_sidebands();
+        // A smeared line's sidebands come from all its bins.
+        let own_power = if grid.ladder.is_some() { measures.shown_power as f32 } else { means[middle] };
         let floor = |point: usize| {
-            let share =
-                false_sidebands.get(point.abs_diff(middle).saturating_sub(fit.width) / POINTS_PER_BIN);
-            1.0 + 2.0 * means[middle] * share.unwrap_or(&0.0)
+            let share = false_sidebands.get(point.abs_diff(middle).saturating_sub(fit.bins) / POINTS_PER_BIN);
+            1.0 + 2.0 * own_power * share.unwrap_or(&0.0)
         };
         Self {
             floors: (0..means.len()).map(floor).collect(),
             means,
-            terms: rows.len() * grid.polarisations,
-            core_bins: fit.width as f64 / 2.0 + LOBE_BINS,
-            width: fit.width,
+            terms: (rows.len() as f64 * grid.powers_in_bin() / grid.spread(4 * RUN_BINS)) as f32,
+            deviation,
+            core_bins: fit.bins as f64 / 2.0 + LOBE_BINS,
+            width: fit.bins,
         }
     }
 
@@ -90,7 +97,7 @@ impl Profile {
         let sides: [Vec<f32>; 2] =
             [ratios().rev().skip(middle + core).collect(), ratios().skip(middle + core).collect()];
         let run = RUN_BINS * POINTS_PER_BIN;
-        let least = |margin: f32| 1.0 + (margin / (self.terms as f32).sqrt()).max(LEAST_RISE);
+        let least = |margin: f32| 1.0 + (margin / self.terms.sqrt()).max(LEAST_RISE * self.deviation);
         let mean = |ratios: &[f32]| ratios.iter().sum::<f32>() / run as f32;
         [0, 1].map(|side| {
             // A median ignores a tone that runs alongside. Lines on both sides at once are the signal's own.
@@ -112,7 +119,7 @@ impl Profile {
         let noise = median(
             &mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec(),
         );
-        let is_dip = noise < DIP && (1.0 - noise) * (self.terms as f32).sqrt() > MEDIAN_MARGIN;
+        let is_dip = noise < 1.0 - DIP * self.deviation && (1.0 - noise) * self.terms.sqrt() > MEDIAN_MARGIN;
         if is_dip { noise.into() } else { 1.0 }
     }
 
@@ -122,18 +129,23 @@ impl Profile {
         let own_excess = (f64::from(self.means[middle]) - self.noise_at(0.0)).max(1e-3);
         let apart = self.width.max(1) * POINTS_PER_BIN;
         let reach = (VALLEY_BINS + self.width) * POINTS_PER_BIN;
+        // Most points are too low to be worth a closer look, as no floor is under 1.
+        let least_mean = 1.0 + (2.0 * LINE_EVIDENCE as f32 / self.terms).sqrt();
         let line = |point: usize| {
             let mean = self.means[point];
             let is_beside = point.abs_diff(middle) as f64 > self.core_bins * POINTS_PER_BIN as f64 - 1.0;
-            if !is_beside || self.means[point - apart..=point + apart].iter().any(|&other| other > mean) {
+            if !is_beside
+                || mean < least_mean
+                || self.means[point - apart..=point + apart].iter().any(|&other| other > mean)
+            {
                 return None;
             }
             let lowest = |points: Range<usize>| self.means[points].iter().copied().fold(f32::MAX, f32::min);
             let valley = lowest(point - reach..point).max(lowest(point..point + reach + 1));
             let floor = self.floors[point].max(valley);
-            let terms = self.terms as f64;
+            let terms = f64::from(self.terms);
             let strength = evidence(terms, terms * f64::from(mean / floor - 1.0));
-            if strength < LINE_EVIDENCE || mean < LINE_CONTRAST * valley {
+            if strength < LINE_EVIDENCE || mean < (1.0 + LINE_CONTRAST * self.deviation) * valley {
                 return None;
             }
             let [below, own, above] = [point - 1, point, point + 1].map(|at| f64::from(self.means[at]));
@@ -182,22 +194,24 @@ impl Profile {
         let half = ((self.width / 2 + 1) * POINTS_PER_BIN).min(middle);
         let line_height =
             (0..=half).map(|half| height(&(middle - half..middle + half + 1))).fold(0.0, f64::max);
-        let per_variance = self.terms as f64 / (WINDOW_VARIANCE * POINTS_PER_BIN as f64);
+        let per_variance = f64::from(self.terms) / (WINDOW_VARIANCE * POINTS_PER_BIN as f64);
         let gain = 0.5 * per_variance * (height(&best).max(0.0).powi(2) - line_height.powi(2));
         let power = excess(&best) / POINTS_PER_BIN as f64;
         (gain > BROAD_EVIDENCE).then_some(Breadth { bins: bin_of(best.start)..bin_of(best.end), power })
     }
 }
 
-/// The mean of each point over the rows.
-fn capped_means(rows: &[Vec<f32>]) -> Vec<f32> {
+/// The mean of each point over the rows. No power counts for more than `cap` times their geometric mean.
+fn capped_means(rows: &[Vec<f32>], cap: f32) -> Vec<f32> {
+    /// Flattening can leave a filterbank's power below 0.
+    const LEAST_POWER: f32 = 0.01;
     // A float's bits are nearly its logarithm.
     let mut bits = vec![0u64; rows[0].len()];
     for row in rows {
-        bits.iter_mut().zip(row).for_each(|(sum, power)| *sum += u64::from(power.to_bits()));
+        bits.iter_mut().zip(row).for_each(|(sum, power)| *sum += u64::from(power.max(LEAST_POWER).to_bits()));
     }
     let caps: Vec<f32> =
-        bits.iter().map(|sum| CAP * f32::from_bits((sum / rows.len() as u64) as u32)).collect();
+        bits.iter().map(|sum| cap * f32::from_bits((sum / rows.len() as u64) as u32)).collect();
     let mut means = vec![0.0; caps.len()];
     for row in rows {
         for ((mean, &power), &cap) in means.iter_mut().zip(row).zip(&caps) {

@@ -39,8 +39,12 @@ pub(in crate::tones) struct Round<'a, P> {
 impl<'a, P: Powers> Round<'a, P> {
     /// `taken_out` is what earlier rounds have removed.
     pub fn new(powers: &'a P, scores: &'a Scores, taken_out: &'a [Notch]) -> Self {
-        let obstacles =
-            Obstacles { taken_out, present: Vec::new(), false_sidebands: powers.false_sidebands() };
+        let obstacles = Obstacles {
+            taken_out,
+            present: Vec::new(),
+            false_sidebands: powers.false_sidebands(),
+            least_power: powers.grid().deviation(),
+        };
         Self { powers, scores, obstacles, detections: Vec::new() }
     }
 
@@ -88,14 +92,14 @@ impl<'a, P: Powers> Round<'a, P> {
     /// Follows the ridge that a peak is on. `seen_in` are the spectra that have the peak.
     pub fn add_peak(&mut self, peak: &Peak, seen_in: &impl Powers) {
         let grid = self.powers.grid();
-        let power = f64::from(peak.power);
+        let power = f64::from(peak.power) * peak.bins as f64;
         let Some(spectrum) = peak.spectrum else {
             let line = Track::<Bins>::starting_at(peak.bin as f64, 0.0);
             let fit = self.fit_and_follow(Curve::straight(line, 0.0..grid.spectra as f64), power);
             return self.add_ridge(fit);
         };
         let scale = peak.shortening as f64;
-        let widest = if peak.shortening == 1 { WIDEST_RIDGE } else { WIDEST_SHORT_RIDGE };
+        let widest = if peak.shortening == 1 { WIDEST_RIDGE.max(4 * peak.bins) } else { WIDEST_SHORT_RIDGE };
         let seed = Seed::at_peak(seen_in, spectrum, peak.bin as f64, widest);
         let is_clear = |time: f64, bin: f64| {
             self.obstacles.is_clear((time / scale) as usize, bin * scale, power, peak.shortening)
@@ -119,7 +123,7 @@ impl<'a, P: Powers> Round<'a, P> {
             power * scale,
             self.powers,
             &self.obstacles,
-            self.scores.knee,
+            self.scores.scale,
         );
         self.add_ridge(fit);
     }
@@ -136,8 +140,8 @@ impl<'a, P: Powers> Round<'a, P> {
         if self.may_owe_its_score(track) {
             return;
         }
-        let power = track.excesses.iter().sum::<f64>()
-            / (track.excesses.len() * self.powers.grid().polarisations) as f64;
+        let grid = self.powers.grid();
+        let power = track.excesses.iter().sum::<f64>() / track.excesses.len() as f64 / grid.powers_in_bin();
         let margin = REMNANT_BINS + f64::from(1 << track.block.width) / 2.0;
         let is_new = |spectrum: usize, bin: f64| {
             self.obstacles.taken_out.iter().all(|notch| notch.distance(spectrum, bin) > margin)
@@ -145,8 +149,8 @@ impl<'a, P: Powers> Round<'a, P> {
         let new_excess: f64 = excesses_where(track, is_new).iter().sum();
         let fit = self.fit_and_follow(track.curve.clone(), power);
         // The tempered powers of a strong line, or a straight piece of a bent one, understate it.
-        let is_stronger =
-            !fit.curve.is_straight() || fit.excess > f64::from(self.scores.knee) / 2.0 * fit.terms;
+        let is_tempered = fit.excess * grid.averaged() > f64::from(self.scores.scale.knee) / 2.0 * fit.terms;
+        let is_stronger = !fit.curve.is_straight() || is_tempered;
         let ln_false_alarms = if is_stronger {
             self.ln_false_alarms(&fit).min(track.ln_false_alarms)
         } else {
@@ -173,7 +177,8 @@ impl<'a, P: Powers> Round<'a, P> {
     fn may_owe_its_score(&self, track: &BestTrack) -> bool {
         let width = f64::from(1 << track.block.width);
         let mean = track.excesses.iter().sum::<f64>() / track.excesses.len() as f64;
-        let power = mean / self.powers.grid().polarisations as f64;
+        let grid = self.powers.grid();
+        let power = mean / grid.powers_in_bin();
         let is_apart = |spectrum: usize, bin: f64| {
             let is_beyond = |notch: &Notch| {
                 // At this track's chirp rate, a signal of another drift is smeared by the difference.
@@ -190,17 +195,19 @@ impl<'a, P: Powers> Round<'a, P> {
             return false;
         }
         let excess: f64 = apart.iter().sum();
-        let terms = (track.excesses.len() * self.powers.grid().polarisations) as f64 * width;
-        let is_hit = self.scores.is_hit(self.scores.ln_false_alarms(terms, terms + excess));
+        let spread = grid.spread(1 << track.block.width);
+        let terms = track.excesses.len() as f64 * grid.powers_in_bin() * width;
+        let is_hit = self.scores.is_hit(self.scores.ln_false_alarms(terms / spread, excess / spread));
         let is_even = excess >= EVEN_SHARE * mean * apart.len() as f64;
         !(is_hit && is_even && 2 * apart.len() > track.excesses.len())
     }
 
     /// The best line near a straight one, or the curve that it proves to be a piece of.
     fn fit_and_follow(&self, straight: Curve, power: f64) -> Fit {
-        let fit_near = |curve: Curve| Fit::near(curve, power, self.powers, &self.obstacles, self.scores.knee);
+        let fit_near =
+            |curve: Curve| Fit::near(curve, power, self.powers, &self.obstacles, self.scores.scale);
         let fit = fit_near(straight);
-        let is_clear = |time: f64, bin: f64| self.obstacles.is_clear(time as usize, bin, power.max(1.0), 1);
+        let is_clear = |time: f64, bin: f64| self.obstacles.is_clear(time as usize, bin, power, 1);
         let followed = curve_through(&follow(self.powers, self.seed_on(&fit), is_clear));
         let bent =
             followed.filter(|curve| !curve.is_straight()).map(|curve| fit_near(in_whole_spectra(&curve)));
@@ -209,11 +216,16 @@ impl<'a, P: Powers> Round<'a, P> {
 
     /// A seed where a line is strongest.
     fn seed_on(&self, fit: &Fit) -> Seed {
-        let polarisations = self.powers.grid().polarisations;
+        let grid = self.powers.grid();
         let spectra = fit.spectra();
         let excess_in = |spectrum: usize| {
-            let strip = Strip::along(&fit.curve, spectrum, 0, 1);
-            f64::from(self.powers.strip(spectrum, 0..polarisations, strip)[0]) - polarisations as f64
+            let each_side = grid.smear(fit.curve.drift_at(spectrum as f64 + 0.5)) as usize / 2;
+            let strip = self.powers.strip(
+                spectrum,
+                0..grid.polarisations,
+                Strip::along(&fit.curve, spectrum, each_side, 1),
+            );
+            strip.iter().map(|&power| f64::from(power) - grid.powers_in_bin()).sum::<f64>()
         };
         let excesses: Vec<f64> = spectra.clone().map(excess_in).collect();
         let run = spectra.len().div_ceil(4);
@@ -221,21 +233,27 @@ impl<'a, P: Powers> Round<'a, P> {
         let first = sums.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(first, _)| first);
         let time = (spectra.start + first) as f64 + run as f64 / 2.0;
         let drift =
-            Uncertain { value: fit.curve.drift_at(time), variance: (fit.width as f64 / run as f64).powi(2) };
-        let excess = fit.excess / fit.terms.max(1.0) * (fit.width * polarisations) as f64;
+            Uncertain { value: fit.curve.drift_at(time), variance: (fit.bins as f64 / run as f64).powi(2) };
+        let excess = fit.excess / fit.terms.max(1.0) * fit.bins as f64 * grid.powers_in_bin();
         // A line that is wide for its bend alone is narrow in each step.
-        Seed { time, bin: fit.curve.at(time), drift, width: fit.width.div_ceil(2), excess }
+        Seed {
+            time,
+            bin: fit.curve.at(time),
+            drift,
+            width: grid.line_bins(fit.width.div_ceil(2), drift.value),
+            excess,
+        }
     }
 
     fn ln_false_alarms(&self, fit: &Fit) -> f64 {
-        self.scores.ln_false_alarms(fit.terms.max(1.0), fit.terms + fit.excess) + fit.knots_cost()
+        self.scores.ln_false_alarms(fit.terms.max(1.0), fit.excess) + fit.knots_cost()
     }
 
     /// `strength` is its score over the threshold, if it has one.
     fn add(&mut self, fit: Fit, ln_false_alarms: f64, strength: f64) {
         let Some((description, notch)) = Description::of(fit, self.powers, &self.obstacles) else { return };
         let Description { fit, measures, .. } = &description;
-        let by_power = measures.shown_power * measures.duty / self.scores.least_power(fit.width as f64);
+        let by_power = measures.shown_power * measures.duty / self.scores.least_power(fit.bins as f64);
         self.detections.push(Detection { description, ln_false_alarms, strength: strength.max(by_power) });
         self.obstacles.present.push(notch);
     }

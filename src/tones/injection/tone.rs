@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use crate::sky::Track;
+use crate::tones::confirm::Axes;
 use crate::tones::tone::Tone;
 
 /// A hit's line follows a tone where it is within this many bins of it, beside their mean width.
@@ -56,6 +57,17 @@ impl InjectedTone {
     /// Whether it is in a band half-way through an integration. That band then answers for it.
     pub(in crate::tones) fn is_in(&self, frequencies_hz: &RangeInclusive<f64>, times_s: &Range<f64>) -> bool {
         frequencies_hz.contains(&self.hz_at(times_s.start.midpoint(times_s.end)))
+    }
+
+    /// Whether it is ever in a subband.
+    pub(in crate::tones) fn reaches(&self, axes: &Axes) -> bool {
+        let band_hz = axes.hz(0.0)..axes.hz(axes.grid.length as f64);
+        let hz_at = |spectrum: usize| self.hz_at(axes.seconds(spectrum as f64));
+        let is_in = |spectrum: usize| {
+            let [first, last] = [spectrum, spectrum + 1].map(hz_at);
+            first.min(last) < band_hz.end && first.max(last) > band_hz.start
+        };
+        (0..axes.grid.spectra).any(is_in)
     }
 
     /// Whether a tone that was found is this one: its track, or one of its sidebands, follows this one.

@@ -15,13 +15,17 @@ const ROUND_SHARE: f32 = 1.0 / 3.0;
 const FAINT_SCORE: f32 = 40.0;
 
 impl<S: Subband> Rounds<'_, S> {
-    /// `masks` are taken out first.
-    pub fn run(mut self, masks: Vec<Notch>) -> Result<Findings, Error> {
+    /// `masks` are taken out first. `clean` takes the ridges out, and says whether it has changed the subband.
+    pub fn run(
+        mut self,
+        masks: Vec<Notch>,
+        clean: fn(&mut Self) -> Result<bool, Error>,
+    ) -> Result<Findings, Error> {
         let TrackFinder { grid, scores, .. } = self.finder;
         self.take_out(masks)?;
         let mut is_clean = !self.subband.is_quiet();
         if is_clean {
-            self.clean()?;
+            clean(&mut self)?;
         }
         let mut rates: Vec<i32> = grid.rates().collect();
         for round in 0..MAX_ROUNDS {
@@ -42,7 +46,7 @@ impl<S: Subband> Rounds<'_, S> {
                 return Ok(self.findings);
             }
             // A subband that seemed quiet may hold a hump or a ridge after all.
-            if !std::mem::replace(&mut is_clean, true) && self.clean()? {
+            if !std::mem::replace(&mut is_clean, true) && clean(&mut self)? {
                 continue;
             }
 

@@ -7,9 +7,11 @@
 mod audit;
 mod clean;
 mod faint;
+mod ridges;
 mod screened;
 mod state;
 mod subband;
 
+pub(super) use clean::Mendable;
 pub(super) use state::{Checking, Findings, Rounds};
 pub(super) use subband::Subband;

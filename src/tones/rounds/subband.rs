@@ -1,10 +1,12 @@
 //! What the rounds ask of a subband, whatever it is made of.
 
 use crate::error::Error;
-use crate::tones::confirm::{Notch, Powers, Reshaping};
+use crate::tones::confirm::{Notch, Peak, Powers};
 
 pub(in crate::tones) trait Subband {
     type Powers: Powers + Send;
+    /// What a first look at its powers shows. That includes their peaks.
+    type Overview: AsRef<[Peak]> + Send;
 
     /// The back end's highest score in each of the [blocks](crate::tones::grid::Grid::blocks_of) of these chirp rates.
     fn screen(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error>;
@@ -15,16 +17,15 @@ pub(in crate::tones) trait Subband {
     /// Whether it is known to have no strong signal, and noise that is steady.
     fn is_quiet(&self) -> bool;
 
-    /// How many times shorter than the grid's its spectra can be made, apart from 1.
-    fn shortenings(&self) -> Vec<usize>;
-
+    /// Its spectra, which are this many times shorter than the grid's. That is 1, or what one of its peaks has.
     fn powers(&mut self, shortening: usize) -> Result<Self::Powers, Error>;
+
+    /// It works on the current pool's threads.
+    fn overview(powers: &Self::Powers) -> Self::Overview;
+
+    /// Ridges that move fast show best in those, if it can make any.
+    fn peaks_in_short_spectra(&mut self) -> Result<Vec<Peak>, Error>;
 
     /// Puts noise in the place of all that lies in these notches. `seed` chooses the noise.
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error>;
-
-    fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error>;
-
-    /// Makes the noise steady, and says whether it had to.
-    fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error>;
 }

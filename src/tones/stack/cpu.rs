@@ -32,7 +32,7 @@ struct Rows<'a> {
 }
 
 /// One thread's buffers, for two layers in turn.
-struct LayerBuffers([AlignedBuffer<u16>; 2]);
+pub(in crate::tones) struct LayerBuffers([AlignedBuffer<u16>; 2]);
 
 impl CpuStack {
     pub fn new(grid: Grid, scores: &Scores, simd: Level) -> Self {
@@ -49,28 +49,35 @@ impl CpuStack {
         }
         let score_batch = |buffers: &mut LayerBuffers, batch: &[(Rows, TrackBlock)]| {
             watch.check()?;
-            let scores = batch.iter().map(|&(map, block)| self.block_score(map, block, buffers));
+            let scores =
+                batch.iter().map(|&(map, block)| self.block_score(map, block, &self.scores, buffers));
             Ok(watch.time("stack", || scores.collect()))
         };
         let batches = jobs.par_chunks(BATCH_BLOCKS).map_init(|| LayerBuffers::new(&self.layout), score_batch);
         Ok(batches.collect::<Result<Vec<Vec<f32>>, Error>>()?.concat())
     }
 
-    fn block_score(&self, map: Rows, block: TrackBlock, buffers: &mut LayerBuffers) -> f32 {
+    /// The same for one map, on this thread alone and with these statistics.
+    pub fn scores_of_map(&self, map: &[u16], scores: &Scores, buffers: &mut LayerBuffers) -> Vec<f32> {
+        let map = Rows { cells: map, stride: self.layout.row_length() };
+        self.layout.grid.blocks(0).map(|block| self.block_score(map, block, scores, buffers)).collect()
+    }
+
+    fn block_score(&self, map: Rows, block: TrackBlock, scores: &Scores, buffers: &mut LayerBuffers) -> f32 {
         let section = &self.layout.sections[block.width];
         let rows = Rows { cells: &map.cells[section.start + block.index * BLOCK_CELLS..], ..map };
         let cells = self.layout.grid.block_cells(block.width);
-        let parts = &self.scores.parts;
+        let parts = &scores.parts;
         let mut highest = vec![0; parts.len()];
         for tree in &section.trees {
             dispatch!(self.simd, simd => raise_highest(simd, tree, parts, rows, cells, buffers, &mut highest));
         }
-        self.layout.score(&self.scores, block.width, highest.into_iter().map(u32::from))
+        self.layout.score(scores, block.width, highest.into_iter().map(u32::from))
     }
 }
 
 impl LayerBuffers {
-    fn new(layout: &MapLayout) -> Self {
+    pub fn new(layout: &MapLayout) -> Self {
         let trees = layout.sections.iter().flat_map(|section| &section.trees);
         let layers = trees.flat_map(|tree| &tree.layers);
         let size = layers.map(|layer| layer.rows.len() * (BLOCK_CELLS + layer.overhang)).max().unwrap_or(0);

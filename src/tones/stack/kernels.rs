@@ -6,6 +6,7 @@ use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::tones::grid::BLOCK_CELLS;
 use crate::tones::parts::RADIX;
+use crate::tones::scores::{MAX_CELL, PEDESTAL};
 
 /// The most work-items that make words side by side.
 pub(super) const WORD_THREADS: usize = 128;
@@ -40,6 +41,15 @@ kernels! {
         lead: u32,
         length: u32,
         row_length: u32,
+        rung: u32,
+        map: Output<'a, Word>,
+    }
+    Pack = "tone_pack" {
+        cells: Input<'a, u16>,
+        words: u32,
+        lead: u32,
+        length: u32,
+        row_length: u32,
         map: Output<'a, Word>,
     }
     Stack = "tone_stack" {
@@ -68,13 +78,17 @@ kernels! {
 }
 
 impl StackKernel {
-    pub const ALL: [Self; 3] = [Self::Widen, Self::Stack, Self::Top];
+    pub const ALL: [Self; 4] = [Self::Widen, Self::Pack, Self::Stack, Self::Top];
 
     pub fn source(self, limits: &Limits) -> KernelSource {
         let threads = WORD_THREADS.min(limits.group_threads);
         let builder = SourceBuilder::new(self.name(), threads, limits).code(kernel_file!("tones/words.cl"));
         let builder = match self {
-            Self::Widen => builder.code(kernel_file!("tones/tone_widen.cl")),
+            Self::Widen => builder
+                .define("PEDESTAL", usize::from(PEDESTAL))
+                .define("MAX_CELL", usize::from(MAX_CELL))
+                .code(kernel_file!("tones/tone_widen.cl")),
+            Self::Pack => builder.code(kernel_file!("tones/tone_pack.cl")),
             Self::Stack | Self::Top => builder
                 .define("RADIX", RADIX)
                 .define("BLOCK_CELLS", BLOCK_CELLS)

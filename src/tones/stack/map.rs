@@ -9,10 +9,14 @@
 //!
 //! Each row is rotated so that a tone of exactly the map's chirp rate stays in one column. A spectrum is a circle, so
 //! the lead repeats its last cells and the overhang its first.
+//!
+//! A wider cell is made of two narrower ones. For voltages it is their mean, rounded up. A ladder has so many widths that
+//! the noise of means would fall below one step. So it takes their mean only on even rungs, rounded to an odd number so that
+//! there is no bias. On odd rungs it takes their sum, less the [`PEDESTAL`].
 
 use super::tree::{ROW_UNIT, Tree};
 use crate::tones::grid::Grid;
-use crate::tones::scores::{CELL_STEPS, Scores};
+use crate::tones::scores::{CELL_STEPS, PEDESTAL, Scores};
 
 pub(in crate::tones) struct MapLayout {
     pub grid: Grid,
@@ -52,12 +56,17 @@ impl MapLayout {
     /// The score of a block, from the highest integer of each of its parts.
     pub fn score(&self, scores: &Scores, width: usize, integers: impl Iterator<Item = u32>) -> f32 {
         let tree = &self.sections[width].trees[0];
-        // A wider cell is the mean of two, rounded up.
-        let rounded_up = 0.25 * (width * self.grid.spectra) as f64;
+        let cell_power = self.cell_power(scores, width);
+        // What a cell has more than its power over that.
+        let offset = match self.grid.ladder {
+            Some(_) => f64::from(PEDESTAL) - scores.grid.powers_in_bin() * f64::from(1 << width) / cell_power,
+            None => 0.25 * width as f64,
+        };
         let score_of = |(part, integer): (usize, u32)| {
-            let share = scores.parts[part].spectra.len() as f64 / self.grid.spectra as f64;
-            let cells = f64::from(integer) * tree.unit + share * (tree.dropped - rounded_up);
-            scores.of_sum(width, part, cells * cell_power(scores, width))
+            let spectra = scores.parts[part].spectra.len() as f64;
+            let cells =
+                f64::from(integer) * tree.unit + spectra * (tree.dropped / self.grid.spectra as f64 - offset);
+            scores.of_sum(width, part, cells * cell_power)
         };
         integers.enumerate().map(score_of).fold(f32::MIN, f32::max)
     }
@@ -67,12 +76,16 @@ impl MapLayout {
     pub fn tolerance(&self, scores: &Scores, width: usize) -> f32 {
         const STRIP_VARIANCE: f64 = 0.06 * 0.06;
         let tree = &self.sections[width].trees[0];
-        let rounding = (tree.variance + self.grid.spectra as f64 / 8.0) * cell_power(scores, width).powi(2);
-        5.0 * (STRIP_VARIANCE + rounding / self.grid.terms(width)).sqrt() as f32
+        // In a ladder, each halving adds as much again.
+        let roundings = if self.grid.ladder.is_some() { 2 + width / 2 } else { 1 };
+        let in_cells = tree.variance + (roundings * self.grid.spectra) as f64 / 8.0;
+        let rounding = in_cells * self.cell_power(scores, width).powi(2);
+        5.0 * (STRIP_VARIANCE + rounding / scores.grid.terms(width)).sqrt() as f32
     }
-}
 
-/// The power that an integer of 1 in a cell stands for.
-fn cell_power(scores: &Scores, width: usize) -> f64 {
-    f64::from(scores.knee / CELL_STEPS) * f64::from(1 << width)
+    /// The power that an integer of 1 in a cell stands for.
+    fn cell_power(&self, scores: &Scores, width: usize) -> f64 {
+        let halvings = if self.grid.ladder.is_some() { width / 2 } else { width };
+        f64::from(scores.scale.knee / CELL_STEPS) * f64::from(1 << halvings)
+    }
 }

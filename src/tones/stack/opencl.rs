@@ -16,6 +16,7 @@ use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
 use crate::tones::grid::Grid;
 use crate::tones::parts::parts;
+use crate::tones::scores::Scores;
 
 /// The sizes of a device's buffers, in words.
 pub(in crate::tones) struct StackSizes {
@@ -122,6 +123,29 @@ impl DeviceStack {
         parts(self.layout.grid.spectra).len() * self.layout.grid.blocks(0).count()
     }
 
+    /// Fills in the cells of width 0 from `cells[spectrum][cell]`.
+    pub fn pack(&self, queue: &mut Queue, cells: &Buffer<u16>) -> Result<(), Error> {
+        let MapLayout { grid, sections } = &self.layout;
+        assert!(grid.spectra * grid.cells(0) <= cells.capacity());
+        let pack = kernels::Pack {
+            cells: cells.input(),
+            words: self.words(0) as u32,
+            lead: grid.reach(0) as u32,
+            length: sections[0].length as u32,
+            row_length: self.layout.row_length() as u32,
+            map: self.map.output(),
+        };
+        self.launch(queue, [self.groups_for(sections[0].length), grid.spectra], pack)
+    }
+
+    /// The score of each block of one map, from its highest sums.
+    pub fn scores_of(&self, highest: &[u32], scores: &Scores) -> impl Iterator<Item = f32> {
+        let blocks = self.layout.grid.blocks(0).count();
+        self.layout.grid.blocks(0).enumerate().map(move |(index, block)| {
+            self.layout.score(scores, block.width, highest[index..].iter().step_by(blocks).copied())
+        })
+    }
+
     /// Widens the map, adds it up, and leaves its highest sums in `highest`, from `first_block` on.
     pub fn stack(&self, queue: &mut Queue, highest: &Buffer<u32>, first_block: usize) -> Result<(), Error> {
         let grid = &self.layout.grid;
@@ -150,6 +174,7 @@ impl DeviceStack {
             lead: grid.reach(width) as u32,
             length: length as u32,
             row_length: self.layout.row_length() as u32,
+            rung: if grid.ladder.is_some() { width as u32 } else { 0 },
             map: self.map.output(),
         };
         self.launch(queue, [self.groups_for(length), grid.spectra], widen)

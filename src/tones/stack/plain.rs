@@ -32,7 +32,7 @@ impl PlainStack {
     /// How many cells of width 0 make a block's row at this width, from the start of its lead on.
     pub fn narrow_cells(&self, width: usize) -> usize {
         let grid = &self.layout.grid;
-        (grid.block_cells(width) + 2 * grid.reach(width) + 2) << width
+        (grid.block_cells(width) + 2 * grid.reach(width) + 2) * grid.cell_step(width)
     }
 
     /// `narrow_rows` gives those cells for each spectrum.
@@ -50,8 +50,9 @@ impl PlainStack {
             for (index, part) in scores.parts.iter().enumerate() {
                 for (row, terms) in tree.rows_of(part) {
                     let sums = sums(&below, terms, cells);
-                    // Sums are not negative, so their bits are in the same order. Those are compared in vectors.
-                    let highest = f32::from_bits(sums.iter().map(|sum| sum.to_bits()).fold(0, u32::max));
+                    // The bits of sums that are not negative are in the same order. Those are compared in vectors.
+                    let highest =
+                        f32::from_bits(sums.iter().map(|sum| sum.to_bits() as i32).fold(0, i32::max) as u32);
                     let score = scores.of_sum(width, index, highest.into());
                     if score > best.score {
                         let cell = sums.iter().position(|&sum| sum == highest).unwrap_or(0);
@@ -80,10 +81,14 @@ impl PlainStack {
     }
 
     fn widened(&self, mut cells: Vec<f32>, width: usize) -> Vec<f32> {
-        for _ in 0..width {
-            cells = cells.windows(3).step_by(2).map(|near| near[0] + near[2]).collect();
-        }
         let grid = &self.layout.grid;
+        for wider in 1..=width {
+            cells = if grid.cell_step(wider) == 1 {
+                cells.windows(2).map(|near| near[0] + near[1]).collect()
+            } else {
+                cells.windows(3).step_by(2).map(|near| near[0] + near[2]).collect()
+            };
+        }
         let overhang = self.layout.sections[width].length - grid.cells(width);
         cells.resize(grid.block_cells(width) + overhang, 0.0);
         cells

@@ -12,7 +12,8 @@ use crate::error::{Error, InputError, Setting};
 use crate::formats::recording::{Encoding, Hints, Recording};
 use crate::formats::time::SECONDS_PER_DAY;
 use crate::tones::options::ToneOptions;
-use crate::tones::voltages::{OVERLAP, USUAL_BYTES};
+use crate::tones::plan::OVERLAP;
+use crate::tones::voltages::USUAL_BYTES;
 
 /// The stream is read in *pieces*: this many to an integration, of which the next one has this many new.
 const PIECES: usize = 16;

@@ -10,12 +10,9 @@ use std::sync::mpsc::channel;
 use fearless_simd::{Level, dispatch};
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::gains::{Gains, TimeGain};
-use super::geometry::Geometry;
 use super::memory::Needs;
-use super::plan::{Group, Plan};
 use super::samples::{Chunk, Sample, round_all};
 use super::steadiness::{GROUP, Moments, group_powers};
 use crate::band::bank::Bank;
@@ -24,6 +21,9 @@ use crate::band::{HOP, selection};
 use crate::error::Error;
 use crate::formats::recording::Segment;
 use crate::formats::recording::reader::Reader;
+use crate::tones::geometry::Geometry;
+use crate::tones::plan::{Group, Plan};
+use crate::tones::tally::Repairs;
 use crate::tones::watch::Watch;
 
 /// A few such carriers fit in 16 bits. The search measures the noise again, so the bank's measure may be rough.
@@ -31,13 +31,6 @@ const PURPOSE: Purpose =
     Purpose { loudest_carrier: 3e4, most_probes: 64, removes_offset: false, ignores_sweeps: true };
 /// Noise gives a block a bin of this many times its power once in 10⁷ blocks.
 const STRONG_PEAK: f32 = 24.0;
-
-/// What had to be done to the samples of one polarisation. `lost` counts the channel's, and `clipped` the subbands'.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Repairs {
-    pub lost: u64,
-    pub clipped: u64,
-}
 
 /// A group of subbands whose filters have been designed.
 pub(super) struct Cut<'a> {
@@ -267,12 +260,5 @@ impl ChunkNotes {
             activity.moments.add(other.moments);
             activity.has_peak |= other.has_peak;
         }
-    }
-}
-
-impl Repairs {
-    pub fn add(&mut self, other: Self) {
-        self.lost += other.lost;
-        self.clipped += other.clipped;
     }
 }

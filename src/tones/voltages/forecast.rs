@@ -12,19 +12,11 @@ use super::screen::SampleSource;
 use super::subband::SubbandSearch;
 use crate::compute::noise::QuickNoise;
 use crate::error::Error;
+use crate::tones::forecast::{Forecast, PROGRAM_BYTES};
 use crate::tones::watch::Watch;
 
 /// The whole of the cutting takes about this many times as long as the bank's long FFTs would, sample for sample.
 const CUTTING_OVER_FFT: f64 = 4.0;
-/// The program, its threads' stacks and its tables.
-const PROGRAM_BYTES: u64 = 40 << 20;
-
-pub(crate) struct Forecast {
-    pub memory_bytes: u64,
-    pub temporary_file_bytes: u64,
-    /// The time for a recording without interference. Each subband that has hits takes a few times as long.
-    pub seconds: f64,
-}
 
 impl Schedule<'_> {
     pub(in crate::tones) fn forecast(&self) -> Result<Forecast, Error> {

@@ -11,6 +11,7 @@ use rustfft::FftPlanner;
 use super::steadiness::GROUP;
 use crate::band::filter::Filter;
 use crate::tones::grid::Grid;
+use crate::tones::subband_map::{BandGains, Response};
 
 /// The recording fades in and out within this many groups of its ends.
 const FADE_GROUPS: usize = 4;
@@ -19,10 +20,7 @@ const FAINTEST_SIDEBAND: f32 = 1e-7;
 
 #[derive(Clone)]
 pub(super) struct Gains {
-    /// For equal shares of the band, the part of the noise that comes from the recording.
-    pub recorded_shares: Vec<f32>,
-    /// For equal shares of the band, how many times its floor the noise was.
-    pub humps: Vec<f32>,
+    pub band: BandGains,
     pub over_time: Arc<TimeGain>,
     /// The power that the noise usually had, before it was flattened in time. A C/N0 is measured against it.
     pub noise: f64,
@@ -40,33 +38,24 @@ pub(super) struct TimeGain {
 impl Gains {
     pub fn new(filter: &Filter, over_time: Arc<TimeGain>, noise: f64) -> Self {
         Self {
-            recorded_shares: filter.recorded_shares.clone(),
-            humps: filter.humps.clone(),
+            band: BandGains { recorded_shares: filter.recorded_shares.clone(), humps: filter.humps.clone() },
             over_time,
             noise,
         }
     }
 
-    /// The share of a tone's power that comes through, at this fraction of the way up the band.
-    pub fn response(&self, fraction: f64) -> f64 {
-        if !(0.0..1.0).contains(&fraction) {
-            return 0.0;
-        }
-        let at = |values: &[f32]| f64::from(values[(fraction * values.len() as f64) as usize]);
-        at(&self.recorded_shares) / at(&self.humps)
-    }
-
     /// Notes that each bin has been divided by a further hump.
     pub fn add_humps(&mut self, humps: &[f32]) {
-        let count = humps.len().max(self.humps.len());
+        let count = humps.len().max(self.band.humps.len());
         let at = |values: &[f32], index: usize| values[index * values.len() / count];
-        self.humps = (0..count).map(|index| at(&self.humps, index) * at(humps, index)).collect();
+        self.band.humps = (0..count).map(|index| at(&self.band.humps, index) * at(humps, index)).collect();
     }
 
-    /// The power that a tone shows on average over time, over what it would show in steady noise of the usual level.
-    pub fn mean_over_time(&self) -> f64 {
+    pub fn into_response(self) -> Response {
         let of_spectra = &self.over_time.of_spectra;
-        self.noise * of_spectra.iter().copied().map(f64::from).sum::<f64>() / of_spectra.len() as f64
+        let over_time =
+            self.noise * of_spectra.iter().copied().map(f64::from).sum::<f64>() / of_spectra.len() as f64;
+        Response { band: self.band, over_time, noise: self.noise }
     }
 }
 

@@ -2,36 +2,26 @@
 
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
 use crate::band::{FLAT_MARGIN, HOP, Subbands};
 use crate::compute::cpu::dechirp::ROW_LENGTH;
 use crate::compute::cpu::fft::padded;
 use crate::error::{InputError, Setting};
 use crate::sky::astrometry::CURVATURE;
+use crate::tones::geometry::Geometry;
 use crate::tones::grid::{Grid, RATE_STEP_BINS};
-use crate::tones::options::ToneOptions;
+use crate::tones::options::{STRETCH, ToneOptions};
 
 /// 128 spectra in the 293 s of a Breakthrough Listen scan.
 const USUAL_SPECTRUM_S: f64 = 2.29;
 const FEWEST_USUAL_SPECTRA: f64 = 8.0;
 const SPECTRA: RangeInclusive<usize> = 2..=1024;
 const LENGTHS: RangeInclusive<usize> = 64..=*padded::LENGTHS.end();
-/// An integration takes in the rest of a recording if that makes it no more than this many times as long.
-const STRETCH: f64 = 1.06;
 /// A last piece of fewer of a subband's samples is lost in the fade at the recording's end anyway.
 pub(super) const FADED_SAMPLES: usize = 32;
 const MAX_SUBBANDS: usize = 1 << 14;
 const USUAL_WIDTHS: usize = 4;
 const MAX_WIDTHS: usize = 6;
 const MAX_FASTEST_RATE: f64 = 1e4;
-
-/// A channel's subbands, and the grid on which each is searched. A spectrum has a bin for each of its samples.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(in crate::tones) struct Geometry {
-    pub subbands: Subbands,
-    pub grid: Grid,
-}
 
 /// The facts about an unbroken stretch of a recording that its geometry depends on.
 #[derive(Clone, Copy)]
@@ -88,6 +78,7 @@ impl Geometry {
             fastest_rate: fastest_rate(drift_bins)?,
             reach_cells: (drift_left_cells * (spectra - 1) as f64).ceil() as usize,
             widths: widths(options.max_width_hz, spectrum_s, division.length)?,
+            ladder: None,
         };
         Ok(Self { subbands: division.subbands, grid })
     }

@@ -117,14 +117,16 @@ impl HeldSubband<'_> {
 
     /// The bins in which the bank's filter rings. They count as not recorded from now on.
     fn give_up_ringing_bins(&mut self) -> Notch {
-        let shares = self.gains[0].recorded_shares.clone();
+        let shares = self.gains[0].band.recorded_shares.clone();
         let bin_of = |index: usize| (index * self.grid.length / shares.len()) as i64;
         let mut bins: Vec<Range<i64>> = Vec::new();
         let mut first = 0;
         for run in shares.chunk_by(|a, b| (*a < FLAT_SHARE) == (*b < FLAT_SHARE)) {
             if run.iter().any(|&share| share < RINGING_SHARE) {
                 bins.push(bin_of(first)..bin_of(first + run.len()));
-                self.gains.iter_mut().for_each(|gains| gains.recorded_shares[first..][..run.len()].fill(0.0));
+                self.gains
+                    .iter_mut()
+                    .for_each(|gains| gains.band.recorded_shares[first..][..run.len()].fill(0.0));
             }
             first += run.len();
         }

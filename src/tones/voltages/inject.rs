@@ -17,17 +17,6 @@ const DITHER: f32 = 0.7;
 /// A wide tone's amplitude passes through this many random values in a second, for each hertz of its width.
 const VALUES_PER_HZ: f64 = 1.4;
 
-/// Whether a tone is ever in a subband.
-pub(super) fn reaches(tone: &InjectedTone, axes: &Axes) -> bool {
-    let band_hz = axes.hz(0.0)..axes.hz(axes.grid.length as f64);
-    let hz_at = |spectrum: usize| tone.hz_at(axes.seconds(spectrum as f64));
-    let is_in = |spectrum: usize| {
-        let [first, last] = [spectrum, spectrum + 1].map(hz_at);
-        first.min(last) < band_hz.end && first.max(last) > band_hz.start
-    };
-    (0..axes.grid.spectra).any(is_in)
-}
-
 /// `samples` are those of one polarisation, before they are flattened. `noise` is the usual power of their noise.
 pub(super) fn add_all(
     tones: &[InjectedTone],
@@ -60,7 +49,7 @@ fn add(tone: &InjectedTone, axes: &Axes, gains: &Gains, noise: f64, samples: &mu
         let first = index * PIECE;
         let start = turns_per_sample(first);
         let end = turns_per_sample(first + PIECE);
-        let power = tone.cn0_hz / rate_hz * noise * gains.response(start);
+        let power = tone.cn0_hz / rate_hz * noise * gains.band.response(start);
         if power > 0.0 {
             let change = (end - start) / PIECE as f64;
             let step_change = turned(change);

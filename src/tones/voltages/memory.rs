@@ -4,9 +4,9 @@
 //! So a pass keeps only a *group* of them, and a channel takes several passes. Where that would be too many, the
 //! subbands go to a device's memory or to a temporary file.
 
-use super::geometry::Geometry;
 use super::samples::Sample;
 use crate::error::{InputError, Setting};
+use crate::tones::geometry::Geometry;
 use crate::tones::grid::Grid;
 
 /// What a search plans to take, which leaves room in 2 GiB for the program and a driver.

@@ -1,11 +1,11 @@
 //! Makes maps of cells from a recording of voltages, and takes signals out of its samples.
 //!
-//! The [`plan`] is plain data: a [`geometry`] for each stretch of the recording, and the integrations that cover it. The
+//! The [`plan`] has a [`geometry`] for each stretch of the recording, and the integrations that cover it. The
 //! [`schedule`] divides it into *groups* of subbands that fit in [`memory`]. Each of the [`workers`] takes a group,
 //! [cuts](cut) it into a [`store`], and [searches](subband) its subbands one by one. A back end [screens](screen) a
 //! subband. The host fetches only one that is not quiet. It makes the [`spectra`] of that [`held`] subband,
 //! [peels](peel) signals off its [`samples`] and gives its noise [`steadiness`], and notes the [`gains`] that this leaves a
-//! tone with. The [`tally`] gathers each subband's [`outcome`].
+//! tone with.
 
 mod cut;
 mod forecast;
@@ -14,9 +14,7 @@ mod geometry;
 mod held;
 mod inject;
 mod levels;
-mod limits;
 mod memory;
-mod outcome;
 mod peel;
 mod plan;
 mod project;
@@ -28,15 +26,10 @@ mod steadiness;
 mod store;
 mod strips;
 mod subband;
-mod tally;
 mod workers;
 
-pub(crate) use forecast::Forecast;
 pub(super) use memory::USUAL_BYTES;
-pub(super) use plan::{OVERLAP, Plan};
 pub(super) use schedule::Schedule;
 pub(crate) use screen::known_answer::KernelShape;
-pub(crate) use strips::StripRequest;
 pub(super) use strips::strips;
-pub(crate) use tally::Tally;
 pub(super) use workers::run_workers;

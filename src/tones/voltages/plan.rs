@@ -1,64 +1,21 @@
-//! Decides what a tone search covers, without reading any samples.
+//! Decides what a search of voltages covers, without reading any samples.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::geometry::{FADED_SAMPLES, Geometry, RecordingShape, curvature_hz};
+use super::geometry::{FADED_SAMPLES, RecordingShape, curvature_hz};
 use super::memory::Needs;
-use crate::band::ranges::joined;
 use crate::band::selection::{self, unstated};
 use crate::band::{ALIGNMENT, Subbands};
 use crate::error::{InputError, Setting};
 use crate::formats::recording::{Recording, Segment};
-use crate::tones::confirm::Axes;
-use crate::tones::grid::Grid;
+use crate::tones::geometry::Geometry;
 use crate::tones::options::ToneOptions;
-use crate::tones::scores::{self, Scores};
-use crate::tones::tone::Searched;
+use crate::tones::plan::{Group, Integration, Plan, spread_starts};
 
-/// The least share of an integration that the next one repeats.
-pub(in crate::tones) const OVERLAP: f64 = 0.25;
 /// The most samples times chirp rates. A thread would need two months.
 const MAX_WORK: f64 = 1e15;
 /// The most integrations times channels.
 const MAX_GROUPS: usize = 1_000_000;
-
-pub(in crate::tones) struct Plan {
-    pub recording: Recording,
-    pub options: ToneOptions,
-    pub polarisations: Vec<usize>,
-    pub(super) integrations: Vec<Integration>,
-    /// The subbands of each channel that it searches, one integration after another.
-    pub(super) groups: Vec<Group>,
-    /// Those for which it answers. A shard also searches the subband on each side, so that it and its neighbour judge a
-    /// tone on their common edge alike.
-    pub(super) own_groups: Vec<Group>,
-    /// The independent tracks of all shards together.
-    tracks: f64,
-    pub warnings: Vec<String>,
-}
-
-/// A stretch of time that is added up.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Integration {
-    /// An index into the recording's segments.
-    pub segment: usize,
-    /// Its first sample in each subband, counted from the segment's start.
-    pub first: u64,
-    /// How many samples it has in each. Its last spectrum may have room for more, and is then filled with noise.
-    pub recorded: usize,
-    pub geometry: Geometry,
-}
-
-/// Neighbouring subbands of one channel, in one integration.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Group {
-    pub integration: usize,
-    pub channel: usize,
-    pub center_hz: f64,
-    pub subbands: Range<usize>,
-}
 
 /// A segment in which the options cannot be met.
 struct LeftOut {
@@ -66,48 +23,18 @@ struct LeftOut {
     error: InputError,
 }
 
-impl Integration {
-    fn duration_s(&self) -> f64 {
-        self.recorded as f64 / self.geometry.subbands.rate_hz()
-    }
-}
-
-impl Group {
-    /// Other subbands of the same channel and integration.
-    pub fn with(&self, subbands: Range<usize>) -> Self {
-        Self { subbands, ..*self }
-    }
-
-    pub fn only(&self, subband: usize) -> Self {
-        self.with(subband..subband + 1)
-    }
-}
-
 impl Plan {
-    pub fn new(recording: Recording, options: ToneOptions) -> Result<Self, InputError> {
-        options.check()?;
+    pub fn of_voltages(recording: Recording, options: ToneOptions) -> Result<Self, InputError> {
         let channel_rate_hz = recording.sample_rate_hz.ok_or_else(|| unstated(Setting::SampleRate))?;
         let mut channels = selection::channels(&recording, options.channels.clone())?;
         let offsets_hz = &recording.channel_offsets_hz;
         channels.sort_by(|&a, &b| offsets_hz[a].total_cmp(&offsets_hz[b]));
         let polarisations = selection::polarisations(&recording, options.polarisation)?;
-        let mut plan = Self {
-            recording,
-            options,
-            polarisations,
-            integrations: Vec::new(),
-            groups: Vec::new(),
-            own_groups: Vec::new(),
-            tracks: 0.0,
-            warnings: Vec::new(),
-        };
+        let mut plan = Self::empty(recording, options, polarisations);
         plan.add_integrations(channel_rate_hz, channels.len())?;
         plan.add_groups(channel_rate_hz, &channels)?;
-        plan.tracks = plan.groups.iter().map(|group| plan.tracks_in(group)).sum();
-        plan.warn_of_limits();
-        let shard = plan.options.shard.unwrap_or((0, 1));
-        plan.own_groups = share_of(&plan.groups, shard, 0);
-        plan.groups = share_of(&plan.groups, shard, 1);
+        plan.warn_of_curvature();
+        plan.settle();
         plan.check_size()?;
         Ok(plan)
     }
@@ -194,15 +121,7 @@ impl Plan {
         Ok(())
     }
 
-    pub(super) fn geometry(&self, group: &Group) -> Geometry {
-        self.integrations[group.integration].geometry
-    }
-
-    pub(super) fn segment(&self, group: &Group) -> &Segment {
-        &self.recording.segments[self.integrations[group.integration].segment]
-    }
-
-    /// The same, without the samples after the wanted times.
+    /// A group's segment, without the samples after the wanted times.
     pub(super) fn wanted_segment(&self, group: &Group) -> Segment {
         let mut segment = self.segment(group).clone();
         if let Some(times_s) = &self.options.times_s {
@@ -212,97 +131,6 @@ impl Plan {
             segment.extents.iter_mut().for_each(|extent| extent.count = extent.count.min(end - extent.first));
         }
         segment
-    }
-
-    /// The start and the end of a group's integration, counted from the recording's start.
-    pub(super) fn times_s(&self, group: &Group) -> Range<f64> {
-        let Integration { first, recorded, geometry, .. } = self.integrations[group.integration];
-        let start_s = self.segment(group).offset_s + first as f64 / geometry.subbands.rate_hz();
-        start_s..start_s + recorded as f64 / geometry.subbands.rate_hz()
-    }
-
-    pub(super) fn axes(&self, group: &Group, subband: usize) -> Axes {
-        let geometry = self.geometry(group);
-        Axes {
-            grid: geometry.grid,
-            center_hz: group.center_hz,
-            base_hz: geometry.subbands.base_hz(subband),
-            times_s: self.times_s(group),
-            start_jd: self.recording.start_jd,
-        }
-    }
-
-    pub fn scores(&self, grid: Grid) -> Scores {
-        Scores::new(grid, self.tracks, self.options.false_alarms)
-    }
-
-    pub(super) fn longest_integration(&self) -> &Integration {
-        let longest = self.integrations.iter().max_by(|a, b| a.duration_s().total_cmp(&b.duration_s()));
-        longest.expect("a plan has an integration")
-    }
-
-    /// The geometry of the longest integration.
-    pub fn main_geometry(&self) -> Geometry {
-        self.longest_integration().geometry
-    }
-
-    pub fn integration_s(&self) -> f64 {
-        self.longest_integration().duration_s()
-    }
-
-    /// The limit of the longest integration, if its noise is steady and nothing is in the way.
-    pub fn faintest_cn0_hz(&self) -> f64 {
-        let &Integration { recorded, geometry: Geometry { grid, .. }, .. } = self.longest_integration();
-        let last_share = (recorded % grid.length) as f64 / grid.length as f64;
-        let spectra_with_tone = (recorded / grid.length) as f64 + last_share * last_share;
-        self.scores(grid).faintest_cn0_hz() * grid.spectra as f64 / spectra_with_tone
-    }
-
-    /// Whether it answers for a subband.
-    pub(super) fn owns(&self, group: &Group, subband: usize) -> bool {
-        self.own_groups_of(group.integration)
-            .iter()
-            .any(|own| own.channel == group.channel && own.subbands.contains(&subband))
-    }
-
-    pub(super) fn own_groups_of(&self, integration: usize) -> &[Group] {
-        let first = self.own_groups.partition_point(|group| group.integration < integration);
-        let end = self.own_groups.partition_point(|group| group.integration <= integration);
-        &self.own_groups[first..end]
-    }
-
-    /// The frequencies for which a group answers.
-    pub(super) fn band_hz(&self, group: &Group) -> RangeInclusive<f64> {
-        let subbands = self.geometry(group).subbands;
-        let low_hz = group.center_hz + subbands.own_hz(group.subbands.start).start;
-        let high_hz = group.center_hz + subbands.own_hz(group.subbands.end - 1).end;
-        let wanted = self.options.frequencies_hz.clone().unwrap_or(0.0..=f64::MAX);
-        low_hz.max(*wanted.start())..=high_hz.min(*wanted.end())
-    }
-
-    /// All that it will search.
-    pub fn coverage(&self) -> Vec<Searched> {
-        let by_integration = self.own_groups.chunk_by(|a, b| a.integration == b.integration);
-        by_integration.flat_map(|groups| self.covered_by(groups)).collect()
-    }
-
-    /// The bands that some groups of one integration cover.
-    pub(super) fn covered_by(&self, groups: &[Group]) -> Vec<Searched> {
-        let bands_hz = joined(groups.iter().map(|group| self.band_hz(group)).collect());
-        let searched = |frequencies_hz| Searched { frequencies_hz, times_s: self.times_s(&groups[0]) };
-        bands_hz.into_iter().map(searched).collect()
-    }
-
-    fn tracks_in(&self, group: &Group) -> f64 {
-        let Geometry { subbands, grid } = self.geometry(group);
-        let band = self.band_hz(group);
-        let mut band_hz = band.end() - band.start();
-        if self.options.frequencies_hz.is_some() {
-            // A track counts if it passes through the wanted frequencies at any time.
-            band_hz += (grid.max_drift_hz_per_s() * grid.integration_s() / 2.0).max(grid.bin_hz());
-        }
-        let all_hz = group.subbands.len() as f64 * subbands.width_hz();
-        scores::tracks(&grid, band_hz.min(all_hz))
     }
 
     /// The samples of a group's subbands, in all polarisations.
@@ -319,10 +147,9 @@ impl Plan {
         self.groups.iter().map(|group| self.work(group)).sum()
     }
 
-    fn warn_of_limits(&mut self) {
+    fn warn_of_curvature(&mut self) {
         let grid = self.main_geometry().grid;
-        let bands: Vec<RangeInclusive<f64>> = self.groups.iter().map(|group| self.band_hz(group)).collect();
-        let highest_hz = bands.iter().map(|band| *band.end()).fold(0.0, f64::max);
+        let highest_hz = self.groups.iter().map(|group| *self.band_hz(group).end()).fold(0.0, f64::max);
         let curvature_hz = curvature_hz(highest_hz, grid.integration_s());
         if curvature_hz > 0.75 * grid.bin_hz() {
             self.warnings.push(format!(
@@ -330,19 +157,6 @@ impl Plan {
                  {:.2} Hz wide. Such a tone must be stronger to be found: a shorter integration avoids that",
                 grid.integration_s(),
                 grid.bin_hz()
-            ));
-        }
-        // A site's list of masks may well cover other bands too.
-        let masks_hz = &self.options.masks_hz;
-        let meets = |mask: &RangeInclusive<f64>| {
-            bands.iter().any(|band| band.start() <= mask.end() && mask.start() <= band.end())
-        };
-        if let Some(first) = masks_hz.first().filter(|_| !masks_hz.iter().any(meets)) {
-            let others = if masks_hz.len() > 1 { ", and nor do the others" } else { "" };
-            self.warnings.push(format!(
-                "the mask from {} to {} Hz lies outside the band, so it masks nothing{others}",
-                first.start(),
-                first.end()
             ));
         }
     }
@@ -361,29 +175,9 @@ impl Plan {
     }
 }
 
-/// One shard's run of neighbouring subbands in each integration, with `extra` more on each side.
-fn share_of(groups: &[Group], (index, count): (usize, usize), extra: usize) -> Vec<Group> {
-    let mut share = groups.to_vec();
-    for groups in share.chunk_by_mut(|a, b| a.integration == b.integration) {
-        let total: u128 = groups.iter().map(|group| group.subbands.len() as u128).sum();
-        // The shard's edges are counted through all the channels.
-        let [low, high] = [index, index + 1].map(|edge| (total * edge as u128 / count as u128) as usize);
-        let mut edges = if low < high { [low.saturating_sub(extra), high + extra] } else { [0, 0] };
-        for Group { subbands, .. } in groups {
-            let [low, high] = edges.map(|edge| subbands.start + edge.min(subbands.len()));
-            edges = edges.map(|edge| edge.saturating_sub(subbands.len()));
-            *subbands = low..high;
-        }
-    }
-    share.retain(|group| !group.subbands.is_empty());
-    share
-}
-
 /// The first samples of integrations of this length, spread evenly over the wanted ones.
 fn starts(wanted: Range<u64>, length: u64) -> impl ExactSizeIterator<Item = u64> {
     let spare = (wanted.end - wanted.start).saturating_sub(length);
-    let rest = spare as f64 / length as f64;
-    let later = if spare > FADED_SAMPLES as u64 { (rest / (1.0 - OVERLAP)).ceil() as usize } else { 0 };
-    let first = move |index: usize| (spare as u128 * index as u128 / later.max(1) as u128) as u64;
-    (0..later + 1).map(move |index| wanted.start + first(index) / ALIGNMENT * ALIGNMENT)
+    let spare = if spare > FADED_SAMPLES as u64 { spare } else { 0 };
+    spread_starts(spare, length).map(move |first| wanted.start + first / ALIGNMENT * ALIGNMENT)
 }

@@ -7,9 +7,7 @@ use std::path::Path;
 
 use rayon::ThreadPool;
 
-use super::geometry::Geometry;
 use super::memory::{Budget, Needs, Place};
-use super::plan::{Group, Plan};
 use super::screen::opencl;
 use super::store;
 use crate::compute::backend::Processors;
@@ -17,6 +15,8 @@ use crate::compute::cpu::CpuFeatures;
 use crate::compute::opencl::{Device, DeviceKind};
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
+use crate::tones::geometry::Geometry;
+use crate::tones::plan::{Group, Plan};
 
 /// The share of a GPU's memory that a search takes by default.
 const GPU_SHARE: f64 = 0.6;

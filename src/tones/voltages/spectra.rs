@@ -14,7 +14,7 @@ use super::levels::{self, LevelMeter};
 use super::samples::{NOISE_AMPLITUDE, Sample};
 use crate::compute::complex::{single, turned};
 use crate::error::Error;
-use crate::tones::confirm::{Noise, Powers, Strip};
+use crate::tones::confirm::{Noise, Powers, Rows, Strip};
 use crate::tones::grid::Grid;
 use crate::tones::watch::Watch;
 
@@ -205,6 +205,26 @@ impl Powers for Spectra {
         sum / self.grid.polarisations as f32
     }
 
+    fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64 {
+        let Some(gains) = self.gains.get(polarisation) else { return 1.0 };
+        let of_spectra = &gains.over_time.of_spectra;
+        let over_time = of_spectra[spectrum * of_spectra.len() / self.grid.spectra];
+        let noise = self.plain_noise(self.get(spectrum, polarisation)).typical
+            / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
+        gains.band.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
+    }
+
+    fn response(&self, bin: f64) -> f64 {
+        self.gains.first().map_or(1.0, |gains| gains.band.response(bin / self.grid.length as f64))
+    }
+
+    fn false_sidebands(&self) -> &[f32] {
+        let of_each = self.gains.iter().map(|gains| &gains.over_time.false_sidebands[..]);
+        of_each.max_by(|a, b| a.first().unwrap_or(&0.0).total_cmp(b.first().unwrap_or(&0.0))).unwrap_or(&[])
+    }
+}
+
+impl Rows for Spectra {
     fn row(&self, spectrum: usize) -> Vec<f32> {
         let mut row = vec![0.0; self.grid.length];
         for own in self.at(spectrum) {
@@ -214,24 +234,6 @@ impl Powers for Spectra {
             row.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * scale);
         }
         row
-    }
-
-    fn exposure(&self, spectrum: usize, polarisation: usize, bin: f64) -> f64 {
-        let Some(gains) = self.gains.get(polarisation) else { return 1.0 };
-        let of_spectra = &gains.over_time.of_spectra;
-        let over_time = of_spectra[spectrum * of_spectra.len() / self.grid.spectra];
-        let noise = self.plain_noise(self.get(spectrum, polarisation)).typical
-            / (NOISE_AMPLITUDE.powi(2) * self.grid.length as f32);
-        gains.response(bin / self.grid.length as f64) * f64::from(over_time / noise)
-    }
-
-    fn response(&self, bin: f64) -> f64 {
-        self.gains.first().map_or(1.0, |gains| gains.response(bin / self.grid.length as f64))
-    }
-
-    fn false_sidebands(&self) -> &[f32] {
-        let of_each = self.gains.iter().map(|gains| &gains.over_time.false_sidebands[..]);
-        of_each.max_by(|a, b| a.first().unwrap_or(&0.0).total_cmp(b.first().unwrap_or(&0.0))).unwrap_or(&[])
     }
 }
 

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::geometry::Geometry;
 use super::memory::Place;
 use super::samples::{Chunk, Sample, checksum};
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
+use crate::tones::geometry::Geometry;
 
 const MAX_PAGE_BYTES: usize = 1 << 30;
 

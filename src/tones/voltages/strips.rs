@@ -7,30 +7,19 @@ use rayon::ThreadPool;
 
 use super::cut::{Cut, CutSubband};
 use super::held::HeldSubband;
-use super::inject;
 use super::memory::Needs;
-use super::plan::{Group, Plan};
 use super::samples::{Chunk, Sample};
 use super::spectra::Spectra;
 use crate::band::selection;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
-use crate::sky::Curve;
-use crate::tones::confirm::{Axes, POINTS_PER_BIN, powers_about};
+use crate::tones::confirm::{Axes, StripRequest, powers_about};
+use crate::tones::plan::{Group, Plan};
 use crate::tones::watch::Watch;
 use crate::tones::waterfall::Strip;
 
 /// The memory for the subbands that one pass through a channel keeps.
 const KEPT_BYTES: u64 = 512 << 20;
-
-/// A track whose time is counted from the recording's start, and how much of each side is wanted.
-#[derive(Clone)]
-pub(crate) struct StripRequest {
-    pub track: Curve,
-    /// The integration whose middle is nearest to this time is the one that is wanted.
-    pub time_s: f64,
-    pub reach_hz: f64,
-}
 
 /// One spectrum of one request's strip.
 #[derive(Clone, Copy)]
@@ -61,7 +50,7 @@ pub(in crate::tones) fn strips(
         strips.push(
             places
                 .first()
-                .map(|place| blank_strip(request, &plan.axes(&plan.groups[place.group], place.subband))),
+                .map(|place| request.blank_strip(&plan.axes(&plan.groups[place.group], place.subband))),
         );
     }
     let pool = thread_pool(rayon::current_num_threads())?;
@@ -79,7 +68,7 @@ pub(in crate::tones) fn strips(
                 for row in &by_subband[subband] {
                     let strip = strips[row.request].as_mut().expect("a request that has a place has a strip");
                     let request = &requests[row.request];
-                    let reach_bins = reach_bins(request, &axes);
+                    let reach_bins = request.reach_bins(&axes);
                     strip.power[row.spectrum] =
                         powers_about(&request.track, &spectra, &axes, row.spectrum, reach_bins);
                 }
@@ -169,19 +158,6 @@ fn spectra_of(
         simd: Level::new(),
         watch,
     };
-    let injected =
-        Vec::from_iter(plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, axes)));
-    held.inject(&injected, axes, &vec![1.0; axes.grid.polarisations]);
+    held.inject(&plan.injected_in(axes), axes, &vec![1.0; axes.grid.polarisations]);
     held.spectra_for_pictures(cut.has_strong_signal)
-}
-
-fn reach_bins(request: &StripRequest, axes: &Axes) -> usize {
-    ((request.reach_hz / axes.grid.bin_hz()).ceil() as usize).clamp(1, axes.grid.length / 4)
-}
-
-fn blank_strip(request: &StripRequest, axes: &Axes) -> Strip {
-    let columns = 2 * reach_bins(request, axes) * POINTS_PER_BIN + 1;
-    let column_hz = axes.grid.bin_hz() / POINTS_PER_BIN as f64;
-    let times_s = axes.times_s.start..axes.seconds(axes.grid.spectra as f64);
-    Strip { power: vec![vec![0.0; columns]; axes.grid.spectra], column_hz, times_s }
 }

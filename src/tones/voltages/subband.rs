@@ -1,13 +1,8 @@
 //! Searches the subbands of a store, by offering each to the rounds.
 
-use std::ops::{Range, RangeInclusive};
-
 use super::cut::CutSubband;
 use super::gains::Gains;
-use super::geometry::Geometry;
 use super::held::HeldSubband;
-use super::inject;
-use super::plan::Group;
 use super::samples::Sample;
 use super::schedule::Schedule;
 use super::screen::{SampleSource, Screen, cpu, opencl, plain};
@@ -15,9 +10,11 @@ use super::spectra::Spectra;
 use super::store::Store;
 use crate::compute::opencl::Device;
 use crate::error::Error;
-use crate::tones::confirm::{Axes, Notch, Reshaping, TrackFinder};
-use crate::tones::injection::InjectedTone;
-use crate::tones::rounds::{Checking, Findings, Rounds, Subband};
+use crate::tones::confirm::{Notch, Overview, Peak, Reshaping, TrackFinder, peaks_in};
+use crate::tones::geometry::Geometry;
+use crate::tones::outcome::SearchedSubband;
+use crate::tones::plan::Group;
+use crate::tones::rounds::{Checking, Findings, Mendable, Rounds, Subband};
 use crate::tones::watch::Watch;
 
 /// A device's first subband in each group gets spot checks, and then one in this many.
@@ -41,16 +38,6 @@ pub(super) struct Screener<'a> {
     is_device: bool,
     schedule: &'a Schedule<'a>,
     watch: &'a Watch<'a>,
-}
-
-/// What is known of a subband once it has been searched.
-pub(super) struct SearchedSubband {
-    pub findings: Findings,
-    /// One for each polarisation.
-    pub gains: Vec<Gains>,
-    pub has_offset: bool,
-    /// Its spectra with nothing taken out, if it has any detection.
-    pub whole_spectra: Option<Spectra>,
 }
 
 /// One subband of a store. It is fetched only when the host needs it.
@@ -95,17 +82,22 @@ impl<'a> SubbandSearch<'a> {
         subband: usize,
         store: &mut Store,
         cut: CutSubband,
-    ) -> Result<SearchedSubband, Error> {
+    ) -> Result<SearchedSubband<Spectra>, Error> {
         let Screener { schedule, watch, is_device, .. } = self.screener;
         let plan = schedule.plan;
         let axes = plan.axes(group, subband);
         let masks_hz = &plan.options.masks_hz;
-        let masks = || Vec::from_iter(mask_of(masks_hz, &axes));
+        let masks = || Vec::from_iter(Notch::of_masks(masks_hz, &axes));
         let CutSubband { gains, is_quiet, has_offset, has_strong_signal } = cut;
+        let faintest_cn0_hz = self.finder.scores.faintest_cn0_hz();
+        let searched = |findings, gains: Vec<Gains>, whole_spectra| {
+            let responses = gains.into_iter().map(Gains::into_response).collect();
+            SearchedSubband { findings, responses, faintest_cn0_hz, has_offset, whole_spectra }
+        };
         let own_hz = plan.band_hz(&group.only(subband));
         if masks_hz.iter().any(|mask| mask.contains(own_hz.start()) && mask.contains(own_hz.end())) {
             let findings = Findings { taken_out: masks(), ..Findings::default() };
-            return Ok(SearchedSubband { findings, gains, has_offset, whole_spectra: None });
+            return Ok(searched(findings, gains, None));
         }
 
         let index = subband - group.subbands.start;
@@ -114,7 +106,7 @@ impl<'a> SubbandSearch<'a> {
             true if index.is_multiple_of(SUBBANDS_PER_SPOT_CHECK) => Checking::WithSpotChecks,
             true => Checking::Usual,
         };
-        let seed = axes.hz(0.0).to_bits() ^ axes.times_s.end.to_bits().rotate_left(32);
+        let seed = axes.seed();
         let Self { screener, finder, samples, .. } = self;
         let finder = &*finder;
         let recorded = plan.integrations[group.integration].recorded;
@@ -123,8 +115,7 @@ impl<'a> SubbandSearch<'a> {
         let mut stored = StoredSubband { screener, finder, store, index, held, is_fetched: false, is_quiet };
         let pool = &schedule.pool;
 
-        let injected: Vec<InjectedTone> =
-            plan.options.injections.iter().copied().filter(|tone| inject::reaches(tone, &axes)).collect();
+        let injected = plan.injected_in(&axes);
         let untouched = stored.held.gains.clone();
         let mut noise = Vec::from_iter(untouched.iter().map(|gains| gains.noise));
         if !injected.is_empty() {
@@ -138,8 +129,8 @@ impl<'a> SubbandSearch<'a> {
             stored.fetch()?.inject(&injected, &axes, &noise);
         }
         let findings = Findings::default();
-        let findings =
-            Rounds { subband: &mut stored, finder, checking, seed, pool, watch, findings }.run(masks())?;
+        let findings = Rounds { subband: &mut stored, finder, checking, seed, pool, watch, findings }
+            .run(masks(), Rounds::clean)?;
 
         let gains = stored.start_anew(&untouched);
         let mut whole_spectra = None;
@@ -147,19 +138,8 @@ impl<'a> SubbandSearch<'a> {
             stored.fetch()?.inject(&injected, &axes, &noise);
             whole_spectra = Some(stored.on_host(|held| held.spectra_for_pictures(has_strong_signal))?);
         }
-        Ok(SearchedSubband { findings, gains, has_offset, whole_spectra })
+        Ok(searched(findings, gains, whole_spectra))
     }
-}
-
-/// The bins of the masks, if any meets this subband.
-fn mask_of(masks_hz: &[RangeInclusive<f64>], axes: &Axes) -> Option<Notch> {
-    let grid = &axes.grid;
-    let bin = |hz: f64| ((hz - axes.hz(0.0)) / grid.bin_hz()).round().clamp(-1.0, grid.length as f64) as i64;
-    let bins_of = |mask: &RangeInclusive<f64>| {
-        bin(*mask.start()).max(0)..(bin(*mask.end()) + 1).min(grid.length as i64)
-    };
-    let bins: Vec<Range<i64>> = masks_hz.iter().map(bins_of).filter(|bins| !bins.is_empty()).collect();
-    (!bins.is_empty()).then(|| Notch::steady(grid, bins))
 }
 
 impl Screener<'_> {
@@ -202,6 +182,7 @@ impl<'a> StoredSubband<'a, '_> {
 
 impl Subband for StoredSubband<'_, '_> {
     type Powers = Spectra;
+    type Overview = Overview;
 
     fn screen(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error> {
         if !self.is_fetched
@@ -222,11 +203,20 @@ impl Subband for StoredSubband<'_, '_> {
         self.is_quiet
     }
 
-    fn shortenings(&self) -> Vec<usize> {
-        SHORTENINGS
-            .into_iter()
-            .filter(|shortening| self.held.grid.length / shortening >= FEWEST_BINS)
-            .collect()
+    fn overview(powers: &Spectra) -> Overview {
+        Overview::of(powers)
+    }
+
+    fn peaks_in_short_spectra(&mut self) -> Result<Vec<Peak>, Error> {
+        let length = self.held.grid.length;
+        let mut peaks = Vec::new();
+        for shortening in SHORTENINGS.into_iter().filter(|shortening| length / shortening >= FEWEST_BINS) {
+            peaks.extend(self.on_host(|held| {
+                let short = held.spectra(shortening)?;
+                Ok(held.watch.time("peaks", || peaks_in(&short, shortening)))
+            })?);
+        }
+        Ok(peaks)
     }
 
     fn powers(&mut self, shortening: usize) -> Result<Spectra, Error> {
@@ -236,7 +226,9 @@ impl Subband for StoredSubband<'_, '_> {
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error> {
         self.on_host(|held| held.take_out(&Vec::from_iter(notches), seed))
     }
+}
 
+impl Mendable for StoredSubband<'_, '_> {
     fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
         self.on_host(|held| held.reshape(reshaping, seed))
     }

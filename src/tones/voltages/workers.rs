@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::cut::{Cut, Learnt};
 use super::memory::Place;
-use super::outcome::Outcome;
-use super::plan::Group;
 use super::schedule::{Pass, Schedule};
 use super::store::Store;
 use super::subband::SubbandSearch;
-use super::tally::Tally;
 use crate::compute::opencl::Device;
 use crate::compute::threads::lock;
 use crate::error::Error;
-use crate::tones::watch::Watch;
+use crate::tones::outcome::Outcome;
+use crate::tones::plan::Group;
+use crate::tones::tally::Tally;
+use crate::tones::watch::{Watch, worst_of};
 
 /// The share of the progress that the cutting stands for.
 const CUTTING_SHARE: f64 = 0.15;
@@ -58,7 +58,7 @@ pub(in crate::tones) fn run_workers(
         after_subband,
         total_work: schedule.plan.total_work(),
     };
-    let errors: Vec<Error> = std::thread::scope(|scope| {
+    let outcomes = std::thread::scope(|scope| {
         let start = |&device| {
             let work = move || {
                 Worker { shared, device, search: None, store: None }.run().inspect_err(|_| watch.stop())
@@ -69,10 +69,9 @@ pub(in crate::tones) fn run_workers(
         let threads: Vec<_> = schedule.workers.iter().map(start).collect();
         let outcomes =
             threads.into_iter().map(|thread| thread?.join().unwrap_or_else(|panic| resume_unwind(panic)));
-        outcomes.filter_map(Result::err).collect()
+        outcomes.collect()
     });
-    let worst = errors.into_iter().min_by_key(|error| matches!(error, Error::Interrupted));
-    worst.map_or(Ok(()), Err)
+    worst_of(outcomes)
 }
 
 impl Worker<'_> {
@@ -108,7 +107,13 @@ impl Worker<'_> {
         search.free_samples();
         let cut = Cut::design(plan, group, schedule.features.simd, &schedule.pool, watch)?;
         let learnt = self.fill(&cut, &mut store, CUTTING_SHARE * share)?;
-        lock(tally).add_cut(plan, group, &cut, &learnt);
+        lock(tally).add_cut(plan, group, plan.samples(group), |bank, all_repairs| {
+            for (design, &Learnt { repairs, .. }) in cut.designs.iter().zip(&learnt) {
+                bank.add_design(&plan.recording, design, group.subbands.clone(), group.center_hz);
+                bank.add_span(design, geometry.grid.samples(), repairs.lost);
+                all_repairs.add(repairs);
+            }
+        });
         for subband in group.subbands.clone() {
             // An earlier run with other groups may have finished it.
             if !lock(tally).is_done(group, subband) {

@@ -95,7 +95,7 @@ fn search_into<Sink: CandidateSink<Findings: Stored>>(
     let operations = (0..pair_count(task, options)).map(|pair| task.plan.operations(pair));
     let tracker = &Tracker::new(operations, start, saving, watch);
     let mut search = Search { processors, task, searches, tracker, resume, profile: &mut profile };
-    let success = search_with_retries(&mut search, &processors.devices, processors.may_use_cpu())?;
+    let success = search_with_retries(&mut search, &processors.devices, processors.options.may_use_cpu())?;
     let result = conclude(&tracker.verified().findings, &|| tracker.report_progress(), &mut profile);
     if matches!(result, Err(Error::Interrupted)) {
         tracker.save_on_cancel()?;

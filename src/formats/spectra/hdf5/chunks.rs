@@ -12,7 +12,7 @@ use crate::error::InputError;
 use crate::formats::spectra::values::ValueType;
 
 /// That holds all 16 rows of one of Green Bank's coarse channels.
-const KEPT_BYTES: usize = 72 << 20;
+pub(crate) const KEPT_BYTES: usize = 72 << 20;
 const MAX_CHUNK_BYTES: usize = 256 << 20;
 
 pub(super) struct Chunks {

@@ -12,6 +12,7 @@ use super::values::ValueType;
 use super::{Filterbank, Shape, Storage};
 use crate::error::InputError;
 use chunks::Chunks;
+pub(super) use chunks::KEPT_BYTES;
 
 const DATA: &str = "data";
 const NUMBERS: [&str; 9] =

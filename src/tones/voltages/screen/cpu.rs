@@ -104,7 +104,7 @@ fn measure_noise(stack: &CpuStack, samples: &[Sample], watch: &Watch) -> Result<
     let grid = &stack.layout.grid;
     let measure = |transformer: &mut Transformer, samples: &[Sample]| {
         let levels = transformer.levels_of(samples);
-        let scales = levels.iter().map(|level| (level * stack.scores.knee).recip()).collect();
+        let scales = levels.iter().map(|level| (level * stack.scores.scale.knee).recip()).collect();
         SpectrumNoise { scales, mean: transformer.meter.mean_power() }
     };
     watch.map_stage("levels", samples.par_chunks(grid.length), Transformer::new(grid, stack.simd), measure)

@@ -5,10 +5,10 @@ use crate::compute::opencl::buffer::{Input, Output};
 use crate::compute::opencl::fft::{FftPlan, FftShape};
 use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
+use crate::tones::geometry::Geometry;
 use crate::tones::grid::Grid;
 use crate::tones::scores::{CELL_SHIFT, MAX_CELL};
 use crate::tones::stack::kernels::Word;
-use crate::tones::voltages::geometry::Geometry;
 use crate::tones::voltages::levels::{CAP, CAPPED_MEAN, LOWEST, NEIGHBOUR_SHARE, OVER_GEOMETRIC};
 use crate::tones::voltages::samples::Sample;
 

@@ -12,10 +12,11 @@ use crate::compute::stage_check::StageCheck;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
 use crate::tones::confirm::TrackFinder;
+use crate::tones::geometry::Geometry;
 use crate::tones::options::ToneOptions;
 use crate::tones::parts::RADIX;
 use crate::tones::scores::Scores;
-use crate::tones::voltages::geometry::{Geometry, RecordingShape};
+use crate::tones::voltages::geometry::RecordingShape;
 use crate::tones::voltages::samples::{NOISE_AMPLITUDE, Sample};
 use crate::tones::watch::Watch;
 

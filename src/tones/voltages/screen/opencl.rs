@@ -8,10 +8,10 @@ use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
+use crate::tones::geometry::Geometry;
 use crate::tones::scores::Scores;
 use crate::tones::stack::kernels::Word;
 use crate::tones::stack::opencl::{DeviceStack, StackSizes};
-use crate::tones::voltages::geometry::Geometry;
 use crate::tones::voltages::samples::Sample;
 use crate::tones::voltages::store::Resident;
 use crate::tones::watch::Watch;
@@ -92,7 +92,7 @@ pub(in crate::tones::voltages) fn screen<'a>(
     let sizes = Sizes::new(&geometry, device, budget_bytes);
     sizes.check(device, budget_bytes)?;
     let (cells, stack) = pool.join(
-        || DeviceCells::new(device, geometry, scores.knee),
+        || DeviceCells::new(device, geometry, scores.scale.knee),
         || DeviceStack::new(device, sizes.stack, sizes.scratch_words),
     );
     Ok(Box::new(DeviceScreen {
@@ -123,8 +123,7 @@ impl DeviceScreen<'_> {
     }
 
     fn scores_of(&mut self, subband: Resident, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
-        let Self { geometry, queue, cells, stack, highest, .. } = self;
-        let blocks = geometry.grid.blocks(0).count();
+        let Self { queue, cells, stack, highest, .. } = self;
         let sums = stack.sums_in_map();
         let mut scores = Vec::new();
         queue.times_all = watch.profiled(|profile| profile.is_on());
@@ -140,12 +139,7 @@ impl DeviceScreen<'_> {
             }
             watch.profiled(|profile| queue.wait(profile))?;
             let integers = queue.read(highest.input(), rates.len() * sums)?;
-            for of_map in integers.chunks(sums) {
-                for (index, block) in geometry.grid.blocks(0).enumerate() {
-                    let of_parts = of_map[index..].iter().step_by(blocks).copied();
-                    scores.push(stack.layout.score(&self.scores, block.width, of_parts));
-                }
-            }
+            scores.extend(integers.chunks(sums).flat_map(|of_map| stack.scores_of(of_map, &self.scores)));
         }
         Ok(scores)
     }

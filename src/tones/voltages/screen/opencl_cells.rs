@@ -12,10 +12,10 @@ use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::compiler::CompiledKernel;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
+use crate::tones::geometry::Geometry;
 use crate::tones::grid::Grid;
 use crate::tones::stack::kernels::Word;
 use crate::tones::stack::opencl::DeviceStack;
-use crate::tones::voltages::geometry::Geometry;
 use crate::tones::voltages::store::Resident;
 
 /// It works in a stack's buffers: the first scratch buffer holds half-made spectra, and the second plain powers.

@@ -1,16 +1,29 @@
 //! What one subband adds to a search: its tones, its zones and its limits, in hertz and seconds.
 
-use super::limits::SubbandMap;
+use super::confirm::{Axes, Detection, Powers, waterfall_of};
+use super::limits::{Limit, Zone, ZoneKind};
+use super::options::ToneOptions;
 use super::plan::{Group, Plan};
-use super::subband::SearchedSubband;
-use crate::tones::confirm::{Axes, Detection, waterfall_of};
-use crate::tones::limits::{Limit, Zone, ZoneKind};
-use crate::tones::options::ToneOptions;
-use crate::tones::relations::Sighting;
-use crate::tones::tone::Tone;
+use super::relations::Sighting;
+use super::rounds::Findings;
+use super::subband_map::{Response, SubbandMap};
+use super::tone::Tone;
 
 /// A signal that is wider than this many bins is a zone, and no line.
 const WIDEST_LINE_BINS: usize = 128;
+
+/// What is known of a subband once it has been searched.
+pub(super) struct SearchedSubband<P> {
+    pub findings: Findings,
+    /// One for each polarisation.
+    pub responses: Vec<Response>,
+    /// Its limit, where a tone shows all its power.
+    pub faintest_cn0_hz: f64,
+    /// Its channel's samples have a steady mean.
+    pub has_offset: bool,
+    /// Its spectra with nothing taken out, if it has any detection.
+    pub whole_spectra: Option<P>,
+}
 
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -20,15 +33,13 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    pub fn of(plan: &Plan, group: &Group, subband: usize, searched: &SearchedSubband) -> Self {
-        let SearchedSubband { findings, gains, has_offset, whole_spectra } = searched;
+    pub fn of(plan: &Plan, group: &Group, subband: usize, searched: &SearchedSubband<impl Powers>) -> Self {
+        let SearchedSubband { findings, responses, faintest_cn0_hz, has_offset, whole_spectra } = searched;
         let axes = plan.axes(group, subband);
         let own_hz = plan.geometry(group).subbands.own_hz(subband);
         let own_hz = [own_hz.start, own_hz.end].map(|offset_hz| axes.center_hz + offset_hz);
-        let subbands = plan.geometry(group).subbands;
-        let channel_hz =
-            [subbands.own_hz(0).start, subbands.own_hz(subbands.count - 1).end].map(|hz| axes.center_hz + hz);
-        let noise: Vec<f64> = gains.iter().map(|gains| gains.noise).collect();
+        let channel_hz = plan.channel_hz(group);
+        let noise: Vec<f64> = responses.iter().map(|own| own.noise).collect();
         let mut outcome = Self::default();
         for detection in &findings.detections {
             let mut tone = Tone {
@@ -44,7 +55,9 @@ impl Outcome {
                     (channel_hz[0]..channel_hz[1]).contains(&tone.track.at(tone.track.middle()));
                 outcome.zones.extend(is_in_channel.then(|| zone_of(&tone, ZoneKind::Broad)));
             } else {
-                let may_be_offset = may_be_offset(&tone, detection, &axes, *has_offset);
+                // A filterbank has had its centres blanked already.
+                let may_be_offset =
+                    plan.filterbank.is_none() && may_be_offset(&tone, detection, &axes, *has_offset);
                 outcome.zones.extend(may_be_offset.then(|| zone_of(&tone, ZoneKind::Centre)));
                 let watched = &detection.description.measures.watched;
                 let watched_s = axes.seconds(watched.start as f64)
@@ -55,7 +68,8 @@ impl Outcome {
                 let spectra = whole_spectra.as_ref().filter(|_| !watched.is_empty());
                 tone.waterfall =
                     spectra.map(|own| Box::new(waterfall_of(&tone, own, &axes, watched.clone())));
-                let sighting = Sighting { tone, center_hz: axes.center_hz, watched_s, may_be_offset };
+                let center_hz = plan.coarse_center_hz(group, tone.track.at(tone.track.middle()));
+                let sighting = Sighting { tone, center_hz, watched_s, may_be_offset };
                 outcome.sightings.extend(within_channel(sighting, channel_hz));
             }
         }
@@ -64,7 +78,8 @@ impl Outcome {
         }
 
         let band_hz = plan.band_hz(&group.only(subband));
-        let map = SubbandMap { axes: &axes, band_hz: band_hz.clone(), gains, taken_out: &findings.taken_out };
+        let map =
+            SubbandMap { axes: &axes, band_hz: band_hz.clone(), responses, taken_out: &findings.taken_out };
         outcome.zones.extend(map.humps());
         if findings.is_crowded {
             let cn0_hz = outcome.sightings.iter().map(|sighting| sighting.tone.cn0_hz).sum();
@@ -76,7 +91,7 @@ impl Outcome {
             });
             outcome.zones.push(Zone { kind: ZoneKind::Crowded, frequencies_hz: band_hz, times_s, cn0_hz });
         } else {
-            outcome.limits = map.limits(plan.scores(axes.grid).faintest_cn0_hz());
+            outcome.limits = map.limits(*faintest_cn0_hz);
         }
         outcome
     }

@@ -2,9 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::gains::Gains;
-use crate::tones::confirm::{Axes, Notch};
-use crate::tones::limits::{Limit, Zone, ZoneKind};
+use super::confirm::{Axes, Notch};
+use super::limits::{Limit, Zone, ZoneKind};
 
 /// Limits are rounded to these steps, so that neighbouring ones are equal: one over time, and one along the band.
 const TIME_STEP: f64 = 1.01;
@@ -20,12 +19,41 @@ const NAMED_HUMP: f32 = 1.5;
 /// Its edges are where it falls to this.
 const HUMP_EDGE: f32 = 1.2;
 
+/// What the making of a subband has done to a tone at each frequency, in one polarisation.
+#[derive(Clone)]
+pub(super) struct BandGains {
+    /// For equal shares of the band, the part of the noise that comes from the recording.
+    pub recorded_shares: Vec<f32>,
+    /// For equal shares of the band, how many times its floor the noise was.
+    pub humps: Vec<f32>,
+}
+
+/// How one polarisation of a subband that has been searched shows a tone.
+pub(super) struct Response {
+    pub band: BandGains,
+    /// The power that a tone shows on average over time, over what it would show in steady noise of the usual level.
+    pub over_time: f64,
+    /// The power that the noise usually had. A C/N0 is measured against it.
+    pub noise: f64,
+}
+
+impl BandGains {
+    /// The share of a tone's power that comes through, at this fraction of the way up the band.
+    pub fn response(&self, fraction: f64) -> f64 {
+        if !(0.0..1.0).contains(&fraction) {
+            return 0.0;
+        }
+        let at = |values: &[f32]| f64::from(values[(fraction * values.len() as f64) as usize]);
+        at(&self.recorded_shares) / at(&self.humps)
+    }
+}
+
 /// What is known of a subband that has been searched.
 pub(super) struct SubbandMap<'a> {
     pub axes: &'a Axes,
     /// The frequencies for which it answers.
     pub band_hz: RangeInclusive<f64>,
-    pub gains: &'a [Gains],
+    pub responses: &'a [Response],
     /// What has been replaced by noise.
     pub taken_out: &'a [Notch],
 }
@@ -33,18 +61,20 @@ pub(super) struct SubbandMap<'a> {
 impl SubbandMap<'_> {
     /// `faintest_cn0_hz` is the limit in steady noise, with nothing in the way.
     pub fn limits(&self, faintest_cn0_hz: f64) -> Vec<Limit> {
-        let polarisations = self.gains.len() as f64;
-        let over_time: Vec<f64> = self.gains.iter().map(Gains::mean_over_time).collect();
-        let mean_over_time = over_time.iter().sum::<f64>() / polarisations;
+        let polarisations = self.responses.len() as f64;
+        let mean_over_time = self.responses.iter().map(|own| own.over_time).sum::<f64>() / polarisations;
         let hidden = self.hidden_shares();
-        let places = self.gains.iter().map(|gains| gains.humps.len()).fold(hidden.len(), usize::max);
+        let places = self
+            .responses
+            .iter()
+            .map(|own| own.band.humps.len().max(own.band.recorded_shares.len()))
+            .fold(hidden.len(), usize::max);
         let limit_at = |place: usize| {
             let fraction = (place as f64 + 0.5) / places as f64;
             let left = 1.0 - hidden[place * hidden.len() / places];
-            let shares = &self.gains[0].recorded_shares;
+            let shares = &self.responses[0].band.recorded_shares;
             let recorded = f64::from(shares[place * shares.len() / places]);
-            let of_each =
-                self.gains.iter().zip(&over_time).map(|(gains, share)| gains.response(fraction) * share);
+            let of_each = self.responses.iter().map(|own| own.band.response(fraction) * own.over_time);
             let response = left * of_each.sum::<f64>() / polarisations / mean_over_time;
             let is_searched = left.min(recorded) > LEAST_SHARE && response * mean_over_time > LEAST_RESPONSE;
             is_searched
@@ -63,9 +93,9 @@ impl SubbandMap<'_> {
     }
 
     pub fn humps(&self) -> Vec<Zone> {
-        let places = self.gains[0].humps.len();
+        let places = self.responses[0].band.humps.len();
         let mean_hump = |place: usize| {
-            self.gains.iter().map(|gains| gains.humps[place]).sum::<f32>() / self.gains.len() as f32
+            self.responses.iter().map(|own| own.band.humps[place]).sum::<f32>() / self.responses.len() as f32
         };
         let humps: Vec<f32> = (0..places).map(mean_hump).collect();
         let zone = |run: Range<usize>| {

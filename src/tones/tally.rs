@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::cut::{Cut, Learnt, Repairs};
+use super::limits::{self, Limit, Zone};
 use super::outcome::Outcome;
 use super::plan::{Group, Integration, Plan};
+use super::relations::{self, Sighting};
+use super::tone::{Searched, Tone};
 use crate::band::remarks::{BankRemarks, percent};
-use crate::tones::limits::{self, Limit, Zone};
-use crate::tones::relations::{self, Sighting};
-use crate::tones::tone::{Searched, Tone};
 
 /// All that a search has done so far. Catalogues and checkpoints store it, and a later run can go on from it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -20,6 +19,9 @@ pub(crate) struct Tally {
     bank: BankRemarks,
     repairs: Repairs,
     samples: f64,
+    /// How many of a filterbank's values had been flagged, and how many there were.
+    #[serde(default)]
+    flagged: [u64; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +37,20 @@ struct IntegrationTally {
     cut: Vec<[usize; 2]>,
 }
 
+/// What had to be done to the samples of one polarisation. `lost` counts the channel's, and `clipped` the subbands'.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Repairs {
+    pub lost: u64,
+    pub clipped: u64,
+}
+
+impl Repairs {
+    pub fn add(&mut self, other: Self) {
+        self.lost += other.lost;
+        self.clipped += other.clipped;
+    }
+}
+
 impl Tally {
     pub(super) fn is_done(&self, group: &Group, subband: usize) -> bool {
         let Some(integration) = self.integrations.get(&group.integration) else { return false };
@@ -42,13 +58,13 @@ impl Tally {
     }
 
     /// Whether nothing of a plan is left to search.
-    pub(in crate::tones) fn completes(&self, plan: &Plan) -> bool {
+    pub(super) fn completes(&self, plan: &Plan) -> bool {
         plan.groups.iter().all(|group| group.subbands.clone().all(|subband| self.is_done(group, subband)))
     }
 
     /// Whether it was made on this plan's grids. Another release may have chosen others, and what was stored may have
     /// been damaged since.
-    pub(in crate::tones) fn suits(&self, plan: &Plan) -> bool {
+    pub(super) fn suits(&self, plan: &Plan) -> bool {
         self.integrations.iter().all(|(&index, tally)| {
             let Some(planned) = plan.integrations.get(index) else { return false };
             let is_within = |done: &Group| {
@@ -81,20 +97,27 @@ impl Tally {
         })
     }
 
-    /// The rest of a group that an earlier run began adds nothing.
-    pub(super) fn add_cut(&mut self, plan: &Plan, group: &Group, cut: &Cut, learnt: &[Learnt]) {
+    /// Counts the cutting of a group of this many samples. The rest of a group that an earlier run began adds nothing.
+    pub(super) fn add_cut(
+        &mut self,
+        plan: &Plan,
+        group: &Group,
+        samples: f64,
+        add_remarks: impl FnOnce(&mut BankRemarks, &mut Repairs),
+    ) {
         let counted = &mut self.integration_of(plan, group).cut;
         let end = [group.channel, group.subbands.end];
-        if counted.contains(&end) {
-            return;
+        if !counted.contains(&end) {
+            counted.push(end);
+            add_remarks(&mut self.bank, &mut self.repairs);
+            self.samples += samples;
         }
-        counted.push(end);
-        for (design, &Learnt { repairs, .. }) in cut.designs.iter().zip(learnt) {
-            self.bank.add_design(&plan.recording, design, group.subbands.clone(), group.center_hz);
-            self.bank.add_span(design, plan.geometry(group).grid.samples(), repairs.lost);
-            self.repairs.add(repairs);
-        }
-        self.samples += plan.samples(group);
+    }
+
+    /// Counts the values of a filterbank's subband.
+    pub(super) fn add_values(&mut self, flagged: usize, all: usize) {
+        self.flagged[0] += flagged as u64;
+        self.flagged[1] += all as u64;
     }
 
     pub(super) fn add_subband(&mut self, plan: &Plan, group: &Group, subband: usize, outcome: Outcome) {
@@ -111,11 +134,10 @@ impl Tally {
     }
 
     /// The tones of each integration of which something is finished, in order of time. Each source is one.
-    pub(in crate::tones) fn tones(&self, plan: &Plan) -> impl Iterator<Item = Vec<Tone>> {
+    pub(super) fn tones(&self, plan: &Plan) -> impl Iterator<Item = Vec<Tone>> {
         let begun = self.integrations.iter().filter(|(_, tally)| !tally.done.is_empty());
         begun.map(|(&index, tally)| {
-            let mut tones =
-                relations::sources(tally.sightings.clone(), tally.planned.geometry.subbands.channel_rate_hz);
+            let mut tones = relations::sources(tally.sightings.clone(), plan.coarse_width_hz(&tally.planned));
             if plan.options.shard.is_some() {
                 tones.retain(|tone| !is_neighbours(tone, plan, index, &tally.done));
             }
@@ -123,7 +145,7 @@ impl Tally {
         })
     }
 
-    pub(in crate::tones) fn searched(&self, plan: &Plan) -> Vec<Searched> {
+    pub(super) fn searched(&self, plan: &Plan) -> Vec<Searched> {
         let covered = |(&index, tally): (&usize, &IntegrationTally)| {
             let mut own = Vec::new();
             for group in plan.own_groups_of(index) {
@@ -140,21 +162,27 @@ impl Tally {
         self.integrations.iter().flat_map(covered).collect()
     }
 
-    pub(in crate::tones) fn limits(&self) -> Vec<Limit> {
+    pub(super) fn limits(&self) -> Vec<Limit> {
         self.integrations.values().flat_map(|tally| limits::joined(tally.limits.clone())).collect()
     }
 
-    pub(in crate::tones) fn zones(&self) -> Vec<Zone> {
+    pub(super) fn zones(&self) -> Vec<Zone> {
         limits::joined_zones(self.integrations.values().flat_map(|tally| tally.zones.clone()).collect())
     }
 
-    pub(in crate::tones) fn warnings(&self) -> Vec<String> {
+    pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = self.bank.of_samples("an integration");
         if self.repairs.clipped > 0 {
             warnings.push(format!(
                 "{} of the subbands' samples are too strong to hold, and are clipped",
                 percent(self.repairs.clipped as f64 / self.samples)
             ));
+        }
+        let [flagged, values] = self.flagged;
+        if flagged > 0 {
+            let share = percent(flagged as f64 / values as f64);
+            warnings
+                .push(format!("{share} of the values are zero or not finite, and are left out as flagged"));
         }
         warnings
     }

@@ -1,0 +1,110 @@
+//! Flattens a subband in the quickest way, which is right only if it holds nothing but the usual noise.
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::lanes::{highest, sums};
+use super::levels::{Levels, runs};
+use super::peaks::{least_peak, least_steady_line};
+use super::window::{Raw, is_flagged};
+
+/// A spectrum's variance may be off by this share, beside this many standard errors.
+const VARIANCE_SLACK: f32 = 0.02;
+const VARIANCE_ERRORS: f32 = 5.0;
+
+/// One thread's buffers.
+#[derive(Default)]
+pub(super) struct Glance {
+    levels: Vec<f32>,
+    excesses: Vec<f32>,
+    /// Each bin's excess, added over all spectra.
+    totals: Vec<f32>,
+}
+
+impl Glance {
+    /// Gives `take` each spectrum's excesses in turn, with the polarisations added. It gives up, and says so, as soon as
+    /// the subband proves not to be plain.
+    pub fn flatten(&mut self, simd: Level, raw: &Raw, mut take: impl FnMut(usize, &[f32])) -> bool {
+        let grid = &raw.grid;
+        let bins = raw.recorded.len();
+        let levels_of = |polarisation: usize| {
+            let means: Option<Vec<Vec<f32>>> = raw
+                .rows(polarisation)
+                .map(|row| dispatch!(simd, simd => means(simd, row, raw.has_true_zeros)))
+                .collect();
+            Some(Levels::new(grid, bins, &means?))
+        };
+        let Some(levels) = (0..grid.polarisations).map(levels_of).collect::<Option<Vec<Levels>>>() else {
+            return false;
+        };
+
+        let variance = (grid.polarisations as f64 / grid.averaged()) as f32;
+        let is_usual = |squares: f32, count: usize| {
+            let error = ((2.0 + 6.0 / grid.powers_in_bin() as f32) / count as f32).sqrt();
+            (squares / count as f32 / variance - 1.0).abs() < VARIANCE_SLACK + VARIANCE_ERRORS * error
+        };
+        let least_peak = least_peak(grid, 1) * grid.polarisations as f32;
+        self.levels.resize(bins, 0.0);
+        self.totals.clear();
+        self.totals.resize(grid.length, 0.0);
+        self.excesses.clear();
+        self.excesses.resize(grid.length, 0.0);
+        let mut all_squares = 0.0;
+        for spectrum in 0..grid.spectra {
+            let excesses = &mut self.excesses[raw.recorded.clone()];
+            for (polarisation, levels) in levels.iter().enumerate() {
+                levels.fill(simd, spectrum, &mut self.levels);
+                let row = raw.rows(polarisation).nth(spectrum).expect("it has all its spectra");
+                dispatch!(simd, simd => add_excesses(simd, row, &self.levels, polarisation == 0, excesses));
+            }
+            let [squares, peak] = dispatch!(simd, simd => measure(simd, excesses, &mut self.totals));
+            if !is_usual(squares, bins) || peak > least_peak {
+                return false;
+            }
+            all_squares += squares;
+            take(spectrum, &self.excesses);
+        }
+        let steadiest = highest(&self.totals) / (grid.spectra * grid.polarisations) as f32;
+        is_usual(all_squares, bins * grid.spectra) && steadiest < least_steady_line(grid)
+    }
+}
+
+/// The mean of each run, unless a value has been flagged.
+#[simd]
+fn means<S: Simd>(_simd: S, row: &[f32], has_true_zeros: bool) -> Option<Vec<f32>> {
+    let mut means = Vec::with_capacity(row.len() / super::levels::RUN_BINS + 1);
+    for run in runs(row.len()) {
+        let values = &row[run];
+        let [sum] = sums(
+            values,
+            #[inline(always)]
+            |value| [if is_flagged(value, has_true_zeros) { f32::NAN } else { value }],
+        );
+        if !sum.is_finite() {
+            return None;
+        }
+        means.push(sum / values.len() as f32);
+    }
+    Some(means)
+}
+
+#[simd]
+fn add_excesses<S: Simd>(_simd: S, row: &[f32], levels: &[f32], is_first: bool, excesses: &mut [f32]) {
+    for ((excess, value), level) in excesses.iter_mut().zip(row).zip(levels) {
+        *excess = value / level - 1.0 + if is_first { 0.0 } else { *excess };
+    }
+}
+
+/// Adds the excesses to the totals, and gives the sum of their squares and the highest.
+#[simd]
+fn measure<S: Simd>(_simd: S, excesses: &[f32], totals: &mut [f32]) -> [f32; 2] {
+    for (total, excess) in totals.iter_mut().zip(excesses) {
+        *total += excess;
+    }
+    let [squares] = sums(
+        excesses,
+        #[inline(always)]
+        |excess| [excess * excess],
+    );
+    [squares, highest(excesses)]
+}

@@ -1,0 +1,164 @@
+//! The level of the noise along the band, where it changes too fast for [runs](super::levels): at the step between two spliced
+//! nodes, on a hump of interference, and across coarse channels of few bins.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::levels::RUN_BINS;
+use super::scatter::cap_for;
+use crate::tones::grid::Grid;
+
+/// The band is *rough* where the mean of a cell of this many bins is off by this many standard deviations. No bin counts for
+/// more than this many, so that a line makes nothing rough.
+const CELL_BINS: usize = 32;
+const ROUGH_DEVIATIONS: f32 = 5.0;
+const MOST_DEVIATIONS: f32 = 3.0;
+/// There the level is a running median, of this many times the widest line's bins to each side. It follows a step exactly.
+const MEDIAN_WIDTHS: usize = 4;
+const FEWEST_MEDIAN_BINS: usize = 32;
+/// A hump comes down again within this distance on both sides. Anything broader is the noise's own shape.
+const HUMP_REACH_HZ: f64 = 2e4;
+/// A level must be this many times its floor to count as a hump.
+const LEAST_HUMP: f32 = 1.05;
+
+/// What each bin must still be divided by, unless the whole band is smooth. `ratios[spectrum][bin]` have these deviations.
+pub(super) fn fine_shape(simd: Level, grid: &Grid, ratios: &[f32], deviations: &[f32]) -> Option<Vec<f32>> {
+    let bins = ratios.len() / deviations.len();
+    let rough = rough_stretches(&dispatch!(simd, simd => steady_scores(simd, ratios, deviations)));
+    let each_side = (MEDIAN_WIDTHS * grid.widest_line()).max(FEWEST_MEDIAN_BINS);
+    let mut shape = vec![1.0; bins];
+    for stretch in &rough {
+        let rows: Vec<&[f32]> = ratios.chunks(bins).map(|row| &row[stretch.clone()]).collect();
+        let means = dispatch!(simd, simd => steady_means(simd, &rows, deviations));
+        let known: Vec<usize> = (0..means.len()).filter(|&bin| means[bin] > 0.0).collect();
+        let medians = running_medians(&Vec::from_iter(known.iter().map(|&bin| means[bin])), each_side);
+        for (bin, median) in known.into_iter().zip(medians) {
+            shape[stretch.start + bin] = median;
+        }
+    }
+    (!rough.is_empty()).then_some(shape)
+}
+
+/// By how many standard deviations each bin is off, once all spectra are added.
+#[simd]
+fn steady_scores<S: Simd>(_simd: S, ratios: &[f32], deviations: &[f32]) -> Vec<f32> {
+    let mut scores = vec![0.0; ratios.len() / deviations.len()];
+    let weight = (deviations.len() as f32).sqrt().recip();
+    for (row, &deviation) in ratios.chunks(scores.len()).zip(deviations) {
+        let cap = cap_for(deviation);
+        let scale = weight / deviation.max(f32::MIN_POSITIVE);
+        for (score, ratio) in scores.iter_mut().zip(row) {
+            let excess = ratio - 1.0;
+            let capped = if excess > cap { cap } else { excess };
+            *score += if excess.is_nan() { 0.0 } else { capped * scale };
+        }
+    }
+    scores
+}
+
+/// They reach as far as a rough cell can have upset the runs' levels.
+fn rough_stretches(scores: &[f32]) -> Vec<Range<usize>> {
+    let reach = 3 * RUN_BINS / 2;
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    for (cell, own) in scores.chunks(CELL_BINS).enumerate() {
+        let sum: f32 = own.iter().map(|score| score.clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)).sum();
+        if sum.abs() > ROUGH_DEVIATIONS * (own.len() as f32).sqrt() {
+            let start = (cell * CELL_BINS).saturating_sub(reach);
+            let end = ((cell + 1) * CELL_BINS + reach).min(scores.len());
+            match stretches.last_mut() {
+                Some(last) if last.end >= start => last.end = end,
+                _ => stretches.push(start..end),
+            }
+        }
+    }
+    stretches
+}
+
+/// Each bin's mean over time, without what only passes through it. The quieter spectra count for more.
+#[simd]
+fn steady_means<S: Simd>(_simd: S, rows: &[&[f32]], deviations: &[f32]) -> Vec<f32> {
+    const TRIES: usize = 4;
+    let mut means = vec![f32::INFINITY; rows[0].len()];
+    for _ in 0..TRIES {
+        let mut sums = vec![0.0; means.len()];
+        let mut weights = vec![0.0; means.len()];
+        for (row, &deviation) in rows.iter().zip(deviations).filter(|(_, deviation)| **deviation > 0.0) {
+            let cap = 1.0 + cap_for(deviation);
+            let own_weight = deviation.powi(-2);
+            for (((sum, weight), mean), &ratio) in sums.iter_mut().zip(&mut weights).zip(&means).zip(*row) {
+                let is_kept = ratio <= cap * mean;
+                *sum += if is_kept { own_weight * ratio } else { 0.0 };
+                *weight += if is_kept { own_weight } else { 0.0 };
+            }
+        }
+        for ((mean, sum), weight) in means.iter_mut().zip(sums).zip(weights) {
+            *mean = sum / weight;
+        }
+    }
+    means
+}
+
+/// Near an end the median is of fewer values, so that it stays centred and can follow a slope.
+fn running_medians(values: &[f32], each_side: usize) -> Vec<f32> {
+    const FEWEST_EACH_SIDE: usize = 3;
+    let mut sorted: Vec<f32> = Vec::new();
+    let mut held = 0..0;
+    let median_at = |index: usize| {
+        let reach = each_side.min(index.min(values.len() - 1 - index).max(FEWEST_EACH_SIDE));
+        for &value in &values[held.start..index.saturating_sub(reach).max(held.start)] {
+            sorted.remove(sorted.partition_point(|&other| other < value));
+            held.start += 1;
+        }
+        for &value in &values[held.end..(index + reach + 1).clamp(held.end, values.len())] {
+            sorted.insert(sorted.partition_point(|&other| other < value), value);
+            held.end += 1;
+        }
+        sorted[sorted.len() / 2]
+    };
+    (0..values.len()).map(median_at).collect()
+}
+
+/// What each bin's level would be without the hump that it is on. A slope or a step is no hump.
+pub(super) fn floor(shape: &[f32], bin_hz: f64) -> Vec<f32> {
+    let reach = (HUMP_REACH_HZ / bin_hz) as usize / CELL_BINS;
+    let tops: Vec<f32> = shape.chunks(CELL_BINS).map(super::lanes::highest).collect();
+    let lowest_of = |tops: &[f32]| tops.iter().copied().fold(f32::MAX, f32::min);
+    let lowest = lowest_of(&tops);
+    let mut floor = shape.to_vec();
+    for (cell, own) in
+        floor.chunks_mut(CELL_BINS).enumerate().filter(|&(cell, _)| tops[cell] > LEAST_HUMP * lowest)
+    {
+        let below = lowest_of(&tops[cell.saturating_sub(reach)..=cell]);
+        let above = lowest_of(&tops[cell..(cell + reach + 1).min(tops.len())]);
+        let valley = below.max(above);
+        for level in own.iter_mut().filter(|level| **level > LEAST_HUMP * valley) {
+            *level = valley;
+        }
+    }
+    floor
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_running_median_keeps_a_step_and_a_slope_and_passes_over_a_line() {
+        let level = |bin: usize| if bin < 70 { 1.0 } else { 2.0 + bin as f32 / 64.0 };
+        let mut values: Vec<f32> = (0..200).map(level).collect();
+        values[30] = 50.0;
+        let medians = running_medians(&values, 16);
+        assert!((0..197).all(|bin| medians[bin] == level(bin)), "{medians:?}");
+    }
+
+    #[test]
+    fn a_hump_has_a_floor_but_a_step_has_none() {
+        let shape = |level: fn(usize) -> f32| Vec::from_iter((0..4000).map(level));
+        let hump = shape(|bin| if (1000..1200).contains(&bin) { 3.0 } else { 1.0 });
+        assert_eq!(floor(&hump, 3.0), vec![1.0; 4000]);
+        let step = shape(|bin| if bin < 1010 { 3.0 } else { 1.0 });
+        assert_eq!(floor(&step, 3.0), step);
+    }
+}
