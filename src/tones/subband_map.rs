@@ -63,6 +63,7 @@ impl SubbandMap<'_> {
     pub fn limits(&self, faintest_cn0_hz: f64) -> Vec<Limit> {
         let polarisations = self.responses.len() as f64;
         let mean_over_time = self.responses.iter().map(|own| own.over_time).sum::<f64>() / polarisations;
+        let in_steady_band_hz = faintest_cn0_hz / rounded(mean_over_time, TIME_STEP);
         let hidden = self.hidden_shares();
         let places = self
             .responses
@@ -77,8 +78,7 @@ impl SubbandMap<'_> {
             let of_each = self.responses.iter().map(|own| own.band.response(fraction) * own.over_time);
             let response = left * of_each.sum::<f64>() / polarisations / mean_over_time;
             let is_searched = left.min(recorded) > LEAST_SHARE && response * mean_over_time > LEAST_RESPONSE;
-            is_searched
-                .then(|| faintest_cn0_hz / rounded(mean_over_time, TIME_STEP) / rounded(response, BAND_STEP))
+            is_searched.then(|| in_steady_band_hz / rounded(response, BAND_STEP))
         };
         let limits: Vec<Option<f64>> = (0..places).map(limit_at).collect();
         let limit = |run: Range<usize>| {
@@ -147,7 +147,11 @@ impl SubbandMap<'_> {
 
 /// The nearest power of `step`.
 fn rounded(value: f64, step: f64) -> f64 {
-    if value == 1.0 { 1.0 } else { step.powi((libm::log(value) / libm::log(step)).round() as i32) }
+    if (value - 1.0).abs() < (step - 1.0) / 4.0 {
+        1.0
+    } else {
+        step.powi((libm::log(value) / libm::log(step)).round() as i32)
+    }
 }
 
 /// The indices of each run of values that are alike.

@@ -14,7 +14,9 @@ const POINTS_PER_BIN: usize = 8;
 const WIDTHS: [usize; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
 /// A wider line is chosen only if its score is this many times a narrower one's.
 const WIDER: f64 = 1.03;
-const FINEST_STEP_BINS: f64 = 1.0 / 128.0;
+/// A climb ends at steps of this share of a line's bins. In a ladder, one with coarser steps is enough to choose a width.
+const FINEST_STEP: f64 = 1.0 / 128.0;
+const COARSE_STEP: f64 = 1.0 / 8.0;
 /// A line whose drift has changed by more than this many bins in a spectrum was dechirped at the wrong rate.
 const DRIFT_CHANGE_BINS: f64 = 0.1;
 const MAX_FITS: usize = 4;
@@ -279,18 +281,24 @@ impl<'a> Profiles<'a> {
 
     fn best_summit(&self) -> Summit {
         let is_straight = self.curve.is_straight();
+        let last_step = if self.grid.ladder.is_some() { COARSE_STEP } else { FINEST_STEP };
+        let climb = |start: Shift, width: Width| self.climb(start, width, !is_straight, last_step);
         // A wide line finds the way for the narrower ones.
         let mut shift = Shift::default();
         let mut summits = Vec::new();
         for &width in self.widths.iter().rev() {
-            let afresh = self.climb(Shift::default(), width, !is_straight);
-            let led = if shift == Shift::default() { afresh } else { self.climb(shift, width, !is_straight) };
+            let afresh = climb(Shift::default(), width);
+            let led = if shift == Shift::default() { afresh } else { climb(shift, width) };
             shift = if led.height > afresh.height { led.shift } else { afresh.shift };
             summits.push(Summit { shift, width, height: self.sharpness(shift, width) });
         }
         let better =
             |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
-        let best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
+        let mut best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
+        if last_step > FINEST_STEP {
+            best.shift = self.climb(best.shift, best.width, !is_straight, FINEST_STEP).shift;
+            best.height = self.sharpness(best.shift, best.width);
+        }
         let bins = (self.rows_within().count() * best.width.bins) as f64;
         let power = self.total_excess(best.shift, best.width) / bins * self.grid.deviation();
         if is_straight && power < SURELY_FOLLOWED { self.bent_if_better(best) } else { best }
@@ -318,7 +326,7 @@ impl<'a> Profiles<'a> {
         let mut least_merit = merit(&straight) + KNOT_COST;
         let mut shift = straight.shift;
         for &width in self.widths.iter().rev().filter(|width| width.bins <= straight.width.bins) {
-            let bent = self.climb(shift, width, true);
+            let bent = self.climb(shift, width, true, FINEST_STEP);
             shift = bent.shift;
             let is_sharp_enough = self.sharpness(shift, width) >= straight.height;
             if rows > 3
@@ -338,7 +346,7 @@ impl<'a> Profiles<'a> {
     }
 
     /// Takes ever smaller steps uphill, in the tempered powers.
-    fn climb(&self, start: Shift, width: Width, may_bend: bool) -> Summit {
+    fn climb(&self, start: Shift, width: Width, may_bend: bool, last_step: f64) -> Summit {
         // The last of them leaves the mean where it is.
         const DIRECTIONS: [[f64; 3]; 5] =
             [[1.0, 1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [-1.0, -1.0, 1.5]];
@@ -349,7 +357,7 @@ impl<'a> Profiles<'a> {
         };
         let mut top = at(start);
         let mut step = width.bins as f64 / 2.0;
-        while step >= FINEST_STEP_BINS * width.bins as f64 {
+        while step >= last_step * width.bins as f64 {
             let from = top.shift;
             for [first, last, bulge] in directions {
                 for step in [step, -step] {

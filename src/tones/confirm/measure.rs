@@ -1,5 +1,6 @@
 //! Measures a line that has been fitted: its true power in each polarisation, when it is on, and its errors.
 
+use std::f64::consts::PI;
 use std::ops::Range;
 
 use super::fit::{Fit, spectra_in_band};
@@ -16,8 +17,9 @@ const EXTRA_BINS: usize = 2;
 const ON_SHARE: f64 = 0.2;
 /// Near the threshold a fit may stray to a peak of the noise. With this much evidence, that doubles its variance.
 const STRAYING_EVIDENCE: f64 = 30.0;
-/// With no padding, a line that stays in one place is misplaced alike in every spectrum, by about this much.
-const UNPADDED_ERROR_BINS: f64 = 0.12;
+/// With no padding, interpolation misplaces a line by about this many bins. One that stays in its place is misplaced alike in
+/// every spectrum, by twice as much.
+const UNPADDED_ERROR_BINS: f64 = 0.06;
 /// A light curve has up to this many points in each integration.
 const CURVE_POINTS: usize = 16;
 
@@ -74,12 +76,14 @@ impl Measures {
             let bins = grid.line_bins(fit.width, middle.drift) + extra_bins;
             let strip =
                 Strip { lowest_bin: middle.lowest_bin - (bins - 1) as f64 / 2.0, points: bins, ..middle };
+            let share =
+                if grid.ladder.is_some() { share_within(bins, grid.smear(middle.drift)) } else { 1.0 };
             let mut reading = Reading { spectrum, excess: 0.0, exposure: 0.0 };
             for own in 0..grid.polarisations {
                 let sum: f32 = powers.strip(spectrum, own..own + 1, strip).iter().sum();
                 // Outside its span, another signal's power is not the line's.
                 let excess = if is_clear { f64::from(sum) - bins as f64 * grid.averaged() } else { 0.0 };
-                let exposure = powers.exposure(spectrum, own, bin) * grid.averaged();
+                let exposure = powers.exposure(spectrum, own, bin) * grid.averaged() * share;
                 excesses[own] += excess;
                 exposures[own] += exposure;
                 reading.excess += excess;
@@ -107,9 +111,16 @@ impl Measures {
         // The drift within one spectrum tells a little too.
         let spread = |&spectrum: &usize| (spectrum as f64 + 0.5 - surest_time).powi(2) + 1.0 / 60.0;
         let time_variance = spectra_on.iter().map(spread).sum::<f64>() / on.len() as f64;
-        let straying = 1.0 + STRAYING_EVIDENCE / evidence(fit.terms, fit.excess).max(1.0);
-        let scatter = (straying / (on.len() as f64 * place_weight(grid, shown_power, fit.bins))).sqrt();
-        let bin_error = if grid.ladder.is_some() { scatter.hypot(UNPADDED_ERROR_BINS) } else { scatter };
+        let bin_error = if grid.ladder.is_some() {
+            error_in_ladder(fit)
+        } else {
+            let straying = 1.0 + STRAYING_EVIDENCE / evidence(fit.terms, fit.excess).max(1.0);
+            (straying / (on.len() as f64 * place_weight(grid, shown_power, fit.bins))).sqrt()
+        };
+        let drift_error = bin_error / time_variance.sqrt();
+        let [lowest, highest] = fit.curve.swept(fit.curve.span());
+        let stays = grid.ladder.is_some() && highest - lowest < 1.0;
+        let bin_error = if stays { bin_error.max(2.0 * UNPADDED_ERROR_BINS) } else { bin_error };
         let mut over_time = vec![0.0; spectra_on[on.len() - 1] + 1 - first_on];
         on.iter().for_each(|reading| over_time[reading.spectrum - first_on] = reading.excess);
         let true_power =
@@ -121,7 +132,7 @@ impl Measures {
             middle: first_on as f64 + middle(&over_time),
             watched,
             bin_error,
-            drift_error: bin_error / time_variance.sqrt(),
+            drift_error,
             surest_time,
             light_curve: light_curve(&readings, power),
             spectra_on,
@@ -148,6 +159,22 @@ impl Measures {
         self.bin_error *= growth;
         self.drift_error *= growth;
     }
+}
+
+/// The standard error of a line's place in a filterbank, in bins. A smear has sharp edges, which are placed far better than the
+/// middle of a wide line. The factors are measured on made-up tones.
+fn error_in_ladder(fit: &Fit) -> f64 {
+    let deviations = (2.0 * evidence(fit.terms, fit.excess)).sqrt().max(1.0);
+    let of_line = 1.3 * fit.width as f64 / deviations;
+    let of_smear = 2.4 * fit.bins as f64 / deviations.powi(2);
+    of_line.hypot(of_smear).hypot(UNPADDED_ERROR_BINS)
+}
+
+/// The share of a tone's power that is within this many bins of a spectrum that was made with no window.
+fn share_within(bins: usize, smear: f64) -> f64 {
+    let smear = smear.max(0.1);
+    let beyond = ((bins as f64 - smear) / 2.0).max(1.0);
+    1.0 - libm::log1p(smear / beyond) / (PI * PI * smear)
 }
 
 fn light_curve(readings: &[Reading], mean_power: f64) -> Vec<[f64; 2]> {

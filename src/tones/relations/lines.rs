@@ -5,6 +5,9 @@ use crate::tones::tone::{Sideband, Tone};
 
 /// A tone's other lines are looked for among this many on each side of it.
 const NEIGHBOURS: usize = 48;
+/// A signal's lines are no further apart than this. Tones that are, such as a user's evenly spaced injections, stay hits of their
+/// own.
+const WIDEST_GAP_HZ: f64 = 1e5;
 /// Tracks are parallel if they keep their distance to within this many standard errors, and this share of a bin.
 const DEVIATIONS: f64 = 3.5;
 const PARALLEL_BINS: f64 = 0.4;
@@ -30,42 +33,72 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
         let place = by_frequency.partition_point(|&other| middle_hz(other) < middle_hz(rank));
         let near = by_frequency.iter().take(place + NEIGHBOURS + 1).skip(place.saturating_sub(NEIGHBOURS));
         let free = near.filter(|&&other| !is_taken[other]);
-        let parallel: Vec<(usize, Line)> =
-            free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect();
+        let parallel = up_to_wide_gaps(
+            free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect(),
+        );
+        let (members, spacing_hz) = members_among(tone, &tones, parallel);
         let mut source = tone.clone();
-        if !parallel.is_empty() {
-            let own = Line { offset: 0.0, power: 1.0, error: 0.0 };
-            let mut lines: Vec<Line> = sidebands_as_lines(tone, own).collect();
-            let mut ranges = Vec::new();
-            for &(other, line) in &parallel {
-                let first = lines.len();
-                lines.push(line);
-                lines.extend(sidebands_as_lines(&tones[other], line));
-                ranges.push(first..lines.len());
-            }
-            let family = Family::among(&lines, tone.middle_error_hz());
-            for (&(other, _), own_lines) in parallel.iter().zip(ranges) {
-                // A tooth that two have both seen counts for one of them only.
-                let is_known = |line: &Line| {
-                    let is_there =
-                        |&member: &usize| (lines[member].offset - line.offset).abs() <= tone.bin_hz;
-                    family.members.iter().any(is_there)
-                };
-                let own_lines = &lines[own_lines];
-                let power = |line: &Line| line.power;
-                let known_power: f64 = own_lines.iter().filter(|line| is_known(line)).map(power).sum();
-                if 2.0 * known_power > own_lines.iter().map(power).sum() {
-                    is_taken[other] = true;
-                    let sideband =
-                        |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
-                    source.add_sidebands(&Vec::from_iter(own_lines.iter().map(sideband)));
-                    source.comb_spacing_hz = family.spacing.or(source.comb_spacing_hz);
-                }
-            }
+        for Member { rank, lines } in members {
+            is_taken[rank] = true;
+            let sideband =
+                |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
+            source.add_sidebands(&Vec::from_iter(lines.iter().map(sideband)));
+            source.comb_spacing_hz = spacing_hz.or(source.comb_spacing_hz);
         }
         sources.push(described(source));
     }
     sources
+}
+
+/// Another tone, with all its lines as they lie beside the one that it may belong to.
+struct Member {
+    rank: usize,
+    lines: Vec<Line>,
+}
+
+/// Those of the parallel tones that belong to this one, and the spacing of their comb if they make one.
+fn members_among(tone: &Tone, tones: &[Tone], parallel: Vec<(usize, Line)>) -> (Vec<Member>, Option<f64>) {
+    let member = |(rank, line): (usize, Line)| Member {
+        rank,
+        lines: [line].into_iter().chain(sidebands_as_lines(&tones[rank], line)).collect(),
+    };
+    let mut others: Vec<Member> = parallel.into_iter().map(member).collect();
+    while !others.is_empty() {
+        let mut lines: Vec<Line> =
+            sidebands_as_lines(tone, Line { offset: 0.0, power: 1.0, error: 0.0 }).collect();
+        lines.extend(others.iter().flat_map(|other| &other.lines));
+        let family = Family::among(&lines, tone.middle_error_hz());
+        // A tooth that two have both seen counts for one of them only.
+        let is_known = |line: &&Line| {
+            family.members.iter().any(|&member| (lines[member].offset - line.offset).abs() <= tone.bin_hz)
+        };
+        let known_share = |other: &Member| {
+            let known: f64 = other.lines.iter().filter(is_known).map(|line| line.power).sum();
+            known / other.lines.iter().map(|line| line.power).sum::<f64>()
+        };
+        // A tone with few of its lines in the pattern is another signal. The pattern must hold without those.
+        let count = others.len();
+        others.retain(|other| known_share(other) == 0.0 || known_share(other) > 0.5);
+        if others.len() == count {
+            others.retain(|other| known_share(other) > 0.0);
+            return (others, family.spacing);
+        }
+    }
+    (others, None)
+}
+
+/// Keeps the lines that can be reached from the tone's own without crossing a wide gap. They are in order of frequency.
+fn up_to_wide_gaps(mut lines: Vec<(usize, Line)>) -> Vec<(usize, Line)> {
+    let reach = |offsets_hz: &mut dyn Iterator<Item = f64>| {
+        offsets_hz.fold(
+            0.0,
+            |reached: f64, hz| if hz <= reached + WIDEST_GAP_HZ { reached.max(hz) } else { reached },
+        )
+    };
+    let highest_hz = reach(&mut lines.iter().map(|(_, line)| line.offset));
+    let lowest_hz = -reach(&mut lines.iter().rev().map(|(_, line)| -line.offset));
+    lines.retain(|(_, line)| (lowest_hz..=highest_hz).contains(&line.offset));
+    lines
 }
 
 /// The sidebands of a tone whose own line is `own`.

@@ -114,7 +114,8 @@ impl Powers for Arc<Flat> {
         match self.row(polarisation, spectrum).get(nearest) {
             Some(excess) if bin >= 0.0 && excess.to_bits() != BLANK.to_bits() => {
                 let weight = self.weights[polarisation * self.grid.spectra + spectrum];
-                (weight / self.bands[polarisation].humps[nearest]).into()
+                let humps = &self.bands[polarisation].humps;
+                (weight / humps[nearest.min(humps.len() - 1)]).into()
             }
             _ => 0.0,
         }

@@ -1,10 +1,10 @@
 //! Makes a subband's noise steady and white, whatever else is in it.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::flat::{BLANK, Flat};
-use super::lanes::sums;
+use super::lanes::{counted, kept, sums};
 use super::levels::{Levels, runs};
 use super::profile;
 use super::scatter::{self, Scatter, cap_for};
@@ -132,6 +132,13 @@ impl Plane {
         {
             *hump = shape / floor;
         }
+        // Most subbands are the same throughout, and then one value serves.
+        if band.humps.iter().all(|&hump| hump == 1.0) {
+            band.humps.truncate(1);
+        }
+        if band.recorded_shares.iter().all(|&share| share == 1.0) {
+            band.recorded_shares.truncate(1);
+        }
         band
     }
 }
@@ -150,20 +157,25 @@ fn copy_unflagged<S: Simd>(_simd: S, row: &[f32], has_true_zeros: bool, out: &mu
 
 /// The mean of each run, without the values that are over `cap` times that.
 #[simd]
-fn means_of_noise<S: Simd>(_simd: S, row: &[f32], cap: f32) -> Vec<f32> {
+fn means_of_noise<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<f32> {
     let mut means = Vec::new();
     for run in runs(row.len()) {
         let mut mean = f32::INFINITY;
-        let mut counted = 0.0;
+        let mut last_count = 0.0;
         for _ in 0..MOST_TRIES {
             let most = cap * mean;
             let [sum, count] = sums(
+                simd,
                 &row[run.clone()],
+                f32::NAN,
                 #[inline(always)]
-                |value| if value <= most { [value, 1.0] } else { [0.0, 0.0] },
+                |values| {
+                    let is_noise = values.simd_le(most);
+                    [kept(values, is_noise), counted(simd, is_noise)]
+                },
             );
             mean = if count >= FEWEST_BINS { sum / count } else { f32::NAN };
-            if std::mem::replace(&mut counted, count) == count {
+            if std::mem::replace(&mut last_count, count) == count {
                 break;
             }
         }

@@ -1,12 +1,12 @@
 //! Flattens a subband in the quickest way, which is right only if it holds nothing but the usual noise.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::lanes::{highest, sums};
-use super::levels::{Levels, runs};
+use super::lanes::{counted, highest, sums};
+use super::levels::{Levels, RUN_BINS, runs};
 use super::peaks::{least_peak, least_steady_line};
-use super::window::{Raw, is_flagged};
+use super::window::Raw;
 
 /// A spectrum's variance may be off by this share, beside this many standard errors.
 const VARIANCE_SLACK: f32 = 0.02;
@@ -71,16 +71,18 @@ impl Glance {
 
 /// The mean of each run, unless a value has been flagged.
 #[simd]
-fn means<S: Simd>(_simd: S, row: &[f32], has_true_zeros: bool) -> Option<Vec<f32>> {
-    let mut means = Vec::with_capacity(row.len() / super::levels::RUN_BINS + 1);
+fn means<S: Simd>(simd: S, row: &[f32], has_true_zeros: bool) -> Option<Vec<f32>> {
+    let mut means = Vec::with_capacity(row.len() / RUN_BINS + 1);
     for run in runs(row.len()) {
         let values = &row[run];
-        let [sum] = sums(
+        let [sum, not_zero] = sums(
+            simd,
             values,
+            0.0,
             #[inline(always)]
-            |value| [if is_flagged(value, has_true_zeros) { f32::NAN } else { value }],
+            |values| [values, counted(simd, values.abs().simd_gt(0.0))],
         );
-        if !sum.is_finite() {
+        if !sum.is_finite() || (not_zero < values.len() as f32 && !has_true_zeros) {
             return None;
         }
         means.push(sum / values.len() as f32);
@@ -97,12 +99,14 @@ fn add_excesses<S: Simd>(_simd: S, row: &[f32], levels: &[f32], is_first: bool, 
 
 /// Adds the excesses to the totals, and gives the sum of their squares and the highest.
 #[simd]
-fn measure<S: Simd>(_simd: S, excesses: &[f32], totals: &mut [f32]) -> [f32; 2] {
+fn measure<S: Simd>(simd: S, excesses: &[f32], totals: &mut [f32]) -> [f32; 2] {
     for (total, excess) in totals.iter_mut().zip(excesses) {
         *total += excess;
     }
     let [squares] = sums(
+        simd,
         excesses,
+        0.0,
         #[inline(always)]
         |excess| [excess * excess],
     );

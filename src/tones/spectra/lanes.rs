@@ -1,43 +1,42 @@
-//! Sums and extremes of floats, in a form that the compiler turns into vectors. They take the instruction set of the
-//! function that they are inlined in.
+//! Sums and extremes of floats, in vectors. They take the instruction set of the function that they are inlined in.
 
-const LANES: usize = 16;
+use fearless_simd::{Simd, f32x16, mask32x16, prelude::*};
 
-/// The sums of the terms that each value gives.
+/// The sums of the terms that each value gives. A value of `padding` must give none.
 #[inline(always)]
-pub(super) fn sums<const TERMS: usize>(
+pub(super) fn sums<S: Simd, const TERMS: usize>(
+    simd: S,
     values: &[f32],
-    terms_of: impl Fn(f32) -> [f32; TERMS],
+    padding: f32,
+    terms_of: impl Fn(f32x16<S>) -> [f32x16<S>; TERMS],
 ) -> [f32; TERMS] {
-    let mut sums = [[0.0; LANES]; TERMS];
-    let (vectors, rest) = values.as_chunks::<LANES>();
+    let (vectors, rest) = values.as_chunks::<16>();
+    let mut last = [padding; 16];
+    last[..rest.len()].copy_from_slice(rest);
+    let mut sums = terms_of(f32x16::load_array_ref(simd, &last));
     for vector in vectors {
-        for (lane, &value) in vector.iter().enumerate() {
-            for (sums, term) in sums.iter_mut().zip(terms_of(value)) {
-                sums[lane] += term;
-            }
+        let terms = terms_of(f32x16::load_array_ref(simd, vector));
+        for term in 0..TERMS {
+            sums[term] += terms[term];
         }
     }
     let mut totals = [0.0; TERMS];
-    for (total, lanes) in totals.iter_mut().zip(sums) {
-        *total = total_of(lanes);
-    }
-    for &value in rest {
-        for (total, term) in totals.iter_mut().zip(terms_of(value)) {
-            *total += term;
-        }
+    for term in 0..TERMS {
+        totals[term] = sums[term].reduce_sum();
     }
     totals
 }
 
+/// The values for which a mask holds, and 0 for the others.
 #[inline(always)]
-fn total_of(mut lanes: [f32; LANES]) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] += lanes[lane + half];
-        }
-    }
-    lanes[0]
+pub(super) fn kept<S: Simd>(values: f32x16<S>, mask: mask32x16<S>) -> f32x16<S> {
+    mask.select(values, f32x16::splat(values.simd, 0.0))
+}
+
+/// 1 where a mask holds, and 0 elsewhere.
+#[inline(always)]
+pub(super) fn counted<S: Simd>(simd: S, mask: mask32x16<S>) -> f32x16<S> {
+    kept(f32x16::splat(simd, 1.0), mask)
 }
 
 /// The highest value, or 0 if that is higher. A NaN may count as any value.

@@ -3,18 +3,21 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::levels::RUN_BINS;
 use super::scatter::cap_for;
+use crate::compute::statistics::median;
 use crate::tones::grid::Grid;
 
 /// The band is *rough* where the mean of a cell of this many bins is off by this many standard deviations. No bin counts for
-/// more than this many, so that a line makes nothing rough.
+/// more than this many, so that a line makes nothing rough. Nor does a tone that drifts through, as no single value counts
+/// for more than this many.
 const CELL_BINS: usize = 32;
 const ROUGH_DEVIATIONS: f32 = 5.0;
 const MOST_DEVIATIONS: f32 = 3.0;
+const MOST_IN_SPECTRUM: f32 = 2.0;
 /// There the level is a running median, of this many times the widest line's bins to each side. It follows a step exactly.
 const MEDIAN_WIDTHS: usize = 4;
 const FEWEST_MEDIAN_BINS: usize = 32;
@@ -33,7 +36,8 @@ pub(super) fn fine_shape(simd: Level, grid: &Grid, ratios: &[f32], deviations: &
         let rows: Vec<&[f32]> = ratios.chunks(bins).map(|row| &row[stretch.clone()]).collect();
         let means = dispatch!(simd, simd => steady_means(simd, &rows, deviations));
         let known: Vec<usize> = (0..means.len()).filter(|&bin| means[bin] > 0.0).collect();
-        let medians = running_medians(&Vec::from_iter(known.iter().map(|&bin| means[bin])), each_side);
+        let values = Vec::from_iter(known.iter().map(|&bin| means[bin]));
+        let medians = dispatch!(simd, simd => running_medians(simd, &values, each_side));
         for (bin, median) in known.into_iter().zip(medians) {
             shape[stretch.start + bin] = median;
         }
@@ -47,7 +51,7 @@ fn steady_scores<S: Simd>(_simd: S, ratios: &[f32], deviations: &[f32]) -> Vec<f
     let mut scores = vec![0.0; ratios.len() / deviations.len()];
     let weight = (deviations.len() as f32).sqrt().recip();
     for (row, &deviation) in ratios.chunks(scores.len()).zip(deviations) {
-        let cap = cap_for(deviation);
+        let cap = MOST_IN_SPECTRUM * deviation;
         let scale = weight / deviation.max(f32::MIN_POSITIVE);
         for (score, ratio) in scores.iter_mut().zip(row) {
             let excess = ratio - 1.0;
@@ -61,10 +65,16 @@ fn steady_scores<S: Simd>(_simd: S, ratios: &[f32], deviations: &[f32]) -> Vec<f
 /// They reach as far as a rough cell can have upset the runs' levels.
 fn rough_stretches(scores: &[f32]) -> Vec<Range<usize>> {
     let reach = 3 * RUN_BINS / 2;
-    let mut stretches: Vec<Range<usize>> = Vec::new();
-    for (cell, own) in scores.chunks(CELL_BINS).enumerate() {
+    let of_cell = |own: &[f32]| {
         let sum: f32 = own.iter().map(|score| score.clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)).sum();
-        if sum.abs() > ROUGH_DEVIATIONS * (own.len() as f32).sqrt() {
+        sum / (own.len() as f32).sqrt()
+    };
+    let of_cells: Vec<f32> = scores.chunks(CELL_BINS).map(of_cell).collect();
+    // The cap lowers them all a little.
+    let usual = median(&mut of_cells.clone()).clamp(-ROUGH_DEVIATIONS, 0.0);
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    for (cell, score) in of_cells.into_iter().enumerate() {
+        if (score - usual).abs() > ROUGH_DEVIATIONS {
             let start = (cell * CELL_BINS).saturating_sub(reach);
             let end = ((cell + 1) * CELL_BINS + reach).min(scores.len());
             match stretches.last_mut() {
@@ -85,7 +95,7 @@ fn steady_means<S: Simd>(_simd: S, rows: &[&[f32]], deviations: &[f32]) -> Vec<f
         let mut sums = vec![0.0; means.len()];
         let mut weights = vec![0.0; means.len()];
         for (row, &deviation) in rows.iter().zip(deviations).filter(|(_, deviation)| **deviation > 0.0) {
-            let cap = 1.0 + cap_for(deviation);
+            let cap = 1.0 + cap_for(deviation) / 2.0;
             let own_weight = deviation.powi(-2);
             for (((sum, weight), mean), &ratio) in sums.iter_mut().zip(&mut weights).zip(&means).zip(*row) {
                 let is_kept = ratio <= cap * mean;
@@ -101,23 +111,75 @@ fn steady_means<S: Simd>(_simd: S, rows: &[&[f32]], deviations: &[f32]) -> Vec<f
 }
 
 /// Near an end the median is of fewer values, so that it stays centred and can follow a slope.
-fn running_medians(values: &[f32], each_side: usize) -> Vec<f32> {
+#[simd]
+fn running_medians<S: Simd>(simd: S, values: &[f32], each_side: usize) -> Vec<f32> {
     const FEWEST_EACH_SIDE: usize = 3;
-    let mut sorted: Vec<f32> = Vec::new();
+    let mut medians = Vec::with_capacity(values.len());
+    let mut window = SortedWindow::new(2 * each_side + 1);
     let mut held = 0..0;
-    let median_at = |index: usize| {
+    for index in 0..values.len() {
         let reach = each_side.min(index.min(values.len() - 1 - index).max(FEWEST_EACH_SIDE));
-        for &value in &values[held.start..index.saturating_sub(reach).max(held.start)] {
-            sorted.remove(sorted.partition_point(|&other| other < value));
+        while held.start + reach < index {
+            window.remove(simd, values[held.start]);
             held.start += 1;
         }
-        for &value in &values[held.end..(index + reach + 1).clamp(held.end, values.len())] {
-            sorted.insert(sorted.partition_point(|&other| other < value), value);
+        while held.end <= (index + reach).min(values.len() - 1) {
+            window.insert(simd, values[held.end]);
             held.end += 1;
         }
-        sorted[sorted.len() / 2]
-    };
-    (0..values.len()).map(median_at).collect()
+        medians.push(window.sorted[1 + held.len() / 2]);
+    }
+    medians
+}
+
+/// Values that are kept in order with no search, by making every place anew from its neighbours.
+struct SortedWindow {
+    /// The values follow a 0, and infinities fill the rest.
+    sorted: Vec<f32>,
+    spare: Vec<f32>,
+}
+
+impl SortedWindow {
+    fn new(room: usize) -> Self {
+        let mut sorted = vec![f32::INFINITY; room.next_multiple_of(16) + 2];
+        sorted[0] = 0.0;
+        Self { spare: sorted.clone(), sorted }
+    }
+
+    #[inline(always)]
+    fn insert<S: Simd>(&mut self, simd: S, value: f32) {
+        self.rewrite(
+            simd,
+            0,
+            #[inline(always)]
+            |own, below| below.max(value).min(own),
+        );
+    }
+
+    #[inline(always)]
+    fn remove<S: Simd>(&mut self, simd: S, value: f32) {
+        self.rewrite(
+            simd,
+            2,
+            #[inline(always)]
+            |own, above| own.simd_lt(value).select(own, above),
+        );
+    }
+
+    /// Each place is made from its own value, and from that of a neighbour. The first place has that at this index.
+    #[inline(always)]
+    fn rewrite<S: Simd>(
+        &mut self,
+        simd: S,
+        neighbour: usize,
+        new: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
+    ) {
+        let pairs = self.sorted[1..].as_chunks().0.iter().zip(self.sorted[neighbour..].as_chunks().0);
+        for (out, (own, other)) in self.spare[1..].as_chunks_mut().0.iter_mut().zip(pairs) {
+            new(f32x16::load_array_ref(simd, own), f32x16::load_array_ref(simd, other)).store_array(out);
+        }
+        std::mem::swap(&mut self.sorted, &mut self.spare);
+    }
 }
 
 /// What each bin's level would be without the hump that it is on. A slope or a step is no hump.
@@ -149,7 +211,7 @@ mod tests {
         let level = |bin: usize| if bin < 70 { 1.0 } else { 2.0 + bin as f32 / 64.0 };
         let mut values: Vec<f32> = (0..200).map(level).collect();
         values[30] = 50.0;
-        let medians = running_medians(&values, 16);
+        let medians = dispatch!(Level::new(), simd => running_medians(simd, &values, 16));
         assert!((0..197).all(|bin| medians[bin] == level(bin)), "{medians:?}");
     }
 

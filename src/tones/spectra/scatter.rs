@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::flat::Flat;
-use super::lanes::{add_pairs, sums};
+use super::lanes::{add_pairs, counted, kept, sums};
 use crate::compute::statistics::median;
 use crate::tones::grid::{Grid, MAX_RUNGS};
 
@@ -126,16 +126,18 @@ impl Moments {
 
 /// For each piece, the sums of its excesses to the powers 0 to 3.
 #[simd]
-fn sums_of_pieces<S: Simd>(_simd: S, row: &[f32], cap: f32) -> Vec<[f32; 4]> {
+fn sums_of_pieces<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<[f32; 4]> {
     let mut pieces = Vec::new();
     for piece in row.chunks(PIECE_BINS) {
         pieces.push(sums(
+            simd,
             piece,
+            f32::NAN,
             #[inline(always)]
-            |ratio| {
-                let is_kept = (ratio - 1.0).abs() <= cap;
-                let excess = if is_kept { ratio - 1.0 } else { 0.0 };
-                [if is_kept { 1.0 } else { 0.0 }, excess, excess * excess, excess * excess * excess]
+            |ratios| {
+                let is_noise = (ratios - 1.0).abs().simd_le(cap);
+                let excesses = kept(ratios - 1.0, is_noise);
+                [counted(simd, is_noise), excesses, excesses * excesses, excesses * excesses * excesses]
             },
         ));
     }
@@ -176,7 +178,7 @@ struct Dips {
 impl Dips {
     /// It also adds the excesses to `totals`.
     #[simd]
-    fn add<S: Simd>(&mut self, _simd: S, excesses: &[f32], rungs: usize, totals: Option<&mut Vec<f32>>) {
+    fn add<S: Simd>(&mut self, simd: S, excesses: &[f32], rungs: usize, totals: Option<&mut Vec<f32>>) {
         if let Some(totals) = totals {
             totals.iter_mut().zip(excesses).for_each(|(total, excess)| *total += excess);
         }
@@ -184,9 +186,11 @@ impl Dips {
         for rung in 0..rungs {
             let own = if rung == 0 { excesses } else { &narrow[..] };
             let [squares] = sums(
+                simd,
                 own,
+                0.0,
                 #[inline(always)]
-                |sum| [if sum < 0.0 { sum * sum } else { 0.0 }],
+                |sums| [kept(sums * sums, sums.simd_lt(0.0))],
             );
             self.counts[rung] += own.len() as f64;
             self.squares[rung] += f64::from(squares);

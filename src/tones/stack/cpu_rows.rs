@@ -61,12 +61,10 @@ pub(in crate::tones) fn fill_row<S: Simd>(
                 |sum| (sum >> 1) | (sum & 1),
             ),
         }
-        for at in (0..lead).rev() {
-            wide[at] = wide[at + count];
-        }
-        for at in lead + count..wide.len() {
-            wide[at] = wide[at - count];
-        }
+        let (before, rest) = wide.split_at_mut(lead);
+        let (own, after) = rest.split_at_mut(count);
+        copy_round(own, -(lead as i64), before);
+        copy_round(own, 0, after);
     }
 }
 
