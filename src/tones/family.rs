@@ -134,9 +134,13 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
     }
     let reach = spacing * f64::from(last_found[0].max(last_found[1]) + 1);
     let strangers = lines.iter().filter(|line| line.offset.abs() < reach).count() - members.len();
-    let filled_by_chance = (strangers + 1) as f64 / reach * widest_tolerance * places / members.len() as f64;
+    let filled_by_chance = (strangers + 1) as f64 / reach * widest_tolerance;
+    // The teeth may be any of its places, and may be shared in any way between the two sides.
+    let choices: f64 =
+        (0..members.len()).map(|tooth| libm::log((places - tooth as f64) / (tooth + 1) as f64)).sum();
+    let patterns = (2 * NEAREST * (members.len() + 1)) as f64;
     // The first tooth is in its place whatever it is.
-    let chance = (2 * NEAREST) as f64 * filled_by_chance.powi(members.len() as i32 - 1);
+    let chance = patterns * libm::exp(choices + (members.len() - 1) as f64 * libm::log(filled_by_chance));
     (chance < CHANCE || strangers == 0).then_some(Family { members, spacing: Some(spacing) })
 }
 

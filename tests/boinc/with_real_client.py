@@ -84,7 +84,9 @@ def settings(root, **values):
 def install():
     PROJECT.mkdir(parents=True)
     quiet = ["no_info_fetch", "dont_contact_ref_site", "skip_cpu_benchmarks", "report_results_immediately", "no_gpus"]
-    (DATA / "cc_config.xml").write_text(f"<cc_config>\n{settings('options', **dict.fromkeys(quiet, 1))}</cc_config>\n")
+    # At the idle priority that the client would give it, the task would wait for all other work on the machine.
+    options = settings("options", no_priority_change=1, **dict.fromkeys(quiet, 1))
+    (DATA / "cc_config.xml").write_text(f"<cc_config>\n{options}</cc_config>\n")
     always = dict.fromkeys(["run_if_user_active", "run_on_batteries", "leave_apps_in_memory"], 1)
     preferences = settings("global_preferences", suspend_cpu_usage=0, disk_interval=1, disk_min_free_gb=0.01, **always)
     (DATA / "global_prefs_override.xml").write_text(preferences)

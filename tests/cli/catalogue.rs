@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::slot::Running;
-use crate::support::{Folder, Ran, in_repository, with_field};
+use crate::support::{Folder, Ran, in_repository, is_quick_run, with_field};
 
 /// Every hit with its search, and the hit that it is a part of, without any number that depends on the order of arrival.
 const ROWS: &str = "SELECT searches.key, outcome, own.kind, own.freq_hz, own.peak_power, whole.freq_hz
@@ -184,6 +184,7 @@ fn survives_kills(folder: &Folder, command: &str) {
     let finished = |rows: Vec<Value>| Vec::from_iter(rows.into_iter().filter(|row| row[1] == "complete"));
     let expected = finished(whole.clone());
     let mut committed = Vec::new();
+    let wanted_kills = if is_quick_run() { 20 } else { 50 };
     let mut kills = 0;
     let mut saw_progress = false;
     for attempt in 0.. {
@@ -194,7 +195,7 @@ fn survives_kills(folder: &Folder, command: &str) {
             .spawn()
             .unwrap();
         // The last run is left alone.
-        if kills < 50 {
+        if kills < wanted_kills {
             std::thread::sleep(
                 duration.mul_f64(0.8 * (f64::from(attempt) * 0.618).fract()).max(Duration::from_millis(2)),
             );
@@ -205,7 +206,7 @@ fn survives_kills(folder: &Folder, command: &str) {
             assert!(status == Some(0) && rows(folder, "killed.db") == whole);
             fs::remove_file(folder.path("killed.db")).unwrap();
             committed.clear();
-            if kills == 50 {
+            if kills == wanted_kills {
                 break;
             }
             continue;
@@ -261,6 +262,7 @@ fn kills_during_collect_lose_nothing_that_was_committed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn kills_during_a_tone_search_lose_nothing_that_was_committed() {
     let folder = Folder::with(&[]);
     let tones = "--inject tone:offset=-75000,drift=1,cn0=20 --inject tone:offset=45000,cn0=200";

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
-use crate::support::{Folder, Ran, corpus, eventually, has_opencl, pairs_saved, skip};
+use crate::support::{Folder, Ran, corpus, eventually, has_opencl, is_quick_run, pairs_saved, skip};
 
 const RUN: &str = "run long.wu -o found --backend cpu --checkpoint saved --checkpoint-period";
 
@@ -108,9 +108,10 @@ fn a_checkpoint_needs_a_file_of_its_own() {
 
 #[test]
 #[ignore = "slow"]
-fn a_hundred_kills_change_no_byte() {
+fn many_kills_change_no_byte() {
+    let wanted_kills = if is_quick_run() { 25 } else { 100 };
     let folder = Folder::with(&["demo"]);
-    folder.lengthen("demo", 16, "work_unit.sah");
+    folder.lengthen("demo", if is_quick_run() { 8 } else { 16 }, "work_unit.sah");
     folder.write("init_data.xml", "<checkpoint_period>0.002</checkpoint_period>");
     folder.run("run work_unit.sah -o undisturbed --backend cpu").exits(0);
     let pairs = folder.run("inspect work_unit.sah --json").json()["pairs"].as_u64().unwrap();
@@ -124,7 +125,7 @@ fn a_hundred_kills_change_no_byte() {
         let start = saved();
         let threads = 1 + below(4);
         let mut worker = folder.command(&format!("--backend {backend} --threads {threads}")).spawn().unwrap();
-        let goal = start + below(pairs / 80);
+        let goal = start + below(pairs * 5 / (4 * wanted_kills as u64));
         // One run in six is killed while it starts up.
         if below(6) == 0 {
             std::thread::sleep(Duration::from_millis(below(60)));
@@ -142,12 +143,15 @@ fn a_hundred_kills_change_no_byte() {
         if is_over {
             assert_is_undisturbed(&folder, "result.sah");
             fs::remove_file(folder.path("result.sah")).unwrap();
-            if kills >= 100 {
+            if kills >= wanted_kills {
                 break;
             }
             fs::remove_file(folder.path("state.sah")).ok();
         }
     }
     let log = folder.read("stderr.txt");
-    assert!(log.matches("resuming from pair").count() > 50 && !log.contains("wrong answer"), "{log}");
+    assert!(
+        log.matches("resuming from pair").count() > wanted_kills / 2 && !log.contains("wrong answer"),
+        "{log}"
+    );
 }

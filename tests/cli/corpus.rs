@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::support::{Folder, Ran, corpus, has_opencl, in_repository, skip};
+use crate::support::{Folder, Ran, corpus, has_opencl, in_repository, is_quick_run, skip};
 
 pub fn workunits(set: &str) -> Vec<PathBuf> {
     let Some(corpus) = corpus() else {
@@ -24,17 +24,20 @@ pub fn workunits(set: &str) -> Vec<PathBuf> {
     files
 }
 
-/// Searches each workunit of a set, and checks its result against the reference. Returns the results' texts.
-fn assert_agrees(set: &str, options: &str) -> Vec<String> {
-    let search = |workunit: &PathBuf| {
-        let folder = Folder::with(&[]);
-        println!("{}", workunit.display());
-        let ran = Ran::of(folder.command(&format!("run -o found {options}")).arg(workunit)).exits(0);
-        assert_eq!(ran.stderr, "", "a correct back end causes no warning");
-        assert_is_result_of(workunit, &folder, "found");
-        folder.read("found")
-    };
-    workunits(set).iter().map(search).collect()
+/// Searches a workunit, and checks its result against the reference. Returns the result's text.
+fn assert_agrees(workunit: &Path, options: &str) -> String {
+    let folder = Folder::with(&[]);
+    println!("{}", workunit.display());
+    let ran = Ran::of(folder.command(&format!("run -o found {options}")).arg(workunit)).exits(0);
+    assert_eq!(ran.stderr, "", "a correct back end causes no warning");
+    assert_is_result_of(workunit, &folder, "found");
+    folder.read("found")
+}
+
+/// The edge cases with their numbers. In a quick run there is only every third, from this one on.
+fn edge_cases(share: Option<usize>) -> impl Iterator<Item = (usize, PathBuf)> {
+    let is_wanted = move |index: usize| !is_quick_run() || share.is_none_or(|share| index % 3 == share % 3);
+    workunits("edge").into_iter().enumerate().filter(move |&(index, _)| is_wanted(index))
 }
 
 fn assert_is_result_of(workunit: &Path, folder: &Folder, name: &str) {
@@ -48,19 +51,22 @@ fn assert_is_result_of(workunit: &Path, folder: &Folder, name: &str) {
     }
 }
 
-fn assert_edge_cases_give_the_same_bytes(options: &str) {
-    static ON_ONE_THREAD: LazyLock<Vec<String>> =
-        LazyLock::new(|| assert_agrees("edge", "--backend cpu --threads 1"));
-    if corpus().is_none() {
-        return skip("MULTIBEAM_CORPUS is not set");
+fn assert_edge_cases_give_the_same_bytes(options: &str, share: Option<usize>) {
+    static ON_ONE_THREAD: LazyLock<Vec<String>> = LazyLock::new(|| {
+        workunits("edge")
+            .iter()
+            .map(|workunit| assert_agrees(workunit, "--backend cpu --threads 1"))
+            .collect()
+    });
+    for (index, workunit) in edge_cases(share) {
+        assert!(assert_agrees(&workunit, options) == ON_ONE_THREAD[index], "{options} changes a result");
     }
-    assert!(assert_agrees("edge", options) == *ON_ONE_THREAD, "{options} changes a result");
 }
 
 #[test]
 #[ignore = "slow"]
 fn edge_cases_on_one_thread_and_on_two() {
-    assert_edge_cases_give_the_same_bytes("--backend cpu --threads 2");
+    assert_edge_cases_give_the_same_bytes("--backend cpu --threads 2", None);
 }
 
 #[test]
@@ -79,8 +85,8 @@ fn edge_cases_on_every_narrower_instruction_set() {
         assert!(corpus().is_none(), "a full run needs a processor with more than the baseline");
         return skip("this processor has only the baseline instruction set");
     }
-    for set in &sets[1..] {
-        assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set}"));
+    for (share, set) in sets[1..].iter().enumerate() {
+        assert_edge_cases_give_the_same_bytes(&format!("--backend cpu --simd {set}"), Some(share));
     }
 }
 
@@ -88,7 +94,7 @@ fn edge_cases_on_every_narrower_instruction_set() {
 #[ignore = "slow"]
 fn edge_cases_through_opencl() {
     if has_opencl() {
-        assert_edge_cases_give_the_same_bytes("--backend opencl");
+        assert_edge_cases_give_the_same_bytes("--backend opencl", None);
     }
 }
 
@@ -96,17 +102,17 @@ fn edge_cases_through_opencl() {
 #[ignore = "slow"]
 fn edge_cases_within_the_smallest_device() {
     if has_opencl() {
-        assert_edge_cases_give_the_same_bytes("--backend opencl --portable");
+        assert_edge_cases_give_the_same_bytes("--backend opencl --portable", Some(1));
     }
 }
 
 #[test]
 #[ignore = "slow"]
 fn surveys_of_the_edge_cases_are_the_same_bytes_on_both_back_ends() {
-    for workunit in workunits("edge").iter().filter(|_| has_opencl()) {
+    for (_, workunit) in edge_cases(Some(0)).filter(|_| has_opencl()) {
         let folder = Folder::with(&[]);
         let [on_cpu, on_device] = ["cpu", "opencl"].map(|backend| {
-            Ran::of(folder.command(&format!("run --survey -o {backend} --backend {backend}")).arg(workunit))
+            Ran::of(folder.command(&format!("run --survey -o {backend} --backend {backend}")).arg(&workunit))
                 .exits(0);
             folder.read(backend)
         });
@@ -152,7 +158,9 @@ fn a_real_boinc_client_runs_an_opencl_task() {
 #[test]
 #[ignore = "slow"]
 fn benchmark_workunits_on_the_cpu() {
-    assert_agrees("short", "--backend cpu");
+    for workunit in workunits("short") {
+        assert_agrees(&workunit, "--backend cpu");
+    }
 }
 
 #[test]

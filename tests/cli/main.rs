@@ -38,6 +38,8 @@ mod scans;
 mod slot;
 #[cfg(target_os = "linux")]
 mod slurm;
+#[cfg(target_os = "linux")]
+mod spectra;
 mod stored;
 mod support;
 mod survey;

@@ -230,3 +230,8 @@ pub fn skip(cause: &str) {
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
 }
+
+/// Whether the slow tests that repeat one check many times are to repeat it less.
+pub fn is_quick_run() -> bool {
+    env::var_os("MULTIBEAM_QUICK").is_some()
+}

@@ -166,7 +166,7 @@ impl Measures {
 fn error_in_ladder(fit: &Fit) -> f64 {
     let deviations = (2.0 * evidence(fit.terms, fit.excess)).sqrt().max(1.0);
     let of_line = 1.3 * fit.width as f64 / deviations;
-    let of_smear = 2.4 * fit.bins as f64 / deviations.powi(2);
+    let of_smear = 4.2 * fit.bins as f64 / deviations.powi(2);
     of_line.hypot(of_smear).hypot(UNPADDED_ERROR_BINS)
 }
 

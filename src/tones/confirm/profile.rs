@@ -175,16 +175,21 @@ impl Profile {
             sums.push(sums[point] + f64::from(excess));
         }
         let excess = |points: &Range<usize>| sums[points.end] - sums[points.start];
+        // The square of how far some points stand out, with its sign.
         let height = |points: &Range<usize>| {
-            excess(points) / (points.len() as f64 + 2.0 * f64::from(WINDOW_BINS)).sqrt()
+            let excess = excess(points);
+            excess * excess.abs() / (f64::from(points.len() as i32) + 2.0 * f64::from(WINDOW_BINS))
         };
         // Each edge in turn is moved to its best place, from a start that is narrow and from one that is wide.
         let climb = |mut points: Range<usize>| {
             for _ in 0..3 {
-                let starts = (0..=middle).map(|start| start..points.end);
-                points = starts.max_by(|a, b| height(a).total_cmp(&height(b))).expect("there is a middle");
-                let ends = (middle + 1..sums.len()).map(|end| points.start..end);
-                points = ends.max_by(|a, b| height(a).total_cmp(&height(b))).expect("there is a middle");
+                let start = highest(0..middle + 1, |start| height(&(start..points.end)));
+                let end = highest(middle + 1..sums.len(), |end| height(&(start..end)));
+                let has_settled = end == points.end;
+                points = start..end;
+                if has_settled {
+                    break;
+                }
             }
             points
         };
@@ -195,10 +200,24 @@ impl Profile {
         let line_height =
             (0..=half).map(|half| height(&(middle - half..middle + half + 1))).fold(0.0, f64::max);
         let per_variance = f64::from(self.terms) / (WINDOW_VARIANCE * POINTS_PER_BIN as f64);
-        let gain = 0.5 * per_variance * (height(&best).max(0.0).powi(2) - line_height.powi(2));
+        let gain = 0.5 * per_variance * (height(&best).max(0.0) - line_height);
         let power = excess(&best) / POINTS_PER_BIN as f64;
         (gain > BROAD_EVIDENCE).then_some(Breadth { bins: bin_of(best.start)..bin_of(best.end), power })
     }
+}
+
+/// The last of these places whose height is the greatest.
+fn highest(places: Range<usize>, height_at: impl Fn(usize) -> f64) -> usize {
+    let mut best = places.start;
+    let mut greatest = f64::MIN;
+    for place in places {
+        let height = height_at(place);
+        if height >= greatest {
+            greatest = height;
+            best = place;
+        }
+    }
+    best
 }
 
 /// The mean of each point over the rows. No power counts for more than `cap` times their geometric mean.

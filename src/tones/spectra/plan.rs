@@ -157,9 +157,7 @@ fn geometry(
             slope * spectra as f64
         )));
     }
-    let usual = ((std::env::var("VAL").map_or(USUAL_VALUES, |v| 1 << v.parse::<usize>().unwrap()))
-        / values_in_bin)
-        .max(2 * OVER_MARGINS * margin);
+    let usual = (USUAL_VALUES / values_in_bin).max(2 * OVER_MARGINS * margin);
     let length = usual.min(shape.bins + 2 * margin).next_power_of_two().clamp(shortest, longest);
 
     let own_bins = length - 2 * margin;

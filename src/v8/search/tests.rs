@@ -189,6 +189,7 @@ fn assert_every_cancel_is_heard(task: &Task, backend: Backend) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_search_can_be_cancelled_between_any_two_confirmations() {
     let task = Task::new(&noisy(1, 8.0, |_| {})).unwrap();
     assert_every_cancel_is_heard(&task, Backend::Cpu);

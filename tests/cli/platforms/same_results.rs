@@ -1,13 +1,13 @@
 //! Every platform writes the same bytes, and goes on from another's checkpoint.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::{env, fs};
 
 use super::Platform::{self, Arm, Native, Windows};
 use crate::corpus::workunits;
 use crate::slot::Running;
-use crate::support::{Folder, Ran, eventually, in_repository, number, pairs_saved};
+use crate::support::{Folder, Ran, eventually, in_repository, is_quick_run, number, pairs_saved};
 
 /// A quick run gives qemu no workunit whose search has more operations than this.
 const QUICK_OPERATIONS: f64 = 2e9;
@@ -43,14 +43,15 @@ fn is_small(folder: &Folder) -> bool {
 #[ignore = "tools/platforms runs it"]
 fn windows_gives_the_same_bytes() {
     for options in ["", "--survey"] {
-        assert_gives_our_bytes(Windows, options, "on CPU", |_| true);
+        let is_wanted = |folder: &Folder| options.is_empty() || !is_quick_run() || is_small(folder);
+        assert_gives_our_bytes(Windows, options, "on CPU", is_wanted);
     }
 }
 
 #[test]
 #[ignore = "tools/platforms runs it"]
 fn neon_gives_the_same_bytes() {
-    let is_quick = env::var_os("MULTIBEAM_QUICK").is_some();
+    let is_quick = is_quick_run();
     for options in if is_quick { &[""][..] } else { &["", "--survey"] } {
         assert_gives_our_bytes(Arm, options, "NEON", |folder| !is_quick || is_small(folder));
     }
@@ -74,7 +75,7 @@ fn windows_searches_through_opencl_and_expands_wildcards() {
 #[ignore = "tools/platforms runs it"]
 fn a_checkpoint_from_each_resumes_on_the_others() {
     let folder = Folder::with(&["stare"]);
-    for options in ["", "--survey"] {
+    for options in if is_quick_run() { &[""][..] } else { &["", "--survey"] } {
         let run = format!("run stare.wu -o found --threads 1 --backend cpu {options}");
         let pairs = number(&folder.run("inspect stare.wu --json").json()["pairs"]) as u64;
         Native.succeeds(&folder, &run);

@@ -2,6 +2,8 @@
 
 mod bitshuffle;
 mod chunks;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

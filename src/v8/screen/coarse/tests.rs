@@ -269,6 +269,7 @@ fn narrow_margins_lose_places_on_the_cpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn opencl_loses_nothing_unless_the_margins_are_narrow() {
     let Some(devices) = unless_skipped(Device::open(&OpenClOptions::default(), 2)) else { return };
     let on_device = |task: &Task, margins, work: &mut dyn FnMut(&mut dyn Screener)| {
