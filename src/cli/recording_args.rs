@@ -25,7 +25,7 @@ pub struct RecordingArgs {
     /// The time of the first sample, such as 2024-05-01T12:00:00Z or the MJD 60431.5
     #[arg(long, value_name = "TIME", value_parser = values::time_jd)]
     start: Option<f64>,
-    /// Q comes before I, which mirrors the band
+    /// Q comes before I, which mirrors the band; or VDIF holds a lower sideband
     #[arg(long)]
     mirrored: bool,
     /// Two-bit GUPPI samples fill each byte from the high end

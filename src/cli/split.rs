@@ -19,7 +19,7 @@ const SEARCH_HEADING: &str = "The search that the workunits ask for";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Recordings, or folders of them: GUPPI raw, SigMF, IQ WAV or headerless IQ
+    /// Recordings, or folders of them: GUPPI raw, SigMF, IQ WAV, VDIF, DADA or headerless IQ
     #[arg(required = true, value_name = "RECORDING")]
     recordings: Vec<PathBuf>,
     /// The folder for the workunits

@@ -18,14 +18,17 @@ const TILE_OVERHEAD_BYTES: usize = 128;
 const MIN_CHANNELS: u64 = 16;
 const MAX_READ_BYTES: usize = 1 << 18;
 
+/// The file, the thread in it, and the offset of a tile's first sample.
+type TileKey = (usize, usize, u64);
+
 /// The tiles of one *group* of neighbouring channels. Whenever they outgrow the memory, the groups are halved,
 /// so they settle at a size for which all of the time that is being split fits.
 #[derive(Default)]
 pub(super) struct ChannelCache {
     halvings: u32,
     group: usize,
-    /// `[channel in the group][time][byte]`, by the file and the offset of the tile's first sample.
-    tiles: HashMap<(usize, u64), Vec<u8>>,
+    /// `[channel in the group][time][byte]`, by where the tile starts.
+    tiles: HashMap<TileKey, Vec<u8>>,
     bytes: usize,
 }
 
@@ -36,11 +39,12 @@ impl ChannelCache {
     }
 
     /// One channel's bytes in tile number `tile` of an extent. `read` fills a buffer from an offset in the
-    /// extent's file. `None` if not even two channels fit.
+    /// extent's file, or in one `thread` of it if it is VDIF. `None` if not even two channels fit.
     pub fn tile(
         &mut self,
         layout: Layout,
         extent: &Extent,
+        thread: usize,
         tile: u64,
         channel: usize,
         mut read: impl FnMut(u64, &mut [u8]) -> io::Result<()>,
@@ -50,7 +54,7 @@ impl ChannelCache {
         let cell = (layout.channel_bits / 8) as usize;
         let times = TILE_SAMPLES.min(extent.count - tile * TILE_SAMPLES) as usize;
         let offset = extent.byte + tile * TILE_SAMPLES * frame as u64;
-        let key = (extent.file, offset);
+        let key = (extent.file, thread, offset);
         let Some(width) = self.make_room(key, channel, frame / cell, times * cell) else {
             return Ok(None);
         };
@@ -77,13 +81,7 @@ impl ChannelCache {
 
     /// Turns to this channel's group, and sees that a tile with `bytes` for each channel is there or fits.
     /// Returns the number of channels in a group.
-    fn make_room(
-        &mut self,
-        key: (usize, u64),
-        channel: usize,
-        channels: usize,
-        bytes: usize,
-    ) -> Option<usize> {
+    fn make_room(&mut self, key: TileKey, channel: usize, channels: usize, bytes: usize) -> Option<usize> {
         loop {
             let width = channels.div_ceil(1 << self.halvings);
             if width <= 1 {
@@ -116,7 +114,7 @@ mod tests {
         const CHANNELS: u64 = 101;
         const CELL: u64 = 512;
         let encoding = Encoding::complex(NumberType::Signed, 8);
-        let layout = Layout { encoding, time_bits: 8 * CHANNELS * CELL, channel_bits: 8 * CELL };
+        let layout = Layout::interleaved(encoding, CHANNELS, CELL / 2);
         let extent = Extent { file: 0, byte: 0, first: 0, count: 2 * TILE_SAMPLES + 5 };
         let mut cache = ChannelCache::default();
         let mut bytes_read = 0;
@@ -129,7 +127,7 @@ mod tests {
                 }
                 Ok(())
             };
-            let found = cache.tile(layout, &extent, tile, channel as usize, read).unwrap().unwrap();
+            let found = cache.tile(layout, &extent, 0, tile, channel as usize, read).unwrap().unwrap();
             let numbers =
                 found.chunks(CELL as usize).map(|cell| u64::from_le_bytes(*cell.first_chunk().unwrap()));
             let times = (tile * TILE_SAMPLES..extent.count).take(TILE_SAMPLES as usize);

@@ -8,6 +8,8 @@ use num_complex::Complex32;
 use super::IqFormat;
 
 const TWO_BIT_LEVELS: [f32; 4] = [3.335875, 1.0, -1.0, -3.335875];
+/// Unsigned codes rise with their values, and VDIF gives the outer ones another level.
+const UNSIGNED_TWO_BIT_LEVELS: [f32; 4] = [-3.316505, -1.0, 1.0, 3.316505];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NumberType {
@@ -20,7 +22,7 @@ pub(crate) enum NumberType {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Encoding {
     pub number: NumberType,
-    /// The bits of a real or an imaginary part: 2, 4, 8, 16, 24, 32 or 64.
+    /// The bits of a real or an imaginary part: 1, 2, 4, 8, 16, 24, 32 or 64.
     pub part_bits: u64,
     pub complex: bool,
     /// The most significant byte comes first, or with two bits, the most significant field.
@@ -48,6 +50,8 @@ impl Encoding {
     pub fn full_scale(self) -> f32 {
         match (self.number, self.part_bits) {
             (NumberType::Float, _) => f32::INFINITY,
+            (_, 1) => 1.0,
+            (NumberType::Unsigned, 2) => UNSIGNED_TWO_BIT_LEVELS[3],
             (_, 2) => TWO_BIT_LEVELS[0],
             // These are read into the high bytes of 32 bits.
             (_, 24) => (i32::MAX - 255) as f32,
@@ -58,6 +62,7 @@ impl Encoding {
     /// Fills `out` with samples.
     pub fn decode(self, bytes: &[u8], spacing: Spacing, out: &mut [Complex32]) {
         match (self.number, self.part_bits) {
+            (NumberType::Unsigned, 1 | 2 | 4) => self.decode_unsigned_fields(bytes, spacing, out),
             (_, 2 | 4) => self.decode_fields(bytes, spacing, out),
             (NumberType::Unsigned, 8) => {
                 self.decode_parts(bytes, spacing, out, |[byte]| f32::from(byte) - 127.5)
@@ -130,7 +135,30 @@ impl Encoding {
         }
     }
 
-    /// Decodes samples of one byte or half a byte, through a look-up table for each half.
+    /// Decodes unsigned parts of under a byte. They fill each byte from its lowest bit up, and no sample spans two bytes.
+    fn decode_unsigned_fields(
+        self,
+        bytes: &[u8],
+        Spacing { first_bit, step_bits }: Spacing,
+        out: &mut [Complex32],
+    ) {
+        let level = |bits: usize| {
+            let code = bits & ((1 << self.part_bits) - 1);
+            match self.part_bits {
+                1 => 2.0 * code as f32 - 1.0,
+                2 => UNSIGNED_TWO_BIT_LEVELS[code],
+                _ => code as f32 - 8.0,
+            }
+        };
+        let table: [Complex32; 256] = std::array::from_fn(|bits| {
+            Complex32::new(level(bits), if self.complex { level(bits >> self.part_bits) } else { 0.0 })
+        });
+        for (out, bit) in out.iter_mut().zip((first_bit..).step_by(step_bits)) {
+            *out = table[usize::from(bytes[bit / 8] >> (bit % 8))];
+        }
+    }
+
+    /// Decodes signed samples of one byte or half a byte, through a look-up table for each half.
     fn decode_fields(self, bytes: &[u8], Spacing { first_bit, step_bits }: Spacing, out: &mut [Complex32]) {
         let sample = |half: usize, byte: usize| {
             let field = |index: usize| if self.big_endian { 3 - index } else { index };

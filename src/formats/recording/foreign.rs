@@ -1,10 +1,10 @@
 //! Knows the files that are no recording that we read, so that nobody is told to read one as headerless samples.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::Path;
 
-use super::guppi;
+use super::{FORMATS, dada, guppi, name};
 use crate::error::InputError;
 use crate::formats::file::{self, DataKind};
 use crate::formats::spectra;
@@ -23,12 +23,10 @@ pub(super) struct Foreign {
 }
 
 const UNPACK: &str = "unpack it, and name the recording that it holds";
-const CONVERT: &str = "it cannot be read, so convert it to SigMF, IQ WAV or GUPPI raw";
+const CONVERT: &str = "it cannot be read, so convert it to one of those";
 const NEEDS_FILTERBANK: &str = "it cannot be read, so convert its spectra to a SIGPROC filterbank";
-const NAME_A_RECORDING: &str = "name a recording in GUPPI raw, SigMF, IQ WAV or headerless IQ";
+const NAME_A_RECORDING: &str = "name a recording in one of those formats, or in headerless IQ";
 
-const DADA: Foreign = Foreign::with_samples("a DADA recording", CONVERT);
-const VDIF: Foreign = Foreign::with_samples("a VDIF recording", CONVERT);
 const SDRANGEL: Foreign = Foreign::with_samples("a recording in SDRangel's own format", CONVERT);
 const PICTURE: Foreign = Foreign::without_samples("a picture", NAME_A_RECORDING);
 const TEXT: Foreign = Foreign::without_samples("text", NAME_A_RECORDING);
@@ -76,20 +74,18 @@ impl Foreign {
             return None;
         }
         File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start)).ok()?;
-        let has_ending = |ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
         if let Some(known) = Self::of_our_own(path).or_else(|| Self::by_signature(&start)) {
             Some(known)
         } else if start.is_empty() {
             Some(EMPTY)
-        } else if guppi::has_signature(&start) || spectra::has_signature(&start) {
+        } else if guppi::has_signature(&start)
+            || dada::has_signature(&start)
+            || spectra::has_signature(&start)
+        {
             None
         } else if start.get(257..262) == Some(b"ustar") {
             Some(TAR)
-        } else if start.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"HDR_SIZE")) {
-            Some(DADA)
-        } else if has_ending("vdif") || has_vdif_frames(path) {
-            Some(VDIF)
-        } else if has_ending("sdriq") {
+        } else if name::has_ending(path, "sdriq") {
             Some(SDRANGEL)
         } else {
             is_text(&start).then_some(TEXT)
@@ -118,32 +114,8 @@ impl Foreign {
     /// `others` lists any formats beside recordings that the caller tried.
     pub fn error(self, others: &str) -> InputError {
         let Self { name, advice, .. } = self;
-        InputError::new("file type", format!("is {name}, not {others}GUPPI raw, SigMF or WAV: {advice}"))
+        InputError::new("file type", format!("is {name}, not {others}{FORMATS}: {advice}"))
     }
-}
-
-/// VDIF has no signature. But its file is a whole number of frames, whose headers differ only in the time and the
-/// thread.
-fn has_vdif_frames(path: &Path) -> bool {
-    const HEADER_BYTES: u64 = 16;
-    let header_at = |offset: u64| {
-        let mut words = [[0; 4]; 4];
-        let mut file = File::open(path).ok()?;
-        file.seek(SeekFrom::Start(offset)).ok()?;
-        file.read_exact(words.as_flattened_mut()).ok()?;
-        Some(words.map(u32::from_le_bytes))
-    };
-    let Some(first) = header_at(0) else { return false };
-    let frame_bytes = 8 * u64::from(first[2] & 0xff_ffff);
-    let is_whole_frames = frame_bytes > HEADER_BYTES
-        && path.metadata().is_ok_and(|found| found.len().is_multiple_of(frame_bytes));
-    let Some(second) = header_at(frame_bytes).filter(|_| is_whole_frames) else { return false };
-    let seconds = |header: [u32; 4]| header[0] & 0x3fff_ffff;
-    let station = |header: [u32; 4]| header[3] & 0xffff;
-    second != first
-        && second[2] == first[2]
-        && station(second) == station(first)
-        && seconds(second).abs_diff(seconds(first)) <= 1
 }
 
 /// Whether these are the first bytes of text, in UTF-8, in UTF-16 or in an older encoding.

@@ -6,17 +6,20 @@
 
 mod channel_cache;
 mod clock;
+mod dada;
 mod encoding;
 mod filterbank;
 mod fingerprint;
 mod foreign;
 mod guppi;
+mod keywords;
 pub(crate) mod name;
 pub(crate) mod reader;
 mod set;
 mod sigmf;
 mod summary;
 mod timeline;
+mod vdif;
 mod wav;
 
 use std::fs::File;
@@ -36,9 +39,13 @@ use foreign::Foreign;
 use name::NameFacts;
 pub(crate) use set::recording_files;
 pub(crate) use summary::Summary;
+use vdif::FrameFile;
 
 /// The sample rates that we accept. Above them, the filter bank would not fit in memory.
 pub(crate) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
+
+/// The formats that are known by their content or their names, as messages list them.
+const FORMATS: &str = "GUPPI raw, SigMF, WAV, VDIF, DADA or a filterbank (.fil, .h5)";
 
 /// A recording is read more than once and out of order, which a pipe does not allow.
 const NOT_A_FILE: &str = "is a pipe or a device, but a recording must be a regular file: save it first";
@@ -82,7 +89,7 @@ pub struct Hints {
     pub center_hz: Option<f64>,
     /// The time of the first sample, as a Julian date.
     pub start_jd: Option<f64>,
-    /// Q comes before I, which mirrors each channel.
+    /// Q comes before I, which mirrors each channel. VDIF's channels then descend too, as in a lower sideband.
     pub mirrored: bool,
     /// Two-bit GUPPI samples fill each byte from the high end.
     pub high_bits_first: bool,
@@ -99,6 +106,8 @@ pub struct Recording {
     pub(crate) hints: Hints,
     /// The files that hold the samples, in order. There is always one, for errors to name.
     pub(crate) files: Vec<PathBuf>,
+    /// For VDIF, what it takes to find the frames in each of those files. It is empty for other formats.
+    frame_files: Vec<FrameFile>,
     /// The samples, if they are in memory and not in files.
     pub(crate) in_memory: Option<InMemory>,
     /// It is present if the recording holds spectra. It then has no samples, and one segment.
@@ -108,12 +117,12 @@ pub struct Recording {
     pub(crate) format: &'static str,
     pub(crate) layout: Layout,
     pub(crate) sample_rate_hz: Option<f64>,
-    /// Each channel's centre frequency, relative to the band's.
+    /// Each channel's centre frequency, relative to the band's. For real samples it is the channel's lowest frequency.
     pub(crate) channel_offsets_hz: Vec<f64>,
     /// The names of its antennas, if it has several. Each has an equal share of the channels, in turn.
     antennas: Vec<String>,
     pub(crate) polarisations: usize,
-    /// Whether samples must be conjugated for a rising phase to mean a higher frequency.
+    /// Whether samples must be mirrored for a rising phase to mean a higher frequency.
     pub(crate) inverted: bool,
     pub(crate) start_jd: Option<f64>,
     /// Why the start may be wrong. It becomes a warning unless the caller gives the start.
@@ -122,6 +131,8 @@ pub struct Recording {
     start_digit_s: Option<f64>,
     /// The index of its first sample in a longer recording, if it says that it is a part of one.
     first_index: u64,
+    /// The time of that longer recording's sample 0, if the index counts lost samples too and so gives the exact start.
+    index_origin_jd: Option<f64>,
     pub(crate) segments: Vec<Segment>,
     /// Right ascension in hours, and declination in degrees.
     pub(crate) pointing: Option<[f64; 2]>,
@@ -148,6 +159,8 @@ pub(crate) struct Layout {
     pub time_bits: u64,
     /// The bits from a sample of one channel to the same sample of the next channel.
     pub channel_bits: u64,
+    /// The same from one polarisation to the next.
+    pub polarisation_bits: u64,
 }
 
 /// A span of time with one centre frequency and an unbroken clock. No workunit spans two segments.
@@ -165,7 +178,7 @@ pub(crate) struct Segment {
 pub(crate) struct Extent {
     /// An index into the recording's files.
     pub file: usize,
-    /// The offset in that file at which the samples start.
+    /// The offset in that file at which the samples start. For VDIF it counts only the bytes of one thread's samples.
     pub byte: u64,
     /// The index of the first sample, counted from the start of the segment.
     pub first: u64,
@@ -179,8 +192,8 @@ enum OpenError {
 }
 
 impl Recording {
-    /// Reads the headers of GUPPI raw, SigMF, IQ WAV, headerless IQ, or a filterbank in SIGPROC or HDF5. If the file is part of a GUPPI scan,
-    /// the scan's later files are included. [`Self::open_each`] joins files of any format.
+    /// Reads the headers of GUPPI raw, SigMF, IQ WAV, VDIF, DADA, headerless IQ, or a filterbank in SIGPROC or HDF5. If the
+    /// file is part of a GUPPI scan, the scan's later files are included. [`Self::open_each`] joins files of any format.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unrecognised(path, ""))
@@ -270,7 +283,7 @@ impl Recording {
         if let Some(foreign) = Foreign::of(path) {
             return foreign.error(others).in_file(path);
         }
-        let cause = format!("not {others}GUPPI raw, SigMF or WAV; headerless IQ needs its sample type");
+        let cause = format!("not {others}{FORMATS}; headerless IQ needs its sample type");
         Setting::Format.error(cause).in_file(path)
     }
 
@@ -285,7 +298,7 @@ impl Recording {
         if file::is_stream(path) {
             return Ok(None);
         }
-        let read = File::open(path).and_then(|file| file.take(160).read_to_end(&mut start));
+        let read = File::open(path).and_then(|file| file.take(dada::HEADER_BYTES).read_to_end(&mut start));
         let format = hints.format.or_else(|| name::iq_format(path));
         let mut recording = match format {
             _ if hints.format.is_none() && sigmf::has_extension(path) => sigmf::open(path, hints)?,
@@ -301,6 +314,13 @@ impl Recording {
             }
             _ if hints.format.is_none() && guppi::has_signature(&start) => guppi::open(path, hints)?,
             Some(format) => Self::headerless(path, format).map_err(|error| error.in_file(path))?,
+            None if start.is_empty() => return Ok(None),
+            None if dada::has_extension(path) || dada::has_signature(&start) => {
+                dada::open(path, hints).map_err(|error| error.in_file(path))?
+            }
+            None if vdif::has_extension(path) || vdif::has_frames(path) => {
+                vdif::open(path, hints).map_err(|error| error.in_file(path))?
+            }
             None => return Ok(None),
         };
         recording.fill_in(&NameFacts::of(path));
@@ -315,11 +335,12 @@ impl Recording {
             later_paths: Vec::new(),
             hints: Hints::default(),
             files: vec![path.to_owned()],
+            frame_files: Vec::new(),
             in_memory: None,
             spectra: None,
             stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             format,
-            layout: Layout { encoding, time_bits: encoding.bits(), channel_bits: encoding.bits() },
+            layout: Layout::interleaved(encoding, 1, 1),
             sample_rate_hz: None,
             channel_offsets_hz: vec![0.0],
             antennas: Vec::new(),
@@ -329,6 +350,7 @@ impl Recording {
             start_doubt: None,
             start_digit_s: None,
             first_index: 0,
+            index_origin_jd: None,
             segments: vec![Segment::default()],
             pointing: None,
             beam_width_degrees: None,
@@ -425,11 +447,34 @@ pub(crate) fn is_recognised(path: &Path, start: &[u8]) -> bool {
         || wav::has_signature(start)
         || guppi::has_signature(start)
         || spectra::has_signature(start)
+        || dada::has_signature(start)
+        || vdif::has_extension(path)
+}
+
+/// The offsets from the middle of a band of this many channels, each `step_hz` above the one before.
+fn side_by_side(channels: u64, step_hz: f64, encoding: Encoding) -> Vec<f64> {
+    // Real samples hold only frequencies above their 0 Hz, so that lies at a channel's lower edge.
+    let below_middle_hz = if encoding.complex { 0.0 } else { step_hz.abs() / 2.0 };
+    let middle_hz = |channel: u64| (channel as f64 + 0.5 - channels as f64 / 2.0) * step_hz;
+    (0..channels).map(|channel| middle_hz(channel) - below_middle_hz).collect()
 }
 
 /// The doubt about a time that comes with no zone.
 fn maybe_local(source: &str) -> String {
     format!("the time in {source} may be local, but is taken as UTC: give the start time if that is wrong")
+}
+
+impl Layout {
+    /// The order `[time][channel][polarisation]`.
+    fn interleaved(encoding: Encoding, channels: u64, polarisations: u64) -> Self {
+        let channel_bits = polarisations * encoding.bits();
+        Self {
+            encoding,
+            time_bits: channels * channel_bits,
+            channel_bits,
+            polarisation_bits: encoding.bits(),
+        }
+    }
 }
 
 impl Segment {

@@ -7,6 +7,11 @@ use regex_lite::Regex;
 use super::IqFormat;
 use crate::formats::time;
 
+/// Whether a file's name has this extension, in any case.
+pub(super) fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
 pub(crate) fn iq_format(path: &Path) -> Option<IqFormat> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     match name.rsplit_once('.')? {

@@ -8,6 +8,7 @@ use num_complex::Complex32;
 
 use super::channel_cache::{ChannelCache, TILE_SAMPLES};
 use super::encoding::Spacing;
+use super::vdif::ThreadReader;
 use super::{Encoding, Extent, InMemory, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
@@ -24,16 +25,48 @@ pub(crate) struct Reader<'a> {
     pub segment: &'a Segment,
     /// Where this channel and polarisation start in an extent.
     first_bit: u64,
+    /// Which of a VDIF file's threads has them. It is 0 for other formats.
+    thread: usize,
     /// The file that was read last, with its index.
-    open: Option<(usize, File)>,
+    open: Option<(usize, Source)>,
     bytes: Vec<u8>,
+}
+
+/// Where the bytes of an extent come from.
+enum Source {
+    File(File),
+    Thread(ThreadReader),
+}
+
+impl Source {
+    fn open(recording: &Recording, file: usize, thread: usize) -> io::Result<Self> {
+        let path = &recording.files[file];
+        match recording.frame_files.get(file) {
+            Some(frame_file) => ThreadReader::open(path, frame_file, thread).map(Self::Thread),
+            None => File::open(path).map(Self::File),
+        }
+    }
+
+    fn read(&mut self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        match self {
+            Self::File(file) => file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(out)),
+            Self::Thread(thread) => thread.read(offset, out),
+        }
+    }
 }
 
 impl<'a> Reader<'a> {
     pub fn new(recording: &'a Recording, segment: &'a Segment, channel: usize, polarisation: usize) -> Self {
         let layout = recording.layout;
-        let first_bit = channel as u64 * layout.channel_bits + polarisation as u64 * layout.encoding.bits();
-        Self { recording, segment, first_bit, open: None, bytes: Vec::new() }
+        let channel = channel as u64;
+        let (thread, first_bit) = if recording.threads().is_empty() {
+            (0, channel * layout.channel_bits + polarisation as u64 * layout.polarisation_bits)
+        } else {
+            // Threads are either the polarisations, or else hold the channels in turn.
+            let per_thread = layout.time_bits / layout.channel_bits;
+            ((channel / per_thread) as usize + polarisation, channel % per_thread * layout.channel_bits)
+        };
+        Self { recording, segment, first_bit, thread, open: None, bytes: Vec::new() }
     }
 
     pub fn encoding(&self) -> Encoding {
@@ -57,11 +90,20 @@ impl<'a> Reader<'a> {
         }
         out[filled..].fill(MISSING);
         if self.recording.inverted {
-            for sample in out {
-                *sample = sample.conj();
-            }
+            self.mirror(start, out);
         }
         Ok(())
+    }
+
+    /// Turns the band upside down in the samples from index `start` on.
+    fn mirror(&self, start: i64, samples: &mut [Complex32]) {
+        if self.encoding().complex {
+            samples.iter_mut().for_each(|sample| *sample = sample.conj());
+        } else {
+            // Negating every other real sample moves a frequency f to half the rate less f.
+            let odd = samples.iter_mut().skip(usize::from(start % 2 == 0)).step_by(2);
+            odd.for_each(|sample| sample.re = -sample.re);
+        }
     }
 
     /// Fills `out` from sample `first` of the segment on. All of those samples lie in `extent`.
@@ -76,6 +118,7 @@ impl<'a> Reader<'a> {
             }
             None => self
                 .read_from_file(extent, first, out)
+                .and_then(|()| self.mark_lost_frames(extent, first, out))
                 .map_err(|source| Error::Read { path: path.clone(), source })?,
         }
         if self.recording.layout.encoding.number == NumberType::Float {
@@ -85,19 +128,22 @@ impl<'a> Reader<'a> {
     }
 
     fn read_from_file(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> io::Result<()> {
-        let Recording { layout, files, channel_cache, .. } = self.recording;
-        let file = match &mut self.open {
-            Some((index, file)) if *index == extent.file => file,
-            other => &mut other.insert((extent.file, File::open(&files[extent.file])?)).1,
+        let Recording { layout, channel_cache, .. } = self.recording;
+        let source = match &mut self.open {
+            Some((index, source)) if *index == extent.file => source,
+            other => {
+                &mut other.insert((extent.file, Source::open(self.recording, extent.file, self.thread)?)).1
+            }
         };
-        let mut read =
-            |offset, out: &mut [u8]| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(out));
+        let mut read = |offset, out: &mut [u8]| source.read(offset, out);
         let mut time = first - extent.first;
         let mut out = out;
         while ChannelCache::suits(*layout) && !out.is_empty() {
             let mut cache = channel_cache.lock().unwrap_or_else(PoisonError::into_inner);
             let channel = (self.first_bit / layout.channel_bits) as usize;
-            let Some(tile) = cache.tile(*layout, extent, time / TILE_SAMPLES, channel, &mut read)? else {
+            let Some(tile) =
+                cache.tile(*layout, extent, self.thread, time / TILE_SAMPLES, channel, &mut read)?
+            else {
                 break;
             };
             let count = out.len().min((TILE_SAMPLES - time % TILE_SAMPLES) as usize);
@@ -117,6 +163,21 @@ impl<'a> Reader<'a> {
                 Spacing { first_bit: (first_bit % 8) as usize, step_bits: layout.time_bits as usize };
             layout.encoding.decode(&self.bytes, spacing, out);
             time += out.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Makes NaNs of the samples that have just been read from VDIF frames that are missing or invalid.
+    fn mark_lost_frames(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> io::Result<()> {
+        let Some((_, Source::Thread(thread))) = &mut self.open else { return Ok(()) };
+        let time_bits = self.recording.layout.time_bits;
+        let start = first - extent.first;
+        let end = start + out.len() as u64;
+        let offsets = extent.byte + start * time_bits / 8..extent.byte + (end * time_bits).div_ceil(8);
+        let index_at =
+            |offset: u64| ((8 * (offset - extent.byte) / time_bits).clamp(start, end) - start) as usize;
+        for lost in thread.lost_among(offsets)? {
+            out[index_at(lost.start)..index_at(lost.end)].fill(MISSING);
         }
         Ok(())
     }

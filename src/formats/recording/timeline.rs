@@ -3,7 +3,7 @@
 use super::{Extent, Segment};
 
 /// A longer gap starts a new segment. A shorter one counts as lost samples, so that a tone is added up across it.
-const LONGEST_FILLED_GAP_S: f64 = 10.0;
+pub(super) const LONGEST_FILLED_GAP_S: f64 = 10.0;
 
 pub(super) struct Timeline {
     rate_hz: f64,

@@ -19,10 +19,6 @@ fn nobody_is_told_to_read_a_known_format_as_headerless_samples() {
     let folder = Folder::with(&[]);
     let samples = iq(&noise(1)[..4000], "u8");
     let after = |start: &[u8]| [start, &samples].concat();
-    let vdif_frame = |number: u32| {
-        let header = [1000, 40 << 24 | number, (32 + 8000) / 8, 7 << 26, 0, 0, 0, 0];
-        after(&header.map(u32::to_le_bytes).concat())
-    };
     let cases = [
         ("x.sigmf.gz", gzipped(&samples), "gzip"),
         ("x.cu8", gzipped(&samples), "gzip"),
@@ -30,22 +26,20 @@ fn nobody_is_told_to_read_a_known_format_as_headerless_samples() {
         ("x.zst", after(b"\x28\xb5\x2f\xfd"), "zstd"),
         ("x.zip", after(b"PK\x03\x04"), "zip archive"),
         ("x.tar", after(&[&[0; 257][..], b"ustar"].concat()), "tar archive"),
-        ("x.h5", after(b"\x89HDF\r\n\x1a\n"), "HDF5"),
-        ("x.fil", after(b"\x0c\0\0\0HEADER_START"), "SIGPROC"),
         ("x.fits", after(format!("{:80}", "SIMPLE  =                    T").as_bytes()), "FITS"),
         ("x.db", after(b"SQLite format 3\0"), "SQLite"),
-        ("x.000", after(b"HEADER DADA\nHDR_SIZE 4096\n\0\0"), "DADA"),
-        ("x.dat", [vdif_frame(0), vdif_frame(1)].concat(), "VDIF"),
+        ("x.m5b", after(b"\xed\xde\xad\xab"), "Mark 5B"),
         ("x.txt", b"Observed from the garden.\n".to_vec(), "is text"),
     ];
     for (name, content, kind) in cases {
         folder.write(name, content);
         for command in ["tones", "split --dry-run", "inspect"] {
             let ran = folder.run(&format!("{command} {name}")).exits(2).complains(kind);
+            assert!(ran.stderr.contains("VDIF, DADA or a filterbank (.fil, .h5)"), "{}", ran.stderr);
             assert!(!ran.stderr.contains("--format"), "{}", ran.stderr);
         }
     }
-    folder.run("inspect x.dat --format cu8").exits(0).prints("8032 in each channel");
+    folder.run("inspect x.m5b --format cu8").exits(0).prints("4002 in each channel");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! `multibeam split`, and how every command reads recordings.
 
+mod baseband;
+mod channel;
+mod dada;
 mod flags;
 mod foreign;
 mod formats;
@@ -9,15 +12,19 @@ mod real;
 mod sets;
 mod skies;
 mod stated;
+mod vdif;
 pub mod writers;
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, number};
+use crate::support::{Folder, Ran, number};
 use writers::*;
 
 /// Options for `tones` with which noise gives no hit.
 const STRICT: &str = "--backend cpu --false-alarms 1e-4 --json";
+/// The same, for only the surroundings of [`lasting_tone`].
+const NEAR_TONE: &str =
+    "--backend cpu --false-alarms 1e-4 --json --max-drift 5 --frequencies 1419.993M-1419.994M";
 
 fn with_noise(options: &str) -> Folder {
     let folder = Folder::with(&[]);
@@ -28,6 +35,16 @@ fn with_noise(options: &str) -> Folder {
 #[track_caller]
 fn assert_warns(facts: &Value, text: &str) {
     assert!(facts["warnings"].to_string().contains(text), "no {text:?} in {facts}");
+}
+
+/// Asserts that `inspect --json` has given these facts, and returns all that it gave.
+#[track_caller]
+fn assert_describes(inspect: Ran, facts: &Value) -> Value {
+    let found = inspect.exits(0).json();
+    for (key, value) in facts.as_object().unwrap() {
+        assert_eq!(&found[key], value, "{key} in {found}");
+    }
+    found
 }
 
 /// The samples of the workunits that a recording gives, in order of name.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::assert_describes;
 use crate::support::{Folder, Ran, corpus, number, skip};
 
 const KIWI: &str = "20171127T104156Z_77500_HB9RYZ_iq.wav";
@@ -29,10 +30,7 @@ fn each_is_described_or_refused_with_its_cause() {
         ),
     ];
     for (name, facts) in described {
-        let found = run_on(&folder, "inspect --json", name).exits(0).json();
-        for (key, value) in facts.as_object().unwrap() {
-            assert_eq!(&found[key], value, "{name}: {key}");
-        }
+        assert_describes(run_on(&folder, "inspect --json", name), &facts);
     }
     run_on(&folder, "inspect --format cu8 --rate 2M", "modes1.bin").exits(0).prints("356868");
     run_on(&folder, "inspect", "modes1.bin").exits(2).complains("--format");

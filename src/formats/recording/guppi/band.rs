@@ -2,6 +2,7 @@
 
 use super::cards::Cards;
 use crate::error::{InputError, Setting};
+use crate::formats::recording::{Encoding, side_by_side};
 
 pub(super) struct Band {
     pub center_hz: Option<f64>,
@@ -72,8 +73,9 @@ impl Band {
         Ok(band)
     }
 
-    pub fn offset_hz(&self, channel: u64) -> f64 {
-        ((channel % self.per_antenna) as f64 + 0.5 - self.per_antenna as f64 / 2.0) * self.channel_hz
+    /// Each channel's offset from the centre, for one antenna after another.
+    pub fn offsets_hz(&self, encoding: Encoding) -> Vec<f64> {
+        side_by_side(self.per_antenna, self.channel_hz, encoding).repeat(self.antennas.len().max(1))
     }
 }
 

@@ -53,7 +53,7 @@ fn describe(scan: Scan, path: &Path, hints: &Hints) -> Result<Recording, InputEr
         start_jd: start.jd,
         start_doubt: start.doubt,
         segments,
-        channel_offsets_hz: (0..channels).map(|channel| band.offset_hz(channel)).collect(),
+        channel_offsets_hz: band.offsets_hz(layout.encoding),
         antennas: band.antennas,
         pointing: pointing(&cards)?,
         beam_width_degrees,
@@ -128,8 +128,10 @@ fn block_shape(
         ));
     }
     let layout = match cards.text("PKTFMT") {
-        Some("SIMPLE") => Layout { encoding, time_bits: channels * own_bits, channel_bits: own_bits },
-        _ => Layout { encoding, time_bits: own_bits, channel_bits: block_bits / channels },
+        Some("SIMPLE") => Layout::interleaved(encoding, channels, polarisations),
+        _ => {
+            Layout { channel_bits: block_bits / channels, ..Layout::interleaved(encoding, 1, polarisations) }
+        }
     };
     Ok(BlockShape { layout, times: block_bits / channels / own_bits })
 }

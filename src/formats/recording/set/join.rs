@@ -10,13 +10,16 @@ pub(super) fn join(parts: Vec<Part>) -> Recording {
     let mut whole = parts[0].recording.clone();
     let Some(rate_hz) = whole.sample_rate_hz.filter(|_| parts.len() > 1) else { return whole };
     let digit_s = parts.iter().map(Part::digit_s).fold(1.0, f64::min);
-    let gaps = Gaps::find(parts.len(), &readings(&parts), digit_s);
+    let gaps =
+        counted_gaps(&parts, rate_hz).unwrap_or_else(|| Gaps::find(parts.len(), &readings(&parts), digit_s));
 
     whole.files.clear();
+    whole.frame_files.clear();
     let mut timeline = Timeline::new(rate_hz);
     for (part, gap_s) in parts.iter().zip(gaps.before_s) {
         add_segments(&mut timeline, &part.recording.segments, whole.files.len(), gap_s, rate_hz);
         whole.files.extend_from_slice(&part.recording.files);
+        whole.frame_files.extend_from_slice(&part.recording.frame_files);
     }
     for part in &parts[1..] {
         whole.later_paths.push(part.recording.path.clone());
@@ -33,6 +36,15 @@ pub(super) fn join(parts: Vec<Part>) -> Recording {
     whole.warnings.extend(timeline.warning("files"));
     whole.segments = timeline.into_segments();
     whole
+}
+
+/// The gaps to the sample, if the parts count their samples from one time and so need no clock.
+fn counted_gaps(parts: &[Part], rate_hz: f64) -> Option<Gaps> {
+    let mut before_s = vec![0.0];
+    for (earlier, later) in parts.iter().zip(&parts[1..]) {
+        before_s.push(later.counted_gap_after(earlier)?.max(0.0) / rate_hz);
+    }
+    Some(Gaps { before_s, disbelieved: 0 })
 }
 
 /// The start of each part, counted from that of the first.

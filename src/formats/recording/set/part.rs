@@ -64,6 +64,15 @@ impl Part {
         (apart_s > 0.0).then_some(apart_s - earlier.duration_s)
     }
 
+    /// The samples from the end of an earlier part to the start of this one, if both count theirs from one time. It is negative
+    /// if they overlap.
+    pub fn counted_gap_after(&self, earlier: &Self) -> Option<f64> {
+        let (own, other) = (&self.recording, &earlier.recording);
+        own.index_origin_jd.filter(|&jd| Some(jd) == other.index_origin_jd)?;
+        let apart = own.first_index.checked_sub(other.first_index).filter(|&apart| apart > 0)?;
+        Some(apart as f64 - (earlier.duration_s * own.sample_rate_hz?).round())
+    }
+
     /// What the last digit of its stated start stands for.
     pub fn digit_s(&self) -> f64 {
         let has_whole_seconds =
@@ -76,6 +85,11 @@ impl Part {
         let gap_s = self.gap_after_s(earlier).filter(|&gap_s| gap_s <= LONGEST_SEAM_S)?;
         if !self.is_like(earlier) {
             return None;
+        }
+        if let Some(gap) = self.counted_gap_after(earlier) {
+            let repeated_samples = -gap.min(0.0) as u64;
+            let is_in_turn = 2 * repeated_samples <= earlier.recording.segments.last()?.samples();
+            return is_in_turn.then_some(Seam { repeated_samples });
         }
         // Only the samples can tell a true overlap from a clock that is a little early.
         if gap_s < -clock::FINEST_DIGIT_S {
@@ -132,6 +146,7 @@ fn has_same_samples(earlier: &Recording, later: &Recording) -> bool {
     last_center_hz == next_center_hz
         && earlier.format == later.format
         && earlier.layout == later.layout
+        && earlier.threads() == later.threads()
         && earlier.sample_rate_hz == later.sample_rate_hz
         && earlier.polarisations == later.polarisations
         && earlier.inverted == later.inverted
