@@ -17,8 +17,8 @@ pub(crate) struct Candidate {
     pub strongest: u32,
     /// In how many separate scans it was seen.
     pub scans: usize,
-    /// The false alarms themselves may be too few for a float.
-    pub log10_false_alarms: f64,
+    /// The false alarms themselves may be too few for a float. It is `None` if only tables of hits have it.
+    pub log10_false_alarms: Option<f64>,
     /// That of its best night.
     pub verdict: Verdict,
     /// Its drift agrees with zero.
@@ -32,17 +32,18 @@ pub(crate) struct Candidate {
 impl Candidate {
     /// Puts the likelier first. Each rule decides only between those that the earlier rules leave equal.
     pub fn likelier_first(&self, other: &Self) -> Ordering {
+        let rarity = |own: &Self| own.log10_false_alarms.unwrap_or(f64::INFINITY);
         self.may_be_noise()
             .cmp(&other.may_be_noise())
             .then(self.is_seen_once().cmp(&other.is_seen_once()))
             .then(self.doubts().cmp(&other.doubts()))
             .then(other.scans.cmp(&self.scans))
-            .then(self.log10_false_alarms.total_cmp(&other.log10_false_alarms))
+            .then(rarity(self).total_cmp(&rarity(other)))
             .then(self.strongest.cmp(&other.strongest))
     }
 
-    pub fn false_alarms(&self) -> f64 {
-        10f64.powf(self.log10_false_alarms)
+    pub fn false_alarms(&self) -> Option<f64> {
+        self.log10_false_alarms.map(|logarithm| 10f64.powf(logarithm))
     }
 
     fn is_seen_once(&self) -> bool {
@@ -50,7 +51,7 @@ impl Candidate {
     }
 
     pub fn may_be_noise(&self) -> bool {
-        self.false_alarms() >= SIGNIFICANT
+        self.false_alarms().is_some_and(|count| count >= SIGNIFICANT)
     }
 
     fn doubts(&self) -> usize {
@@ -76,11 +77,14 @@ impl Candidate {
             _ => format!("It may be interference, as {grounds}"),
         });
         reasons.push(match self.false_alarms() {
-            count if count < 1e-9 => "It is far too strong to be noise.".to_owned(),
-            count if count < SIGNIFICANT => {
+            None => {
+                "It is from a table of hits, which does not say how often noise would give it.".to_owned()
+            }
+            Some(count) if count < 1e-9 => "It is far too strong to be noise.".to_owned(),
+            Some(count) if count < SIGNIFICANT => {
                 format!("Noise would seldom give it: about {count:.0e} times in these searches.")
             }
-            count => format!(
+            Some(count) => format!(
                 "It may be noise, which would give about {count:.*} like it.",
                 if count < 10.0 { 2 } else { 0 }
             ),

@@ -37,7 +37,7 @@ pub struct CandidateRow {
     pub target: Option<String>,
     /// Its strongest hit's measure over the threshold.
     pub strength: f64,
-    /// How many candidates as good noise alone would give in all the searches.
+    /// How many candidates as good noise alone would give in all the searches. It is NaN if only tables of hits have it.
     pub false_alarms: f64,
     /// The time from one pulse or burst to the next, if its strongest hit is a pulse or a triplet.
     pub period_s: Option<f64>,
@@ -118,7 +118,7 @@ impl CandidateRow {
             barycentric_freq_hz: at_barycentre.map(|line| line.frequency),
             target: search.scan.target.clone(),
             strength: strongest.hit.strength,
-            false_alarms: candidate.false_alarms(),
+            false_alarms: candidate.false_alarms().unwrap_or(f64::NAN),
             period_s: strongest.hit.fundamental_period_s(),
             delay_s: strongest.hit.delay_s(),
             seen_in: seen.map(|own| own.context.scan_name.to_owned()).collect(),
@@ -127,7 +127,7 @@ impl CandidateRow {
             injected: strongest.hit.is_injected(),
             hit: candidate.strongest + 1,
             why: candidate.why(&ranking.grounds(candidate.verdict).sentence(), &visits),
-            log10_false_alarms: candidate.log10_false_alarms,
+            log10_false_alarms: candidate.log10_false_alarms.unwrap_or(f64::NAN),
             bend_hz_per_s2: motion.bend_hz_per_s2,
             barycentric_chirp_hz_per_s: at_barycentre.map(|line| line.drift),
             transit_utc: transit.and_then(|transit| search.scan.jd_at(transit.time_s)).map(time::utc),

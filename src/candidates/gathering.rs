@@ -87,13 +87,15 @@ fn separate_sightings<'a>(chains: &Chains<'a>, first: u32) -> (Vec<HitInContext<
 }
 
 /// Whether two hits may be from the same samples. A workunit that `split` did not make is a scan of its own, and overlaps others.
+/// A table of hits does not say which samples it is from, and we may have searched them too.
 fn is_same_recording(a: HitInContext, b: HitInContext) -> bool {
     let is_lone = |own: HitInContext| {
         own.context.search.method != Method::Tones && own.context.search.name == own.context.search.scan.name
     };
     let gap_s = a.context.clock_s(0.0).zip(b.context.clock_s(0.0)).map(|(a, b)| (a - b).abs());
     let overlap = gap_s.is_some_and(|gap_s| gap_s < a.context.search.duration_s);
-    a.context.scan == b.context.scan || (overlap && is_lone(a) && is_lone(b))
+    let has_table = a.context.search.is_table() || b.context.search.is_table();
+    a.context.scan == b.context.scan || (overlap && (has_table || (is_lone(a) && is_lone(b))))
 }
 
 impl Ranking {
@@ -131,7 +133,11 @@ impl Crowds {
         let bands =
             ranking.observations.listed().flat_map(Search::bands).map(|band| band.low_hz..=band.high_hz);
         let searched_hz: f64 = joined(bands.collect()).iter().map(|band| band.end() - band.start()).sum();
-        let average = sorted_hz.len() as f64 * 2.0 * CROWD_REACH_HZ / searched_hz;
+        // Tables of hits state no band, so the span of the hits stands for it.
+        let has_tables = ranking.observations.listed().any(Search::is_table);
+        let span_hz = sorted_hz.last().zip(sorted_hz.first()).map_or(0.0, |(last, first)| last - first);
+        let band_hz = if has_tables { searched_hz.max(span_hz) } else { searched_hz };
+        let average = sorted_hz.len() as f64 * 2.0 * CROWD_REACH_HZ / band_hz;
         Self { sorted_hz, least: CROWD.max((CROWD_FACTOR * average) as usize) }
     }
 

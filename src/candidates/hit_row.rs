@@ -32,7 +32,7 @@ pub struct HitRow {
     pub time_jd: Option<f64>,
     /// Its frequency at the start of its search.
     pub freq_hz: f64,
-    /// Its power over that of the noise. A tone's is its C/N0 over its width.
+    /// Its power over that of the noise. A tone's is its C/N0 over its width, or the SNR that its table gives.
     pub peak_power: f64,
     /// The mean power that it was measured against.
     pub mean_power: Option<f64>,
@@ -48,7 +48,7 @@ pub struct HitRow {
     pub period_s: Option<f64>,
     /// The delay of an autocorrelation.
     pub delay_s: Option<f64>,
-    /// A pulse's signal-to-noise ratio.
+    /// A pulse's signal-to-noise ratio, or that which another program's table gives a tone.
     pub snr: Option<f64>,
     /// The threshold for that ratio.
     pub thresh: Option<f64>,

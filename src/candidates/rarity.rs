@@ -1,7 +1,7 @@
 //! Estimates how many candidates as good as a given one noise alone would make.
 //!
 //! A tone search has measured this for each of its hits. For version 8's kinds it is good only to some powers of ten, which
-//! is enough to rank by.
+//! is enough to rank by. Another program's table gives no way to tell.
 
 use std::f64::consts::LOG10_E;
 
@@ -17,25 +17,25 @@ pub(super) struct Rarity {
 
 impl Rarity {
     pub fn new(observations: &Observations) -> Self {
-        let tone_searches =
-            observations.listed().filter(|search| search.method == Method::Tones).count() as f64;
-        let workunits = observations.listed().count() as f64 - tone_searches;
+        let ours = || observations.listed().filter(|search| !search.is_table());
+        let tone_searches = ours().filter(|search| search.method == Method::Tones).count() as f64;
+        let workunits = ours().count() as f64 - tone_searches;
         Self { tone_searches, workunits, scans: observations.scans.len() as f64 }
     }
 
-    /// The logarithm of the number for all the searches together.
+    /// The logarithm of the number for all the searches together. It is `None` if all the sightings are from tables of hits.
     ///
     /// The sightings are of separate samples, in order of time. `noise_shares` has the [`noise_share`] of each link between two.
-    pub fn log10_false_alarms(&self, sightings: &[HitInContext], noise_shares: &[f64]) -> f64 {
+    pub fn log10_false_alarms(&self, sightings: &[HitInContext], noise_shares: &[f64]) -> Option<f64> {
+        let sightings = Vec::from_iter(sightings.iter().copied().filter(|own| own.hit.table_snr().is_none()));
         let mut alone = Vec::from_iter(sightings.iter().copied().map(log10_in_its_search));
-        let rarest =
-            (0..alone.len()).min_by(|&a, &b| alone[a].total_cmp(&alone[b])).expect("a chain has a sighting");
+        let rarest = (0..alone.len()).min_by(|&a, &b| alone[a].total_cmp(&alone[b]))?;
         let searches =
             if sightings[rarest].hit.tone().is_some() { self.tone_searches } else { self.workunits };
         let of_rarest = searches.log10() + alone.remove(rarest);
         // Each of the others is there by chance if any scan has noise that matches as well.
         let by_chance = |(alone, share): (&f64, &f64)| (alone + (share * self.scans).log10()).min(0.0);
-        of_rarest + alone.iter().zip(noise_shares).map(by_chance).sum::<f64>()
+        Some(of_rarest + alone.iter().zip(noise_shares).map(by_chance).sum::<f64>())
     }
 }
 

@@ -44,7 +44,7 @@ struct KnownSearch {
 }
 
 impl Observations {
-    /// Reads results, catalogues, files of marks, and folders of `*.result`, `*.db` and `*.sqlite`.
+    /// Reads results, turboSETI's tables of hits, catalogues, files of marks, and folders of `*.result`, `*.dat`, `*.db` and `*.sqlite`.
     ///
     /// A file that cannot be used is left out, and its error is in [`Self::errors`]. `watch` is called with the fraction
     /// done. If it breaks, the call ends with [`Error::Interrupted`].
@@ -116,7 +116,7 @@ impl Contents {
         if let Some(known) = self.known.get(&search.key) {
             let earlier = &mut self.searches[known.index];
             // Two result files are both listed, even if they are alike.
-            if is_stored || known.is_stored || earlier.file == search.file {
+            if is_stored || known.is_stored || earlier.file == search.file || search.is_table() {
                 if search.improves_on(earlier) {
                     search.keep_facts_of(earlier);
                     *earlier = search;

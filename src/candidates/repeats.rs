@@ -1,7 +1,8 @@
 //! Finds the hits that only repeat a stronger one of their own scan.
 //!
 //! Version 8 lists a clear source many times, and at many drifts that are not its own. Surveys and tone searches have told
-//! apart their own sources, but not from each other's, nor from those of another antenna.
+//! apart their own sources, but not from each other's, nor from those of another antenna. Another program's table may list a
+//! source several times.
 
 use rayon::prelude::*;
 
@@ -65,7 +66,8 @@ impl Ranking {
 fn were_told_apart(a: HitInContext, b: HitInContext) -> bool {
     let method = a.context.search.method;
     let [own_antenna, other_antenna] = [a, b].map(|own| own.hit.tone().map(|tone| &tone.antenna));
-    method != Method::V8 && method == b.context.search.method && own_antenna == other_antenna
+    let has_table = a.context.search.is_table() || b.context.search.is_table();
+    !has_table && method != Method::V8 && method == b.context.search.method && own_antenna == other_antenna
 }
 
 impl Tolerances {

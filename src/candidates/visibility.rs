@@ -15,9 +15,14 @@ const AT_THRESHOLD: f64 = 0.75;
 const HIDDEN_SHARE: f64 = 0.25;
 /// Rounding in the headers leaves slivers of up to this width between neighbouring workunits.
 const SLIVER_HZ: f64 = 0.1;
+/// The bins of two tables are the same if their widths differ by no more than this share.
+const SAME_BINS: f64 = 0.05;
 
 /// The chance in one piece of a search's map.
 pub(super) fn chance_in(expected: &Expectation, other: &Search, band: &Band) -> f64 {
+    if expected.nearest.context.search.is_table() || other.is_table() {
+        return chance_among_tables(expected, other);
+    }
     let Some(faintest_cn0_hz) = band.faintest_cn0_hz else { return 0.0 };
     let HitInContext { hit, context } = expected.nearest;
     let own = context.search;
@@ -46,6 +51,22 @@ pub(super) fn chance_in(expected: &Expectation, other: &Search, band: &Band) -> 
         }
         _ => return 0.0,
     };
+    chance_at(over_limit)
+}
+
+/// A table's SNR cannot be compared with our limits. But two tables with the same bins are taken to be searched alike.
+fn chance_among_tables(expected: &Expectation, other: &Search) -> f64 {
+    let HitInContext { hit, context } = expected.nearest;
+    let has_same_bins = (other.limits.bin_hz / hit.bin_hz - 1.0).abs() <= SAME_BINS;
+    if !(context.search.is_table() && other.is_table() && has_same_bins && has_drift(expected, other)) {
+        return 0.0;
+    }
+    let depth = (other.duration_s / hit.duration_s).sqrt().min(1.0);
+    chance_at(AT_THRESHOLD * hit.strength * depth)
+}
+
+/// The chance of finding a transmitter that is this many times as strong as the limit.
+fn chance_at(over_limit: f64) -> f64 {
     // A damaged value gives no chance.
     (1.0 + (HALF_FOUND / over_limit).powf(STEEPNESS)).recip().max(0.0)
 }

@@ -1,4 +1,4 @@
-//! Adds results, marks, and what other catalogues hold, to a catalogue.
+//! Adds results, hit tables, marks, and what other catalogues hold, to a catalogue.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -55,7 +55,8 @@ impl Catalogue {
         Ok(is_added)
     }
 
-    /// Adds results, other catalogues, files of marks that a report's page has saved, and folders of `*.result`, `*.db` and `*.sqlite`.
+    /// Adds results, turboSETI's tables of hits, other catalogues, files of marks that a report's page has saved, and folders of
+    /// `*.result`, `*.dat`, `*.db` and `*.sqlite`.
     ///
     /// A file that cannot be used is left out, and its error is in [`Collected::errors`]. The catalogue remembers it if
     /// it is damaged.

@@ -88,6 +88,9 @@ impl Columns {
         let own = match &hit.measurement {
             Measurement::Signal(signal) => Self::of_signal(signal),
             Measurement::Tone(tone) => Self::of_tone(tone, hit, search),
+            &Measurement::TableRow { start_hz, snr, .. } => {
+                Self { freq_hz: start_hz, peak_power: snr, snr: Some(snr), ..Self::of_any_tone(hit, search) }
+            }
         };
         let doppler_factor = search.doppler_factor(hit, hit.seen_s(), velocities);
         Self {
@@ -140,29 +143,38 @@ impl Columns {
         }
     }
 
-    fn of_tone(tone: &Tone, hit: &Hit, search: &Search) -> Self {
+    /// The cells that our own tones share with those from a table.
+    fn of_any_tone(hit: &Hit, search: &Search) -> Self {
         let pointing = search.pointing_of(hit);
+        let [from_s, to_s] = hit.found_s();
+        Self {
+            kind: HitKind::Tone,
+            detection_freq_hz: hit.seen_hz(),
+            chirp_hz_per_s: hit.track.drift,
+            time_jd: search.scan.jd_at(hit.seen_s()),
+            ra_hours: pointing.map(|[ra_hours, _]| ra_hours),
+            decl_degrees: pointing.map(|[_, decl_degrees]| decl_degrees),
+            width_hz: Some(hit.width_hz()),
+            from_s: Some(from_s),
+            to_s: Some(to_s),
+            middle_hz: Some(hit.middle_hz()),
+            ..Self::default()
+        }
+    }
+
+    fn of_tone(tone: &Tone, hit: &Hit, search: &Search) -> Self {
         let span_s = tone.track.span();
         // A tone from version 2 has errors of 0 and no polarisations, as those are not known.
         let known = |error: f64| (error > 0.0).then_some(error);
         let by_polarisation_hz = &tone.cn0_by_polarisation_hz;
         Self {
-            kind: HitKind::Tone,
             freq_hz: tone.freq_hz,
-            detection_freq_hz: hit.seen_hz(),
             chirp_hz_per_s: tone.chirp_hz_per_s,
-            time_jd: search.scan.jd_at(hit.seen_s()),
-            ra_hours: pointing.map(|[ra_hours, _]| ra_hours),
-            decl_degrees: pointing.map(|[_, decl_degrees]| decl_degrees),
             peak_power: tone.cn0_hz / tone.width_hz,
-            width_hz: Some(tone.width_hz),
             cn0_hz: Some(tone.cn0_hz),
             false_alarms: Some(tone.false_alarms),
             duty: Some(tone.duty),
             injected: Some(tone.is_injected),
-            from_s: Some(tone.times_s.start),
-            to_s: Some(tone.times_s.end),
-            middle_hz: Some(hit.middle_hz()),
             freq_error_hz: known(tone.freq_error_hz),
             chirp_error_hz_per_s: known(tone.chirp_error_hz_per_s),
             track_from_s: Some(span_s.start),
@@ -176,20 +188,24 @@ impl Columns {
             log10_false_alarms: Some(tone.log10_false_alarms),
             antenna: tone.antenna.clone(),
             light_curve: (!tone.light_curve.is_empty()).then(|| Json(tone.light_curve.clone())),
-            ..Self::default()
+            ..Self::of_any_tone(hit, search)
         }
     }
 
     /// The hit again. A cell that should have a value and lacks one counts as 0.
     pub(super) fn into_hit(mut self) -> Hit {
         let pot = self.pot.take().unwrap_or_default();
-        let measurement = match self.detail(pot) {
-            Some(detail) => Measurement::Signal(self.signal(detail)),
-            None => Measurement::Tone(Box::new(self.tone())),
+        // Of the tones, only those from a table have an SNR.
+        let measurement = match (self.detail(pot), self.snr) {
+            (Some(detail), _) => Measurement::Signal(self.signal(detail)),
+            (None, Some(snr)) => {
+                Measurement::TableRow { start_hz: self.freq_hz, snr, width_hz: or_zero(self.width_hz) }
+            }
+            (None, None) => Measurement::Tone(Box::new(self.tone())),
         };
         let middle_hz = match measurement {
             Measurement::Signal(_) => self.detection_freq_hz,
-            Measurement::Tone(_) => or_zero(self.middle_hz),
+            _ => or_zero(self.middle_hz),
         };
         Hit {
             measurement,

@@ -49,6 +49,12 @@ pub(crate) enum Measurement {
     Signal(Signal),
     /// Its times are counted from the scan's start, but its `freq_hz` is still that at the search's start.
     Tone(Box<Tone>),
+    /// A tone from another program's table, with its frequency at the scan's start and its width in one spectrum.
+    TableRow {
+        start_hz: f64,
+        snr: f64,
+        width_hz: f64,
+    },
 }
 
 impl HitKind {
@@ -93,14 +99,22 @@ impl Hit {
     pub fn signal(&self) -> Option<&Signal> {
         match &self.measurement {
             Measurement::Signal(signal) => Some(signal),
-            Measurement::Tone(_) => None,
+            _ => None,
         }
     }
 
     pub fn tone(&self) -> Option<&Tone> {
         match &self.measurement {
-            Measurement::Signal(_) => None,
             Measurement::Tone(tone) => Some(tone),
+            _ => None,
+        }
+    }
+
+    /// The SNR that another program's table gives it, if it is from one.
+    pub fn table_snr(&self) -> Option<f64> {
+        match self.measurement {
+            Measurement::TableRow { snr, .. } => Some(snr),
+            _ => None,
         }
     }
 
@@ -147,6 +161,10 @@ impl Hit {
         if let Some(tone) = self.tone().filter(|tone| tone.chirp_error_hz_per_s > 0.0) {
             return 3.0 * tone.chirp_error_hz_per_s;
         }
+        if let Measurement::TableRow { width_hz, .. } = self.measurement {
+            // A table's drifts are a bin in the whole scan apart, and any track within the tone's width sums as well.
+            return (self.bin_hz + width_hz) / self.duration_s;
+        }
         let bins = match self.kind() {
             HitKind::Spike | HitKind::Tone => (2.0 / self.strength.max(1.0).sqrt()).max(LEAST_BINS),
             _ => 4.0,
@@ -155,7 +173,11 @@ impl Hit {
     }
 
     pub fn width_hz(&self) -> f64 {
-        self.tone().map_or(self.bin_hz, |tone| tone.width_hz)
+        match &self.measurement {
+            Measurement::Signal(_) => self.bin_hz,
+            Measurement::Tone(tone) => tone.width_hz,
+            Measurement::TableRow { width_hz, .. } => *width_hz,
+        }
     }
 
     pub fn period_s(&self) -> Option<f64> {
@@ -174,12 +196,16 @@ impl Hit {
 
     /// The time for which tables give its frequency: when it was seen, or the start of its track for a tone.
     pub fn seen_s(&self) -> f64 {
-        self.tone().map_or(self.middle_s(), |tone| tone.track.span().start)
+        if self.signal().is_some() { self.middle_s() } else { self.track_s()[0] }
     }
 
     /// Its frequency at that time.
     pub fn seen_hz(&self) -> f64 {
-        self.tone().map_or(self.middle_hz(), |tone| tone.track.knots()[0])
+        match &self.measurement {
+            Measurement::Signal(_) => self.middle_hz(),
+            Measurement::Tone(tone) => tone.track.knots()[0],
+            Measurement::TableRow { start_hz, .. } => *start_hz,
+        }
     }
 }
 

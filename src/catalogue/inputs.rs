@@ -1,4 +1,4 @@
-//! Reads results, catalogues and files of marks alike.
+//! Reads results, hit tables, catalogues and files of marks alike.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ const BATCH: usize = 64;
 
 /// One thing that a file holds.
 pub(crate) enum Input {
-    /// A search from a result's own file.
+    /// A search from a result's own file, or from a table of hits.
     Result(Search),
     /// A search from a catalogue.
     Stored(Search),
@@ -58,10 +58,10 @@ impl Batch<'_> {
         mut take: impl FnMut(Input) -> Result<(), Error>,
     ) -> Result<(), Error> {
         watch(self.share_before)?;
-        let results: Vec<Option<Input>> = self.files.par_iter().map(|path| read_result(path)).collect();
+        let results: Vec<Option<Vec<Input>>> = self.files.par_iter().map(|path| read_file(path)).collect();
         for (path, result) in self.files.iter().zip(results) {
             match result {
-                Some(input) => take(input)?,
+                Some(inputs) => inputs.into_iter().try_for_each(&mut take)?,
                 None => read_catalogue(path, extent, |input| {
                     watch(self.share_before)?;
                     take(input)
@@ -73,19 +73,19 @@ impl Batch<'_> {
 }
 
 /// `None` if the file is a database.
-fn read_result(path: &Path) -> Option<Input> {
+fn read_file(path: &Path) -> Option<Vec<Input>> {
     if file::is_database(path) {
         return None;
     }
-    if marks::is_marks_file(path) {
-        let marks = marks::read(path);
-        return Some(marks.map_or_else(
-            |error| unusable(path, error),
-            |marks| Input::Marks { marks, file: path.to_owned() },
-        ));
-    }
-    let search = SearchResult::read(path).and_then(|result| Search::of_result(path, result));
-    Some(search.map_or_else(|error| unusable(path, error), Input::Result))
+    let inputs = if marks::is_marks_file(path) {
+        marks::read(path).map(|marks| vec![Input::Marks { marks, file: path.to_owned() }])
+    } else if file::is_hit_table(path) {
+        Search::of_table_file(path).map(|searches| searches.into_iter().map(Input::Result).collect())
+    } else {
+        let search = SearchResult::read(path).and_then(|result| Search::of_result(path, result));
+        search.map(|search| vec![Input::Result(search)])
+    };
+    Some(inputs.unwrap_or_else(|error| vec![unusable(path, error)]))
 }
 
 fn read_catalogue(

@@ -1,4 +1,5 @@
-//! What was searched and what was found, in one form for version 8's results, surveys and tone searches alike.
+//! What was searched and what was found, in one form for version 8's results, surveys, tone searches and
+//! other programs' tables of hits alike.
 //!
 //! A [`Scan`] is one recording. A [`Search`] covers some of it, and holds [`Hit`]s. A source that several searches of
 //! one scan saw has a [part](parts) in each. A [`Catalogue`] keeps all this in an SQLite file.
@@ -12,6 +13,7 @@ mod facts;
 mod fetching;
 mod first_release;
 mod from_result;
+mod from_table;
 mod from_tones;
 mod hit;
 pub(crate) mod inputs;

@@ -34,7 +34,7 @@ pub(crate) struct Scan {
     pub tuning: Option<String>,
 }
 
-/// One result, or one tone search of a recording. Its times are counted from the scan's start.
+/// One result, one table of hits, or one tone search of a recording. Its times are counted from the scan's start.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Search {
     /// A checksum of the result, or of the recording and the options.
@@ -100,7 +100,7 @@ pub(crate) struct Band {
     pub high_hz: f64,
     pub start_s: f64,
     pub end_s: f64,
-    /// It is `None` where no tone would have been found.
+    /// It is `None` where no tone would have been found, and in the map of a table of hits, which states no limit.
     pub faintest_cn0_hz: Option<f64>,
 }
 

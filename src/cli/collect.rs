@@ -16,7 +16,7 @@ use crate::{CollectOptions, Collected, SearchResult};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Results, catalogues, marks that a report's page has saved (*.json), or folders of *.result, *.db and *.sqlite
+    /// Results, turboSETI's hit tables (*.dat), catalogues, marks that a report's page has saved (*.json), or folders of *.result, *.dat, *.db and *.sqlite
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The catalogue to add to; it is made if it is not there

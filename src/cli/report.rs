@@ -30,7 +30,7 @@ const ADVICE: Advice = Advice {
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Results, catalogues, marks that a page has saved (*.json), or folders of *.result, *.db and *.sqlite
+    /// Results, turboSETI's hit tables (*.dat), catalogues, marks that a page has saved (*.json), or folders of *.result, *.dat, *.db and *.sqlite
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The file to write [default: report.html, or standard output for a table]
@@ -68,7 +68,7 @@ pub struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Comparing scans")]
 struct ComparisonArgs {
-    /// Results or catalogues that are off target, wherever they pointed; their own hits are not listed
+    /// Results, hit tables or catalogues that are off target, wherever they pointed; their own hits are not listed
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     off: Vec<PathBuf>,
     /// How far a source's frequency may differ between two scans, beyond its width and its drift

@@ -3,6 +3,7 @@
 pub(crate) mod checkpoint;
 pub(crate) mod checksum;
 pub(crate) mod file;
+pub(crate) mod hit_table;
 pub(crate) mod origin;
 pub(crate) mod recording;
 pub(crate) mod result;

@@ -20,6 +20,7 @@ mod describe;
 mod drivers;
 #[cfg(target_os = "linux")]
 mod faults;
+mod hit_tables;
 mod library;
 mod opencl;
 #[cfg(target_os = "linux")]

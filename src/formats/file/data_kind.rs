@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::paths::has_ending;
 use super::{open, read_up_to};
-use crate::formats::{recording, xml};
+use crate::formats::{hit_table, recording, xml};
 
 const CHECKPOINT_TITLE: &[u8] = b"multibeam checkpoint";
 const SQLITE_TITLE: &[u8] = b"SQLite format 3\0";
@@ -60,6 +61,16 @@ pub(crate) fn is_binary(path: &Path) -> bool {
         let is_utf8 = str::from_utf8(&start).err().is_none_or(|error| error.error_len().is_none());
         (!is_utf8 || start.contains(&0)) && DataKind::of(path, &start).is_none()
     })
+}
+
+/// Whether this is a regular file that is meant as a table of hits. Recorders name their samples `*.dat` too.
+pub(crate) fn is_hit_table(path: &Path) -> bool {
+    if has_ending(path, ".result") || !path.is_file() {
+        return false;
+    }
+    let Ok(start) = start_of(path) else { return has_ending(path, ".dat") };
+    let is_named = || has_ending(path, ".dat") && !is_binary(path);
+    DataKind::of(path, &start).is_none() && (hit_table::has_signature(&start) || is_named())
 }
 
 /// A file's first bytes, inflated if they can be.

@@ -15,7 +15,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::error::{Error, InputError};
 use crate::formats::xml;
-pub(crate) use data_kind::{DataKind, is_binary, is_database};
+pub(crate) use data_kind::{DataKind, is_binary, is_database, is_hit_table};
 pub(crate) use destination::Destination;
 pub(crate) use identity::{FileIdentity, is_same_file};
 pub(crate) use write::{check_kind, check_writable, create, replace, replace_in_new_folder, replace_with};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::data_kind::is_database;
+use super::data_kind::{is_database, is_hit_table};
 use crate::error::Error;
 
 pub fn workunit_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
@@ -12,12 +12,14 @@ pub fn workunit_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error>
 
 pub fn result_and_catalogue_files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Error> {
     let is_named = |path: &Path| path.extension().is_some_and(|ending| ending == "db" || ending == "sqlite");
-    let is_wanted = |path: &Path| has_ending(path, ".result") || (is_named(path) && is_database(path));
-    files(paths, "*.result or *.result.gz file", is_wanted)
+    let is_table = |path: &Path| has_ending(path, ".dat") && is_hit_table(path);
+    let is_wanted =
+        |path: &Path| has_ending(path, ".result") || (is_named(path) && is_database(path)) || is_table(path);
+    files(paths, "*.result or *.result.gz file, and no catalogue or *.dat table", is_wanted)
 }
 
 /// Whether a file's name has this ending, perhaps with `.gz` after it.
-fn has_ending(path: &Path, ending: &str) -> bool {
+pub(super) fn has_ending(path: &Path, ending: &str) -> bool {
     path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".gz").ends_with(ending)
 }
 
