@@ -34,16 +34,19 @@ pub struct Parser {
 }
 
 /// Every parser.
-pub const PARSERS: [Parser; 10] = [
+pub const PARSERS: [Parser; 13] = [
     Parser { name: "workunit", samples: samples::workunits, check: workunit },
     Parser { name: "result", samples: samples::results, check: result },
     Parser { name: "checkpoint", samples: samples::checkpoints, check: checkpoint },
     Parser { name: "init-data", samples: samples::init_data, check: init_data },
     Parser { name: "marks", samples: samples::marks, check: marks },
+    Parser { name: "hit-table", samples: samples::hit_tables, check: hit_tables },
     Parser { name: "guppi", samples: samples::guppi, check: |bytes| recording("x.raw", bytes) },
     Parser { name: "sigmf", samples: samples::sigmf, check: |bytes| recording("x.sigmf-meta", bytes) },
     Parser { name: "sigmf-archive", samples: samples::archives, check: |bytes| recording("x.sigmf", bytes) },
     Parser { name: "wav", samples: samples::wav, check: |bytes| recording("x.wav", bytes) },
+    Parser { name: "vdif", samples: samples::vdif, check: |bytes| recording("x.vdif", bytes) },
+    Parser { name: "dada", samples: samples::dada, check: |bytes| recording("x.dada", bytes) },
     Parser { name: "iq", samples: samples::iq, check: |bytes| recording("x.cf32", bytes) },
 ];
 
@@ -78,18 +81,33 @@ fn result(bytes: &[u8]) -> bool {
     assert_eq!(again.signals.len(), read.signals.len());
     assert!(compare(&read, &read).unmatched.iter().all(Vec::is_empty));
     if let Ok(search) = Search::of_result(Path::new(""), read) {
-        let go_on = |_| ControlFlow::Continue(());
-        let observations = Observations::new(vec![search.clone()], vec![search]);
-        let with_bests = RankOptions { with_bests: true, ..RankOptions::default() };
-        let report =
-            Report::new(Ranking::new(observations, &with_bests, go_on).unwrap(), &Filter::default()).unwrap();
-        let options = ReportOptions { pictures: usize::MAX, ..ReportOptions::default() };
-        let mut table = Vec::new();
-        report.write(&mut table, ReportFormat::Csv, &options, go_on).unwrap();
-        assert_eq!(csv::Reader::from_reader(table.as_slice()).records().count(), report.hit_count());
-        report.write(std::io::sink(), ReportFormat::Html, &options, go_on).unwrap();
+        report(vec![search.clone()], vec![search]);
     }
     true
+}
+
+/// Tables of hits can be reported, and give no figure that they do not hold.
+fn hit_tables(bytes: &[u8]) -> bool {
+    let Ok(searches) = Search::of_tables(Path::new("x.dat"), bytes) else { return false };
+    assert!(!searches.is_empty() && searches.iter().all(Search::is_table));
+    let report = report(searches, Vec::new());
+    assert!(report.ranking().candidates.iter().all(|candidate| candidate.false_alarms().is_none()));
+    true
+}
+
+/// Ranks the searches, and checks that they can be written as a table and as a page.
+fn report(on: Vec<Search>, off: Vec<Search>) -> Report {
+    let go_on = |_| ControlFlow::Continue(());
+    let observations = Observations::new(on, off);
+    let with_bests = RankOptions { with_bests: true, ..RankOptions::default() };
+    let report =
+        Report::new(Ranking::new(observations, &with_bests, go_on).unwrap(), &Filter::default()).unwrap();
+    let options = ReportOptions { pictures: usize::MAX, ..ReportOptions::default() };
+    let mut table = Vec::new();
+    report.write(&mut table, ReportFormat::Csv, &options, go_on).unwrap();
+    assert_eq!(csv::Reader::from_reader(table.as_slice()).records().count(), report.hit_count());
+    report.write(std::io::sink(), ReportFormat::Html, &options, go_on).unwrap();
+    report
 }
 
 /// A checkpoint survives being written. The bytes are its JSON, and are given a valid checksum, because
@@ -135,7 +153,7 @@ fn recording(name: &str, bytes: &[u8]) -> bool {
     let is_bare = name.ends_with("cf32");
     let hints = Hints {
         sample_rate_hz: is_bare.then_some(1e4),
-        center_hz: is_bare.then_some(1e9),
+        center_hz: (is_bare || name.ends_with("vdif")).then_some(1e9),
         ..Hints::default()
     };
     let Ok(recording) = Recording::open(&path, &hints) else { return false };

@@ -38,6 +38,30 @@ pub fn marks() -> Vec<Vec<u8>> {
     vec![include_bytes!("../../tests/stored/5/marks.json").into()]
 }
 
+/// Three scans in one file, as turboSETI, seticore and BLISS write them. The second is off target and has no hit.
+pub fn hit_tables() -> Vec<Vec<u8>> {
+    let table = |source: &str, mjd: f64, place: &str, names: &str, rows: &str| {
+        format!(
+            "# File ID: {source}.h5\n# Source:{source}\n# MJD: {mjd}\t{place}\n\
+             # DELTAT: 18.25\tDELTAF(Hz): -2.79\tmax_drift_rate: 4\tobs_length: 292\n\
+             # Top_Hit_#\tDrift_Rate\tSNR\tUncorrected_Frequency\tfreq_start\t{names}\n{rows}"
+        )
+    };
+    let rows = "1\t-0.35\t192.9\t1420.1\t1420.1\t0\n2\t0\t11\t1420.2\t1420.2\t0\n";
+    let tables = [
+        table("A", 60000.5, "RA: 17h12m40.4s\tDEC: 12d24m13.6s", "SEFD", rows),
+        table("B", 60000.504, "RA: 17.5\tDEC: -12.4", "SEFD", ""),
+        table(
+            "A",
+            60000.508,
+            "RA: 17h12m40.4ss\tDEC:+12d24m13.6s",
+            "SEFD_freq",
+            "1\t-0.35\t80\t1420.099707\t1420.099758\t0\n",
+        ),
+    ];
+    vec![tables.concat().into()]
+}
+
 /// The JSON line of each stored checkpoint.
 pub fn checkpoints() -> Vec<Vec<u8>> {
     let stored = [
@@ -123,6 +147,52 @@ pub fn wav() -> Vec<Vec<u8>> {
     let long = [b"RF64", &plain[4..12], &ds64, &plain[12..]].concat();
     let kiwi = [&plain[..80], b"kiwi\x02\0\0\0--", &plain[80..], b"data\x04\0\0\0more"].concat();
     vec![plain, long, kiwi]
+}
+
+/// Each has frames that are invalid, missing and out of order. One states its rate, and the other's must be counted.
+pub fn vdif() -> Vec<Vec<u8>> {
+    const PAYLOAD_BYTES: usize = 128;
+    let payloads = iq().concat();
+    let file = |is_legacy: bool, threads: u32, frames_per_s: u32, sample_type: u32| {
+        let header_words = if is_legacy { 4 } else { 8 };
+        let mut frames = Vec::new();
+        for (index, payload) in (0..).zip(payloads.chunks(PAYLOAD_BYTES).take(40)) {
+            let tick = 10 + index / threads;
+            let words: [u32; 8] = [
+                u32::from(index == 7) << 31 | u32::from(is_legacy) << 30 | (tick / frames_per_s),
+                48 << 24 | (tick % frames_per_s),
+                (4 * header_words + PAYLOAD_BYTES) as u32 / 8,
+                sample_type << 26 | (index % threads) << 16,
+                1 << 24 | 8,
+                0,
+                0,
+                0,
+            ];
+            let header = Vec::from_iter(words[..header_words].iter().flat_map(|word| word.to_le_bytes()));
+            frames.push([&header, payload].concat());
+        }
+        frames.swap(11, 14);
+        frames.remove(20);
+        frames.concat()
+    };
+    let [real_2_bits, complex_8_bits] = [1, 32 + 7];
+    vec![file(true, 1, 20, real_2_bits), file(false, 2, 125, complex_8_bits)]
+}
+
+pub fn dada() -> Vec<Vec<u8>> {
+    let block = |own: &str, offset: u64| {
+        let keys = format!(
+            "HDR_SIZE=4096 FILE_SIZE=4096 OBS_OFFSET={offset} FREQ=1420 NBIT=8 SOURCE=B0329 RA=03:32:59 DEC=-5:30:00 {own}"
+        );
+        let lines = keys.split(' ').map(|key| format!("{:40}\n", key.replace('=', "\t")));
+        let mut bytes = lines.collect::<String>().into_bytes();
+        bytes.resize(4096, 0);
+        [&bytes, &iq()[0][..4096]].concat()
+    };
+    let complex = "NDIM=2 NPOL=1 NCHAN=2 BW=-0.02 TSAMP=100 MJD_START=60000.5";
+    let real =
+        "NDIM=1 NPOL=2 NCHAN=1 BW=-0.005 TSAMP=100 UTC_START=2024-05-01-12:00:00 PICOSECONDS=5 ORDER=TFP";
+    vec![[block(complex, 0), block(complex, 4400)].concat(), block(real, 8000)]
 }
 
 pub fn iq() -> Vec<Vec<u8>> {

@@ -12,7 +12,7 @@ const AWKWARD_NUMBERS: &str = "0 1 2 3 -1 0.5 63 4096 65537 4294967295 184467440
 /// The byte range of each number in a sample, apart from a workunit's payload.
 fn numbers(sample: &[u8]) -> Vec<std::ops::Range<usize>> {
     let text: String = sample.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect();
-    let pattern = Regex::new(r"[>=:] ?(-?[0-9][0-9.e]*)").unwrap();
+    let pattern = Regex::new(r"(?:[>=:] ?|\t)(-?[0-9][0-9.e]*)").unwrap();
     let markup = text.split("encoding=").next().filter(|_| text.starts_with("<workunit")).unwrap_or(&text);
     pattern.captures_iter(markup).map(|found| found.get(1).unwrap().range()).collect()
 }
@@ -71,7 +71,7 @@ fn every_awkward_number_in_every_position_is_refused_or_handled() {
     let mut failures = Vec::new();
     for parser in PARSERS {
         let samples = (parser.samples)();
-        let is_binary = ["wav", "iq"].contains(&parser.name);
+        let is_binary = ["wav", "vdif", "iq"].contains(&parser.name);
         assert!(
             is_binary || samples.iter().any(|sample| !numbers(sample).is_empty()),
             "{} has no numbers",
