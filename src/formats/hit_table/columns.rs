@@ -1,6 +1,6 @@
 //! The rows of a hit table.
 
-use super::number_in;
+use super::{number_in, quoted};
 
 /// The line that names the columns starts with this.
 pub(super) const FIRST_NAME: &str = "Top_Hit_";
@@ -49,7 +49,8 @@ impl Columns {
         let cells = Vec::from_iter(line.split_whitespace());
         if cells.len() < self.count {
             return Err(format!(
-                "is {line:.60?}, but a row has {} cells with tabs or spaces between them: is it cut short?",
+                "is {}, but a row has {} cells with tabs or spaces between them: is it cut short?",
+                quoted(line),
                 self.count
             ));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::number_in;
+use super::{number_in, quoted};
 use crate::error::InputError;
 use crate::formats::origin::sexagesimal;
 
@@ -114,8 +114,11 @@ impl<'a> Fields<'a> {
         let decl_degrees = angle(decl, 'd').filter(|degrees| degrees.abs() <= 90.0);
         let pointing = ra_hours.zip(decl_degrees).map(Into::into);
         if pointing.is_none() {
-            warnings
-                .push(format!("RA {ra:.40?} and DEC {decl:.40?} are not hours and degrees, and are ignored"));
+            warnings.push(format!(
+                "RA {} and DEC {} are not hours and degrees, and are ignored",
+                quoted(ra),
+                quoted(decl)
+            ));
         }
         pointing
     }

@@ -58,7 +58,8 @@ pub(crate) fn parse(text: &str) -> Result<Vec<HitTable>, InputError> {
         if !row.is_empty() {
             if draft.fields.is_empty() {
                 return Err(in_line(format!(
-                    "is {line:.60?}, but a hit table starts with a heading of # lines"
+                    "is {}, but a hit table starts with a heading of # lines",
+                    quoted(line)
                 )));
             }
             draft.rows.push(draft.columns.row(row).map_err(in_line)?);
@@ -91,10 +92,16 @@ impl Draft<'_> {
     }
 }
 
+/// The start of a text, for a message.
+fn quoted(text: &str) -> String {
+    const MAX_CHARACTERS: usize = 60;
+    format!("{:?}", String::from_iter(text.chars().take(MAX_CHARACTERS)))
+}
+
 /// The number in a text, if it lies in this range. The error is the rest of a sentence about it.
 fn number_in(text: &str, range: std::ops::RangeInclusive<f64>) -> Result<f64, String> {
     let number = text.parse().ok().filter(|number| range.contains(number));
     number.ok_or_else(|| {
-        format!("is {text:.40?}, but must be a number from {} to {}", range.start(), range.end())
+        format!("is {}, but must be a number from {} to {}", quoted(text), range.start(), range.end())
     })
 }

@@ -46,6 +46,11 @@ impl Encoding {
         if self.complex { 2 * self.part_bits } else { self.part_bits }
     }
 
+    /// A channel's sample rate over its width.
+    pub fn samples_per_hz(self) -> f64 {
+        if self.complex { 1.0 } else { 2.0 }
+    }
+
     /// The least magnitude that a part has at either end of its range. Floats have no such end.
     pub fn full_scale(self) -> f32 {
         match (self.number, self.part_bits) {

@@ -67,7 +67,7 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, OpenError> {
 
 impl Band {
     fn new(keys: &Keywords, samples: &Samples, given_rate_hz: Option<f64>) -> Result<Self, InputError> {
-        let samples_per_hz = if samples.layout.encoding.complex { 1.0 } else { 2.0 };
+        let samples_per_hz = samples.layout.encoding.samples_per_hz();
         let by_time_hz = match keys.number("TSAMP")? {
             Some(microseconds) if microseconds <= 0.0 && given_rate_hz.is_none() => {
                 return Err(InputError::new("TSAMP", format!("is {microseconds} µs, but must be over 0")));

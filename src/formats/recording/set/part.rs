@@ -67,7 +67,8 @@ impl Part {
     /// The samples from the end of an earlier part to the start of this one, if both count theirs from one time. It is negative
     /// if they overlap.
     pub fn counted_gap_after(&self, earlier: &Self) -> Option<f64> {
-        let (own, other) = (&self.recording, &earlier.recording);
+        let own = &self.recording;
+        let other = &earlier.recording;
         own.index_origin_jd.filter(|&jd| Some(jd) == other.index_origin_jd)?;
         let apart = own.first_index.checked_sub(other.first_index).filter(|&apart| apart > 0)?;
         Some(apart as f64 - (earlier.duration_s * own.sample_rate_hz?).round())

@@ -64,24 +64,18 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, OpenError> {
         return Err(InputError::new("channels", cause).into());
     }
 
+    let width_hz = survey.rate_hz.unwrap_or(0.0) / layout.encoding.samples_per_hz();
     // The caller's mirroring stands for a lower sideband, in which the channels descend too.
-    let samples_per_hz = if layout.encoding.complex { 1.0 } else { 2.0 };
-    let width_hz = survey.rate_hz.unwrap_or(0.0) / samples_per_hz;
     let step_hz = if hints.mirrored { -width_hz } else { width_hz };
     let mut warnings = assumptions(&file);
     warnings.append(&mut survey.warnings);
     warnings.extend(missing_frames(&file, &runs));
-    let start_second = file.ticks.start / file.ticks_per_s;
-    let into_second = file.ticks.start % file.ticks_per_s;
-    let into_second_s = into_second as f64 / file.ticks_per_s as f64;
-    let is_start_known = survey.rate_hz.is_some() || into_second == 0;
-    let second_jd = file.model.jd_after_epoch(start_second).filter(|_| is_start_known);
     Ok(Recording {
         layout,
         sample_rate_hz: survey.rate_hz,
         channel_offsets_hz: side_by_side(channels, step_hz, layout.encoding).repeat(bands),
         polarisations,
-        start_jd: second_jd.map(|jd| jd + into_second_s / SECONDS_PER_DAY),
+        start_jd: start_jd(&survey),
         first_index: survey.rate_hz.map_or(0, |_| file.ticks.start * survey.frame_samples),
         index_origin_jd: survey.rate_hz.and(file.model.jd_after_epoch(0)),
         segments: segments(&survey, &runs),
@@ -89,6 +83,17 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Recording, OpenError> {
         frame_files: vec![file],
         ..Recording::single_channel(path, "VDIF", layout.encoding)
     })
+}
+
+/// Without the rate, only a frame that starts a second has a known time.
+fn start_jd(survey: &Survey) -> Option<f64> {
+    let FrameFile { model, ticks, ticks_per_s, .. } = &survey.frames.file;
+    let frame_number = ticks.start % ticks_per_s;
+    if survey.rate_hz.is_none() && frame_number > 0 {
+        return None;
+    }
+    let second_jd = model.jd_after_epoch(ticks.start / ticks_per_s)?;
+    Some(second_jd + frame_number as f64 / *ticks_per_s as f64 / SECONDS_PER_DAY)
 }
 
 /// VDIF does not say what its threads and channels are.

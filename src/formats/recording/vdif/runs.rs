@@ -12,6 +12,8 @@ use crate::formats::recording::timeline::LONGEST_FILLED_GAP_S;
 const FIRST_PROBES: u64 = 64;
 /// Finding one gap takes some twenty probes, so this allows for about a thousand gaps.
 const MAX_PROBES: usize = 20_000;
+/// The edges of a gap are sought among this many frames on each side. A frame that has strayed further there is lost.
+const EDGE_FRAMES: u64 = 64;
 
 /// The ticks of each run of frames between long gaps, in order.
 pub(super) fn find(frames: &mut Frames) -> Result<Vec<Range<u64>>, OpenError> {
@@ -85,7 +87,8 @@ fn probe_within(frames: &mut Frames, mut positions: Range<u64>) -> Result<Option
 fn gap_between(frames: &mut Frames, earlier: Probe, later: Probe) -> Result<Range<u64>, OpenError> {
     let mut ticks = vec![earlier.tick, later.tick];
     for position in [earlier.position, later.position] {
-        let headers = frames.headers(frames.file.around(position..position))?;
+        let near = position.saturating_sub(EDGE_FRAMES)..frames.file.frames.min(position + EDGE_FRAMES);
+        let headers = frames.headers(near)?;
         ticks.extend(headers.into_iter().filter_map(|header| frames.file.tick_of(header)));
     }
     ticks.retain(|tick| (earlier.tick..=later.tick).contains(tick));
