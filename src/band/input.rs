@@ -74,8 +74,12 @@ impl<'a> Input<'a> {
 
     /// Reads the block that starts at a subband's sample `first`. Gives its losses, if it has any.
     pub fn read(&mut self, first: i64, block: &mut [Complex32]) -> Result<Option<Losses>, Error> {
-        self.reader.read(self.channel_sample(first), block)?;
+        let start = self.channel_sample(first);
+        self.reader.read(start, block)?;
         let ranges = self.cleaning.rules.find(self.simd, block);
+        if self.reader.is_upside_down() {
+            turn_upright(block, start, &ranges);
+        }
         let offset = self.cleaning.offset;
         if offset != Complex32::ZERO {
             block.iter_mut().for_each(|sample| *sample -= offset);
@@ -108,6 +112,20 @@ impl<'a> Input<'a> {
             }
         }
         weights
+    }
+}
+
+/// Mirrors the band of real samples, the first of which has index `start`. Negating every other one moves a frequency f to
+/// half the rate less f. That would make a carrier of the receiver's offset, so the mean goes first.
+fn turn_upright(block: &mut [Complex32], start: i64, lost: &[Range<usize>]) {
+    for range in lost {
+        block[range.clone()].fill(Complex32::ZERO);
+    }
+    let kept = block.len() - lost.iter().map(Range::len).sum::<usize>();
+    let sum: f64 = block.iter().map(|sample| f64::from(sample.re)).sum();
+    let mean = (sum / kept.max(1) as f64) as f32;
+    for (index, sample) in (start..).zip(block) {
+        sample.re = if index % 2 == 0 { sample.re - mean } else { mean - sample.re };
     }
 }
 

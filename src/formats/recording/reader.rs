@@ -73,6 +73,11 @@ impl<'a> Reader<'a> {
         self.recording.layout.encoding
     }
 
+    /// Whether the samples that it gives still hold their band upside down. Conjugating cannot mend that in real ones.
+    pub fn is_upside_down(&self) -> bool {
+        self.recording.inverted && !self.encoding().complex
+    }
+
     /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
     /// Samples that are lost, outside the segment or not finite are NaN.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
@@ -90,20 +95,11 @@ impl<'a> Reader<'a> {
         }
         out[filled..].fill(MISSING);
         if self.recording.inverted {
-            self.mirror(start, out);
+            for sample in out {
+                *sample = sample.conj();
+            }
         }
         Ok(())
-    }
-
-    /// Turns the band upside down in the samples from index `start` on.
-    fn mirror(&self, start: i64, samples: &mut [Complex32]) {
-        if self.encoding().complex {
-            samples.iter_mut().for_each(|sample| *sample = sample.conj());
-        } else {
-            // Negating every other real sample moves a frequency f to half the rate less f.
-            let odd = samples.iter_mut().skip(usize::from(start % 2 == 0)).step_by(2);
-            odd.for_each(|sample| sample.re = -sample.re);
-        }
     }
 
     /// Fills `out` from sample `first` of the segment on. All of those samples lie in `extent`.

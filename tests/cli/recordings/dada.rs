@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::channel::{Channel, LOST};
 use super::writers::{RATE_HZ, conjugated, iq, lasting_tone, noise};
-use super::{NEAR_TONE, assert_describes, assert_has_lasting_tone, assert_warns};
+use super::{NEAR_TONE, STRICT, assert_describes, assert_has_lasting_tone, assert_warns};
 use crate::support::Folder;
 
 const USUAL_KEYS: &str = "HEADER=DADA HDR_SIZE=4096 FREQ=1420 BW=0.032 TSAMP=31.25 NBIT=8 NDIM=2 NPOL=1 NCHAN=1 \
@@ -52,6 +52,16 @@ fn a_tone_comes_back_from_a_negative_bandwidth_of_complex_or_real_samples() {
     for name in ["complex.dada", "real.000"] {
         assert_has_lasting_tone(&folder.run(&format!("tones {name} {NEAR_TONE}")).exits(0).json());
     }
+}
+
+#[test]
+fn a_receivers_offset_is_no_tone_at_the_top_of_an_inverted_band_of_real_samples() {
+    let folder = Folder::with(&[]);
+    let samples =
+        Vec::from_iter(noise(1)[..1 << 16].iter().map(|sample| (15.0 * sample.re + 12.0) as i8 as u8));
+    folder.write("x.dada", block("NDIM=1 BW=-0.016", &samples));
+    let found = folder.run(&format!("tones x.dada --max-drift 1 {STRICT}")).exits(0).json();
+    assert_eq!(found["hits"], json!([]));
 }
 
 #[test]
