@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Report;
 use crate::candidates::{HitInContext, SearchContext};
-use crate::catalogue::Search;
+use crate::catalogue::{HitKind, Search};
 use crate::formats::time::MJD_ZERO_JD;
 
 const RULE: &str = "# -------------------------- o --------------------------";
@@ -30,7 +30,7 @@ impl Report {
         let mut tones = self.hits.clone();
         tones.retain(|&hit| !only_candidates || ranking.hits[hit].candidate.is_some());
         let chosen = tones.len();
-        tones.retain(|&hit| ranking.strongest(hit).hit.tone().is_some());
+        tones.retain(|&hit| ranking.strongest(hit).hit.kind() == HitKind::Tone);
         if tones.len() < chosen {
             log::warn!(
                 "turboSETI's table holds only tones, so it leaves out the other hits: {}",
@@ -84,6 +84,7 @@ fn write_row(
     // The power along the track, in standard deviations of the noise there.
     let snr = cn0_hz
         * (search.duration_s.min(hit.duration_s) * search.polarisations.len() as f64 / hit.width_hz()).sqrt();
+    let snr = hit.table_snr().unwrap_or(snr);
     let [start_mhz, end_mhz] =
         [0.0, search.start_s + search.duration_s].map(|time_s| hit.track.at(time_s) / 1e6);
     let lowest_hz = search.bands().next().map_or(0.0, |band| band.low_hz);

@@ -24,7 +24,8 @@ impl Report {
             section id={ "hit-" (row.hit) } {
                 h3 { "Hit " (row.hit) ". " (heading(hit.kind().name(), row.detection_freq_hz, hit.track.drift)) }
                 p {
-                    (format!("A power of {:.2}, and {:.2} × threshold", row.peak_power, hit.strength))
+                    @if let Some(snr) = hit.table_snr() { (format!("An SNR of {snr:.2} by its table")) }
+                    @else { (format!("A power of {:.2}, and {:.2} × threshold", row.peak_power, hit.strength)) }
                     @if let Some(tone) = hit.tone() { (format!(", with a C/N0 of {:.2} Hz", tone.cn0_hz)) }
                     @if let Some(seconds) = hit.fundamental_period_s() { (format!(", with a period of {seconds:.4} s")) }
                     @if let Some(seconds) = hit.delay_s() { (format!(", with a delay of {seconds:.4} s")) }
@@ -33,7 +34,7 @@ impl Report {
                     a href={ "#row-" (row.hit) } { "Back to its row" }
                 }
                 @if let Some(tone) = hit.tone() { p { (tone_facts::sentences(tone, search)) } }
-                @if figures.is_empty() {
+                @if figures.is_empty() && !search.is_table() {
                     p { "To see this one, give " code { (advice.samples(search.method)) } "." }
                 }
                 div.figures { @for figure in figures { (figure) } @if let Some(tone) = hit.tone() { (tone_figures::shape(tone)) } }

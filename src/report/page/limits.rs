@@ -26,7 +26,9 @@ impl Report {
         let observations = &self.ranking.observations;
         let of_scan = |scan: u32| {
             let searches = Vec::from_iter(
-                observations.searches_of(scan).filter(|search| search.method == Method::Tones),
+                observations
+                    .searches_of(scan)
+                    .filter(|search| search.method == Method::Tones && !search.is_table()),
             );
             let name = observations.first_of(scan).scan_name;
             (!searches.is_empty()).then(|| ScanLimits {

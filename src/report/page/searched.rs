@@ -55,8 +55,8 @@ impl Report {
                     thead { tr { @for heading in HEADINGS { th { (heading) } } } }
                     tbody {
                         @for scan in 0..scans.min(MAX_ROWS) as u32 {
-                            @for method in BTreeSet::from_iter(observations.searches_of(scan).map(|search| search.method)) {
-                                @let searches = Vec::from_iter(observations.searches_of(scan).filter(|search| search.method == method));
+                            @for name in BTreeSet::from_iter(observations.searches_of(scan).map(method_name)) {
+                                @let searches = Vec::from_iter(observations.searches_of(scan).filter(|search| method_name(search) == name));
                                 (scan_row(&searches, observations.first_of(scan)))
                             }
                         }
@@ -69,6 +69,15 @@ impl Report {
                 ul.scroll tabindex="0" { @for (name, note) in notes.iter().take(MAX_ROWS) { li { b { (name) } ": " (note) } } }
             }
         }
+    }
+}
+
+fn method_name(search: &Search) -> &'static str {
+    match search.method {
+        Method::V8 => "version 8",
+        Method::Survey => "survey",
+        Method::Tones if search.is_table() => "table of hits",
+        Method::Tones => "tones",
     }
 }
 
@@ -103,13 +112,13 @@ fn scan_row(searches: &[&Search], first: SearchContext) -> Markup {
             td { (first.scan_name) @if first.is_off { " (given as off)" } }
             td { @if let Some(target) = &scan.target { (target) } }
             td {
-                @match method { Method::V8 => "version 8", Method::Survey => "survey", Method::Tones => "tones" }
+                (method_name(searches[0]))
                 @if searches.len() > 1 { " × " (searches.len()) }
             }
             td { @if let Some(start_jd) = scan.start_jd { (time::utc(start_jd)) } }
             td { (span(&|search| [search.start_s, search.start_s + search.duration_s], 1)) }
             td { @if let Some([ra, decl]) = scan.pointing { (signed(ra, 4)) ", " (signed(decl, 3)) } }
-            td { (bands(searches)) }
+            td { @if searches[0].is_table() { "not stated" } @else { (bands(searches)) } }
             td { (Vec::from_iter(polarisations).join(", ")) }
             @if is_known {
                 td { (span(&|search| [search.limits.min_drift_hz_per_s, search.limits.max_drift_hz_per_s], 2)) }

@@ -93,7 +93,9 @@ impl<'a> Cadence<'a> {
         let drawings = || self.panels.iter().filter_map(|panel| panel.drawing.as_ref());
         let scale = Scale::of(drawings().map(|drawing| &drawing.pixels));
         let powers = extremes(drawings().flat_map(Drawing::excesses).chain([0.0]));
-        let is_undrawn = |panel: &&Panel| panel.view.is_some() && panel.drawing.is_none();
+        let is_undrawn = |panel: &&Panel| {
+            panel.view.is_some() && panel.drawing.is_none() && !panel.context.search.is_table()
+        };
         let undrawn = self.panels.iter().find(is_undrawn).map(|panel| panel.context.search.method);
         let strongest = self.panels.iter().filter_map(|panel| Some(panel.seen?.0)).min();
         let own_figures = strongest.and_then(|hit| of_hits.get(&hit)).filter(|_| drawings().count() < 2);

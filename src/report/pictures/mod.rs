@@ -73,6 +73,11 @@ impl Report {
         let mut of_hits = BTreeMap::new();
         for (done, (&search, job)) in jobs.iter().enumerate() {
             let search = self.ranking.observations.context(search).search;
+            // A table of hits has no samples to draw.
+            if search.is_table() {
+                of_hits.extend(job.hits.iter().map(|&hit| (hit, Vec::new())));
+                continue;
+            }
             let watch = &|share: f64| watch((done as f64 + share) / jobs.len() as f64);
             let drawn = match search.method {
                 Method::Tones => self.draw_tones(search, job, &options.recordings, watch)?,
