@@ -9,7 +9,9 @@ use multibeam::fuzzing::{PARSERS, Parser};
 static PARSER: LazyLock<&Parser> = LazyLock::new(|| {
     let name = std::env::var("MULTIBEAM_PARSER").unwrap_or_default();
     let found = PARSERS.iter().find(|parser| parser.name == name);
-    found.unwrap_or_else(|| panic!("the parsers are {:?}", PARSERS.map(|parser| parser.name)))
+    found.unwrap_or_else(|| {
+        panic!("the parsers are {:?}", Vec::from_iter(PARSERS.iter().map(|parser| parser.name)))
+    })
 });
 
 fn write_samples() {

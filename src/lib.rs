@@ -192,12 +192,13 @@
 //!
 //! The library never prints. It reports retries and warnings through the [`log`] crate.
 //!
-//! All three Cargo features are on by default. With `default-features = false`, name those that you need.
+//! All four Cargo features are on by default. With `default-features = false`, name those that you need.
 //!
 //! | Feature | Gives |
 //! | --- | --- |
 //! | `catalogue` | `Catalogue`, `Observations` and `Ranking`. It builds SQLite in, and so needs a C compiler. |
 //! | `report` | `Report`, which makes pages and tables. It turns on `catalogue`. |
+//! | `hdf5` | Filterbank files in HDF5, for [`Recording::open`]. Those in SIGPROC need no feature. |
 //! | `cli` | The `multibeam` command. It turns on `catalogue`. |
 
 // Some internals serve only a feature. The build with every feature is the one that finds unused code.

@@ -17,7 +17,9 @@ use crate::formats::workunit::compose;
 use crate::report::{Report, ReportFormat, ReportOptions};
 use crate::v8::checkpoint::{self, Identity};
 use crate::v8::plan::Plan;
-use crate::{Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, Workunit, compare};
+use crate::{
+    Backend, Hints, Options, Recording, Searcher, SplitOptions, Task, ToneOptions, Workunit, compare,
+};
 
 /// Larger inputs are read, but not searched or split.
 const MAX_SAMPLES: usize = 1 << 13;
@@ -34,7 +36,7 @@ pub struct Parser {
 }
 
 /// Every parser.
-pub const PARSERS: [Parser; 13] = [
+pub const PARSERS: &[Parser] = &[
     Parser { name: "workunit", samples: samples::workunits, check: workunit },
     Parser { name: "result", samples: samples::results, check: result },
     Parser { name: "checkpoint", samples: samples::checkpoints, check: checkpoint },
@@ -48,6 +50,9 @@ pub const PARSERS: [Parser; 13] = [
     Parser { name: "vdif", samples: samples::vdif, check: |bytes| recording("x.vdif", bytes) },
     Parser { name: "dada", samples: samples::dada, check: |bytes| recording("x.dada", bytes) },
     Parser { name: "iq", samples: samples::iq, check: |bytes| recording("x.cf32", bytes) },
+    Parser { name: "sigproc", samples: samples::sigproc, check: filterbank },
+    #[cfg(feature = "hdf5")]
+    Parser { name: "hdf5", samples: samples::hdf5, check: filterbank },
 ];
 
 /// A workunit survives being written, and its search gives a result that can be read.
@@ -171,5 +176,37 @@ fn recording(name: &str, bytes: &[u8]) -> bool {
     let plan = |entry: std::io::Result<fs::DirEntry>| Plan::of(&Workunit::read(entry.unwrap().path())?);
     let plans: Result<Vec<Plan>, _> = out.read_dir().unwrap().map(plan).collect();
     assert_eq!(plans.unwrap().len(), split.workunits());
+    true
+}
+
+/// A filterbank can be described, and its search gives hits whose figures are finite.
+fn filterbank(bytes: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("x.fil");
+    fs::write(&path, bytes).unwrap();
+    let Ok(recording) = Recording::open(&path, &Hints::default()) else { return false };
+    let Some(Ok(summary)) = recording.filterbank().map(|filterbank| filterbank.summary()) else {
+        return false;
+    };
+    let Ok(search) = recording.tones(&ToneOptions::default()) else { return false };
+    if summary.spectra.saturating_mul(summary.bins) > MAX_SAMPLES {
+        return true;
+    }
+    let options = Options { backend: Backend::Cpu, threads: 1.try_into().ok(), ..Options::default() };
+    let found = match Searcher::new(&options).unwrap().find_tones(&search, |_| ControlFlow::Continue(())) {
+        Err(crate::Error::Invalid { .. }) => return false,
+        found => found.unwrap(),
+    };
+    for hit in found.hits {
+        let figures = [
+            hit.freq_hz,
+            hit.freq_error_hz,
+            hit.chirp_hz_per_s,
+            hit.cn0_hz,
+            hit.log10_false_alarms,
+            hit.duty,
+        ];
+        assert!(figures.iter().all(|figure| figure.is_finite()), "{figures:?}");
+    }
     true
 }

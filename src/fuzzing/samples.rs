@@ -198,3 +198,43 @@ pub fn dada() -> Vec<Vec<u8>> {
 pub fn iq() -> Vec<Vec<u8>> {
     vec![bytemuck::cast_slice(&noise(1).take(1024).map(single).collect::<Vec<_>>()).to_vec()]
 }
+
+const FILTERBANK_KEYWORDS: [(&str, f64); 5] =
+    [("fch1", 1420.0), ("foff", -2e-6), ("tsamp", 1.0), ("tstart", 60000.5), ("src_raj", 5.5)];
+
+/// Four rows of 128 bins, with a tone that drifts.
+fn powers() -> Vec<f32> {
+    let power = |(index, noise): (usize, num_complex::Complex64)| {
+        noise.norm_sqr() as f32 + if index % 129 == 40 { 60.0 } else { 0.0 }
+    };
+    noise(1).take(4 * 128).enumerate().map(power).collect()
+}
+
+pub fn sigproc() -> Vec<Vec<u8>> {
+    let header = |bits: f64| {
+        crate::formats::spectra::sigproc::header(
+            &[&FILTERBANK_KEYWORDS[..], &[("nchans", 128.0), ("nbits", bits)]].concat(),
+        )
+    };
+    let nibbles =
+        powers().chunks(2).map(|pair| (pair[0].min(15.0) + 16.0 * pair[1].min(15.0).floor()) as u8).collect();
+    vec![[header(32.0), bytemuck::cast_slice(&powers()).to_vec()].concat(), [header(4.0), nibbles].concat()]
+}
+
+#[cfg(feature = "hdf5")]
+pub fn hdf5() -> Vec<Vec<u8>> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("x.h5");
+    let file = rust_hdf5::H5File::create(&path).unwrap();
+    let bitshuffle = rust_hdf5::format::messages::filter::FilterPipeline::bshuf_lz4();
+    let builder =
+        file.new_dataset::<f32>().shape([4, 1, 128]).chunk(&[2, 1, 128]).filter_pipeline(bitshuffle);
+    let data = builder.create("data").unwrap();
+    data.write_raw(&powers()).unwrap();
+    for (name, value) in FILTERBANK_KEYWORDS {
+        data.new_attr::<f64>().shape(()).create(name).unwrap().write_numeric(&value).unwrap();
+    }
+    drop(data);
+    file.close().unwrap();
+    vec![std::fs::read(path).unwrap()]
+}

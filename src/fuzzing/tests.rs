@@ -71,7 +71,7 @@ fn every_awkward_number_in_every_position_is_refused_or_handled() {
     let mut failures = Vec::new();
     for parser in PARSERS {
         let samples = (parser.samples)();
-        let is_binary = ["wav", "vdif", "iq"].contains(&parser.name);
+        let is_binary = ["wav", "vdif", "iq", "sigproc", "hdf5"].contains(&parser.name);
         assert!(
             is_binary || samples.iter().any(|sample| !numbers(sample).is_empty()),
             "{} has no numbers",
