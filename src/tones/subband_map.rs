@@ -93,9 +93,13 @@ impl SubbandMap<'_> {
     }
 
     pub fn humps(&self) -> Vec<Zone> {
-        let places = self.responses[0].band.humps.len();
+        let places = self.responses.iter().map(|own| own.band.humps.len()).fold(1, usize::max);
         let mean_hump = |place: usize| {
-            self.responses.iter().map(|own| own.band.humps[place]).sum::<f32>() / self.responses.len() as f32
+            self.responses
+                .iter()
+                .map(|own| own.band.humps[place * own.band.humps.len() / places])
+                .sum::<f32>()
+                / self.responses.len() as f32
         };
         let humps: Vec<f32> = (0..places).map(mean_hump).collect();
         let zone = |run: Range<usize>| {

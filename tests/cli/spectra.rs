@@ -247,6 +247,15 @@ fn an_alias_is_dropped_and_a_satellite_is_one_hit_that_hides_nothing() {
 }
 
 #[test]
+fn the_lines_of_a_comb_start_no_wide_ridge_that_could_swallow_a_tone() {
+    let comb = (-3..4).fold(Sky::noise(16, 4096, 12), |sky, tooth| {
+        sky.with_straight(3000.3 + 35.0 * f64::from(tooth), 0.0, 12.0)
+    });
+    let report = search(&comb.with_straight(3900.0, -0.2, 60.0).file(), "");
+    assert_hits(&report, &[(3000.3, 0.0), (3900.0, -0.2)]);
+}
+
+#[test]
 fn evenly_spaced_tones_that_are_far_apart_are_no_comb() {
     let folder = Folder::with(&[]);
     let tones = String::from_iter(
@@ -290,7 +299,7 @@ fn a_cadence_gives_a_candidate_with_its_pictures_and_a_rerun_is_skipped() {
         let keywords = [
             ("tstart", 60000.5 + start_s / 86400.0),
             ("src_raj", 53000.0),
-            ("src_dej", 1e4 * f64::from(10 + scan % 2 * scan)),
+            ("src_dej", 1e4 * f64::from(10 + scan % 2 * 10 * scan)),
         ];
         folder.write(&format!("{scan}.fil"), sky.file_with(&keywords, floats(sky.values())));
     }

@@ -22,7 +22,7 @@ const BYTES_PER_VALUE: u64 = 22;
 /// values.
 const VALUES_WHILE_OPENING: f64 = 1e9;
 /// More threads than this would wait for a GPU longer than they take to stack by themselves.
-const MOST_THREADS_FOR_GPU: usize = 4;
+const MOST_THREADS_FOR_GPU: usize = 2;
 
 pub(in crate::tones) fn forecast(
     plan: &Plan,

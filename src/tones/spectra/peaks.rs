@@ -2,6 +2,7 @@
 
 use super::flat::Flat;
 use super::lanes::add_pairs;
+use crate::compute::statistics::median;
 use crate::tones::confirm::{Peak, local_maxima};
 use crate::tones::grid::Grid;
 
@@ -9,6 +10,8 @@ use crate::tones::grid::Grid;
 const WIDEST_PEAK: usize = 256;
 /// A wider sum has a peak of its own if it stands out this many times as far as any narrower one in it.
 const WIDER: f32 = 1.1;
+/// Half of its bins must also have this share of their mean excess.
+const FILLED: f32 = 0.6;
 
 /// The mean excess that noise has once in 10¹¹ sums of this many independent powers.
 fn rare_excess(terms: f64) -> f32 {
@@ -25,54 +28,63 @@ pub(super) fn least_steady_line(grid: &Grid) -> f32 {
     1.3 * rare_excess(grid.terms(0) / grid.spread(1))
 }
 
+/// A peak of one spectrum, and how many times the least one it is.
+struct Candidate {
+    peak: Peak,
+    height: f32,
+}
+
 /// The steady lines come first.
 pub(super) fn peaks(flat: &Flat) -> Vec<Peak> {
     let grid = &flat.grid;
     let polarisations = grid.polarisations as f32;
+    // What only passes through a bin must not make it a steady line.
+    let most = least_peak(grid, 1) * polarisations;
     let mut totals = vec![0.0; grid.length];
     let mut in_spectra = Vec::new();
-    let mut narrow = Vec::new();
-    let mut wide = Vec::new();
+    let mut excesses = Vec::new();
     for spectrum in 0..grid.spectra {
-        flat.add_polarisations(spectrum, &mut narrow);
-        // What only passes through a bin must not make it a steady line.
-        let most = least_peak(grid, 1) * polarisations;
-        totals
-            .iter_mut()
-            .zip(&narrow)
-            .for_each(|(total, &excess)| *total += if excess < most { excess } else { most });
-
-        let mut own: Vec<(Peak, f32)> = Vec::new();
-        for bins in (0..=WIDEST_PEAK.min(grid.length / 8).ilog2()).map(|bits| 1 << bits) {
-            let least = least_peak(grid, bins) * bins as f32 * polarisations;
-            for index in local_maxima(&narrow, least) {
-                let height = narrow[index] / least;
-                let near = (index * bins).saturating_sub(bins)..(index + 2) * bins;
-                if bins == 1
-                    || own.iter().all(|(peak, other)| !near.contains(&peak.bin) || height > WIDER * other)
-                {
-                    own.retain(|(peak, _)| peak.bins == bins || !near.contains(&peak.bin));
-                    let power = narrow[index] / bins as f32 / polarisations;
-                    own.push((
-                        Peak {
-                            shortening: 1,
-                            spectrum: Some(spectrum),
-                            bin: index * bins + bins / 2,
-                            bins,
-                            power,
-                        },
-                        height,
-                    ));
-                }
-            }
-            add_pairs(&narrow, &mut wide);
-            std::mem::swap(&mut narrow, &mut wide);
+        flat.add_polarisations(spectrum, &mut excesses);
+        for (total, &excess) in totals.iter_mut().zip(&excesses) {
+            *total += if excess < most { excess } else { most };
         }
-        in_spectra.extend(own.into_iter().map(|(peak, _)| peak));
+        in_spectra.extend(peaks_of(grid, spectrum, &excesses));
     }
-
     let count = grid.spectra as f32 * polarisations;
     let steady =
         |bin: usize| Peak { shortening: 1, spectrum: None, bin, bins: 1, power: totals[bin] / count };
     local_maxima(&totals, least_steady_line(grid) * count).map(steady).chain(in_spectra).collect()
+}
+
+/// Each has the width at which it stands out most. The excesses have their polarisations added.
+fn peaks_of(grid: &Grid, spectrum: usize, excesses: &[f32]) -> impl Iterator<Item = Peak> + use<> {
+    let polarisations = grid.polarisations as f32;
+    let mut found: Vec<Candidate> = Vec::new();
+    let mut sums = excesses.to_vec();
+    let mut wider_sums = Vec::new();
+    for bins in (0..=WIDEST_PEAK.min(grid.length / 8).ilog2()).map(|bits| 1 << bits) {
+        let least = least_peak(grid, bins) * bins as f32 * polarisations;
+        for index in local_maxima(&sums, least) {
+            let height = sums[index] / least;
+            let mean = sums[index] / bins as f32;
+            if bins > 1 {
+                let near = (index * bins).saturating_sub(bins)..(index + 2) * bins;
+                let is_rival = |other: &Candidate| near.contains(&other.peak.bin) && other.peak.bins < bins;
+                // A few narrow lines also raise a wide sum, but not most of its bins.
+                let is_filled = || median(&mut excesses[index * bins..][..bins].to_vec()) > FILLED * mean;
+                if found.iter().any(|other| is_rival(other) && height <= WIDER * other.height) || !is_filled()
+                {
+                    continue;
+                }
+                found.retain(|other| !is_rival(other));
+            }
+            let bin = index * bins + bins / 2;
+            let peak =
+                Peak { shortening: 1, spectrum: Some(spectrum), bin, bins, power: mean / polarisations };
+            found.push(Candidate { peak, height });
+        }
+        add_pairs(&sums, &mut wider_sums);
+        std::mem::swap(&mut sums, &mut wider_sums);
+    }
+    found.into_iter().map(|candidate| candidate.peak)
 }

@@ -21,7 +21,7 @@ const MAX_SPECTRA: usize = 256;
 const USUAL_VALUES: usize = 1 << 18;
 const MAX_VALUES: usize = 1 << 22;
 /// A subband is this many times as long as its two margins, if that fits.
-const OVER_MARGINS: usize = 8;
+const OVER_MARGINS: usize = 4;
 /// A margin has this many bins beyond what the fastest track needs, for the noise beside a line.
 const SPARE_BINS: usize = 32;
 /// The top rung has at least this many cells.

@@ -9,7 +9,7 @@ use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
-use crate::tones::grid::{Grid, Ladder, MAX_RUNGS};
+use crate::tones::grid::{Grid, Ladder, MAX_RUNGS, TrackBlock};
 use crate::tones::scores::{Scale, Scores};
 use crate::tones::stack::cpu::{CpuStack, LayerBuffers};
 use crate::tones::stack::cpu_rows::{compress, fill_row};
@@ -87,16 +87,30 @@ impl Screen {
         }
     }
 
-    /// The highest score of each block, once every spectrum has been put.
-    pub fn scores(&mut self, scores: &Scores, watch: &Watch) -> Result<Vec<f32>, Error> {
+    /// The highest score of each of these blocks, once every spectrum has been put. They are in the grid's order.
+    pub fn scores(
+        &mut self,
+        blocks: &[TrackBlock],
+        scores: &Scores,
+        watch: &Watch,
+    ) -> Result<Vec<f32>, Error> {
         match &mut self.back_end {
             BackEnd::Cpu(cpu) => {
-                Ok(watch.time("stack", || cpu.stack.scores_of_map(&cpu.map, scores, &mut cpu.buffers)))
+                Ok(watch
+                    .time("stack", || cpu.stack.scores_of_map(&cpu.map, blocks, scores, &mut cpu.buffers)))
             }
-            BackEnd::Device(device) => device.scores(scores, watch),
+            BackEnd::Device(device) => {
+                let mut wanted = blocks.iter().peekable();
+                let all = scores.grid.blocks(0).zip(device.scores(scores, watch)?);
+                Ok(all
+                    .filter(|(block, _)| wanted.next_if_eq(&block).is_some())
+                    .map(|(_, score)| score)
+                    .collect())
+            }
         }
     }
 
+    /// The same for all blocks of a subband.
     pub fn scores_of(&mut self, flat: &Flat, scores: &Scores, watch: &Watch) -> Result<Vec<f32>, Error> {
         watch.time("cells", || {
             let mut excesses = Vec::new();
@@ -105,7 +119,7 @@ impl Screen {
                 self.put(spectrum, &excesses, &flat.grid, scores.scale);
             }
         });
-        self.scores(scores, watch)
+        self.scores(&Vec::from_iter(flat.grid.blocks(0)), scores, watch)
     }
 }
 

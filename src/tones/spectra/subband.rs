@@ -15,6 +15,8 @@ use super::{inject, leakage, peaks};
 use crate::compute::opencl::Device;
 use crate::error::Error;
 use crate::tones::confirm::{Axes, Notch, Peak, TrackFinder};
+use crate::tones::geometry::Geometry;
+use crate::tones::grid::{BLOCK_CELLS, TrackBlock};
 use crate::tones::limits::{Zone, ZoneKind};
 use crate::tones::outcome::{Outcome, SearchedSubband};
 use crate::tones::plan::{Group, Plan};
@@ -43,6 +45,8 @@ pub(super) struct SubbandSearch<'a> {
     screen: Screen,
     /// It serves the subbands whose noise is the usual.
     finder: TrackFinder,
+    /// The blocks that have a track which is in the subband's own bins half-way through.
+    own_blocks: Vec<TrackBlock>,
     searched: usize,
 }
 
@@ -72,6 +76,7 @@ impl<'a> SubbandSearch<'a> {
             glance: Glance::default(),
             screen: Screen::new(grid, &scores, context.simd, device)?,
             finder: TrackFinder::new(grid, &scores),
+            own_blocks: own_blocks(&context.plan.main_geometry()),
             searched: 0,
         })
     }
@@ -80,6 +85,12 @@ impl<'a> SubbandSearch<'a> {
         let Context { plan, probe, simd, watch, .. } = self.context;
         watch.time("read", || self.window.move_to(group, subband))?;
         let axes = plan.axes(group, subband);
+        let raw = &mut self.window.raw;
+        let lone_spike = raw.spikes.first().filter(|_| probe.has_lone_spike() && plan.owns(group, subband));
+        let lone_spike = lone_spike.map(|&bin| zone_of_spike(raw, bin, &axes));
+        if !probe.has_lone_spike() {
+            raw.cover_spikes();
+        }
         let masks = Notch::of_masks(&plan.options.masks_hz, &axes);
         let checking = match self.screen.is_device() {
             false => Checking::None,
@@ -88,8 +99,7 @@ impl<'a> SubbandSearch<'a> {
         };
         self.searched += 1;
 
-        let is_untouched =
-            masks.is_none() && plan.injected_in(&axes).is_empty() && self.window.raw.spikes.is_empty();
+        let is_untouched = masks.is_none() && plan.injected_in(&axes).is_empty();
         let (searched, flagged) =
             if is_untouched && checking != Checking::WithSpotChecks && self.holds_only_noise()? {
                 (self.nothing_found(), 0)
@@ -99,12 +109,11 @@ impl<'a> SubbandSearch<'a> {
                 (self.search_flat(flat, &axes, masks, checking)?, flagged)
             };
         let mut outcome = watch.time("describe", || Outcome::of(plan, group, subband, &searched));
+        outcome.zones.extend(
+            lone_spike
+                .filter(|zone| plan.band_hz(&group.only(subband)).contains(zone.frequencies_hz.start())),
+        );
         let raw = &self.window.raw;
-        if probe.has_lone_spike() && plan.owns(group, subband) {
-            let zones = raw.spikes.iter().map(|&bin| zone_of_spike(raw, bin, &axes));
-            let band_hz = plan.band_hz(&group.only(subband));
-            outcome.zones.extend(zones.filter(|zone| band_hz.contains(zone.frequencies_hz.start())));
-        }
         Ok(Searched {
             outcome,
             flagged,
@@ -114,7 +123,7 @@ impl<'a> SubbandSearch<'a> {
 
     /// Whether a glance shows the usual noise, in which no track comes near the threshold.
     fn holds_only_noise(&mut self) -> Result<bool, Error> {
-        let Self { context, window, glance, screen, finder, .. } = self;
+        let Self { context, window, glance, screen, finder, own_blocks, .. } = self;
         let TrackFinder { grid, scores, .. } = &*finder;
         let put = |spectrum: usize, excesses: &[f32]| screen.put(spectrum, excesses, grid, scores.scale);
         if !context.watch.time("cells", || glance.flatten(context.simd, &window.raw, put)) {
@@ -125,8 +134,8 @@ impl<'a> SubbandSearch<'a> {
         let least: Vec<f32> = (0..grid.widths)
             .map(|width| scores.thresholds[width] - finder.tolerance(width) - DOUBT)
             .collect();
-        let block_scores = screen.scores(scores, context.watch)?;
-        Ok(grid.blocks(0).zip(block_scores).all(|(block, score)| score < least[block.width]))
+        let block_scores = screen.scores(own_blocks, scores, context.watch)?;
+        Ok(own_blocks.iter().zip(block_scores).all(|(block, score)| score < least[block.width]))
     }
 
     fn nothing_found(&self) -> SearchedSubband<Arc<Flat>> {
@@ -164,6 +173,17 @@ impl<'a> SubbandSearch<'a> {
             whole_spectra: Some(whole),
         })
     }
+}
+
+fn own_blocks(Geometry { subbands, grid }: &Geometry) -> Vec<TrackBlock> {
+    let margin = (grid.length - (subbands.width_hz() / grid.bin_hz()) as usize) / 2;
+    let is_own = |block: &TrackBlock| {
+        let step = grid.cell_step(block.width);
+        let reach = (grid.reach(block.width) / 2 + 2) * step + (1 << block.width);
+        let first = block.index * BLOCK_CELLS * step;
+        first + BLOCK_CELLS * step + reach > margin && first < grid.length - margin + reach
+    };
+    grid.blocks(0).filter(is_own).collect()
 }
 
 /// Flattens a subband, with any tones that are injected into it.

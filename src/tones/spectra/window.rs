@@ -38,6 +38,19 @@ impl Raw {
         let rows = self.values.chunks(self.grid.length).skip(polarisation * self.grid.spectra);
         rows.take(self.grid.spectra).map(|row| &row[self.recorded.clone()])
     }
+
+    /// Gives each spike the mean of the bins beside it, so that it does not fail a glance.
+    pub fn cover_spikes(&mut self) {
+        for row in self.values.chunks_mut(self.grid.length) {
+            for &spike in self
+                .spikes
+                .iter()
+                .filter(|&&spike| spike > self.recorded.start && spike + 1 < self.recorded.end)
+            {
+                row[spike] = row[spike - 1].midpoint(row[spike + 1]);
+            }
+        }
+    }
 }
 
 #[inline(always)]

@@ -57,10 +57,16 @@ impl CpuStack {
         Ok(batches.collect::<Result<Vec<Vec<f32>>, Error>>()?.concat())
     }
 
-    /// The same for one map, on this thread alone and with these statistics.
-    pub fn scores_of_map(&self, map: &[u16], scores: &Scores, buffers: &mut LayerBuffers) -> Vec<f32> {
+    /// The same for some blocks of one map, on this thread alone and with these statistics.
+    pub fn scores_of_map(
+        &self,
+        map: &[u16],
+        blocks: &[TrackBlock],
+        scores: &Scores,
+        buffers: &mut LayerBuffers,
+    ) -> Vec<f32> {
         let map = Rows { cells: map, stride: self.layout.row_length() };
-        self.layout.grid.blocks(0).map(|block| self.block_score(map, block, scores, buffers)).collect()
+        blocks.iter().map(|&block| self.block_score(map, block, scores, buffers)).collect()
     }
 
     fn block_score(&self, map: Rows, block: TrackBlock, scores: &Scores, buffers: &mut LayerBuffers) -> f32 {
