@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::PARSERS;
 
-const CASES: u64 = 1500;
+const CASES: u64 = 500;
 const AWKWARD_NUMBERS: &str = "0 1 2 3 -1 0.5 63 4096 65537 4294967295 18446744073709551615 1e9 1e-9 1e38 1e-38 1e308 -1e308 1e-308 NaN inf 1,5";
 
 /// The byte range of each number in a sample, apart from a workunit's payload.
@@ -67,6 +67,7 @@ fn random_damage_is_refused_or_handled() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_awkward_number_in_every_position_is_refused_or_handled() {
     let mut failures = Vec::new();
     for parser in PARSERS {

@@ -188,6 +188,7 @@ fn every_layout_and_size_of_value_gives_the_same_tone() {
         let report = search(file, "");
         assert_hits(&report, &[(5000.0, 0.7)]);
         assert_eq!(report["polarisations"], polarisations);
+        assert_eq!(report["zones"], serde_json::json!([]));
     }
 }
 

@@ -69,7 +69,7 @@ impl Probe {
         let offset = if has_lost_mean { (deviations * first.deviation - first.mean) as f32 } else { 0.0 };
 
         let coarse_bins = match filterbank.coarse_bins {
-            None => spacing_of_spikes(&filterbank, &mut reader, averaged.sqrt().recip() as f32)?,
+            None => spacing_of_spikes(&filterbank, &mut reader, averaged.sqrt().recip() as f32, offset)?,
             stated => stated,
         };
         drop(reader);
@@ -153,11 +153,12 @@ fn mean_without_highest(mut values: Vec<f64>) -> Option<f64> {
 }
 
 /// The fewest bins that divide the band into channels which each have a spike in the centre. `deviation` is that of the noise,
-/// over its mean.
+/// over its mean once `offset` has been added.
 fn spacing_of_spikes(
     filterbank: &Filterbank,
     reader: &mut Reader,
     deviation: f32,
+    offset: f32,
 ) -> Result<Option<usize>, Error> {
     let bins = filterbank.shape.bins;
     let lesser = (1..=bins.isqrt()).filter(|&divisor| bins.is_multiple_of(divisor));
@@ -171,7 +172,7 @@ fn spacing_of_spikes(
             let spike = filterbank.in_other_order(channel * spacing + spacing / 2);
             let pieces = pieces(filterbank, reader, 0, spike - SPIKE_REACH, 2 * SPIKE_REACH + 1)?;
             // One row may have been flagged, and one place.
-            let rows_with_it = pieces.iter().filter(|piece| is_spike(piece, deviation)).count();
+            let rows_with_it = pieces.iter().filter(|piece| is_spike(piece, deviation, offset)).count();
             missing += usize::from(rows_with_it < 2);
             if 2 * missing >= places {
                 continue 'spacings;
@@ -183,9 +184,9 @@ fn spacing_of_spikes(
 }
 
 /// Whether the middle value stands out alone. A tone would leak into its neighbours, unless it lay just on the bin.
-fn is_spike(values: &[f32], deviation: f32) -> bool {
+fn is_spike(values: &[f32], deviation: f32, offset: f32) -> bool {
     let level = median(&mut values.to_vec());
-    let least = SPIKE_DEVIATIONS * deviation * level;
+    let least = SPIKE_DEVIATIONS * deviation * (level + offset);
     let excess = values[SPIKE_REACH] - level;
     let neighbour = values[SPIKE_REACH - 1].max(values[SPIKE_REACH + 1]) - level;
     excess > least && neighbour < least + SPIKE_LEAKAGE * excess

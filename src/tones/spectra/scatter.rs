@@ -19,7 +19,7 @@ const WARM_DEVIATIONS: f32 = 4.0;
 /// A measure is taken to be what it should be, unless it is off by this many standard errors.
 const ERRORS: f64 = 4.0;
 /// The tail is taken to be the usual one, unless its skewness is this many times that.
-const SKEWED: f64 = 1.25;
+const SKEWED: f64 = 1.15;
 
 /// That of one polarisation.
 pub(super) struct Scatter {
@@ -36,6 +36,8 @@ struct Moments {
     mean: f64,
     variance: f64,
     skewness: f64,
+    /// The median of its pieces. It is too low if the tail is long, but a few lines do not raise it.
+    skewness_of_most: f64,
 }
 
 /// How far above its level noise hardly ever is, as a share of that. `deviation` is in the same measure.
@@ -82,9 +84,12 @@ impl Scatter {
         let shared = if is_near(pooled, averaged.recip(), count) { averaged.recip() } else { pooled };
 
         let all: f64 = known.iter().map(|own| own.count).sum();
-        let skewness = known.iter().map(|own| own.skewness * own.count).sum::<f64>() / all;
+        let mean_of =
+            |value: fn(&Moments) -> f64| known.iter().map(|own| value(own) * own.count).sum::<f64>() / all;
+        let skewness = mean_of(|own| own.skewness).max(mean_of(|own| own.skewness_of_most));
         let usual_skewness = 2.0 / averaged.sqrt();
-        let is_skewed = skewness > SKEWED * usual_skewness + ERRORS * ((6.0 + 50.0 / averaged) / all).sqrt();
+        let is_skewed = mean_of(|own| own.skewness_of_most)
+            > SKEWED * usual_skewness + ERRORS * ((6.0 + 50.0 / averaged) / all).sqrt();
         Self {
             means: moments.iter().map(|own| own.mean as f32).collect(),
             deviations: moments
@@ -120,7 +125,16 @@ impl Moments {
         let mean = total(1) / count;
         let variance = total(2) / count - mean * mean;
         let third = total(3) / count - 3.0 * mean * variance - mean.powi(3);
-        Self { count, mean: 1.0 + mean, variance, skewness: third / variance.powf(1.5) }
+        let mut thirds: Vec<f64> = pieces.iter().map(|[count, .., cubes]| f64::from(cubes / count)).collect();
+        let third_of_most = if thirds.is_empty() { 0.0 } else { median(&mut thirds) - 3.0 * mean * variance };
+        let cubed_deviation = variance.powf(1.5);
+        Self {
+            count,
+            mean: 1.0 + mean,
+            variance,
+            skewness: third / cubed_deviation,
+            skewness_of_most: third_of_most / cubed_deviation,
+        }
     }
 }
 

@@ -105,6 +105,15 @@ fn the_usual_noise_keeps_its_grid_under_any_level() {
 }
 
 #[test]
+fn a_few_lines_are_no_long_tail() {
+    let mut raw = raw_noise(grid(8192, 16, 6));
+    for row in raw.values.chunks_mut(8192) {
+        row[..2000].iter_mut().step_by(40).for_each(|value| *value += 1.8);
+    }
+    assert_eq!(ladder_of(&flatten(Level::new(), &raw).flat).averaged, AVERAGED as f64);
+}
+
+#[test]
 fn bursts_lengthen_the_tail_and_tie_the_bins_together() {
     let mut raw = raw_noise(grid(8192, 16, 6));
     // A burst that lasts for an eighth of one transform is alike in eight bins.
