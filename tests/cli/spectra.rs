@@ -254,6 +254,8 @@ fn the_lines_of_a_comb_start_no_wide_ridge_that_could_swallow_a_tone() {
     });
     let report = search(&comb.with_straight(3900.0, -0.2, 60.0).file(), "");
     assert_hits(&report, &[(3000.3, 0.0), (3900.0, -0.2)]);
+    let in_noise = search(&Sky::noise(16, 4096, 12).file(), "");
+    assert_eq!(report["faintest_cn0_hz"], in_noise["faintest_cn0_hz"], "nor do they pass for noise");
 }
 
 #[test]

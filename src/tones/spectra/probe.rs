@@ -126,30 +126,29 @@ impl Noise {
     /// `None` if nearly all of it has been flagged.
     fn in_piece(mut values: Vec<f32>, has_true_zeros: bool) -> Option<Self> {
         values.retain(|&value| value.is_finite() && (has_true_zeros || value != 0.0));
-        let differences = values
-            .iter()
-            .zip(values.get(INDEPENDENT_BINS + 1..)?)
-            .map(|(lower, upper)| f64::from(upper - lower));
-        let squares: Vec<f64> = differences.map(|difference| difference * difference).collect();
-        let values: Vec<f64> = values.into_iter().map(f64::from).collect();
-        let negative = values.iter().filter(|&&value| value < 0.0).count();
-        Some(Self {
-            negative_share: negative as f64 / values.len() as f64,
-            deviation: (mean_without_highest(squares)? / 2.0).sqrt(),
-            mean: mean_without_highest(values)?,
+        let pairs = values.iter().zip(values.iter().skip(INDEPENDENT_BINS));
+        let mut differences: Vec<f32> = pairs.map(|(lower, upper)| (upper - lower).abs()).collect();
+        if differences.is_empty() {
+            return None;
+        }
+        let mean_of =
+            |values: &[f32]| values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64;
+        let negative_share = values.iter().filter(|&&value| value < 0.0).count() as f64 / values.len() as f64;
+        // Medians pass over carriers, but say little of values that have few steps. The factors hold for Gaussian noise.
+        Some(if has_true_zeros {
+            Self { mean: mean_of(&values), deviation: 0.886 * mean_of(&differences), negative_share }
+        } else {
+            Self {
+                mean: median(&mut values).into(),
+                deviation: 1.048 * f64::from(median(&mut differences)),
+                negative_share,
+            }
         })
     }
 
     fn scatter(&self) -> f64 {
         self.deviation / self.mean.abs()
     }
-}
-
-/// It leaves out the few that a carrier may have given.
-fn mean_without_highest(mut values: Vec<f64>) -> Option<f64> {
-    let kept = values.len() - values.len().div_ceil(200);
-    let (lower, ..) = values.get_mut(..).filter(|_| kept > 0)?.select_nth_unstable_by(kept, f64::total_cmp);
-    Some(lower.iter().sum::<f64>() / kept as f64)
 }
 
 /// The fewest bins that divide the band into channels which each have a spike in the centre. `deviation` is that of the noise,

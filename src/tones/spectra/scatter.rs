@@ -18,6 +18,8 @@ const PIECE_BINS: usize = 256;
 const WARM_DEVIATIONS: f32 = 4.0;
 /// A measure is taken to be what it should be, unless it is off by this many standard errors.
 const ERRORS: f64 = 4.0;
+/// A spread is the median of this many segments of a subband, so that the valleys of one dense signal do not raise it.
+const SEGMENTS: usize = 7;
 /// The tail is taken to be the usual one, unless its skewness is this many times that.
 const SKEWED: f64 = 1.15;
 
@@ -86,7 +88,8 @@ impl Scatter {
         let all: f64 = known.iter().map(|own| own.count).sum();
         let mean_of =
             |value: fn(&Moments) -> f64| known.iter().map(|own| value(own) * own.count).sum::<f64>() / all;
-        let skewness = mean_of(|own| own.skewness).max(mean_of(|own| own.skewness_of_most));
+        // The spectra with the longest tails matter most.
+        let skewness = mean_of(|own| own.skewness.max(own.skewness_of_most).powi(2)).sqrt();
         let usual_skewness = 2.0 / averaged.sqrt();
         let is_skewed = mean_of(|own| own.skewness_of_most)
             > SKEWED * usual_skewness + ERRORS * ((6.0 + 50.0 / averaged) / all).sqrt();
@@ -185,7 +188,8 @@ pub(super) fn spreads(simd: Level, flat: &Flat, recorded: &Range<usize>) -> [f32
 #[derive(Default)]
 struct Dips {
     counts: [f64; MAX_RUNGS],
-    squares: [f64; MAX_RUNGS],
+    /// `squares[rung][segment]`
+    squares: [[f64; SEGMENTS]; MAX_RUNGS],
     buffers: [Vec<f32>; 2],
 }
 
@@ -199,15 +203,18 @@ impl Dips {
         let [mut narrow, mut wide] = self.buffers.each_mut();
         for rung in 0..rungs {
             let own = if rung == 0 { excesses } else { &narrow[..] };
-            let [squares] = sums(
-                simd,
-                own,
-                0.0,
-                #[inline(always)]
-                |sums| [kept(sums * sums, sums.simd_lt(0.0))],
-            );
+            for (segment, total) in self.squares[rung].iter_mut().enumerate() {
+                let within = &own[own.len() * segment / SEGMENTS..own.len() * (segment + 1) / SEGMENTS];
+                let [squares] = sums(
+                    simd,
+                    within,
+                    0.0,
+                    #[inline(always)]
+                    |sums| [kept(sums * sums, sums.simd_lt(0.0))],
+                );
+                *total += f64::from(squares) * own.len() as f64 / within.len().max(1) as f64;
+            }
             self.counts[rung] += own.len() as f64;
-            self.squares[rung] += f64::from(squares);
             add_pairs(own, wide);
             std::mem::swap(&mut narrow, &mut wide);
         }
@@ -217,10 +224,10 @@ impl Dips {
     fn spreads(&self, powers: f64, variance: f64, first: usize) -> [f64; MAX_RUNGS] {
         /// A skewness of 1 takes this share of the variance from below the mean to above it.
         const SHIFTED: f64 = 0.125;
-        let error = |rung: usize| (5.0 / self.counts[rung]).sqrt();
+        let error = |rung: usize| (7.5 / self.counts[rung]).sqrt();
         let spread_of = |rung: usize| {
             let bins = f64::from(1 << rung);
-            let below = self.squares[rung] / self.counts[rung] / (bins * variance);
+            let below = median(&mut self.squares[rung].clone()) / self.counts[rung] / (bins * variance);
             let skewness = 2.0 * ((2.0 * below).clamp(1.0, bins) / (bins * powers)).sqrt();
             if rung >= first && below.is_finite() { below / (0.5 - SHIFTED * skewness) } else { 1.0 }
         };

@@ -160,6 +160,7 @@ impl<'a> SubbandSearch<'a> {
         let Context { pool, watch, .. } = context;
         let own_finder = (flat.grid != self.finder.grid).then(|| self.finder.on_grid(flat.grid));
         let finder = own_finder.as_ref().unwrap_or(&self.finder);
+        log::debug!("the noise from {:.0} Hz up has {:?}", axes.hz(0.0), flat.grid.ladder);
         let whole = Arc::new(flat);
         let mut subband = FlatSubband { flat: Arc::clone(&whole), screen: &mut self.screen, finder, context };
         let findings = Findings::default();

@@ -105,12 +105,15 @@ fn the_usual_noise_keeps_its_grid_under_any_level() {
 }
 
 #[test]
-fn a_few_lines_are_no_long_tail() {
+fn a_few_lines_and_their_valleys_leave_the_noise_as_it_is() {
     let mut raw = raw_noise(grid(8192, 16, 6));
     for row in raw.values.chunks_mut(8192) {
         row[..2000].iter_mut().step_by(40).for_each(|value| *value += 1.8);
+        for (bin, value) in row[5000..5200].iter_mut().enumerate() {
+            *value += if bin % 8 < 5 { 100.0 } else { 0.0 };
+        }
     }
-    assert_eq!(ladder_of(&flatten(Level::new(), &raw).flat).averaged, AVERAGED as f64);
+    assert_eq!(flatten(Level::new(), &raw).flat.grid, raw.grid);
 }
 
 #[test]
