@@ -66,9 +66,13 @@ pub(crate) fn forecast(processors: &Processors, search: &ToneSearch) -> Result<F
     Ok(forecast)
 }
 
-/// Compares the first device's scores with the host's, with kernels of this shape.
+/// Compares the first device's scores with the host's, with kernels of this shape. It fails if those of a ladder differ.
 pub(crate) fn check_device(processors: &Processors, shape: KernelShape) -> Result<StageCheck, Error> {
-    processors.on_first_device(|device| shape.check(device, processors.threads, processors.features.simd))
+    let simd = processors.features.simd;
+    processors.on_first_device(|device| {
+        spectra::check_device(device, simd)?;
+        shape.check(device, processors.threads, simd)
+    })
 }
 
 fn uses_devices(processors: &Processors, search: &ToneSearch) -> bool {
