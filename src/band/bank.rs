@@ -89,18 +89,19 @@ impl Bank {
             Filter::design(&subbands, subband, &shape, purpose.loudest_carrier, self.inverse.as_ref())
         };
         let filters: Vec<Filter> = wanted.clone().map(design).collect();
-        // A sample that is left out is a click of the whole channel's power, which is loudest where the noise is low.
-        let contrast = filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max);
-        let longest_unfaded = (input.cleaning.longest_unfaded as f32 / contrast).round() as usize;
-        let cleaning = Cleaning { offset: shape.offset, longest_unfaded, ..input.cleaning };
-        Ok(Design {
+        let cleaning = Cleaning { offset: shape.offset, ..input.cleaning };
+        let mut design = Design {
             has_offset,
             subbands,
             cleaning,
             scale: shape.scale,
             first_subband: wanted.start,
             filters,
-        })
+        };
+        // A sample that is left out is a click of the whole channel's power, which is loudest where the noise is low.
+        design.cleaning.longest_unfaded =
+            (cleaning.longest_unfaded as f32 / design.contrast()).round() as usize;
+        Ok(design)
     }
 
     /// Starts on a span, for some of the design's subbands. `span` counts a subband's samples, and starts at a

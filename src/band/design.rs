@@ -26,9 +26,9 @@ impl Purpose {
 /// How one span of one channel and polarisation is cleaned and filtered.
 pub(crate) struct Design {
     pub(super) subbands: Subbands,
-    pub(super) cleaning: Cleaning,
+    pub cleaning: Cleaning,
     /// What the samples are multiplied by, to give them a power of about 1.
-    pub(super) scale: f32,
+    pub scale: f32,
     pub(super) first_subband: usize,
     pub(super) filters: Vec<Filter>,
     /// Whether the samples have a steady mean.
@@ -38,6 +38,11 @@ pub(crate) struct Design {
 impl Design {
     pub fn filter(&self, subband: usize) -> &Filter {
         &self.filters[subband - self.first_subband]
+    }
+
+    /// The highest contrast of any of its filters.
+    pub fn contrast(&self) -> f32 {
+        self.filters.iter().map(|filter| filter.contrast).fold(1.0, f32::max)
     }
 
     /// The power of the mean that is taken out of the samples, over that of the rest of one subband.

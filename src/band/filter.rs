@@ -38,11 +38,11 @@ const SHAPE_ERROR: f32 = 1.08;
 /// One subband's filter. With it, noise comes out at a power of 1 in each sample.
 pub(crate) struct Filter {
     /// What each bin is multiplied by.
-    pub(super) gains: Vec<f32>,
+    pub gains: Vec<f32>,
     /// The bins that come out short of flat, each with the amplitude of the made-up noise that it needs.
-    pub(super) fill: Vec<(usize, f32)>,
+    pub fill: Vec<(usize, f32)>,
     /// The share of the output's noise that comes from the recording.
-    pub(super) recorded_share: f32,
+    pub recorded_share: f32,
     /// The channel's mean power in a bin, over the lowest noise that is raised in full.
     pub(super) contrast: f32,
     /// Whether it raises quiet bins right beside loud ones. A fade spreads the loud into those, so it rings at a gap.

@@ -27,7 +27,7 @@ pub(super) struct Input<'a> {
 
 /// What is done to a channel's samples as they are read.
 #[derive(Clone, Copy)]
-pub(super) struct Cleaning {
+pub(crate) struct Cleaning {
     pub rules: LossRules,
     /// What is subtracted from every sample.
     pub offset: Complex32,
@@ -68,13 +68,13 @@ impl<'a> Input<'a> {
 
     /// The channel's samples in a block that were recorded at all, if the block starts at `first`.
     pub fn recorded(&self, first: i64) -> Range<i64> {
-        let start = self.channel_sample(first);
+        let start = self.subbands.channel_sample(first);
         -start..self.reader.segment.samples() as i64 - start
     }
 
     /// Reads the block that starts at a subband's sample `first`. Gives its losses, if it has any.
     pub fn read(&mut self, first: i64, block: &mut [Complex32]) -> Result<Option<Losses>, Error> {
-        let start = self.channel_sample(first);
+        let start = self.subbands.channel_sample(first);
         self.reader.read(start, block)?;
         let ranges = self.cleaning.rules.find(self.simd, block);
         if self.reader.is_upside_down() {
@@ -92,10 +92,6 @@ impl<'a> Input<'a> {
             *sample = if weight == 0.0 { Complex32::ZERO } else { *sample * weight };
         }
         Ok(Some(Losses { ranges, weights }))
-    }
-
-    fn channel_sample(&self, subband_sample: i64) -> i64 {
-        (subband_sample as f64 * self.subbands.decimation()) as i64
     }
 
     fn weights(&self, lost: &[Range<usize>], length: usize) -> Vec<f32> {

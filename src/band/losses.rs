@@ -6,10 +6,11 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use crate::compute::opencl::arguments::shared_structs;
 use crate::compute::statistics::median;
 
 /// Samples are screened for NaNs and clipping in groups of this many.
-const GROUP: usize = 32;
+pub(crate) const GROUP: usize = 32;
 /// No shorter run of equal samples counts as stuck.
 const MIN_STUCK_RUN: usize = 8;
 /// A run of equal samples counts as stuck if chance would start it at fewer than this share of the samples.
@@ -21,13 +22,23 @@ const ALWAYS_CLIPPED: f64 = 0.125;
 
 /// What ordinary samples of one recording look like, and so what counts as a loss in it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct LossRules {
-    stuck_run: usize,
+pub(crate) struct LossRules {
+    pub stuck_run: usize,
     root_mean_square: f32,
     /// The largest value of the recording's integers, or infinity for floats.
-    full_scale: f32,
+    pub full_scale: f32,
     /// The share of ordinary samples that have a part at the extreme value.
     pub clipped_share: f64,
+}
+
+shared_structs! {
+    /// What a device has seen in one block. Magnitudes are given as their bits.
+    pub(crate) struct LossSigns {
+        highest: u32,
+        /// The highest at which half of some group's samples lie.
+        highest_flat: u32,
+        is_stuck: u32,
+    }
 }
 
 impl LossRules {
@@ -84,6 +95,15 @@ impl LossRules {
             found.extend(reaching.into_iter().filter(|(_, count)| *count >= least).map(|(group, _)| group));
         }
         joined(found)
+    }
+
+    /// It is true of every block in which [`Self::find`] finds a loss, and of few others.
+    pub fn may_find_any(&self, signs: &LossSigns) -> bool {
+        let highest = f32::from_bits(signs.highest);
+        let rail = highest.min(self.full_scale);
+        let may_be_clipped =
+            rail > OUT_OF_REACH * self.root_mean_square || f32::from_bits(signs.highest_flat) >= rail;
+        signs.is_stuck != 0 || highest.is_nan() || (self.clipped_share < ALWAYS_CLIPPED && may_be_clipped)
     }
 
     fn stuck_runs(&self, samples: &[Complex32]) -> Vec<Range<usize>> {

@@ -23,7 +23,7 @@ pub(crate) mod carriers;
 pub(crate) mod design;
 pub(crate) mod filter;
 mod input;
-mod losses;
+pub(crate) mod losses;
 mod noise_shape;
 pub(crate) mod output;
 pub(crate) mod ranges;
@@ -34,4 +34,4 @@ mod subbands;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use subbands::{ALIGNMENT, FLAT_MARGIN, HOP, Subbands};
+pub(crate) use subbands::{ALIGNMENT, BLOCK, FLAT_MARGIN, HOP, REACH, Subbands};

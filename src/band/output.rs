@@ -11,6 +11,13 @@ use super::filter::Filter;
 use super::subbands::BLOCK;
 use crate::compute::noise::QuickNoise;
 
+/// Noise has under 1% of its power above this many times its mean.
+pub(crate) const CAP: f32 = 5.0;
+/// The noise has been measured once capping leaves this share of it.
+pub(crate) const SETTLED: f32 = 0.9;
+/// It is not measured in a block that has under this share of it from the recording.
+pub(crate) const LEAST_SHARE: f32 = 0.05;
+
 /// What every subband needs of one block.
 pub(super) struct ChannelBlock<'a> {
     pub spectrum: &'a [Complex32],
@@ -80,7 +87,7 @@ impl Output<'_> {
         let Weighed { noise, highest } =
             dispatch!(self.simd, simd => weigh(simd, bins, gains, scale, *recorded_share));
         let share = time_left * recorded_share;
-        if time_left > 0.25 && share > 0.05 && noise > 0.0 && noise.is_finite() {
+        if time_left > 0.25 && share > LEAST_SHARE && noise > 0.0 && noise.is_finite() {
             self.level = noise / share;
         }
         self.peak = highest * BLOCK as f32 / self.level;
@@ -128,8 +135,6 @@ struct Weighed {
 /// Multiplies the bins by their gains, and measures them. `share` of them hold noise.
 #[simd]
 fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale: f32, share: f32) -> Weighed {
-    /// Noise has under 1% of its power above this many times its mean.
-    const CAP: f32 = 5.0;
     bins.iter_mut().zip(gains).for_each(|(bin, gain)| *bin = *bin * scale * gain);
     // This is a Hann window. The block's ends, which are dropped, hold the click of its wrapping round.
     let mut powers = [0.0; BLOCK];
@@ -148,7 +153,7 @@ fn weigh<S: Simd>(_simd: S, bins: &mut [Complex32; BLOCK], gains: &[f32], scale:
                 .for_each(|(sum, &power)| *sum += if power < cap { power } else { cap });
         }
         let earlier = std::mem::replace(&mut total, sums.iter().sum());
-        if total >= 0.9 * earlier || !total.is_normal() {
+        if total >= SETTLED * earlier || !total.is_normal() {
             return Weighed { noise: total, highest };
         }
     }

@@ -12,7 +12,7 @@ const MARGIN_BINS: usize = (BLOCK - OWN_BINS) / 2;
 /// The part of a margin that is flat, as a share of the own range's width.
 pub(crate) const FLAT_MARGIN: f64 = 44.0 / OWN_BINS as f64;
 /// How many of a subband's samples the filter reaches to each side. That many are dropped at each end of a block.
-pub(super) const REACH: usize = 256;
+pub(crate) const REACH: usize = 256;
 /// The samples that each block adds to a subband.
 pub(crate) const HOP: usize = BLOCK - 2 * REACH;
 /// The noise is measured in *cells* of this many bins.
@@ -63,6 +63,11 @@ impl Subbands {
         self.block_length() as f64 / BLOCK as f64
     }
 
+    /// The channel's sample on which one of a subband's falls. That must be a multiple of [`ALIGNMENT`].
+    pub fn channel_sample(&self, subband_sample: i64) -> i64 {
+        (subband_sample as f64 * self.decimation()) as i64
+    }
+
     /// The channel's samples in a block.
     pub fn block_length(&self) -> usize {
         self.count * OWN_BINS
@@ -74,7 +79,7 @@ impl Subbands {
 
     /// A subband's lowest bin in the block's spectrum. It is a multiple of 4, so that this frequency makes whole
     /// turns from one block to the next, and the blocks join with no change of phase.
-    pub(super) fn first_bin(&self, subband: usize) -> i64 {
+    pub fn first_bin(&self, subband: usize) -> i64 {
         (subband * OWN_BINS) as i64 - (self.block_length() / 2 + MARGIN_BINS) as i64
     }
 

@@ -170,7 +170,7 @@ impl Columns {
         Self {
             freq_hz: tone.freq_hz,
             chirp_hz_per_s: tone.chirp_hz_per_s,
-            peak_power: tone.cn0_hz / tone.width_hz,
+            peak_power: tone.cn0_hz / tone.band_hz(),
             cn0_hz: Some(tone.cn0_hz),
             false_alarms: Some(tone.false_alarms),
             duty: Some(tone.duty),

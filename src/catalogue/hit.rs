@@ -175,7 +175,7 @@ impl Hit {
     pub fn width_hz(&self) -> f64 {
         match &self.measurement {
             Measurement::Signal(_) => self.bin_hz,
-            Measurement::Tone(tone) => tone.width_hz,
+            Measurement::Tone(tone) => tone.band_hz(),
             Measurement::TableRow { width_hz, .. } => *width_hz,
         }
     }

@@ -11,3 +11,4 @@ pub(crate) mod stage_check;
 pub(crate) mod statistics;
 pub(crate) mod taps;
 pub(crate) mod threads;
+pub(crate) mod turns;

@@ -1,6 +1,7 @@
 //! The statistics of noise, whose powers are exponentially distributed.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 /// A kind of number that can be sorted. Floats take the order of `total_cmp`.
 pub(crate) trait Sortable: Copy {
@@ -56,9 +57,62 @@ pub(crate) fn precise_ln_q(a: f64, x: f64) -> f64 {
     a * libm::log(x) - x - libm::lgamma(a) - libm::log(fraction)
 }
 
+/// The log of the chance that this many powers of noise, each with a mean of 1, add up to `excess` more than their number.
+pub(crate) fn ln_chance_of_excess(terms: f64, excess: f64) -> f64 {
+    // Below a standard deviation, the chance is near enough to 1, and slow to work out.
+    if excess >= terms.sqrt().max(1.0) { precise_ln_q(terms, terms + excess) } else { 0.0 }
+}
+
+/// The log of the chance that `some` of `all` powers of noise hold over this share of their sum. That share has a Beta
+/// distribution whatever the noise's level. A share that is not above the usual has a log of 0.
+pub(crate) fn ln_chance_of_share(some: f64, all: f64, share: f64) -> f64 {
+    if share.is_nan() || share * all <= some || all <= some {
+        return 0.0;
+    }
+    // It is the chance of under `some` successes in `all` − 1 tries. Each number is less likely than the next higher one.
+    let share = share.min(1.0 - 1e-15);
+    let ln_ways = libm::lgamma(all) - libm::lgamma(some) - libm::lgamma(all - some + 1.0);
+    let ln_highest = ln_ways + (some - 1.0) * libm::log(share) + (all - some) * libm::log1p(-share);
+    let mut term = 1.0;
+    let mut sum = 1.0;
+    for successes in (1..some as usize).rev().map(|count| count as f64) {
+        term *= successes / (all - successes) * (1.0 - share) / share;
+        sum += term;
+    }
+    ln_highest + libm::log(sum)
+}
+
+/// How much a sum of powers says for a signal and against noise, as the log of the ratio of their likelihoods.
+pub(crate) fn evidence(terms: f64, excess: f64) -> f64 {
+    if excess > 0.0 { excess - terms * libm::log1p(excess / terms) } else { 0.0 }
+}
+
+/// The least value in a range from which on a condition holds, to a part in 2²⁴ of that range.
+pub(crate) fn bisect(mut range: Range<f64>, holds: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..24 {
+        let middle = 0.5 * (range.start + range.end);
+        if holds(middle) {
+            range.end = middle;
+        } else {
+            range.start = middle;
+        }
+    }
+    range.end
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_chance_of_a_share_is_the_tail_of_the_beta_distribution() {
+        // One of n powers has the tail (1 − x)ⁿ⁻¹, and two of four have (1 − x)²(1 + 2x).
+        assert!((ln_chance_of_share(1.0, 101.0, 0.3) - 100.0 * 0.7f64.ln()).abs() < 1e-9);
+        assert!((ln_chance_of_share(2.0, 4.0, 0.9) - (0.01f64 * 2.8).ln()).abs() < 1e-9);
+        // Among very many powers, the noise's level is as good as known.
+        assert!((ln_chance_of_share(64.0, 1e8, 160e-8) - precise_ln_q(64.0, 160.0)).abs() < 1e-3);
+        assert_eq!(ln_chance_of_share(2.0, 4.0, 0.4), 0.0);
+    }
 
     #[test]
     fn whole_orders_match_the_poisson_sum_even_where_q_underflows() {

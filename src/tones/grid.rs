@@ -10,6 +10,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sky::{Bins, Track};
+
 /// Chirp rate number k takes out a drift of k times this many bins in a spectrum. A tone half-way between two rates
 /// loses 12% of its power.
 pub(super) const RATE_STEP_BINS: i32 = 3;
@@ -18,6 +20,12 @@ pub(super) const BLOCK_CELLS: usize = 512;
 /// A rung's tracks move by up to this many of its widths in a spectrum. The next rung serves faster ones better.
 pub(super) const RUNG_SLOPE: f64 = 1.5;
 pub(super) const MAX_RUNGS: usize = 14;
+/// The fast back ends make a lead's series from *short spectra*, which are not dechirped. A device's have this many bins, and a
+/// track may move by this many of them in one.
+pub(super) const SHORT_LENGTH: usize = 1024;
+pub(super) const SHORT_DRIFT_BINS: f64 = 1.5;
+/// With fewer spectra, a track's ends weigh so much that every drift is needed.
+const FEWEST_FOR_EVEN_DRIFTS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Grid {
@@ -32,6 +40,10 @@ pub(super) struct Grid {
     /// How many cells of width 0 a track may move from the first spectrum to the last, once its chirp rate is taken out.
     pub reach_cells: usize,
     pub widths: usize,
+    /// How many bins the Earth's turning can take a track's middle from the line between its ends. It moves no subband, and so
+    /// is not stored.
+    #[serde(skip)]
+    pub bulge_bins: f64,
     /// It is present if the spectra are a filterbank's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ladder: Option<Ladder>,
@@ -111,7 +123,37 @@ impl Grid {
     pub fn reach(&self, width: usize) -> usize {
         let of_rung = (RUNG_SLOPE * ((self.spectra - 1) << width) as f64).ceil() as usize;
         let reach = if self.ladder.is_some() { self.reach_cells.min(of_rung) } else { self.reach_cells };
-        reach.div_ceil(self.cell_step(width))
+        reach.div_ceil(self.cell_step(width)).next_multiple_of(self.drift_step(width))
+    }
+
+    /// How many cells apart a width's neighbouring tracks end. Leaving out every other one costs a narrow tone under 2% of its
+    /// power, which following up gives back.
+    pub fn drift_step(&self, width: usize) -> usize {
+        if width == 0 && self.ladder.is_none() && self.spectra >= FEWEST_FOR_EVEN_DRIFTS { 2 } else { 1 }
+    }
+
+    /// The cells that each of a width's tracks moves from the first spectrum to the last.
+    pub fn drifts(&self, width: usize) -> impl Iterator<Item = i32> + use<> {
+        let reach = self.reach(width) as i32;
+        (-reach..=reach).step_by(self.drift_step(width))
+    }
+
+    /// The line of the track that starts at this cell of a block, and moves by `drift` cells.
+    pub fn line_of(&self, block: TrackBlock, cell: usize, drift: i32) -> Track<Bins> {
+        let cell_bins = self.cell_step(block.width) as f64 / self.cells_per_bin() as f64;
+        let drift_left = f64::from(drift) * cell_bins / (self.spectra - 1) as f64;
+        let first_bin = (block.index * BLOCK_CELLS + cell) as f64 * cell_bins;
+        // The drift that is left moves a tone's peak to where it is half-way through the spectrum.
+        let start = first_bin + (f64::from(1 << block.width) - 1.0 - drift_left) / 2.0;
+        Track::starting_at(start, f64::from(RATE_STEP_BINS * block.rate) + drift_left)
+    }
+
+    /// Whether it has phases, and none of its tracks is too fast for short spectra. Only the plain back end searches spectra
+    /// that are under four times as long as those, and it needs none.
+    pub fn can_follow_up(&self) -> bool {
+        let shortening = self.length / SHORT_LENGTH;
+        self.ladder.is_none()
+            && (shortening < 4 || self.max_drift_bins() <= SHORT_DRIFT_BINS * shortening.pow(2) as f64)
     }
 
     pub fn block_cells(&self, width: usize) -> usize {

@@ -142,7 +142,7 @@ fn is_wanted(tone: &Tone, options: &ToneOptions) -> bool {
     let span_s = tone.track.span();
     let drifts = [tone.chirp_hz_per_s, tone.track.drift_at(span_s.start), tone.track.drift_at(span_s.end)];
     let fastest = drifts.into_iter().map(f64::abs).fold(0.0, f64::max);
-    let doubt_hz_per_s = (tone.width_hz / tone.track.duration()).max(3.0 * tone.chirp_error_hz_per_s);
+    let doubt_hz_per_s = (tone.band_hz() / tone.track.duration()).max(3.0 * tone.chirp_error_hz_per_s);
     is_in_band && fastest + doubt_hz_per_s >= options.min_drift_hz_per_s
 }
 
@@ -158,6 +158,6 @@ fn may_be_offset(tone: &Tone, detection: &Detection, axes: &Axes, has_steady_mea
 fn zone_of(tone: &Tone, kind: ZoneKind) -> Zone {
     let times_s = tone.track.span();
     let [low_hz, high_hz] = tone.track.swept(times_s.clone());
-    let half_hz = tone.width_hz / 2.0;
+    let half_hz = tone.band_hz() / 2.0;
     Zone { kind, frequencies_hz: low_hz - half_hz..=high_hz + half_hz, times_s, cn0_hz: tone.cn0_hz }
 }

@@ -23,9 +23,16 @@ pub(super) struct Part {
     pub children: Range<usize>,
     pub spectra: Range<usize>,
     /// Its tracks are pieces of the whole's, of those whose drift is a multiple of this. Its neighbouring tracks then part
-    /// by up to two cells.
+    /// by about two cells. It is a power of two, so a track that is tested in single children is tested in the halves too.
     pub drift_step: usize,
+    /// Where a back end keeps its highest sum.
+    pub slot: usize,
 }
+
+/// The slots are the whole's, the two halves', and one for each child of the root.
+pub(super) const FIRST_HALF: usize = 1;
+pub(super) const FIRST_CHILD: usize = 3;
+pub(super) const SLOTS: usize = FIRST_CHILD + RADIX;
 
 /// The nodes at each depth, from single spectra up to the root. There are at least two spectra.
 pub(super) fn nodes(spectra: usize) -> Vec<Vec<Node>> {
@@ -50,18 +57,30 @@ pub(super) fn parts(spectra: usize) -> Vec<Part> {
     let depths = nodes(spectra);
     let children = &depths[depths.len() - 2];
     let count = children.len();
-    let mut runs: Vec<Range<usize>> = (0..count).map(|child| child..child + 1).collect();
-    if count > 2 {
-        // With an odd number, the halves share the middle one.
-        runs.extend([0..count.div_ceil(2), count / 2..count]);
-    }
-    let mut parts = vec![Part { children: 0..count, spectra: 0..spectra, drift_step: 1 }];
-    for run in runs {
-        let own = children[run.start].spectra.start..children[run.end - 1].spectra.end;
-        if own.len() >= SHORTEST_PART {
-            let drift_step = 2 * (spectra - 1) / (own.len() - 1);
-            parts.push(Part { children: run, spectra: own, drift_step });
+    let spectra_of =
+        |run: &Range<usize>| children[run.start].spectra.start..children[run.end - 1].spectra.end;
+    let singles: Vec<Range<usize>> = (0..count).map(|child| child..child + 1).collect();
+    // With an odd number, the halves share the middle one.
+    let halves = if count > 2 { vec![0..count.div_ceil(2), count / 2..count] } else { Vec::new() };
+    let mut parts = vec![Part { children: 0..count, spectra: 0..spectra, drift_step: 1, slot: 0 }];
+    for (runs, first_slot) in [(singles, FIRST_CHILD), (halves, FIRST_HALF)] {
+        let longest = runs.iter().map(|run| spectra_of(run).len()).fold(2, usize::max);
+        let drift_step = 1 << libm::log2(2.0 * (spectra - 1) as f64 / (longest - 1) as f64).round() as u32;
+        for (run, slot) in runs.into_iter().zip(first_slot..) {
+            if spectra_of(&run).len() >= SHORTEST_PART {
+                parts.push(Part { spectra: spectra_of(&run), children: run, drift_step, slot });
+            }
         }
     }
     parts
+}
+
+/// How many slots the tracks of this drift have sums for.
+pub(super) fn slots_of(parts: &[Part], drift: i32) -> usize {
+    let tested = parts.iter().filter(|part| drift & (part.drift_step as i32 - 1) == 0);
+    match tested.map(|part| part.slot).max() {
+        Some(FIRST_CHILD..) => SLOTS,
+        Some(FIRST_HALF..) => FIRST_CHILD,
+        _ => FIRST_HALF,
+    }
 }

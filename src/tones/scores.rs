@@ -5,8 +5,9 @@
 //! higher threshold, so its score is lowered by the difference, and one threshold serves a whole block.
 
 use super::grid::Grid;
+use super::leads::{self, LeadRules};
 use super::parts::{Part, parts};
-use crate::compute::statistics::precise_ln_q;
+use crate::compute::statistics::{bisect, ln_chance_of_excess};
 
 /// Neighbouring tracks share many cells. So noise gives as many hits as this share of the tracks would, if they were
 /// independent. It is measured, by `tools/benchmarks/tones false-alarms`.
@@ -15,6 +16,8 @@ const INDEPENDENT_SHARE: f64 = 0.9;
 const COLLECTED: f64 = 0.83;
 /// The same in a filterbank's spectra, for a tone that is not smeared.
 const COLLECTED_IN_LADDER: f64 = 0.7;
+/// A tone's track must also beat the noise's best in its block, and so needs this much more than a lead's least score.
+const LEAD_MARGIN: f32 = 0.25;
 /// A back end's cell is the bits of a [compressed](Scale::compressed) power, shifted down by this much. That leaves this many steps up to
 /// the knee, and as many for each doubling beyond it.
 pub(super) const CELL_SHIFT: u32 = 15;
@@ -25,12 +28,15 @@ pub(super) const PEDESTAL: u16 = CELL_STEPS as u16 / 2;
 
 /// How many independent tracks there are in this much of the band, in one integration.
 pub(super) fn tracks(grid: &Grid, band_hz: f64) -> f64 {
+    let parts = parts(grid.spectra);
     let per_bin = |width: usize| {
-        ((2 * grid.reach(width) + 1) * grid.cells_per_bin()) as f64 / grid.cell_step(width) as f64
+        let drifts_of = |part: &Part| {
+            (2 * grid.reach(width) + 1) as f64 / part.drift_step.max(grid.drift_step(width)) as f64
+        };
+        parts.iter().map(drifts_of).sum::<f64>() * grid.cells_per_bin() as f64 / grid.cell_step(width) as f64
     };
     let each_rate = band_hz / grid.bin_hz() * (0..grid.widths).map(per_bin).sum::<f64>();
-    let pieces: f64 = parts(grid.spectra).iter().map(|part| (part.drift_step as f64).recip()).sum();
-    INDEPENDENT_SHARE * pieces * each_rate * grid.rates().count() as f64
+    INDEPENDENT_SHARE * each_rate * grid.rates().count() as f64
 }
 
 /// The statistics of one grid, within a search that may have others.
@@ -47,6 +53,9 @@ pub(super) struct Scores {
     /// `handicaps[width][part]`: how much a part's scores are lowered.
     handicaps: Vec<Vec<f32>>,
     pub scale: Scale,
+    pub leads: LeadRules,
+    /// The least score of a lead, if the grid has any.
+    pub lead_score: Option<f32>,
 }
 
 /// What a power counts for in a sum. Powers are those of a bin, with the polarisations added.
@@ -69,6 +78,8 @@ impl Scores {
             thresholds: Vec::new(),
             handicaps: Vec::new(),
             scale: Scale { floor: 0.0, knee: 0.0 },
+            leads: LeadRules::new(grid, tracks.max(1.0), false_alarms),
+            lead_score: None,
         };
         for width in 0..grid.widths {
             let of_parts: Vec<f32> = (0..scores.parts.len())
@@ -77,7 +88,11 @@ impl Scores {
             scores.thresholds.push(of_parts[0]);
             scores.handicaps.push(of_parts.iter().map(|threshold| threshold - of_parts[0]).collect());
         }
-        Self { scale: scores.best_scale(), ..scores }
+        let terms = grid.terms(0);
+        let is_lead =
+            |score: f64| ln_chance_of_excess(terms, score * terms.sqrt()) <= scores.leads.ln_lead_chance;
+        let lead_score = scores.leads.steps.first().map(|_| bisect(1.0..100.0, is_lead) as f32);
+        Self { scale: scores.best_scale(), lead_score, ..scores }
     }
 
     /// The same search, in a subband whose noise is not the usual.
@@ -95,20 +110,10 @@ impl Scores {
         Scale { floor: 0.0, knee: (7.0 * at_threshold as f32 + 4.0).max(16.0) }
     }
 
-    /// By how many standard deviations a sum of this many powers must stand out, found by bisection.
+    /// By how many standard deviations a sum of this many powers must stand out.
     fn threshold(&self, terms: f64) -> f32 {
-        // Below this, sums are so common that they would be neither rare nor independent.
-        let mut low = 3.0;
-        let mut high = 100.0;
-        for _ in 0..24 {
-            let middle = 0.5 * (low + high);
-            if self.is_hit(self.ln_false_alarms(terms, middle * terms.sqrt())) {
-                high = middle;
-            } else {
-                low = middle;
-            }
-        }
-        high as f32
+        // Below 3, sums are so common that they would be neither rare nor independent.
+        bisect(3.0..100.0, |score| self.is_hit(self.ln_false_alarms(terms, score * terms.sqrt()))) as f32
     }
 
     /// How many powers a track adds up in one part.
@@ -141,9 +146,7 @@ impl Scores {
 
     /// The same for a sum of this many independent powers that is this far above its mean.
     pub fn ln_false_alarms(&self, terms: f64, excess: f64) -> f64 {
-        // Below a standard deviation, the chance is near enough to 1, and slow to work out.
-        let is_common = excess < terms.sqrt().max(1.0);
-        libm::log(self.tracks) + if is_common { 0.0 } else { precise_ln_q(terms, terms + excess) }
+        libm::log(self.tracks) + ln_chance_of_excess(terms, excess)
     }
 
     pub fn is_hit(&self, ln_false_alarms: f64) -> bool {
@@ -155,19 +158,42 @@ impl Scores {
         f64::from(self.thresholds[0]) * (bins * self.grid.spread(bins as usize) / self.grid.terms(0)).sqrt()
     }
 
-    /// The C/N0 at which 95% of narrow tones are found.
+    /// The same for a line that keeps its power in spectra up to `joined` times as long.
+    pub fn least_joined_power(&self, joined: usize) -> f64 {
+        self.least_followed_power(joined, 0.0)
+    }
+
+    /// The C/N0 at which 95% of narrow, stable tones are found.
     pub fn faintest_cn0_hz(&self) -> f64 {
         const DEVIATIONS: f64 = 1.645;
-        let terms = self.grid.terms(0);
-        let threshold = f64::from(self.thresholds[0]);
-        // A tone of power p in each term also raises the sum's variance by a factor of 1 + 2p.
-        let mut power: f64 = 0.0;
-        for _ in 0..20 {
-            power = (threshold + DEVIATIONS * (1.0 + 2.0 * power).sqrt()) / terms.sqrt();
-        }
         let collected = if self.grid.ladder.is_some() { COLLECTED_IN_LADDER } else { COLLECTED };
-        power / collected * self.grid.bin_hz()
+        let stacked = self.power_for_score(self.thresholds[0], DEVIATIONS) / collected;
+        stacked.min(self.least_followed_power(usize::MAX, DEVIATIONS)) * self.grid.bin_hz()
     }
+
+    /// The power at which a tone is both a lead and a hit in one of the steps up to `joined`, with this many standard
+    /// deviations to spare. It is infinite if there is no such step.
+    fn least_followed_power(&self, joined: usize, deviations: f64) -> f64 {
+        let Some(lead_score) = self.lead_score else { return f64::INFINITY };
+        let as_lead = self.power_for_score(lead_score + LEAD_MARGIN, deviations) / COLLECTED;
+        let in_step = |step| excess_for(self.leads.least_excess(step), self.leads.terms(step), deviations);
+        let steps = self.leads.steps.iter().filter(|step| step.joined <= joined);
+        let excess = steps.map(in_step).fold(f64::INFINITY, f64::min);
+        as_lead.max(excess / leads::COLLECTED / self.grid.terms(0))
+    }
+
+    /// The power in each term of a narrow track, at which it reaches a score with this many standard deviations to spare.
+    fn power_for_score(&self, score: f32, deviations: f64) -> f64 {
+        let terms = self.grid.terms(0);
+        excess_for(f64::from(score) * terms.sqrt(), terms, deviations) / terms
+    }
+}
+
+/// What a tone must add to a sum of this many powers on average, to add `least` with this many standard deviations to spare.
+/// It also raises the sum's variance by twice as much.
+fn excess_for(least: f64, terms: f64, deviations: f64) -> f64 {
+    let square = deviations * deviations;
+    least + square + deviations * (terms + 2.0 * least + square).sqrt()
 }
 
 impl Scale {

@@ -73,7 +73,9 @@ impl Tally {
                     && !subbands.is_empty()
                     && subbands.end <= planned.geometry.subbands.count
             };
-            tally.planned == *planned && tally.done.iter().all(is_within)
+            let mut stored = tally.planned;
+            stored.geometry.grid.bulge_bins = planned.geometry.grid.bulge_bins;
+            stored == *planned && tally.done.iter().all(is_within)
         })
     }
 

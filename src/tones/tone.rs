@@ -24,7 +24,7 @@ pub struct Tone {
     pub chirp_error_hz_per_s: f64,
     /// Its frequency in hertz over the time in which it was seen, which is counted in seconds from the recording's start.
     pub track: Curve,
-    /// The width of the line, or that of a bin if the line is no wider. In a filterbank, a line cannot be told to be
+    /// The width of the line, or that of the finest bin that it is no wider than. In a filterbank, a line cannot be told to be
     /// narrower than half of what it drifts in one spectrum.
     pub width_hz: f64,
     /// Its mean power over that of the noise in 1 Hz, in one polarisation. This is known as C/N0.
@@ -84,6 +84,11 @@ impl Tone {
     /// Its best straight line, whose times are counted from the recording's start.
     pub(crate) fn line(&self) -> Track {
         Track::starting_at(self.freq_hz, self.chirp_hz_per_s)
+    }
+
+    /// The band that its line takes up in one of the search's spectra.
+    pub(crate) fn band_hz(&self) -> f64 {
+        self.width_hz.max(self.bin_hz)
     }
 
     /// How far each of its lines is above its track. Its own comes first.

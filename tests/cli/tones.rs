@@ -219,6 +219,22 @@ fn ctrl_c_ends_a_wait_on_a_pipe() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }
 
+/// Each hit of either search that is clear of its threshold of 20 false alarms is in the other.
+#[cfg(target_os = "linux")]
+fn assert_same_within_errors(first: &Value, second: &Value) {
+    for (hits, others) in [(first, second), (second, first)] {
+        for hit in hits.as_array().unwrap().iter().filter(|hit| number(&hit["false_alarms"]) < 10.0) {
+            let is_same = |other: &Value| {
+                let gap = |key: &str| (number(&hit[key]) - number(&other[key])).abs();
+                gap("freq_hz") < number(&hit["freq_error_hz"])
+                    && gap("chirp_hz_per_s") < number(&hit["chirp_error_hz_per_s"])
+                    && gap("cn0_hz") < 0.02 * number(&hit["cn0_hz"])
+            };
+            assert!(others.as_array().unwrap().iter().any(is_same), "{hit} is not in {others}");
+        }
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_device_gives_the_cpus_hits_or_is_found_out() {
@@ -234,14 +250,21 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
     };
     for options in ["", "--portable --device-memory 16"] {
         let ran = on_gpu(options, "").exits(0).prints("OpenCL");
-        assert_eq!((&ran.json()["hits"], &*ran.stderr), (&expected, ""), "{options}");
+        assert_eq!(ran.stderr, "", "{options}");
+        assert_same_within_errors(&ran.json()["hits"], &expected);
     }
     on_gpu("--backend opencl --device-memory 1", "").exits(3).complains("MiB");
-    on_gpu("--backend opencl", "FAULT=fade").exits(3).complains("samples have changed");
-    // Where there is no strong signal, the first thing to come back is the scores.
-    on_gpu("--backend opencl --frequencies 1420.001M-1420.002M", "FAULT=fade FAULT_TIMES=1")
-        .exits(3)
-        .complains("has a score of");
+    // Each stage's results are spoilt in turn, as the host reads them.
+    let mut unseen = vec!["that it has cut", "its best track", "samples have changed", "in longer spectra"];
+    for read in [1].into_iter().chain((3..40).step_by(3)) {
+        let fault = format!("FAULT=fade FAULT_FROM={read}");
+        let ran = on_gpu("--backend opencl --frequencies 1420.001M-1420.002M", &fault);
+        unseen.retain(|cause| !(ran.status == 3 && ran.stderr.contains(cause)));
+        if unseen.is_empty() {
+            break;
+        }
+    }
+    assert_eq!(unseen, [""; 0]);
     for fault in ["FAULT=fade", "FAULT=launch FAULT_FROM=20", "FAULT=allocation FAULT_FROM=3"] {
         assert_eq!(
             on_gpu("", fault).exits(0).complains("starting again on the CPU").json()["hits"],

@@ -52,8 +52,8 @@ fn a_sweep_through_many_subbands_is_one_hit_and_leaves_the_tones_that_it_crosses
 #[test]
 fn faint_tones_that_are_on_for_a_part_of_the_scan_are_found_and_timed() {
     let mut sky = Sky::new(20, 8e3, 300.0);
-    // Their mean strength is 0.6 of the limit, at which the sum over the whole scan finds one in ten.
-    let cn0_hz = 3.0 * sky.search().faintest_cn0_hz().unwrap();
+    // At their mean strength, the sum over the whole scan finds one in ten.
+    let cn0_hz = 1.52;
     let mut tones = Vec::new();
     for index in 0..12 {
         let tone =

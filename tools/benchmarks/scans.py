@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Makes GUPPI scans for the tone benchmarks. It shares no code with the program that they measure."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -21,25 +21,35 @@ NARROW_HZ = CHANNEL_HZ / 9
 NARROW_SAMPLES = 182 * BLOCK
 NARROW_S = NARROW_SAMPLES / NARROW_HZ
 LEAST_TONE_BINS = 1 << 19
+RTL_SDR_HZ = 2.4e6
+# The power of the noise that is made quickly. Each part is the sum of two numbers that have 32 values.
+QUICK_POWER = 4 * (32**2 - 1) / 12
 
 
 class Tone(NamedTuple):
     offset_hz: float
     drift: float
     cn0_hz: float
+    # A wide line is noise in a band of this width.
     width_hz: float = 0
+    # A line whose phase strays at random has this full width at half its height.
+    straying_hz: float = 0
+    # In Hz/s². It leaves the best straight line as it is.
+    bend: float = 0
 
 
-def write(path: Path, rate_hz: float, channels: int, bits: int, polarisations: int, blocks: Iterable[Bytes]) -> None:
-    """Each block is laid out as [channel][time][polarisation][part]."""
+def write(
+    path: Path, rate_hz: float, channels: int, bits: int, blocks: Iterable[Bytes], center_hz: float = CENTER_HZ
+) -> None:
+    """Each block is laid out as [channel][time][polarisation][part], with two polarisations."""
     with path.open("wb") as file:
         for index, block in enumerate(blocks):
             cards = {
                 "BLOCSIZE": block.size,
                 "OBSNCHAN": channels,
-                "NPOL": 4 if polarisations == 2 else 1,
+                "NPOL": 4,
                 "NBITS": bits,
-                "OBSFREQ": CENTER_HZ / 1e6,
+                "OBSFREQ": center_hz / 1e6,
                 "OBSBW": channels * rate_hz / 1e6,
                 "CHAN_BW": rate_hz / 1e6,
                 "TBIN": 1 / rate_hz,
@@ -52,19 +62,49 @@ def write(path: Path, rate_hz: float, channels: int, bits: int, polarisations: i
             file.write(block.data)
 
 
-def noise(path: Path, rate_hz: float, channels: int, seconds: float = SCAN_S) -> int:
-    """Writes two polarisations of 8-bit noise quickly, and gives the number of samples in all."""
+def quick_blocks(rate_hz: float, channels: int, polarisations: int, tones: Sequence[Tone] = ()) -> Iterator[Bytes]:
+    """A scan of 8-bit noise, as blocks of [channel][time][polarisation][part]. The tones go to the channels in turn."""
 
     def block(index: int) -> Bytes:
-        parts = np.random.SFC64(index).random_raw(channels * BLOCK).view(np.int8).reshape(2, -1) >> 3
-        summed: Bytes = parts[0] + parts[1] + np.int8(1)
+        random = np.random.SFC64(index)
+        parts = random.random_raw(channels * BLOCK * polarisations // 2).view(np.int8).reshape(2, -1) >> 3
+        summed: Bytes = (parts[0] + parts[1] + np.int8(1)).reshape(channels, BLOCK, polarisations, 2)
+        times = (index * BLOCK + np.arange(BLOCK if tones else 0)) / rate_hz
+        for number, tone in enumerate(tones):
+            angles = (2 * np.pi * ((tone.offset_hz + tone.drift / 2 * times) * times % 1)).astype(np.float32)
+            amplitude = np.float32((tone.cn0_hz / rate_hz * QUICK_POWER) ** 0.5)
+            # Rounding at random keeps a tone that is far under one step.
+            dither = np.random.Generator(random).random((BLOCK, 2), np.float32)
+            wave = np.floor(amplitude * np.stack([np.cos(angles), np.sin(angles)], 1) + dither).astype(np.int8)
+            summed[number % channels] += wave[:, None]
         return summed
 
-    count = round(seconds * rate_hz / BLOCK)
-    with ThreadPoolExecutor(8) as pool:
-        batches = (pool.map(block, range(first, min(first + 16, count))) for first in range(0, count, 16))
-        write(path, rate_hz, channels, 8, 2, (block for batch in batches for block in batch))
-    return count * BLOCK * channels * 2
+    count = round(SCAN_S * rate_hz / BLOCK)
+    with ThreadPoolExecutor(16) as pool:
+        for first in range(0, count, 32):
+            yield from pool.map(block, range(first, min(first + 32, count)))
+
+
+def noise(path: Path, rate_hz: float, channels: int, tones: Sequence[Tone] = (), bits: int = 8) -> None:
+    """Writes a scan of two polarisations quickly."""
+    blocks = quick_blocks(rate_hz, channels, 2, tones)
+    write(path, rate_hz, channels, bits, (in_two_bits(block, 13) for block in blocks) if bits == 2 else blocks)
+
+
+def rtl_sdr(path: Path, tones: Sequence[Tone]) -> None:
+    """Writes headerless, unsigned bytes quickly."""
+    with path.open("wb") as file:
+        for block in quick_blocks(RTL_SDR_HZ, 1, 1, tones):
+            file.write((block.view(np.uint8) ^ np.uint8(128)).data)
+
+
+def in_two_bits(values: Bytes, deviation: float) -> Bytes:
+    """The codes run from the highest level down, and fill each byte from its low end."""
+    outer = round(0.98 * deviation)
+    codes = sum((values < edge).view(np.uint8) for edge in (outer, 0, -outer))
+    words = np.asarray(codes, np.uint8).reshape(-1).view(np.uint32)
+    packed: Bytes = (words | words >> 6 | words >> 12 | words >> 18).astype(np.int8)
+    return packed
 
 
 def gaussian(random: np.random.Generator, count: int) -> NDArray[np.complex64]:
@@ -86,7 +126,12 @@ def add_tone(spectrum: NDArray[np.complex64], tone: Tone, random: np.random.Gene
     middle = round((tone.offset_hz + tone.drift * NARROW_S / 2) * NARROW_S)
     times = np.arange(count) * (NARROW_S / count)
     turns = (tone.offset_hz - middle / NARROW_S + tone.drift / 2 * times) * times + random.random()
-    wave = np.exp(2j * np.pi * turns) * (tone.cn0_hz * NARROW_S) ** 0.5
+    since_middle = times - NARROW_S / 2
+    turns += tone.bend * (since_middle**2 / 6 - NARROW_S**2 / 24) * since_middle
+    if tone.straying_hz:
+        turns += random.normal(0, (tone.straying_hz * NARROW_S / count / (2 * np.pi)) ** 0.5, count).cumsum()
+    angles = (2 * np.pi * (turns % 1)).astype(np.float32)
+    wave = (np.cos(angles) + 1j * np.sin(angles)) * np.float32((tone.cn0_hz * NARROW_S) ** 0.5)
     bins = np.fft.fftfreq(count, 1 / count).round().astype(int)
     if tone.width_hz:
         wander = np.fft.ifft(gaussian(random, count) * (abs(bins) < tone.width_hz * NARROW_S / 2))
@@ -95,26 +140,33 @@ def add_tone(spectrum: NDArray[np.complex64], tone: Tone, random: np.random.Gene
 
 
 def narrow(
-    path: Path, seed: int, tones: Sequence[Tone], bits: int = 8, gain: Callable[[Floats], Floats] | None = None
+    path: Path,
+    seed: int,
+    tones: Sequence[Tone],
+    bits: int = 8,
+    gain: Callable[[Floats], Floats] | None = None,
+    center_hz: float = CENTER_HZ,
 ) -> None:
-    """Writes a narrow scan of Gaussian noise and tones. `gain` gives the amplitude at each share of the rate."""
+    """Writes a narrow scan of Gaussian noise, and tones that are the same in both polarisations.
+
+    `gain` gives the amplitude at each share of the rate.
+    """
     random, parts = np.random.default_rng(seed), np.empty((NARROW_SAMPLES, 2, 2), np.int8)
+    of_tones = np.zeros(NARROW_SAMPLES, np.complex64)
+    for tone in tones:
+        add_tone(of_tones, tone, random)
     for polarisation in range(2):
-        samples = gaussian(random, NARROW_SAMPLES)
-        for tone in tones:
-            add_tone(samples, tone, random)
+        samples = gaussian(random, NARROW_SAMPLES) + of_tones
         if gain:
             samples *= gain(np.asarray(np.fft.fftfreq(NARROW_SAMPLES), np.float64))
         if tones or gain:
             samples = np.fft.ifft(samples).astype(np.complex64, copy=False)
         values = samples.view(np.float32).reshape(-1, 2)
         values /= values[:BLOCK].std()
-        # Two-bit codes run from the highest level down.
-        codes = np.digitize(-values, [-0.98, 0, 0.98]) if bits == 2 else np.clip(np.rint(20 * values), -127, 127)
-        parts[:, polarisation] = codes
+        parts[:, polarisation] = np.clip(np.rint(20 * values), -127, 127)
     if bits == 2:
-        parts = (parts.reshape(-1, 4) << np.array([0, 2, 4, 6], np.int8)).sum(1, np.int8)
-    write(path, NARROW_HZ, 1, bits, 2, parts.reshape(NARROW_SAMPLES // BLOCK, -1))
+        parts = in_two_bits(parts, 20)
+    write(path, NARROW_HZ, 1, bits, parts.reshape(NARROW_SAMPLES // BLOCK, -1), center_hz)
 
 
 def read_narrow(path: Path) -> Bytes:

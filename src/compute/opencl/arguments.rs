@@ -39,6 +39,7 @@ macro_rules! built_in_types {
 pub(crate) use built_in_types;
 
 built_in_types!(
+    u8 = "uchar",
     u16 = "ushort",
     u32 = "uint",
     u64 = "ulong",

@@ -34,6 +34,13 @@ pub(super) fn transform(shape: &FftShape) -> String {
     functions.collect::<Vec<_>>().join("\n")
 }
 
+/// The source of the butterflies and twiddles of these radices, and of a macro that names them all.
+pub(super) fn butterflies(radices: &[usize]) -> String {
+    let calls: Vec<String> = radices.iter().map(|radix| format!("action({radix})")).collect();
+    let functions: String = radices.iter().map(|&radix| butterfly(radix) + &twiddle(radix)).collect();
+    format!("#define EACH_RADIX(action) {}\n{functions}", calls.join(" "))
+}
+
 fn function(signature: &str, lines: &[String]) -> String {
     let body: String = lines.iter().map(|line| format!("    {line}\n")).collect();
     format!("INLINE void {signature} {{\n{body}}}\n")
@@ -73,6 +80,9 @@ fn decimate(first: usize, step: usize, count: usize, lines: &mut Vec<String>) ->
     if count == 1 {
         return vec![format!("values[{first} * stride]")];
     }
+    if !count.is_multiple_of(2) {
+        return sum_directly(first, step, count, lines);
+    }
     let evens = decimate(first, 2 * step, count / 2, lines);
     let odds = decimate(first + step, 2 * step, count / 2, lines);
     let names: Vec<String> = (0..count).map(|bin| format!("of{count}_from{first}_bin{bin}")).collect();
@@ -93,6 +103,28 @@ fn decimate(first: usize, step: usize, count: usize, lines: &mut Vec<String>) ->
         };
         lines.push(format!("const float2 {} = {even} + {twiddled_odd};", names[bin]));
         lines.push(format!("const float2 {} = {even} - {twiddled_odd};", names[bin + count / 2]));
+    }
+    names
+}
+
+/// The same for an odd count. Inputs n and count − n share their products, and so do such outputs.
+fn sum_directly(first: usize, step: usize, count: usize, lines: &mut Vec<String>) -> Vec<String> {
+    let input = |at: usize| format!("values[{} * stride]", first + at * step);
+    let names: Vec<String> = (0..count).map(|bin| format!("of{count}_from{first}_bin{bin}")).collect();
+    for bin in 0..=count / 2 {
+        let mut even = input(0);
+        let mut odd = "(float2)0".to_owned();
+        for at in 1..=count / 2 {
+            let (sin, cos) = libm::sincos(TAU * (bin * at) as f64 / count as f64);
+            even += &format!(" + {:?}f * ({} + {})", cos as f32, input(at), input(count - at));
+            odd += &format!(" + {:?}f * ({} - {})", sin as f32, input(at), input(count - at));
+        }
+        if bin == 0 {
+            lines.push(format!("const float2 {} = {even};", names[0]));
+        } else {
+            lines.push(format!("const float2 {} = {even} + times_i({odd});", names[bin]));
+            lines.push(format!("const float2 {} = {even} - times_i({odd});", names[count - bin]));
+        }
     }
     names
 }

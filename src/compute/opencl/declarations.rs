@@ -74,6 +74,18 @@ impl Declarations {
         Self(text)
     }
 
+    /// Panics unless these are all the kernels in a folder of `kernels/`, each as the host declares it.
+    pub fn check_folder(folder: &str, constants: &[(&str, usize)], signatures: &[Signature]) {
+        let files = std::fs::read_dir(format!("{}/kernels/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let source: String =
+            files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        assert_eq!(source.matches("\nKERNEL ").count(), signatures.len());
+        let source = Self::new(&source, constants);
+        for kernel in signatures {
+            source.check_kernel(kernel).unwrap();
+        }
+    }
+
     /// Compares a kernel's parameters, and every structure that they mention.
     pub fn check_kernel(&self, Signature { kernel, parameters }: &Signature) -> Result<(), String> {
         let in_source = self.parameters(kernel).ok_or(format!("the source has no kernel {kernel}"))?;
@@ -108,7 +120,9 @@ impl Declarations {
     fn parameters(&self, kernel: &str) -> Option<Vec<String>> {
         let (_, after_name) = self.0.split_once(&format!("KERNEL {kernel}("))?;
         let (list, _) = after_name.split_once(')')?;
-        let plain = |text: &str| text.trim_start_matches("volatile ").trim_start_matches("const ").to_owned();
+        let plain = |text: &str| {
+            text.trim_start_matches("volatile ").trim_start_matches("const ").replace("restrict ", "")
+        };
         Some(list.split(", ").map(plain).collect())
     }
 

@@ -11,6 +11,8 @@ const NVIDIA_VENDOR_ID: u32 = 0x10de;
 /// More local memory than this buys nothing.
 const USEFUL_LOCAL_BYTES: usize = 160 << 10;
 
+const PACKED_MAX_PROBE: &str = include_str!("../../../kernels/compute/packed_max.cl");
+
 /// The longest transforms need this many work-items in a work-group.
 pub(super) const FEWEST_GROUP_THREADS: usize = 64;
 
@@ -49,6 +51,8 @@ pub(crate) struct Limits {
     pub memory_bytes: usize,
     /// Whether `native_sin` and the like are known to be accurate to 5·10⁻⁷.
     pub native_math: bool,
+    /// Whether it has NVIDIA's instruction for the higher of two pairs of 16 bits.
+    pub packed_max: bool,
     /// Mesa's llvmpipe silently ends all of a work-item's loops once they have made 65,535 iterations in total.
     pub cuts_loops: bool,
 }
@@ -61,6 +65,7 @@ impl Limits {
         buffer_bytes: 256 << 20,
         memory_bytes: 1 << 30,
         native_math: false,
+        packed_max: false,
         cuts_loops: false,
     };
 
@@ -78,7 +83,8 @@ impl Limits {
         // NVIDIA reports 48 KiB on every card, yet takes static arrays as large as the hardware's.
         let holds = |bytes: &usize| reported.native_math && accepts(&local_memory_probe(*bytes));
         let probed = [USEFUL_LOCAL_BYTES, 96 << 10, 64 << 10].into_iter().find(holds);
-        Ok(Self { local_bytes: probed.unwrap_or(reported.local_bytes), ..reported })
+        let packed_max = reported.native_math && accepts(PACKED_MAX_PROBE);
+        Ok(Self { local_bytes: probed.unwrap_or(reported.local_bytes), packed_max, ..reported })
     }
 
     fn reported(info: &DeviceInfo) -> Result<Self, ClError> {
@@ -94,6 +100,7 @@ impl Limits {
             memory_bytes: size(info.memory_bytes),
             // Mesa and Apple have compilers of their own for NVIDIA's cards.
             native_math: device.vendor_id()? == NVIDIA_VENDOR_ID && info.platform.contains("NVIDIA"),
+            packed_max: false,
             cuts_loops: info.name.contains("llvmpipe"),
         })
     }
@@ -105,6 +112,7 @@ impl Limits {
             buffer_bytes: self.buffer_bytes.min(other.buffer_bytes),
             memory_bytes: self.memory_bytes.min(other.memory_bytes),
             native_math: self.native_math && other.native_math,
+            packed_max: self.packed_max && other.packed_max,
             cuts_loops: self.cuts_loops || other.cuts_loops,
         }
     }

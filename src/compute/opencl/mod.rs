@@ -23,6 +23,7 @@ mod options;
 mod pacing;
 pub(crate) mod queue;
 pub(crate) mod source;
+pub(crate) mod staging;
 
 pub(crate) use device::Device;
 pub use discovery::DeviceChoice;

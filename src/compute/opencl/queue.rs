@@ -46,6 +46,8 @@ pub(crate) struct Queue {
     pub times_all: bool,
     /// The timed launches since the last wait.
     timed: Vec<TimedLaunch>,
+    /// How many of those the pacer has learnt from.
+    learnt: usize,
     launches_since_marker: usize,
     /// The markers that have been queued and not yet waited for, oldest first.
     markers: VecDeque<Event>,
@@ -58,6 +60,14 @@ struct TimedLaunch {
     groups: usize,
     queued: Instant,
     event: Event,
+}
+
+impl TimedLaunch {
+    /// It must have finished.
+    fn duration(&self) -> Result<Duration, ClError> {
+        let end_ns = self.event.profiling_command_end()?;
+        Ok(Duration::from_nanos(end_ns.saturating_sub(self.event.profiling_command_start()?)))
+    }
 }
 
 impl Queue {
@@ -73,6 +83,7 @@ impl Queue {
             pacer: LaunchPacer::new(device.options.max_launch_time, device.info.compute_units as usize),
             times_all: false,
             timed: Vec::new(),
+            learnt: 0,
             launches_since_marker: 0,
             markers: VecDeque::new(),
             last_wait: Duration::ZERO,
@@ -172,21 +183,31 @@ impl Queue {
             }
         }
         self.last_wait = start.elapsed();
+        self.learn_times().map_err(failed("reading the device's clock"))
+    }
+
+    /// Tells the pacer how long the timed launches took that have finished since it was last told.
+    fn learn_times(&mut self) -> Result<(), ClError> {
+        while let Some(launch) = self.timed.get(self.learnt) {
+            if launch.event.command_execution_status()?.0 != CL_COMPLETE {
+                break;
+            }
+            self.pacer.learn(launch.stage, launch.groups, launch.duration()?);
+            self.learnt += 1;
+        }
         Ok(())
     }
 
-    /// Gives the device's own times to the pacer and the profile.
+    /// Gives the device's own times to the profile.
     fn read_times(&mut self, profile: &mut Profile) -> Result<(), ClError> {
         let timed = std::mem::take(&mut self.timed);
+        self.learnt = 0;
         let Some(first) = timed.first() else { return Ok(()) };
         let origin_ns = first.event.profiling_command_queued()?;
-        for TimedLaunch { stage, groups, event, .. } in &timed {
-            let start_ns = event.profiling_command_start()?;
-            let end_ns = event.profiling_command_end()?;
-            let duration = Duration::from_nanos(end_ns.saturating_sub(start_ns));
-            self.pacer.learn(*stage, *groups, duration);
+        for launch in &timed {
+            let start_ns = launch.event.profiling_command_start()?;
             let start = first.queued + Duration::from_nanos(start_ns.saturating_sub(origin_ns));
-            profile.record(stage.kernel, stage.fft_len, start, duration);
+            profile.record(launch.stage.kernel, launch.stage.fft_len, start, launch.duration()?);
         }
         Ok(())
     }

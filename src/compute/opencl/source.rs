@@ -64,6 +64,12 @@ impl SourceBuilder {
             .code(&format!("\n#line 1 \"generated\"\n{}", codelet::transform(shape)))
     }
 
+    /// Adds butterflies and twiddles of these radices, for a kernel that makes its own passes.
+    pub fn with_butterflies(self, radices: &[usize]) -> Self {
+        self.define("LARGEST_RADIX", radices.iter().copied().fold(0, usize::max))
+            .code(&format!("\n#line 1 \"generated\"\n{}", codelet::butterflies(radices)))
+    }
+
     /// Adds a suffix to the label. Sources that differ must have different labels.
     pub fn variant(mut self, suffix: impl Display) -> Self {
         self.label += &format!("_{suffix}");

@@ -13,7 +13,9 @@ mod fingerprint;
 mod foreign;
 mod guppi;
 mod keywords;
+mod layout;
 pub(crate) mod name;
+mod open_error;
 pub(crate) mod reader;
 mod set;
 mod sigmf;
@@ -23,7 +25,7 @@ mod vdif;
 mod wav;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -36,7 +38,9 @@ use crate::formats::spectra::{self, Filterbank};
 use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
 use foreign::Foreign;
+pub(crate) use layout::{Extent, Layout, Segment};
 use name::NameFacts;
+use open_error::OpenError;
 pub(crate) use set::recording_files;
 pub(crate) use summary::Summary;
 use vdif::FrameFile;
@@ -149,46 +153,6 @@ pub(crate) enum InMemory {
     Samples(Arc<Vec<Complex32>>),
     /// The bytes of each of the recording's files.
     Pieces(Vec<Arc<Vec<u8>>>),
-}
-
-/// How samples are arranged within an [`Extent`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Layout {
-    pub encoding: Encoding,
-    /// The bits from one sample of a channel to its next.
-    pub time_bits: u64,
-    /// The bits from a sample of one channel to the same sample of the next channel.
-    pub channel_bits: u64,
-    /// The same from one polarisation to the next.
-    pub polarisation_bits: u64,
-}
-
-/// A span of time with one centre frequency and an unbroken clock. No workunit spans two segments.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Segment {
-    /// The segment's start, counted from the recording's.
-    pub offset_s: f64,
-    pub center_hz: Option<f64>,
-    /// The segment's samples, in order of time. Any samples between two extents were lost.
-    pub extents: Vec<Extent>,
-}
-
-/// Samples that lie together in one file.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    /// An index into the recording's files.
-    pub file: usize,
-    /// The offset in that file at which the samples start. For VDIF it counts only the bytes of one thread's samples.
-    pub byte: u64,
-    /// The index of the first sample, counted from the start of the segment.
-    pub first: u64,
-    pub count: u64,
-}
-
-/// Why a recording could not be opened, before the file's name is added.
-enum OpenError {
-    Io(io::Error),
-    Invalid(InputError),
 }
 
 impl Recording {
@@ -462,56 +426,4 @@ fn side_by_side(channels: u64, step_hz: f64, encoding: Encoding) -> Vec<f64> {
 /// The doubt about a time that comes with no zone.
 fn maybe_local(source: &str) -> String {
     format!("the time in {source} may be local, but is taken as UTC: give the start time if that is wrong")
-}
-
-impl Layout {
-    /// The order `[time][channel][polarisation]`.
-    fn interleaved(encoding: Encoding, channels: u64, polarisations: u64) -> Self {
-        let channel_bits = polarisations * encoding.bits();
-        Self {
-            encoding,
-            time_bits: channels * channel_bits,
-            channel_bits,
-            polarisation_bits: encoding.bits(),
-        }
-    }
-}
-
-impl Segment {
-    /// The segment's length in samples, including any that were lost.
-    pub fn samples(&self) -> u64 {
-        self.extents.last().map_or(0, Extent::end)
-    }
-
-    /// The extents that hold this sample or later ones.
-    pub fn extents_from(&self, sample: u64) -> &[Extent] {
-        &self.extents[self.extents.partition_point(|extent| extent.end() <= sample)..]
-    }
-}
-
-impl Extent {
-    pub fn end(&self) -> u64 {
-        self.first + self.count
-    }
-}
-
-impl OpenError {
-    fn in_file(self, path: &Path) -> Error {
-        match self {
-            Self::Io(source) => Error::Read { path: path.to_owned(), source },
-            Self::Invalid(error) => error.in_file(path),
-        }
-    }
-}
-
-impl From<io::Error> for OpenError {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl From<InputError> for OpenError {
-    fn from(error: InputError) -> Self {
-        Self::Invalid(error)
-    }
 }

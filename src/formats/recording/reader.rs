@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::PoisonError;
 
 use num_complex::Complex32;
@@ -9,7 +10,7 @@ use num_complex::Complex32;
 use super::channel_cache::{ChannelCache, TILE_SAMPLES};
 use super::encoding::Spacing;
 use super::vdif::ThreadReader;
-use super::{Encoding, Extent, InMemory, NumberType, Recording, Segment};
+use super::{Encoding, Extent, InMemory, Layout, NumberType, Recording, Segment};
 use crate::error::{Error, InputError};
 
 /// The most bytes to read at once.
@@ -25,11 +26,27 @@ pub(crate) struct Reader<'a> {
     pub segment: &'a Segment,
     /// Where this channel and polarisation start in an extent.
     first_bit: u64,
+    /// How far into its channel that is.
+    polarisation_bit: u64,
     /// Which of a VDIF file's threads has them. It is 0 for other formats.
     thread: usize,
     /// The file that was read last, with its index.
     open: Option<(usize, Source)>,
     bytes: Vec<u8>,
+}
+
+/// How to decode a channel's own bytes elsewhere.
+pub(crate) struct ByteCode {
+    /// The bytes from one sample to the next, in all polarisations.
+    pub time_bytes: usize,
+    /// Which of those holds the real part, and which the imaginary.
+    pub part_bytes: [usize; 2],
+    /// `levels[part][byte]`
+    pub levels: Vec<f32>,
+}
+
+impl ByteCode {
+    pub const MOST_TIME_BYTES: usize = 4;
 }
 
 /// Where the bytes of an extent come from.
@@ -39,6 +56,20 @@ enum Source {
 }
 
 impl Source {
+    /// That of one of the recording's files. `open` keeps it for the next time.
+    fn of<'a>(
+        open: &'a mut Option<(usize, Self)>,
+        recording: &Recording,
+        file: usize,
+        thread: usize,
+    ) -> io::Result<&'a mut Self> {
+        let source = match open.take() {
+            Some((index, source)) if index == file => source,
+            _ => Self::open(recording, file, thread)?,
+        };
+        Ok(&mut open.insert((file, source)).1)
+    }
+
     fn open(recording: &Recording, file: usize, thread: usize) -> io::Result<Self> {
         let path = &recording.files[file];
         match recording.frame_files.get(file) {
@@ -59,14 +90,15 @@ impl<'a> Reader<'a> {
     pub fn new(recording: &'a Recording, segment: &'a Segment, channel: usize, polarisation: usize) -> Self {
         let layout = recording.layout;
         let channel = channel as u64;
+        let polarisation_bit = polarisation as u64 * layout.polarisation_bits;
         let (thread, first_bit) = if recording.threads().is_empty() {
-            (0, channel * layout.channel_bits + polarisation as u64 * layout.polarisation_bits)
+            (0, channel * layout.channel_bits + polarisation_bit)
         } else {
             // Threads are either the polarisations, or else hold the channels in turn.
             let per_thread = layout.time_bits / layout.channel_bits;
             ((channel / per_thread) as usize + polarisation, channel % per_thread * layout.channel_bits)
         };
-        Self { recording, segment, first_bit, thread, open: None, bytes: Vec::new() }
+        Self { recording, segment, first_bit, polarisation_bit, thread, open: None, bytes: Vec::new() }
     }
 
     pub fn encoding(&self) -> Encoding {
@@ -78,15 +110,74 @@ impl<'a> Reader<'a> {
         self.recording.inverted && !self.encoding().complex
     }
 
+    /// It is present if no part has over a byte, and the channel's samples lie together in whole bytes.
+    pub fn byte_code(&self) -> Option<ByteCode> {
+        let Recording { layout, polarisations, inverted, .. } = self.recording;
+        let Layout { encoding, time_bits, .. } = *layout;
+        let is_dense = time_bits == *polarisations as u64 * encoding.bits() && time_bits.is_multiple_of(8);
+        let time_bytes = time_bits as usize / 8;
+        let is_small = encoding.complex && encoding.part_bits <= 8 && time_bytes <= ByteCode::MOST_TIME_BYTES;
+        if !(is_dense && is_small && self.recording.frame_files.is_empty()) {
+            return None;
+        }
+        let first_bit = self.polarisation_bit as usize;
+        let mut samples = [Complex32::ZERO; 256];
+        for (byte, sample) in (0..=u8::MAX).zip(samples.chunks_mut(1)) {
+            let spacing = Spacing { first_bit, step_bits: time_bits as usize };
+            encoding.decode(&[byte; ByteCode::MOST_TIME_BYTES], spacing, sample);
+        }
+        let imaginary = samples.map(|sample| if *inverted { -sample.im } else { sample.im });
+        Some(ByteCode {
+            time_bytes,
+            part_bytes: [first_bit / 8, (first_bit + encoding.part_bits as usize) / 8],
+            levels: [samples.map(|sample| sample.re), imaginary].concat(),
+        })
+    }
+
+    /// Whether the segment has all of this many samples from index `start` on.
+    pub fn has_all(&self, start: i64, count: usize) -> bool {
+        let Ok(start) = u64::try_from(start) else { return false };
+        self.pieces(start..start + count as u64).map(|(_, own)| own.end - own.start).sum::<u64>()
+            == count as u64
+    }
+
+    /// Fills `out` with the channel's bytes from sample `start` on. It must have a [code](Self::byte_code), and
+    /// [all](Self::has_all) those samples.
+    pub fn read_bytes(&mut self, start: u64, out: &mut [u8]) -> Result<(), Error> {
+        let recording = self.recording;
+        let time_bytes = recording.layout.time_bits / 8;
+        let channel_byte = (self.first_bit - self.polarisation_bit) / 8;
+        for (extent, samples) in self.pieces(start..start + out.len() as u64 / time_bytes) {
+            let [from, to] =
+                [samples.start, samples.end].map(|sample| ((sample - start) * time_bytes) as usize);
+            let offset = channel_byte + (samples.start - extent.first) * time_bytes;
+            if let Some(InMemory::Pieces(pieces)) = &recording.in_memory {
+                out[from..to].copy_from_slice(&pieces[extent.file][offset as usize..][..to - from]);
+                continue;
+            }
+            Source::of(&mut self.open, recording, extent.file, self.thread)
+                .and_then(|source| source.read(extent.byte + offset, &mut out[from..to]))
+                .map_err(|source| Error::Read { path: recording.files[extent.file].clone(), source })?;
+        }
+        Ok(())
+    }
+
+    /// The extents that hold any of these samples, each with those that it holds.
+    fn pieces(&self, samples: Range<u64>) -> impl Iterator<Item = (&'a Extent, Range<u64>)> + use<'a> {
+        let Range { start, end } = samples;
+        let extents = self.segment.extents_from(start).iter().take_while(move |extent| extent.first < end);
+        extents.map(move |extent| (extent, start.max(extent.first)..end.min(extent.end())))
+    }
+
     /// Fills `out` with samples from index `start` on, such that a rising phase means a higher frequency.
     /// Samples that are lost, outside the segment or not finite are NaN.
     pub fn read(&mut self, start: i64, out: &mut [Complex32]) -> Result<(), Error> {
         let from = start.max(0) as u64;
         let to = (start + out.len() as i64).max(0) as u64;
         let mut filled = 0;
-        for extent in self.segment.extents_from(from).iter().take_while(|extent| extent.first < to) {
-            let end = to.min(extent.end());
-            for first in (from.max(extent.first)..end).step_by(PIECE_SAMPLES as usize) {
+        for (extent, samples) in self.pieces(from..to) {
+            let end = samples.end;
+            for first in samples.step_by(PIECE_SAMPLES as usize) {
                 let offset = (first as i64 - start) as usize;
                 out[filled..offset].fill(MISSING);
                 filled = offset + PIECE_SAMPLES.min(end - first) as usize;
@@ -108,8 +199,9 @@ impl<'a> Reader<'a> {
         match &self.recording.in_memory {
             Some(InMemory::Samples(samples)) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
             Some(InMemory::Pieces(pieces)) => {
-                let bits = self.encoding().bits() as usize;
-                let spacing = Spacing { first_bit: (first - extent.first) as usize * bits, step_bits: bits };
+                let time_bits = self.recording.layout.time_bits;
+                let first_bit = self.first_bit + (first - extent.first) * time_bits;
+                let spacing = Spacing { first_bit: first_bit as usize, step_bits: time_bits as usize };
                 self.encoding().decode(&pieces[extent.file], spacing, out);
             }
             None => self
@@ -125,12 +217,7 @@ impl<'a> Reader<'a> {
 
     fn read_from_file(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> io::Result<()> {
         let Recording { layout, channel_cache, .. } = self.recording;
-        let source = match &mut self.open {
-            Some((index, source)) if *index == extent.file => source,
-            other => {
-                &mut other.insert((extent.file, Source::open(self.recording, extent.file, self.thread)?)).1
-            }
-        };
+        let source = Source::of(&mut self.open, self.recording, extent.file, self.thread)?;
         let mut read = |offset, out: &mut [u8]| source.read(offset, out);
         let mut time = first - extent.first;
         let mut out = out;

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::measure::middle;
 use super::powers::{Noise, Powers, Strip};
 use crate::error::Error;
-use crate::sky::{Bins, Curve, Track};
+use crate::sky::Curve;
 use crate::tones::grid::{BLOCK_CELLS, Grid, RATE_STEP_BINS, TrackBlock};
 use crate::tones::scores::Scores;
+use crate::tones::stack::map::Lead;
 use crate::tones::stack::plain::PlainStack;
 use crate::tones::watch::Watch;
 
@@ -18,6 +19,7 @@ pub(in crate::tones) struct BestTrack {
     pub block: TrackBlock,
     pub score: f32,
     pub ln_false_alarms: f64,
+    pub lead: Option<Lead>,
     /// It is straight, and its span is the part of the integration that has the score.
     pub(super) curve: Curve,
     /// How far its power is above the noise's, in each spectrum of that part.
@@ -66,20 +68,14 @@ impl TrackFinder {
         let excesses: Vec<f64> = path.values.iter().map(|value| f64::from(value - noise_in_cell)).collect();
         let ln_false_alarms = self.scores.ln_false_alarms_of_score(block.width, path.part, path.score);
 
-        let width_bins = f64::from(1 << block.width);
-        let drift_taken_out = f64::from(RATE_STEP_BINS * block.rate);
-        let cell_bins = grid.cell_step(block.width) as f64 / grid.cells_per_bin() as f64;
-        let drift_left = f64::from(path.drift) * cell_bins / (grid.spectra - 1) as f64;
-        let first_cell = block.index * BLOCK_CELLS + path.cell;
-        // The drift that is left moves a tone's peak to where it is half-way through the spectrum.
-        let start = first_cell as f64 * cell_bins + (width_bins - 1.0 - drift_left) / 2.0;
-        let mut line = Track::<Bins>::starting_at(start, drift_taken_out + drift_left);
+        let mut line = grid.line_of(block, path.cell, path.drift);
         // The spectrum is a circle, and the line must be on it while it is on.
         let spectra = &self.scores.parts[path.part].spectra;
         let length = grid.length as f64;
         line.frequency -= line.at(spectra.start as f64 + middle(&excesses)).div_euclid(length) * length;
         let curve = Curve::straight(line, spectra.start as f64..spectra.end as f64);
-        BestTrack { block, score: path.score, ln_false_alarms, curve, excesses }
+        let lead = path.lead.map(|(cell, drift)| Lead { block, cell, drift });
+        BestTrack { block, score: path.score, ln_false_alarms, lead, curve, excesses }
     }
 
     /// For each spectrum, the cells of width 0 that a block's tracks pass through.

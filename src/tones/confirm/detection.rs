@@ -45,7 +45,7 @@ impl Detection {
             chirp_hz_per_s: line.drift,
             chirp_error_hz_per_s,
             track,
-            width_hz: resolution_hz.max(fit.width as f64 * bin_hz),
+            width_hz: resolution_hz.max(fit.width as f64 * bin_hz) / measures.joined as f64,
             cn0_hz,
             cn0_by_polarisation_hz,
             sidebands: sidebands.iter().map(sideband).collect(),

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::notch::Obstacles;
-use super::powers::{Powers, RunningSums, Strip, evidence};
-use crate::compute::statistics::median;
+use super::powers::{Powers, RunningSums, Strip};
+use crate::compute::statistics::{evidence, median};
 use crate::sky::Curve;
 use crate::tones::grid::Grid;
 use crate::tones::scores::Scale;

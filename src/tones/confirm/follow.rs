@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::powers::{Powers, RunningSums, Strip, evidence, place_weight};
+use super::powers::{Powers, RunningSums, Strip, place_weight};
 use super::predictor::{Predictor, Uncertain};
-use crate::compute::statistics::median;
+use crate::compute::statistics::{evidence, median};
 use crate::tones::curve_fit::Point;
 
 const POINTS_PER_BIN: usize = 4;

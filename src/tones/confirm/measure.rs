@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use super::fit::{Fit, spectra_in_band};
 use super::notch::Obstacles;
-use super::powers::{Powers, Strip, evidence, place_weight};
+use super::powers::{Powers, Strip, place_weight, weight_in_noise};
+use crate::compute::statistics::evidence;
+use crate::tones::follow_up::Refinement;
+use crate::tones::grid::Grid;
 
 /// No power above the noise's is taken to be less than this.
 const LEAST_EXCESS: f64 = 1e-3;
@@ -39,6 +42,8 @@ pub(in crate::tones) struct Measures {
     pub bin_error: f64,
     pub drift_error: f64,
     pub surest_time: f64,
+    /// It is as narrow as the bins of spectra that are this many times as long as the grid's.
+    pub joined: usize,
     /// Times, and its power at each over its mean.
     pub light_curve: Vec<[f64; 2]>,
     /// The spectra in which it is on, and clear of other signals.
@@ -134,10 +139,29 @@ impl Measures {
             bin_error,
             drift_error,
             surest_time,
+            joined: 1,
             light_curve: light_curve(&readings, power),
             spectra_on,
             bins,
         })
+    }
+
+    /// Takes in that the line has gained in longer spectra.
+    pub(super) fn refine(&mut self, refinement: &Refinement, grid: &Grid) {
+        /// No place in one spectrum is surer than this share of a joined bin.
+        const LEAST_ERROR: f64 = 0.002;
+        let joined = refinement.joined as f64;
+        let spectra = self.spectra_on.len() as f64 / joined;
+        let power = refinement.power * refinement.kept * joined;
+        let terms = spectra * grid.powers_in_bin();
+        let straying = 1.0 + STRAYING_EVIDENCE / evidence(terms, power * terms).max(1.0);
+        // The power that it loses tells how far its phase strays, which moves it too.
+        let from_phase = 0.2 * (1.0 - refinement.kept) / refinement.kept.powi(2);
+        let in_spectrum = weight_in_noise(grid, power, 1).recip() + from_phase + LEAST_ERROR.powi(2);
+        let factor = ((straying * in_spectrum / spectra).sqrt() / joined / self.bin_error).min(1.0);
+        self.bin_error *= factor;
+        self.drift_error *= factor;
+        self.joined = refinement.joined;
     }
 
     /// Takes in that the noise under the line has this power, and not 1.

@@ -45,7 +45,7 @@ pub(in crate::tones) fn waterfall_of(
     spectra: Range<usize>,
 ) -> Waterfall {
     let bin_hz = axes.grid.bin_hz();
-    let wanted = (REACH_WIDTHS * tone.width_hz / bin_hz / REACH_BINS as f64).ceil() as usize;
+    let wanted = (REACH_WIDTHS * tone.band_hz() / bin_hz / REACH_BINS as f64).ceil() as usize;
     // An odd number of points has a middle.
     let points_per_column = wanted.min(axes.grid.length / (8 * REACH_BINS)) | 1;
     let points = COLUMNS * points_per_column;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::sky::Curve;
+use crate::tones::follow_up::Series;
 use crate::tones::grid::Grid;
 
 /// The bins that a tone takes up on each side, under a Hann window.
@@ -15,6 +16,11 @@ pub(in crate::tones) trait Powers: Sync {
     /// The powers in a strip of one spectrum, with these polarisations added. So are all that were
     /// [averaged](Grid::averaged).
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32>;
+
+    /// Its samples along a curve whose span is whole spectra, over the [local](Noise::Local) noise. It is `None` if the spectra have no phases.
+    fn series(&self, _curve: &Curve) -> Option<Series> {
+        None
+    }
 
     /// One bin's power over the typical noise, as the mean of the polarisations. It is measured under a window, which
     /// keeps a carrier to a few bins.
@@ -111,19 +117,20 @@ impl Strip {
     }
 }
 
-/// How much a sum of powers says for a signal and against noise, as the log of the ratio of their likelihoods.
-pub(super) fn evidence(terms: f64, excess: f64) -> f64 {
-    if excess > 0.0 { excess - terms * libm::log1p(excess / terms) } else { 0.0 }
-}
-
-/// One over the variance of a line's place in one spectrum, where it has this power in this many bins.
-pub(super) fn place_weight(grid: &Grid, power: f64, bins: usize) -> f64 {
+/// One over the variance that noise gives a line's place in one spectrum, where it has this power in this many bins.
+pub(super) fn weight_in_noise(grid: &Grid, power: f64, bins: usize) -> f64 {
     /// A pure tone reaches the Cramér–Rao bound, which is 2π²/3 times its power.
     const PURE: f64 = 6.58;
     let width = bins as f64;
     let in_bin = power.max(0.0) / width;
+    grid.powers_in_bin() / grid.spread(bins) * PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5)
+}
+
+/// The same with all else that moves it.
+pub(super) fn place_weight(grid: &Grid, power: f64, bins: usize) -> f64 {
+    let width = bins as f64;
     let terms = grid.powers_in_bin() / grid.spread(bins);
-    let from_noise = terms * PURE * in_bin * in_bin / (1.0 + in_bin) / width.powf(1.5);
+    let from_noise = weight_in_noise(grid, power, bins);
     // However strong a wide line is, its own speckle moves it. A narrow one is moved by the errors of interpolation, which
     // are far larger with no padding.
     let least_variance = match grid.ladder {

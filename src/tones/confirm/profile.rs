@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::fit::Fit;
 use super::measure::Measures;
-use super::powers::{LOBE_BINS, Powers, Strip, evidence};
-use crate::compute::statistics::median;
+use super::powers::{LOBE_BINS, Powers, Strip};
+use crate::compute::statistics::{evidence, median};
 use crate::tones::family::Line;
 
 const POINTS_PER_BIN: usize = 2;

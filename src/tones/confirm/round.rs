@@ -13,6 +13,7 @@ use super::powers::{LOBE_BINS, Powers, Strip};
 use super::predictor::Uncertain;
 use crate::sky::{Bins, Curve, Track};
 use crate::tones::curve_fit::{Point, curve_through};
+use crate::tones::follow_up::{Refinement, Steps};
 use crate::tones::scores::Scores;
 
 /// A ridge in shortened spectra is seen in at least this many. Anything briefer is a click.
@@ -173,6 +174,54 @@ impl<'a, P: Powers> Round<'a, P> {
         }
     }
 
+    /// Describes the tone on a track that longer spectra have shown to be promising, if it is a hit in the host's own.
+    pub fn add_lead(&mut self, curve: &Curve) {
+        let grid = self.powers.grid();
+        let is_known = |&spectrum: &usize| {
+            let mut notches = self.obstacles.present.iter().chain(self.obstacles.taken_out);
+            notches.any(|notch| notch.distance(spectrum, curve.at(spectrum as f64 + 0.5)) <= REMNANT_BINS)
+        };
+        if (0..grid.spectra).filter(is_known).count() as f64 > NEW_SHARE * grid.spectra as f64 {
+            return;
+        }
+        let Some(refinement) = self.refine(curve, 0.0) else { return };
+        if self.scores.is_hit(self.scores.leads.ln_false_alarms_of(&refinement)) {
+            let terms = grid.terms(0);
+            let curve = Curve::straight(refinement.curve.best_line::<Bins>(), curve.span());
+            let fit = Fit { curve, width: 1, bins: 1, terms, excess: refinement.power * terms };
+            self.add_refined(fit, Some(refinement), f64::INFINITY, 1.0);
+        }
+    }
+
+    /// A line that is on for only a part of its span, refined again over that.
+    fn trimmed(&self, fit: Fit, refinement: Refinement) -> (Fit, Option<Refinement>) {
+        let on = &refinement.spectra_on;
+        if on.len() == fit.spectra().len() || refinement.joined == 1 {
+            return (fit, Some(refinement));
+        }
+        let [start, end] = [on.start, on.end].map(|index| (fit.spectra().start + index) as f64);
+        let mut curve = refinement.curve.over(start..end);
+        if fit.curve.is_straight() {
+            curve = Curve::straight(curve.best_line::<Bins>(), start..end);
+        }
+        let terms = on.len() as f64 * self.powers.grid().powers_in_bin();
+        let again = self.refine(&curve, refinement.power);
+        let excess = again.as_ref().map_or(fit.excess, |again| again.power * terms);
+        (Fit { curve, terms, excess, ..fit }, again)
+    }
+
+    /// What longer spectra make of a narrow line of this power, if they can be had.
+    fn refine(&self, curve: &Curve, power: f64) -> Option<Refinement> {
+        let mut series = self.powers.series(curve)?;
+        for (index, spectrum) in (curve.span().start.round() as usize..).take(series.spectra()).enumerate() {
+            // What has been taken out is noise, and does no harm.
+            if !self.obstacles.is_beyond_sidelobes(spectrum, curve.at(spectrum as f64 + 0.5), power, 1) {
+                series.hide(index);
+            }
+        }
+        Some(Refinement::of(&series, &Steps::new(series.spectra(), self.powers.grid().bulge_bins).0))
+    }
+
     /// Whether a track may be high only because it passes stronger signals. The next round will tell.
     fn may_owe_its_score(&self, track: &BestTrack) -> bool {
         let width = f64::from(1 << track.block.width);
@@ -251,9 +300,36 @@ impl<'a, P: Powers> Round<'a, P> {
 
     /// `strength` is its score over the threshold, if it has one.
     fn add(&mut self, fit: Fit, ln_false_alarms: f64, strength: f64) {
-        let Some((description, notch)) = Description::of(fit, self.powers, &self.obstacles) else { return };
-        let Description { fit, measures, .. } = &description;
-        let by_power = measures.shown_power * measures.duty / self.scores.least_power(fit.bins as f64);
+        let may_gain = fit.width == 1 && fit.curve.knots().len() <= 3;
+        let refinement = may_gain.then(|| self.refine(&fit.curve, fit.excess / fit.terms.max(1.0))).flatten();
+        self.add_refined(fit, refinement, ln_false_alarms, strength);
+    }
+
+    fn add_refined(&mut self, fit: Fit, refinement: Option<Refinement>, ln_false_alarms: f64, strength: f64) {
+        // The steps' statistics are those of the whole integration.
+        let of_whole = refinement.as_ref().filter(|_| fit.spectra().len() == self.powers.grid().spectra);
+        let ln_false_alarms = of_whole
+            .map_or(ln_false_alarms, |own| ln_false_alarms.min(self.scores.leads.ln_false_alarms_of(own)));
+        let mut least_power = self.scores.least_power(fit.bins as f64);
+        if let Some(refinement) = of_whole {
+            least_power = least_power.min(self.scores.least_joined_power(refinement.joined));
+        }
+        let (mut fit, refinement) = match refinement {
+            Some(refinement) => self.trimmed(fit, refinement),
+            None => (fit, None),
+        };
+        let gained = refinement.filter(|refinement| refinement.joined > 1);
+        if let Some(refinement) = &gained {
+            fit.curve = refinement.curve.clone();
+        }
+        let Some((mut description, notch)) = Description::of(fit, self.powers, &self.obstacles) else {
+            return;
+        };
+        // A line that proves to be part of something broad has gained nothing.
+        if let Some(refinement) = gained.filter(|_| description.fit.bins == 1) {
+            description.measures.refine(&refinement, self.powers.grid());
+        }
+        let by_power = description.measures.shown_power * description.measures.duty / least_power;
         self.detections.push(Detection { description, ln_false_alarms, strength: strength.max(by_power) });
         self.obstacles.present.push(notch);
     }

@@ -46,7 +46,7 @@ impl FrequencyIndex {
         let span_s = tone.track.span();
         let more_s = tone.track.duration();
         let [low_hz, high_hz] = tone.track.swept(span_s.start - more_s..span_s.end + more_s);
-        let margin_hz = self.slot_hz / 8.0 + tone.width_hz;
+        let margin_hz = self.slot_hz / 8.0 + tone.band_hz();
         let slot = |hz: f64| (hz / self.slot_hz).floor() as i64;
         let slots_of =
             |offset_hz: f64| slot(low_hz + offset_hz - margin_hz)..=slot(high_hz + offset_hz + margin_hz);

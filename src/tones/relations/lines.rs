@@ -13,6 +13,8 @@ const DEVIATIONS: f64 = 3.5;
 const PARALLEL_BINS: f64 = 0.4;
 /// No line's frequency is taken to be surer than this share of a bin.
 const LEAST_ERROR_BINS: f64 = 0.06;
+/// The lines of one tooth of a comb are within this share of its spacing.
+const CLUSTER: f64 = 0.01;
 /// A line is a carrier if it is this many times as strong as any of the others.
 const CARRIER: f64 = 1.5;
 /// A comb without one is named by a line that has at least this share of the strongest's power.
@@ -36,7 +38,7 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
         let parallel = up_to_wide_gaps(
             free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect(),
         );
-        let (members, spacing_hz) = members_among(tone, &tones, parallel);
+        let (members, spacing_hz) = members_among(tone, &tones, &parallel);
         let mut source = tone.clone();
         for Member { rank, lines } in members {
             is_taken[rank] = true;
@@ -45,9 +47,24 @@ pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
             source.add_sidebands(&Vec::from_iter(lines.iter().map(sideband)));
             source.comb_spacing_hz = spacing_hz.or(source.comb_spacing_hz);
         }
+        for (rank, line) in parallel {
+            if !is_taken[rank] && is_in_a_tooth(&source, &tones[rank], line) {
+                is_taken[rank] = true;
+                source.add_sidebands(&[Sideband { offset_hz: line.offset, cn0_hz: tones[rank].cn0_hz }]);
+            }
+        }
         sources.push(described(source));
     }
     sources
+}
+
+/// Whatever modulates a comb's source modulates each of its teeth. So a single, fainter line close to one is a part of it.
+fn is_in_a_tooth(comb: &Tone, other: &Tone, line: Line) -> bool {
+    let Some(spacing_hz) = comb.comb_spacing_hz else { return false };
+    let holds_it = |tooth: &Sideband| {
+        (tooth.offset_hz - line.offset).abs() <= CLUSTER * spacing_hz && tooth.cn0_hz > other.cn0_hz
+    };
+    other.sidebands.is_empty() && comb.sidebands.iter().any(holds_it)
 }
 
 /// Another tone, with all its lines as they lie beside the one that it may belong to.
@@ -57,12 +74,12 @@ struct Member {
 }
 
 /// Those of the parallel tones that belong to this one, and the spacing of their comb if they make one.
-fn members_among(tone: &Tone, tones: &[Tone], parallel: Vec<(usize, Line)>) -> (Vec<Member>, Option<f64>) {
-    let member = |(rank, line): (usize, Line)| Member {
+fn members_among(tone: &Tone, tones: &[Tone], parallel: &[(usize, Line)]) -> (Vec<Member>, Option<f64>) {
+    let member = |&(rank, line): &(usize, Line)| Member {
         rank,
         lines: [line].into_iter().chain(sidebands_as_lines(&tones[rank], line)).collect(),
     };
-    let mut others: Vec<Member> = parallel.into_iter().map(member).collect();
+    let mut others: Vec<Member> = parallel.iter().map(member).collect();
     while !others.is_empty() {
         let mut lines: Vec<Line> =
             sidebands_as_lines(tone, Line { offset: 0.0, power: 1.0, error: 0.0 }).collect();
@@ -103,7 +120,7 @@ fn up_to_wide_gaps(mut lines: Vec<(usize, Line)>) -> Vec<(usize, Line)> {
 
 /// The sidebands of a tone whose own line is `own`.
 fn sidebands_as_lines(tone: &Tone, own: Line) -> impl Iterator<Item = Line> {
-    let error = own.error.hypot(2.0 * LEAST_ERROR_BINS * tone.width_hz);
+    let error = own.error.hypot(2.0 * LEAST_ERROR_BINS * tone.band_hz());
     let line = move |sideband: &Sideband| Line {
         offset: own.offset + sideband.offset_hz,
         power: own.power * sideband.cn0_hz / tone.cn0_hz,
@@ -127,8 +144,8 @@ fn as_line_of(tone: &Tone, other: &Tone) -> Option<Line> {
     });
     let offset = apart_hz.iter().sum::<f64>() / COMPARISONS as f64;
     let drift_error = tone.chirp_error_hz_per_s.hypot(other.chirp_error_hz_per_s);
-    let doubt_hz = DEVIATIONS * drift_error * common_s / 2.0 + PARALLEL_BINS * tone.width_hz;
-    let error = other.middle_error_hz().max(LEAST_ERROR_BINS * other.width_hz);
+    let doubt_hz = DEVIATIONS * drift_error * common_s / 2.0 + PARALLEL_BINS * tone.band_hz();
+    let error = other.middle_error_hz().max(LEAST_ERROR_BINS * other.band_hz());
     let is_parallel = apart_hz.iter().all(|apart_hz| (apart_hz - offset).abs() <= doubt_hz);
     is_parallel.then_some(Line { offset, power: other.cn0_hz / tone.cn0_hz, error })
 }

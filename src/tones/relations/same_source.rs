@@ -19,7 +19,7 @@ const TURNING: f64 = 0.25;
 impl Tone {
     /// Two fits of one tone to the same time are within the sum of their reaches.
     pub(crate) fn reach_hz(&self) -> f64 {
-        (SAME_BINS * self.bin_hz + self.width_hz) / 2.0
+        (SAME_BINS * self.bin_hz + self.band_hz()) / 2.0
     }
 
     /// The same for fits to different integrations.

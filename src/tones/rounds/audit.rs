@@ -1,9 +1,11 @@
-//! Checks a device's scores against the host's.
+//! Checks a device's scores and series against the host's.
 
 use super::screened::{BlockScore, Screened};
 use crate::error::Error;
-use crate::tones::confirm::{BestTrack, TrackFinder};
+use crate::tones::confirm::{BestTrack, Powers, TrackFinder};
+use crate::tones::follow_up::Series;
 use crate::tones::grid::TrackBlock;
+use crate::tones::stack::map::Lead;
 
 /// Beside the tolerance, a score may be off by this share of itself.
 pub(super) const RELATIVE_TOLERANCE: f32 = 0.05;
@@ -54,6 +56,34 @@ pub(super) fn check(
                 "a block of tracks has a score of {score:.2}, not {wrong:.2}"
             )));
         }
+    }
+    Ok(())
+}
+
+/// Fails unless a device's series are the host's, and its leads have power along them.
+pub(super) fn check_follow_up(
+    powers: &impl Powers,
+    leads: &[Lead],
+    all_series: &[Series],
+) -> Result<(), Error> {
+    /// Both leave out a little of what is far from the track, and not the same.
+    const LEAST_LIKENESS: f64 = 0.8;
+    /// A lead's straight line has a score of about 3. So the mean of this many is over 1, which that of other lines is not.
+    const CHECKED: usize = 16;
+    for series in all_series.iter().take(CHECKED) {
+        let likeness = powers.series(&series.curve).map_or(1.0, |right| right.likeness(series));
+        if likeness < LEAST_LIKENESS {
+            return Err(Error::WrongAnswer(format!(
+                "a lead's samples are only {likeness:.2} like the host's"
+            )));
+        }
+    }
+    let grid = powers.grid();
+    let score_of = |lead: &Lead| Some(powers.series(&lead.curve(grid))?.score());
+    let scores: Vec<f64> = leads.iter().step_by(leads.len().div_ceil(CHECKED)).filter_map(score_of).collect();
+    let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+    if scores.len() > CHECKED / 2 && mean < 1.0 {
+        return Err(Error::WrongAnswer(format!("its leads have a mean score of only {mean:.2}")));
     }
     Ok(())
 }

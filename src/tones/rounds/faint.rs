@@ -7,6 +7,7 @@ use super::subband::Subband;
 use crate::error::Error;
 use crate::tones::confirm::{BestTrack, Notch, Round, TrackFinder};
 use crate::tones::grid::TrackBlock;
+use crate::tones::stack::map::Lead;
 
 const MAX_ROUNDS: u64 = 16;
 /// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes.
@@ -21,32 +22,45 @@ impl<S: Subband> Rounds<'_, S> {
         masks: Vec<Notch>,
         clean: fn(&mut Self) -> Result<bool, Error>,
     ) -> Result<Findings, Error> {
-        let TrackFinder { grid, scores, .. } = self.finder;
         self.take_out(masks)?;
+        let leads = self.take_out_tracks(clean)?;
+        if !self.findings.is_crowded {
+            self.follow_up(&leads)?;
+        }
+        Ok(self.findings)
+    }
+
+    /// Goes on until no track reaches the threshold, and gives the leads that are left.
+    fn take_out_tracks(&mut self, clean: fn(&mut Self) -> Result<bool, Error>) -> Result<Vec<Lead>, Error> {
+        let TrackFinder { grid, scores, .. } = self.finder;
         let mut is_clean = !self.subband.is_quiet();
         if is_clean {
-            clean(&mut self)?;
+            clean(self)?;
         }
         let mut rates: Vec<i32> = grid.rates().collect();
+        let mut leads: Vec<Lead> = Vec::new();
         for round in 0..MAX_ROUNDS {
             if self.findings.is_crowded {
-                return Ok(self.findings);
+                return Ok(leads);
             }
-            let screened = Screened::new(grid, &rates, self.subband.screen(&rates)?);
+            let stacked = self.subband.screen(&rates)?;
+            leads.retain(|lead| rates.binary_search(&lead.block.rate).is_err());
+            leads.extend(stacked.leads);
+            let screened = Screened::new(grid, &rates, stacked.scores);
             let to_check = self.blocks_to_check(&screened, round);
             let top = screened.best_above(&self.least_scores(0.0));
             if top.is_none() && to_check.is_empty() {
-                return Ok(self.findings);
+                return Ok(leads);
             }
             let powers = self.subband.powers(1)?;
             self.best_tracks(&powers, &to_check, &screened)?;
-            let Some(top) = top else { return Ok(self.findings) };
+            let Some(top) = top else { return Ok(leads) };
             let tracks = self.leading_tracks(&powers, top, &screened)?;
             if tracks.is_empty() {
-                return Ok(self.findings);
+                return Ok(leads);
             }
             // A subband that seemed quiet may hold a hump or a ridge after all.
-            if !std::mem::replace(&mut is_clean, true) && clean(&mut self)? {
+            if !std::mem::replace(&mut is_clean, true) && clean(self)? {
                 continue;
             }
 
@@ -64,7 +78,8 @@ impl<S: Subband> Rounds<'_, S> {
             self.findings.detections.extend(detections);
             self.take_out(notches)?;
         }
-        Ok(Findings { is_crowded: true, ..self.findings })
+        self.findings.is_crowded = true;
+        Ok(leads)
     }
 
     /// The blocks that the host works out only to check the back end.

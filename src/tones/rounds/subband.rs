@@ -2,17 +2,24 @@
 
 use crate::error::Error;
 use crate::tones::confirm::{Notch, Peak, Powers};
+use crate::tones::follow_up::Series;
+use crate::tones::stack::map::{Lead, Stacked};
 
 pub(in crate::tones) trait Subband {
     type Powers: Powers + Send;
     /// What a first look at its powers shows. That includes their peaks.
     type Overview: AsRef<[Peak]> + Send;
 
-    /// The back end's highest score in each of the [blocks](crate::tones::grid::Grid::blocks_of) of these chirp rates.
-    fn screen(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error>;
+    /// What the back end says of the [blocks](crate::tones::grid::Grid::blocks_of) of these chirp rates.
+    fn screen(&mut self, rates: &[i32]) -> Result<Stacked, Error>;
 
-    /// The same from the CPU back end, for checking a device.
+    /// The CPU back end's scores of those, for checking a device.
     fn screen_on_cpu(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error>;
+
+    /// The back end's series of those of its leads that gain in the first step. A filterbank has no leads.
+    fn follow_up(&mut self, _leads: &[Lead]) -> Result<Vec<Series>, Error> {
+        Ok(Vec::new())
+    }
 
     /// Whether it is known to have no strong signal, and noise that is steady.
     fn is_quiet(&self) -> bool;

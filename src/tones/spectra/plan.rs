@@ -176,6 +176,7 @@ fn geometry(
         polarisations,
         fastest_rate: 0,
         reach_cells: (slope * (spectra - 1) as f64).ceil() as usize,
+        bulge_bins: 0.0,
         widths: top_rung.ilog2() as usize + 1,
         ladder: Some(ladder),
     };

@@ -53,7 +53,7 @@ impl Screen {
     /// With no device, the CPU stacks.
     pub fn new(grid: Grid, scores: &Scores, simd: Level, device: Option<&Device>) -> Result<Self, Error> {
         let back_end = match device {
-            Some(device) => BackEnd::Device(Box::new(OnDevice::new(grid, device)?)),
+            Some(device) => BackEnd::Device(Box::new(OnDevice::new(grid, scores, device)?)),
             None => {
                 let stack = CpuStack::new(grid, scores, simd);
                 let buffers = LayerBuffers::new(&stack.layout);
@@ -132,11 +132,11 @@ fn fill_scaled<S: Simd>(_simd: S, excesses: &[f32], mean: f32, factor: f32, scal
 }
 
 impl OnDevice {
-    fn new(grid: Grid, device: &Device) -> Result<Self, Error> {
+    fn new(grid: Grid, scores: &Scores, device: &Device) -> Result<Self, Error> {
         let sizes = StackSizes::new(grid);
         let scratch_words =
             sizes.useful_scratch_words().min(MAX_SCRATCH_WORDS).max(sizes.least_scratch_words());
-        let stack = DeviceStack::new(device, sizes, scratch_words)?;
+        let stack = DeviceStack::new(device, sizes, scores, scratch_words)?;
         let cells = vec![0; grid.spectra * grid.length];
         Ok(Self {
             queue: Queue::new(device)?,
@@ -156,7 +156,7 @@ impl OnDevice {
         stack.pack(queue, uploaded)?;
         stack.stack(queue, highest, 0)?;
         watch.profiled(|profile| queue.wait(profile))?;
-        Ok(stack.scores_of(&queue.read(highest.input(), sums)?, scores).collect())
+        Ok(stack.stacked(&queue.read(highest.input(), sums)?, 0, scores)?.scores)
     }
 }
 
@@ -176,6 +176,7 @@ pub(in crate::tones) fn check_device(device: &Device, simd: Level) -> Result<(),
         polarisations: 1,
         fastest_rate: 0,
         reach_cells: 80,
+        bulge_bins: 0.0,
         widths: 4,
         ladder: Some(ladder),
     };

@@ -21,6 +21,7 @@ use crate::tones::limits::{Zone, ZoneKind};
 use crate::tones::outcome::{Outcome, SearchedSubband};
 use crate::tones::plan::{Group, Plan};
 use crate::tones::rounds::{Checking, Findings, Rounds, Subband};
+use crate::tones::stack::map::Stacked;
 use crate::tones::subband_map::{BandGains, Response};
 use crate::tones::watch::Watch;
 
@@ -217,8 +218,9 @@ impl Subband for FlatSubband<'_> {
     type Powers = Arc<Flat>;
     type Overview = Vec<Peak>;
 
-    fn screen(&mut self, _rates: &[i32]) -> Result<Vec<f32>, Error> {
-        self.screen.scores_of(&self.flat, &self.finder.scores, self.context.watch)
+    fn screen(&mut self, _rates: &[i32]) -> Result<Stacked, Error> {
+        let scores = self.screen.scores_of(&self.flat, &self.finder.scores, self.context.watch)?;
+        Ok(Stacked { scores, leads: Vec::new() })
     }
 
     fn screen_on_cpu(&mut self, _rates: &[i32]) -> Result<Vec<f32>, Error> {

@@ -34,6 +34,7 @@ fn grid(length: usize, spectra: usize, widths: usize) -> Grid {
         polarisations: 1,
         fastest_rate: 0,
         reach_cells,
+        bulge_bins: 0.0,
         widths,
         ladder: Some(ladder),
     }

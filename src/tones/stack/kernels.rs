@@ -5,13 +5,20 @@ use crate::compute::opencl::buffer::{Input, Output};
 use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::tones::grid::BLOCK_CELLS;
-use crate::tones::parts::RADIX;
+use crate::tones::parts::{FIRST_CHILD, FIRST_HALF, RADIX, SLOTS};
 use crate::tones::scores::{MAX_CELL, PEDESTAL};
 
 /// The most work-items that make words side by side.
 pub(super) const WORD_THREADS: usize = 128;
 /// The rows of a layer that they make one after another.
 pub(super) const GROUP_ROWS: usize = 16;
+/// The words of the root's rows that a work-group tests.
+pub(super) const TILE_WORDS: usize = 64;
+/// Three work-groups with this much local memory fit in a compute unit of a large card.
+const MOST_LOCAL_BYTES: usize = 72 << 10;
+/// A lead is one integer. From the lowest bit up, it has its cell, its row of the root, and how far its sum is above the floor.
+pub(super) const LEAD_ROW_BIT: u32 = BLOCK_CELLS.ilog2();
+pub(super) const LEAD_SUM_BIT: u32 = LEAD_ROW_BIT + 12;
 pub(super) const CELLS_IN_WORD: usize = 8;
 
 /// See `kernels/tones/words.cl`.
@@ -24,10 +31,21 @@ built_in_types!(Word = "Word");
 shared_structs! {
     /// One row of a tree's layer.
     pub(in crate::tones) struct TreeRow {
-        /// Which part of the integration it adds up, if it is of the root.
-        pub part: u32,
+        /// How many slots it has sums for, if it is of the root.
+        pub slots: u32,
         pub count: u32,
         pub terms: [u32; RADIX],
+    }
+
+    /// Where a [batch](super::batches) has its rows among all.
+    pub(in crate::tones) struct RootBatch {
+        pub first_lower: u32,
+        pub lower_rows: u32,
+        pub lower_length: u32,
+        pub first_upper: u32,
+        pub upper_rows: u32,
+        /// The number of its first row in the root.
+        pub first_root_row: u32,
     }
 }
 
@@ -63,25 +81,34 @@ kernels! {
         above: Output<'a, Word>,
     }
     Top = "tone_top" {
+        batches: Input<'a, RootBatch>,
+        first_batch: u32,
         rows: Input<'a, TreeRow>,
-        first_row: u32,
-        row_count: u32,
         below: Input<'a, Word>,
         start: u32,
+        shift: u32,
         length: u32,
         first_word: u32,
         words: u32,
         first_block: u32,
         blocks: u32,
+        lead_floor: u32,
         highest: Output<'a, u32>,
     }
+}
+
+/// The words that a work-group of the root has in local memory.
+pub(super) fn local_words(limits: &Limits) -> usize {
+    limits.local_bytes.min(MOST_LOCAL_BYTES) / size_of::<Word>()
 }
 
 impl StackKernel {
     pub const ALL: [Self; 4] = [Self::Widen, Self::Pack, Self::Stack, Self::Top];
 
     pub fn source(self, limits: &Limits) -> KernelSource {
-        let threads = WORD_THREADS.min(limits.group_threads);
+        // Each work-item of the root ends by putting its highest sums in local memory.
+        let for_root = (1 << (local_words(limits) / SLOTS).ilog2()).min(4 * TILE_WORDS);
+        let threads = if self == Self::Top { for_root } else { WORD_THREADS }.min(limits.group_threads);
         let builder = SourceBuilder::new(self.name(), threads, limits).code(kernel_file!("tones/words.cl"));
         let builder = match self {
             Self::Widen => builder
@@ -89,11 +116,24 @@ impl StackKernel {
                 .define("MAX_CELL", usize::from(MAX_CELL))
                 .code(kernel_file!("tones/tone_widen.cl")),
             Self::Pack => builder.code(kernel_file!("tones/tone_pack.cl")),
-            Self::Stack | Self::Top => builder
+            Self::Stack => builder
+                .define("RADIX", RADIX)
+                .define("GROUP_ROWS", GROUP_ROWS)
+                .code(kernel_file!("tones/tree_rows.cl"))
+                .code(kernel_file!("tones/tone_stack.cl")),
+            Self::Top => builder
                 .define("RADIX", RADIX)
                 .define("BLOCK_CELLS", BLOCK_CELLS)
-                .define("GROUP_ROWS", GROUP_ROWS)
-                .code(kernel_file!("tones/tone_stack.cl")),
+                .define("TILE", TILE_WORDS)
+                .define("LOCAL_WORDS", local_words(limits))
+                .define("FIRST_HALF", FIRST_HALF)
+                .define("FIRST_CHILD", FIRST_CHILD)
+                .define("SLOTS", SLOTS)
+                .define("LEAD_ROW_BIT", LEAD_ROW_BIT as usize)
+                .define("LEAD_SUM_BIT", LEAD_SUM_BIT as usize)
+                .define("PACKED_MAX", limits.packed_max.into())
+                .code(kernel_file!("tones/tree_rows.cl"))
+                .code(kernel_file!("tones/tone_top.cl")),
         };
         builder.finish()
     }

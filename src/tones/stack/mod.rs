@@ -4,6 +4,7 @@
 //! A [`map`] is what it adds up, and a [`tree`] says how. The [`cpu`] and an [`opencl`] device do that in 16-bit integers,
 //! and only say where the host should look. [`plain`] is their twin in floats.
 
+mod batches;
 pub(super) mod cpu;
 pub(super) mod cpu_rows;
 pub(super) mod kernels;

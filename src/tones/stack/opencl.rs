@@ -5,17 +5,21 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::kernels::{self, CELLS_IN_WORD, GROUP_ROWS, StackKernel, TreeRow, WORD_THREADS, Word};
-use super::map::{MapLayout, Section};
-use super::tree::Term;
+use super::batches::{LONGEST_OVERHANG, batches};
+use super::kernels::{
+    self, CELLS_IN_WORD, GROUP_ROWS, LEAD_ROW_BIT, LEAD_SUM_BIT, RootBatch, StackKernel, TILE_WORDS, TreeRow,
+    WORD_THREADS, Word, local_words,
+};
+use super::map::{Lead, MapLayout, Section, Stacked};
+use super::tree::{Layer, Term};
 use crate::compute::opencl::Device;
 use crate::compute::opencl::arguments::Arguments;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::compiler::CompiledKernel;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
-use crate::tones::grid::Grid;
-use crate::tones::parts::parts;
+use crate::tones::grid::{BLOCK_CELLS, Grid};
+use crate::tones::parts::{SLOTS, slots_of};
 use crate::tones::scores::Scores;
 
 /// The sizes of a device's buffers, in words.
@@ -33,15 +37,24 @@ pub(in crate::tones) struct DeviceStack {
     /// One for each width.
     slicings: Vec<Slicing>,
     tree_rows: Buffer<TreeRow>,
+    root_batches: Buffer<RootBatch>,
 }
 
 /// How one width is added up.
 struct Slicing {
     slice_words: usize,
-    /// Where each layer below the root has its rows in `tree_rows`.
+    /// Where each of the layers that are kept has its rows in `tree_rows`.
     layers: Vec<Range<usize>>,
-    /// The same for the root. It has each part's rows in turn, with empty ones to fill up the part's last work-group.
-    root: Range<usize>,
+    /// Where the last two layers have theirs in `root_batches`.
+    batches: Range<usize>,
+    lead_floor: u16,
+}
+
+/// What the kernels are told of all widths' trees.
+#[derive(Default)]
+struct Tables {
+    rows: Vec<TreeRow>,
+    batches: Vec<RootBatch>,
 }
 
 /// Where the highest sums of a width's blocks go.
@@ -71,56 +84,44 @@ impl StackSizes {
     }
 
     fn scratch_words(&self, slice_words: usize) -> usize {
-        let layers = self.layout.sections.iter().flat_map(|section| &section.trees[0].layers);
+        let layers = self.layout.sections.iter().flat_map(kept_layers);
         layers.map(|layer| layer.rows.len() * (slice_words + layer.overhang)).max().unwrap_or(0)
     }
 }
 
 impl DeviceStack {
     /// It builds its kernels on the current pool's threads. `scratch_words` is at least what `sizes` ask for.
-    pub fn new(device: &Device, sizes: StackSizes, scratch_words: usize) -> Result<Self, Error> {
+    pub fn new(
+        device: &Device,
+        sizes: StackSizes,
+        scores: &Scores,
+        scratch_words: usize,
+    ) -> Result<Self, Error> {
         assert!(scratch_words >= sizes.least_scratch_words());
-        let map = Buffer::new(device, sizes.map_words())?;
+        let map = Buffer::new(device, sizes.map_words() + LONGEST_OVERHANG)?;
         let layout = sizes.layout;
-        let mut tree_rows = Vec::new();
-        let mut slicings = Vec::new();
-        for (width, section) in layout.sections.iter().enumerate() {
-            let layers = &section.trees[0].layers;
-            let fitting = layers.iter().map(|layer| scratch_words / layer.rows.len() - layer.overhang);
-            let longest = 1 << fitting.fold(usize::MAX, usize::min).ilog2();
-            let slice_words = (layout.grid.cells(width) / CELLS_IN_WORD).min(longest);
-            let mut stride = layout.row_length();
-            let mut slicing = Slicing { slice_words, layers: Vec::new(), root: 0..0 };
-            for layer in &layers[..layers.len() - 1] {
-                let first = tree_rows.len();
-                tree_rows.extend(layer.rows.iter().map(|terms| tree_row(0, terms, stride)));
-                slicing.layers.push(first..tree_rows.len());
-                stride = slice_words + layer.overhang;
-            }
-            let first = tree_rows.len();
-            for (index, part) in parts(layout.grid.spectra).iter().enumerate() {
-                tree_rows
-                    .extend(section.trees[0].rows_of(part).map(|(_, terms)| tree_row(index, terms, stride)));
-                let filled = (tree_rows.len() - first).next_multiple_of(GROUP_ROWS);
-                tree_rows.resize(first + filled, tree_row(index, &[], stride));
-            }
-            slicing.root = first..tree_rows.len();
-            slicings.push(slicing);
-        }
+        let mut tables = Tables::default();
+        let room = local_words(&device.limits);
+        let slicing = |width| tables.add_width(&layout, width, scores, scratch_words, room);
+        let slicings = (0..layout.grid.widths).map(slicing).collect();
         let build = |kernel: &StackKernel| device.build(&kernel.source(&device.limits));
         Ok(Self {
             layout,
             map,
-            scratch: [Buffer::new(device, scratch_words)?, Buffer::new(device, scratch_words)?],
-            tree_rows: Buffer::constant(device, &tree_rows)?,
+            scratch: [
+                Buffer::new(device, scratch_words + LONGEST_OVERHANG)?,
+                Buffer::new(device, scratch_words + LONGEST_OVERHANG)?,
+            ],
+            tree_rows: Buffer::constant(device, &tables.rows)?,
+            root_batches: Buffer::constant(device, &tables.batches)?,
             kernels: StackKernel::ALL.par_iter().map(build).collect::<Result<_, _>>()?,
             slicings,
         })
     }
 
-    /// How many highest sums a map has: `[part][block]`.
+    /// How many highest sums a map has: `[slot][block]`, and then a lead for each block.
     pub fn sums_in_map(&self) -> usize {
-        parts(self.layout.grid.spectra).len() * self.layout.grid.blocks(0).count()
+        (SLOTS + 1) * self.layout.grid.blocks(0).count()
     }
 
     /// Fills in the cells of width 0 from `cells[spectrum][cell]`.
@@ -138,12 +139,28 @@ impl DeviceStack {
         self.launch(queue, [self.groups_for(sections[0].length), grid.spectra], pack)
     }
 
-    /// The score of each block of one map, from its highest sums.
-    pub fn scores_of(&self, highest: &[u32], scores: &Scores) -> impl Iterator<Item = f32> {
+    /// What the highest sums of the map of one chirp rate mean.
+    pub fn stacked(&self, highest: &[u32], rate: i32, scores: &Scores) -> Result<Stacked, Error> {
         let blocks = self.layout.grid.blocks(0).count();
-        self.layout.grid.blocks(0).enumerate().map(move |(index, block)| {
-            self.layout.score(scores, block.width, highest[index..].iter().step_by(blocks).copied())
-        })
+        let drifts = &self.layout.sections[0].trees[0].drifts;
+        let mut stacked = Stacked::default();
+        for (index, block) in self.layout.grid.blocks(rate).enumerate() {
+            stacked
+                .scores
+                .push(self.layout.score(scores, block.width, |slot| highest[slot * blocks + index]));
+            let lead = highest[SLOTS * blocks + index];
+            let height = highest[index].saturating_sub(self.slicings[block.width].lead_floor.into());
+            if lead >> LEAD_SUM_BIT != height.min(u32::MAX >> LEAD_SUM_BIT) {
+                return Err(Error::WrongAnswer("a block's lead is not its best track".to_owned()));
+            }
+            if lead != 0 {
+                let row = (lead % (1 << LEAD_SUM_BIT)) >> LEAD_ROW_BIT;
+                let drift = drifts.get(row as usize);
+                let &drift = drift.ok_or_else(|| Error::WrongAnswer("a lead is on no track".to_owned()))?;
+                stacked.leads.push(Lead { block, cell: lead as usize % BLOCK_CELLS, drift });
+            }
+        }
+        Ok(stacked)
     }
 
     /// Widens the map, adds it up, and leaves its highest sums in `highest`, from `first_block` on.
@@ -209,21 +226,22 @@ impl DeviceStack {
             below = above;
             start = 0;
         }
-        let rows = &slicing.root;
         let top = kernels::Top {
+            batches: self.root_batches.input(),
+            first_batch: slicing.batches.start as u32,
             rows: self.tree_rows.input(),
-            first_row: rows.start as u32,
-            row_count: rows.len() as u32,
             below: below.input(),
             start: start as u32,
+            shift: layers.iter().nth_back(1).map_or(0, |layer| layer.shift),
             length: slicing.slice_words as u32,
             first_word: first_word as u32,
             words: self.words(width) as u32,
             first_block: destination.first_block as u32,
             blocks: self.layout.grid.blocks(0).count() as u32,
+            lead_floor: slicing.lead_floor.into(),
             highest: destination.highest.output(),
         };
-        self.launch(queue, [rows.len() / GROUP_ROWS, self.groups_for(slicing.slice_words)], top)
+        self.launch(queue, [slicing.batches.len(), slicing.slice_words.div_ceil(TILE_WORDS)], top)
     }
 
     /// The words of a width's row, without the lead and the overhang.
@@ -248,8 +266,65 @@ impl DeviceStack {
     }
 }
 
+impl Tables {
+    /// A work-group has `room` words of local memory.
+    fn add_width(
+        &mut self,
+        layout: &MapLayout,
+        width: usize,
+        scores: &Scores,
+        scratch_words: usize,
+        room: usize,
+    ) -> Slicing {
+        let section = &layout.sections[width];
+        let fitting =
+            kept_layers(section).iter().map(|layer| scratch_words / layer.rows.len() - layer.overhang);
+        let longest = 1 << fitting.fold(usize::MAX, usize::min).ilog2();
+        let slice_words = (layout.grid.cells(width) / CELLS_IN_WORD).min(longest);
+        let mut stride = layout.row_length();
+        let mut layers = Vec::new();
+        for layer in kept_layers(section) {
+            layers.push(self.add_rows(layer.rows.iter().map(|terms| tree_row(0, terms, stride))));
+            stride = slice_words + layer.overhang;
+        }
+        let tree = &section.trees[0];
+        let first_batch = self.batches.len();
+        let tile_words = TILE_WORDS.min(slice_words);
+        for batch in batches(tree, tile_words, room) {
+            let length = tile_words + batch.overhang;
+            let lower = self.add_rows(batch.lower.iter().map(|terms| tree_row(0, terms, stride)));
+            let slots = tree.drifts[batch.rows.clone()].iter().map(|&drift| slots_of(&scores.parts, drift));
+            let upper =
+                self.add_rows(slots.zip(&batch.upper).map(|(slots, terms)| tree_row(slots, terms, length)));
+            self.batches.push(RootBatch {
+                first_lower: lower.start as u32,
+                lower_rows: lower.len() as u32,
+                lower_length: length as u32,
+                first_upper: upper.start as u32,
+                upper_rows: upper.len() as u32,
+                first_root_row: batch.rows.start as u32,
+            });
+        }
+        let lead_floor = layout.lead_floor(scores, width);
+        Slicing { slice_words, layers, batches: first_batch..self.batches.len(), lead_floor }
+    }
+
+    /// Gives the place of the new rows.
+    fn add_rows(&mut self, rows: impl Iterator<Item = TreeRow>) -> Range<usize> {
+        let first = self.rows.len();
+        self.rows.extend(rows);
+        first..self.rows.len()
+    }
+}
+
+/// The layers that pass through global memory, which are all but the last two.
+fn kept_layers(section: &Section) -> &[Layer] {
+    let layers = &section.trees[0].layers;
+    &layers[..layers.len().saturating_sub(2)]
+}
+
 /// A row's terms as the kernels take them, for a layer below whose rows are `stride` words apart.
-fn tree_row(part: usize, terms: &[Term], stride: usize) -> TreeRow {
+fn tree_row(slots: usize, terms: &[Term], stride: usize) -> TreeRow {
     let start = |at: usize| terms.get(at).map_or(0, |term| (term.row * stride + term.offset) as u32);
-    TreeRow { part: part as u32, count: terms.len() as u32, terms: std::array::from_fn(start) }
+    TreeRow { slots: slots as u32, count: terms.len() as u32, terms: std::array::from_fn(start) }
 }

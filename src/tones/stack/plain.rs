@@ -22,6 +22,8 @@ pub(in crate::tones) struct BestPath {
     pub drift: i32,
     /// What it takes from each spectrum of its part.
     pub values: Vec<f32>,
+    /// The cell and the drift of the best path over the whole integration, if that is high enough for a lead.
+    pub lead: Option<(usize, i32)>,
 }
 
 impl PlainStack {
@@ -44,7 +46,9 @@ impl PlainStack {
     ) -> BestPath {
         let map: Vec<Vec<f32>> = narrow_rows.map(|cells| self.widened(cells, width)).collect();
         let cells = self.layout.grid.block_cells(width);
-        let mut best = BestPath { score: f32::MIN, part: 0, cell: 0, drift: 0, values: Vec::new() };
+        let mut best =
+            BestPath { score: f32::MIN, part: 0, cell: 0, drift: 0, values: Vec::new(), lead: None };
+        let mut lead_score = scores.lead_score.filter(|_| width == 0).unwrap_or(f32::MAX);
         for tree in &self.layout.sections[width].trees {
             let below = tree.below_root(&map, cells);
             for (index, part) in scores.parts.iter().enumerate() {
@@ -54,15 +58,14 @@ impl PlainStack {
                     let highest =
                         f32::from_bits(sums.iter().map(|sum| sum.to_bits() as i32).fold(0, i32::max) as u32);
                     let score = scores.of_sum(width, index, highest.into());
+                    let cell = || sums.iter().position(|&sum| sum == highest).unwrap_or(0);
+                    let drift = tree.drifts[row];
                     if score > best.score {
-                        let cell = sums.iter().position(|&sum| sum == highest).unwrap_or(0);
-                        best = BestPath {
-                            score,
-                            part: index,
-                            cell,
-                            drift: tree.drifts.start() + row as i32,
-                            ..best
-                        };
+                        best = BestPath { score, part: index, cell: cell(), drift, ..best };
+                    }
+                    if index == 0 && score > lead_score {
+                        lead_score = score;
+                        best.lead = Some((cell(), drift));
                     }
                 }
             }
@@ -75,7 +78,7 @@ impl PlainStack {
         let trees = &self.layout.sections[width].trees;
         let tree =
             trees.iter().find(|tree| tree.drifts.contains(&path.drift)).expect("a path is some tree's");
-        let offsets = tree.path((path.drift - tree.drifts.start()) as usize);
+        let offsets = tree.path(tree.drifts.partition_point(|&drift| drift < path.drift));
         let spectra = scores.parts[path.part].spectra.clone();
         spectra.map(|spectrum| map[spectrum][path.cell + offsets[spectrum]]).collect()
     }

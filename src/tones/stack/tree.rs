@@ -14,7 +14,6 @@
 //! ```
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use crate::tones::parts::{Node, Part, nodes};
 use crate::tones::scores::MAX_CELL;
@@ -41,7 +40,7 @@ pub(in crate::tones) struct Layer {
 /// The first layer reads the spectra, and the last has one row for each drift.
 pub(in crate::tones) struct Tree {
     pub layers: Vec<Layer>,
-    pub drifts: RangeInclusive<i32>,
+    pub drifts: Vec<i32>,
     /// How many cells longer than the root's rows the spectra must be, with the `lead` that comes before cell 0.
     pub overhang: usize,
     /// What an integer of 1 in the root stands for, and the mean and the variance of what the shifts have dropped.
@@ -61,10 +60,10 @@ struct NeededRow {
 
 impl Tree {
     /// Each spectrum has `lead` cells before cell 0, for the tracks that fall.
-    pub fn new(spectra: usize, drifts: RangeInclusive<i32>, lead: usize) -> Self {
+    pub fn new(spectra: usize, drifts: Vec<i32>, lead: usize) -> Self {
         let depths = nodes(spectra);
         let mut needed: Vec<NeededRow> =
-            drifts.clone().map(|drift| NeededRow { node: 0, drift, start: 0 }).collect();
+            drifts.iter().map(|&drift| NeededRow { node: 0, drift, start: 0 }).collect();
         let mut layers = Vec::new();
         let mut overhang = 0;
         for depth in (1..depths.len()).rev() {
@@ -108,12 +107,14 @@ impl Tree {
         }
     }
 
-    /// Trees for all drifts from −`reach` to `reach`, with up to `most` in each. Their tracks are those of one tree.
-    pub fn fan(spectra: usize, reach: usize, most: usize) -> Vec<Self> {
-        let drifts = 2 * reach + 1;
-        let trees = drifts.div_ceil(most);
-        let first = |tree: usize| (drifts * tree / trees) as i32 - reach as i32;
-        (0..trees).map(|tree| Self::new(spectra, first(tree)..=first(tree + 1) - 1, reach)).collect()
+    /// Trees for all these drifts, which rise from −lead, with up to `most` in each. Their tracks are those of one tree.
+    pub fn fan(spectra: usize, drifts: &[i32], most: usize) -> Vec<Self> {
+        let in_each = drifts.len().div_ceil(drifts.len().div_ceil(most));
+        drifts.chunks(in_each).map(|own| Self::new(spectra, own.to_vec(), -drifts[0] as usize)).collect()
+    }
+
+    pub fn root(&self) -> &Layer {
+        &self.layers[self.layers.len() - 1]
     }
 
     /// The cell of each spectrum that goes into cell 0 of one of the root's rows, counted with the lead.
@@ -132,10 +133,8 @@ impl Tree {
 
     /// The root's rows that a part has pieces of. Each is given by its index, with the terms that lie in the part.
     pub fn rows_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = (usize, &'a [Term])> {
-        let root = &self.layers[self.layers.len() - 1];
-        let step = part.drift_step as i32;
-        let first = (-self.drifts.start()).rem_euclid(step) as usize;
-        let rows = root.rows.iter().enumerate().skip(first).step_by(part.drift_step);
+        let rows = self.root().rows.iter().enumerate();
+        let rows = rows.filter(|&(row, _)| self.drifts[row] % part.drift_step as i32 == 0);
         rows.map(|(row, terms)| (row, &terms[part.children.clone()]))
     }
 
@@ -203,13 +202,14 @@ mod tests {
     fn each_sum_is_that_of_a_path_near_its_straight_line_for_any_number_of_spectra() {
         for spectra in [2, 3, 6, 7, 37, 129, 217] {
             let reach = 3 * (spectra - 1);
-            let whole = Tree::new(spectra, -(reach as i32)..=reach as i32, reach);
-            for tree in Tree::fan(spectra, reach, 100) {
+            let drifts = Vec::from_iter(-(reach as i32)..=reach as i32);
+            let whole = Tree::new(spectra, drifts.clone(), reach);
+            for tree in Tree::fan(spectra, &drifts, 100) {
                 let value = |spectrum: usize, cell: usize| ((spectrum * 31 + cell * cell) % 101) as f32;
                 let row =
                     |spectrum| (0..ROW_UNIT + tree.overhang).map(|cell| value(spectrum, cell)).collect();
                 let below = tree.below_root(&Vec::from_iter((0..spectra).map(row)), ROW_UNIT);
-                for (row, drift) in tree.drifts.clone().enumerate() {
+                for (row, &drift) in tree.drifts.iter().enumerate() {
                     let path = tree.path(row);
                     assert_eq!(path, whole.path((drift + reach as i32) as usize));
                     for (spectrum, &cell) in path.iter().enumerate() {
@@ -219,7 +219,7 @@ mod tests {
                 }
                 for part in &parts(spectra) {
                     for (row, terms) in tree.rows_of(part) {
-                        assert_eq!((tree.drifts.start() + row as i32) % part.drift_step as i32, 0);
+                        assert_eq!(tree.drifts[row] % part.drift_step as i32, 0);
                         let path = tree.path(row);
                         let along =
                             |start| part.spectra.clone().map(|at| value(at, path[at] + start)).sum::<f32>();

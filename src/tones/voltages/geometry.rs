@@ -78,6 +78,7 @@ impl Geometry {
             fastest_rate: fastest_rate(drift_bins)?,
             reach_cells: (drift_left_cells * (spectra - 1) as f64).ceil() as usize,
             widths: widths(options.max_width_hz, spectrum_s, division.length)?,
+            bulge_bins: 2.0 * curvature_hz(shape.highest_hz, spectra as f64 * spectrum_s) * spectrum_s,
             ladder: None,
         };
         Ok(Self { subbands: division.subbands, grid })

@@ -9,6 +9,7 @@ use super::gains::{Gains, TimeGain};
 use super::inject;
 use super::peel::{Change, peel};
 use super::samples::Sample;
+use super::spares::Spares;
 use super::spectra::Spectra;
 use super::steadiness::{self, GROUP, Moments, group_powers};
 use crate::error::Error;
@@ -30,6 +31,7 @@ pub(super) struct HeldSubband<'a> {
     pub gains: Vec<Gains>,
     /// How many samples of each polarisation lie within the recording.
     pub recorded: usize,
+    pub spares: &'a Spares,
     pub simd: Level,
     pub watch: &'a Watch<'a>,
 }
@@ -40,7 +42,7 @@ impl HeldSubband<'_> {
         let spectrum_s = spectrum_s / shortening as f64;
         let grid =
             Grid { spectrum_s, length: length / shortening, spectra: spectra * shortening, ..self.grid };
-        Ok(Spectra::new(&grid, self.samples, self.simd, self.watch)?.with_gains(&self.gains))
+        Ok(Spectra::new(&grid, self.samples, self.spares, self.simd, self.watch)?.with_gains(&self.gains))
     }
 
     /// The noise is flattened in time first, unless that would give a strong signal sidebands.
@@ -62,13 +64,12 @@ impl HeldSubband<'_> {
 
     pub fn take_out(&mut self, notches: &[&Notch], seed: u64) -> Result<(), Error> {
         let change = Change::TakeOut { notches, gains: &self.gains };
-        *self.samples = peel(&self.grid, self.samples, change, seed, self.simd, self.watch)?;
+        peel(&self.grid, self.samples, change, seed, self.spares, self.simd, self.watch)?;
         Ok(())
     }
 
     pub fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
-        *self.samples =
-            peel(&self.grid, self.samples, Change::Reshape(reshaping), seed, self.simd, self.watch)?;
+        peel(&self.grid, self.samples, Change::Reshape(reshaping), seed, self.spares, self.simd, self.watch)?;
         self.gains.iter_mut().for_each(|gains| gains.add_humps(&reshaping.divisors));
         Ok(())
     }

@@ -4,8 +4,11 @@
 //! So a pass keeps only a *group* of them, and a channel takes several passes. Where that would be too many, the
 //! subbands go to a device's memory or to a temporary file.
 
+use num_complex::Complex32;
+
 use super::samples::Sample;
 use crate::error::{InputError, Setting};
+use crate::tones::follow_up::SAMPLES_IN_SPECTRUM;
 use crate::tones::geometry::Geometry;
 use crate::tones::grid::Grid;
 
@@ -19,6 +22,9 @@ const MAX_PASSES: usize = 3;
 /// What the threads that cut may take together, and what the CPU's maps of cells may.
 const CUTTERS_BYTES: u64 = 400 << 20;
 const MAPS_BYTES: u64 = 200 << 20;
+/// The same for the series of leads. Any more leads would make a device's loops too long.
+const SERIES_BYTES: u64 = 32 << 20;
+const MOST_LEADS: usize = 4096;
 
 /// The sizes that follow from a geometry, in bytes.
 pub(super) struct Needs {
@@ -61,6 +67,12 @@ pub(super) struct Passes {
 /// How many chirp rates the CPU transforms together. They share the work of loading the samples.
 pub(super) fn rates_at_once(grid: &Grid) -> usize {
     ((MAPS_BYTES / map_bytes(grid)) as usize).clamp(1, 3)
+}
+
+/// How many leads' series are made together. They share the work of making short spectra.
+pub(super) fn leads_at_once(grid: &Grid) -> usize {
+    let series_bytes = grid.polarisations * grid.spectra * SAMPLES_IN_SPECTRUM * size_of::<Complex32>();
+    (SERIES_BYTES as usize / series_bytes).min(grid.rates().count() * grid.block_count(0)).min(MOST_LEADS)
 }
 
 /// The cells of one chirp rate, at all widths.
@@ -107,7 +119,7 @@ impl Needs {
     pub fn working(&self, threads: usize) -> u64 {
         let cutting = self.cutters(threads) as u64 * self.cutter;
         let searching = 5 * self.subband + threads as u64 * self.confirmer;
-        self.design + cutting.max(searching) + self.maps
+        self.design + cutting.max(searching) + self.maps + SERIES_BYTES
     }
 
     /// The passes that this many subbands of one channel take.

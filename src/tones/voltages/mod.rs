@@ -21,6 +21,7 @@ mod project;
 mod samples;
 mod schedule;
 mod screen;
+mod spares;
 mod spectra;
 mod steadiness;
 mod store;

@@ -14,6 +14,7 @@ use super::gains::Gains;
 use super::levels::{LevelMeter, typical};
 use super::project::Projector;
 use super::samples::Sample;
+use super::spares::Spares;
 use super::steadiness::GROUP;
 use crate::band::replace::{Frame, Replacer};
 use crate::compute::noise::QuickNoise;
@@ -60,12 +61,13 @@ struct Job<'a> {
 /// `seed` chooses the noise. It works on the current pool's threads.
 pub(super) fn peel(
     grid: &Grid,
-    samples: &[Sample],
+    samples: &mut [Sample],
     change: Change,
     seed: u64,
+    spares: &Spares,
     simd: Level,
     watch: &Watch,
-) -> Result<Vec<Sample>, Error> {
+) -> Result<(), Error> {
     let length = grid.length;
     let hann: Vec<f32> =
         (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
@@ -74,12 +76,17 @@ pub(super) fn peel(
     let projector = Projector::new(&mut planner, length);
     let peeler =
         Peeler { change, seed, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
-    let mut peeled = samples.to_vec();
+    let mut spare = spares.borrow(samples.len());
+    let original = &mut bytemuck::cast_slice_mut(&mut spare)[..samples.len()];
+    original
+        .par_chunks_mut(length)
+        .zip(samples.par_chunks(length))
+        .for_each(|(copy, own)| copy.copy_from_slice(own));
     for parity in 0..2 {
-        let jobs = alternate_frames(grid, samples, &mut peeled, parity);
+        let jobs = alternate_frames(grid, original, samples, parity);
         watch.map_stage("peel", jobs.into_par_iter(), peeler.clone(), Peeler::change_frame)?;
     }
-    Ok(peeled)
+    Ok(())
 }
 
 /// Every other frame, from frame `first` on. They follow each other without overlap, so they can be done at once.

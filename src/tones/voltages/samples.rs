@@ -9,7 +9,7 @@ use crate::compute::cpu::simd::ROUNDER;
 
 /// The amplitude of noise of power 1. Rounding then adds 0.008% to the noise, and a carrier may be 57 dB above it.
 pub(super) const NOISE_AMPLITUDE: f32 = 45.0;
-const LARGEST: f32 = i16::MAX as f32;
+pub(super) const LARGEST: f32 = i16::MAX as f32;
 
 /// A subband is `samples[polarisation][spectrum][sample]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -30,16 +30,6 @@ impl Sample {
     pub fn value(self) -> Complex32 {
         Complex32::new(self.re.into(), self.im.into())
     }
-}
-
-/// One stretch of time of a group's subbands, in one polarisation.
-pub(super) struct Chunk {
-    /// Chunks are counted through all polarisations. The last one of each may not be full.
-    pub index: usize,
-    /// `samples[subband][sample]`
-    pub samples: Vec<Sample>,
-    /// One for each subband.
-    pub checksums: Vec<u32>,
 }
 
 pub(super) struct Rounded {
@@ -69,6 +59,14 @@ pub(super) fn round_all<S: Simd>(simd: S, values: &[Complex32], samples: &mut [S
     let too_large =
         values.iter().filter(|value| value.re.abs().max(value.im.abs()) * NOISE_AMPLITUDE > LARGEST);
     Rounded { checksum: checksum(samples), clipped: too_large.count() as u64 }
+}
+
+#[simd]
+pub(super) fn values_of<S: Simd>(_simd: S, samples: &[Sample], values: &mut [Complex32]) {
+    let parts: &[i16] = bytemuck::cast_slice(samples);
+    for (value, &part) in bytemuck::cast_slice_mut::<_, f32>(values).iter_mut().zip(parts) {
+        *value = part.into();
+    }
 }
 
 /// A sum that tells whether samples have come back as they were stored. That of a whole is the sum of its parts'.

@@ -1,12 +1,13 @@
 //! Lays a plan out on the processors: how many workers there are, and the groups of subbands that they take.
 //!
-//! The CPU has one worker, whose every step uses all threads. A GPU has two, so that the host cuts one group while the
-//! GPU searches another.
+//! The CPU has one worker, whose every step uses all threads. A GPU has up to four, so that it has work while the
+//! host reads one group, and describes the hits of another.
 
 use std::path::Path;
 
 use rayon::ThreadPool;
 
+use super::cut;
 use super::memory::{Budget, Needs, Place};
 use super::screen::opencl;
 use super::store;
@@ -20,12 +21,19 @@ use crate::tones::plan::{Group, Plan};
 
 /// The share of a GPU's memory that a search takes by default.
 const GPU_SHARE: f64 = 0.6;
+/// The most workers that a GPU has, and how many of those may have a subband on the host at once.
+const GPU_WORKERS: usize = 4;
+const HOLDING_WORKERS: usize = 2;
 
 pub(in crate::tones) struct Schedule<'a> {
     pub(super) plan: &'a Plan,
     pub(super) features: CpuFeatures,
     /// Each worker's device, if it has one.
     pub(super) workers: Vec<Option<&'a Device>>,
+    /// How many of them may have a subband on the host at once.
+    pub(super) holders: usize,
+    /// It is 1 if the CPU searches.
+    pub(super) devices: usize,
     /// What each worker may take on its device.
     pub(super) device_bytes: u64,
     pub(super) temporary_folder: Option<&'a Path>,
@@ -51,7 +59,8 @@ impl<'a> Schedule<'a> {
         let lent_bytes = if devices.iter().all(is_gpu) { 0 } else { memory_bytes / 3 };
         let device_bytes = devices.iter().map(|device| device_limit(device, lent_bytes)).min().unwrap_or(0);
         let may_pair = processors.threads > 1 && devices.iter().all(is_gpu);
-        let workers_on_each = if may_pair && has_room_for_two(plan, device_bytes) { 2 } else { 1 };
+        let workers_on_each = if may_pair { workers_within(plan, device_bytes) } else { 1 };
+        let holders = devices.len().max(1) * workers_on_each.min(HOLDING_WORKERS);
         let mut workers: Vec<_> =
             devices.iter().cycle().take(workers_on_each * devices.len()).map(Some).collect();
         if workers.is_empty() {
@@ -68,6 +77,8 @@ impl<'a> Schedule<'a> {
             plan,
             features: processors.features,
             workers,
+            holders,
+            devices: devices.len().max(1),
             device_bytes: budget.device_bytes,
             temporary_folder,
             passes: Vec::new(),
@@ -102,7 +113,16 @@ impl<'a> Schedule<'a> {
     /// What a worker has left for subbands on its device, beside the buffers that it searches with.
     fn spare_device_bytes(&self, geometry: &Geometry) -> u64 {
         let Some(device) = self.workers[0].filter(|_| geometry.grid.has_fast_transforms()) else { return 0 };
-        self.device_bytes.saturating_sub(opencl::Sizes::new(geometry, device, self.device_bytes).total_bytes)
+        let searching_bytes = opencl::Sizes::new(geometry, device, self.device_bytes).total_bytes;
+        let cutting_bytes = self.cutting_sizes(geometry).map_or(0, |sizes| sizes.device_bytes());
+        self.device_bytes.saturating_sub(searching_bytes + cutting_bytes)
+    }
+
+    /// They are present if every device has room to cut the groups that it keeps.
+    pub(super) fn cutting_sizes(&self, geometry: &Geometry) -> Option<cut::Sizes> {
+        let on_each =
+            self.workers.iter().map(|&device| cut::Sizes::within(geometry, device?, self.device_bytes));
+        on_each.reduce(Option::and).flatten()
     }
 
     /// It warns if there is none.
@@ -141,9 +161,10 @@ fn device_limit(device: &Device, lent_bytes: u64) -> u64 {
     }
 }
 
-/// Whether there is work for two workers on a device, and each can keep a whole channel there.
-fn has_room_for_two(plan: &Plan, device_bytes: u64) -> bool {
-    let subband_bytes = Needs::of(&plan.main_geometry()).subband;
-    let fits = |group: &Group| device_bytes > 3 * group.subbands.len() as u64 * subband_bytes;
-    plan.groups.len() > 1 && plan.groups.iter().all(fits)
+/// How many workers on a device have work, and can each keep a whole channel there with room to spare.
+fn workers_within(plan: &Plan, device_bytes: u64) -> usize {
+    let most_subbands = plan.groups.iter().map(|group| group.subbands.len()).fold(1, usize::max);
+    let channel_bytes = most_subbands as u64 * Needs::of(&plan.main_geometry()).subband;
+    let fitting = (2 * device_bytes / (3 * channel_bytes)) as usize;
+    fitting.min(plan.groups.len()).clamp(1, GPU_WORKERS)
 }

@@ -11,10 +11,13 @@ use rustfft::{Fft, FftPlanner};
 
 use super::gains::Gains;
 use super::levels::{self, LevelMeter};
-use super::samples::{NOISE_AMPLITUDE, Sample};
+use super::samples::{NOISE_AMPLITUDE, Sample, values_of};
+use super::spares::{Borrowed, Spares};
 use crate::compute::complex::{single, turned};
 use crate::error::Error;
+use crate::sky::Curve;
 use crate::tones::confirm::{Noise, Powers, Rows, Strip};
+use crate::tones::follow_up::{SAMPLES_IN_SPECTRUM, Series};
 use crate::tones::grid::Grid;
 use crate::tones::watch::Watch;
 
@@ -27,6 +30,7 @@ const LOUD_CARRIER: f32 = 0.003;
 /// One thread's buffers for making plain spectra.
 #[derive(Clone)]
 pub(super) struct Transformer {
+    simd: Level,
     fft: Arc<dyn Fft<f32>>,
     bins: Vec<Complex32>,
     scratch: Vec<Complex32>,
@@ -37,14 +41,18 @@ impl Transformer {
     pub fn new(grid: &Grid, simd: Level) -> Self {
         let fft = FftPlanner::new().plan_fft_forward(grid.length);
         let scratch = vec![Complex32::ZERO; fft.get_inplace_scratch_len()];
-        Self { fft, bins: vec![Complex32::ZERO; grid.length], scratch, meter: LevelMeter::new(grid, simd) }
+        Self {
+            simd,
+            fft,
+            bins: vec![Complex32::ZERO; grid.length],
+            scratch,
+            meter: LevelMeter::new(grid, simd),
+        }
     }
 
     /// Makes the spectrum of these samples, and gives its levels.
     pub fn levels_of(&mut self, samples: &[Sample]) -> Vec<f32> {
-        for (bin, sample) in self.bins.iter_mut().zip(samples) {
-            *bin = sample.value();
-        }
+        dispatch!(self.simd, simd => values_of(simd, samples, &mut self.bins));
         self.fft.process_with_scratch(&mut self.bins, &mut self.scratch);
         self.meter.levels(&self.bins)
     }
@@ -53,20 +61,28 @@ impl Transformer {
 pub(super) struct Spectra {
     grid: Grid,
     simd: Level,
-    /// `all[polarisation][spectrum]`
-    all: Vec<Spectrum>,
+    /// `bins[polarisation][spectrum][bin]`
+    bins: Borrowed,
+    /// `noise[polarisation][spectrum]`
+    noise: Vec<MeasuredNoise>,
     /// One for each polarisation. Without them, a tone shows its true power everywhere.
     gains: Vec<Gains>,
     /// The forward and the inverse transform of each power of two, once it has been needed.
     transforms: Vec<OnceLock<[Arc<dyn Fft<f32>>; 2]>>,
 }
 
-/// Its noise is measured when that is first needed.
-struct Spectrum {
-    bins: Vec<Complex32>,
-    plain_noise: OnceLock<PlainNoise>,
+#[derive(Clone, Copy)]
+struct Spectrum<'a> {
+    bins: &'a [Complex32],
+    noise: &'a MeasuredNoise,
+}
+
+/// Each is measured when it is first needed.
+#[derive(Default)]
+struct MeasuredNoise {
+    plain: OnceLock<PlainNoise>,
     /// The level of the whole under a Hann window. That differs from the plain one if the noise has bursts.
-    windowed_noise: OnceLock<f32>,
+    windowed: OnceLock<f32>,
 }
 
 struct PlainNoise {
@@ -77,28 +93,37 @@ struct PlainNoise {
 
 impl Spectra {
     /// It works on the current pool's threads.
-    pub fn new(grid: &Grid, samples: &[Sample], simd: Level, watch: &Watch) -> Result<Self, Error> {
+    pub fn new(
+        grid: &Grid,
+        samples: &[Sample],
+        spares: &Spares,
+        simd: Level,
+        watch: &Watch,
+    ) -> Result<Self, Error> {
         let fft = FftPlanner::new().plan_fft_forward(grid.length);
-        let make = |scratch: &mut Vec<Complex32>, samples: &[Sample]| {
-            let mut bins: Vec<Complex32> = samples.iter().map(|sample| sample.value()).collect();
-            fft.process_with_scratch(&mut bins, scratch);
-            Spectrum { bins, plain_noise: OnceLock::new(), windowed_noise: OnceLock::new() }
-        };
+        let mut bins = spares.borrow(samples.len());
         // Short spectra are too small to be a job each.
-        let batches = samples.par_chunks(grid.length.max(BATCH_SAMPLES));
-        let make_all = |scratch: &mut Vec<Complex32>, batch: &[Sample]| {
-            Vec::from_iter(batch.chunks(grid.length).map(|samples| make(scratch, samples)))
+        let batch = grid.length.max(BATCH_SAMPLES);
+        let make = |scratch: &mut Vec<Complex32>, (bins, samples): (&mut [Complex32], &[Sample])| {
+            dispatch!(simd, simd => values_of(simd, samples, bins));
+            fft.process_with_scratch(bins, scratch);
         };
         let scratch = vec![Complex32::ZERO; fft.get_inplace_scratch_len()];
-        let all = watch.map_stage("spectra", batches, scratch, make_all)?.into_iter().flatten().collect();
+        watch.map_stage(
+            "spectra",
+            bins.par_chunks_mut(batch).zip(samples.par_chunks(batch)),
+            scratch,
+            make,
+        )?;
+        let noise = samples.chunks(grid.length).map(|_| MeasuredNoise::default()).collect();
         let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
-        Ok(Self { grid: *grid, simd, all, gains: Vec::new(), transforms })
+        Ok(Self { grid: *grid, simd, bins, noise, gains: Vec::new(), transforms })
     }
 
-    fn plain_noise<'a>(&self, spectrum: &'a Spectrum) -> &'a PlainNoise {
-        spectrum.plain_noise.get_or_init(|| {
+    fn plain_noise<'a>(&self, spectrum: Spectrum<'a>) -> &'a PlainNoise {
+        spectrum.noise.plain.get_or_init(|| {
             let mut meter = LevelMeter::new(&self.grid, self.simd);
-            let levels = meter.levels(&spectrum.bins);
+            let levels = meter.levels(spectrum.bins);
             let typical = levels::typical(&levels);
             let is_swamped = meter.mean_power() > (1.0 + LOUD_CARRIER * self.grid.length as f32) * typical;
             PlainNoise {
@@ -108,8 +133,8 @@ impl Spectra {
         })
     }
 
-    fn windowed_noise(&self, spectrum: &Spectrum) -> f32 {
-        *spectrum.windowed_noise.get_or_init(|| self.typical_of(&self.windowed_powers(spectrum)))
+    fn windowed_noise(&self, spectrum: Spectrum) -> f32 {
+        *spectrum.noise.windowed.get_or_init(|| self.typical_of(&self.windowed_powers(spectrum)))
     }
 
     fn typical_of(&self, powers: &[f32]) -> f32 {
@@ -117,26 +142,40 @@ impl Spectra {
     }
 
     /// The power of each bin under a Hann window.
-    fn windowed_powers(&self, spectrum: &Spectrum) -> Vec<f32> {
+    fn windowed_powers(&self, spectrum: Spectrum) -> Vec<f32> {
         let mut powers = vec![0.0; self.grid.length];
-        dispatch!(self.simd, simd => fill_windowed_powers(simd, &spectrum.bins, &mut powers[1..]));
+        dispatch!(self.simd, simd => fill_windowed_powers(simd, spectrum.bins, &mut powers[1..]));
         for bin in [0, self.grid.length - 1] {
             powers[bin] = spectrum.windowed(bin as i64).norm_sqr();
         }
         powers
     }
 
+    /// The mean of the noise along a curve, over the typical noise.
+    fn rise_along(&self, curve: &Curve, spectra: Range<usize>, polarisation: usize) -> f32 {
+        let rise = |spectrum: usize| {
+            let own = self.get(spectrum, polarisation);
+            let PlainNoise { levels, typical } = self.plain_noise(own);
+            levels[own.wrapped(curve.at(spectrum as f64 + 0.5) as i64) / self.grid.level_bins()] / typical
+        };
+        spectra.clone().map(rise).sum::<f32>() / spectra.len() as f32
+    }
+
     pub fn with_gains(self, gains: &[Gains]) -> Self {
         Self { gains: gains.to_vec(), ..self }
     }
 
-    fn get(&self, spectrum: usize, polarisation: usize) -> &Spectrum {
-        &self.all[polarisation * self.grid.spectra + spectrum]
+    fn get(&self, spectrum: usize, polarisation: usize) -> Spectrum<'_> {
+        let index = polarisation * self.grid.spectra + spectrum;
+        Spectrum {
+            bins: &self.bins[index * self.grid.length..][..self.grid.length],
+            noise: &self.noise[index],
+        }
     }
 
     /// One spectrum in each polarisation.
-    fn at(&self, spectrum: usize) -> impl Iterator<Item = &Spectrum> {
-        self.all.iter().skip(spectrum).step_by(self.grid.spectra)
+    fn at(&self, spectrum: usize) -> impl Iterator<Item = Spectrum<'_>> {
+        (0..self.grid.polarisations).map(move |polarisation| self.get(spectrum, polarisation))
     }
 
     fn transforms(&self, length: usize) -> &[Arc<dyn Fft<f32>>; 2] {
@@ -198,6 +237,38 @@ impl Powers for Spectra {
         sums
     }
 
+    /// It turns some of each spectrum's bins back into a few samples, takes the curve out of those, and adds them in runs.
+    fn series(&self, curve: &Curve) -> Option<Series> {
+        const GUARD_BINS: usize = 16;
+        let spectra = curve.span().start.round() as usize..curve.span().end.round() as usize;
+        let mut values = vec![Vec::new(); self.grid.polarisations];
+        let rises = Vec::from_iter(
+            (0..self.grid.polarisations).map(|own| self.rise_along(curve, spectra.clone(), own)),
+        );
+        let mut turns = 0.0;
+        for spectrum in spectra {
+            let [start, middle, end] = [0.0, 0.5, 1.0].map(|time| curve.at(spectrum as f64 + time));
+            let drift = end - start;
+            let length = (drift.abs() as usize + 2 * GUARD_BINS).next_power_of_two().min(self.grid.length);
+            let first_bin = middle.round() - (length / 2) as f64;
+            let chirp = chirp(length, start - first_bin, drift);
+            let [_, inverse] = self.transforms(length);
+            for ((values, own), rise) in values.iter_mut().zip(self.at(spectrum)).zip(&rises) {
+                let mut samples: Vec<Complex32> =
+                    (first_bin as i64..).take(length).map(|bin| own.bin(bin)).collect();
+                inverse.process(&mut samples);
+                samples.iter_mut().zip(&chirp).for_each(|(sample, chirp)| *sample *= chirp);
+                let level = self.plain_noise(own).typical * rise;
+                let factor = single(turned(-turns)) * (SAMPLES_IN_SPECTRUM as f32 / level).sqrt();
+                let runs = samples.chunks(length / SAMPLES_IN_SPECTRUM);
+                values.extend(runs.map(|run| run.iter().sum::<Complex32>() * factor));
+            }
+            // Simpson's rule is exact for a parabola.
+            turns = (turns + (start + 4.0 * middle + end) / 6.0).fract();
+        }
+        Some(Series { curve: curve.clone(), values: values.concat(), simd: self.simd })
+    }
+
     #[inline]
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {
         let sum: f32 =
@@ -229,7 +300,7 @@ impl Rows for Spectra {
         let mut row = vec![0.0; self.grid.length];
         for own in self.at(spectrum) {
             let powers = self.windowed_powers(own);
-            let noise = own.windowed_noise.get_or_init(|| self.typical_of(&powers));
+            let noise = own.noise.windowed.get_or_init(|| self.typical_of(&powers));
             let scale = (noise * self.grid.polarisations as f32).recip();
             row.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * scale);
         }
@@ -270,7 +341,7 @@ fn fill_windowed_powers<S: Simd>(_simd: S, bins: &[Complex32], powers: &mut [f32
     }
 }
 
-impl Spectrum {
+impl Spectrum<'_> {
     fn bin(&self, bin: i64) -> Complex32 {
         self.bins[self.wrapped(bin)]
     }

@@ -40,8 +40,11 @@ impl Moments {
                 *square += f64::from(power).powi(2);
             }
         }
-        let [sum, squares] = [sums, squares].map(|lanes| (lanes.iter().sum::<f64>() / UNIT) as u128);
-        Self { count: powers.len() as u64, sum, squares }
+        Self::of_sums(powers.len(), sums.iter().sum(), squares.iter().sum())
+    }
+
+    pub fn of_sums(count: usize, sum: f64, squares: f64) -> Self {
+        Self { count: count as u64, sum: (sum / UNIT) as u128, squares: (squares / UNIT) as u128 }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -54,9 +57,13 @@ impl Moments {
         (self.sum as f64 * UNIT / self.count as f64).max(LOWEST.into())
     }
 
+    pub fn mean_square(&self) -> f64 {
+        self.squares as f64 * UNIT / self.count as f64
+    }
+
     pub fn is_steady(&self) -> bool {
         let of_noise = (GROUP as f64).recip();
-        let variance = self.squares as f64 * UNIT / self.count as f64 / self.mean().powi(2) - 1.0;
+        let variance = self.mean_square() / self.mean().powi(2) - 1.0;
         let doubt = 5.0 * of_noise * (2.4 / self.count as f64).sqrt();
         variance <= of_noise + doubt + STEADY * STEADY
     }

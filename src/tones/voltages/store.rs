@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::memory::Place;
-use super::samples::{Chunk, Sample, checksum};
+use super::samples::{Sample, checksum};
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
@@ -19,7 +20,7 @@ const MAX_PAGE_BYTES: usize = 1 << 30;
 /// The layout is `[page][polarisation][chunk][subband in the page][sample]`. Only a device has more than one page,
 /// because its buffers are limited in size.
 pub(super) struct Store {
-    geometry: Geometry,
+    pub geometry: Geometry,
     place: Place,
     subbands_in_page: usize,
     medium: Medium,
@@ -76,15 +77,39 @@ impl Store {
         suits.then_some(self)
     }
 
-    pub fn put(&mut self, chunk: &Chunk) -> Result<(), Error> {
-        for (sum, piece) in self.checksums.iter_mut().zip(&chunk.checksums) {
-            *sum = sum.wrapping_add(*piece);
-        }
+    /// Takes one chunk's `samples[subband][sample]`. Chunks are counted through all polarisations, and the last one of each may
+    /// not be full.
+    pub fn put(&mut self, index: usize, samples: &[Sample]) -> Result<(), Error> {
         let stride = self.stride();
-        for (page, samples) in chunk.samples.chunks(stride).enumerate() {
-            self.medium.write(page, chunk.index * stride, samples)?;
+        for (page, samples) in samples.chunks(stride).enumerate() {
+            self.medium.write(page, index * stride, samples)?;
         }
         Ok(())
+    }
+
+    /// Gives this many of a chunk's samples back.
+    pub fn chunk(&mut self, index: usize, count: usize) -> Result<Vec<Sample>, Error> {
+        let stride = self.stride();
+        let mut samples = bytemuck::zeroed_vec(count);
+        for (page, samples) in samples.chunks_mut(stride).enumerate() {
+            self.medium.read(page, index * stride, samples)?;
+        }
+        Ok(samples)
+    }
+
+    /// Takes in the checksums of one polarisation of each subband.
+    pub fn add_checksums(&mut self, checksums: &[u32]) {
+        for (sum, piece) in self.checksums.iter_mut().zip(checksums) {
+            *sum = sum.wrapping_add(*piece);
+        }
+    }
+
+    /// The pages on a device that hold this many subbands: which each holds, and where the first of those is.
+    pub fn pages(&self, subbands: usize) -> impl Iterator<Item = (Range<usize>, Resident<'_>)> {
+        let firsts = (0..subbands).step_by(self.subbands_in_page);
+        firsts.filter_map(move |first| {
+            Some((first..subbands.min(first + self.subbands_in_page), self.resident(first)?))
+        })
     }
 
     /// Fills `samples` with those of the group's subband `index`.

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use fearless_simd::Level;
 use rayon::ThreadPool;
 
-use super::cut::{Cut, CutSubband};
+use super::cut::{Cut, CutSubband, Filler};
 use super::held::HeldSubband;
 use super::memory::Needs;
-use super::samples::{Chunk, Sample};
+use super::samples::Sample;
+use super::spares::Spares;
 use super::spectra::Spectra;
 use crate::band::selection;
 use crate::compute::threads::thread_pool;
@@ -126,17 +127,16 @@ fn cut_subbands(
     let chunk_samples = geometry.chunk_samples();
     let group = group.with(subbands[0]..subbands[subbands.len() - 1] + 1);
     let mut kept = vec![vec![Sample::default(); grid.polarisations * grid.samples()]; subbands.len()];
-    let keep = |chunk: &Chunk| {
+    let keep = |index: usize, samples: &[Sample]| {
         for (all, subband) in kept.iter_mut().zip(subbands) {
             let mut pieces = all.chunks_mut(grid.samples()).flat_map(|own| own.chunks_mut(chunk_samples));
-            let piece = pieces.nth(chunk.index).expect("a subband has room for all of its chunks");
+            let piece = pieces.nth(index).expect("a subband has room for all of its chunks");
             let first = (subband - group.subbands.start) * chunk_samples;
-            piece.copy_from_slice(&chunk.samples[first..][..piece.len()]);
+            piece.copy_from_slice(&samples[first..][..piece.len()]);
         }
-        Ok(())
     };
     let cut = Cut::design(plan, &group, Level::new(), pool, watch)?;
-    let learnt = cut.fill(keep, pool, watch, progress)?;
+    let learnt = Filler::new(&cut, pool, watch, progress).fill_with(keep)?;
     Ok(kept.into_iter().zip(subbands.iter().map(|&subband| cut.subband(&learnt, subband))).collect())
 }
 
@@ -155,6 +155,7 @@ fn spectra_of(
         samples: &mut samples,
         gains: cut.gains,
         recorded,
+        spares: &Spares::default(),
         simd: Level::new(),
         watch,
     };

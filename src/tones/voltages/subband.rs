@@ -6,15 +6,19 @@ use super::held::HeldSubband;
 use super::samples::Sample;
 use super::schedule::Schedule;
 use super::screen::{SampleSource, Screen, cpu, opencl, plain};
+use super::spares::Spares;
 use super::spectra::Spectra;
 use super::store::Store;
 use crate::compute::opencl::Device;
+use crate::compute::turns::{Turn, Turns};
 use crate::error::Error;
 use crate::tones::confirm::{Notch, Overview, Peak, Reshaping, TrackFinder, peaks_in};
+use crate::tones::follow_up::Series;
 use crate::tones::geometry::Geometry;
 use crate::tones::outcome::SearchedSubband;
 use crate::tones::plan::Group;
 use crate::tones::rounds::{Checking, Findings, Mendable, Rounds, Subband};
+use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::watch::Watch;
 
 /// A device's first subband in each group gets spot checks, and then one in this many.
@@ -30,6 +34,19 @@ pub(super) struct SubbandSearch<'a> {
     finder: TrackFinder,
     /// Room for one subband.
     samples: Vec<Sample>,
+    room: &'a HostRoom,
+}
+
+/// The host's memory for the subbands that it works on, which all workers share.
+pub(super) struct HostRoom {
+    turns: Turns,
+    pub spares: Spares,
+}
+
+impl HostRoom {
+    pub fn new(subbands: usize) -> Self {
+        Self { turns: Turns::new(subbands), spares: Spares::default() }
+    }
 }
 
 /// A back end's screen, with what it needs to run.
@@ -47,6 +64,9 @@ struct StoredSubband<'a, 'b> {
     store: &'a mut Store,
     index: usize,
     held: HeldSubband<'a>,
+    room: &'b HostRoom,
+    /// It lasts from the first fetch on.
+    turn: Option<Turn<'b>>,
     is_fetched: bool,
     is_quiet: bool,
 }
@@ -56,18 +76,26 @@ impl<'a> SubbandSearch<'a> {
         schedule: &'a Schedule,
         geometry: Geometry,
         device: Option<&'a Device>,
+        room: &'a HostRoom,
         watch: &'a Watch,
     ) -> Result<Self, Error> {
         let grid = geometry.grid;
         let scores = schedule.plan.scores(grid);
         let device = device.filter(|_| grid.has_fast_transforms());
         let screen = match device {
-            Some(device) => opencl::screen(device, geometry, &scores, schedule.device_bytes, &schedule.pool)?,
+            Some(device) => opencl::screen(
+                device,
+                geometry,
+                &scores,
+                schedule.device_bytes,
+                schedule.features.simd,
+                &schedule.pool,
+            )?,
             None if grid.has_fast_transforms() => cpu::screen(schedule.features, grid, &scores),
             None => plain::screen(schedule.features.simd, grid, &scores),
         };
         let screener = Screener { screen, is_device: device.is_some(), schedule, watch };
-        Ok(Self { geometry, screener, finder: TrackFinder::new(grid, &scores), samples: Vec::new() })
+        Ok(Self { geometry, screener, finder: TrackFinder::new(grid, &scores), samples: Vec::new(), room })
     }
 
     /// Leaves its memory to the cutting.
@@ -107,12 +135,31 @@ impl<'a> SubbandSearch<'a> {
             true => Checking::Usual,
         };
         let seed = axes.seed();
-        let Self { screener, finder, samples, .. } = self;
+        let Self { screener, finder, samples, room, .. } = self;
+        let room = *room;
+        let spares = &room.spares;
         let finder = &*finder;
         let recorded = plan.integrations[group.integration].recorded;
-        let held =
-            HeldSubband { grid: axes.grid, samples, gains, recorded, simd: schedule.features.simd, watch };
-        let mut stored = StoredSubband { screener, finder, store, index, held, is_fetched: false, is_quiet };
+        let held = HeldSubband {
+            grid: axes.grid,
+            samples,
+            gains,
+            recorded,
+            spares,
+            simd: schedule.features.simd,
+            watch,
+        };
+        let mut stored = StoredSubband {
+            screener,
+            finder,
+            store,
+            index,
+            held,
+            room,
+            turn: None,
+            is_fetched: false,
+            is_quiet,
+        };
         let pool = &schedule.pool;
 
         let injected = plan.injected_in(&axes);
@@ -143,13 +190,14 @@ impl<'a> SubbandSearch<'a> {
 }
 
 impl Screener<'_> {
-    pub fn scores(&mut self, source: SampleSource, rates: &[i32]) -> Result<Vec<f32>, Error> {
+    /// Gives the back end some work.
+    pub fn run<T: Send>(&mut self, work: impl FnOnce(&mut dyn Screen, &Watch) -> T + Send) -> T {
         let Self { screen, watch, .. } = self;
         if self.is_device {
             // Waiting for a device must not hold up one of the pool's threads.
-            screen.scores(source, rates, watch)
+            work(&mut **screen, watch)
         } else {
-            self.schedule.pool.install(|| screen.scores(source, rates, watch))
+            self.schedule.pool.install(|| work(&mut **screen, watch))
         }
     }
 }
@@ -157,6 +205,7 @@ impl Screener<'_> {
 impl<'a> StoredSubband<'a, '_> {
     fn fetch(&mut self) -> Result<&mut HeldSubband<'a>, Error> {
         if !self.is_fetched {
+            self.turn.get_or_insert_with(|| self.room.turns.take());
             self.screener.watch.time("fetch", || self.store.fetch(self.index, self.held.samples))?;
             self.is_fetched = true;
         }
@@ -167,6 +216,19 @@ impl<'a> StoredSubband<'a, '_> {
     fn start_anew(&mut self, untouched: &[Gains]) -> Vec<Gains> {
         self.is_fetched = false;
         std::mem::replace(&mut self.held.gains, untouched.to_vec())
+    }
+
+    /// Gives the back end some work on the samples, wherever they are now.
+    fn on_back_end<T: Send>(
+        &mut self,
+        work: impl FnOnce(&mut dyn Screen, SampleSource, &Watch) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        if self.store.resident(self.index).is_none() {
+            self.fetch()?;
+        }
+        let resident = self.store.resident(self.index).filter(|_| !self.is_fetched);
+        let source = resident.map_or(SampleSource::Host(self.held.samples), SampleSource::Device);
+        self.screener.run(|screen, watch| work(screen, source, watch))
     }
 
     /// Runs `work` on the pool's threads.
@@ -184,19 +246,17 @@ impl Subband for StoredSubband<'_, '_> {
     type Powers = Spectra;
     type Overview = Overview;
 
-    fn screen(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error> {
-        if !self.is_fetched
-            && let Some(resident) = self.store.resident(self.index)
-        {
-            return self.screener.scores(SampleSource::Device(resident), rates);
-        }
-        self.fetch()?;
-        self.screener.scores(SampleSource::Host(self.held.samples), rates)
+    fn screen(&mut self, rates: &[i32]) -> Result<Stacked, Error> {
+        self.on_back_end(|screen, source, watch| screen.stack(source, rates, watch))
+    }
+
+    fn follow_up(&mut self, leads: &[Lead]) -> Result<Vec<Series>, Error> {
+        self.on_back_end(|screen, source, watch| screen.follow_up(source, leads, watch))
     }
 
     fn screen_on_cpu(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error> {
         let mut screen = cpu::screen(self.screener.schedule.features, self.finder.grid, &self.finder.scores);
-        self.on_host(|held| screen.scores(SampleSource::Host(held.samples), rates, held.watch))
+        self.on_host(|held| Ok(screen.stack(SampleSource::Host(held.samples), rates, held.watch)?.scores))
     }
 
     fn is_quiet(&self) -> bool {

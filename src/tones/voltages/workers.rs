@@ -4,11 +4,11 @@ use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::cut::{Cut, Learnt};
+use super::cut::{Cut, DeviceCutter, Filler, Learnt};
 use super::memory::Place;
 use super::schedule::{Pass, Schedule};
 use super::store::Store;
-use super::subband::SubbandSearch;
+use super::subband::{HostRoom, SubbandSearch};
 use crate::compute::opencl::Device;
 use crate::compute::threads::lock;
 use crate::error::Error;
@@ -26,8 +26,9 @@ type AfterSubband<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
 struct Shared<'a> {
     schedule: &'a Schedule<'a>,
     next_pass: AtomicUsize,
-    /// Held while a worker cuts. Workers that cut together would also want their device together.
+    /// Held while a worker designs its filters and cuts. Workers that did so together would all be late.
     cutting: Mutex<()>,
+    room: HostRoom,
     tally: &'a Mutex<Tally>,
     watch: &'a Watch<'a>,
     after_subband: &'a AfterSubband<'a>,
@@ -40,6 +41,7 @@ struct Worker<'a> {
     /// What the last group left, which the next one may use again.
     search: Option<SubbandSearch<'a>>,
     store: Option<Store>,
+    cutter: Option<DeviceCutter<'a>>,
 }
 
 /// Searches the subbands that `tally` lacks. Fails with [`Error::Interrupted`] only if no worker has a worse error.
@@ -53,6 +55,7 @@ pub(in crate::tones) fn run_workers(
         schedule,
         next_pass: AtomicUsize::new(0),
         cutting: Mutex::new(()),
+        room: HostRoom::new(schedule.holders),
         tally,
         watch,
         after_subband,
@@ -61,7 +64,9 @@ pub(in crate::tones) fn run_workers(
     let outcomes = std::thread::scope(|scope| {
         let start = |&device| {
             let work = move || {
-                Worker { shared, device, search: None, store: None }.run().inspect_err(|_| watch.stop())
+                Worker { shared, device, search: None, store: None, cutter: None }
+                    .run()
+                    .inspect_err(|_| watch.stop())
             };
             let thread = std::thread::Builder::new().spawn_scoped(scope, work);
             thread.map_err(|error| Error::Threads(error.to_string()))
@@ -91,13 +96,16 @@ impl Worker<'_> {
     }
 
     fn search_group(&mut self, group: &Group, place: Place) -> Result<(), Error> {
-        let Shared { schedule, tally, watch, after_subband, total_work, .. } = self.shared;
+        let Shared { schedule, cutting, room, tally, watch, after_subband, total_work, .. } = self.shared;
         let plan = schedule.plan;
         let geometry = plan.geometry(group);
         let count = group.subbands.len();
         let mut search = match self.search.take().filter(|search| search.geometry == geometry) {
             Some(search) => search,
-            None => watch.time("set up", || SubbandSearch::new(schedule, geometry, self.device, watch))?,
+            None => {
+                self.cutter = None;
+                watch.time("set up", || SubbandSearch::new(schedule, geometry, self.device, room, watch))?
+            }
         };
         let mut store = match self.store.take().and_then(|store| store.reused(geometry, count, place)) {
             Some(store) => store,
@@ -105,8 +113,13 @@ impl Worker<'_> {
         };
         let share = plan.work(group) / total_work;
         search.free_samples();
+        if schedule.workers.len() == 1 {
+            room.spares.free_all();
+        }
+        let cutting = lock(cutting);
         let cut = Cut::design(plan, group, schedule.features.simd, &schedule.pool, watch)?;
-        let learnt = self.fill(&cut, &mut store, CUTTING_SHARE * share)?;
+        let learnt = self.fill(&cut, place, &mut store, CUTTING_SHARE * share)?;
+        drop(cutting);
         lock(tally).add_cut(plan, group, plan.samples(group), |bank, all_repairs| {
             for (design, &Learnt { repairs, .. }) in cut.designs.iter().zip(&learnt) {
                 bank.add_design(&plan.recording, design, group.subbands.clone(), group.center_hz);
@@ -130,9 +143,21 @@ impl Worker<'_> {
     }
 
     /// That counts as `progress` of the whole search.
-    fn fill(&self, cut: &Cut, store: &mut Store, progress: f64) -> Result<Vec<Learnt>, Error> {
-        let Shared { schedule, cutting, watch, .. } = self.shared;
-        let _cutting = lock(cutting);
-        cut.fill(|chunk| store.put(chunk), &schedule.pool, watch, progress)
+    fn fill(
+        &mut self,
+        cut: &Cut,
+        place: Place,
+        store: &mut Store,
+        progress: f64,
+    ) -> Result<Vec<Learnt>, Error> {
+        let Shared { schedule, watch, .. } = self.shared;
+        let pool = &schedule.pool;
+        let on_device =
+            self.device.filter(|_| place == Place::Device).zip(schedule.cutting_sizes(&store.geometry));
+        if let (None, Some((device, sizes))) = (&self.cutter, on_device) {
+            self.cutter = Some(pool.install(|| watch.time("set up", || DeviceCutter::new(device, sizes)))?);
+        }
+        Filler::new(cut, pool, watch, progress)
+            .fill_store(store, self.cutter.as_mut().filter(|_| on_device.is_some()))
     }
 }

@@ -4,16 +4,19 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cpu_cells::{CellMaker, SpectrumNoise};
+use super::cpu_series::CpuSeries;
 use super::interface::{SampleSource, Screen};
 use crate::compute::cpu::dechirp::ChirpTables;
 use crate::compute::cpu::fft::padded::PaddedFft;
 use crate::compute::cpu::simd::{PortableOps, VectorOps};
 use crate::compute::cpu::{CpuFeatures, StageTimer};
 use crate::error::Error;
+use crate::tones::follow_up::Series;
 use crate::tones::grid::Grid;
 use crate::tones::scores::Scores;
 use crate::tones::stack::cpu::CpuStack;
 use crate::tones::stack::cpu_rows::fill_row;
+use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::voltages::memory::rates_at_once;
 use crate::tones::voltages::samples::Sample;
 use crate::tones::voltages::spectra::Transformer;
@@ -36,6 +39,7 @@ struct CpuScreen<V: VectorOps> {
     ops: V,
     fft: PaddedFft<V>,
     stack: CpuStack,
+    series: CpuSeries,
     /// `maps[spectrum][chirp rate][cell of the row]`
     maps: Vec<u16>,
 }
@@ -43,7 +47,13 @@ struct CpuScreen<V: VectorOps> {
 impl<V: VectorOps> CpuScreen<V> {
     fn boxed(ops: V, simd: Level, grid: Grid, scores: &Scores) -> Box<dyn Screen> {
         let fft = PaddedFft::new(ops, grid.length);
-        Box::new(Self { ops, fft, stack: CpuStack::new(grid, scores, simd), maps: Vec::new() })
+        Box::new(Self {
+            ops,
+            fft,
+            stack: CpuStack::new(grid, scores, simd),
+            series: CpuSeries::new(grid, simd),
+            maps: Vec::new(),
+        })
     }
 
     /// `noise` is `[polarisation][spectrum]`, as the samples are.
@@ -54,7 +64,7 @@ impl<V: VectorOps> CpuScreen<V> {
         rates: &[i32],
         watch: &Watch,
     ) -> Result<(), Error> {
-        let Self { ops, fft, stack, maps } = self;
+        let Self { ops, fft, stack, maps, .. } = self;
         let CpuStack { layout, simd, .. } = &*stack;
         let grid = &layout.grid;
         let mut chirps = Vec::new();
@@ -88,15 +98,24 @@ impl<V: VectorOps> CpuScreen<V> {
 }
 
 impl<V: VectorOps> Screen for CpuScreen<V> {
-    fn scores(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
+    fn stack(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Stacked, Error> {
         let samples = source.on_host();
         let noise = measure_noise(&self.stack, samples, watch)?;
-        let mut scores = Vec::new();
+        let mut stacked = Stacked::default();
         for rates in rates.chunks(rates_at_once(&self.stack.layout.grid)) {
             self.fill_maps(samples, &noise, rates, watch)?;
-            scores.extend(self.stack.block_scores(&self.maps, rates, watch)?);
+            stacked.append(self.stack.block_scores(&self.maps, rates, watch)?);
         }
-        Ok(scores)
+        Ok(stacked)
+    }
+
+    fn follow_up(
+        &mut self,
+        source: SampleSource,
+        leads: &[Lead],
+        watch: &Watch,
+    ) -> Result<Vec<Series>, Error> {
+        self.series.follow_up(source.on_host(), leads, &self.stack.scores.leads, watch)
     }
 }
 

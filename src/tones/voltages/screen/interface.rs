@@ -1,6 +1,8 @@
 //! What every back end does.
 
 use crate::error::Error;
+use crate::tones::follow_up::Series;
+use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::voltages::samples::Sample;
 use crate::tones::voltages::store::Resident;
 use crate::tones::watch::Watch;
@@ -14,8 +16,16 @@ pub(in crate::tones::voltages) enum SampleSource<'a> {
 }
 
 pub(in crate::tones::voltages) trait Screen: Send {
-    /// The highest score in each of the [blocks](crate::tones::grid::Grid::blocks_of) of these chirp rates.
-    fn scores(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error>;
+    /// Stacks the [blocks](crate::tones::grid::Grid::blocks_of) of these chirp rates.
+    fn stack(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Stacked, Error>;
+
+    /// The series of those leads that pass the first step, in their order. There may be a few others among them.
+    fn follow_up(
+        &mut self,
+        source: SampleSource,
+        leads: &[Lead],
+        watch: &Watch,
+    ) -> Result<Vec<Series>, Error>;
 }
 
 impl<'a> SampleSource<'a> {

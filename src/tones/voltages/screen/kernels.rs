@@ -117,16 +117,15 @@ mod tests {
     use crate::compute::opencl::declarations::Declarations;
     use crate::tones::parts::RADIX;
     use crate::tones::stack::kernels::StackKernel;
+    use crate::tones::voltages::screen::opencl_series::SeriesKernel;
 
     #[test]
     fn every_kernel_declares_the_arguments_and_structs_that_the_host_passes() {
-        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/tones")).unwrap();
-        let source: String =
-            files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
-        assert_eq!(source.matches("\nKERNEL ").count(), CellKernel::ALL.len() + StackKernel::ALL.len());
-        let source = Declarations::new(&source, &[("RADIX", RADIX)]);
-        for kernel in CellKernel::signatures().iter().chain(&StackKernel::signatures()) {
-            source.check_kernel(kernel).unwrap();
-        }
+        let signatures = [CellKernel::signatures(), StackKernel::signatures(), SeriesKernel::signatures()];
+        Declarations::check_folder(
+            "tones",
+            &[("RADIX", RADIX)],
+            &Vec::from_iter(signatures.into_iter().flatten()),
+        );
     }
 }

@@ -11,13 +11,17 @@ use crate::compute::opencl::Device;
 use crate::compute::stage_check::StageCheck;
 use crate::compute::threads::thread_pool;
 use crate::error::Error;
-use crate::tones::confirm::TrackFinder;
+use crate::tones::confirm::{Powers, TrackFinder};
+use crate::tones::follow_up::{JOINED, Series};
 use crate::tones::geometry::Geometry;
 use crate::tones::options::ToneOptions;
 use crate::tones::parts::RADIX;
 use crate::tones::scores::Scores;
+use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::voltages::geometry::RecordingShape;
 use crate::tones::voltages::samples::{NOISE_AMPLITUDE, Sample};
+use crate::tones::voltages::spares::Spares;
+use crate::tones::voltages::spectra::Spectra;
 use crate::tones::watch::Watch;
 
 /// What the sources of the kernels depend on.
@@ -40,13 +44,16 @@ impl KernelShape {
         threads: usize,
         simd: Level,
     ) -> Result<StageCheck, Error> {
-        // These are the fewest spectra that make a tree of two layers, and so use every kernel.
-        let case = Case::new(self, RADIX + 1, 2.0, vec![-2]);
+        // These are the fewest spectra that have leads. Only a tree of three layers uses every kernel, and the stack's are the same
+        // for every shape.
+        let spectra = if self.length == *padded::LENGTHS.start() { RADIX * RADIX + 1 } else { 2 * JOINED };
+        let case = Case::new(self, spectra, 2.0, vec![-2]);
         let pool = thread_pool(threads)?;
         let budget_bytes = device.options.max_memory_bytes.unwrap_or(device.limits.buffer_bytes) as u64;
-        let mut screen = opencl::screen(device, case.geometry, &case.scores, budget_bytes, &pool)?;
-        let found = case.scores_from(&mut *screen)?;
-        Ok(case.compare(&found, &case.plain_scores(simd)?))
+        let mut screen = opencl::screen(device, case.geometry, &case.scores, budget_bytes, simd, &pool)?;
+        let found = case.stacked_by(&mut *screen)?;
+        let of_scores = case.compare(&found.scores, &case.plainly_stacked(simd)?.scores);
+        Ok(of_scores.worse(case.compare_series(&mut *screen, &found.leads, simd)?))
     }
 }
 
@@ -74,12 +81,31 @@ impl Case {
         Self { geometry, scores: Scores::new(grid, 1e9, 0.1), samples: samples.collect(), rates }
     }
 
-    pub fn scores_from(&self, screen: &mut dyn Screen) -> Result<Vec<f32>, Error> {
-        screen.scores(SampleSource::Host(&self.samples), &self.rates, &Watch::silent())
+    pub fn stacked_by(&self, screen: &mut dyn Screen) -> Result<Stacked, Error> {
+        screen.stack(SampleSource::Host(&self.samples), &self.rates, &Watch::silent())
     }
 
-    pub fn plain_scores(&self, simd: Level) -> Result<Vec<f32>, Error> {
-        self.scores_from(&mut *plain::screen(simd, self.geometry.grid, &self.scores))
+    pub fn plainly_stacked(&self, simd: Level) -> Result<Stacked, Error> {
+        self.stacked_by(&mut *plain::screen(simd, self.geometry.grid, &self.scores))
+    }
+
+    /// How far the series that a back end makes of some leads are from the plain ones, on average. There must be one.
+    pub fn compare_series(
+        &self,
+        screen: &mut dyn Screen,
+        leads: &[Lead],
+        simd: Level,
+    ) -> Result<StageCheck, Error> {
+        /// Both leave out a little of what is far from the track, and not the same.
+        const BOUND: f32 = 0.1;
+        let grid = self.geometry.grid;
+        let watch = Watch::silent();
+        let spectra = Spectra::new(&grid, &self.samples, &Spares::default(), simd, &watch)?;
+        let all = screen.follow_up(SampleSource::Host(&self.samples), leads, &watch)?;
+        let likeness =
+            |series: &Series| spectra.series(&series.curve).map_or(0.0, |right| right.likeness(series));
+        let mean = all.iter().map(likeness).sum::<f64>() / all.len().max(1) as f64;
+        Ok(StageCheck::new("tones", grid.length, 1.0 - mean as f32, BOUND))
     }
 
     /// The block whose score comes nearest to its tolerance, or furthest past it.

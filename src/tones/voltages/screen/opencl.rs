@@ -1,16 +1,20 @@
 //! The OpenCL back end.
 
+use fearless_simd::Level;
 use rayon::ThreadPool;
 
 use super::interface::{SampleSource, Screen};
 use super::opencl_cells::{DeviceCells, halfway_words};
+use super::opencl_series::DeviceSeries;
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
 use crate::error::Error;
+use crate::tones::follow_up::Series;
 use crate::tones::geometry::Geometry;
 use crate::tones::scores::Scores;
 use crate::tones::stack::kernels::Word;
+use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::stack::opencl::{DeviceStack, StackSizes};
 use crate::tones::voltages::samples::Sample;
 use crate::tones::voltages::store::Resident;
@@ -37,6 +41,8 @@ struct DeviceScreen<'a> {
     queue: Queue,
     cells: DeviceCells,
     stack: DeviceStack,
+    /// It is present if the grid has leads.
+    series: Option<DeviceSeries>,
     /// For a subband that comes from the host.
     uploaded: Option<Buffer<Sample>>,
     /// `highest[chirp rate][part][block]`
@@ -87,23 +93,26 @@ pub(in crate::tones::voltages) fn screen<'a>(
     geometry: Geometry,
     scores: &Scores,
     budget_bytes: u64,
+    simd: Level,
     pool: &ThreadPool,
 ) -> Result<Box<dyn Screen + 'a>, Error> {
     let sizes = Sizes::new(&geometry, device, budget_bytes);
     sizes.check(device, budget_bytes)?;
-    let (cells, stack) = pool.join(
-        || DeviceCells::new(device, geometry, scores.scale.knee),
-        || DeviceStack::new(device, sizes.stack, sizes.scratch_words),
-    );
+    let series = || scores.lead_score.map(|_| DeviceSeries::new(device, geometry, &scores.leads, simd));
+    let stack = || DeviceStack::new(device, sizes.stack, scores, sizes.scratch_words);
+    let (cells, (stack, series)) =
+        pool.join(|| DeviceCells::new(device, geometry, scores.scale.knee), || rayon::join(stack, series));
+    let stack = stack?;
     Ok(Box::new(DeviceScreen {
         device,
         geometry,
         scores: scores.clone(),
         cells: cells?,
-        stack: stack?,
+        series: series.transpose()?,
         queue: Queue::new(device)?,
         uploaded: None,
-        highest: Buffer::new(device, RATES_AT_ONCE * scores.parts.len() * geometry.grid.blocks(0).count())?,
+        highest: Buffer::new(device, RATES_AT_ONCE * stack.sums_in_map())?,
+        stack,
     }))
 }
 
@@ -122,11 +131,30 @@ impl DeviceScreen<'_> {
         Ok(page)
     }
 
-    fn scores_of(&mut self, subband: Resident, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
+    /// Runs `work` on a subband, which is uploaded first if it is the host's.
+    fn with_resident<T>(
+        &mut self,
+        source: SampleSource,
+        watch: &Watch,
+        work: impl FnOnce(&mut Self, Resident) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.queue.times_all = watch.profiled(|profile| profile.is_on());
+        match source {
+            SampleSource::Device(subband) => work(self, subband),
+            SampleSource::Host(samples) => {
+                let page = watch.time("upload", || self.upload(samples))?;
+                let outcome =
+                    work(self, Resident { page: &page, first: 0, stride: self.geometry.chunk_samples() });
+                self.uploaded = Some(page);
+                outcome
+            }
+        }
+    }
+
+    fn stack_resident(&mut self, subband: Resident, rates: &[i32], watch: &Watch) -> Result<Stacked, Error> {
         let Self { queue, cells, stack, highest, .. } = self;
         let sums = stack.sums_in_map();
-        let mut scores = Vec::new();
-        queue.times_all = watch.profiled(|profile| profile.is_on());
+        let mut stacked = Stacked::default();
         for (batch, rates) in rates.chunks(RATES_AT_ONCE).enumerate() {
             queue.write(highest, &vec![0; rates.len() * sums])?;
             if batch == 0 {
@@ -139,23 +167,28 @@ impl DeviceScreen<'_> {
             }
             watch.profiled(|profile| queue.wait(profile))?;
             let integers = queue.read(highest.input(), rates.len() * sums)?;
-            scores.extend(integers.chunks(sums).flat_map(|of_map| stack.scores_of(of_map, &self.scores)));
+            for (of_map, &rate) in integers.chunks(sums).zip(rates) {
+                stacked.append(stack.stacked(of_map, rate, &self.scores)?);
+            }
         }
-        Ok(scores)
+        Ok(stacked)
     }
 }
 
 impl Screen for DeviceScreen<'_> {
-    fn scores(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
-        match source {
-            SampleSource::Device(subband) => self.scores_of(subband, rates, watch),
-            SampleSource::Host(samples) => {
-                let page = watch.time("upload", || self.upload(samples))?;
-                let subband = Resident { page: &page, first: 0, stride: self.geometry.chunk_samples() };
-                let scores = self.scores_of(subband, rates, watch);
-                self.uploaded = Some(page);
-                scores
-            }
-        }
+    fn stack(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Stacked, Error> {
+        self.with_resident(source, watch, |screen, subband| screen.stack_resident(subband, rates, watch))
+    }
+
+    fn follow_up(
+        &mut self,
+        source: SampleSource,
+        leads: &[Lead],
+        watch: &Watch,
+    ) -> Result<Vec<Series>, Error> {
+        self.with_resident(source, watch, |Self { series, queue, stack, .. }, subband| match series {
+            Some(series) => series.follow_up(queue, subband, leads, &stack.scratch, watch),
+            None => Ok(Vec::new()),
+        })
     }
 }

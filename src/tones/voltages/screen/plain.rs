@@ -5,9 +5,12 @@ use fearless_simd::Level;
 
 use super::interface::{SampleSource, Screen};
 use crate::error::Error;
-use crate::tones::confirm::TrackFinder;
+use crate::tones::confirm::{Powers, TrackFinder};
+use crate::tones::follow_up::Series;
 use crate::tones::grid::{Grid, TrackBlock};
 use crate::tones::scores::Scores;
+use crate::tones::stack::map::{Lead, Stacked};
+use crate::tones::voltages::spares::Spares;
 use crate::tones::voltages::spectra::Spectra;
 use crate::tones::watch::Watch;
 
@@ -21,15 +24,28 @@ pub(in crate::tones::voltages) fn screen(simd: Level, grid: Grid, scores: &Score
 }
 
 impl Screen for PlainScreen {
-    fn scores(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Vec<f32>, Error> {
+    fn stack(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Stacked, Error> {
         let grid = &self.finder.grid;
-        let spectra = Spectra::new(grid, source.on_host(), self.simd, watch)?;
-        let mut scores = Vec::new();
+        let spectra = Spectra::new(grid, source.on_host(), &Spares::default(), self.simd, watch)?;
+        let mut stacked = Stacked::default();
         for &rate in rates {
             let blocks: Vec<TrackBlock> = grid.blocks(rate).collect();
             let tracks = self.finder.best_tracks(&spectra, &blocks, watch)?;
-            scores.extend(tracks.iter().map(|track| track.score));
+            stacked.scores.extend(tracks.iter().map(|track| track.score));
+            stacked.leads.extend(tracks.iter().filter_map(|track| track.lead));
         }
-        Ok(scores)
+        Ok(stacked)
+    }
+
+    fn follow_up(
+        &mut self,
+        source: SampleSource,
+        leads: &[Lead],
+        watch: &Watch,
+    ) -> Result<Vec<Series>, Error> {
+        let TrackFinder { grid, scores, .. } = &self.finder;
+        let spectra = Spectra::new(grid, source.on_host(), &Spares::default(), self.simd, watch)?;
+        let all = leads.iter().filter_map(|lead| spectra.series(&lead.curve(grid)));
+        Ok(watch.time("join", || all.filter(|series| scores.leads.passes_first_step(series)).collect()))
     }
 }

@@ -22,20 +22,28 @@ fn cases() -> Vec<Case> {
 impl Case {
     /// Each screen is run twice, so that the second run starts with dirty buffers.
     fn check<'a>(&self, screens: impl Iterator<Item = (String, Box<dyn Screen + 'a>)>) {
-        let expected = self.plain_scores(Level::new()).unwrap();
-        assert!(expected.iter().any(|&score| score > 15.0), "the tone stands out");
+        let expected = self.plainly_stacked(Level::new()).unwrap();
+        assert!(expected.scores.iter().any(|&score| score > 15.0), "the tone stands out");
         for (name, mut screen) in screens {
-            let first = self.scores_from(&mut *screen).unwrap();
-            let second = self.scores_from(&mut *screen).unwrap();
-            assert!(first == second && second.len() == expected.len(), "{name}");
-            let worst = self.compare(&second, &expected);
+            let first = self.stacked_by(&mut *screen).unwrap();
+            let second = self.stacked_by(&mut *screen).unwrap();
+            assert!(first == second && second.scores.len() == expected.scores.len(), "{name}");
+            let worst = self.compare(&second.scores, &expected.scores);
             assert!(worst.passed(), "{name}, {:?}: {worst:?}", self.geometry);
+            if self.scores.lead_score.is_some() {
+                // Rounding decides between tracks that are nearly as high.
+                let shared = second.leads.iter().filter(|lead| expected.leads.contains(lead)).count();
+                let most = second.leads.len().max(expected.leads.len());
+                assert!(3 * shared > 2 * most, "{name}: {shared} of {most} leads are the plain ones");
+                let of_series = self.compare_series(&mut *screen, &second.leads, Level::new()).unwrap();
+                assert!(of_series.passed(), "{name}, {:?}: {of_series:?}", self.geometry);
+            }
         }
     }
 }
 
 #[test]
-fn every_instruction_set_gives_the_plain_scores() {
+fn every_instruction_set_gives_the_plain_scores_and_series() {
     for case in cases() {
         let screen = |set: InstructionSet| {
             (set.to_string(), cpu::screen(set.features().unwrap(), case.geometry.grid, &case.scores))
@@ -45,7 +53,7 @@ fn every_instruction_set_gives_the_plain_scores() {
 }
 
 #[test]
-fn a_device_gives_the_plain_scores_with_much_memory_and_with_little() {
+fn a_device_gives_the_plain_scores_and_series_with_much_memory_and_with_little() {
     let open =
         |portable| unless_skipped(Device::open(&OpenClOptions { portable, ..OpenClOptions::default() }, 2));
     let Some(large) = open(false) else { return };
@@ -56,7 +64,7 @@ fn a_device_gives_the_plain_scores_with_much_memory_and_with_little() {
         case.check([(&large[0], 1 << 30), (&small[0], least)].into_iter().map(|(device, bytes)| {
             (
                 format!("{bytes} bytes"),
-                opencl::screen(device, case.geometry, &case.scores, bytes, &pool).unwrap(),
+                opencl::screen(device, case.geometry, &case.scores, bytes, Level::new(), &pool).unwrap(),
             )
         }));
     }
