@@ -2,32 +2,26 @@
 //
 // In:  values[polarisation][sample][lead], and the step's points[shape][row].
 // Out: series[place][polarisation][sample] and passed[place], for the first lead and for each whose best track has
-//      `least_share` of its power. `count` gives out the places, and must start at 0.
+//      `least_power`. `count` gives out the places, and must start at 0.
 
+#define LARGEST_HALF 65504.0f
 #define ROW_SAMPLES (ROW_POINTS / 2)
 
 typedef struct {
     uint lead;
-    float share;
+    float power;
 } Passed;
 
 KERNEL tone_join(const uint2 grid_offset,
                  __global const float2 *values, const uint leads, const uint polarisations, const uint length,
-                 __global const uchar *points, const uint shapes, const float least_share,
+                 __global const uchar *points, const uint shapes, const float least_power,
                  volatile __global uint *count, __global Passed *passed, __global float2 *series) {
-    // Halves let the longest integration fit. The powers are over the series' mean.
+    // Halves let the longest integration fit.
     __local ushort powers[JOINED_ROWS * ROW_POINTS];
     __local float partial[THREADS];
     __local uint place;
     const uint rows = (length + ROW_SAMPLES - 1) / ROW_SAMPLES, terms = polarisations * length;
     values += GROUP;
-
-    float total = 0;
-    for (uint at = THREAD; at < terms; at += THREADS) total += power_of(values[at * leads]);
-    partial[THREAD] = total;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    total = 0;
-    for (uint item = 0; item < THREADS; item++) total += partial[item];
 
     const float2 turn = phasor(-FRACTION(THREAD, ROW_POINTS));
     for (uint cell = THREAD; cell < rows * ROW_POINTS; cell += THREADS) {
@@ -40,7 +34,7 @@ KERNEL tone_join(const uint2 grid_offset,
             }
             power += power_of(sum);
         }
-        vstore_half(power / samples * (terms / total), cell, (__local half *)powers);
+        vstore_half(min(power / samples, LARGEST_HALF), cell, (__local half *)powers);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -51,14 +45,14 @@ KERNEL tone_join(const uint2 grid_offset,
         for (uint row = 0; row < rows; row++) {
             sum += vload_half(row * ROW_POINTS + (own[row] + track % STARTS) % ROW_POINTS, (__local const half *)powers);
         }
-        best = sum < best ? best : sum;
+        best = max(best, sum);
     }
     partial[THREAD] = best;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (THREAD == 0) {
-        for (uint item = 1; item < THREADS; item++) best = partial[item] < best ? best : partial[item];
-        const Passed own = {GROUP, best / terms};
-        place = GROUP == 0 || own.share >= least_share ? atomic_inc(count) : UINT_MAX;
+        for (uint item = 1; item < THREADS; item++) best = max(best, partial[item]);
+        const Passed own = {GROUP, best};
+        place = GROUP == 0 || best >= least_power ? atomic_inc(count) : UINT_MAX;
         if (place < leads) passed[place] = own;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

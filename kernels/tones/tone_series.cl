@@ -27,11 +27,12 @@ INLINE float2 value_of(const ShortTrack track, __local const float2 *bins, const
 
 KERNEL tone_series(const uint2 grid_offset,
                    __global const short2 *page, const uint first_sample, const uint chunk_samples,
-                   const uint chunk_stride, const uint chunk_count, const uint run, const uint length,
-                   __global const ShortTrack *tracks, const uint leads, __global float2 *values) {
+                   const uint chunk_stride, const uint chunk_count, const uint run, const float2 scales,
+                   const uint length, __global const ShortTrack *tracks, const uint leads, __global float2 *values) {
     __local Exchanged space[EXCHANGE_SLOTS];
     __local float2 bins[LENGTH];
     page += first_sample + JOB * chunk_count * chunk_stride;
+    const float scale = JOB == 0 ? scales.x : scales.y;
     values += (JOB * length + GROUP) * leads;
     for (uint done = 0; done < run; done += LENGTH) {
         const uint first = GROUP * run + done;
@@ -40,7 +41,7 @@ KERNEL tone_series(const uint2 grid_offset,
             // A chunk is a whole number of half spectra.
             const uint chunk = (first + (j < POINTS / 2 ? 0 : LENGTH / 2)) / chunk_samples;
             const uint at = first + ITEM + j * ITEMS + chunk * (chunk_stride - chunk_samples);
-            points[j] = convert_float2(page[at]) * (float2)(1, -1);
+            points[j] = convert_float2(page[at]) * (float2)(scale, -scale);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         transform(points, space);

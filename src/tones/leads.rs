@@ -3,9 +3,9 @@
 //! Each step has the threshold that a whole search with its spectra would have. So following up only some tracks adds no
 //! false alarm beyond those.
 
-use super::follow_up::{Refinement, SAMPLES_IN_SPECTRUM, Series, Step, Steps, best_shift};
+use super::follow_up::{Refinement, Series, Step, Steps, best_shift};
 use super::grid::Grid;
-use crate::compute::statistics::{bisect, ln_chance_of_excess, ln_chance_of_share};
+use crate::compute::statistics::{bisect, ln_chance_of_excess};
 
 /// Noise gives a block this many tracks that are high enough to be its lead.
 const LEADS_IN_BLOCK: f64 = 1.0;
@@ -19,6 +19,10 @@ const TRACKS_FACTOR: f64 = 0.5;
 /// host makes the series anew.
 const GRID_LOSS: f64 = 10.0;
 const SERIES_LOSS: f64 = 2.5;
+/// Nor is a lead given up that has this share of a hit's excess, which is about what the step's grid may leave it.
+const ON_GRID: f64 = 0.75;
+/// No threshold is higher.
+const MOST_EXCESS: f64 = 1e4;
 /// The share of a stable tone's power that a step collects, on average.
 pub(super) const COLLECTED: f64 = 0.97;
 
@@ -29,8 +33,8 @@ pub(super) struct LeadRules {
     pub steps: Vec<Step>,
     /// The logarithm of the chance that a track of noise is high enough to be a lead.
     pub ln_lead_chance: f64,
-    /// The share of a series' power that its best track must have in the first step. It needs no level of the noise.
-    pub least_share: f64,
+    /// The power that a series' best track must have in the first step.
+    pub least_power: f64,
     grid: Grid,
     /// The logarithms of the first stage's tracks in the whole search, and of the hits that noise should give in it.
     ln_tracks: f64,
@@ -44,30 +48,31 @@ impl LeadRules {
         let mut rules = Self {
             steps: Steps::new(spectra, grid.bulge_bins).0,
             ln_lead_chance: libm::log(LEADS_IN_BLOCK / tracks_in_block as f64),
-            least_share: 1.0,
+            least_power: f64::INFINITY,
             grid,
             ln_tracks: libm::log(tracks),
             ln_false_alarms: libm::log(false_alarms),
         };
         if let Some(first) = rules.steps.first() {
-            let ln_chance = |share| ln_chance_of_share(rules.terms(first), rules.series_terms(), share);
-            rules.least_share =
-                bisect(0.0..1.0 - 1e-9, |share| ln_chance(share) <= rules.ln_lead_chance - LEAST_GAIN);
+            let terms = rules.terms(first);
+            let has_gained = |excess| ln_chance_of_excess(terms, excess) <= rules.ln_lead_chance - LEAST_GAIN;
+            rules.least_power =
+                terms + bisect(0.0..MOST_EXCESS, has_gained).min(ON_GRID * rules.least_excess(first));
         }
         rules
     }
 
     /// Whether a lead gains in the first step. The back ends give up all others.
     pub fn passes_first_step(&self, series: &Series) -> bool {
-        self.first_share(series) >= self.least_share
+        self.first_power(series) >= self.least_power
     }
 
-    /// The share of a series' power that its best track has in the first step.
-    pub fn first_share(&self, series: &Series) -> f64 {
-        best_shift(series, Default::default(), &self.steps[0]).1 / series.total_power()
+    /// The power of a series' best track in the first step.
+    pub fn first_power(&self, series: &Series) -> f64 {
+        best_shift(series, Default::default(), &self.steps[0]).1
     }
 
-    /// The refinement of a back end's series whose noise has been made 1, if the host may find it to be a hit.
+    /// The refinement of a back end's series, if the host may find it to be a hit.
     pub fn promising(&self, series: &Series) -> Option<Refinement> {
         let most = self.ln_false_alarms + SERIES_LOSS;
         let mut shift = Default::default();
@@ -94,10 +99,7 @@ impl LeadRules {
 
     /// How far their sum must be above that of noise, whose powers have a mean of 1, to make a hit.
     pub fn least_excess(&self, step: &Step) -> f64 {
-        let as_hit = bisect(0.0..1e4, |excess| self.ln_false_alarms_in(step, excess) <= self.ln_false_alarms);
-        let first_terms = self.terms(&self.steps[0]);
-        let to_pass = (self.series_terms() - first_terms) * self.least_share / (1.0 - self.least_share);
-        as_hit.max(to_pass - first_terms)
+        bisect(0.0..MOST_EXCESS, |excess| self.ln_false_alarms_in(step, excess) <= self.ln_false_alarms)
     }
 
     fn ln_false_alarms_in(&self, step: &Step, excess: f64) -> f64 {
@@ -106,9 +108,5 @@ impl LeadRules {
 
     fn ln_tracks_of(&self, step: &Step) -> f64 {
         self.ln_tracks + libm::log(TRACKS_FACTOR * step.joined.pow(2) as f64 * step.all_bulges)
-    }
-
-    fn series_terms(&self) -> f64 {
-        (SAMPLES_IN_SPECTRUM * self.grid.spectra * self.grid.polarisations) as f64
     }
 }

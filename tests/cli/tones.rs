@@ -87,7 +87,7 @@ fn a_dry_run_forecasts_and_bad_options_are_refused_with_their_flags() {
     let folder = with_sky("sky.cu8");
     let forecast = folder.run(&format!("tones sky.cu8 {IQ} --dry-run --json")).exits(0).json();
     assert!(
-        (2.0..3.5).contains(&number(&forecast["faintest_cn0_hz"])) && forecast.get("hits").is_none(),
+        (1.6..2.2).contains(&number(&forecast["faintest_cn0_hz"])) && forecast.get("hits").is_none(),
         "{forecast}"
     );
     assert!(number(&forecast["memory_bytes"]) > 1e7 && number(&forecast["seconds"]) > 0.0, "{forecast}");

@@ -164,9 +164,8 @@ def narrow(
         values = samples.view(np.float32).reshape(-1, 2)
         values /= values[:BLOCK].std()
         parts[:, polarisation] = np.clip(np.rint(20 * values), -127, 127)
-    if bits == 2:
-        parts = in_two_bits(parts, 20)
-    write(path, NARROW_HZ, 1, bits, parts.reshape(NARROW_SAMPLES // BLOCK, -1), center_hz)
+    stored = in_two_bits(parts, 20) if bits == 2 else parts
+    write(path, NARROW_HZ, 1, bits, stored.reshape(NARROW_SAMPLES // BLOCK, -1), center_hz)
 
 
 def read_narrow(path: Path) -> Bytes:

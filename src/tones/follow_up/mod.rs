@@ -16,5 +16,5 @@ mod tests;
 
 pub(super) use join::best_shift;
 pub(super) use refinement::Refinement;
-pub(super) use series::{SAMPLES_IN_SPECTRUM, Series, normalise};
+pub(super) use series::{SAMPLES_IN_SPECTRUM, Series};
 pub(super) use steps::{JOINED, POINTS, STARTS, Step, Steps};

@@ -11,7 +11,7 @@ use crate::sky::Curve;
 
 /// A step gains only if a line that is wide in its bins would seldom keep as much of its power. This is the logarithm of that
 /// chance, for any one of the step's tracks.
-const LN_CHANCE_OF_GAIN: f64 = -12.0;
+const LN_CHANCE_OF_GAIN: f64 = -15.0;
 /// It must also keep this share of its power, or it is wider than a bin.
 const LEAST_KEPT: f64 = 0.6;
 /// A bulge is kept if it adds this many times the noise's power, and is this many of the joined bins.

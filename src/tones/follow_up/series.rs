@@ -5,14 +5,12 @@ use num_complex::{Complex32, Complex64};
 
 use super::shift::Shift;
 use crate::compute::complex::{double, single, turned};
-use crate::compute::statistics::median;
 use crate::sky::Curve;
 
 /// A series holds what lies within half this many bins of its track.
 pub(in crate::tones) const SAMPLES_IN_SPECTRUM: usize = 4;
 
-/// A tone that is exactly on the curve is a constant in it. Its noise is white. That has a power of 1, but a back end gives
-/// it any level.
+/// A tone that is exactly on the curve is a constant in it. Its noise is white, and has a power of 1.
 #[derive(Clone)]
 pub(in crate::tones) struct Series {
     /// Its span is whole spectra.
@@ -20,15 +18,6 @@ pub(in crate::tones) struct Series {
     /// `values[polarisation][sample]`. They are 0 where another signal hides the track.
     pub values: Vec<Complex32>,
     pub simd: Level,
-}
-
-/// Gives a back end's series of one subband a noise of 1.
-pub(in crate::tones) fn normalise(all: &mut [Series]) {
-    let mut noises: Vec<f64> = all.iter().map(|series| series.noise_beside(Shift::default())).collect();
-    if !noises.is_empty() {
-        let factor = median(&mut noises).sqrt().recip() as f32;
-        all.iter_mut().flat_map(|series| &mut series.values).for_each(|value| *value *= factor);
-    }
 }
 
 impl Series {

@@ -10,7 +10,8 @@ use crate::tones::grid::TrackBlock;
 use crate::tones::stack::map::Lead;
 
 const MAX_ROUNDS: u64 = 16;
-/// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes.
+/// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes. Each score is taken
+/// over its own width's threshold, or a narrow track across a wide line could go first and take a part of that out.
 const ROUND_SHARE: f32 = 1.0 / 3.0;
 /// Under this score a tone does not move the levels, so taking it out changes nothing at other chirp rates.
 const FAINT_SCORE: f32 = 40.0;
@@ -94,11 +95,14 @@ impl<S: Subband> Rounds<'_, S> {
         blocks
     }
 
-    /// For each width, the back end's least score of a block whose true score may reach both the threshold and `floor`.
+    /// For each width, the back end's least score of a block whose true score may reach both the threshold and `floor`
+    /// times that.
     fn least_scores(&self, floor: f32) -> Vec<f32> {
         let floor = floor * (1.0 - RELATIVE_TOLERANCE);
         let thresholds = self.finder.scores.thresholds.iter().enumerate();
-        thresholds.map(|(width, threshold)| threshold.max(floor) - self.finder.tolerance(width)).collect()
+        thresholds
+            .map(|(width, threshold)| threshold * floor.max(1.0) - self.finder.tolerance(width))
+            .collect()
     }
 
     /// The tracks that this round deals with, the least likely in noise first. Only the host's scores choose them.
@@ -108,16 +112,16 @@ impl<S: Subband> Rounds<'_, S> {
         top: TrackBlock,
         screened: &Screened,
     ) -> Result<Vec<BestTrack>, Error> {
-        let floor_of =
-            |tracks: &[BestTrack]| tracks.iter().map(|track| ROUND_SHARE * track.score).fold(0.0, f32::max);
+        let thresholds = &self.finder.scores.thresholds;
+        let strength = |track: &BestTrack| track.score / thresholds[track.block.width];
+        let floor_of = |tracks: &[BestTrack]| ROUND_SHARE * tracks.iter().map(strength).fold(0.0, f32::max);
         let mut tracks = self.best_tracks(powers, &[top], screened)?;
         let mut others = screened.blocks_above(&self.least_scores(floor_of(&tracks)));
         others.retain(|&block| block != top);
         tracks.extend(self.best_tracks(powers, &others, screened)?);
 
-        let scores = &self.finder.scores;
         let floor = floor_of(&tracks);
-        tracks.retain(|track| track.score >= floor.max(scores.thresholds[track.block.width]));
+        tracks.retain(|track| strength(track) >= floor.max(1.0));
         let place = |track: &BestTrack| (track.block.width, track.block.rate, track.block.index);
         tracks.sort_by(|a, b| a.ln_false_alarms.total_cmp(&b.ln_false_alarms).then(place(a).cmp(&place(b))));
         Ok(tracks)

@@ -7,7 +7,7 @@ use super::state::{Checking, Rounds};
 use super::subband::Subband;
 use crate::error::Error;
 use crate::tones::confirm::Round;
-use crate::tones::follow_up::{Refinement, normalise};
+use crate::tones::follow_up::Refinement;
 use crate::tones::stack::map::Lead;
 
 impl<S: Subband> Rounds<'_, S> {
@@ -18,8 +18,7 @@ impl<S: Subband> Rounds<'_, S> {
         }
         let Self { finder, pool, watch, checking, .. } = *self;
         let rules = &finder.scores.leads;
-        let mut all_series = self.subband.follow_up(leads)?;
-        normalise(&mut all_series);
+        let all_series = self.subband.follow_up(leads)?;
         let mut promising: Vec<Refinement> = pool.install(|| {
             watch.time("refine", || {
                 all_series.par_iter().filter_map(|series| rules.promising(series)).collect()

@@ -24,6 +24,8 @@ pub(super) struct Gains {
     pub over_time: Arc<TimeGain>,
     /// The power that the noise usually had, before it was flattened in time. A C/N0 is measured against it.
     pub noise: f64,
+    /// The power that it has now.
+    pub level: f64,
 }
 
 pub(super) struct TimeGain {
@@ -41,6 +43,7 @@ impl Gains {
             band: BandGains { recorded_shares: filter.recorded_shares.clone(), humps: filter.humps.clone() },
             over_time,
             noise,
+            level: noise,
         }
     }
 

@@ -98,6 +98,7 @@ impl HeldSubband<'_> {
             let powers = group_powers(self.simd, samples);
             let moments = Moments::of(&powers);
             if moments.is_steady() {
+                gains.level = moments.mean();
                 gains.noise = moments.mean() * steadiness::usual_level(&totals[..recorded_groups]);
                 continue;
             }
@@ -111,6 +112,7 @@ impl HeldSubband<'_> {
             }
             gains.over_time = Arc::new(TimeGain::new(&self.grid, amplitudes, self.recorded));
             gains.noise = steadiness::usual_level(&totals[..recorded_groups]);
+            gains.level = 1.0;
             has_divided = true;
         }
         has_divided

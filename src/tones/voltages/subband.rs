@@ -251,7 +251,8 @@ impl Subband for StoredSubband<'_, '_> {
     }
 
     fn follow_up(&mut self, leads: &[Lead]) -> Result<Vec<Series>, Error> {
-        self.on_back_end(|screen, source, watch| screen.follow_up(source, leads, watch))
+        let levels: Vec<f64> = self.held.gains.iter().map(|gains| gains.level).collect();
+        self.on_back_end(|screen, source, watch| screen.follow_up(source, &levels, leads, watch))
     }
 
     fn screen_on_cpu(&mut self, rates: &[i32]) -> Result<Vec<f32>, Error> {

@@ -112,10 +112,11 @@ impl<V: VectorOps> Screen for CpuScreen<V> {
     fn follow_up(
         &mut self,
         source: SampleSource,
+        levels: &[f64],
         leads: &[Lead],
         watch: &Watch,
     ) -> Result<Vec<Series>, Error> {
-        self.series.follow_up(source.on_host(), leads, &self.stack.scores.leads, watch)
+        self.series.follow_up(source.on_host(), levels, leads, &self.stack.scores.leads, watch)
     }
 }
 

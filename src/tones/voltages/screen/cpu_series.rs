@@ -9,7 +9,7 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 use rustfft::{Fft, FftPlanner};
 
-use super::short_track::{ShortTrack, TAPS};
+use super::short_track::{ShortTrack, TAPS, series_scale};
 use crate::compute::complex::root_of_unity;
 use crate::error::Error;
 use crate::tones::follow_up::{SAMPLES_IN_SPECTRUM, Series};
@@ -69,15 +69,17 @@ impl CpuSeries {
     pub fn follow_up(
         &mut self,
         samples: &[Sample],
+        levels: &[f64],
         leads: &[Lead],
         rules: &LeadRules,
         watch: &Watch,
     ) -> Result<Vec<Series>, Error> {
+        let scales: Vec<f32> = levels.iter().map(|&level| series_scale(&self.grid, level)).collect();
         let mut passed = Vec::new();
         for leads in leads.chunks(leads_at_once(&self.grid)) {
             self.fill_values(samples, leads, watch)?;
             let join = |(): &mut (), (batch, own): (usize, &[Lead])| {
-                let mut all = self.series_of(own, batch * BATCH, leads.len());
+                let mut all = self.series_of(own, batch * BATCH, leads.len(), &scales);
                 all.retain(|series| rules.passes_first_step(series));
                 all
             };
@@ -113,8 +115,8 @@ impl CpuSeries {
         Ok(())
     }
 
-    /// The series of some leads, which are those from `first` on among `all`.
-    fn series_of(&self, leads: &[Lead], first: usize, all: usize) -> Vec<Series> {
+    /// The series of some leads, which are those from `first` on among `all`. Each polarisation has its own scale.
+    fn series_of(&self, leads: &[Lead], first: usize, all: usize, scales: &[f32]) -> Vec<Series> {
         let blank = |lead: &Lead| Series {
             curve: lead.curve(&self.grid),
             values: vec![Complex32::ZERO; self.values.len() / all],
@@ -122,8 +124,9 @@ impl CpuSeries {
         };
         let mut series: Vec<Series> = leads.iter().map(blank).collect();
         for (sample, values) in self.values.chunks(all).enumerate() {
+            let scale = scales[sample / (self.grid.spectra * SAMPLES_IN_SPECTRUM)];
             for (own, &value) in series.iter_mut().zip(&values[first..]) {
-                own.values[sample] = value;
+                own.values[sample] = value * scale;
             }
         }
         series

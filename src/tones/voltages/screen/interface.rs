@@ -20,9 +20,11 @@ pub(in crate::tones::voltages) trait Screen: Send {
     fn stack(&mut self, source: SampleSource, rates: &[i32], watch: &Watch) -> Result<Stacked, Error>;
 
     /// The series of those leads that pass the first step, in their order. There may be a few others among them.
+    /// `levels` are the powers of the noise in each polarisation.
     fn follow_up(
         &mut self,
         source: SampleSource,
+        levels: &[f64],
         leads: &[Lead],
         watch: &Watch,
     ) -> Result<Vec<Series>, Error>;

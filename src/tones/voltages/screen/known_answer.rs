@@ -101,7 +101,7 @@ impl Case {
         let grid = self.geometry.grid;
         let watch = Watch::silent();
         let spectra = Spectra::new(&grid, &self.samples, &Spares::default(), simd, &watch)?;
-        let all = screen.follow_up(SampleSource::Host(&self.samples), leads, &watch)?;
+        let all = screen.follow_up(SampleSource::Host(&self.samples), &[1.0; 2], leads, &watch)?;
         let likeness =
             |series: &Series| spectra.series(&series.curve).map_or(0.0, |right| right.likeness(series));
         let mean = all.iter().map(likeness).sum::<f64>() / all.len().max(1) as f64;

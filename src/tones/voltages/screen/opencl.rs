@@ -183,11 +183,12 @@ impl Screen for DeviceScreen<'_> {
     fn follow_up(
         &mut self,
         source: SampleSource,
+        levels: &[f64],
         leads: &[Lead],
         watch: &Watch,
     ) -> Result<Vec<Series>, Error> {
         self.with_resident(source, watch, |Self { series, queue, stack, .. }, subband| match series {
-            Some(series) => series.follow_up(queue, subband, leads, &stack.scratch, watch),
+            Some(series) => series.follow_up(queue, subband, levels, leads, &stack.scratch, watch),
             None => Ok(Vec::new()),
         })
     }

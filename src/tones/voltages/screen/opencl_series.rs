@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use half::f16;
 use num_complex::Complex32;
 
-use super::short_track::{ShortTrack, TAPS};
+use super::short_track::{ShortTrack, TAPS, series_scale};
 use crate::compute::opencl::Device;
-use crate::compute::opencl::arguments::{Arguments, kernels, shared_structs};
+use crate::compute::opencl::arguments::{Arguments, Float2, kernels, shared_structs};
 use crate::compute::opencl::buffer::{Buffer, Input, Output};
 use crate::compute::opencl::compiler::CompiledKernel;
 use crate::compute::opencl::fft::FftShape;
@@ -29,14 +30,14 @@ use crate::tones::watch::Watch;
 const JOIN_THREADS: usize = 128;
 /// The most joined spectra that a grid has.
 const JOINED_ROWS: usize = 256;
-/// A device's share of a series' power is within this part of the host's.
+/// A device's power of a series' best track is within this share of the host's.
 const TOLERANCE: f64 = 0.01;
 
 shared_structs! {
     /// A lead whose series is sent back.
     pub(super) struct Passed {
         pub lead: u32,
-        pub share: f32,
+        pub power: f32,
     }
 }
 
@@ -50,6 +51,7 @@ kernels! {
         chunk_stride: u32,
         chunk_count: u32,
         run: u32,
+        scales: Float2,
         length: u32,
         tracks: Input<'a, ShortTrack>,
         leads: u32,
@@ -62,7 +64,7 @@ kernels! {
         length: u32,
         points: Input<'a, u8>,
         shapes: u32,
-        least_share: f32,
+        least_power: f32,
         count: Output<'a, u32>,
         passed: Output<'a, Passed>,
         series: Output<'a, Complex32>,
@@ -124,6 +126,7 @@ impl DeviceSeries {
         &mut self,
         queue: &mut Queue,
         subband: Resident,
+        levels: &[f64],
         leads: &[Lead],
         scratch: &[Buffer<Word>; 2],
         watch: &Watch,
@@ -133,7 +136,7 @@ impl DeviceSeries {
         let fitting = scratch[0].bytes() / (values_in_series * size_of::<Complex32>());
         let mut all = Vec::new();
         for leads in leads.chunks(fitting.min(leads_at_once(&grid))) {
-            self.launch_all(queue, subband, leads, scratch)?;
+            self.launch_all(queue, subband, levels, leads, scratch)?;
             watch.profiled(|profile| queue.wait(profile))?;
             let count = queue.read(self.count.input(), 1)?[0] as usize;
             if !(1..=leads.len()).contains(&count) {
@@ -154,6 +157,7 @@ impl DeviceSeries {
         &mut self,
         queue: &mut Queue,
         subband: Resident,
+        levels: &[f64],
         leads: &[Lead],
         [all, passing]: &[Buffer<Word>; 2],
     ) -> Result<(), Error> {
@@ -169,6 +173,7 @@ impl DeviceSeries {
             chunk_stride: subband.stride as u32,
             chunk_count: grid.samples().div_ceil(self.geometry.chunk_samples()) as u32,
             run: (grid.length / SAMPLES_IN_SPECTRUM) as u32,
+            scales: Float2(series_scale(&grid, levels[0]), series_scale(&grid, levels[levels.len() - 1])),
             length: length as u32,
             tracks: self.tracks.input(),
             leads: leads.len() as u32,
@@ -182,7 +187,7 @@ impl DeviceSeries {
             length: length as u32,
             points: self.points.input(),
             shapes: self.rules.steps[0].shapes.len() as u32,
-            least_share: self.rules.least_share as f32,
+            least_power: self.rules.least_power as f32,
             count: self.count.output(),
             passed: self.passed.output(),
             series: passing.output().cast(),
@@ -194,21 +199,19 @@ impl DeviceSeries {
     fn checked(
         &self,
         leads: &[Lead],
-        Passed { lead, share }: Passed,
+        Passed { lead, power }: Passed,
         values: &[Complex32],
     ) -> Result<Series, Error> {
         let lead =
             leads.get(lead as usize).ok_or_else(|| Error::WrongAnswer("a series has no lead".to_owned()))?;
         let series =
             Series { curve: lead.curve(&self.geometry.grid), values: values.to_vec(), simd: self.simd };
-        let right = self.rules.first_share(&series);
-        // Samples of zero give no share at all.
-        if (f64::from(share) / right - 1.0).abs() <= TOLERANCE || (right.is_nan() && share.is_nan()) {
+        let right = self.rules.first_power(&series);
+        let may_be_clipped = right.min(power.into()) >= f16::MAX.to_f64();
+        if (f64::from(power) - right).abs() <= TOLERANCE * right || may_be_clipped {
             return Ok(series);
         }
-        Err(Error::WrongAnswer(format!(
-            "a lead keeps {right:.3} of its power in longer spectra, not {share:.3}"
-        )))
+        Err(Error::WrongAnswer(format!("a lead has a power of {right:.1} in longer spectra, not {power:.1}")))
     }
 
     fn launch<A>(&self, queue: &mut Queue, groups: [usize; 2], arguments: A) -> Result<(), Error>

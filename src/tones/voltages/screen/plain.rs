@@ -37,9 +37,11 @@ impl Screen for PlainScreen {
         Ok(stacked)
     }
 
+    /// Its spectra measure their own noise.
     fn follow_up(
         &mut self,
         source: SampleSource,
+        _levels: &[f64],
         leads: &[Lead],
         watch: &Watch,
     ) -> Result<Vec<Series>, Error> {

@@ -4,11 +4,20 @@
 //! phase that the lead has in the spectrum's middle is taken out. A sample of the series is the sum of a few such values.
 
 use crate::compute::opencl::arguments::shared_structs;
+use crate::tones::follow_up::SAMPLES_IN_SPECTRUM;
 use crate::tones::grid::Grid;
 use crate::tones::stack::map::Lead;
+use crate::tones::voltages::samples::NOISE_AMPLITUDE;
 
-/// They hold at least 95% of a tone's power.
 pub(super) const TAPS: usize = 8;
+/// The share of the power that they hold, on average. It is never under 95%.
+const TAPS_SHARE: f64 = 0.975;
+
+/// What makes the noise of a series 1, if that of the subband has this level.
+pub(super) fn series_scale(grid: &Grid, level: f64) -> f32 {
+    let samples = (grid.length / SAMPLES_IN_SPECTRUM) as f64;
+    (TAPS_SHARE * samples * level).sqrt().recip() as f32 / NOISE_AMPLITUDE
+}
 
 shared_structs! {
     /// A lead's phase at a subband's sample n is (`frequency` + `chirp` n) n, in units of 2⁻⁶⁴ turn.
