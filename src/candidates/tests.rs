@@ -279,6 +279,18 @@ fn a_source_is_not_absent_from_a_scan_whose_band_it_may_have_left() {
 }
 
 #[test]
+fn a_faint_line_is_absent_off_target_only_if_it_is_stable_enough_for_their_limits() {
+    let verdict = |width_hz: f64| {
+        let line = |start_s| Tone { width_hz, ..tone(start_s, 2, 0.85, |time_s| 0.3 * time_s) };
+        let mut scans =
+            cadence(0.0, |target, start_s| Vec::from_iter((target == 'A').then(|| line(start_s))));
+        scans.iter_mut().for_each(|scan| scan.limits.follow_up_gain = Some(1.5));
+        candidates(scans)[0].off_target
+    };
+    assert_eq!([0.025, 0.4].map(verdict), [Some(false), None]);
+}
+
+#[test]
 fn a_rows_frequency_drift_and_bend_are_of_one_time() {
     let bent = |time_s: f64| 300.0 - 0.2 * time_s + 2e-4 * time_s * time_s;
     let rows = candidates(cadence(0.0, |target, start_s| {

@@ -4,6 +4,7 @@ use super::course::Expectation;
 use super::observations::HitInContext;
 use crate::band::ranges::joined;
 use crate::catalogue::{Band, Ending, HitKind, Method, Search};
+use crate::tones::Tone;
 
 /// Half of the tones are found at this share of the limit, and the odds go as this power of their strength. That fits the
 /// injected tones that come back: 95% at the limit, and 58% at 0.7 of it.
@@ -40,7 +41,9 @@ pub(super) fn chance_in(expected: &Expectation, other: &Search, band: &Band) -> 
     let thresholds = limits.thresholds.get(&kind).zip(own.limits.thresholds.get(&kind));
     let over_limit = match (hit.tone(), hit.signal(), thresholds) {
         // Adding up the bins of a wide line costs only the root of their number.
-        (Some(tone), _, Some(_)) => tone.cn0_hz / (faintest_cn0_hz * widths.sqrt()),
+        (Some(tone), _, Some(_)) => {
+            tone.cn0_hz / (faintest_cn0_hz * widths.sqrt() * straying_loss(tone, other))
+        }
         (Some(tone), _, None) => AT_THRESHOLD * tone.cn0_hz / (faintest_cn0_hz * widths),
         (_, _, Some((others, own))) => {
             let depth = (context.search.limits.bin_hz / limits.bin_hz).min(1.0);
@@ -52,6 +55,14 @@ pub(super) fn chance_in(expected: &Expectation, other: &Search, band: &Band) -> 
         _ => return 0.0,
     };
     chance_at(over_limit)
+}
+
+/// How many times a search's limit a tone needs for the straying of its phase, to judge by its width.
+fn straying_loss(tone: &Tone, Search { limits, .. }: &Search) -> f64 {
+    /// The finest bins of a follow-up are this many times as fine as the search's.
+    const FINEST: f64 = 16.0;
+    let share_lost = libm::log(FINEST * tone.width_hz / limits.bin_hz) / libm::log(FINEST);
+    limits.follow_up_gain.map_or(1.0, |gain| libm::pow(gain, share_lost.clamp(0.0, 1.0)))
 }
 
 /// A table's SNR cannot be compared with our limits. But two tables with the same bins are taken to be searched alike.

@@ -156,6 +156,7 @@ fn limits(header: &Header, min_drift_hz_per_s: f64) -> Limits {
     let thresholds = Kind::ALL.into_iter().filter(is_sought).map(|kind| (kind.into(), threshold(kind)));
     let bin_hz = header.band.sample_rate_hz / longest as f64;
     Limits {
+        follow_up_gain: None,
         bin_hz,
         min_drift_hz_per_s,
         max_drift_hz_per_s: fastest(longest),

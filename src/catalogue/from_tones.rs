@@ -43,6 +43,7 @@ impl Search {
                 max_drift_hz_per_s: search.max_drift_hz_per_s(),
                 max_coarse_drift_hz_per_s: search.max_drift_hz_per_s(),
                 faintest_cn0_hz: search.faintest_cn0_hz(),
+                follow_up_gain: settings.follow_up_gain,
                 thresholds: [(HitKind::Tone, options.false_alarms)].into(),
             },
             flux_scale: options.flux_scale,

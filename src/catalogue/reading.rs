@@ -8,7 +8,7 @@ use super::search::{Band, Failure, Limits, Method, Scan, Search};
 use super::sql::{self, Json};
 use super::waterfalls;
 use crate::formats::origin::Site;
-use crate::tones::{FluxScale, Zone};
+use crate::tones::{FluxScale, Settings, Zone};
 
 /// How much of a search is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +92,7 @@ pub(super) fn without_hits(connection: &Connection, id: i64, extent: Extent) -> 
         let method = row.get("method")?;
         let sefd_jy: Option<f64> = row.get("sefd_jy")?;
         let distance_m = row.get("distance_m")?;
+        let settings: Option<String> = row.get("settings")?;
         Ok(Search {
             key: row.get("key")?,
             scan: connection
@@ -114,6 +115,9 @@ pub(super) fn without_hits(connection: &Connection, id: i64, extent: Extent) -> 
                 max_drift_hz_per_s: row.get("max_drift_hz_per_s")?,
                 max_coarse_drift_hz_per_s: row.get("max_coarse_drift_hz_per_s")?,
                 faintest_cn0_hz: row.get("faintest_cn0_hz")?,
+                follow_up_gain: settings
+                    .as_deref()
+                    .and_then(|json| serde_json::from_str::<Settings>(json).ok()?.follow_up_gain),
                 thresholds: row.get::<_, Json<_>>("thresholds")?.0,
             },
             flux_scale: sefd_jy.map(|sefd_jy| FluxScale::new(sefd_jy, distance_m)),
@@ -121,7 +125,7 @@ pub(super) fn without_hits(connection: &Connection, id: i64, extent: Extent) -> 
             channel_rate_hz: row.get("channel_rate_hz")?,
             masks_hz: row.get::<_, Json<_>>("masks_hz")?.0,
             warnings: row.get::<_, Json<_>>("warnings")?.0,
-            settings: row.get("settings")?,
+            settings,
             progress: if extent == Extent::Whole { row.get("progress")? } else { None },
             hits: Vec::new(),
             waterfalls_in: None,

@@ -115,6 +115,8 @@ pub(crate) struct Limits {
     pub max_coarse_drift_hz_per_s: f64,
     /// About the faintest steady tone that it would find. For a tone search, this is the median of its map.
     pub faintest_cn0_hz: f64,
+    /// How many times that a line needs if its phase strays. It is present if tones were followed up.
+    pub follow_up_gain: Option<f64>,
     /// The kinds that it looked for. The threshold of tones is a number of false alarms.
     pub thresholds: BTreeMap<HitKind, f64>,
 }

@@ -20,6 +20,9 @@ pub(crate) struct Settings {
     /// Where the later files of a set were. They may move, and the checksum covers them, so they are not in the key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     later_files: Vec<String>,
+    /// How many times the limit a line needs if it gains nothing from following up. It is no choice, and is not in the key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follow_up_gain: Option<f64>,
     #[serde(with = "StoredHints")]
     pub hints: Hints,
     #[serde(with = "StoredOptions")]
@@ -88,7 +91,13 @@ impl Settings {
         let absolute =
             |path: &PathBuf| std::path::absolute(path).as_ref().unwrap_or(path).display().to_string();
         let later_files = recording.later_paths.iter().map(absolute).collect();
-        Ok(Self { samples: recording.checksum()?, later_files, hints, options: options.clone() })
+        Ok(Self {
+            samples: recording.checksum()?,
+            later_files,
+            follow_up_gain: None,
+            hints,
+            options: options.clone(),
+        })
     }
 
     pub fn to_json(&self) -> String {
@@ -121,6 +130,7 @@ pub(crate) fn key_of_settings(json: &str) -> Result<String, serde_json::Error> {
     let mut settings: Value = serde_json::from_str(json)?;
     if let Some(fields) = settings.as_object_mut() {
         fields.remove("later_files");
+        fields.remove("follow_up_gain");
     }
     if let Some(hints) = settings.get_mut("hints").and_then(Value::as_object_mut) {
         hints.remove("start_jd");

@@ -18,6 +18,8 @@ const COLLECTED: f64 = 0.83;
 const COLLECTED_IN_LADDER: f64 = 0.7;
 /// A tone's track must also beat the noise's best in its block, and so needs this much more than a lead's least score.
 const LEAD_MARGIN: f32 = 0.25;
+/// With this many standard deviations to spare, a tone is found 95% of the time.
+const FOR_95: f64 = 1.645;
 /// A back end's cell is the bits of a [compressed](Scale::compressed) power, shifted down by this much. That leaves this many steps up to
 /// the knee, and as many for each doubling beyond it.
 pub(super) const CELL_SHIFT: u32 = 15;
@@ -165,10 +167,18 @@ impl Scores {
 
     /// The C/N0 at which 95% of narrow, stable tones are found.
     pub fn faintest_cn0_hz(&self) -> f64 {
-        const DEVIATIONS: f64 = 1.645;
+        self.least_stacked_power().min(self.least_followed_power(usize::MAX, FOR_95)) * self.grid.bin_hz()
+    }
+
+    /// How many times that a narrow tone needs if its phase strays. It is present if leads are followed up.
+    pub fn follow_up_gain(&self) -> Option<f64> {
+        self.lead_score.map(|_| self.least_stacked_power() * self.grid.bin_hz() / self.faintest_cn0_hz())
+    }
+
+    /// The power at which the first stage alone finds 95% of narrow tones.
+    fn least_stacked_power(&self) -> f64 {
         let collected = if self.grid.ladder.is_some() { COLLECTED_IN_LADDER } else { COLLECTED };
-        let stacked = self.power_for_score(self.thresholds[0], DEVIATIONS) / collected;
-        stacked.min(self.least_followed_power(usize::MAX, DEVIATIONS)) * self.grid.bin_hz()
+        self.power_for_score(self.thresholds[0], FOR_95) / collected
     }
 
     /// The power at which a tone is both a lead and a hit in one of the steps up to `joined`, with this many standard

@@ -139,7 +139,9 @@ impl ToneSearch {
 
     /// What it is known by. This reads some of the recording.
     pub(crate) fn settings(&self) -> Result<Settings, Error> {
-        Settings::new(self.recording(), self.options())
+        let mut settings = Settings::new(self.recording(), self.options())?;
+        settings.follow_up_gain = self.plan.scores(self.plan.main_geometry().grid).follow_up_gain();
+        Ok(settings)
     }
 
     /// The recording's start, counted from its scan's. It is 0 but in a stream.

@@ -211,3 +211,14 @@ fn hits_too_strong_for_a_float_are_still_ranked() {
         hits[0].log10_false_alarms < 5.0 * hits[1].log10_false_alarms && hits[1].log10_false_alarms < -1000.0
     );
 }
+
+#[test]
+fn stable_tones_far_under_the_first_threshold_are_found_by_following_up() {
+    let mut sky = Sky::new(40, 8e3, 300.0);
+    // The first stage alone needs 0.5 Hz, and would find few of these.
+    let tones = sky.scatter(20, 3.0, 0.33);
+    let found = sky.search();
+    let is_fine = |hit: &&Tone| hit.width_hz < 0.15 && hit.chirp_error_hz_per_s < 2e-4 && hit.duty > 0.7;
+    let right = found.hits.iter().filter(is_fine).filter(|hit| tones.iter().any(|tone| tone.is(hit))).count();
+    assert!(right >= 14 && found.hits.len() <= tones.len(), "{}", listed(&found));
+}
