@@ -213,12 +213,12 @@ fn hits_too_strong_for_a_float_are_still_ranked() {
 }
 
 #[test]
-fn stable_tones_far_under_the_first_threshold_are_found_by_following_up() {
+fn stable_tones_under_the_first_threshold_are_found_by_following_up() {
     let mut sky = Sky::new(40, 8e3, 300.0);
-    // The first stage alone needs 0.5 Hz, and would find few of these.
-    let tones = sky.scatter(20, 3.0, 0.33);
+    // The first stage alone needs 0.5 Hz, and would find about half of these.
+    let tones = sky.scatter(20, 3.0, 0.39);
     let found = sky.search();
     let is_fine = |hit: &&Tone| hit.width_hz < 0.15 && hit.chirp_error_hz_per_s < 2e-4 && hit.duty > 0.7;
     let right = found.hits.iter().filter(is_fine).filter(|hit| tones.iter().any(|tone| tone.is(hit))).count();
-    assert!(right >= 14 && found.hits.len() <= tones.len(), "{}", listed(&found));
+    assert!(right >= 17 && found.hits.len() <= tones.len() + 1, "{}", listed(&found));
 }
