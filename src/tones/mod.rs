@@ -8,9 +8,10 @@
 //!
 //! The [`plan`] divides a recording into subbands, and each gets *maps* of its powers in time and frequency, on a
 //! [`grid`]. [`voltages`] makes one for each of a few chirp rates. [`spectra`] makes one from a filterbank, at a ladder of
-//! widths. The [`stack`] adds up a map along every straight track. Where a sum is high, the host [confirms](confirm) it. Then
-//! the hits are taken out, and the next of the [`rounds`] looks at what they hid. Last,
-//! the [`leads`], which are tracks well under the threshold, get a [`follow_up`] with longer spectra. The [`tally`] gathers each subband's [`outcome`].
+//! widths. The [`stack`] adds up a map along every straight track. Where a sum is high, the host [confirms](confirm) it.
+//! Then the hits are taken out, and the next of the [`rounds`] looks at what they hid. Last, the [`leads`], which are
+//! tracks well under the threshold, get a [`follow_up`] with longer spectra. The [`tally`] gathers each subband's
+//! [`outcome`].
 //!
 //! A [`search`] is the public handle on all that, and [`run`] runs it. A [`journal`] keeps its progress, and a [`stream`]
 //! is searched one integration at a time.

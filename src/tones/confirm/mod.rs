@@ -2,8 +2,9 @@
 //!
 //! A signal is noticed as one of the [`peaks`] of single spectra, or as the [best track](best_track) of a block that a
 //! back end has given a high score. From there it is [followed](follow), whatever its shape, and a track is
-//! [fitted](fit) and [measured](measure). The mean [`profile`] along that track shows its skirt and its other lines, which complete its [`description`]. All
-//! that it takes up is its [`notch`], within which it is to be taken out. A [`round`] does this for the strongest first.
+//! [fitted](fit), [refined](refine) with longer spectra, and [measured](measure). The mean [`profile`] along that track
+//! shows its skirt and its other lines, which complete its [`description`]. All that it takes up is its [`notch`], within
+//! which it is to be taken out. A [`round`] does this for the strongest first.
 //!
 //! All of that asks a subband only for its [`powers`]. Times are counted in spectra, and frequencies in bins.
 
@@ -20,6 +21,7 @@ mod picture;
 mod powers;
 mod predictor;
 mod profile;
+mod refine;
 mod round;
 mod shape;
 

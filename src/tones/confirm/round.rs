@@ -11,9 +11,10 @@ use super::notch::{Notch, Obstacles};
 use super::peaks::Peak;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use super::predictor::Uncertain;
+use super::refine::{refine, trimmed};
 use crate::sky::{Bins, Curve, Track};
 use crate::tones::curve_fit::{Point, curve_through};
-use crate::tones::follow_up::{Refinement, Steps};
+use crate::tones::follow_up::Refinement;
 use crate::tones::scores::Scores;
 
 /// A ridge in shortened spectra is seen in at least this many. Anything briefer is a click.
@@ -184,42 +185,13 @@ impl<'a, P: Powers> Round<'a, P> {
         if (0..grid.spectra).filter(is_known).count() as f64 > NEW_SHARE * grid.spectra as f64 {
             return;
         }
-        let Some(refinement) = self.refine(curve, 0.0) else { return };
+        let Some(refinement) = refine(curve, 0.0, self.powers, &self.obstacles) else { return };
         if self.scores.is_hit(self.scores.leads.ln_false_alarms_of(&refinement)) {
             let terms = grid.terms(0);
             let curve = Curve::straight(refinement.curve.best_line::<Bins>(), curve.span());
             let fit = Fit { curve, width: 1, bins: 1, terms, excess: refinement.power * terms };
             self.add_refined(fit, Some(refinement), f64::INFINITY, 1.0);
         }
-    }
-
-    /// A line that is on for only a part of its span, refined again over that.
-    fn trimmed(&self, fit: Fit, refinement: Refinement) -> (Fit, Option<Refinement>) {
-        let on = &refinement.spectra_on;
-        if on.len() == fit.spectra().len() || refinement.joined == 1 {
-            return (fit, Some(refinement));
-        }
-        let [start, end] = [on.start, on.end].map(|index| (fit.spectra().start + index) as f64);
-        let mut curve = refinement.curve.over(start..end);
-        if fit.curve.is_straight() {
-            curve = Curve::straight(curve.best_line::<Bins>(), start..end);
-        }
-        let terms = on.len() as f64 * self.powers.grid().powers_in_bin();
-        let again = self.refine(&curve, refinement.power);
-        let excess = again.as_ref().map_or(fit.excess, |again| again.power * terms);
-        (Fit { curve, terms, excess, ..fit }, again)
-    }
-
-    /// What longer spectra make of a narrow line of this power, if they can be had.
-    fn refine(&self, curve: &Curve, power: f64) -> Option<Refinement> {
-        let mut series = self.powers.series(curve)?;
-        for (index, spectrum) in (curve.span().start.round() as usize..).take(series.spectra()).enumerate() {
-            // What has been taken out is noise, and does no harm.
-            if !self.obstacles.is_beyond_sidelobes(spectrum, curve.at(spectrum as f64 + 0.5), power, 1) {
-                series.hide(index);
-            }
-        }
-        Some(Refinement::of(&series, &Steps::new(series.spectra(), self.powers.grid().bulge_bins).0))
     }
 
     /// Whether a track may be high only because it passes stronger signals. The next round will tell.
@@ -301,7 +273,8 @@ impl<'a, P: Powers> Round<'a, P> {
     /// `strength` is its score over the threshold, if it has one.
     fn add(&mut self, fit: Fit, ln_false_alarms: f64, strength: f64) {
         let may_gain = fit.width == 1 && fit.curve.knots().len() <= 3;
-        let refinement = may_gain.then(|| self.refine(&fit.curve, fit.excess / fit.terms.max(1.0))).flatten();
+        let power = fit.excess / fit.terms.max(1.0);
+        let refinement = may_gain.then(|| refine(&fit.curve, power, self.powers, &self.obstacles)).flatten();
         self.add_refined(fit, refinement, ln_false_alarms, strength);
     }
 
@@ -315,7 +288,7 @@ impl<'a, P: Powers> Round<'a, P> {
             least_power = least_power.min(self.scores.least_joined_power(refinement.joined));
         }
         let (mut fit, refinement) = match refinement {
-            Some(refinement) => self.trimmed(fit, refinement),
+            Some(refinement) => trimmed(fit, refinement, self.powers, &self.obstacles),
             None => (fit, None),
         };
         let gained = refinement.filter(|refinement| refinement.joined > 1);
