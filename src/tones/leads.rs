@@ -13,8 +13,8 @@ const LEADS_IN_BLOCK: f64 = 1.0;
 /// hundred passes.
 const LEAST_GAIN: f64 = 4.0;
 /// A step counts as this many independent tracks for each of the first stage's, beside the factor that its finer grid gives.
-/// The steps then add few false alarms. That is measured, by `tools/benchmarks/tones false-alarms`.
-const TRACKS_FACTOR: f64 = 0.5;
+/// The steps then add few false alarms. That is measured, by `tools/benchmarks/real-sky changing-noise`.
+const TRACKS_FACTOR: f64 = 2.0;
 /// The logarithm of the false alarms may fall by this much when a track leaves a step's grid, and by this much more when the
 /// host makes the series anew.
 const GRID_LOSS: f64 = 10.0;

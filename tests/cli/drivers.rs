@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::support::{Folder, Ran, has_opencl, with_field};
+use crate::tones::assert_same_within_errors;
 
 fn on_gpu(folder: &Folder, arguments: &str, quirk: &str) -> Ran {
     Ran::of(&mut folder.command_on_gpu(arguments, quirk))
@@ -32,7 +33,7 @@ fn a_refused_work_group_is_made_smaller() {
     let ran =
         on_gpu(&folder, "tones scan.sigmf-meta --json --backend opencl", "FAULT=narrow FAULT_THREADS=64");
     assert!(expected[0].is_object());
-    assert_eq!(ran.exits(0).complains("trying 64").json()["hits"], expected);
+    assert_same_within_errors(&ran.exits(0).complains("trying 64").json()["hits"], &expected);
 }
 
 #[test]

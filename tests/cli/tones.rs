@@ -222,7 +222,7 @@ fn ctrl_c_ends_a_wait_on_a_pipe() {
 /// Every sure hit of either search is in the other. So are most hits of noise, but rounding decides which of two tracks that are
 /// as high is followed up.
 #[cfg(target_os = "linux")]
-fn assert_same_within_errors(first: &Value, second: &Value) {
+pub fn assert_same_within_errors(first: &Value, second: &Value) {
     for (hits, others) in [(first, second), (second, first)] {
         let is_missing = |hit: &&Value| {
             let is_same = |other: &Value| {
