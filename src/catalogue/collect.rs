@@ -9,7 +9,7 @@ use super::inputs::{self, Input};
 use super::mark_table;
 use super::marks::Mark;
 use super::reading::Extent;
-use super::search::{Search, absolute};
+use super::search::{Ending, Method, Search, absolute};
 use super::watch::{Watch, failing_on_break};
 use super::writing;
 use crate::error::Error;
@@ -53,6 +53,30 @@ impl Catalogue {
         let is_added = self.add(&search)?;
         self.link_parts(|| Ok(()))?;
         Ok(is_added)
+    }
+
+    /// Adds searches that are in memory. One for tones must be whole, and takes the place of any earlier run of it.
+    pub(crate) fn add_all(
+        &mut self,
+        searches: Vec<Search>,
+        options: &CollectOptions,
+        check_cancel: impl Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.begin(&check_cancel)?;
+        for mut search in searches {
+            search.scan.site = options.site.or(search.scan.site);
+            if search.method != Method::Tones {
+                self.add(&search)?;
+                continue;
+            }
+            if let Some(earlier) = self.find(&search.key)? {
+                search.keep_facts_of(&earlier);
+                // With that progress, a rerun is still skipped.
+                search.progress = earlier.progress.filter(|_| earlier.ending == Ending::Complete);
+            }
+            self.replace(&search)?;
+        }
+        self.link_parts(check_cancel)
     }
 
     /// Adds results, turboSETI's tables of hits, other catalogues, files of marks that a report's page has saved, and folders of

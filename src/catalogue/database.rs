@@ -126,7 +126,7 @@ impl Catalogue {
     }
 
     /// Fails if the file is no catalogue, or is from a later release.
-    fn is_outdated(&self) -> Result<bool, Error> {
+    pub(super) fn is_outdated(&self) -> Result<bool, Error> {
         let failed = |error| read_error(&self.path, error);
         let _snapshot = self.connection.unchecked_transaction().map_err(failed)?;
         match Version::of(&self.connection).map_err(failed)? {
@@ -141,7 +141,7 @@ impl Catalogue {
     }
 
     /// `file` is the name that the first release's workunits get as that of their result.
-    fn upgrade(&mut self, file: &str) -> Result<(), Error> {
+    pub(super) fn upgrade(&mut self, file: &str) -> Result<(), Error> {
         self.change(|connection, velocities| versions::upgrade(connection, file, velocities))?;
         self.commit()
     }

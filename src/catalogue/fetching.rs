@@ -1,9 +1,11 @@
 //! Fetches the waterfalls of the few hits that are drawn.
 
+use std::path::Path;
+
 use rusqlite::{OptionalExtension, params};
 
 use super::database::Catalogue;
-use super::hit::Hit;
+use super::hit::{Hit, Measurement};
 use super::search::Search;
 use super::sql::read_error;
 use super::waterfalls::read;
@@ -11,6 +13,19 @@ use crate::error::Error;
 use crate::tones::Waterfall;
 
 impl Search {
+    /// Gives its hits the waterfalls that its copy in this catalogue keeps.
+    pub fn fetch_waterfalls(&mut self, catalogue: &Path) -> Result<(), Error> {
+        self.waterfalls_in = Some(catalogue.to_owned());
+        let waterfalls = self.waterfalls(&Vec::from_iter(&self.hits));
+        self.waterfalls_in = None;
+        for (hit, waterfall) in self.hits.iter_mut().zip(waterfalls?) {
+            if let Measurement::Tone(tone) = &mut hit.measurement {
+                tone.waterfall = waterfall.map(Box::new);
+            }
+        }
+        Ok(())
+    }
+
     /// The waterfall of each of these hits of its own, which are fetched from its catalogue if they were left there.
     pub fn waterfalls(&self, hits: &[&Hit]) -> Result<Vec<Option<Waterfall>>, Error> {
         // A hit is sought by its values, since a rerun may have given it another row meanwhile.

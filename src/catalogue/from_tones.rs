@@ -54,6 +54,11 @@ impl Search {
         })
     }
 
+    /// A tone search with what it has found.
+    pub fn of_found_tones(search: &ToneSearch, found: &FoundTones) -> Result<Self, Error> {
+        Ok(Self::of_tone_search(search)?.with_tones(found))
+    }
+
     /// That search, as far as it has come.
     pub(super) fn with_tones(&self, found: &FoundTones) -> Self {
         let band = |limit: &Limit| Band {

@@ -20,6 +20,7 @@ pub(crate) mod inputs;
 mod linking;
 mod mark_table;
 pub(crate) mod marks;
+mod packing;
 pub(crate) mod parts;
 mod period;
 mod reading;

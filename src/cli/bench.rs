@@ -21,7 +21,7 @@ use super::output::{self, table};
 use super::output_check::OutputCheck;
 use super::paths::workunit_files;
 use super::search_args::SearchArgs;
-use super::{Status, UsageError, profile};
+use super::{Launcher, Status, UsageError, profile};
 use crate::compute::statistics::median;
 use crate::synth::Recipe;
 use crate::{Comparison, SearchResult, Verdict, Workunit, compare};
@@ -86,7 +86,7 @@ struct PeerTiming {
     quality_percent: Option<f64>,
 }
 
-pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
+pub fn main(arguments: &Arguments, launcher: Launcher, json: bool) -> Result<Status> {
     let find = |peer: &PathBuf| {
         peer.canonicalize().map_err(|error| UsageError(format!("--peer {}: {error}", peer.display())))
     };
@@ -98,7 +98,7 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
     let interrupt = Interrupt::install()?;
     let mut timings = Vec::new();
     for (name, workunit) in workunits {
-        timings.push(time_workunit(name, &workunit, arguments, peer.as_deref(), &interrupt)?);
+        timings.push(time_workunit(name, &workunit, arguments, launcher, peer.as_deref(), &interrupt)?);
     }
     let peers = || timings.iter().filter_map(|timing| timing.peer.as_ref());
     let mean_ratio = peer.is_some().then(|| {
@@ -136,6 +136,7 @@ fn time_workunit(
     name: String,
     workunit: &Workunit,
     arguments: &Arguments,
+    launcher: Launcher,
     peer: Option<&Path>,
     interrupt: &Interrupt,
 ) -> Result<Timing> {
@@ -147,7 +148,7 @@ fn time_workunit(
     for run in 1..=arguments.runs.get() {
         output::note(&format!("{name}: run {run} of {}", arguments.runs));
         let own_run = time_process(workunit, interrupt, |slot| {
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = launcher()?;
             command.args(["run", "--json"]).arg(slot.join(INPUT)).arg("-o").arg(slot.join(OUTPUT));
             command.args(arguments.search.to_arguments());
             Ok(command)

@@ -18,7 +18,8 @@ use crate::formats::file;
 /// Signals that come this close together count as one, because `timeout` sends each of its signals twice.
 const SAME_SIGNAL: Duration = Duration::from_millis(50);
 
-/// Remembers whether either signal has arrived.
+/// Remembers whether either signal has arrived. The default one hears no signal, but only [`Self::request`].
+#[derive(Default)]
 pub struct Interrupt {
     interrupted: Arc<AtomicBool>,
     /// While this is set, a signal ends the process at once.
@@ -53,6 +54,11 @@ impl Interrupt {
         };
         thread::Builder::new().spawn(watch).map_err(|error| Error::Threads(error.to_string()))?;
         Ok(())
+    }
+
+    /// Asks the work to stop, as a signal does.
+    pub fn request(&self) {
+        self.interrupted.store(true, Ordering::SeqCst);
     }
 
     /// `Break` once a signal has arrived, for the library's progress callbacks to return.

@@ -5,6 +5,8 @@ mod antenna_args;
 mod backend_args;
 mod bench;
 pub(crate) mod boinc;
+#[cfg(feature = "report")]
+pub mod calls;
 mod collect;
 mod compare;
 mod cores;
@@ -26,6 +28,7 @@ mod report;
 mod result_display;
 mod run;
 mod search_args;
+mod searchers;
 mod split;
 mod stage_checks;
 mod survey_args;
@@ -34,9 +37,10 @@ mod tones;
 mod validate;
 mod values;
 
+use std::env;
 use std::ffi::OsString;
-use std::io::Write;
-use std::process::ExitCode;
+use std::io::{self, Write};
+use std::process::{self, ExitCode};
 use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -107,19 +111,32 @@ enum Status {
 #[error("{0}")]
 struct UsageError(String);
 
+/// Makes the command line that starts this program again, with no arguments yet.
+pub type Launcher<'a> = &'a dyn Fn() -> io::Result<process::Command>;
+
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     // A Windows shell leaves `*.wu` for the program to expand.
-    let arguments: Vec<OsString> = wild::args_os().skip(1).collect();
-    let parsed = (!is_for_worker(&arguments)).then(|| Arguments::parse_from(wild::args_os()));
+    let arguments: Vec<OsString> = wild::args_os().collect();
+    // SAFETY: only the arguments have been read so far.
+    unsafe { main_with(&arguments, &|| env::current_exe().map(process::Command::new)) }.into()
+}
+
+/// Runs a command line, whose first word is the program's name, and gives the exit status.
+///
+/// # Safety
+///
+/// No other thread may have started, because it sets a variable of the environment.
+pub unsafe fn main_with(words: &[OsString], launcher: Launcher) -> u8 {
+    let arguments = words.get(1..).unwrap_or_default();
+    let parsed = (!is_for_worker(arguments)).then(|| Arguments::parse_from(words));
     // An application that `bench` times must not inherit our driver setting.
     if !matches!(parsed, Some(Arguments { command: Command::Bench(_), .. })) {
-        // SAFETY: only the arguments have been read so far.
+        // SAFETY: the caller has started no thread.
         unsafe { driver::limit_cuda_connections() };
     }
-    let Some(parsed) = parsed else { return boinc::main(&arguments) };
-    let status = command(parsed).unwrap_or_else(|error| print_error(&error));
-    ExitCode::from(status as u8)
+    let Some(parsed) = parsed else { return boinc::main(arguments) };
+    command(parsed, launcher).unwrap_or_else(|error| print_error(&error)) as u8
 }
 
 /// Every command and flag, for the man pages and shell completions.
@@ -136,14 +153,14 @@ fn is_for_worker(arguments: &[OsString]) -> bool {
     first.is_none_or(|first| is_flag(&first.to_string_lossy()) && !is_among(first, &["-h", "--help", "-V"]))
 }
 
-fn command(Arguments { command, json, verbose }: Arguments) -> anyhow::Result<Status> {
+fn command(Arguments { command, json, verbose }: Arguments, launcher: Launcher) -> anyhow::Result<Status> {
     start_logging(verbose);
     match command {
         Command::Run(arguments) => run::main(arguments, json),
         Command::Demo(search) => demo::main(search, json),
         Command::Compare(arguments) => compare::main(&arguments, json),
         Command::Validate(arguments) => validate::main(&arguments, json),
-        Command::Bench(arguments) => bench::main(&arguments, json),
+        Command::Bench(arguments) => bench::main(&arguments, launcher, json),
         Command::Inspect(arguments) => inspect::main(&arguments, json),
         Command::Devices(arguments) => devices::main(&arguments, json),
         Command::Synth(arguments) => synth::main(arguments, json),

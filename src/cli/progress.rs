@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::interrupt::Interrupt;
 use crate::compute::threads::lock;
@@ -26,13 +26,39 @@ struct Jobs {
     running: BTreeMap<usize, f64>,
 }
 
+impl Jobs {
+    fn new(count: usize) -> Self {
+        Self { count: count as u64, done: 0, running: BTreeMap::new() }
+    }
+}
+
 impl Bar {
     pub fn new(jobs: usize) -> Self {
         let style =
             ProgressStyle::with_template("{wide_bar} {msg}, {eta} left").expect("the template is valid");
         let bar =
             ProgressBar::new(STEPS * jobs as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-        Self { bar, jobs: Jobs { count: jobs as u64, done: 0, running: BTreeMap::new() }.into() }
+        Self { bar, jobs: Jobs::new(jobs).into() }
+    }
+
+    /// One that draws nothing, for a caller that shows its [state](Self::state) itself.
+    pub fn hidden() -> Self {
+        let hidden = Self::new(1);
+        hidden.bar.set_draw_target(ProgressDrawTarget::hidden());
+        hidden
+    }
+
+    /// Starts again, with this many jobs.
+    pub fn restart(&self, jobs: usize) {
+        *lock(&self.jobs) = Jobs::new(jobs);
+        self.bar.set_length(STEPS * jobs as u64);
+        self.bar.reset();
+    }
+
+    /// The fraction done, and the message.
+    pub fn state(&self) -> (f64, String) {
+        let length = self.bar.length().unwrap_or(0).max(1);
+        (self.bar.position() as f64 / length as f64, self.bar.message())
     }
 
     /// Runs a search as the only job, and shows its progress.

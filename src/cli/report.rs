@@ -35,7 +35,7 @@ pub struct Arguments {
     inputs: Vec<PathBuf>,
     /// The file to write [default: report.html, or standard output for a table]
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// A page with pictures (html), a table (csv, json), or turboSETI's table of tones (dat) [default: by the file's ending, or else html]
     #[arg(long, value_parser = one_of(ReportFormat::ALL, ReportFormat::name))]
     format: Option<ReportFormat>,
@@ -91,28 +91,22 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
         UsageError("--json and another kind of table cannot both go to standard output: give -o".into())
     );
     let on = paths::result_and_catalogue_files(&arguments.inputs)?;
-    let off = paths::result_and_catalogue_files(&arguments.comparison.off)?;
-    let workunits = paths::workunit_files(&arguments.workunits)?;
+    let read_options = arguments.read_options()?;
+    let options = arguments.report_options()?;
     if let Some(path) = &path {
-        let inputs = on.iter().chain(&off).chain(&workunits).chain(&arguments.recordings);
-        OutputCheck::with_inputs(inputs).add_output(path, "the report", None)?;
+        arguments.check_output(path, &on)?;
     }
 
     let interrupt = Interrupt::install()?;
-    let inputs = Vec::from_iter(on.iter().chain(&off));
-    let read = || Observations::read(&on, &arguments.read_options(&off), watch("reading", &interrupt));
+    let inputs = Vec::from_iter(on.iter().chain(&read_options.off));
+    let read = || Observations::read(&on, &read_options, watch("reading", &interrupt));
     let mut observations = interrupt.wait_on(&inputs, read)?;
     let status = print_errors(std::mem::take(&mut observations.errors));
     if observations.listed().next().is_none() && status != Status::Success {
         return Ok(status);
     }
-    // A slip in a name is told before the long part.
-    let filter = arguments.filter.filter();
-    filter.check_names(&observations)?;
-    let ranking = Ranking::new(observations, &arguments.rank_options(), watch("comparing", &interrupt))?;
-    let report = Report::new(ranking, &filter)?;
+    let report = arguments.compare(observations, watch("comparing", &interrupt))?;
 
-    let options = arguments.report_options(workunits);
     if let Some(path) = &path {
         let files = Vec::from_iter(options.workunits.iter().chain([path]));
         let step = if format == ReportFormat::Html { "drawing" } else { "writing" };
@@ -128,18 +122,37 @@ pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
 }
 
 impl Arguments {
-    fn format(&self, json: bool) -> ReportFormat {
+    pub fn format(&self, json: bool) -> ReportFormat {
         let by_ending = self.output.as_ref().and_then(ReportFormat::of_path);
         let usual = if json && self.output.is_none() { ReportFormat::Json } else { ReportFormat::Html };
         self.format.or(by_ending).unwrap_or(usual)
     }
 
-    fn read_options(&self, off: &[PathBuf]) -> ReadOptions {
-        ReadOptions {
-            off: off.to_vec(),
+    /// Checks that the report would replace none of the inputs, of which `on` are those on target.
+    pub fn check_output(&self, path: &Path, on: &[PathBuf]) -> Result<()> {
+        let off = self.read_options()?.off;
+        let workunits = self.report_options()?.workunits;
+        let inputs = on.iter().chain(&off).chain(&workunits).chain(&self.recordings);
+        OutputCheck::with_inputs(inputs).add_output(path, "the report", None)
+    }
+
+    pub fn compare(
+        &self,
+        observations: Observations,
+        watch: impl Fn(f64) -> ControlFlow<()> + Sync,
+    ) -> Result<Report, Error> {
+        // A slip in a name is told before the long part.
+        let filter = self.filter.filter();
+        filter.check_names(&observations)?;
+        Report::new(Ranking::new(observations, &self.rank_options(), watch)?, &filter)
+    }
+
+    pub fn read_options(&self) -> Result<ReadOptions, Error> {
+        Ok(ReadOptions {
+            off: paths::result_and_catalogue_files(&self.comparison.off)?,
             site: self.site.site,
             beam_width_degrees: self.comparison.beam_width,
-        }
+        })
     }
 
     fn rank_options(&self) -> RankOptions {
@@ -150,14 +163,14 @@ impl Arguments {
         RankOptions { with_bests: self.bests, tolerances, predict_jd: self.predict }
     }
 
-    fn report_options(&self, workunits: Vec<PathBuf>) -> ReportOptions {
-        ReportOptions {
+    pub fn report_options(&self) -> Result<ReportOptions, Error> {
+        Ok(ReportOptions {
             candidates: self.candidates || self.predict.is_some(),
             pictures: self.pictures,
-            workunits,
+            workunits: paths::workunit_files(&self.workunits)?,
             recordings: self.recordings.clone(),
             advice: ADVICE,
-        }
+        })
     }
 }
 
@@ -185,7 +198,7 @@ fn print(
 }
 
 /// A table has no place for what its hits may lack.
-fn warn_of_gaps(ranking: &Ranking) {
+pub fn warn_of_gaps(ranking: &Ranking) {
     let observations = ranking.observations();
     let counts = [
         ("searches that overflowed or are partial", observations.cut_short()),

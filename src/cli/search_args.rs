@@ -34,7 +34,10 @@ impl SearchArgs {
 
     /// Reads a workunit, with the chirp limits that were asked for.
     pub fn workunit(&self, path: &Path) -> Result<Workunit> {
-        let mut workunit = Workunit::read(path)?;
+        self.with_chirp_limits(Workunit::read(path)?)
+    }
+
+    pub fn with_chirp_limits(&self, mut workunit: Workunit) -> Result<Workunit> {
         if !self.chirp_limits.is_empty() {
             workunit.set_chirp_limits(&self.chirp_limits)?;
         }

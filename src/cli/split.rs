@@ -44,10 +44,19 @@ pub struct Arguments {
     #[command(flatten, next_help_heading = SEARCH_HEADING)]
     survey: SurveyArgs,
     #[command(flatten)]
-    hints: RecordingArgs,
+    pub hints: RecordingArgs,
 }
 
 impl Arguments {
+    /// Plans the workunits, and logs what is amiss with the recording.
+    pub fn plan(&self, recording: &mut Recording) -> Result<Split, Error> {
+        recording.set_antenna(&self.antenna.antenna()).map_err(advice::error_with_flag)?;
+        let split = recording.split(&self.options()).map_err(advice::error_with_flag)?;
+        log_all(recording.warnings());
+        log_all(split.warnings());
+        Ok(split)
+    }
+
     fn options(&self) -> SplitOptions {
         let SelectionArgs { frequencies, channels, polarisation, times } = self.selection.clone();
         SplitOptions {
@@ -88,10 +97,8 @@ fn split_one(
 ) -> Result<()> {
     interrupt.check()?;
     let mut recording = recording?;
-    recording.set_antenna(&arguments.antenna.antenna()).map_err(advice::error_with_flag)?;
-    let split = recording.split(&arguments.options()).map_err(advice::error_with_flag)?;
+    let split = arguments.plan(&mut recording)?;
     let mut warnings = [recording.warnings(), split.warnings()].concat();
-    log_all(&warnings);
     let folder = arguments.output.as_deref().filter(|_| !arguments.dry_run);
     if let Some(folder) = folder {
         let remarks = write(&split, folder, interrupt)?;
@@ -111,6 +118,12 @@ fn write(split: &Split, folder: &Path, interrupt: &Interrupt) -> Result<Vec<Stri
     Ok(split.write_and_remark(folder, watch)?)
 }
 
+/// What has been assumed, each with the flag that would replace it.
+pub fn assumptions(split: &Split) -> Vec<String> {
+    let assumed = split.assumptions().iter().zip(split.assumed_settings());
+    assumed.map(|(text, &setting)| advice::text_with_flag(text, setting)).collect()
+}
+
 fn log_all(warnings: &[String]) {
     for warning in warnings {
         log::warn!("{warning}");
@@ -126,9 +139,7 @@ fn print_summary(
     json: bool,
 ) -> Result<()> {
     let (samples, rate_hz) = split.shape();
-    let assumed = split.assumptions().iter().zip(split.assumed_settings());
-    let assumptions: Vec<String> =
-        assumed.map(|(text, &setting)| advice::text_with_flag(text, setting)).collect();
+    let assumptions = assumptions(split);
     let value = || {
         json!({
             "recording": recording.path.to_string_lossy(), "files": recording.files.len(),

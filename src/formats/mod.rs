@@ -7,6 +7,7 @@ pub(crate) mod hit_table;
 pub(crate) mod origin;
 pub(crate) mod recording;
 pub(crate) mod result;
+pub(crate) mod shared_slice;
 pub(crate) mod signal;
 pub(crate) mod spectra;
 pub(crate) mod survey;

@@ -1,5 +1,6 @@
 //! Reports: ranked hits and candidates as a table, or as a page with pictures.
 
+mod columns;
 mod options;
 mod page;
 mod pictures;
@@ -7,16 +8,19 @@ mod table;
 mod turboseti;
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::candidates::{Filter, Ranking};
+use crate::candidates::{CandidateRow, Filter, HitRow, Ranking};
 use crate::catalogue::watch::{Watch, failing_on_break};
 use crate::error::Error;
 use crate::formats::file;
+use crate::sky::astrometry::Velocities;
+pub use columns::Column;
 pub(crate) use options::Advice;
 pub use options::{ReportFormat, ReportOptions};
+pub use pictures::{ScanArray, WaterfallArray};
 use table::TableFormat;
 
 /// What errors give as the path of an output that is no file.
@@ -57,6 +61,36 @@ impl Report {
     /// How many candidates it lists.
     pub fn candidate_count(&self) -> usize {
         self.candidates.len()
+    }
+
+    /// Those of these rows that its table of hits has.
+    pub(crate) fn hit_rows(&self, rows: Range<usize>) -> Vec<HitRow> {
+        self.rows(&self.hits, rows, HitRow::new)
+    }
+
+    pub(crate) fn candidate_rows(&self, rows: Range<usize>) -> Vec<CandidateRow> {
+        self.rows(&self.candidates, rows, CandidateRow::new)
+    }
+
+    fn rows<Row>(
+        &self,
+        indices: &[usize],
+        rows: Range<usize>,
+        row: fn(&Ranking, usize, &mut Velocities) -> Row,
+    ) -> Vec<Row> {
+        let mut velocities = Velocities::default();
+        let chosen = indices.iter().take(rows.end).skip(rows.start);
+        chosen.map(|&index| row(&self.ranking, index, &mut velocities)).collect()
+    }
+
+    pub(crate) fn columns(&self, of_candidates: bool, watch: Watch) -> Result<Vec<Column>, Error> {
+        let ranking = &self.ranking;
+        if of_candidates {
+            let row = |index, velocities: &mut _| CandidateRow::new(ranking, index, velocities);
+            columns::columns(&self.candidates, row, watch)
+        } else {
+            columns::columns(&self.hits, |index, velocities| HitRow::new(ranking, index, velocities), watch)
+        }
     }
 
     /// Writes a file, replacing any in one step. Fails if that is a workunit, result, recording, checkpoint or database.

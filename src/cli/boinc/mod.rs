@@ -15,7 +15,6 @@ mod stock_log;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -35,7 +34,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(300);
 /// The same delay, for when another process holds the slot.
 const LOCKED_DELAY: Duration = Duration::from_secs(600);
 
-pub(super) fn main(arguments: &[OsString]) -> ExitCode {
+pub(super) fn main(arguments: &[OsString]) -> u8 {
     let status = work(arguments).unwrap_or_else(|error| print_error(&error));
     os::end(status as u8)
 }

@@ -1,29 +1,37 @@
-//! One workunit of a `run`: whether it needs searching, and how its result is stored and printed.
+//! One workunit of a `run`: whether it needs searching, and how its result is printed.
 
-use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use serde_json::json;
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
 
 use super::Arguments;
-use super::mark::{self, Samples};
+use super::mark::Samples;
+use super::result_file::{EarlierResult, ResultFile};
 use crate::cli::{UsageError, output, profile, result_display};
-use crate::formats::file::{self, Destination};
-use crate::{Finished, Outcome, SearchResult, Task};
+use crate::formats::file;
+use crate::{Finished, Outcome, SearchResult, Task, Workunit};
 
 #[derive(Clone)]
 pub struct Job {
+    /// The workunit's file, or the name that it would have.
     pub input: PathBuf,
-    pub output: PathBuf,
-    /// The result goes into a folder of results, under a name that the user did not choose. So it gets a
-    /// [`mark`], and takes the place of no other workunit's result.
-    pub is_marked: bool,
+    in_memory: Option<Arc<Workunit>>,
+    pub output: Option<ResultFile>,
 }
 
 pub enum Prepared {
     ToSearch(Box<Task>, Samples),
     Done(SearchResult),
+}
+
+/// How a job has ended, if it has not failed.
+pub enum Done {
+    /// The job was searched, and its result has been stored.
+    Searched(Box<TimedSearch>),
+    /// The result was there already.
+    Skipped(SearchResult),
 }
 
 /// A search that has ended, with the time that it took.
@@ -32,133 +40,114 @@ pub struct TimedSearch {
     pub seconds: f64,
 }
 
-/// A whole result that is already in a job's place.
-struct EarlierResult {
-    bytes: Vec<u8>,
-    result: SearchResult,
-    /// The samples that it came from, if it has a mark.
-    samples: Option<Samples>,
+impl Done {
+    pub fn result(&self) -> &SearchResult {
+        match self {
+            Self::Searched(search) => &search.finished.result,
+            Self::Skipped(result) => result,
+        }
+    }
+
+    fn search(&self) -> Option<&TimedSearch> {
+        match self {
+            Self::Searched(search) => Some(search),
+            Self::Skipped(_) => None,
+        }
+    }
+
+    fn profile(&self, arguments: &Arguments) -> Option<profile::Summary> {
+        let profiled = self.search().filter(|_| arguments.search.backend.profile.is_some());
+        profiled.map(|search| profile::Summary::of(&search.finished.profile))
+    }
 }
 
 impl Job {
+    pub fn of_file(input: PathBuf) -> Self {
+        Self { input, in_memory: None, output: None }
+    }
+
+    pub fn in_memory(workunit: Workunit) -> Self {
+        let name = workunit.name().replace(['/', '\\', ':'], "_");
+        Self { input: format!("{name}.wu").into(), in_memory: Some(workunit.into()), output: None }
+    }
+
+    /// The files that it reads and writes.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.input].into_iter().chain(self.output.as_ref().map(|output| &output.path))
+    }
+
     pub fn prepare(&self, arguments: &Arguments) -> Result<Prepared> {
-        let workunit = arguments.search.workunit(&self.input)?;
-        let survey = arguments.survey.options();
-        let samples = Samples::of(&workunit);
-        let is_same_search = |result: &SearchResult| {
-            let cap = if let Outcome::Partial { pairs } = result.outcome() { Some(pairs) } else { None };
-            result.header.to_string() == workunit.element.to_string()
-                && result.survey() == workunit.survey_with(survey.as_ref()).as_ref()
-                && cap == arguments.search.max_icfft
+        let workunit = match &self.in_memory {
+            Some(workunit) => arguments.search.with_chirp_limits(Workunit::clone(workunit))?,
+            None => arguments.search.workunit(&self.input)?,
         };
-        let earlier = if self.is_marked && !arguments.force { self.earlier_result() } else { None };
-        if let Some(EarlierResult { result, samples: Some(marked), .. }) = earlier {
-            if marked != samples {
-                bail!(UsageError(format!(
-                    "{} is the result of other samples than those of {}: choose another folder with -o, or \
-                     replace it with --force",
-                    self.output.display(),
-                    self.input.display()
-                )));
-            }
-            if arguments.is_batch() && is_same_search(&result) {
+        let samples = Samples::of(&workunit);
+        if let Some(output) = &self.output {
+            if let Some(result) = self.finished_in(output, &workunit, &samples, arguments)? {
                 return Ok(Prepared::Done(result));
             }
+            file::check_writable(&output.path)?;
         }
-        file::check_writable(&self.output)?;
-        Ok(Prepared::ToSearch(Task::prepare(&workunit, survey.as_ref())?.into(), samples))
+        let task = Task::prepare(&workunit, arguments.survey.options().as_ref())?;
+        Ok(Prepared::ToSearch(task.into(), samples))
     }
 
-    /// Writes the result of these samples. Returns a warning if it displaced one that may be another workunit's.
-    pub fn store(&self, result: &SearchResult, samples: &Samples, force: bool) -> Result<Option<String>> {
-        let bytes = result.to_bytes();
-        let path = self.output.display();
-        let may_be_anothers =
-            |earlier: &EarlierResult| earlier.bytes != bytes && earlier.samples.as_ref() != Some(samples);
-        let warning = match self.earlier_result().filter(may_be_anothers) {
-            Some(earlier) if self.is_marked && !force => Some(format!(
-                "{path} held a different result, which may be another workunit's. It is kept as {}",
-                self.keep_aside(&earlier.bytes)?.display()
-            )),
-            Some(earlier) => {
-                Some(format!("{path} held a different result, of {}. It is replaced", earlier.result.name()))
-            }
-            None => None,
-        };
-        file::replace(&self.output, &bytes)?;
-        if self.is_marked
-            && self.has_result_file()
-            && let Err(error) = mark::write(&self.output, &bytes, samples)
-        {
-            log::warn!("{:#}; the next run will search this workunit again", anyhow::Error::from(error));
-        }
-        Ok(warning)
-    }
-
-    fn has_result_file(&self) -> bool {
-        matches!(Destination::of(&self.output), Ok(Destination::File(target)) if target.exists())
-    }
-
-    fn earlier_result(&self) -> Option<EarlierResult> {
-        if !self.has_result_file() {
-            return None;
-        }
-        let bytes = file::read(&self.output).ok()?;
-        let result = SearchResult::from_bytes(&bytes).ok()?;
-        Some(EarlierResult { samples: mark::read(&self.output, &bytes), result, bytes })
-    }
-
-    /// Saves an earlier result as `NAME.result.1`, or under the next number that is free.
-    fn keep_aside(&self, bytes: &[u8]) -> Result<PathBuf> {
-        let numbered = |number: u32| {
-            let mut path = self.output.clone();
-            path.as_mut_os_string().push(format!(".{number}"));
-            path
-        };
-        let path = (1..)
-            .map(numbered)
-            .find(|path| fs::symlink_metadata(path).is_err())
-            .context("no name is free")?;
-        file::replace(&path, bytes)?;
-        Ok(path)
-    }
-
-    /// Prints the result. `search` is `None` if the result was there already.
-    pub fn print_summary(
+    /// The result that this file has of the same search, if that may be skipped. Fails if it has one of other samples.
+    fn finished_in(
         &self,
-        result: &SearchResult,
-        search: Option<&TimedSearch>,
+        output: &ResultFile,
+        workunit: &Workunit,
+        samples: &Samples,
         arguments: &Arguments,
-        json: bool,
-    ) -> Result<()> {
-        let profiled = search.filter(|_| arguments.search.backend.profile.is_some());
-        let profile = profiled.map(|search| profile::Summary::of(&search.finished.profile));
-        let value = || {
-            let mut value = result_display::result_json(result);
-            value["workunit"] = json!(self.input.to_string_lossy());
-            value["result"] = json!(self.output.to_string_lossy());
-            value["skipped"] = json!(search.is_none());
-            value["backend"] = json!(search.map(|search| &search.finished.backend));
-            value["seconds"] = json!(search.map(|search| search.seconds));
-            value["profile"] = json!(profile);
-            value
-        };
+    ) -> Result<Option<SearchResult>> {
+        let earlier = if output.is_marked && !arguments.force { output.earlier_result() } else { None };
+        let Some(EarlierResult { result, samples: Some(marked), .. }) = earlier else { return Ok(None) };
+        if marked != *samples {
+            bail!(UsageError(format!(
+                "{} is the result of other samples than those of {}: choose another folder with -o, or \
+                 replace it with --force",
+                output.path.display(),
+                self.input.display()
+            )));
+        }
+        let cap = if let Outcome::Partial { pairs } = result.outcome() { Some(pairs) } else { None };
+        let is_same_search = result.header.to_string() == workunit.element.to_string()
+            && result.survey() == workunit.survey_with(arguments.survey.options().as_ref()).as_ref()
+            && cap == arguments.search.max_icfft;
+        Ok((arguments.is_batch() && is_same_search).then_some(result))
+    }
+
+    pub fn summary_json(&self, done: &Done, arguments: &Arguments) -> Value {
+        let search = done.search();
+        let mut value = result_display::result_json(done.result());
+        value["workunit"] = json!(self.input.to_string_lossy());
+        value["result"] = json!(self.output.as_ref().map(|output| output.path.to_string_lossy()));
+        value["skipped"] = json!(search.is_none());
+        value["backend"] = json!(search.map(|search| &search.finished.backend));
+        value["seconds"] = json!(search.map(|search| search.seconds));
+        value["profile"] = json!(done.profile(arguments));
+        value
+    }
+
+    pub fn print_summary(&self, done: &Done, arguments: &Arguments, json: bool) -> Result<()> {
         let text = || {
-            let Some(TimedSearch { finished, seconds }) = search else { return String::new() };
-            let profile = profile.as_ref().map_or(String::new(), profile::Summary::text);
+            let Some(TimedSearch { finished, seconds }) = done.search() else { return String::new() };
+            let profile = done.profile(arguments).as_ref().map_or(String::new(), profile::Summary::text);
             let signals = if arguments.is_batch() {
                 String::new()
             } else {
-                result_display::result_table(result) + "\n"
+                result_display::result_table(&finished.result) + "\n"
             };
+            let written = self.output.as_ref().map(|output| format!(" Wrote {}", output.path.display()));
             format!(
-                "{profile}{signals}{}: {}, in {seconds:.2} s on {}. Wrote {}",
+                "{profile}{signals}{}: {}, in {seconds:.2} s on {}.{}",
                 self.input.display(),
-                result_display::outcome_text(result),
+                result_display::outcome_text(&finished.result),
                 finished.backend,
-                self.output.display()
+                written.unwrap_or_default()
             )
         };
-        if json || search.is_some() { output::report(json, value, text) } else { Ok(()) }
+        let has_news = json || done.search().is_some();
+        if has_news { output::report(json, || self.summary_json(done, arguments), text) } else { Ok(()) }
     }
 }

@@ -2,15 +2,20 @@
 
 use std::ops::RangeInclusive;
 
+use super::Arguments;
 use crate::SearchResult;
 use crate::formats::survey::idle_mask_warning;
 use crate::formats::workunit::header::Header;
 use crate::v8::detect::locate::lowest_hz;
 
 /// The masks that have met no workunit so far.
-pub struct UnusedMasks(pub Vec<RangeInclusive<f64>>);
+pub struct UnusedMasks(Vec<RangeInclusive<f64>>);
 
 impl UnusedMasks {
+    pub fn of(arguments: &Arguments) -> Self {
+        Self(arguments.survey.mask.concat())
+    }
+
     pub fn cross_off(&mut self, result: &SearchResult) {
         if !self.0.is_empty()
             && let Ok(Header { band, .. }) = Header::parse(&result.header)

@@ -3,32 +3,37 @@
 mod job;
 mod mark;
 mod masks;
-mod plan;
+pub mod plan;
+mod result_file;
 mod runner;
 mod tally;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
+use super::interrupt::Interrupt;
+use super::progress::Bar;
 use super::search_args::SearchArgs;
 use super::survey_args::SurveyArgs;
-use super::{Status, values};
-use crate::Checkpoints;
-use runner::run_all;
+use super::{Status, paths, values};
+use crate::{Checkpoints, Options, Searcher};
+pub use job::{Done, Job};
+pub use masks::UnusedMasks;
+pub use runner::Batch;
+use tally::Tally;
 
 #[derive(Args, Default)]
 pub struct Arguments {
     /// Workunit files, or folders of *.wu and *.wu.gz
     #[arg(required = true, value_name = "WORKUNIT")]
-    workunits: Vec<PathBuf>,
+    pub workunits: Vec<PathBuf>,
     /// The result file, or with several workunits a folder [default: NAME.result, in the current folder]
     #[arg(short, long, value_name = "PATH")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     #[command(flatten)]
     survey: SurveyArgs,
     /// Search every Nth workunit, starting at the Ith; I may run from 0 to N-1 or from 1 to N
@@ -52,33 +57,30 @@ impl Arguments {
         Self { workunits: vec![workunit.to_owned()], search, ..Self::default() }
     }
 
+    /// As [`SearchArgs::apply`].
+    pub fn options(&self) -> Result<Options> {
+        let period = self.checkpoint_period;
+        let checkpoints = self.checkpoint.clone().map(|path| Checkpoints { path, period });
+        Ok(Options { checkpoints, ..self.search.apply()? })
+    }
+
     fn is_batch(&self) -> bool {
         self.workunits.len() > 1 || self.workunits[0].is_dir()
     }
 }
 
 pub fn main(arguments: Arguments, json: bool) -> Result<Status> {
-    let mut options = arguments.search.apply()?;
-    let jobs = plan::jobs(&arguments)?;
-    let period = arguments.checkpoint_period;
-    options.checkpoints = arguments.checkpoint.clone().map(|path| Checkpoints { path, period });
-    // Preparing the next workunit in advance takes one more thread, which would exceed `--threads`.
-    if options.threads.is_some() {
-        return run_all(&jobs, |job| job.prepare(&arguments), &arguments, &options, json);
-    }
-    // Each workunit is prepared while the device opens, or while the one before it is searched. The thread is
-    // never joined, because it may be waiting on a pipe when the run ends.
-    let (sender, receiver) = sync_channel(0);
+    let options = arguments.options()?;
+    let inputs = paths::workunit_files(&arguments.workunits)?.into_iter().map(Job::of_file).collect();
+    let jobs = plan::jobs(inputs, &arguments, true)?;
     let arguments = Arc::new(arguments);
-    let thread_jobs = jobs.clone();
-    let thread_arguments = Arc::clone(&arguments);
-    std::thread::spawn(move || {
-        for job in &thread_jobs {
-            if sender.send(job.prepare(&thread_arguments)).is_err() {
-                break;
-            }
-        }
-    });
-    let next_prepared = move |_: &job::Job| receiver.recv().context("a workunit could not be prepared")?;
-    run_all(&jobs, next_prepared, &arguments, &options, json)
+    let prepare = plan::preparer(&jobs, &arguments, &options);
+    let interrupt = Interrupt::install()?;
+    let searcher = Searcher::new(&options)?;
+    let bar = Bar::new(jobs.len());
+    let mut tally = Tally::new(&jobs, &bar, &arguments, json);
+    let batch =
+        Batch { jobs: &jobs, arguments: &arguments, searcher: &searcher, interrupt: &interrupt, bar: &bar };
+    batch.run(prepare, |index, done| tally.add(index, done));
+    Ok(tally.close())
 }

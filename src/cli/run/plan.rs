@@ -1,19 +1,26 @@
 //! Which workunits a `run` searches, and where their results go.
 
 use std::path::{Path, PathBuf, is_separator};
+use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::job::Job;
+use super::job::{Job, Prepared};
+use super::result_file::ResultFile;
 use super::{Arguments, mark};
+use crate::Options;
 use crate::cli::output_check::{self, OutputCheck};
 use crate::cli::{UsageError, paths};
 use crate::formats::file::{DataKind, Destination};
 
-/// The jobs of this process's shard. Fails if any output would destroy something.
-pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
-    let inputs = paths::workunit_files(&arguments.workunits)?;
-    let is_one = inputs.len() == 1;
+/// It is called for each job in turn.
+pub type Preparer = Box<dyn Fn(&Job) -> Result<Prepared> + Send>;
+
+/// The jobs of this process's shard, with the files for their results if it writes any. Fails if an output would destroy
+/// something.
+pub fn jobs(mut all: Vec<Job>, arguments: &Arguments, writes_results: bool) -> Result<Vec<Job>> {
+    let is_one = all.len() == 1;
     ensure!(
         is_one || arguments.search.backend.trace_path().is_none(),
         UsageError("--profile=FILE traces one workunit only".into())
@@ -22,14 +29,17 @@ pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
         is_one || arguments.checkpoint.is_none(),
         UsageError("--checkpoint goes with one workunit only".into())
     );
-    let mut check = OutputCheck::with_inputs(&inputs);
-    let all = with_results(inputs, arguments)?;
+    let mut check = OutputCheck::with_inputs(all.iter().map(|job| &job.input));
+    if writes_results {
+        name_results(&mut all, arguments)?;
+    }
     arguments.search.backend.check_outputs(&mut check)?;
     // Names must not clash between shards either.
     for job in &all {
-        check.reserve(&job.output, &format!("the result of {}", job.input.display()))?;
-        if job.is_marked {
-            check.reserve(&mark::path_for(&job.output), "a result's mark")?;
+        let Some(output) = &job.output else { continue };
+        check.reserve(&output.path, &format!("the result of {}", job.input.display()))?;
+        if output.is_marked {
+            check.reserve(&mark::path_for(&output.path), "a result's mark")?;
         }
     }
     if let Some(path) = &arguments.checkpoint {
@@ -41,26 +51,52 @@ pub fn jobs(arguments: &Arguments) -> Result<Vec<Job>> {
     }
     let (first, step) = arguments.shard.unwrap_or((0, 1));
     let own: Vec<Job> = all.into_iter().skip(first).step_by(step).collect();
-    for job in &own {
-        output_check::check_replaceable(&job.output, Some(DataKind::Result))?;
+    for output in own.iter().flat_map(|job| &job.output) {
+        output_check::check_replaceable(&output.path, Some(DataKind::Result))?;
     }
     Ok(own)
 }
 
-/// A job for each workunit. The folder for the results is made if it is missing.
-fn with_results(inputs: Vec<PathBuf>, arguments: &Arguments) -> Result<Vec<Job>> {
-    let is_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with(is_separator);
+pub fn names_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(is_separator)
+}
+
+/// Gives each job its result's file. The folder for those is made if it is missing.
+fn name_results(jobs: &mut [Job], arguments: &Arguments) -> Result<()> {
     let folder = match &arguments.output {
-        Some(file) if !arguments.is_batch() && !is_folder(file) => {
-            return Ok(vec![Job { input: inputs[0].clone(), output: file.clone(), is_marked: false }]);
+        Some(file) if !arguments.is_batch() && !names_folder(file) => {
+            jobs[0].output = Some(ResultFile { path: file.clone(), is_marked: false });
+            return Ok(());
         }
         Some(folder) => {
             output_check::make_folder(folder)?;
-            folder.as_path()
+            folder.clone()
         }
-        None => Path::new(""),
+        None => PathBuf::new(),
     };
     let is_marked = arguments.is_batch() || arguments.output.is_some();
-    let job = |input: PathBuf| Job { output: folder.join(paths::result_name(&input)), input, is_marked };
-    Ok(inputs.into_iter().map(job).collect())
+    for job in jobs {
+        job.output = Some(ResultFile { path: folder.join(paths::result_name(&job.input)), is_marked });
+    }
+    Ok(())
+}
+
+/// Each workunit is prepared while the device opens, or while the one before it is searched.
+pub fn preparer(jobs: &[Job], arguments: &Arc<Arguments>, options: &Options) -> Preparer {
+    let arguments = Arc::clone(arguments);
+    // Preparing in advance takes one more thread, which would exceed `--threads`.
+    if options.threads.is_some() {
+        return Box::new(move |job| job.prepare(&arguments));
+    }
+    // The thread is never joined, because it may be waiting on a pipe when the run ends.
+    let (sender, receiver) = sync_channel(0);
+    let jobs = jobs.to_vec();
+    std::thread::spawn(move || {
+        for job in &jobs {
+            if sender.send(job.prepare(&arguments)).is_err() {
+                break;
+            }
+        }
+    });
+    Box::new(move |_| receiver.recv().context("a workunit could not be prepared")?)
 }

@@ -6,19 +6,10 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 
 use super::Arguments;
-use super::job::{Job, TimedSearch};
+use super::job::{Done, Job};
 use super::masks::UnusedMasks;
-use crate::SearchResult;
 use crate::cli::progress::Bar;
 use crate::cli::{Status, output, print_error};
-
-/// How a job has ended, if it has not failed.
-pub enum Done {
-    /// The job was searched, and its result has been stored.
-    Searched(Box<TimedSearch>),
-    /// The result was there already.
-    Skipped(SearchResult),
-}
 
 pub struct Tally<'a> {
     jobs: &'a [Job],
@@ -45,7 +36,7 @@ impl<'a> Tally<'a> {
             json,
             early: BTreeMap::new(),
             printed: 0,
-            unused_masks: UnusedMasks(arguments.survey.mask.concat()),
+            unused_masks: UnusedMasks::of(arguments),
             searched: 0,
             skipped: 0,
             bad: Vec::new(),
@@ -55,7 +46,6 @@ impl<'a> Tally<'a> {
 
     /// Records how a job has ended. Returns `Break` if the run must stop.
     pub fn add(&mut self, index: usize, done: Result<Done>) -> ControlFlow<()> {
-        self.bar.end_job(index, matches!(done, Ok(Done::Searched(..))));
         self.early.insert(index, done);
         while let Some(done) = self.early.remove(&self.printed) {
             let job = &self.jobs[self.printed];
@@ -79,22 +69,13 @@ impl<'a> Tally<'a> {
     }
 
     fn print(&mut self, job: &Job, done: &Done) -> Result<()> {
+        self.unused_masks.cross_off(done.result());
+        self.bar.hide_while(|| job.print_summary(done, self.arguments, self.json))?;
         match done {
-            Done::Searched(search) => {
-                self.print_result(job, &search.finished.result, Some(search))?;
-                self.searched += 1;
-            }
-            Done::Skipped(result) => {
-                self.print_result(job, result, None)?;
-                self.skipped += 1;
-            }
+            Done::Searched(_) => self.searched += 1,
+            Done::Skipped(_) => self.skipped += 1,
         }
         Ok(())
-    }
-
-    fn print_result(&mut self, job: &Job, result: &SearchResult, search: Option<&TimedSearch>) -> Result<()> {
-        self.unused_masks.cross_off(result);
-        self.bar.hide_while(|| job.print_summary(result, search, self.arguments, self.json))
     }
 
     /// Prints the summary, and gives the run's exit status.

@@ -21,7 +21,7 @@ pub struct Arguments {
     pub recordings: Vec<PathBuf>,
     /// Add the hits to this catalogue; a rerun skips what is there
     #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// The fastest drift to search for, up or down, in Hz/s
     #[arg(long, value_name = "RATE", value_parser = values::non_negative)]
     #[arg(default_value_t = ToneOptions::default().max_drift_hz_per_s)]
@@ -72,6 +72,11 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// The catalogue to add to.
+    pub fn catalogue_path(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|_| !self.dry_run)
+    }
+
     pub fn options(&self) -> ToneOptions {
         let SelectionArgs { frequencies, channels, polarisation, times } = self.selection.clone();
         ToneOptions {

@@ -4,157 +4,19 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanDuration};
-use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::injected::Injected;
-use super::json;
-use crate::cli::output::{self, counted, table, table_of_lists};
+use super::outline::Outline;
+use crate::cli::output::{self, table, table_of_lists};
 use crate::cli::profile::Summary;
-use crate::formats::time;
 use crate::tones::words::{figures, from_log10};
-use crate::tones::{Forecast, InjectedTone, MapSummary};
-use crate::{FluxScale, FoundTones, Searched, Tone, ToneSearch, Zone};
+use crate::tones::{Forecast, MapSummary};
+use crate::{FluxScale, FoundTones, Searched, Tone, Zone};
 
 /// The table lists this many of the hits.
 const LISTED: usize = 100;
 /// The table of zones lists this many of the strongest.
 const LISTED_ZONES: usize = 10;
-
-/// What is known of a search before it runs.
-#[derive(Serialize)]
-pub struct Outline {
-    recording: String,
-    /// How many files hold its samples.
-    files: usize,
-    time_jd: Option<f64>,
-    polarisations: usize,
-    resolution_hz: f64,
-    integration_s: f64,
-    max_drift_hz_per_s: f64,
-    max_width_hz: f64,
-    false_alarms: f64,
-    /// The limit in clean noise. A search measures the true one.
-    #[serde(skip)]
-    forecast_cn0_hz: f64,
-    /// How many times that a tone of the fastest drift needs.
-    smearing_loss: f64,
-    /// Whether a filterbank has one product, in which any polarisations have been added.
-    #[serde(skip)]
-    is_total_power: bool,
-    #[serde(skip)]
-    flux_scale: Option<FluxScale>,
-    masks_hz: Vec<[f64; 2]>,
-    min_drift_hz_per_s: f64,
-    pub warnings: Vec<String>,
-    #[serde(skip)]
-    injections: Vec<InjectedTone>,
-}
-
-impl Outline {
-    pub fn new(search: &ToneSearch) -> Self {
-        let recording = search.recording();
-        let options = search.options();
-        Self {
-            recording: recording.path.to_string_lossy().into_owned(),
-            files: if recording.is_in_memory() { 0 } else { recording.files.len() },
-            time_jd: recording.start_jd,
-            polarisations: search.polarisations().len(),
-            resolution_hz: search.resolution_hz(),
-            integration_s: search.integration_s(),
-            max_drift_hz_per_s: search.max_drift_hz_per_s(),
-            max_width_hz: search.max_width_hz(),
-            false_alarms: options.false_alarms,
-            forecast_cn0_hz: search.faintest_cn0_hz(),
-            smearing_loss: search.smearing_loss(search.max_drift_hz_per_s()),
-            is_total_power: recording.spectra.is_some()
-                && search.polarisations().len() == 1
-                && options.polarisation.is_none(),
-            flux_scale: options.flux_scale,
-            masks_hz: options.masks_hz.iter().map(|mask| [*mask.start(), *mask.end()]).collect(),
-            min_drift_hz_per_s: options.min_drift_hz_per_s,
-            warnings: [recording.warnings(), search.warnings()].concat(),
-            injections: options.injections.clone(),
-        }
-    }
-
-    /// Its keys, with those of the bands, of the limit and of `more`.
-    fn json(&self, searched: &[Searched], faintest_cn0_hz: Option<f64>, more: Value) -> Value {
-        let scale = self.flux_scale;
-        json::merged([
-            json!(self),
-            json!({
-                "searched": Vec::from_iter(searched.iter().map(json::searched)),
-                "sefd_jy": scale.map(|scale| scale.sefd_jy), "distance_m": scale.and_then(|scale| scale.distance_m),
-            }),
-            json::faintest(faintest_cn0_hz, scale),
-            more,
-        ])
-    }
-
-    fn text(&self, verb: &str, searched: &[Searched], faintest_cn0_hz: Option<f64>) -> String {
-        let start = self.time_jd.map_or(String::new(), |time_jd| format!(", from {}", time::utc(time_jd)));
-        let files = if self.files > 1 { format!(", in {} files", self.files) } else { String::new() };
-        format!(
-            "{}{files}{start}\n{}Bins of {} Hz, lines up to {} Hz wide and drifts up to {} Hz/s, in {} s of {}.\n{}",
-            self.recording,
-            bands(verb, searched),
-            figures(self.resolution_hz),
-            figures(self.max_width_hz),
-            figures(self.max_drift_hz_per_s),
-            figures(self.integration_s),
-            if self.is_total_power {
-                "total power".to_owned()
-            } else {
-                counted(self.polarisations, "polarisation")
-            },
-            self.limit(faintest_cn0_hz)
-        )
-    }
-
-    /// The lines that state a limit.
-    fn limit(&self, faintest_cn0_hz: Option<f64>) -> String {
-        let Some(cn0_hz) = faintest_cn0_hz else { return "No tone could have been found.\n".to_owned() };
-        let mut text = format!(
-            "That finds 95% of steady tones with a C/N0 of {} Hz, and {} false ones.\n",
-            figures(cn0_hz),
-            self.false_alarms
-        );
-        if self.smearing_loss > 1.05 {
-            let fastest_hz = figures(cn0_hz * self.smearing_loss);
-            text +=
-                &format!("A drift smears a tone over several bins, so the fastest need {fastest_hz} Hz.\n");
-        }
-        if let Some(scale) = self.flux_scale {
-            text += &format!("That limit is {}.\n", scale.describe(cn0_hz));
-        }
-        text
-    }
-}
-
-/// A line for each band, with the times of neighbouring integrations joined.
-fn bands(verb: &str, searched: &[Searched]) -> String {
-    let mut joined: Vec<Searched> = Vec::new();
-    for band in searched {
-        let goes_on = |other: &&mut Searched| {
-            other.frequencies_hz == band.frequencies_hz && other.times_s.end >= band.times_s.start
-        };
-        match joined.iter_mut().rfind(goes_on) {
-            Some(other) => other.times_s.end = band.times_s.end,
-            None => joined.push(band.clone()),
-        }
-    }
-    let line = |Searched { frequencies_hz: hz, times_s }: &Searched| {
-        format!(
-            "{verb} {:.0} to {:.0} Hz, from {} to {} s.\n",
-            hz.start(),
-            hz.end(),
-            figures(times_s.start),
-            figures(times_s.end)
-        )
-    };
-    if joined.is_empty() { format!("{verb} nothing.\n") } else { joined.iter().map(line).collect() }
-}
 
 pub fn forecast(
     outline: &Outline,
@@ -164,13 +26,9 @@ pub fn forecast(
     json: bool,
 ) -> Result<()> {
     let &Forecast { memory_bytes, temporary_file_bytes, seconds } = forecast;
-    let more = json!({
-        "memory_bytes": memory_bytes, "temporary_file_bytes": temporary_file_bytes, "seconds": seconds,
-        "backend": backend, "skipped": false,
-    });
     output::report(
         json,
-        || outline.json(coverage, Some(outline.forecast_cn0_hz), more),
+        || outline.forecast_json(coverage, forecast, backend),
         || {
             let file = (temporary_file_bytes > 0)
                 .then(|| format!(" and a temporary file of {}", HumanBytes(temporary_file_bytes)));
@@ -186,32 +44,19 @@ pub fn forecast(
 }
 
 pub fn hits(outline: &Outline, found: &FoundTones, with_profile: bool, json: bool) -> Result<()> {
-    let profile = with_profile.then(|| Summary::of_stages(&found.profile));
-    let injected = Injected::new(&outline.injections, found);
-    let map = MapSummary::new(&found.limits);
-    let scale = outline.flux_scale;
-    let value = || {
-        let hits = Vec::from_iter(found.hits.iter().map(|hit| json::hit(hit, scale)));
-        let going_on = Vec::from_iter(found.going_on.iter().map(|source| json::hit(source, scale)));
-        let limits = Vec::from_iter(found.limits.iter().map(|limit| json::limit(limit, scale)));
-        let zones = Vec::from_iter(found.zones.iter().map(json::zone));
-        let more = json!({
-            "complete": found.is_complete, "skipped": found.was_skipped, "backend": found.backend, "hits": hits,
-            "limits": limits, "zones": zones, "injected": injected.tones_json(), "recovery": injected.shares_json(),
-            "going_on": going_on, "profile": profile,
-        });
-        outline.json(&found.searched, map.median_cn0_hz, more)
-    };
+    let value = || outline.found_json(found, with_profile);
     output::report(json, value, || {
+        let profile = with_profile.then(|| Summary::of_stages(&found.profile));
+        let map = MapSummary::new(&found.limits);
         let verb = if found.is_complete { "Searched" } else { "Stopped early, having searched" };
         let mut text = profile.as_ref().map(Summary::text).unwrap_or_default();
         text += &outline.text(verb, &found.searched, map.median_cn0_hz);
         if let Some(exceptions) = map.exceptions() {
             text += &(exceptions + "\n");
         }
-        text += &source_tables(found, scale);
+        text += &source_tables(found, outline.flux_scale);
         text += &zone_table(&found.zones);
-        text + &injected.text()
+        text + &Injected::new(&outline.injections, found).text()
     })
 }
 

@@ -5,6 +5,7 @@ mod display;
 mod inject_flag;
 mod injected;
 mod json;
+mod outline;
 mod pipe;
 mod session;
 
@@ -18,7 +19,7 @@ use super::{Status, UsageError, advice, print_error};
 use crate::formats::file;
 use crate::{Error, Recording, ToneSearch};
 pub use arguments::Arguments;
-use display::Outline;
+pub use outline::Outline;
 use session::Session;
 
 pub fn main(arguments: &Arguments, json: bool) -> Result<Status> {
@@ -52,24 +53,26 @@ fn is_pipe(path: &Path) -> bool {
 }
 
 fn search_file(session: &Session, recording: Result<Recording, Error>) -> Result<()> {
-    let recording = recording?;
-    let inputs = recording.files.iter().chain([&recording.path]).chain(&recording.later_paths);
-    session.arguments.backend.check_outputs(&mut OutputCheck::with_inputs(inputs))?;
-    let search = plan(session.arguments, recording).map_err(advice::error_with_flag)?;
-    let mut outline = Outline::new(&search);
-    for warning in &outline.warnings {
-        log::warn!("{warning}");
-    }
+    let (search, mut outline) = prepare(session.arguments, recording?)?;
     if session.arguments.dry_run {
         return session.forecast(&outline, &search);
     }
     let interrupt = &session.interrupt;
     let found = session.find(&search, || interrupt.control_flow()).map_err(advice::error_with_flag)?;
-    for warning in &found.warnings {
+    outline.add_warnings(&found);
+    session.report(&outline, &found)
+}
+
+/// Plans the search of a recording, and logs what is amiss with it.
+pub fn prepare(arguments: &Arguments, recording: Recording) -> Result<(ToneSearch, Outline)> {
+    let inputs = recording.files.iter().chain([&recording.path]).chain(&recording.later_paths);
+    arguments.backend.check_outputs(&mut OutputCheck::with_inputs(inputs))?;
+    let search = plan(arguments, recording).map_err(advice::error_with_flag)?;
+    let outline = Outline::new(&search);
+    for warning in &outline.warnings {
         log::warn!("{warning}");
     }
-    outline.warnings.extend_from_slice(&found.warnings);
-    session.report(&outline, &found)
+    Ok((search, outline))
 }
 
 fn plan(arguments: &Arguments, mut recording: Recording) -> Result<ToneSearch, Error> {

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::display::Outline;
+use super::outline::Outline;
 use super::session::Session;
 use crate::ToneSearch;
 use crate::cli::output_check::OutputCheck;

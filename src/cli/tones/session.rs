@@ -1,65 +1,38 @@
 //! What the searches of one `multibeam tones` share: the back end, the catalogue, and how they report.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::arguments::Arguments;
-use super::display::{self, Outline};
+use super::display;
+use super::outline::Outline;
 use crate::catalogue::Catalogue;
 use crate::cli::interrupt::Interrupt;
 use crate::cli::output_check::open_catalogue;
 use crate::cli::progress::Bar;
-use crate::compute::threads::thread_count;
-use crate::{Backend, Error, FoundTones, Options, Searcher, ToneSearch, tones};
+use crate::cli::searchers::Searchers;
+use crate::{Error, FoundTones, Options, ToneSearch, tones};
 
 pub(super) struct Session<'a> {
     pub arguments: &'a Arguments,
     pub interrupt: Interrupt,
-    options: Options,
-    /// It is opened for the first recording that is fit to search.
-    searcher: OnceCell<Searcher>,
-    /// This one serves the searches that would be over before a GPU could help.
-    cpu_searcher: OnceCell<Searcher>,
+    searchers: Searchers,
     catalogue: Option<RefCell<Catalogue>>,
     json: bool,
 }
 
 impl<'a> Session<'a> {
     pub fn new(arguments: &'a Arguments, options: Options, json: bool) -> Result<Self> {
-        let catalogue = match &arguments.output {
-            Some(path) if !arguments.dry_run => Some(RefCell::new(open_catalogue(path)?)),
-            _ => None,
-        };
-        Ok(Self {
-            arguments,
-            interrupt: Interrupt::install()?,
-            options,
-            searcher: OnceCell::new(),
-            cpu_searcher: OnceCell::new(),
-            catalogue,
-            json,
-        })
-    }
-
-    fn searcher(&self, search: &ToneSearch) -> Result<&Searcher, Error> {
-        let mut options = self.options.clone();
-        let mut own = &self.searcher;
-        if options.may_use_cpu() && search.is_quicker_on_cpu(thread_count(options.threads)) {
-            options.backend = Backend::Cpu;
-            own = &self.cpu_searcher;
-        }
-        if let Some(searcher) = own.get() {
-            return Ok(searcher);
-        }
-        let searcher = Searcher::new(&options)?;
-        Ok(own.get_or_init(|| searcher))
+        let catalogue = arguments.catalogue_path().map(open_catalogue).transpose()?.map(RefCell::new);
+        let interrupt = Interrupt::install()?;
+        Ok(Self { arguments, interrupt, searchers: Searchers::new(options), catalogue, json })
     }
 
     pub fn forecast(&self, outline: &Outline, search: &ToneSearch) -> Result<()> {
-        let searcher = self.searcher(search)?;
+        let searcher = self.searchers.for_tones(search)?;
         let forecast = tones::forecast(&searcher.processors, search)?;
         display::forecast(outline, &search.coverage(), &forecast, &searcher.description(), self.json)
     }
@@ -70,7 +43,7 @@ impl<'a> Session<'a> {
         search: &ToneSearch,
         go_on: impl Fn() -> ControlFlow<()> + Sync,
     ) -> Result<FoundTones, Error> {
-        let searcher = self.searcher(search)?;
+        let searcher = self.searchers.for_tones(search)?;
         let bar = Bar::new(1);
         let watch = |fraction: f64| {
             bar.show(fraction, "searching for tones");

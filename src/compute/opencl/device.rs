@@ -9,6 +9,7 @@ use opencl3::device::SubDevice;
 use super::compiler::{CompiledKernel, Compiler};
 use super::discovery::{DeviceInfo, DeviceKind, opencl_devices};
 use super::error::failed;
+use super::fork;
 use super::limits::{FEWEST_GROUP_THREADS, Limits};
 use super::options::OpenClOptions;
 use super::source::KernelSource;
@@ -40,7 +41,7 @@ impl Device {
     pub fn open_gpus(options: &OpenClOptions, threads: usize) -> Result<Vec<Self>, Error> {
         let devices = opencl_devices().inspect_err(|error| log::debug!("{error}")).unwrap_or_default();
         let has_gpu = devices.iter().any(|info| info.kind == DeviceKind::Gpu);
-        if has_gpu { Self::open(options, threads) } else { Ok(Vec::new()) }
+        if has_gpu || fork::has_lost_gpu() { Self::open(options, threads) } else { Ok(Vec::new()) }
     }
 
     fn new(mut info: DeviceInfo, options: &OpenClOptions, threads: usize) -> Result<Self, Error> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::card::Card;
 use super::error::failed;
-use super::limits;
+use super::{fork, limits};
 use crate::error::Error;
 
 const DRIVER_ADVICE: &str = if cfg!(target_os = "linux") {
@@ -143,6 +143,7 @@ impl DeviceChoice {
 
 /// Every OpenCL device. If there is none, the error says what to install.
 pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
+    fork::refuse_if_inherited()?;
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
             let advice = format!("no OpenCL library was found: install {LOADER_ADVICE}{DRIVER_ADVICE}");
@@ -165,6 +166,7 @@ pub(crate) fn opencl_devices() -> Result<Vec<DeviceInfo>, Error> {
             None => format!("no OpenCL driver was found: install {DRIVER_ADVICE}"),
         }));
     }
+    fork::note_drivers(devices.iter().any(|info| info.kind == DeviceKind::Gpu));
     mark_best_and_duplicates(&mut devices);
     Ok(devices)
 }

@@ -18,6 +18,7 @@ mod device;
 mod discovery;
 mod error;
 pub(crate) mod fft;
+mod fork;
 pub(crate) mod limits;
 mod options;
 mod pacing;

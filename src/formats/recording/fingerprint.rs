@@ -20,14 +20,16 @@ impl Recording {
     /// The checksum of its samples.
     pub(crate) fn checksum(&self) -> Result<String, Error> {
         let mut hash = Sha256::new();
-        match &self.in_memory {
-            Some(InMemory::Samples(samples)) => {
-                add_pieces(io::Cursor::new(bytemuck::cast_slice::<_, u8>(samples)), PIECES, &mut hash)
-                    .expect("it is in memory");
+        let in_all = if self.spectra.is_some() { PIECES_OF_SPECTRA } else { PIECES };
+        let mut add_memory =
+            |bytes: &[u8]| add_pieces(io::Cursor::new(bytes), in_all, &mut hash).expect("it is in memory");
+        match (&self.in_memory, self.powers_in_memory()) {
+            (_, Some(powers)) => add_memory(bytemuck::cast_slice(powers)),
+            (Some(InMemory::Samples(samples)), _) => add_memory(bytemuck::cast_slice(samples)),
+            (Some(InMemory::Pieces(pieces)), _) => {
+                pieces.iter().for_each(|piece| hash.update(piece.as_slice()))
             }
-            Some(InMemory::Pieces(pieces)) => pieces.iter().for_each(|piece| hash.update(piece.as_slice())),
-            None => {
-                let in_all = if self.spectra.is_some() { PIECES_OF_SPECTRA } else { PIECES };
+            (None, None) => {
                 let pieces = in_all.div_ceil(self.files.len() as u64);
                 for path in &self.files {
                     File::open(path)

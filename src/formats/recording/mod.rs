@@ -12,6 +12,7 @@ mod filterbank;
 mod fingerprint;
 mod foreign;
 mod guppi;
+mod in_memory;
 mod keywords;
 mod layout;
 pub(crate) mod name;
@@ -29,8 +30,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use num_complex::Complex32;
-
 use crate::error::{Error, InputError, Setting};
 use crate::formats::file;
 use crate::formats::origin::Origin;
@@ -38,6 +37,7 @@ use crate::formats::spectra::{self, Filterbank};
 use channel_cache::ChannelCache;
 pub(crate) use encoding::{Encoding, NumberType};
 use foreign::Foreign;
+pub(crate) use in_memory::InMemory;
 pub(crate) use layout::{Extent, Layout, Segment};
 use name::NameFacts;
 use open_error::OpenError;
@@ -148,39 +148,12 @@ pub struct Recording {
     channel_cache: Arc<Mutex<ChannelCache>>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum InMemory {
-    Samples(Arc<Vec<Complex32>>),
-    /// The bytes of each of the recording's files.
-    Pieces(Vec<Arc<Vec<u8>>>),
-}
-
 impl Recording {
     /// Reads the headers of GUPPI raw, SigMF, IQ WAV, VDIF, DADA, headerless IQ, or a filterbank in SIGPROC or HDF5. If the
     /// file is part of a GUPPI scan, the scan's later files are included. [`Self::open_each`] joins files of any format.
     pub fn open(path: impl AsRef<Path>, hints: &Hints) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::open_if_known(path, hints)?.ok_or_else(|| Self::unrecognised(path, ""))
-    }
-
-    /// Makes a recording of one channel from complex samples in memory. A rising phase means a frequency above
-    /// `center_hz`. Its name is `samples`.
-    ///
-    /// Fails unless the rate is from 1 Hz to 1 GHz and the centre from 0 to 10¹⁵ Hz. As in a file, a sample that
-    /// is not finite counts as lost.
-    pub fn from_samples(samples: Vec<Complex32>, sample_rate_hz: f64, center_hz: f64) -> Result<Self, Error> {
-        let path = Path::new(file::IN_MEMORY);
-        let mut recording = Self::single_channel(path, "samples in memory", IqFormat::Cf32.into());
-        recording.append(0, size_of_val(samples.as_slice()) as u64);
-        let hints =
-            Hints { sample_rate_hz: Some(sample_rate_hz), center_hz: Some(center_hz), ..Hints::default() };
-        recording.settle_rate(&hints).map_err(|error| error.in_file(path))?;
-        let recording = recording.with_hints(&hints)?;
-        Ok(Self {
-            stem: "samples".to_owned(),
-            in_memory: Some(InMemory::Samples(Arc::new(samples))),
-            ..recording
-        })
     }
 
     /// Gives it the name by which a catalogue lists it, and with which its workunits' names start. Fails if that could not
@@ -204,26 +177,6 @@ impl Recording {
         }
         self.start_jd = Some(start_jd);
         Ok(())
-    }
-
-    /// Makes a recording from consecutive pieces of headerless IQ, of the format that `hints` give. `name` is for messages.
-    pub(crate) fn from_pieces(name: &Path, pieces: Vec<Arc<Vec<u8>>>, hints: &Hints) -> Result<Self, Error> {
-        let format = hints.format.ok_or_else(|| Self::unrecognised(name, ""))?;
-        let mut recording = Self::single_channel(name, "headerless IQ", format.into());
-        for piece in &pieces {
-            recording.append(0, piece.len() as u64);
-        }
-        for (file, extent) in recording.segments[0].extents.iter_mut().enumerate() {
-            extent.file = file;
-        }
-        recording.settle_rate(hints).map_err(|error| error.in_file(name))?;
-        let recording = recording.with_hints(hints)?;
-        let files = vec![name.to_owned(); pieces.len().max(1)];
-        Ok(Self { files, in_memory: Some(InMemory::Pieces(pieces)), ..recording })
-    }
-
-    pub(crate) fn is_in_memory(&self) -> bool {
-        self.in_memory.is_some()
     }
 
     /// The name of the antenna that a channel is from, or else its number. `None` if there is only one.

@@ -197,7 +197,10 @@ impl<'a> Reader<'a> {
     fn read_piece(&mut self, extent: &Extent, first: u64, out: &mut [Complex32]) -> Result<(), Error> {
         let path = &self.recording.files[extent.file];
         match &self.recording.in_memory {
-            Some(InMemory::Samples(samples)) => out.copy_from_slice(&samples[first as usize..][..out.len()]),
+            Some(InMemory::Samples(samples)) => {
+                let start = self.first_bit / self.recording.layout.time_bits + first;
+                out.copy_from_slice(&samples[start as usize..][..out.len()]);
+            }
             Some(InMemory::Pieces(pieces)) => {
                 let time_bits = self.recording.layout.time_bits;
                 let first_bit = self.first_bit + (first - extent.first) * time_bits;

@@ -38,6 +38,29 @@ pub(super) struct Contents {
     pub storage: Storage,
 }
 
+/// The frequencies and the times of the values.
+pub(super) struct Axes {
+    first_hz: f64,
+    /// It is negative if the frequencies fall.
+    step_hz: f64,
+    row_s: f64,
+}
+
+impl Axes {
+    /// Takes its three figures from the keywords of these names, whose frequencies are in units of `unit_hz`.
+    pub fn read(
+        keywords: &Keywords,
+        [first, step, row]: [&str; 3],
+        unit_hz: f64,
+    ) -> Result<Self, InputError> {
+        Ok(Self {
+            first_hz: unit_hz * keywords.within(first, 0.0..=1e15 / unit_hz)?,
+            step_hz: unit_hz * keywords.sized(step, 1e-6 / unit_hz..=1e12 / unit_hz)?,
+            row_s: keywords.within(row, 1e-9..=1e6)?,
+        })
+    }
+}
+
 impl Keywords {
     pub fn get(&self, name: &str) -> Option<f64> {
         self.numbers.get(name).copied()
@@ -64,18 +87,23 @@ impl Keywords {
     }
 
     pub fn describe(&self, path: &Path, contents: Contents) -> Result<Filterbank, InputError> {
+        contents.shape.check()?;
+        let axes = Axes::read(self, ["fch1", "foff", "tsamp"], 1e6)?;
+        Ok(self.describe_on(axes, path, contents))
+    }
+
+    /// The contents' shape must have been checked.
+    pub fn describe_on(&self, axes: Axes, path: &Path, contents: Contents) -> Filterbank {
         let Contents { shape, value_type, storage } = contents;
-        shape.check()?;
-        let first_hz = 1e6 * self.within("fch1", 0.0..=1e9)?;
-        let step_hz = 1e6 * self.sized("foff", 1e-12..=1e6)?;
+        let Axes { first_hz, step_hz, row_s } = axes;
         let mut warnings = Vec::new();
         let is_divisor = |&bins: &usize| bins >= 2 && shape.bins.is_multiple_of(bins);
-        Ok(Filterbank {
+        Filterbank {
             path: path.to_owned(),
             shape,
             lowest_hz: first_hz + step_hz.min(0.0) * (shape.bins - 1) as f64,
             bin_hz: step_hz.abs(),
-            row_s: self.within("tsamp", 1e-9..=1e6)?,
+            row_s,
             coarse_bins: self.get("nfpc").map(|bins| bins as usize).filter(is_divisor),
             is_falling: step_hz < 0.0,
             // Writers that do not know the time leave a 0.
@@ -85,7 +113,7 @@ impl Keywords {
             warnings,
             value_type,
             storage,
-        })
+        }
     }
 
     fn pointing(&self, warnings: &mut Vec<String>) -> Option<[f64; 2]> {
@@ -122,7 +150,7 @@ impl Keywords {
 }
 
 impl Shape {
-    fn check(self) -> Result<(), InputError> {
+    pub(super) fn check(self) -> Result<(), InputError> {
         let Self { rows, products, bins } = self;
         if ![1, 2, 4].contains(&products) {
             return Err(InputError::new("nifs", format!("is {products}, but must be 1, 2 or 4")));

@@ -6,6 +6,7 @@
 
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod in_memory;
 mod keywords;
 mod reader;
 pub(crate) mod sigproc;
@@ -16,6 +17,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Error;
 use crate::formats::origin::Origin;
+use crate::formats::shared_slice::SharedSlice;
+pub use in_memory::Spectra;
 pub(crate) use reader::Reader;
 pub(crate) use summary::Summary;
 use values::ValueType;
@@ -51,13 +54,14 @@ pub(crate) struct Shape {
     pub bins: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Storage {
     Sigproc {
         first_byte: u64,
     },
     #[cfg(feature = "hdf5")]
     Hdf5,
+    Memory(SharedSlice<f32>),
 }
 
 /// Whether a file that starts with these bytes is in a format of filterbanks.
@@ -83,6 +87,7 @@ impl Filterbank {
             Storage::Sigproc { .. } => "SIGPROC filterbank",
             #[cfg(feature = "hdf5")]
             Storage::Hdf5 => "HDF5 filterbank",
+            Storage::Memory(_) => "spectra in memory",
         }
     }
 

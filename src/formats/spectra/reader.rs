@@ -6,13 +6,14 @@ use crate::error::Error;
 /// Each thread needs its own. It is quickest if no bin is read twice, and the band is read from one end to the other.
 pub(crate) struct Reader<'a> {
     filterbank: &'a Filterbank,
-    source: Source,
+    source: Source<'a>,
 }
 
-enum Source {
+enum Source<'a> {
     Sigproc(sigproc::Rows),
     #[cfg(feature = "hdf5")]
     Hdf5(Box<super::hdf5::Rows>),
+    Memory(&'a [f32]),
 }
 
 impl<'a> Reader<'a> {
@@ -27,6 +28,7 @@ impl<'a> Reader<'a> {
             Storage::Hdf5 => {
                 Source::Hdf5(Box::new(super::hdf5::Rows::open(path).map_err(|error| error.in_file(path))?))
             }
+            Storage::Memory(ref powers) => Source::Memory(powers),
         };
         Ok(Self { filterbank, source })
     }
@@ -34,7 +36,7 @@ impl<'a> Reader<'a> {
     /// The most memory that one keeps.
     pub fn kept_bytes(filterbank: &Filterbank) -> u64 {
         match filterbank.storage {
-            Storage::Sigproc { .. } => 0,
+            Storage::Sigproc { .. } | Storage::Memory(_) => 0,
             #[cfg(feature = "hdf5")]
             Storage::Hdf5 => super::hdf5::KEPT_BYTES as u64,
         }
@@ -50,9 +52,10 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Error> {
         let Filterbank { path, shape, is_falling, value_type, .. } = self.filterbank;
         let first = if *is_falling { shape.bins - lowest_bin - out.len() } else { lowest_bin };
+        let before = (row * shape.products + product) as u64 * shape.bins as u64;
         match &mut self.source {
+            Source::Memory(powers) => out.copy_from_slice(&powers[before as usize + first..][..out.len()]),
             Source::Sigproc(rows) => {
-                let before = (row * shape.products + product) as u64 * shape.bins as u64;
                 rows.read(*value_type, before + first as u64, out)
                     .map_err(|source| Error::Read { path: path.clone(), source })?;
             }

@@ -174,7 +174,17 @@ impl<'a> Cadence<'a> {
 }
 
 impl Panel<'_> {
-    fn class(&self) -> &'static str {
+    /// What the scan has seen, in a few words.
+    pub fn verdict(&self) -> String {
+        match self.seen {
+            Some((_, hit)) => format!("seen, strength {:.1}", hit.strength),
+            None if self.relation == Relation::Unclear => "not compared".to_owned(),
+            None if self.could_see => "not seen".to_owned(),
+            None => "could not be seen".to_owned(),
+        }
+    }
+
+    pub fn class(&self) -> &'static str {
         match self.relation {
             Relation::On => "on",
             Relation::Off => "off",
@@ -198,10 +208,8 @@ impl Panel<'_> {
                     span.name title=(self.context.scan_name) { (self.context.scan_name) }
                     span.name title=[&scan.target] { b { (self.class()) } @if let Some(target) = &scan.target { " " (target) } }
                     @match self.seen {
-                        Some((index, hit)) => a href={ "#hit-" (index + 1) } { (format!("seen, strength {:.1}", hit.strength)) },
-                        None if self.relation == Relation::Unclear => "not compared",
-                        None if self.could_see => "not seen",
-                        None => "could not be seen",
+                        Some((index, _)) => a href={ "#hit-" (index + 1) } { (self.verdict()) },
+                        None => (self.verdict()),
                     }
                 }
                 @if let Some(plots) = plots { (plots) }

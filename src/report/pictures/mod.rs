@@ -1,5 +1,6 @@
 //! The pictures by which a person judges a hit or a candidate.
 
+mod arrays;
 mod cadence;
 mod curves;
 mod hit_samples;
@@ -22,6 +23,7 @@ use crate::catalogue::{Hit, Method, Search};
 use crate::error::Error;
 use crate::formats::file::paths;
 use crate::sky::astrometry::Velocities;
+pub use arrays::{ScanArray, WaterfallArray};
 use cadence::{Cadence, Panel};
 use strip::{Drawing, View};
 use workunits::WorkunitFinder;
@@ -111,7 +113,6 @@ impl Report {
         jobs
     }
 
-    /// A hit is drawn from the waterfall that it keeps. Only what has none needs the recording.
     fn draw_tones(
         &self,
         search: &Search,
@@ -124,19 +125,7 @@ impl Report {
         let of_panels = job.panels.iter().map(|request| (request.view.clone(), request.hit.map(hit_at)));
         let (views, hits): (Vec<View>, Vec<Option<&Hit>>) = of_hits.chain(of_panels).unzip();
 
-        let mut kept = search.waterfalls(&Vec::from_iter(hits.iter().copied().flatten()))?.into_iter();
-        let from_kept =
-            |(view, hit): (&View, &Option<&Hit>)| view.draw_kept(&hit.and_then(|_| kept.next())??);
-        let mut drawings = Vec::from_iter(views.iter().zip(&hits).map(from_kept));
-        let lacking = Vec::from_iter((0..views.len()).filter(|&index| drawings[index].is_none()));
-        if !lacking.is_empty() {
-            let wanted = Vec::from_iter(lacking.iter().map(|&index| views[index].clone()));
-            for (index, drawing) in lacking.into_iter().zip(recordings::draw(search, &wanted, places, watch)?)
-            {
-                drawings[index] = drawing;
-            }
-        }
-
+        let mut drawings = tone_drawings(search, &views, &hits, places, watch)?;
         let of_panels = drawings.split_off(job.hits.len());
         let figures = |(&hit, drawing): (&usize, Option<Drawing>)| {
             drawing.map_or(Vec::new(), |own| own.of_tone(hit_at(hit)))
@@ -165,4 +154,26 @@ impl Report {
         };
         Ok(Drawn { figures, drawings: job.panels.par_iter().map(drawing).collect() })
     }
+}
+
+/// A drawing of each view, which shows the hit of the same index if there is one. A hit is drawn from the waterfall that it
+/// keeps. Only what has none needs the recording.
+fn tone_drawings(
+    search: &Search,
+    views: &[View],
+    hits: &[Option<&Hit>],
+    places: &[PathBuf],
+    watch: Watch,
+) -> Result<Vec<Option<Drawing>>, Error> {
+    let mut kept = search.waterfalls(&Vec::from_iter(hits.iter().copied().flatten()))?.into_iter();
+    let from_kept = |(view, hit): (&View, &Option<&Hit>)| view.draw_kept(&hit.and_then(|_| kept.next())??);
+    let mut drawings = Vec::from_iter(views.iter().zip(hits).map(from_kept));
+    let lacking = Vec::from_iter((0..views.len()).filter(|&index| drawings[index].is_none()));
+    if !lacking.is_empty() {
+        let wanted = Vec::from_iter(lacking.iter().map(|&index| views[index].clone()));
+        for (index, drawing) in lacking.into_iter().zip(recordings::draw(search, &wanted, places, watch)?) {
+            drawings[index] = drawing;
+        }
+    }
+    Ok(drawings)
 }

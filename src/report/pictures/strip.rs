@@ -48,11 +48,11 @@ pub(super) struct Drawing {
     pub pixels: Pixels,
     /// The power at each frequency over all rows: their mean for a tone, and their highest for pulses.
     profile: Vec<f64>,
-    reach_hz: f64,
+    pub reach_hz: f64,
     /// What the rows span: times in the scan, or one period.
     pub rows_s: Range<f64>,
-    /// How far its middle is above the track, if it shows another of a tone's lines.
-    offset_hz: Option<f64>,
+    /// How far its middle is above the track. It may show another of a tone's lines.
+    pub offset_hz: f64,
 }
 
 impl View {
@@ -84,6 +84,11 @@ impl View {
     pub fn along(self, track: Track, curve: Option<Curve>, error_hz: f64) -> Self {
         let reach_hz = self.reach_hz.max(error_hz.min(REACH_BINS[1] * self.bin_hz));
         Self { track, curve, reach_hz, ..self }
+    }
+
+    /// The frequency of the track that it follows.
+    pub fn track_hz(&self, time_s: f64) -> f64 {
+        self.curve.as_ref().map_or(self.track.at(time_s), |curve| curve.at(time_s))
     }
 
     /// What to measure in a recording.
@@ -126,8 +131,7 @@ impl View {
     pub fn draw_kept(&self, waterfall: &Waterfall) -> Option<Drawing> {
         let drawing = self.draw(&waterfall.strip()?);
         let middle_s = waterfall.times_s.start.midpoint(waterfall.times_s.end);
-        let offset_hz = self.curve.as_ref().map(|curve| waterfall.middle_hz - curve.at(middle_s));
-        Some(Drawing { offset_hz: offset_hz.filter(|hz| hz.abs() > drawing.reach_hz / 4.0), ..drawing })
+        Some(Drawing { offset_hz: waterfall.middle_hz - self.track_hz(middle_s), ..drawing })
     }
 
     pub fn draw(&self, Strip { power: spectra, column_hz, times_s }: &Strip) -> Drawing {
@@ -166,7 +170,7 @@ impl View {
         };
         let profile = (0..columns).map(profile).collect();
         let reach_hz = columns as f64 * column_hz / 2.0;
-        Drawing { pixels: Pixels { power, columns }, profile, reach_hz, rows_s, offset_hz: None }
+        Drawing { pixels: Pixels { power, columns }, profile, reach_hz, rows_s, offset_hz: 0.0 }
     }
 }
 
@@ -203,8 +207,8 @@ impl Drawing {
         let spectrum = Plot::new(self.frequencies(LABEL), powers);
         let taken_out =
             if hit.tone().is_some_and(Tone::bends) { "the drift and the bend" } else { "the drift" };
-        let other_line =
-            self.offset_hz.map(|hz| format!("This is its line {hz:+.1} Hz from the one that names it. "));
+        let other_line = (self.offset_hz.abs() > self.reach_hz / 4.0)
+            .then(|| format!("This is its line {:+.1} Hz from the one that names it. ", self.offset_hz));
         let bins = format!("{}Bins of {:.3} Hz. ", other_line.unwrap_or_default(), hit.bin_hz);
         vec![
             waterfall.figure(self.marks(&waterfall, scale), html! { "With " (taken_out) " taken out. The track is between the dashes. " (bins) (scale.legend()) }),

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::os::fd::{AsFd, AsRawFd};
-use std::process::ExitCode;
 use std::ptr::{self, NonNull};
 use std::time::Duration;
 use std::{io, mem};
@@ -79,6 +78,6 @@ pub fn redirect_stderr(to: File) -> io::Result<File> {
 }
 
 /// Gives the status for `main` to return.
-pub fn end(status: u8) -> ExitCode {
-    status.into()
+pub fn end(status: u8) -> u8 {
+    status
 }

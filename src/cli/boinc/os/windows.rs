@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, IntoRawHandle, OwnedHandle};
-use std::process::ExitCode;
 use std::ptr::NonNull;
 use std::time::Duration;
 
@@ -82,11 +81,11 @@ pub fn redirect_stderr(to: File) -> io::Result<File> {
 }
 
 /// Ends the process at once. An ordinary exit unloads the graphics driver, which can hang.
-pub fn end(status: u8) -> ExitCode {
+pub fn end(status: u8) -> u8 {
     io::stdout().flush().ok();
     // SAFETY: it takes no pointer, and all of our files have been written.
     unsafe { TerminateProcess(GetCurrentProcess(), status.into()) };
-    status.into()
+    status
 }
 
 /// Takes charge of what a call has just returned, which is null if that failed.
