@@ -108,7 +108,8 @@ class Table(Sequence[Row]):
         import pandas
 
         types = self._kind._types()
-        series = {key: pandas.Series(columns[key], dtype=DTYPES.get(types[key]), copy=False) for key in types}
+        dtypes: dict[str, Any] = {key: DTYPES.get(annotation) for key, annotation in types.items()}
+        series = {key: pandas.Series(columns[key], dtype=dtype, copy=False) for key, dtype in dtypes.items()}
         return pandas.DataFrame(series, copy=False)
 
     def _cells(self) -> list[list[str]]:

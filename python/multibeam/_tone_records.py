@@ -29,7 +29,7 @@ class Track(Record):
 
     def arrays(self, points: int = 201) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Times from its start to its end, and its frequency at each."""
-        times_s = np.linspace(self.times_s[0], self.times_s[1], points)
+        times_s = np.linspace(self.times_s[0], self.times_s[1], points, dtype=np.float64)
         return times_s, self.at(times_s)
 
 
