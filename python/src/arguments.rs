@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::panic::RefUnwindSafe;
 use std::path::PathBuf;
 
 use multibeam::Complex32;
@@ -53,6 +54,8 @@ struct BorrowedArray<T> {
 unsafe impl<T: Sync> Send for BorrowedArray<T> {}
 // SAFETY: the same.
 unsafe impl<T: Sync> Sync for BorrowedArray<T> {}
+// Since they are only read, no panic can leave them half changed.
+impl<T> RefUnwindSafe for BorrowedArray<T> {}
 
 impl<T> AsRef<[T]> for BorrowedArray<T> {
     fn as_ref(&self) -> &[T] {

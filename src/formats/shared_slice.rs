@@ -2,15 +2,16 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 /// A cheap handle on values in memory. Their owner, such as a `Vec` or a Python array, lives as long as any clone does.
 #[derive(Clone)]
-pub struct SharedSlice<T>(Arc<dyn AsRef<[T]> + Send + Sync>);
+pub struct SharedSlice<T>(Arc<dyn AsRef<[T]> + Send + Sync + RefUnwindSafe>);
 
 impl<T> SharedSlice<T> {
     /// Takes over the owner.
-    pub fn new(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+    pub fn new(owner: impl AsRef<[T]> + Send + Sync + RefUnwindSafe + 'static) -> Self {
         Self(Arc::new(owner))
     }
 }
