@@ -19,7 +19,7 @@ def numeric_array(name: str, given: object) -> NDArray[Any]:
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is no array: {error}") from None
     if array.dtype.kind not in "iufc":
-        what = f"an array of {array.dtype}" if isinstance(given, np.ndarray) else f"a {type(given).__name__}"
+        what = f"an array of {array.dtype.name}" if isinstance(given, np.ndarray) else f"a {type(given).__name__}"
         raise InputError(f"{name} is {what}, which cannot be searched")
     if array.size == 0:
         raise InputError(f"{name} is empty")

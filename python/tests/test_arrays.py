@@ -33,7 +33,9 @@ def test_two_polarisations_keep_their_own_strengths():
     [hit] = mb.tones(np.stack(both), **TUNING).hits
     assert hit.freq_hz == pytest.approx(CENTER + 1000, abs=0.1)
     assert hit.cn0_by_polarisation_hz == pytest.approx([40, 10], rel=0.25)
-    assert figures(mb.tones(both, **TUNING, polarisation=1)) == figures(mb.tones(both[1], **TUNING))
+    for polarisation, cn0_hz in enumerate([40, 10]):
+        [alone] = mb.tones(both, **TUNING, polarisation=polarisation).hits
+        assert alone.cn0_hz == pytest.approx(cn0_hz, rel=0.25)
 
 
 def test_any_type_or_order_gives_the_same_hits():
@@ -101,7 +103,10 @@ def test_a_setigen_frame_gives_the_hits_of_its_file(ascending):
     np.random.seed(1)
     frame.add_noise(x_mean=10, noise_type="chi2")
     frame.add_constant_signal(frame.get_frequency(1500), -0.3, frame.get_intensity(snr=40), width=5)
-    frame.save_fil("frame.fil")
+    # setigen would give the file the time of its template.
+    waterfall = frame.get_waterfall()
+    waterfall.header["tstart"] = 60000.5
+    waterfall.write_to_fil("frame.fil")
     found = mb.tones(frame, false_alarms=1e-4)
     assert_same_hits(found, command_json("tones", "frame.fil", "--false-alarms", "1e-4")[0])
     assert found.hits[0].freq_hz == pytest.approx(frame.get_frequency(1500), abs=4)

@@ -107,6 +107,7 @@ def test_a_missing_file_or_device_has_its_own_error():
         mb.run(DEMO, device=99)
 
 
+@pytest.mark.filterwarnings("ignore:searches that overflowed or are partial")
 def test_no_output_destroys_data():
     Path("demo.wu").write_bytes(DEMO.read_bytes())
     result = mb.run("demo.wu", max_icfft=1)
@@ -132,4 +133,5 @@ def test_a_damaged_file_loses_none_of_the_others():
     catalogue = mb.Catalogue()
     with pytest.raises(mb.InputError, match="damaged.result"):
         catalogue.add(["damaged.result", WORKUNITS / "demo.result"])
-    assert catalogue.hits()
+    with pytest.warns(mb.SearchWarning, match="could not be used: 1"):
+        assert catalogue.hits()

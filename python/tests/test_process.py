@@ -21,6 +21,7 @@ LONG_SEARCHES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*can bend a tone")
 @pytest.mark.parametrize("search", LONG_SEARCHES)
 def test_other_threads_run_during_a_search_and_ctrl_c_ends_it(search):
     fractions = []
@@ -34,7 +35,7 @@ def test_other_threads_run_during_a_search_and_ctrl_c_ends_it(search):
         has_begun.wait()
         os.kill(os.getpid(), signal.SIGINT)
 
-    threading.Thread(target=interrupt).start()
+    threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         search(progress=listen)
     assert len(fractions) < 40
@@ -72,7 +73,7 @@ def on_opencl():
     return mb.run(WORKUNITS / "demo.wu", backend="opencl", max_icfft=2)
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded", "ignore:searches that overflowed or are partial")
 def test_a_forked_process_searches_or_says_why_not():
     expected = everything()
     on_opencl()

@@ -1,7 +1,9 @@
 """Hits, signals and candidates as records, tables, arrays and pictures."""
 
+import contextlib
 import pickle
 import runpy
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -91,7 +93,10 @@ def assert_shows_source(waterfall, start_s):
     assert waterfall.power.shape == waterfall.freqs_hz.shape == (len(rows), len(waterfall.offsets_hz))
     column_hz = np.diff(waterfall.offsets_hz)[0]
     true_hz = CENTER + 1000 + 0.5 * (start_s + waterfall.times_s)
-    assert waterfall.freqs_hz[rows, waterfall.power.argmax(axis=1)] == pytest.approx(true_hz, abs=column_hz)
+    # The scan ends within the last row, whose line is so much the wider.
+    row_s = np.diff(waterfall.times_s)[0]
+    recorded = np.minimum((20 - waterfall.times_s) / row_s + 0.5, 1)
+    assert all(abs(waterfall.freqs_hz[rows, waterfall.power.argmax(axis=1)] - true_hz) < column_hz / recorded)
     assert np.median(waterfall.power) == pytest.approx(1, abs=0.4)
 
 
@@ -142,6 +147,15 @@ def test_a_signal_is_drawn_from_its_workunit():
         hit.plot().savefig(f"{hit.kind}.png")
 
 
+def test_a_result_and_its_file_are_one_search():
+    result = mb.run(WORKUNITS / "demo.wu", chirp_limits=(1, 2))
+    result.write("demo.result")
+    catalogue = mb.Catalogue("sky.db")
+    catalogue.add([result, "demo.result"])
+    with contextlib.closing(sqlite3.connect("sky.db")) as connection:
+        assert connection.execute("SELECT count(*) FROM searches").fetchall() == [(1,)]
+
+
 def test_a_notebook_shows_names_as_text(catalogue):
     candidates = catalogue.candidates()
     assert candidates[0].target == AWKWARD_NAME
@@ -151,6 +165,7 @@ def test_a_notebook_shows_names_as_text(catalogue):
     assert "1420001000.0" in repr(candidates)
 
 
+@pytest.mark.filterwarnings("ignore:searches that overflowed or are partial")
 def test_what_was_found_survives_pickling():
     found = mb.tones(samples((1000, 0.5, 30), (-2000, 0, 90), (300, 1, 50)), **TUNING)
     result = mb.run(WORKUNITS / "demo.wu", max_icfft=50)

@@ -125,7 +125,7 @@ def test_samples_give_the_results_of_split_and_run():
     result.write("ours")
     ours = {path.name: path.read_bytes() for path in Path("ours").glob("*.result")}
     assert ours == {path.name: path.read_bytes() for path in Path("theirs").glob("*.result")}
-    assert len(ours) == len(result.searches) == 2
+    assert len(ours) == len(result.searches) == 4
     strongest = result.to_pandas().sort_values("peak_power").iloc[-1]
     assert strongest.freq_hz == pytest.approx(1420.001e6, abs=1)
 

@@ -49,7 +49,7 @@ pub struct Collected {
 impl Catalogue {
     /// Adds the result of a search or a survey. Returns `false` if the catalogue has it already.
     pub fn add_result(&mut self, result: &SearchResult) -> Result<bool, Error> {
-        let search = Search::of_result(Path::new(file::IN_MEMORY), result.clone())?;
+        let search = Search::of_result_in_memory(result)?;
         let is_added = self.add(&search)?;
         self.link_parts(|| Ok(()))?;
         Ok(is_added)

@@ -6,6 +6,7 @@ use super::hit::{Hit, Measurement, without_repeated_bests};
 use super::search::{Band, Ending, Limits, Method, Scan, Search};
 use crate::error::Error;
 use crate::formats::checksum::key_of;
+use crate::formats::file::IN_MEMORY;
 use crate::formats::origin::Site;
 use crate::formats::result::{Outcome, SearchResult};
 use crate::formats::signal::{Kind, Signal};
@@ -21,6 +22,11 @@ use crate::v8::survey::MAX_OTHERS;
 const LONGEST_S: f64 = 1e18;
 
 impl Search {
+    /// Its figures are rounded as its file's would be, so that a catalogue knows the two for one search.
+    pub fn of_result_in_memory(result: &SearchResult) -> Result<Self, Error> {
+        Self::of_result(Path::new(IN_MEMORY), SearchResult::from_bytes(&result.to_bytes())?)
+    }
+
     pub fn of_result(path: &Path, result: SearchResult) -> Result<Self, Error> {
         let SearchResult { header: element, signals, bests, outcome, survey } = result;
         let header = Header::parse(&element).map_err(|error| error.in_file(path))?;

@@ -31,7 +31,7 @@ impl SearchedWorkunit {
     }
 
     pub(super) fn as_search(&self) -> Result<Search, Error> {
-        Search::of_result(Path::new(file::IN_MEMORY), self.result.clone())
+        Search::of_result_in_memory(&self.result)
     }
 }
 
