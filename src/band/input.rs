@@ -18,6 +18,7 @@ const FADE: f64 = 32.0;
 const PIECES: u64 = 32;
 const PIECE_SAMPLES: usize = 1024;
 
+#[derive(Clone)]
 pub(super) struct Input<'a> {
     reader: Reader<'a>,
     subbands: Subbands,

@@ -13,8 +13,8 @@
 //!
 //! The [`bank`] works by overlap-save: one long FFT of each *block* of the channel, and a short inverse FFT of each
 //! subband's bins. Before that, a sample of the blocks gives the [`noise_shape`], from which each subband gets a
-//! [`filter`] that flattens it. Together those are the [`design`]. [`input`] reads the blocks, and fades out the
-//! samples that [`losses`] finds. Each subband's [`output`] fills those with noise.
+//! [`filter`] that flattens it. Together those are the [`design`]. In a [`pass`], [`input`] reads the blocks, and
+//! fades out the samples that [`losses`] finds. Each subband's [`output`] fills those with noise.
 //!
 //! A search may then follow a subband's strong [`carriers`], and [`replace`] them or anything else by noise.
 
@@ -26,6 +26,7 @@ mod input;
 pub(crate) mod losses;
 mod noise_shape;
 pub(crate) mod output;
+pub(crate) mod pass;
 pub(crate) mod ranges;
 pub(crate) mod remarks;
 pub(crate) mod replace;

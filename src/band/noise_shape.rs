@@ -6,6 +6,7 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 use rustfft::Fft;
 
+use super::bank::BlockBuffer;
 use super::input::Input;
 use super::subbands::{BLOCK, CELL_BINS, HOP};
 use crate::compute::complex::{double, single};
@@ -45,7 +46,7 @@ pub(super) struct NoiseShape {
 }
 
 /// Sums over the probes. Each probe is scaled to a power of 1, so that a burst does not outweigh the others.
-struct Sums {
+pub(super) struct ProbeSums {
     noise: Vec<f32>,
     /// The most that any one probe has added to that.
     loudest: Vec<f32>,
@@ -53,52 +54,25 @@ struct Sums {
     /// All power that is not a carrier's, of which `noise` lacks a few percent.
     quiet_power: f64,
     weight: f64,
-    probes: Vec<Probe>,
+    levels: Vec<ProbeLevel>,
 }
 
-/// The mean of one probe's samples, and their power about that.
-struct Probe {
+/// One block that has been measured.
+pub(super) struct Probe {
+    level: ProbeLevel,
+    /// The power in each cell, with [`NEIGHBOUR`] more at each end, from round the circle of frequencies.
+    powers: Vec<f32>,
+}
+
+struct ProbeLevel {
+    /// The mean of a probe's samples, and their power about that.
     mean: Complex64,
     power: f64,
+    /// The share of its block that is not lost.
+    share: f32,
 }
 
 impl NoiseShape {
-    /// `probes` are the first samples of the blocks to measure. `block` is scratch space of the FFT's length.
-    pub fn measure(
-        input: &mut Input,
-        probes: impl Iterator<Item = i64>,
-        leaves_out_loudest: bool,
-        fft: &dyn Fft<f32>,
-        [block, scratch]: [&mut [Complex32]; 2],
-        check_cancel: &dyn Fn() -> Result<(), Error>,
-    ) -> Result<Self, Error> {
-        let length = block.len();
-        let cells = length / CELL_BINS;
-        let hann: Vec<f32> =
-            (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect();
-        let mut sums = Sums {
-            noise: vec![0.0; cells],
-            loudest: vec![0.0; cells],
-            carriers: vec![0.0; cells],
-            quiet_power: 0.0,
-            weight: 0.0,
-            probes: Vec::new(),
-        };
-        for first in probes {
-            check_cancel()?;
-            let losses = input.read(first, block)?;
-            let weights = losses.as_ref().map(|losses| losses.weights.as_slice());
-            if let Some(share) = sums.window(block, &hann, weights) {
-                fft.process_with_scratch(block, scratch);
-                sums.add(block, share);
-            }
-        }
-        if leaves_out_loudest && sums.probes.len() >= FEWEST_TO_TRIM {
-            sums.noise.iter_mut().zip(&sums.loudest).for_each(|(noise, loudest)| *noise -= loudest);
-        }
-        Ok(sums.finish(length))
-    }
-
     pub fn count_offset_as_carrier(&mut self) {
         let length = (self.noise.len() * CELL_BINS) as f32;
         self.carriers[0] += (self.offset * self.scale).norm_sqr() * length * length / CELL_BINS as f32;
@@ -119,38 +93,68 @@ pub(super) fn probe_starts(span: &Range<u64>, most: u64) -> impl Iterator<Item =
     })
 }
 
-impl Sums {
-    /// Takes the mean out of a block, applies the window, and scales it to an energy of 1. Gives the share of the
-    /// block that is not lost, unless nothing is left.
-    fn window(&mut self, block: &mut [Complex32], hann: &[f32], weights: Option<&[f32]>) -> Option<f32> {
-        let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
-        let mut sum = Complex64::ZERO;
-        let mut area = 0.0;
-        let mut window_energy = 0.0;
-        for (at, (&sample, &hann)) in block.iter().zip(hann).enumerate() {
-            let window = f64::from(hann * weight(at));
-            sum += double(sample * hann);
-            area += window;
-            window_energy += window * window;
+pub(super) fn hann_window(length: usize) -> Vec<f32> {
+    (0..length).map(|at| libm::sin(PI * at as f64 / length as f64).powi(2) as f32).collect()
+}
+
+/// Measures the block that starts at a subband's sample `first`, unless all of it is lost.
+pub(super) fn take_probe(
+    input: &mut Input,
+    first: i64,
+    hann: &[f32],
+    forward: &dyn Fft<f32>,
+    buffer: &mut BlockBuffer,
+) -> Result<Option<Probe>, Error> {
+    let losses = input.read(first, &mut buffer.values)?;
+    let weights = losses.as_ref().map(|losses| losses.weights.as_slice());
+    let Some(level) = apply_window(&mut buffer.values, hann, weights) else { return Ok(None) };
+    buffer.transform(forward);
+    let power =
+        |cell: &[Complex32; CELL_BINS]| level.share * cell.iter().map(Complex32::norm_sqr).sum::<f32>();
+    let cells = buffer.values.as_chunks().0;
+    let wrapped = cells[cells.len() - NEIGHBOUR..].iter().chain(cells).chain(&cells[..NEIGHBOUR]);
+    Ok(Some(Probe { powers: wrapped.map(power).collect(), level }))
+}
+
+/// Takes the mean out of a block, applies the window, and scales it to an energy of 1, unless nothing is left of it.
+fn apply_window(block: &mut [Complex32], hann: &[f32], weights: Option<&[f32]>) -> Option<ProbeLevel> {
+    let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
+    let mut sum = Complex64::ZERO;
+    let mut area = 0.0;
+    let mut window_energy = 0.0;
+    for (at, (&sample, &hann)) in block.iter().zip(hann).enumerate() {
+        let window = f64::from(hann * weight(at));
+        sum += double(sample * hann);
+        area += window;
+        window_energy += window * window;
+    }
+    let mean = single(sum / area);
+    let mut energy = 0.0;
+    for (at, (sample, &hann)) in block.iter_mut().zip(hann).enumerate() {
+        *sample = (*sample - mean * weight(at)) * hann;
+        energy += double(*sample).norm_sqr();
+    }
+    let scale = Some(energy.sqrt().recip() as f32).filter(|scale| scale.is_finite())?;
+    block.iter_mut().for_each(|sample| *sample *= scale);
+    let share = (window_energy / (0.375 * block.len() as f64)) as f32;
+    Some(ProbeLevel { mean: sum / area, power: energy / window_energy, share })
+}
+
+impl ProbeSums {
+    /// For blocks of this many samples.
+    pub fn new(length: usize) -> Self {
+        let zeros = vec![0.0; length / CELL_BINS];
+        Self {
+            noise: zeros.clone(),
+            loudest: zeros.clone(),
+            carriers: zeros,
+            quiet_power: 0.0,
+            weight: 0.0,
+            levels: Vec::new(),
         }
-        let mean = single(sum / area);
-        let mut energy = 0.0;
-        for (at, (sample, &hann)) in block.iter_mut().zip(hann).enumerate() {
-            *sample = (*sample - mean * weight(at)) * hann;
-            energy += double(*sample).norm_sqr();
-        }
-        let scale = Some(energy.sqrt().recip() as f32).filter(|scale| scale.is_finite())?;
-        block.iter_mut().for_each(|sample| *sample *= scale);
-        self.probes.push(Probe { mean: sum / area, power: energy / window_energy });
-        Some((window_energy / (0.375 * block.len() as f64)) as f32)
     }
 
-    fn add(&mut self, spectrum: &[Complex32], weight: f32) {
-        let power =
-            |cell: &[Complex32; CELL_BINS]| weight * cell.iter().map(Complex32::norm_sqr).sum::<f32>();
-        let cells = spectrum.as_chunks().0;
-        let wrapped = cells[cells.len() - NEIGHBOUR..].iter().chain(cells).chain(&cells[..NEIGHBOUR]);
-        let powers: Vec<f32> = wrapped.map(power).collect();
+    pub fn add(&mut self, Probe { level, powers }: Probe) {
         let sums = self.noise.iter_mut().zip(&mut self.loudest).zip(&mut self.carriers);
         for (((noise, loudest), carriers), around) in sums.zip(powers.windows(2 * NEIGHBOUR + 1)) {
             let below = around[0];
@@ -163,11 +167,16 @@ impl Sums {
             *carriers += own - without(IS_TONE);
             self.quiet_power += f64::from(without(IS_TONE));
         }
-        self.weight += f64::from(weight);
+        self.weight += f64::from(level.share);
+        self.levels.push(level);
     }
 
-    fn finish(mut self, length: usize) -> NoiseShape {
-        if self.probes.is_empty() {
+    pub fn shape(mut self, leaves_out_loudest: bool) -> NoiseShape {
+        let length = self.noise.len() * CELL_BINS;
+        if leaves_out_loudest && self.levels.len() >= FEWEST_TO_TRIM {
+            self.noise.iter_mut().zip(&self.loudest).for_each(|(noise, loudest)| *noise -= loudest);
+        }
+        if self.levels.is_empty() {
             return NoiseShape {
                 noise: vec![length as f32; self.noise.len()],
                 carriers: self.carriers,
@@ -175,11 +184,11 @@ impl Sums {
                 scale: 1.0,
             };
         }
-        self.probes.sort_by(|a, b| a.power.total_cmp(&b.power));
-        let count = self.probes.len() as f64;
-        let power = self.probes[self.probes.len() / 2].power;
-        let mean = self.probes.iter().map(|probe| probe.mean).sum::<Complex64>() / count;
-        let scatter = self.probes.iter().map(|probe| (probe.mean - mean).norm_sqr()).sum::<f64>() / count;
+        self.levels.sort_by(|a, b| a.power.total_cmp(&b.power));
+        let count = self.levels.len() as f64;
+        let power = self.levels[self.levels.len() / 2].power;
+        let mean = self.levels.iter().map(|level| level.mean).sum::<Complex64>() / count;
+        let scatter = self.levels.iter().map(|level| (level.mean - mean).norm_sqr()).sum::<f64>() / count;
         let is_steady = mean.norm_sqr() * count > 20.0 * scatter.max(power / length as f64);
 
         let per_bin = (length as f64 / CELL_BINS as f64 / self.weight) as f32;

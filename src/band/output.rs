@@ -24,9 +24,12 @@ pub(super) struct ChannelBlock<'a> {
     pub scale: f32,
     /// The share of the noise that losses have left, in the whole block and, if there are any, at each sample.
     pub time_left: f32,
-    pub power_left: Option<&'a [f32]>,
+    pub power_left: Option<Vec<f32>>,
     /// The [`super::input::ringing_gate`], if a subband needs one.
-    pub gate: Option<&'a [f32]>,
+    pub gate: Option<Vec<f32>>,
+    /// How many samples it gives each subband, and how many of the channel's were lost in their time.
+    pub new_samples: usize,
+    pub lost_samples: u64,
 }
 
 /// One block of one subband. Only the `new` samples are right, because the filter wraps round at the block's ends.
@@ -60,7 +63,7 @@ impl Output<'_> {
         samples: &mut [Complex32; BLOCK],
     ) {
         self.cut_out(block, samples);
-        let Some(power_left) = block.power_left else {
+        let Some(power_left) = &block.power_left else {
             self.fill_bins(samples);
             to_samples(samples);
             return;
@@ -69,7 +72,12 @@ impl Output<'_> {
         self.fill_bins(&mut filling);
         to_samples(samples);
         to_samples(&mut filling);
-        self.fill_losses(samples, &filling, power_left, block.gate.filter(|_| self.filter.is_steep));
+        self.fill_losses(
+            samples,
+            &filling,
+            power_left,
+            block.gate.as_deref().filter(|_| self.filter.is_steep),
+        );
     }
 
     /// Takes this subband's bins out of a block's spectrum, multiplies them by their gains, and measures their noise.

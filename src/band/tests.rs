@@ -7,9 +7,11 @@ use rustfft::FftPlanner;
 
 use super::bank::Bank;
 use super::design::Purpose;
+use super::pass::Pass;
 use super::subbands::Subbands;
 use crate::compute::complex::{double, single};
 use crate::compute::noise::noise;
+use crate::compute::threads::Crew;
 use crate::formats::recording::Recording;
 use crate::formats::recording::reader::Reader;
 
@@ -32,13 +34,13 @@ fn sky(tones: &[(f64, f64)]) -> Vec<Complex32> {
 /// All the subbands, and the number of samples that were lost.
 fn cut(samples: Vec<Complex32>) -> (Vec<Vec<Complex32>>, u64) {
     let recording = Recording::from_samples(samples, RATE_HZ, 1e9).unwrap();
-    let mut bank = Bank::new(SUBBANDS, fearless_simd::Level::new());
+    let mut bank = Bank::new(SUBBANDS, fearless_simd::Level::new(), Crew::default());
     let reader = || Reader::new(&recording, &recording.segments[0], 0, 0);
     let span = 0..LENGTH as u64;
     let design = bank.design(reader(), &span, 0..4, Purpose::WORKUNITS, &|| Ok(())).unwrap();
-    let mut pass = bank.start(reader(), &design, span, 0..4, 1).unwrap();
+    let mut pass = Pass::new(&mut bank, reader(), &design, span, 0..4, 1);
     let mut outputs = vec![Vec::new(); 4];
-    while pass.next_block(|index, block| outputs[index].extend(&block.samples[block.new])).unwrap() > 0 {}
+    while pass.advance(&mut outputs, |output, block| output.extend(&block.samples[block.new])).unwrap() > 0 {}
     (outputs, pass.lost_samples)
 }
 

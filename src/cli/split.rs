@@ -1,5 +1,6 @@
 //! `multibeam split`
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Bits in a workunit's sample: 2, 4 or 8 [default: 4, or 8 where there are strong carriers]
     #[arg(long, value_name = "N")]
     bits: Option<usize>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
     antenna: AntennaArgs,
     /// The chirp limits, in Hz/s: one for all FFT lengths, and one for all but the longest two [default: 30,100]
@@ -69,6 +73,7 @@ impl Arguments {
             more_bits_for_carriers: self.bits.is_none(),
             survey: self.survey.options(),
             chirp_limits_hz_per_s: self.chirp_limits,
+            threads: self.threads,
             ..SplitOptions::default()
         }
     }

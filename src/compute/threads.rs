@@ -1,8 +1,9 @@
 //! What the code that runs on several threads has in common.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::Error;
@@ -31,15 +32,27 @@ pub(crate) fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
     ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Threads(error.to_string()))
 }
 
-/// Runs `own` on this thread and `other` on a new one, and gives what `other` returns.
-pub(crate) fn side_by_side<T: Send>(
-    own: impl FnOnce(),
-    other: impl FnOnce() -> T + Send,
-) -> Result<T, Error> {
-    std::thread::scope(|scope| {
-        let helper = std::thread::Builder::new().spawn_scoped(scope, other);
-        let helper = helper.map_err(|error| Error::Threads(error.to_string()))?;
-        own();
-        Ok(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+/// Threads that share the rounds of a loop. By default there are none, and the calling thread does it all.
+#[derive(Clone, Default)]
+pub(crate) struct Crew(Option<Arc<ThreadPool>>);
+
+impl Crew {
+    pub fn new(threads: usize) -> Result<Self, Error> {
+        Ok(Self(if threads > 1 { Some(Arc::new(thread_pool(threads)?)) } else { None }))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.as_ref().map_or(1, |pool| pool.current_num_threads())
+    }
+
+    /// What `work` gives for each item, in the order of the items.
+    pub fn map<Item: Send, Made: Send>(
+        &self,
+        items: impl Iterator<Item = Item>,
+        work: impl Fn(Item) -> Made + Sync,
+    ) -> Vec<Made> {
+        let Some(pool) = &self.0 else { return items.map(work).collect() };
+        let items: Vec<Item> = items.collect();
+        pool.install(|| items.into_par_iter().map(&work).collect())
+    }
 }

@@ -103,13 +103,10 @@ impl Split {
     ) -> Result<Vec<String>, Error> {
         let spool = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
         let spool = spool.map_err(|source| Error::Write { path: folder.to_owned(), source })?;
-        let cutter = Cutter::new(&self.schedule, spool, folder);
-        let mut tagged = 0;
-        let mut warnings = self.cut_all(cutter, watch, |header, payload| {
-            let is_tagged = folder::store(folder, &header, payload)?;
-            tagged += usize::from(is_tagged);
-            Ok(())
-        })?;
+        let cutter = Cutter::new(&self.schedule, spool, folder)?;
+        let (are_tagged, mut warnings) =
+            self.cut_all(cutter, watch, |header, payload| folder::store(folder, &header, payload))?;
+        let tagged = are_tagged.into_iter().filter(|&is_tagged| is_tagged).count();
         if tagged > 0 {
             warnings.push(format!(
                 "the names of {tagged} of the workunits belong to other samples in that folder, so each has a tag added"
@@ -121,34 +118,33 @@ impl Split {
     /// Makes the same workunits as [`Self::write`], but keeps them all in memory and writes no file, not even a
     /// temporary one. `watch` is given the fraction done, and cancels by returning `Break`.
     pub fn to_workunits(&self, watch: impl Fn(f64) -> ControlFlow<()>) -> Result<Vec<Workunit>, Error> {
-        let cutter = Cutter::new(&self.schedule, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY));
-        let mut workunits = Vec::new();
-        let warnings = self.cut_all(cutter, watch, |header, payload| {
+        let cutter = Cutter::new(&self.schedule, Cursor::new(Vec::new()), Path::new(file::IN_MEMORY))?;
+        let (workunits, warnings) = self.cut_all(cutter, watch, |header, payload| {
             let file = header.file("", payload);
             let name = Path::new(&file.name);
-            workunits.push(Workunit::parse(file.text.as_bytes(), name).map_err(|error| error.in_file(name))?);
-            Ok(())
+            Workunit::parse(file.text.as_bytes(), name).map_err(|error| error.in_file(name))
         })?;
         log_all(&warnings);
         Ok(workunits)
     }
 
-    /// Makes every workunit, and gives its header and payload to `store`. Returns the warnings.
-    fn cut_all(
+    /// Makes every workunit, and gives its header and payload to `store`. Returns what that gives, and the warnings.
+    fn cut_all<Stored: Send>(
         &self,
         mut cutter: Cutter<impl Read + Write + Seek>,
         watch: impl Fn(f64) -> ControlFlow<()>,
-        mut store: impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
-    ) -> Result<Vec<String>, Error> {
+        store: impl Fn(NewHeader, &[u8]) -> Result<Stored, Error> + Sync,
+    ) -> Result<(Vec<Stored>, Vec<String>), Error> {
         let checksum = self.schedule.recording.checksum()?;
         self.schedule.checksum.get_or_init(|| checksum);
         let count = self.schedule.cuts().count() as f64;
+        let mut stored = Vec::new();
         for (done, cut) in self.schedule.cuts().enumerate() {
             let check_cancel =
                 |share: f64| watch((done as f64 + share) / count).continue_value().ok_or(Error::Interrupted);
-            cutter.cut(&cut, &check_cancel, &mut store)?;
+            stored.extend(cutter.cut(&cut, &check_cancel, &store)?);
         }
-        Ok(cutter.remarks.warnings())
+        Ok((stored, cutter.remarks.warnings()))
     }
 }
 

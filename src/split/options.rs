@@ -1,5 +1,6 @@
 //! The caller's choices for splitting a recording.
 
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
 use crate::formats::survey::Survey;
@@ -33,6 +34,8 @@ pub struct SplitOptions {
     /// Each header's chirp limit for all FFT lengths, and its limit for all but the longest two. By default they are
     /// version 8's, or lower in a very narrow band.
     pub chirp_limits_hz_per_s: Option<[f64; 2]>,
+    /// The most threads to use. By default there is one for each core. Any number gives the same workunits.
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl Default for SplitOptions {
@@ -50,6 +53,7 @@ impl Default for SplitOptions {
             fixed_antenna: false,
             survey: None,
             chirp_limits_hz_per_s: None,
+            threads: None,
         }
     }
 }

@@ -16,7 +16,9 @@ use super::schedule::{Cut, Schedule, Stretch};
 use crate::band::bank::Bank;
 use crate::band::design::{Design, Purpose};
 use crate::band::filter::Filter;
+use crate::band::pass::Pass;
 use crate::compute::noise::QuickNoise;
+use crate::compute::threads::{Crew, thread_count};
 use crate::error::Error;
 use crate::formats::recording::reader::Reader;
 
@@ -29,6 +31,7 @@ const STORING_SHARE: f64 = 0.1;
 /// Makes the workunits of one cut after another.
 pub(super) struct Cutter<'a, Storage> {
     schedule: &'a Schedule,
+    crew: Crew,
     bank: Bank,
     spool: Spool<'a, Storage>,
     pub remarks: Remarks,
@@ -43,6 +46,7 @@ struct Spool<'a, Storage> {
 
 /// The payload of one workunit, while it is being made.
 struct Payload {
+    subband: usize,
     requantiser: Requantiser,
     /// Where in the spool the `pending` bytes go.
     position: u64,
@@ -50,29 +54,39 @@ struct Payload {
 }
 
 impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
-    pub fn new(schedule: &'a Schedule, storage: Storage, folder: &'a Path) -> Self {
-        let bank = Bank::new(schedule.subbands, Level::new());
+    pub fn new(schedule: &'a Schedule, storage: Storage, folder: &'a Path) -> Result<Self, Error> {
+        let crew = Crew::new(thread_count(schedule.options.threads).min(schedule.subbands.count))?;
+        let bank = Bank::new(schedule.subbands, Level::new(), crew.clone());
         let spool = Spool { storage, folder };
-        Self { schedule, bank, spool, remarks: Remarks::default() }
+        Ok(Self { schedule, crew, bank, spool, remarks: Remarks::default() })
     }
 
-    /// Gives each workunit's header and payload to `store`. `check_cancel` is given the fraction done.
-    pub fn cut(
+    /// Gives each workunit's header and payload to `store`, and returns what that gives. `check_cancel` is given the
+    /// fraction done.
+    pub fn cut<Stored: Send>(
         &mut self,
         cut: &Cut,
         check_cancel: &dyn Fn(f64) -> Result<(), Error>,
-        store: &mut impl FnMut(NewHeader, &[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        store: &(impl Fn(NewHeader, &[u8]) -> Result<Stored, Error> + Sync),
+    ) -> Result<Vec<Stored>, Error> {
         let samples = self.schedule.stretches[cut.stretch].samples;
         let payloads = self.fill_spool(cut, &|share| check_cancel(FILTERING_SHARE * share))?;
-        for (index, (subband, payload)) in cut.subbands.clone().zip(payloads).enumerate() {
-            check_cancel(FILTERING_SHARE + STORING_SHARE * index as f64 / cut.subbands.len() as f64)?;
-            let bits = payload.requantiser.bits_per_sample;
-            let mut bytes = vec![0; samples * bits / 8];
-            self.spool.at(payload.position - bytes.len() as u64, |storage| storage.read_exact(&mut bytes))?;
-            store(header::for_subband(self.schedule, cut, subband, bits), &bytes)?;
+        let mut stored = Vec::new();
+        for batch in payloads.chunks(self.crew.threads()) {
+            check_cancel(FILTERING_SHARE + STORING_SHARE * stored.len() as f64 / payloads.len() as f64)?;
+            let mut workunits = Vec::new();
+            for payload in batch {
+                let bits = payload.requantiser.bits_per_sample;
+                let mut bytes = vec![0; samples * bits / 8];
+                self.spool
+                    .at(payload.position - bytes.len() as u64, |storage| storage.read_exact(&mut bytes))?;
+                workunits.push((header::for_subband(self.schedule, cut, payload.subband, bits), bytes));
+            }
+            for outcome in self.crew.map(workunits.into_iter(), |(header, bytes)| store(header, &bytes)) {
+                stored.push(outcome?);
+            }
         }
-        Ok(())
+        Ok(stored)
     }
 
     /// Filters and requantises all of a cut's samples. Each payload's position is then at its end.
@@ -93,13 +107,12 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
         self.remarks.bank.add_design(&schedule.recording, &design, wanted(), channel_hz);
         let seed = noise_seed(schedule, stretch, cut);
         let mut payloads = self.empty_payloads(cut, &design, seed);
-        let mut pass = self.bank.start(reader(), &design, span, wanted(), seed)?;
+        let mut pass = Pass::new(&mut self.bank, reader(), &design, span, wanted(), seed);
         let mut done = 0;
         let mut spooled = 0;
         while done < stretch.samples {
-            done += pass.next_block(|index, block| {
-                let Payload { requantiser, pending, .. } = &mut payloads[index];
-                requantiser.append(&block.samples[block.new], pending);
+            done += pass.advance(&mut payloads, |payload, block| {
+                payload.requantiser.append(&block.samples[block.new], &mut payload.pending);
             })?;
             if (done - spooled) * payloads.len() >= BATCH_BYTES || done == stretch.samples {
                 for payload in &mut payloads {
@@ -124,7 +137,7 @@ impl<'a, Storage: Read + Write + Seek> Cutter<'a, Storage> {
             let dither = QuickNoise::new(!seed, subband as u64);
             let requantiser = Requantiser::new(bits, filter.carrier_power, dither);
             self.remarks.add_workunit(filter, &requantiser);
-            payloads.push(Payload { requantiser, position, pending: Vec::new() });
+            payloads.push(Payload { subband, requantiser, position, pending: Vec::new() });
             position += (samples * bits / 8) as u64;
         }
         payloads

@@ -57,7 +57,7 @@ impl Call {
     /// The keywords for those of its command's flags that mean nothing to it.
     fn left_out(self) -> &'static [&'static str] {
         match self {
-            Self::Cut => &["output", "dry_run", "chirp_limits", "survey", "mask", "min_drift"],
+            Self::Cut => &["output", "dry_run", "chirp_limits", "survey", "mask", "min_drift", "threads"],
             Self::List => &["output", "format", "candidates", "pictures"],
             Self::Report => &["output"],
             Self::Tones | Self::Run | Self::Collect => &[],

@@ -1,5 +1,6 @@
 //! `multibeam run` as a call. Samples in memory are first cut into workunits, as `multibeam split` would cut them.
 
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -79,7 +80,7 @@ fn search_all(
             inputs.extend(paths::workunit_files(named)?.into_iter().map(Job::of_file));
             continue;
         }
-        for workunit in workunits_in(source, &for_cutting, controls)? {
+        for workunit in workunits_in(source, &for_cutting, options.threads, controls)? {
             let job = Job::in_memory(workunit);
             arguments.workunits.push(job.input.clone());
             inputs.push(job);
@@ -115,11 +116,17 @@ fn search_all(
     Ok(searched)
 }
 
-fn workunits_in(source: Source, keywords: &[Keyword], controls: &Controls) -> Result<Vec<Workunit>> {
+fn workunits_in(
+    source: Source,
+    keywords: &[Keyword],
+    threads: Option<NonZeroUsize>,
+    controls: &Controls,
+) -> Result<Vec<Workunit>> {
     if let Source::Bytes(bytes) = &source {
         return Ok(vec![Workunit::from_bytes(bytes)?]);
     }
-    let arguments: split::Arguments = Call::Cut.parse(&stand_in(), keywords)?;
+    let mut arguments: split::Arguments = Call::Cut.parse(&stand_in(), keywords)?;
+    arguments.threads = threads;
     let mut recording = source.into_recording(&arguments.hints.hints())?;
     let split = arguments.plan(&mut recording)?;
     for assumption in split::assumptions(&split) {

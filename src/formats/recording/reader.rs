@@ -86,6 +86,13 @@ impl Source {
     }
 }
 
+/// The copy opens its own file.
+impl Clone for Reader<'_> {
+    fn clone(&self) -> Self {
+        Self { open: None, bytes: Vec::new(), ..*self }
+    }
+}
+
 impl<'a> Reader<'a> {
     pub fn new(recording: &'a Recording, segment: &'a Segment, channel: usize, polarisation: usize) -> Self {
         let layout = recording.layout;

@@ -162,6 +162,22 @@ fn lost_blocks_and_a_receivers_offset_leave_no_hits() {
 }
 
 #[test]
+fn any_number_of_threads_gives_the_same_workunits() {
+    let folder = Folder::with(&[]);
+    let mut blocks = Guppi { bits: 8, ..Guppi::default() }.blocks();
+    blocks.drain(20..30);
+    folder.write("x.raw", blocks.concat());
+    let with_threads = |threads: usize| {
+        payloads(&folder, &format!("x.raw --channels 0 --polarisation 0 --subbands 8 --threads {threads}"))
+    };
+    let alone = with_threads(1);
+    assert!(alone.len() >= 8);
+    for threads in [2, 3, 7] {
+        assert!(with_threads(threads) == alone, "{threads} threads");
+    }
+}
+
+#[test]
 fn what_cannot_be_assumed_is_asked_for_by_name() {
     let folder = Folder::with(&[]);
     folder.write("x.bin", iq(&noise(1), "u8"));

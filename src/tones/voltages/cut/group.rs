@@ -10,6 +10,7 @@ use super::notes::Learnt;
 use crate::band::bank::Bank;
 use crate::band::design::{Design, Purpose};
 use crate::band::{REACH, selection};
+use crate::compute::threads::Crew;
 use crate::error::Error;
 use crate::formats::recording::Segment;
 use crate::formats::recording::reader::Reader;
@@ -66,8 +67,7 @@ impl<'a> Cut<'a> {
         watch: &Watch,
     ) -> Result<Self, Error> {
         let geometry = plan.geometry(group);
-        let mut bank = Bank::new(geometry.subbands, simd);
-        bank.has_helper = false;
+        let bank = Bank::new(geometry.subbands, simd, Crew::default());
         let first = plan.integrations[group.integration].first;
         let samples = first..first + geometry.grid.samples() as u64;
         // How losses are faded depends on all the filters, so they must be the same for every group.

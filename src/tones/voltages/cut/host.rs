@@ -1,11 +1,12 @@
 //! Cuts a chunk on one of the host's threads.
 
-use fearless_simd::dispatch;
+use fearless_simd::{Level, dispatch};
 
 use super::group::Cut;
 use super::notes::{Activity, Notes};
-use crate::band::HOP;
 use crate::band::bank::Bank;
+use crate::band::output::SubbandBlock;
+use crate::band::pass::Pass;
 use crate::error::Error;
 use crate::tones::voltages::samples::{Sample, round_all};
 use crate::tones::voltages::steadiness::{GROUP, Moments, group_powers};
@@ -30,24 +31,48 @@ impl HostCutter {
         let design = &cut.designs[chunk.polarisation];
         let subbands = cut.group.subbands.clone();
         let mut notes = Notes::blank(subbands.len(), count);
-        let mut pass =
-            bank.start(cut.reader(chunk.polarisation), design, chunk.span, subbands, chunk.seed)?;
-        for done in (0..count).step_by(HOP) {
-            pass.next_block(|subband, block| {
-                if let Some(power_left) = block.power_left.filter(|_| subband == 0) {
-                    let groups = power_left[block.new.clone()].chunks(GROUP);
-                    for (amplitude, left) in notes.amplitudes[done / GROUP..].iter_mut().zip(groups) {
-                        *amplitude = left.iter().map(|left| left.sqrt()).sum::<f32>() / GROUP as f32;
-                    }
-                }
-                let out = &mut samples[subband * cut.geometry.chunk_samples() + done..][..block.new.len()];
-                let rounded = dispatch!(cut.simd, simd => round_all(simd, &block.samples[block.new], out));
-                let activity =
-                    Activity { moments: Moments::of(&group_powers(cut.simd, out)), peak: block.peak };
-                notes.add_block(subband, activity, rounded.checksum, rounded.clipped);
-            })?;
+        let reader = cut.reader(chunk.polarisation);
+        let mut pass = Pass::new(bank, reader, design, chunk.span, subbands, chunk.seed);
+        let rows = samples.chunks_mut(cut.geometry.chunk_samples());
+        let mut sinks: Vec<Sink> = rows.map(|samples| Sink { samples, ..Sink::default() }).collect();
+        let mut amplitudes = std::mem::take(&mut notes.amplitudes);
+        sinks[0].amplitudes = Some(&mut amplitudes);
+        let simd = cut.simd;
+        while pass.advance(&mut sinks, |sink, block| sink.take(simd, block))? > 0 {}
+        for (subband, sink) in sinks.iter().enumerate() {
+            notes.add_block(subband, sink.activity, sink.checksum, sink.clipped);
         }
+        notes.amplitudes = amplitudes;
         notes.repairs.lost = pass.lost_samples;
         Ok(notes)
+    }
+}
+
+/// Where one subband's blocks go, and what has been seen in them.
+#[derive(Default)]
+struct Sink<'a> {
+    samples: &'a mut [Sample],
+    /// Losses are the same in all subbands, so only one notes [what they have left](Notes::amplitudes).
+    amplitudes: Option<&'a mut [f32]>,
+    done: usize,
+    activity: Activity,
+    checksum: u32,
+    clipped: u64,
+}
+
+impl Sink<'_> {
+    fn take(&mut self, simd: Level, block: SubbandBlock) {
+        if let Some((amplitudes, power_left)) = self.amplitudes.as_mut().zip(block.power_left) {
+            let groups = power_left[block.new.clone()].chunks(GROUP);
+            for (amplitude, left) in amplitudes[self.done / GROUP..].iter_mut().zip(groups) {
+                *amplitude = left.iter().map(|left| left.sqrt()).sum::<f32>() / GROUP as f32;
+            }
+        }
+        let out = &mut self.samples[self.done..][..block.new.len()];
+        let rounded = dispatch!(simd, simd => round_all(simd, &block.samples[block.new], out));
+        self.activity.add(Activity { moments: Moments::of(&group_powers(simd, out)), peak: block.peak });
+        self.checksum = self.checksum.wrapping_add(rounded.checksum);
+        self.clipped += rounded.clipped;
+        self.done += out.len();
     }
 }

@@ -44,7 +44,7 @@ impl Notes {
         }
     }
 
-    /// Takes in one block of one subband.
+    /// Takes in some time of one subband.
     pub fn add_block(&mut self, subband: usize, activity: Activity, checksum: u32, clipped: u64) {
         self.activities[subband].add(activity);
         self.checksums[subband] = self.checksums[subband].wrapping_add(checksum);
@@ -62,7 +62,7 @@ impl Notes {
 }
 
 impl Activity {
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.moments.add(other.moments);
         self.peak = self.peak.max(other.peak);
     }
