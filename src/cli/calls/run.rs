@@ -14,7 +14,6 @@ use super::{Call, Controls, Failure, Keyword, Source};
 use crate::catalogue::Search;
 use crate::cli::run::{Arguments, Batch, Done, Job, UnusedMasks, plan};
 use crate::cli::{advice, output_check, paths, split};
-use crate::formats::file;
 use crate::{Error, SearchResult, Workunit};
 
 /// What was found in one workunit.
