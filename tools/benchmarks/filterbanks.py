@@ -119,8 +119,8 @@ def write_sigproc(path: Path, product: Product, channels: Sequence[Powers]) -> P
 
 def write_hdf5(path: Path, product: Product, channels: Sequence[Powers], is_compressed: bool = True) -> Path:
     """Writes one chunk for each row of each channel, with bitshuffle, as Breakthrough Listen does."""
-    import h5py  # type: ignore[import-not-found]
-    import hdf5plugin  # type: ignore[import-not-found]
+    import h5py  # type: ignore[import-untyped]
+    import hdf5plugin
 
     bins = product.coarse_bins
     storage = {"chunks": (1, 1, bins), **hdf5plugin.Bitshuffle()} if is_compressed else {}
