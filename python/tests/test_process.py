@@ -35,6 +35,8 @@ def test_other_threads_run_during_a_search_and_ctrl_c_ends_it(search):
         has_begun.wait()
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell has its background jobs ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         search(progress=listen)
