@@ -51,13 +51,15 @@ impl<'a> Filler<'a> {
         let Self { cut, pool, watch, .. } = self;
         let mut to_check = BTreeMap::new();
         if let Some(device) = device {
-            let mut made = 0..;
             device.cut_all(cut, store, pool, watch, |index, notes| {
-                if made.next().is_some_and(|count: usize| count.is_multiple_of(CHUNKS_PER_CHECK)) {
-                    to_check.insert(index, notes);
-                    return Ok(());
+                // The host's samples are the ones that are kept, so the choice must not depend on the order in which chunks come.
+                to_check.insert(index, notes);
+                let spared =
+                    to_check.keys().skip(1).copied().find(|index| !index.is_multiple_of(CHUNKS_PER_CHECK));
+                match spared.and_then(|index| to_check.remove_entry(&index)) {
+                    Some((index, notes)) => self.accept(index, &notes),
+                    None => Ok(()),
                 }
-                self.accept(index, &notes)
             })?;
         }
         self.cut_the_rest(|index, samples, notes| {
