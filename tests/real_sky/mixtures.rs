@@ -34,6 +34,11 @@ fn a_hump_under_bursts_leaves_no_hit_on_its_slopes() {
     assert_skies_are_right(52..53);
 }
 
+#[test]
+fn a_faint_tone_does_not_end_where_it_meets_a_keyed_carrier() {
+    assert_skies_are_right(20..21);
+}
+
 fn assert_skies_are_right(seeds: Range<u64>) {
     let failures: Vec<String> =
         seeds.filter_map(|seed| faults_of(seed).map(|faults| format!("sky {seed}: {faults}"))).collect();

@@ -229,15 +229,15 @@ impl<'a> Profiles<'a> {
         }
     }
 
-    /// The spectra of these rows. A line that is on in the first row that could show it is taken to have been on for a
-    /// little before, and likewise at the end.
+    /// The spectra of these rows. A line that is on in the first row that could show it is taken to have been on before,
+    /// and likewise at the end. A straight one is trusted for as long again as it was seen, and a bent one for half of that.
     fn span_of(&self, on: Range<usize>) -> Range<usize> {
         let in_band = spectra_in_band(self.curve, &self.grid);
         if on.is_empty() {
             return in_band;
         }
         let seen = self.rows[on.start].spectrum..self.rows[on.end - 1].spectrum + 1;
-        let more = seen.len() / 2;
+        let more = if self.curve.is_straight() { seen.len() } else { seen.len() / 2 };
         let start =
             if on.start == 0 { seen.start.saturating_sub(more).max(in_band.start) } else { seen.start };
         let end = if on.end == self.rows.len() { (seen.end + more).min(in_band.end) } else { seen.end };

@@ -99,17 +99,13 @@ impl Obstacles<'_> {
     /// Whether a line of this power can be measured at this bin. Its spectra are `shortening` times shorter than the grid's,
     /// but its place is given in the grid's.
     pub fn is_clear(&self, spectrum: usize, bin: f64, power: f64, shortening: usize) -> bool {
-        self.taken_out.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
-            && self.is_beyond_sidelobes(spectrum, bin, power, shortening)
-    }
-
-    /// The same, if only the signals that are still there count.
-    pub fn is_beyond_sidelobes(&self, spectrum: usize, bin: f64, power: f64, shortening: usize) -> bool {
         let scale = shortening as f64;
-        self.present.iter().all(|notch| {
+        let is_beyond_sidelobes = |notch: &Notch| {
             let sidelobes = (notch.power / scale / (LENT_SHARE * power.max(self.least_power))).sqrt() / PI;
             notch.distance(spectrum, bin) > scale * (sidelobes + LOBE_BINS) - LOBE_BINS
-        })
+        };
+        self.taken_out.iter().all(|notch| notch.distance(spectrum, bin) > 0.0)
+            && self.present.iter().all(is_beyond_sidelobes)
     }
 
     pub fn leave_clear(&self, curve: &Curve, spectrum: usize, power: f64) -> bool {

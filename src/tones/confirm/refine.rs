@@ -15,8 +15,7 @@ pub(super) fn refine(
 ) -> Option<Refinement> {
     let mut series = powers.series(curve)?;
     for (index, spectrum) in (curve.span().start.round() as usize..).take(series.spectra()).enumerate() {
-        // What has been taken out is noise, and does no harm.
-        if !obstacles.is_beyond_sidelobes(spectrum, curve.at(spectrum as f64 + 0.5), power, 1) {
+        if !obstacles.leave_clear(curve, spectrum, power) {
             series.hide(index);
         }
     }

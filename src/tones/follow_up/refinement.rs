@@ -79,7 +79,7 @@ impl Refinement {
 impl Summit {
     fn at(series: &Series, shift: Shift, joined: usize) -> Self {
         let polarisations = series.values.len() / series.length();
-        let terms = (polarisations * series.spectra().div_ceil(joined)) as f64;
+        let terms = (polarisations as f64 * series.shares_seen(joined).sum::<f64>()).max(1.0);
         Self { shift, joined, power: series.power(shift, joined), terms }
     }
 
@@ -97,7 +97,8 @@ impl Summit {
             let stride = bins / self.joined as f64;
             for &direction in &directions[..if may_bulge { 3 } else { 2 }] {
                 let moved = |strides: f64| {
-                    Self::at(series, self.shift.plus(direction, strides * stride), self.joined)
+                    let shift = self.shift.plus(direction, strides * stride);
+                    Self { shift, power: series.power(shift, self.joined), ..self }
                 };
                 let [below, above] = [-1.0, 1.0].map(moved);
                 let curvature = 2.0 * self.power - below.power - above.power;
@@ -127,17 +128,19 @@ impl Summit {
             && self.excess(noise) > LEAST_KEPT * before.excess(noise)
     }
 
-    /// The run of spectra that best explains its power, in the spectra of the first step.
+    /// The run of spectra that best explains its power, in the spectra of the first step. One that is hidden, even in part,
+    /// says nothing of whether it is on.
     fn spectra_on(&self, series: &Series, noise: f64) -> Range<usize> {
         let sums = series.sums(self.shift, JOINED * SAMPLES_IN_SPECTRUM);
-        let count = series.spectra().div_ceil(JOINED);
-        let polarisations = sums.len() / count;
-        // Each is the excess of all the joined spectra before it.
+        let shares: Vec<f64> = series.shares_seen(JOINED).collect();
+        let polarisations = sums.len() / shares.len();
+        let seen: Vec<usize> = (0..shares.len()).filter(|&index| shares[index] == 1.0).collect();
+        let count = seen.len();
+        // Each is the excess of all of those before it.
         let mut totals = vec![0.0];
-        for index in 0..count {
-            let powers =
-                sums[index..].iter().step_by(count).map(|sum| f64::from(sum.norm_sqr()) / noise - 1.0);
-            totals.push(totals[index] + powers.sum::<f64>());
+        for (before, &index) in seen.iter().enumerate() {
+            let own = sums[index..].iter().step_by(shares.len());
+            totals.push(totals[before] + own.map(|sum| f64::from(sum.norm_sqr()) / noise - 1.0).sum::<f64>());
         }
         let merit = |run: &Range<usize>| {
             let cut_ends = usize::from(run.start > 0) + usize::from(run.end < count);
@@ -146,7 +149,9 @@ impl Summit {
         };
         let runs = (0..count).flat_map(|start| (start + 1..=count).map(move |end| start..end));
         let best = runs.max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(0..count);
-        JOINED * best.start..series.spectra().min(JOINED * best.end)
+        let start = if best.start == 0 { 0 } else { JOINED * seen[best.start] };
+        let end = if best.end == count { series.spectra() } else { JOINED * (seen[best.end - 1] + 1) };
+        start..end
     }
 
     fn excess(&self, noise: f64) -> f64 {

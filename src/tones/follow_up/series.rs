@@ -38,6 +38,13 @@ impl Series {
         }
     }
 
+    /// For each run of `joined` spectra, the share of them that is not hidden.
+    pub fn shares_seen(&self, joined: usize) -> impl Iterator<Item = f64> {
+        self.values[..self.length()].chunks(joined * SAMPLES_IN_SPECTRUM).map(|run| {
+            run.iter().filter(|&&value| value != Complex32::ZERO).count() as f64 / run.len() as f64
+        })
+    }
+
     /// How many of its values are not hidden.
     pub fn terms(&self) -> f64 {
         self.values.iter().filter(|&&value| value != Complex32::ZERO).count() as f64
