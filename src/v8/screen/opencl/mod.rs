@@ -13,6 +13,7 @@ mod kernels;
 mod launches;
 mod layout;
 mod memory;
+mod over_time_launches;
 mod parameters;
 mod records;
 mod session;
