@@ -12,6 +12,10 @@
 //!   limit. Powers are not negative, so that test covers both, and noise alone still almost never passes it.
 //! - After [`SUMMED_HALVINGS`] halvings, each further one takes the mean of its two halves, rounded up, in
 //!   place of their sum.
+//!
+//! The CPU takes a short window in *bytes*, and so folds twice as many bins at once. That is as certain, since a sum
+//! that saturates has reached its limit. But its coarse steps raise each sum by an eighth, so that too many periods of a
+//! long window would survive.
 
 use crate::v8::plan::folds::{Folds, SLICE_COUNTS};
 
@@ -20,6 +24,13 @@ use crate::v8::plan::folds::{Folds, SLICE_COUNTS};
 pub(super) const CAP: u16 = 3276;
 /// How many halvings add their two halves. Later ones average them.
 pub(super) const SUMMED_HALVINGS: usize = 3;
+/// In bytes, this stands for a window's mean power.
+const BYTE_UNIT: f32 = 4.0;
+/// A window is taken in bytes only if no sample is over this, so that any four can be added.
+pub(super) const BYTE_CAP: u8 = 63;
+pub(super) const SUMMED_HALVINGS_OF_BYTES: usize = 2;
+/// A window whose folds are halved more often than this is too long to be taken in bytes.
+const MOST_HALVINGS_IN_BYTES: usize = 6;
 /// The most folds that one period has: the first, and the 17 halvings of the longest window, of 2²¹ samples.
 pub(super) const MAX_FOLDS: usize = 18;
 
@@ -42,13 +53,25 @@ impl Sieve {
         // highest levels. That holds to within the 10⁻⁴ by which a level may miss its exact value.
         let first_levels = SLICE_COUNTS.iter().filter_map(|&slices| folds.levels(slices, 0).last());
         let unit = f32::from(CAP) / first_levels.fold(1.0, |top, &level| level.max(top));
+        Self::with_unit(folds, score_floor, unit, SUMMED_HALVINGS, i16::MAX as u16)
+    }
+
+    /// The same in bytes, unless the window is too long.
+    pub fn in_bytes(folds: &Folds, score_floor: f32) -> Option<Self> {
+        if folds.halvings > MOST_HALVINGS_IN_BYTES {
+            return None;
+        }
+        Some(Self::with_unit(folds, score_floor, BYTE_UNIT, SUMMED_HALVINGS_OF_BYTES, u8::MAX.into()))
+    }
+
+    fn with_unit(folds: &Folds, score_floor: f32, unit: f32, summed_halvings: usize, highest: u16) -> Self {
         let limit = |slices: usize, halving: usize| {
             let halving = if halving == 1 { 0 } else { halving.min(folds.halvings) };
             let level = folds.levels(slices, halving).first().map_or(f32::MAX, |level| level * LEVEL_SHARE);
             let adds = (slices << halving) as f32;
-            let averaged = (1 << halving.saturating_sub(SUMMED_HALVINGS)) as f32;
+            let averaged = (1 << halving.saturating_sub(summed_halvings)) as f32;
             let sum = adds + score_floor * (level - adds);
-            (sum * unit / averaged).clamp(1.0, f32::from(i16::MAX)) as u16
+            (sum * unit / averaged).clamp(1.0, highest.into()) as u16
         };
         let limits = SLICE_COUNTS.map(|slices| std::array::from_fn(|halving| limit(slices, halving)));
         Self { unit, limits }

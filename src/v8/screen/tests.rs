@@ -29,8 +29,11 @@ const SHAPES: [(usize, usize); 10] = [
     (8, 33333),
 ];
 
-/// Flat power with a random pulse in it, and the index of that pulse's period.
-fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, usize) {
+/// No sample of a window that the CPU takes in bytes is much over this many times its mean.
+const HIGHEST_IN_BYTES: f32 = 15.0;
+
+/// Flat power with a random pulse in it, and the index of that pulse's period. No sample is over `highest` times the mean.
+fn planted(folds: &Folds, window: usize, highest: f32, random: &mut ChaCha8Rng) -> (Vec<f32>, usize) {
     let mut below = |count: usize| random.next_u32() as usize % count;
     loop {
         let period_index = below(folds.period_count());
@@ -48,7 +51,7 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
         let sum = 1.001 * folds.level(period, halving);
         let count = members.len() as f32;
         let all = window as f32;
-        if sum < 0.9 * all {
+        if sum < 0.9 * all && sum / count <= highest {
             let mut power = vec![1.0; window];
             for member in members {
                 power[member] = sum / count * (all - count) / (all - sum);
@@ -59,7 +62,7 @@ fn planted(folds: &Folds, window: usize, random: &mut ChaCha8Rng) -> (Vec<f32>, 
 }
 
 /// A stare whose first pair has a planted pulse in every bin but 0, and the indices of their periods.
-fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
+fn stare(fft_length: usize, window: usize, highest: f32) -> (Task, Vec<usize>) {
     let usual = Task::new(&noise_workunit(1, 1 << 12, 0.0)).unwrap();
     let mut header = usual.plan.header.clone();
     header.sample_count = fft_length * window;
@@ -71,7 +74,7 @@ fn stare(fft_length: usize, window: usize) -> (Task, Vec<usize>) {
     let folds = Folds::new(window, header.pulse.thresh);
     let mut random = ChaCha8Rng::seed_from_u64(window as u64);
     let (powers, period_indices): (Vec<_>, Vec<_>) =
-        (1..fft_length).map(|_| planted(&folds, window, &mut random)).unzip();
+        (1..fft_length).map(|_| planted(&folds, window, highest, &mut random)).unzip();
     let mut samples = Vec::new();
     let fft = rustfft::FftPlanner::new().plan_fft_forward(fft_length);
     for spectrum in 0..window {
@@ -100,8 +103,17 @@ fn assert_all_listed(screener: &mut dyn Screener, period_indices: &[usize], what
 
 #[test]
 fn the_cpu_lists_every_planted_pulse() {
-    for (fft_length, window) in SHAPES {
-        let (task, period_indices) = stare(fft_length, window);
+    assert_the_cpu_lists_all(&SHAPES, f32::INFINITY);
+}
+
+#[test]
+fn the_cpu_lists_every_planted_pulse_that_fits_in_bytes() {
+    assert_the_cpu_lists_all(&SHAPES[..6], HIGHEST_IN_BYTES);
+}
+
+fn assert_the_cpu_lists_all(shapes: &[(usize, usize)], highest: f32) {
+    for &(fft_length, window) in shapes {
+        let (task, period_indices) = stare(fft_length, window, highest);
         for set in InstructionSet::available() {
             let mut screener = cpu::screeners(&task, set.features().unwrap(), 1, None).remove(0);
             assert_all_listed(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
@@ -115,7 +127,7 @@ fn opencl_lists_every_planted_pulse() {
         let options = OpenClOptions { portable, ..OpenClOptions::default() };
         let Some(devices) = unless_skipped(Device::open(&options, 2)) else { return };
         for (fft_length, window) in SHAPES {
-            let (task, period_indices) = stare(fft_length, window);
+            let (task, period_indices) = stare(fft_length, window, f32::INFINITY);
             let session = Session::new(&devices[0], &task, 1, None, &|| Ok(())).unwrap();
             let what = format!("portable {portable}, window {window}");
             assert_all_listed(session.screeners(1).unwrap()[0].as_mut(), &period_indices, &what);

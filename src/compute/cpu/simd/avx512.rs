@@ -125,6 +125,35 @@ impl VectorOps for Avx512 {
         unsafe { _mm512_cmpge_epu16_mask(_mm512_castps_si512(halves.0), _mm512_set1_epi16(limit as i16)) }
     }
     #[inline(always)]
+    fn join_bytes([first, second, third, fourth]: [Floats; 4]) -> Floats {
+        floats!({
+            let even = _mm512_castps_si512(Self::join_halves(first, third).0);
+            let odd = _mm512_slli_epi16::<8>(_mm512_castps_si512(Self::join_halves(second, fourth).0));
+            _mm512_castsi512_ps(_mm512_mask_blend_epi8(0xaaaa_aaaa_aaaa_aaaa, even, odd))
+        })
+    }
+    #[inline(always)]
+    fn add_bytes(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_add_epi8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn saturating_add_bytes(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_adds_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn average_bytes(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_avg_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn max_bytes(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_max_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
+    fn bytes_reaching(bytes: Floats, limit: u8) -> u64 {
+        // SAFETY: a `Floats` shows that the processor has the features.
+        unsafe { _mm512_cmpge_epu8_mask(_mm512_castps_si512(bytes.0), _mm512_set1_epi8(limit as i8)) }
+    }
+    #[inline(always)]
     fn signed_halves(halves: Floats) -> [Floats; 2] {
         let [high, low] = Self::unpack(halves);
         [

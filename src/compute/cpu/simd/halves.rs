@@ -1,4 +1,5 @@
-//! Operations on the 16-bit halves of lanes that take one instruction, which portable code does not compile to.
+//! Operations on the 16-bit halves of lanes, or on their bytes, that take one instruction, which portable code does not
+//! compile to.
 
 #[cfg(target_arch = "aarch64")]
 use std::arch::aarch64::*;
@@ -51,6 +52,22 @@ pub(super) fn scale<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
     let low = ((a << 16) >> 16) * ((b << 16) >> 16) + 0x4000;
     let high = (a >> 16) * (b >> 16) + 0x4000;
     ((low >> 15) & 0xffff) | ((high >> 15) << 16)
+}
+
+/// The mean of each two unsigned bytes, rounded up.
+#[inline(always)]
+pub(super) fn average_bytes<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
+    #[cfg(target_arch = "x86_64")]
+    {
+        return_if_native!(a, b, as_avx2, i32x8, _mm256_avg_epu8);
+        return_if_native!(a, b, as_sse4_2, i32x4, _mm_avg_epu8);
+    }
+    #[cfg(target_arch = "aarch64")]
+    return_if_native!(a, b, as_neon, i32x4, |a, b| vreinterpretq_s32_u8(vrhaddq_u8(
+        vreinterpretq_u8_s32(a),
+        vreinterpretq_u8_s32(b)
+    )));
+    (a | b) - (((a ^ b) >> 1) & 0x7f7f_7f7f)
 }
 
 /// Swaps the halves of each lane.

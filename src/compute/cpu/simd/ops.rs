@@ -55,6 +55,17 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     fn max_halves(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// A mask with bit 2 × lane + half set if that half is at least `limit`.
     fn halves_reaching(halves: Self::Floats, limit: u16) -> u32;
+    /// The low bytes of each lane of four vectors, from the lowest up, as the *bytes* of each lane of one. The next
+    /// functions take each byte for an unsigned integer.
+    fn join_bytes(parts: [Self::Floats; 4]) -> Self::Floats;
+    fn add_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A sum that would be over 255 is 255.
+    fn saturating_add_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// The mean, rounded up.
+    fn average_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    fn max_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A mask with bit 4 × lane + byte set if that byte is at least `limit`.
+    fn bytes_reaching(bytes: Self::Floats, limit: u8) -> u64;
     /// The low and the high halves as floats. This and the next functions take each half for a signed integer.
     fn signed_halves(halves: Self::Floats) -> [Self::Floats; 2];
     /// Adds the product of the low halves and that of the high halves to `sum`, whose lanes are 32-bit integers.
@@ -181,6 +192,33 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     fn halves_reaching(halves: S::f32s, limit: u16) -> u32 {
         let reaching = halves.bitcast::<S::u16s>().simd_ge(limit);
         if reaching.any_true() { reaching.to_bitmask() as u32 } else { 0 }
+    }
+    #[inline(always)]
+    fn join_bytes([first, second, third, fourth]: [S::f32s; 4]) -> S::f32s {
+        let even = Self::join_halves(first, third).bitcast::<S::u16s>();
+        let odd = Self::join_halves(second, fourth).bitcast::<S::u16s>();
+        ((even & 0xff) | (odd << 8)).bitcast()
+    }
+    #[inline(always)]
+    fn add_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
+        (a.bitcast::<S::u8s>() + b.bitcast::<S::u8s>()).bitcast()
+    }
+    #[inline(always)]
+    fn saturating_add_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
+        a.bitcast::<S::u8s>().saturating_add(b.bitcast::<S::u8s>()).bitcast()
+    }
+    #[inline(always)]
+    fn average_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
+        halves::average_bytes::<S>(a.bitcast(), b.bitcast()).bitcast()
+    }
+    #[inline(always)]
+    fn max_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
+        a.bitcast::<S::u8s>().max(b.bitcast::<S::u8s>()).bitcast()
+    }
+    #[inline(always)]
+    fn bytes_reaching(bytes: S::f32s, limit: u8) -> u64 {
+        let reaching = bytes.bitcast::<S::u8s>().simd_ge(limit);
+        if reaching.any_true() { reaching.to_bitmask() } else { 0 }
     }
     #[inline(always)]
     fn signed_halves(halves: S::f32s) -> [S::f32s; 2] {

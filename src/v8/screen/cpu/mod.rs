@@ -19,6 +19,7 @@ mod over_time;
 mod pulse;
 mod short_spectra;
 mod sift;
+mod sift_integers;
 mod spectrum_sink;
 mod strips;
 #[cfg(test)]

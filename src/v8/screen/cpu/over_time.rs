@@ -6,6 +6,7 @@ use fearless_simd_macros::simd;
 use super::candidate_buffer::CandidateBuffer;
 use super::gaussian::{self, GaussianFitter};
 use super::pulse::{self, FoldBuffers, PulseFloor};
+use super::sift::MOST_STRIPS;
 use super::strips::Strip;
 use super::{triplet, window};
 use crate::compute::cpu::StageTimer;
@@ -59,7 +60,7 @@ impl<'a> OverTime<'a> {
     }
 }
 
-/// Screens one or two strips of the candidates' pair. Their tolerances are for windows, and `in_curves` replaces
+/// Screens up to four strips of the candidates' pair. Their tolerances are for windows, and `in_curves` replaces
 /// them in the Gaussian search.
 #[simd]
 pub(super) fn screen<S: Simd>(
@@ -87,12 +88,11 @@ pub(super) fn screen<S: Simd>(
         return Ok(());
     }
     for index in 0..length.windows.count() {
-        let first = window::measure(simd, &strips[0], index, length.windows.span(index));
-        let second = match strips.get(1) {
-            Some(strip) => window::measure(simd, strip, index, length.windows.span(index)),
-            None => first,
-        };
-        let windows = [first, second];
+        let span = length.windows.span(index);
+        let mut windows = [window::measure(simd, &strips[0], index, span.clone()); MOST_STRIPS];
+        for (window, strip) in windows.iter_mut().zip(strips).skip(1) {
+            *window = window::measure(simd, strip, index, span.clone());
+        }
         let windows = &windows[..strips.len()];
         if triplets {
             for window in windows {

@@ -5,6 +5,7 @@
 
 use fearless_simd::{Simd, f32x16, prelude::*};
 
+use crate::compute::cpu::fft::nearby::STRIPS_AT_ONCE;
 use crate::compute::cpu::simd::{CacheLine, LANES};
 use crate::v8::plan::LengthPlan;
 use crate::v8::screen::bounds::Tolerances;
@@ -79,16 +80,16 @@ pub(super) struct Strip<'a> {
 }
 
 impl<'a> Strip<'a> {
-    /// The two strips in these rows of a tile, in which a spare row follows each strip.
-    pub fn two_of_tile(
+    /// The strips in these rows of a tile, in which a spare row follows each strip.
+    pub fn of_tile(
         rows: &'a [CacheLine],
         first_bin: usize,
         bin_step: usize,
         tolerances: Tolerances,
         typical_power: f32,
-    ) -> [Self; 2] {
-        let stride = rows.len() / 2;
-        [0, 1].map(|at| Self {
+    ) -> [Self; STRIPS_AT_ONCE] {
+        let stride = rows.len() / STRIPS_AT_ONCE;
+        std::array::from_fn(|at| Self {
             rows: &rows[at * stride..][..stride - 1],
             first_bin: first_bin + at,
             bin_step,

@@ -12,7 +12,7 @@ use super::long_spectra::{self, LongSpectra};
 use super::over_time::{self, OverTime, OverTimeBuffers};
 use super::pulse::FoldBuffers;
 use super::short_spectra::{self, ShortSpectra};
-use super::sift::VectorSifter;
+use super::sift::{MOST_STRIPS, VectorSifter};
 use super::spectrum_sink::SpectrumSink;
 use super::strips::{Strip, Strips};
 use crate::compute::cpu::dechirp::ChirpTables;
@@ -227,7 +227,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
                     typical_power,
                 };
                 let all_strips: Vec<Strip> = self.strips.iter().enumerate().map(strip).collect();
-                for strips in all_strips.chunks(2) {
+                for strips in all_strips.chunks(MOST_STRIPS) {
                     over_time::screen(
                         self.simd,
                         &mut searches,
@@ -284,7 +284,7 @@ impl<S: Simd> Worker<'_, S> {
         }
     }
 
-    /// Screens the rough powers of a block's pairs. A strip with a suspect is made and screened again, exactly.
+    /// Screens the rough powers of a block's pairs. Strips with a suspect are made and screened again, exactly.
     fn screen_block_over_time(
         &mut self,
         job: BlockJob,
@@ -305,15 +305,16 @@ impl<S: Simd> Worker<'_, S> {
             for (member, &Member { pair, .. }) in job.run.blocks[job.block].members.iter().enumerate() {
                 self.coarse.fill(job, member, Precision::Rough, first_strip, rough);
                 timer.end("filter");
-                for (first, rows) in (first_strip..).step_by(2).zip(rough.chunks(2 * stride)) {
+                let firsts = (first_strip..).step_by(STRIPS_AT_ONCE);
+                for (first, rows) in firsts.zip(rough.chunks(STRIPS_AT_ONCE * stride)) {
                     let before = pass.suspects.len();
                     let suspects = &mut CandidateBuffer { pair, list: &mut pass.suspects };
-                    let two = Strip::two_of_tile(rows, first, strips, job.margins.in_windows, typical_power);
+                    let four = Strip::of_tile(rows, first, strips, job.margins.in_windows, typical_power);
                     over_time::screen(
                         self.simd,
                         searches,
                         &mut self.over_time,
-                        &two,
+                        &four,
                         job.margins.in_curves,
                         suspects,
                         timer,
@@ -321,19 +322,16 @@ impl<S: Simd> Worker<'_, S> {
                     if pass.suspects.len() == before {
                         continue;
                     }
-                    // The filter makes several strips at once, of which two are wanted.
-                    let offset = first % STRIPS_AT_ONCE;
-                    self.coarse.fill(job, member, Precision::Exact, first - offset, exact);
+                    self.coarse.fill(job, member, Precision::Exact, first, exact);
                     timer.end("exact_filter");
-                    let rows = &exact[offset * stride..][..2 * stride];
-                    let two = Strip::two_of_tile(rows, first, strips, Tolerances::DENSE, typical_power);
+                    let four = Strip::of_tile(exact, first, strips, Tolerances::DENSE, typical_power);
                     let candidates =
                         &mut CandidateBuffer { pair, list: pass.candidates.get_or_insert_default() };
                     over_time::screen(
                         self.simd,
                         searches,
                         &mut self.over_time,
-                        &two,
+                        &four,
                         Tolerances::DENSE,
                         candidates,
                         timer,
