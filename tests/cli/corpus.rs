@@ -158,7 +158,9 @@ fn a_real_boinc_client_runs_an_opencl_task() {
 #[test]
 #[ignore = "slow"]
 fn benchmark_workunits_on_the_cpu() {
-    for workunit in workunits("short") {
+    // The real client's task is the stare, and PG0444 is a drift scan like PG0395.
+    let repeats_another = |path: &PathBuf| path.ends_with("PG0009.wu") || path.ends_with("PG0444.wu");
+    for workunit in workunits("short").into_iter().filter(|path| !is_quick_run() || !repeats_another(path)) {
         assert_agrees(&workunit, "--backend cpu");
     }
 }
