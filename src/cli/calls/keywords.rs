@@ -27,11 +27,11 @@ pub enum Value {
 /// Each has its own keywords.
 #[derive(Clone, Copy, Debug)]
 pub enum Call {
-    /// [`tones`](super::tones)
+    /// Those of the search for tones.
     Tones,
-    /// [`run`](super::run)
+    /// Those of version 8's search.
     Run,
-    /// What [`run`](super::run) takes too, if it must cut samples into workunits.
+    /// What that search takes too, if it must cut samples into workunits.
     Cut,
     /// [`CatalogueHandle::collect`](super::CatalogueHandle::collect)
     Collect,
