@@ -136,7 +136,7 @@ impl Summit {
         let polarisations = sums.len() / shares.len();
         let seen: Vec<usize> = (0..shares.len()).filter(|&index| shares[index] == 1.0).collect();
         let count = seen.len();
-        // Each is the excess of all of those before it.
+        // Each total is the excess of all the seen spectra before it.
         let mut totals = vec![0.0];
         for (before, &index) in seen.iter().enumerate() {
             let own = sums[index..].iter().step_by(shares.len());

@@ -48,7 +48,7 @@ impl<'a> PulseFloor<'a> {
         Self { folds, score_floor, ceiling, sieve, byte_sieve: Sieve::in_bytes(folds, score_floor) }
     }
 
-    /// That in which this many strips are sifted at once.
+    /// The sieve that takes this many strips at once: four in bytes, or two in 16 bits.
     fn sieve_for(&self, strips: usize) -> &Sieve {
         self.byte_sieve.as_ref().filter(|_| strips == MOST_STRIPS).unwrap_or(&self.sieve)
     }
@@ -79,7 +79,8 @@ pub(super) fn screen<S: Simd>(
     }
 }
 
-/// It allows for the tolerance. A bin that reaches the ceiling becomes all zeros.
+/// The factor that brings each bin's powers to a sieve's units. It allows for the tolerance, and is 0 for a bin that reaches
+/// the ceiling.
 #[inline(always)]
 fn scale_of<S: Simd>(simd: S, window: &Window<S>, unit: f32, ceiling: f32) -> f32x16<S> {
     let is_folded = window.highest.simd_lt(window.mean * (window.tolerance + 1.0) * ceiling);
@@ -87,6 +88,7 @@ fn scale_of<S: Simd>(simd: S, window: &Window<S>, unit: f32, ceiling: f32) -> f3
     is_folded.select(scale, f32x16::splat(simd, 0.0))
 }
 
+/// Whether these windows are short enough for the sieve in bytes, and have no sample over its cap.
 #[inline(always)]
 fn fit_in_bytes<S: Simd>(simd: S, windows: &[Window<S>], floor: &PulseFloor) -> bool {
     let Some(sieve) = &floor.byte_sieve else { return false };
