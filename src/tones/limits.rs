@@ -85,54 +85,6 @@ pub(super) fn joined(mut pieces: Vec<Limit>) -> Vec<Limit> {
     limits
 }
 
-/// Makes one zone of those that neighbouring subbands and successive integrations have seen of it.
-pub(super) fn joined_zones(mut pieces: Vec<Zone>) -> Vec<Zone> {
-    let start = |zone: &Zone| (*zone.frequencies_hz.start(), zone.times_s.start);
-    pieces.sort_by(|a, b| start(a).0.total_cmp(&start(b).0).then(start(a).1.total_cmp(&start(b).1)));
-    let mut zones: Vec<Zone> = Vec::new();
-    for piece in pieces {
-        let is_same = |zone: &&mut Zone| {
-            let is_at_once =
-                zone.times_s.start <= piece.times_s.end && piece.times_s.start <= zone.times_s.end;
-            zone.kind == piece.kind && is_at_once && touch(&zone.frequencies_hz, &piece.frequencies_hz)
-        };
-        let Some(zone) = zones.iter_mut().rfind(is_same) else {
-            zones.push(piece);
-            continue;
-        };
-        let both_hz = hull(&zone.frequencies_hz, &piece.frequencies_hz);
-        let new_share =
-            (width_hz(&both_hz) - width_hz(&zone.frequencies_hz)) / width_hz(&piece.frequencies_hz);
-        zone.cn0_hz = piece.cn0_hz.max(zone.cn0_hz + new_share * piece.cn0_hz);
-        zone.frequencies_hz = both_hz;
-        zone.times_s = zone.times_s.start.min(piece.times_s.start)..zone.times_s.end.max(piece.times_s.end);
-    }
-    joined_lobes(zones)
-}
-
-/// Makes one zone of the lobes of a modulated signal, which only narrow nulls part. The zones are in order of frequency.
-fn joined_lobes(lobes: Vec<Zone>) -> Vec<Zone> {
-    /// A null is no wider than this share of the narrower lobe beside it.
-    const WIDEST_NULL: f64 = 0.15;
-    let mut zones: Vec<Zone> = Vec::new();
-    for lobe in lobes {
-        let goes_on = |zone: &&mut Zone| {
-            let null_hz = lobe.frequencies_hz.start() - zone.frequencies_hz.end();
-            let narrower_hz = width_hz(&zone.frequencies_hz).min(width_hz(&lobe.frequencies_hz));
-            let are_broad = zone.kind == ZoneKind::Broad && lobe.kind == ZoneKind::Broad;
-            are_broad && zone.times_s == lobe.times_s && null_hz <= WIDEST_NULL * narrower_hz
-        };
-        match zones.iter_mut().rfind(goes_on) {
-            Some(zone) => {
-                zone.frequencies_hz = hull(&zone.frequencies_hz, &lobe.frequencies_hz);
-                zone.cn0_hz += lobe.cn0_hz;
-            }
-            None => zones.push(lobe),
-        }
-    }
-    zones
-}
-
 impl Zone {
     /// Whether it is only a hit's own line, its skirt, or its lines where they lie close together.
     pub(super) fn is_part_of(&self, hit: &Tone) -> bool {
@@ -148,15 +100,15 @@ impl Zone {
     }
 }
 
-fn width_hz(band: &RangeInclusive<f64>) -> f64 {
+pub(super) fn width_hz(band: &RangeInclusive<f64>) -> f64 {
     band.end() - band.start()
 }
 
-fn touch(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> bool {
+pub(super) fn touch(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> bool {
     const ROUNDING_HZ: f64 = 0.01;
     *a.start() <= b.end() + ROUNDING_HZ && *b.start() <= a.end() + ROUNDING_HZ
 }
 
-fn hull(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> RangeInclusive<f64> {
+pub(super) fn hull(a: &RangeInclusive<f64>, b: &RangeInclusive<f64>) -> RangeInclusive<f64> {
     a.start().min(*b.start())..=a.end().max(*b.end())
 }

@@ -53,6 +53,7 @@ mod voltages;
 mod watch;
 mod waterfall;
 pub(crate) mod words;
+mod zone_joining;
 
 pub(crate) use confirm::StripRequest;
 pub(crate) use flux::DISTANCE_UNITS;

@@ -9,6 +9,7 @@ use super::outcome::Outcome;
 use super::plan::{Group, Integration, Plan};
 use super::relations::{self, Sighting};
 use super::tone::{Searched, Tone};
+use super::zone_joining::joined_zones;
 use crate::band::remarks::{BankRemarks, percent};
 
 /// All that a search has done so far. Catalogues and checkpoints store it, and a later run can go on from it.
@@ -169,7 +170,7 @@ impl Tally {
     }
 
     pub(super) fn zones(&self) -> Vec<Zone> {
-        limits::joined_zones(self.integrations.values().flat_map(|tally| tally.zones.clone()).collect())
+        joined_zones(self.integrations.values().flat_map(|tally| tally.zones.clone()).collect())
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {

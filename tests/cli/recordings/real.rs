@@ -59,3 +59,17 @@ fn a_kiwisdr_recording_shows_dcf77() {
     assert!(drifting <= 2, "the ripples on its skirt are no tones, but {drifting} hits drift");
     assert!(hits.iter().filter(|hit| number(&hit["strength"]) > 3.0).count() < 16);
 }
+
+#[test]
+fn an_aircrafts_transponder_is_one_zone() {
+    if corpus().is_none() {
+        return skip("MULTIBEAM_CORPUS is not set");
+    }
+    let folder = Folder::with(&[]);
+    let command = "tones --json --backend cpu --format cu8 --rate 2M --center 1090M";
+    let found = run_on(&folder, command, "modes1.bin").exits(0).json();
+    let zones = found["zones"].as_array().unwrap();
+    let broad = Vec::from_iter(zones.iter().filter(|zone| zone["kind"] == "broad"));
+    assert_eq!(broad.len(), 1, "{broad:?}");
+    assert!(number(&broad[0]["frequencies_hz"][0]) < 1089.3e6, "{broad:?}");
+}
