@@ -24,8 +24,8 @@ pub struct SearchedWorkunit(pub Arc<calls::SearchedWorkunit>);
 #[pymethods]
 impl SearchedRecording {
     #[new]
-    fn unpickle(json: &str, bytes: Option<&[u8]>) -> PyResult<Self> {
-        Ok(Self(calls::SearchedRecording::from_bytes(parsed(json)?, bytes).map_err(exception)?.into()))
+    fn unpickle(json: String, bytes: Option<&[u8]>) -> PyResult<Self> {
+        Ok(Self(calls::SearchedRecording::from_bytes(json, bytes).map_err(exception)?.into()))
     }
 
     fn __getnewargs__(&self) -> PyResult<(String, Option<Vec<u8>>)> {
@@ -33,7 +33,7 @@ impl SearchedRecording {
     }
 
     fn json(&self) -> String {
-        self.0.json.to_string()
+        self.0.json.clone()
     }
 
     fn waterfall<'py>(&self, python: Python<'py>, hit: usize) -> Option<Waterfall<'py>> {

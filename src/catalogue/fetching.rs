@@ -1,6 +1,7 @@
 //! Fetches the waterfalls of the few hits that are drawn.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, params};
 
@@ -20,7 +21,7 @@ impl Search {
         self.waterfalls_in = None;
         for (hit, waterfall) in self.hits.iter_mut().zip(waterfalls?) {
             if let Measurement::Tone(tone) = &mut hit.measurement {
-                tone.waterfall = waterfall.map(Box::new);
+                tone.waterfall = waterfall.map(Arc::new);
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Keeps each tone's waterfall in a table of its own, so that ranking need not read them.
 
+use std::sync::Arc;
+
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::hit::{Hit, Measurement};
@@ -16,7 +18,7 @@ pub(super) fn insert(connection: &Connection, signal_id: i64, waterfall: &Waterf
 pub(super) fn attach(connection: &Connection, signal_id: i64, hit: &mut Hit) -> rusqlite::Result<()> {
     if let Measurement::Tone(tone) = &mut hit.measurement {
         let mut query = connection.prepare_cached("SELECT * FROM waterfalls WHERE signal_id = ?")?;
-        tone.waterfall = query.query_row([signal_id], read).optional()?.map(Box::new);
+        tone.waterfall = query.query_row([signal_id], read).optional()?.map(Arc::new);
     }
     Ok(())
 }

@@ -3,11 +3,15 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde::Serialize;
 
 /// Prints `value` as one line of JSON if `json` is set, and otherwise `text`.
-pub fn report(json: bool, value: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
-    let line = if json { value().to_string() } else { sanitise(text().trim_end()) };
+pub fn report<Json: Serialize>(
+    json: bool,
+    value: impl FnOnce() -> Json,
+    text: impl FnOnce() -> String,
+) -> Result<()> {
+    let line = if json { serde_json::to_string(&value())? } else { sanitise(text().trim_end()) };
     print(&(line + "\n"))
 }
 

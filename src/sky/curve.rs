@@ -61,6 +61,9 @@ impl Curve {
 
     /// The frequency at a time.
     pub fn at(&self, time: f64) -> f64 {
+        if let [start, end] = self.knots[..] {
+            return start + (end - start) * self.position_of(time);
+        }
         let KnotWeights { first, weights } = self.weights_at(time);
         // Differences keep the precision that a radio frequency would take up.
         let base = self.knots[first];
@@ -70,6 +73,9 @@ impl Curve {
 
     /// The drift at a time.
     pub fn drift_at(&self, time: f64) -> f64 {
+        if let [start, end] = self.knots[..] {
+            return (end - start) / self.duration();
+        }
         let position = self.position_of(time);
         let knot = self.knot_before(position);
         let share = (position - knot as f64).clamp(0.0, 1.0);

@@ -25,10 +25,21 @@ pub(super) struct Point {
 
 /// The points are in order of time. It takes at least two.
 pub(super) fn curve_through(points: &[Point]) -> Option<Curve> {
-    let counts = KNOT_COUNTS.into_iter().filter(|&knots| 3 * knots <= 2 * points.len() + 2);
-    let curves = counts.filter_map(|knots| with_knots(points, knots));
-    let costs = curves.map(|curve| (cost(&curve, points), curve));
-    costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, curve)| curve)
+    let mut best = None;
+    let mut least_cost = f64::INFINITY;
+    for knots in KNOT_COUNTS.into_iter().filter(|&knots| 3 * knots <= 2 * points.len() + 2) {
+        // Not even a perfect fit would make up for these knots.
+        if KNOT_COST * knots as f64 >= least_cost {
+            break;
+        }
+        let Some(curve) = with_knots(points, knots) else { continue };
+        let cost = cost(&curve, points);
+        if cost < least_cost || best.is_none() {
+            least_cost = cost;
+            best = Some(curve);
+        }
+    }
+    best
 }
 
 fn cost(curve: &Curve, points: &[Point]) -> f64 {

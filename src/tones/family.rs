@@ -61,7 +61,9 @@ impl Family {
         upper_lines.sort_by(|&a, &b| lines[a].offset.total_cmp(&lines[b].offset));
         for upper in upper_lines {
             let Line { offset, power, error } = lines[upper];
-            let tolerance = |other: &Line| DEVIATIONS * error.hypot(other.error).hypot(2.0 * own_error);
+            let tolerance = |other: &Line| {
+                DEVIATIONS * (error.powi(2) + other.error.powi(2) + (2.0 * own_error).powi(2)).sqrt()
+            };
             let is_mirror = |&lower: &usize| {
                 let other = &lines[lower];
                 let is_alike = (LOPSIDED.recip()..LOPSIDED).contains(&(other.power / power));
@@ -90,7 +92,7 @@ impl Family {
 /// The comb on which `first` is this many teeth from the signal, if there is one.
 fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Family> {
     // The spacing is fitted by least squares to the teeth that are found, from the inside out.
-    let weight = |line: &Line| line.error.hypot(own_error).powi(-2);
+    let weight = |line: &Line| (line.error.powi(2) + own_error.powi(2)).recip();
     let mut moment = weight(first) * teeth * first.offset.abs();
     let mut inertia = weight(first) * teeth * teeth;
     let mut members = Vec::new();
@@ -110,7 +112,8 @@ fn comb(lines: &[Line], own_error: f64, first: &Line, teeth: f64) -> Option<Fami
                 (DEVIATIONS * error + TOOTH_WIDTH * spacing).min(spacing / 4.0)
             };
             let is_there = |&index: &usize| {
-                (lines[index].offset - sign * teeth * spacing).abs() <= tolerance(&lines[index])
+                let miss = (lines[index].offset - sign * teeth * spacing).abs();
+                miss <= spacing / 4.0 && miss <= tolerance(&lines[index])
             };
             let Some(index) =
                 (0..lines.len()).find(is_there).filter(|_| tooth - last_found[side] <= longest_gap)

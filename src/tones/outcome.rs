@@ -1,5 +1,7 @@
 //! What one subband adds to a search: its tones, its zones and its limits, in hertz and seconds.
 
+use std::sync::Arc;
+
 use super::confirm::{Axes, Detection, Powers, waterfall_of};
 use super::limits::{Limit, Zone, ZoneKind};
 use super::options::ToneOptions;
@@ -67,7 +69,7 @@ impl Outcome {
                 }
                 let spectra = whole_spectra.as_ref().filter(|_| !watched.is_empty());
                 tone.waterfall =
-                    spectra.map(|own| Box::new(waterfall_of(&tone, own, &axes, watched.clone())));
+                    spectra.map(|own| Arc::new(waterfall_of(&tone, own, &axes, watched.clone())));
                 let center_hz = plan.coarse_center_hz(group, tone.track.at(tone.track.middle()));
                 let sighting = Sighting { tone, center_hz, watched_s, may_be_offset };
                 outcome.sightings.extend(within_channel(sighting, channel_hz));

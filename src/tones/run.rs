@@ -135,7 +135,7 @@ impl Run<'_> {
             was_skipped: self.begun.as_ref().is_some_and(|begun| begun.completes(&search.plan)),
             backend: processors.describe(devices),
             profile: watch.into_profile(),
-            ..search.found(&tally)
+            ..search.found(&tally, processors.threads)
         })
     }
 

@@ -206,9 +206,9 @@ impl ToneSearch {
     }
 
     /// What it has found when it has come as far as this tally, which it must accept.
-    pub(crate) fn found(&self, tally: &Tally) -> FoundTones {
+    pub(crate) fn found(&self, tally: &Tally, threads: usize) -> FoundTones {
         let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
-        for tones in tally.tones(&self.plan) {
+        for tones in tally.tones(&self.plan, threads) {
             sources.add(tones);
         }
         let report = sources.report();

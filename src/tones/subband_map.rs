@@ -64,7 +64,7 @@ impl SubbandMap<'_> {
         let polarisations = self.responses.len() as f64;
         let mean_over_time = self.responses.iter().map(|own| own.over_time).sum::<f64>() / polarisations;
         let in_steady_band_hz = faintest_cn0_hz / rounded(mean_over_time, TIME_STEP);
-        let hidden = self.hidden_shares();
+        let hidden = self.hidden_counts();
         let places = self
             .responses
             .iter()
@@ -72,7 +72,7 @@ impl SubbandMap<'_> {
             .fold(hidden.len(), usize::max);
         let limit_at = |place: usize| {
             let fraction = (place as f64 + 0.5) / places as f64;
-            let left = 1.0 - hidden[place * hidden.len() / places];
+            let left = 1.0 - f64::from(hidden[place * hidden.len() / places]) / self.axes.grid.spectra as f64;
             let shares = &self.responses[0].band.recorded_shares;
             let recorded = f64::from(shares[place * shares.len() / places]);
             let of_each = self.responses.iter().map(|own| own.band.response(fraction) * own.over_time);
@@ -80,20 +80,31 @@ impl SubbandMap<'_> {
             let is_searched = left.min(recorded) > LEAST_SHARE && response * mean_over_time > LEAST_RESPONSE;
             is_searched.then(|| in_steady_band_hz / rounded(response, BAND_STEP))
         };
-        let limits: Vec<Option<f64>> = (0..places).map(limit_at).collect();
-        let limit = |run: Range<usize>| {
-            let frequencies_hz = self.frequencies_hz(run.clone(), places)?;
-            Some(Limit {
-                frequencies_hz,
-                times_s: self.axes.times_s.clone(),
-                faintest_cn0_hz: limits[run.start],
-            })
+        let mut starts = Vec::from_iter(changes(&hidden, places).chain([0]));
+        for Response { band, .. } in self.responses {
+            starts.extend(changes(&band.humps, places).chain(changes(&band.recorded_shares, places)));
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        let mut steps = Vec::from_iter(starts.into_iter().map(|start| (start, limit_at(start))));
+        steps.dedup_by_key(|(_, limit)| *limit);
+        let ends = steps.iter().skip(1).map(|&(start, _)| start).chain([places]);
+        let limit = |(&(start, faintest_cn0_hz), end): (&(usize, Option<f64>), usize)| {
+            let frequencies_hz = self.frequencies_hz(start..end, places)?;
+            Some(Limit { frequencies_hz, times_s: self.axes.times_s.clone(), faintest_cn0_hz })
         };
-        runs(&limits, |a, b| a == b).filter_map(limit).collect()
+        steps.iter().zip(ends).filter_map(limit).collect()
     }
 
     pub fn humps(&self) -> Vec<Zone> {
         let places = self.responses.iter().map(|own| own.band.humps.len()).fold(1, usize::max);
+        let raised_bins = |own: &Response| {
+            let raised = own.band.humps.iter().filter(|&&hump| hump > NAMED_HUMP).count();
+            raised * self.axes.grid.length.div_ceil(own.band.humps.len())
+        };
+        if self.responses.iter().map(raised_bins).sum::<usize>() <= NARROW_BINS as usize {
+            return Vec::new();
+        }
         let mean_hump = |place: usize| {
             self.responses
                 .iter()
@@ -123,8 +134,8 @@ impl SubbandMap<'_> {
         (low_hz < high_hz).then_some(low_hz..=high_hz)
     }
 
-    /// For each bin, the share of the time for which it has been replaced. One value serves for all if none has.
-    fn hidden_shares(&self) -> Vec<f64> {
+    /// For each bin, the number of spectra in which it has been replaced. One value serves for all if none has.
+    fn hidden_counts(&self) -> Vec<u32> {
         let grid = &self.axes.grid;
         let is_wide =
             |notch: &Notch, bins: &Range<i64>| notch.is_mask() || bins.end - bins.start > NARROW_BINS;
@@ -145,8 +156,23 @@ impl SubbandMap<'_> {
             }
         }
         counts.resize(counts.len().max(1), 0);
-        counts.iter().map(|&count| f64::from(count) / grid.spectra as f64).collect()
+        counts
     }
+}
+
+/// The places at which these values change, if they are stretched over this many.
+fn changes<T: Copy + PartialEq>(values: &[T], places: usize) -> impl Iterator<Item = usize> {
+    const RUN: usize = 64;
+    let run_from = move |first: usize| first..(first + RUN).min(values.len());
+    // Unlike `any`, this fold is done in vectors.
+    let has_change = move |run: &Range<usize>| {
+        let before = values[run.start - 1];
+        values[run.clone()].iter().fold(false, |has_change, &value| has_change | (value != before))
+    };
+    let indices = (1..values.len()).step_by(RUN).map(run_from).filter(has_change).flatten();
+    indices
+        .filter(move |&index| values[index] != values[index - 1])
+        .map(move |index| (index * places).div_ceil(values.len()))
 }
 
 /// The nearest power of `step`.

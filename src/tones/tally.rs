@@ -11,6 +11,10 @@ use super::relations::{self, Sighting};
 use super::tone::{Searched, Tone};
 use super::zone_joining::joined_zones;
 use crate::band::remarks::{BankRemarks, percent};
+use crate::compute::threads::Crew;
+
+/// Fewer sightings are not worth starting a thread for.
+const SIGHTINGS_PER_THREAD: usize = 200;
 
 /// All that a search has done so far. Catalogues and checkpoints store it, and a later run can go on from it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -137,10 +141,13 @@ impl Tally {
     }
 
     /// The tones of each integration of which something is finished, in order of time. Each source is one.
-    pub(super) fn tones(&self, plan: &Plan) -> impl Iterator<Item = Vec<Tone>> {
+    pub(super) fn tones(&self, plan: &Plan, threads: usize) -> impl Iterator<Item = Vec<Tone>> {
         let begun = self.integrations.iter().filter(|(_, tally)| !tally.done.is_empty());
-        begun.map(|(&index, tally)| {
-            let mut tones = relations::sources(tally.sightings.clone(), plan.coarse_width_hz(&tally.planned));
+        begun.map(move |(&index, tally)| {
+            let crew =
+                Crew::new(threads.min(tally.sightings.len() / SIGHTINGS_PER_THREAD)).unwrap_or_default();
+            let mut tones =
+                relations::sources(tally.sightings.clone(), plan.coarse_width_hz(&tally.planned), &crew);
             if plan.options.shard.is_some() {
                 tones.retain(|tone| !is_neighbours(tone, plan, index, &tally.done));
             }

@@ -1,6 +1,7 @@
 //! A tone that was found, and a band that was searched.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +58,7 @@ pub struct Tone {
     /// Times, and its C/N0 at each. They are measured only with a fixed antenna, where they tell when it crossed the beam.
     pub(crate) light_curve: Vec<[f64; 2]>,
     /// Its picture, from the subband and the integration in which it was strongest.
-    pub(crate) waterfall: Option<Box<Waterfall>>,
+    pub(crate) waterfall: Option<Arc<Waterfall>>,
 }
 
 /// One of a tone's other lines.
@@ -113,7 +114,7 @@ impl Tone {
             *time_s -= seconds;
         }
         if let Some(waterfall) = &mut self.waterfall {
-            shift(&mut waterfall.times_s);
+            shift(&mut Arc::make_mut(waterfall).times_s);
         }
     }
 }

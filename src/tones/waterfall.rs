@@ -56,7 +56,16 @@ pub(super) fn levels_of(powers: &[f32]) -> Vec<u8> {
 }
 
 fn level_of(power: f32, fineness: u8) -> u8 {
-    (NOISE_LEVEL + LEVELS_PER_OCTAVE * f32::from(fineness) * libm::log2f(power)).round() as u8
+    (NOISE_LEVEL + 0.5 + LEVELS_PER_OCTAVE * f32::from(fineness) * rough_log2(power)) as u8
+}
+
+/// It is right to 0.002, and far below 0 for a power that is not above 0.
+fn rough_log2(power: f32) -> f32 {
+    const OCTAVE: i32 = 1 << 23;
+    // A float's bits are its logarithm at each power of two, and a straight line in between.
+    let bits = (power.to_bits() as i32).max(0) - 1f32.to_bits() as i32;
+    let share = (bits & (OCTAVE - 1)) as f32 / OCTAVE as f32;
+    bits as f32 / OCTAVE as f32 + share * (1.0 - share) * (0.4229 - 0.1561 * share)
 }
 
 fn power_of(level: u8, fineness: u8) -> f32 {

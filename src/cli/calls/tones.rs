@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
 use super::controls::searchers_for;
 use super::source::stand_in;
@@ -18,7 +17,7 @@ use crate::{Catalogue, Error, Recording, ToneSearch};
 /// What was found in one recording. It keeps no samples, and stays true if the file or the array changes.
 pub struct SearchedRecording {
     /// What `--json` prints.
-    pub json: Value,
+    pub json: String,
     /// The search as a catalogue keeps it. A forecast has none.
     pub(super) search: Option<Search>,
 }
@@ -30,7 +29,7 @@ impl SearchedRecording {
     }
 
     /// The inverse of [`Self::to_bytes`].
-    pub fn from_bytes(json: Value, bytes: Option<&[u8]>) -> Result<Self, Failure> {
+    pub fn from_bytes(json: String, bytes: Option<&[u8]>) -> Result<Self, Failure> {
         Ok(Self { json, search: bytes.map(Search::from_bytes).transpose()? })
     }
 
@@ -112,7 +111,11 @@ impl Session<'_> {
         let searcher = self.searchers.for_tones(search)?;
         if self.arguments.dry_run {
             let forecast = crate::tones::forecast(&searcher.processors, search)?;
-            let json = outline.forecast_json(&search.coverage(), &forecast, &searcher.description());
+            let json = serde_json::to_string(&outline.forecast_json(
+                &search.coverage(),
+                &forecast,
+                &searcher.description(),
+            ))?;
             return Ok(SearchedRecording { json, search: None });
         }
         let found = match &mut self.catalogue {
@@ -129,7 +132,7 @@ impl Session<'_> {
             kept.fetch_waterfalls(path)?;
         }
         Ok(SearchedRecording {
-            json: outline.found_json(&found, backend.profile.is_some()),
+            json: serde_json::to_string(&outline.found_json(&found, backend.profile.is_some()))?,
             search: Some(kept),
         })
     }

@@ -42,6 +42,35 @@ pub struct Outline {
     pub(super) injections: Vec<InjectedTone>,
 }
 
+/// A recording's line of JSON.
+#[derive(Serialize)]
+struct Line<'a, More> {
+    #[serde(flatten)]
+    outline: &'a Outline,
+    searched: Vec<json::Extent>,
+    sefd_jy: Option<f64>,
+    distance_m: Option<f64>,
+    #[serde(flatten)]
+    faintest: json::Faintest,
+    #[serde(flatten)]
+    more: More,
+}
+
+/// The keys that it has once the search has run.
+#[derive(Serialize)]
+struct FoundKeys<'a> {
+    complete: bool,
+    skipped: bool,
+    backend: &'a str,
+    hits: Vec<json::Hit<'a>>,
+    going_on: Vec<json::Hit<'a>>,
+    limits: Vec<json::MapPiece>,
+    zones: Vec<json::NamedZone>,
+    injected: Value,
+    recovery: Value,
+    profile: Option<Summary>,
+}
+
 impl Outline {
     pub fn new(search: &ToneSearch) -> Self {
         let recording = search.recording();
@@ -77,7 +106,12 @@ impl Outline {
         self.warnings.extend_from_slice(&found.warnings);
     }
 
-    pub(crate) fn forecast_json(&self, coverage: &[Searched], forecast: &Forecast, backend: &str) -> Value {
+    pub(crate) fn forecast_json(
+        &self,
+        coverage: &[Searched],
+        forecast: &Forecast,
+        backend: &str,
+    ) -> impl Serialize {
         let more = json!({
             "memory_bytes": forecast.memory_bytes, "temporary_file_bytes": forecast.temporary_file_bytes,
             "seconds": forecast.seconds, "backend": backend, "skipped": false,
@@ -85,34 +119,34 @@ impl Outline {
         self.json(coverage, Some(self.forecast_cn0_hz), more)
     }
 
-    pub fn found_json(&self, found: &FoundTones, with_profile: bool) -> Value {
+    pub fn found_json(&self, found: &FoundTones, with_profile: bool) -> impl Serialize {
         let scale = self.flux_scale;
-        let profile = with_profile.then(|| Summary::of_stages(&found.profile));
         let injected = Injected::new(&self.injections, found);
-        let hits = Vec::from_iter(found.hits.iter().map(|hit| json::hit(hit, scale)));
-        let going_on = Vec::from_iter(found.going_on.iter().map(|source| json::hit(source, scale)));
-        let limits = Vec::from_iter(found.limits.iter().map(|limit| json::limit(limit, scale)));
-        let zones = Vec::from_iter(found.zones.iter().map(json::zone));
-        let more = json!({
-            "complete": found.is_complete, "skipped": found.was_skipped, "backend": found.backend, "hits": hits,
-            "limits": limits, "zones": zones, "injected": injected.tones_json(), "recovery": injected.shares_json(),
-            "going_on": going_on, "profile": profile,
-        });
+        let more = FoundKeys {
+            complete: found.is_complete,
+            skipped: found.was_skipped,
+            backend: &found.backend,
+            hits: found.hits.iter().map(|hit| json::hit(hit, scale)).collect(),
+            going_on: found.going_on.iter().map(|source| json::hit(source, scale)).collect(),
+            limits: found.limits.iter().map(|limit| json::limit(limit, scale)).collect(),
+            zones: found.zones.iter().map(json::zone).collect(),
+            injected: json!(injected.tones_json()),
+            recovery: json!(injected.shares_json()),
+            profile: with_profile.then(|| Summary::of_stages(&found.profile)),
+        };
         self.json(&found.searched, MapSummary::new(&found.limits).median_cn0_hz, more)
     }
 
-    /// Its keys, with those of the bands, of the limit and of `more`.
-    fn json(&self, searched: &[Searched], faintest_cn0_hz: Option<f64>, more: Value) -> Value {
+    fn json<More>(&self, searched: &[Searched], faintest_cn0_hz: Option<f64>, more: More) -> Line<'_, More> {
         let scale = self.flux_scale;
-        json::merged([
-            json!(self),
-            json!({
-                "searched": Vec::from_iter(searched.iter().map(json::searched)),
-                "sefd_jy": scale.map(|scale| scale.sefd_jy), "distance_m": scale.and_then(|scale| scale.distance_m),
-            }),
-            json::faintest(faintest_cn0_hz, scale),
+        Line {
+            outline: self,
+            searched: searched.iter().map(json::searched).collect(),
+            sefd_jy: scale.map(|scale| scale.sefd_jy),
+            distance_m: scale.and_then(|scale| scale.distance_m),
+            faintest: json::faintest(faintest_cn0_hz, scale),
             more,
-        ])
+        }
     }
 
     pub(super) fn text(&self, verb: &str, searched: &[Searched], faintest_cn0_hz: Option<f64>) -> String {

@@ -31,21 +31,23 @@ impl Description {
 
         let spectrum = measures.spectra_on[measures.spectra_on.len() / 2];
         let own_bin = fit.curve.at(spectrum as f64 + 0.5);
-        let is_free = |offset: f64| {
-            obstacles.present.iter().all(|notch| notch.distance(spectrum, own_bin + offset) > 0.0)
-        };
+        let offsets_of = |bins: &Range<i64>| bins.start as f64 - own_bin..=(bins.end - 1) as f64 - own_bin;
+        let taken = || obstacles.present.iter().flat_map(|notch| &notch.bins[spectrum]).map(offsets_of);
+        let is_free = |offset: f64| taken().all(|offsets| !offsets.contains(&offset));
         let mut lines = profile.lines();
         lines.retain(|line| powers.response(own_bin + line.offset) > 0.0 && is_free(line.offset));
         let family = Family::among(&lines, measures.bin_error);
         let mut sidebands: Vec<Line> = family.members.iter().map(|&member| lines[member]).collect();
 
         let widest = fit.bins.max(powers.grid().widest_line());
+        let fewest_bins = BROAD * widest as f64;
+        let least_power_in_bin = fit.excess / fit.terms / STANDS_OUT;
         let holds_the_line = |breadth: &Breadth| {
             let bins = breadth.bins.end - breadth.bins.start;
-            bins > BROAD * widest as f64 && fit.excess / fit.terms < STANDS_OUT * breadth.power / bins
+            bins > fewest_bins && breadth.power > least_power_in_bin * bins
         };
-        let breadth =
-            profile.breadth(is_free).filter(|breadth| family.spacing.is_none() && holds_the_line(breadth));
+        let breadth = profile.breadth(taken(), least_power_in_bin * fewest_bins);
+        let breadth = breadth.filter(|breadth| family.spacing.is_none() && holds_the_line(breadth));
 
         let half = fit.width as f64 / 2.0;
         let [below, above] = profile.skirts();

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::maxima::highest;
 use super::notch::Obstacles;
 use super::powers::{Powers, RunningSums, Strip};
 use crate::compute::statistics::{evidence, median};
@@ -108,6 +109,15 @@ pub(super) fn spectra_in_band(curve: &Curve, grid: &Grid) -> Range<usize> {
     first..(0..grid.spectra).rfind(is_in_band).map_or(grid.spectra, |last| last + 1)
 }
 
+/// The most that any run of a strip's bins is above the noise.
+fn most_excess_of(strip: &[f32], noise: f32) -> f64 {
+    let mut sums = [0.0f32; POINTS_PER_BIN];
+    for bin in strip.as_chunks::<POINTS_PER_BIN>().0 {
+        sums = std::array::from_fn(|point| sums[point] + (bin[point] - noise).max(0.0));
+    }
+    sums.into_iter().fold(0.0, f32::max).into()
+}
+
 /// The powers on both sides of a curve, with its drift taken out.
 struct Profiles<'a> {
     grid: Grid,
@@ -117,6 +127,8 @@ struct Profiles<'a> {
     bins_each_side: usize,
     /// The widths that are tried, from the narrowest up. Each takes up more bins than the last.
     widths: Vec<Width>,
+    /// No line has a higher total excess, at any width or shift.
+    most_excess: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -130,9 +142,9 @@ struct Row {
     /// Its time, from −1 at the start of the curve's span to 1 at the end.
     position: f64,
     exposure: f64,
-    powers: RunningSums,
+    powers: RunningSums<POINTS_PER_BIN>,
     /// The same, with any power far above the line's own turned down, so that a crossing carrier does not pull it.
-    tempered: RunningSums,
+    tempered: RunningSums<POINTS_PER_BIN>,
 }
 
 /// How many bins a curve is moved at the start of its span and at the end, and how many more in the middle.
@@ -184,24 +196,27 @@ impl<'a> Profiles<'a> {
         };
         let strips: Vec<Vec<f32>> = spectra.iter().map(strip_of).collect();
 
-        let within = strips.iter().zip(&spectra).filter(|&(_, &spectrum)| position_of(spectrum).abs() <= 1.0);
-        let mut peaks: Vec<f32> =
-            within.map(|(strip, _)| strip.iter().copied().fold(0.0, f32::max)).collect();
+        let is_within = |&(_, &spectrum): &(_, &usize)| position_of(spectrum).abs() <= 1.0;
+        let within = || strips.iter().zip(&spectra).filter(is_within).map(|(strip, _)| strip);
+        let mut peaks: Vec<f32> = within().map(|strip| highest(powers.simd(), strip)).collect();
         let usual_peak = if peaks.is_empty() { 0.0 } else { (median(&mut peaks) - scale.floor).max(0.0) };
         let scale = Scale { knee: scale.knee + 4.0 * usual_peak, ..scale };
         let noise = grid.powers_in_bin();
-        let row = |(&spectrum, strip): (&usize, &Vec<f32>)| Row {
-            spectrum,
-            position: position_of(spectrum),
-            exposure: exposure_of(spectrum),
-            powers: RunningSums::new(strip.iter().copied(), POINTS_PER_BIN, noise),
-            tempered: RunningSums::new(
-                strip.iter().map(|&power| scale.compressed(power)),
-                POINTS_PER_BIN,
-                noise,
-            ),
+        let most_excess = within().map(|strip| most_excess_of(strip, noise as f32)).sum();
+        let row = |(&spectrum, mut strip): (&usize, Vec<f32>)| {
+            let powers = RunningSums::new(&strip, noise);
+            strip.iter_mut().for_each(|power| *power = scale.compressed(*power));
+            let tempered = RunningSums::new(&strip, noise);
+            Row {
+                spectrum,
+                position: position_of(spectrum),
+                exposure: exposure_of(spectrum),
+                powers,
+                tempered,
+            }
         };
-        Self { grid, curve, rows: spectra.iter().zip(&strips).map(row).collect(), bins_each_side, widths }
+        let rows = spectra.iter().zip(strips).map(row).collect();
+        Self { grid, curve, rows, bins_each_side, widths, most_excess }
     }
 
     fn fit(&self) -> Fit {
@@ -286,7 +301,7 @@ impl<'a> Profiles<'a> {
         // A wide line finds the way for the narrower ones.
         let mut shift = Shift::default();
         let mut summits = Vec::new();
-        for &width in self.widths.iter().rev() {
+        for &width in self.hopeful_widths().iter().rev() {
             let afresh = climb(Shift::default(), width);
             let led = if shift == Shift::default() { afresh } else { climb(shift, width) };
             shift = if led.height > afresh.height { led.shift } else { afresh.shift };
@@ -302,6 +317,14 @@ impl<'a> Profiles<'a> {
         let bins = (self.rows_within().count() * best.width.bins) as f64;
         let power = self.total_excess(best.shift, best.width) / bins * self.grid.deviation();
         if is_straight && power < SURELY_FOLLOWED { self.bent_if_better(best) } else { best }
+    }
+
+    /// Leaves out the widths at which all the power that there is would stand out less than the line already does.
+    fn hopeful_widths(&self) -> &[Width] {
+        let unmoved = self.widths.iter().map(|&width| self.sharpness(Shift::default(), width));
+        let to_beat = unmoved.fold(0.0, f64::max);
+        let may_win = |&width: &Width| self.most_excess / self.variance(width).sqrt() >= to_beat;
+        &self.widths[..=self.widths.iter().rposition(may_win).unwrap_or(0)]
     }
 
     /// That of the noise in a line's bins, over that in one.
@@ -397,7 +420,7 @@ impl<'a> Profiles<'a> {
     }
 
     /// How far a row's power is above the noise's, in a line's bins about the shifted curve. It is 0 beyond the row's ends.
-    fn excess(&self, row: &Row, powers: &RunningSums, shift: Shift, width: Width) -> f64 {
+    fn excess(&self, row: &Row, powers: &RunningSums<POINTS_PER_BIN>, shift: Shift, width: Width) -> f64 {
         let lowest_bin = self.bins_each_side as f64 + shift.at(row.position) - (width.bins - 1) as f64 / 2.0;
         let lowest = lowest_bin * POINTS_PER_BIN as f64;
         let nearest = (lowest + 0.5) as i32;

@@ -75,7 +75,7 @@ impl Seed {
         for drift in (-each_way..=each_way).map(|step| f64::from(step) * DRIFT_STEP) {
             let strip = Strip::about(bin, drift, reach, POINTS_PER_BIN);
             let points = powers.strip(spectrum, 0..grid.polarisations, strip);
-            let sums = RunningSums::new(points.into_iter(), POINTS_PER_BIN, grid.powers_in_bin());
+            let sums = RunningSums::new(&points, grid.powers_in_bin());
             for width in (0..=widest.min(reach / 2).ilog2()).map(|bits| 1 << bits) {
                 // The peak may be anywhere on the smear.
                 let away = ((drift.abs() + width as f64) / 2.0 + 1.0).min((reach - width) as f64);
@@ -245,12 +245,15 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
         let grid = self.powers.grid();
         let terms = count * grid.powers_in_bin() * width as f64;
         let apart = (2 + width / 2) * POINTS_PER_BIN;
+        let is_peak = |&index: &usize| {
+            let own = excesses[index];
+            let near = || &excesses[index.saturating_sub(apart)..(index + apart + 1).min(excesses.len())];
+            own >= LEAST_SHARE * usual_excess * count
+                && own >= excesses[index - 1].max(excesses[index + 1])
+                && near().iter().all(|&other| other <= own)
+        };
         let sighting = |index: usize| {
             let excess = excesses[index] / count;
-            let near = &excesses[index.saturating_sub(apart)..(index + apart + 1).min(excesses.len())];
-            if excess < LEAST_SHARE * usual_excess || near.iter().any(|&other| other > excesses[index]) {
-                return None;
-            }
             let [below, own, above] = [index - 1, index, index + 1].map(|at| excesses[at]);
             let top =
                 index as f64 + 0.5 * (above - below) / (2.0 * own - above - below).max(f64::MIN_POSITIVE);
@@ -261,9 +264,10 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
             let unlike = 0.5 * libm::log(excess / usual_excess).abs();
             let gain =
                 for_a_signal.min(MOST_EVIDENCE) - unlike + libm::log(predictor.density(bin) * width as f64);
-            Some(Sighting { time, bin, excess, gain })
+            Sighting { time, bin, excess, gain }
         };
-        let best = (1..excesses.len() - 1).filter_map(sighting).max_by(|a, b| a.gain.total_cmp(&b.gain));
+        let peaks = (1..excesses.len() - 1).filter(is_peak);
+        let best = peaks.map(sighting).max_by(|a, b| a.gain.total_cmp(&b.gain));
         best.filter(|best| best.gain >= LEAST_GAIN)
     }
 
@@ -296,21 +300,21 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
                 sums.iter_mut().zip(points).for_each(|(sum, power)| *sum += power);
             }
             let noise = grid.powers_in_bin() * spectra.len() as f64;
-            let excesses =
-                excesses_about(&RunningSums::new(sums.into_iter(), POINTS_PER_BIN, noise), away, width);
-            highest.resize(excesses.len(), f64::MIN);
-            highest.iter_mut().zip(excesses).for_each(|(highest, excess)| *highest = highest.max(excess));
+            let excesses = excesses_about(&RunningSums::new(&sums, noise), away, width);
+            let earlier = std::mem::replace(&mut highest, excesses);
+            highest.iter_mut().zip(earlier).for_each(|(highest, excess)| *highest = highest.max(excess));
         }
         highest
     }
 }
 
 /// How far `width` bins are above the noise, about each point that is up to `away` bins from the middle of a strip.
-fn excesses_about(strip: &RunningSums, away: f64, width: usize) -> Vec<f64> {
+fn excesses_about(strip: &RunningSums<POINTS_PER_BIN>, away: f64, width: usize) -> Vec<f64> {
     let each_side = (away * POINTS_PER_BIN as f64) as usize;
     let first = strip.points() / 2 - each_side - (width - 1) * POINTS_PER_BIN / 2;
-    let excess = |lowest: usize| strip.excesses(lowest, width).map_or(0.0, |[excess]| excess);
-    (first..=first + 2 * each_side).map(excess).collect()
+    let mut excesses = vec![0.0; 2 * each_side + 1];
+    excesses.iter_mut().zip(strip.excesses_from(first, width)).for_each(|(own, excess)| *own = excess);
+    excesses
 }
 
 /// How many bins a place among those is above the middle.

@@ -1,7 +1,9 @@
 //! A first look at a subband's spectra, for what stands out with no search: peaks, steady lines and its shape.
 
+use fearless_simd::Level;
 use rayon::prelude::*;
 
+use super::maxima::local_maxima;
 use super::powers::Rows;
 use super::shape::{CELL_BINS, LOG_DEVIATION, Shape};
 use crate::compute::statistics::median;
@@ -56,7 +58,8 @@ pub(in crate::tones) fn peaks_in(powers: &impl Rows, shortening: usize) -> Vec<P
 fn peaks_of(row: &[f32], powers: &impl Rows, spectrum: usize, shortening: usize) -> Vec<Peak> {
     // Noise has such a peak once in 10¹¹ bins.
     let least = 22.0 / powers.grid().polarisations as f32 + 3.0;
-    local_maxima(row, least)
+    local_maxima(powers.simd(), row, least)
+        .into_iter()
         .map(|bin| Peak { shortening, spectrum: Some(spectrum), bin, bins: 1, power: row[bin] })
         .collect()
 }
@@ -97,7 +100,9 @@ impl Overview {
             cell_logs: logs_over_usual((0..grid.length / CELL_BINS).map(median_bits).collect()),
             terms: grid.spectra * grid.polarisations,
         };
-        let peaks = steady_lines(&shape).chain(batches.into_iter().flat_map(|batch| batch.peaks)).collect();
+        let peaks = steady_lines(powers.simd(), &shape)
+            .chain(batches.into_iter().flat_map(|batch| batch.peaks))
+            .collect();
         Self { peaks, shape }
     }
 }
@@ -109,28 +114,15 @@ impl AsRef<[Peak]> for Overview {
 }
 
 /// The lines that stay in one bin, and stand out once all spectra are averaged.
-fn steady_lines(shape: &Shape) -> impl Iterator<Item = Peak> {
+fn steady_lines(simd: Level, shape: &Shape) -> impl Iterator<Item = Peak> {
     let least = (LINE_DEVIATIONS * LOG_DEVIATION / (shape.terms as f32).sqrt()).max(1.0);
     // The geometric mean of noise is this share of its mean.
     let power = |bin: usize| 0.56 * libm::expf(shape.mean_logs[bin]);
     let peak = move |bin: usize| Peak { shortening: 1, spectrum: None, bin, bins: 1, power: power(bin) };
-    local_maxima(&shape.mean_logs, least).map(peak)
+    local_maxima(simd, &shape.mean_logs, least).into_iter().map(peak)
 }
 
 fn logs_over_usual(bits: Vec<i64>) -> Vec<f32> {
     let usual = median(&mut bits.clone());
     bits.iter().map(|bits| (bits - usual) as f32 * (std::f32::consts::LN_2 / (1 << 23) as f32)).collect()
-}
-
-/// The bins that reach `least`, and are no lower than either neighbour.
-pub(in crate::tones) fn local_maxima(values: &[f32], least: f32) -> impl Iterator<Item = usize> {
-    const RUN: usize = 64;
-    let is_maximum = move |&bin: &usize| {
-        let near = &values[bin.saturating_sub(1)..(bin + 2).min(values.len())];
-        values[bin] >= least && near.iter().all(|&other| other <= values[bin])
-    };
-    // Unlike `any`, this fold is done in vectors.
-    let has_some = move |run: &[f32]| run.iter().fold(false, |found, &value| found | (value >= least));
-    let runs = values.chunks(RUN).enumerate().filter(move |(_, run)| has_some(run));
-    runs.flat_map(|(index, run)| index * RUN..index * RUN + run.len()).filter(is_maximum)
 }

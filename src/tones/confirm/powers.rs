@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::Level;
+
 use crate::sky::Curve;
 use crate::tones::follow_up::Series;
 use crate::tones::grid::Grid;
@@ -12,6 +14,9 @@ pub(super) const LOBE_BINS: f64 = 2.0;
 /// A subband's powers in time and frequency, as multiples of the noise's. A spectrum is a circle, so any bin will do.
 pub(in crate::tones) trait Powers: Sync {
     fn grid(&self) -> &Grid;
+
+    /// The instruction set that work on them may use.
+    fn simd(&self) -> Level;
 
     /// The powers in a strip of one spectrum, with these polarisations added. So are all that were
     /// [averaged](Grid::averaged).
@@ -44,31 +49,40 @@ pub(in crate::tones) trait Rows: Powers {
 }
 
 /// A strip in a form that gives the sum of any run of bins at once.
-pub(super) struct RunningSums {
+pub(super) struct RunningSums<const POINTS_PER_BIN: usize> {
     /// Each is the sum of the excesses of the points that lie whole bins below it.
     sums: Vec<f64>,
-    points_per_bin: usize,
 }
 
-impl RunningSums {
+impl<const POINTS_PER_BIN: usize> RunningSums<POINTS_PER_BIN> {
     /// `noise` is the mean of a point that has no signal.
-    pub fn new(points: impl Iterator<Item = f32>, points_per_bin: usize, noise: f64) -> Self {
-        let mut sums = vec![0.0; points_per_bin];
-        sums.extend(points.map(|power| f64::from(power) - noise));
-        for point in points_per_bin..sums.len() {
-            sums[point] += sums[point - points_per_bin];
+    pub fn new(points: &[f32], noise: f64) -> Self {
+        let mut sums = Vec::with_capacity(points.len() + POINTS_PER_BIN);
+        let mut totals = [0.0; POINTS_PER_BIN];
+        sums.extend(totals);
+        let (bins, rest) = points.as_chunks::<POINTS_PER_BIN>();
+        for bin in bins {
+            totals = std::array::from_fn(|point| totals[point] + (f64::from(bin[point]) - noise));
+            sums.extend_from_slice(&totals);
         }
-        Self { sums, points_per_bin }
+        sums.extend(rest.iter().zip(totals).map(|(&power, total)| total + (f64::from(power) - noise)));
+        Self { sums }
     }
 
     pub fn points(&self) -> usize {
-        self.sums.len() - self.points_per_bin
+        self.sums.len() - POINTS_PER_BIN
     }
 
-    /// How far this many bins are above the noise, from each of `COUNT` neighbouring points up. `None` beyond the strip's end.
+    /// How far this many bins are above the noise, from each point up, starting with the `lowest`.
+    pub fn excesses_from(&self, lowest: usize, bins: usize) -> impl Iterator<Item = f64> {
+        let from = |point: usize| self.sums.get(point..).unwrap_or_default();
+        from(lowest + bins * POINTS_PER_BIN).iter().zip(from(lowest)).map(|(above, below)| above - below)
+    }
+
+    /// The same for `COUNT` neighbouring points. `None` beyond the strip's end.
     #[inline]
     pub fn excesses<const COUNT: usize>(&self, lowest: usize, bins: usize) -> Option<[f64; COUNT]> {
-        let above = self.sums.get(lowest + bins * self.points_per_bin..)?.first_chunk::<COUNT>()?;
+        let above = self.sums.get(lowest + bins * POINTS_PER_BIN..)?.first_chunk::<COUNT>()?;
         let below = self.sums[lowest..].first_chunk::<COUNT>()?;
         Some(std::array::from_fn(|point| above[point] - below[point]))
     }
@@ -82,7 +96,7 @@ pub(in crate::tones) struct Strip {
     /// The bin at which such a tone starts the spectrum, if it is on the first point.
     pub lowest_bin: f64,
     pub points: usize,
-    /// It is a power of two.
+    /// It is 1, 2, 4 or 8.
     pub points_per_bin: usize,
     pub noise: Noise,
     pub is_windowed: bool,

@@ -78,12 +78,18 @@ impl Predictor {
     }
 
     pub fn learn(&mut self, measured: Uncertain) {
-        let total = self.density(measured).max(f64::MIN_POSITIVE);
         for filter in &mut self.filters {
-            filter.trust = (filter.trust * filter.density(measured) / total).max(LEAST_TRUST);
+            filter.trust *= filter.density(measured);
             filter.learn(measured);
         }
-        let total: f64 = self.filters.iter().map(|filter| filter.trust).sum();
+        self.share_out_trust();
+        self.filters.iter_mut().for_each(|filter| filter.trust = filter.trust.max(LEAST_TRUST));
+        self.share_out_trust();
+    }
+
+    /// Makes the trusts add up to 1.
+    fn share_out_trust(&mut self) {
+        let total = self.filters.iter().map(|filter| filter.trust).sum::<f64>().max(f64::MIN_POSITIVE);
         self.filters.iter_mut().for_each(|filter| filter.trust /= total);
     }
 
@@ -108,12 +114,16 @@ impl Filter {
             self.covariance[row] = moved(half_moved.map(|other| other[row]));
         }
         // This is the covariance of white noise that has been integrated three times, twice and once.
-        const FACTORIALS: [f64; 3] = [2.0, 1.0, 1.0];
+        const FACTORS: [[f64; 3]; 3] = [
+            [1.0 / 20.0, 1.0 / 8.0, 1.0 / 6.0],
+            [1.0 / 8.0, 1.0 / 3.0, 1.0 / 2.0],
+            [1.0 / 6.0, 1.0 / 2.0, 1.0],
+        ];
+        let growths = [steps * steps, steps, 1.0];
         for (row, covariances) in self.covariance.iter_mut().enumerate() {
             for (column, covariance) in covariances.iter_mut().enumerate() {
-                let exponent = (5 - row - column) as i32;
-                let divisor = FACTORIALS[row] * FACTORIALS[column] * f64::from(exponent);
-                *covariance += self.jerk_variance * steps.powi(exponent) / divisor;
+                *covariance +=
+                    self.jerk_variance * steps * growths[row] * growths[column] * FACTORS[row][column];
             }
         }
     }

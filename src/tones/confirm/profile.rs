@@ -1,8 +1,12 @@
 //! The mean power beside a track. It shows a signal's *skirt*, its true width, and the lines that run parallel to it.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 
 use super::fit::Fit;
+use super::maxima::local_maxima;
 use super::measure::Measures;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use crate::compute::statistics::{evidence, median};
@@ -48,6 +52,7 @@ pub(super) struct Profile {
     /// Within this many bins of the track, all power is its own line's.
     core_bins: f64,
     width: usize,
+    simd: Level,
 }
 
 /// The band that holds most of a broad signal's power.
@@ -68,24 +73,29 @@ impl Profile {
         };
         let rows: Vec<Vec<f32>> = measures.spectra_on.iter().map(row).collect();
         let deviation = grid.deviation() as f32;
-        let sums = capped_means(&rows, 1.0 + CAP * deviation);
-        let means: Vec<f32> = sums.iter().map(|sum| sum / grid.powers_in_bin() as f32).collect();
+        let noise = grid.powers_in_bin() as f32;
+        let means = dispatch!(powers.simd(), simd => capped_means(simd, &rows, 1.0 + CAP * deviation, noise));
 
         let middle = means.len() / 2;
         let false_sidebands = powers.false_sidebands();
         // A smeared line's sidebands come from all its bins.
         let own_power = if grid.ladder.is_some() { measures.shown_power as f32 } else { means[middle] };
-        let floor = |point: usize| {
-            let share = false_sidebands.get(point.abs_diff(middle).saturating_sub(fit.bins) / POINTS_PER_BIN);
-            1.0 + 2.0 * own_power * share.unwrap_or(&0.0)
-        };
+        let mut floors = vec![1.0; means.len()];
+        for step in 0..=middle {
+            let Some(share) = false_sidebands.get(step.saturating_sub(fit.bins) / POINTS_PER_BIN) else {
+                break;
+            };
+            floors[middle - step] += 2.0 * own_power * share;
+            floors[middle + step] = floors[middle - step];
+        }
         Self {
-            floors: (0..means.len()).map(floor).collect(),
+            floors,
             means,
             terms: (rows.len() as f64 * grid.powers_in_bin() / grid.spread(4 * RUN_BINS)) as f32,
             deviation,
             core_bins: fit.bins as f64 / 2.0 + LOBE_BINS,
             width: fit.bins,
+            simd: powers.simd(),
         }
     }
 
@@ -134,10 +144,7 @@ impl Profile {
         let line = |point: usize| {
             let mean = self.means[point];
             let is_beside = point.abs_diff(middle) as f64 > self.core_bins * POINTS_PER_BIN as f64 - 1.0;
-            if !is_beside
-                || mean < least_mean
-                || self.means[point - apart..=point + apart].iter().any(|&other| other > mean)
-            {
+            if !is_beside || self.means[point - apart..=point + apart].iter().any(|&other| other > mean) {
                 return None;
             }
             let lowest = |points: Range<usize>| self.means[points].iter().copied().fold(f32::MAX, f32::min);
@@ -158,33 +165,48 @@ impl Profile {
                 error: self.width as f64 * (0.06 + 0.7 / strength.sqrt()),
             })
         };
-        (reach..self.means.len().saturating_sub(reach)).filter_map(line).collect()
+        let inner = reach..self.means.len().saturating_sub(reach);
+        let tops = local_maxima(self.simd, &self.means, least_mean);
+        tops.into_iter().filter(|point| inner.contains(point)).filter_map(line).collect()
     }
 
-    /// The band about the track that stands out most from the noise, if that is surely more than its line. Only power
-    /// at the offsets that are free of other signals counts.
-    pub fn breadth(&self, is_free: impl Fn(f64) -> bool) -> Option<Breadth> {
+    /// The band about the track that stands out most from the noise, if that is surely more than its line. Other signals
+    /// have `taken` some offsets, whose power does not count. No band is looked for if none could have `least_power`.
+    pub fn breadth(
+        &self,
+        taken: impl Iterator<Item = RangeInclusive<f64>>,
+        least_power: f64,
+    ) -> Option<Breadth> {
         let middle = self.means.len() / 2;
-        let mut sums = vec![0.0];
-        for (point, (&mean, &floor)) in self.means.iter().zip(&self.floors).enumerate() {
-            let offset = (point as f64 - middle as f64) / POINTS_PER_BIN as f64;
-            // The line's own lobe is no false sideband.
-            let is_own = offset.abs() <= self.core_bins;
-            let floor = if is_own { 1.0 } else { floor.min(mean.max(1.0)) };
-            let excess = if is_own || is_free(offset) { mean - floor } else { 0.0 };
-            sums.push(sums[point] + f64::from(excess));
-        }
-        let excess = |points: &Range<usize>| sums[points.end] - sums[points.start];
-        // The square of how far some points stand out, with its sign.
-        let height = |points: &Range<usize>| {
-            let excess = excess(points);
-            excess * excess.abs() / (f64::from(points.len() as i32) + 2.0 * f64::from(WINDOW_BINS))
+        let points_of = |offsets: RangeInclusive<f64>| {
+            let point = |offset: f64| middle as f64 + offset * POINTS_PER_BIN as f64;
+            let end = ((point(*offsets.end()).floor() + 1.0) as usize).min(self.means.len());
+            (point(*offsets.start()).ceil() as usize).min(end)..end
         };
+        let over_floor = |(&mean, &floor): (&f32, &f32)| mean - floor.min(mean.max(1.0));
+        let mut excesses = Vec::from_iter(self.means.iter().zip(&self.floors).map(over_floor));
+        taken.for_each(|offsets| excesses[points_of(offsets)].fill(0.0));
+        // The line's own lobe is no false sideband.
+        for point in points_of(-self.core_bins..=self.core_bins) {
+            excesses[point] = self.means[point] - 1.0;
+        }
+        let (below, above) = excesses.split_at(middle);
+        if most_power_of(below, above) < least_power {
+            return None;
+        }
+        let mut sum = 0.0;
+        let mut sums = vec![sum];
+        sums.extend(excesses.iter().map(|&excess| {
+            sum += f64::from(excess);
+            sum
+        }));
+        let excess = |points: &Range<usize>| sums[points.end] - sums[points.start];
+        let height = |points: &Range<usize>| height_of(excess(points), points.len());
         // Each edge in turn is moved to its best place, from a start that is narrow and from one that is wide.
         let climb = |mut points: Range<usize>| {
             for _ in 0..3 {
-                let start = highest(0..middle + 1, |start| height(&(start..points.end)));
-                let end = highest(middle + 1..sums.len(), |end| height(&(start..end)));
+                let start = dispatch!(self.simd, simd => best_edge(simd, &sums, 0..middle + 1, points.end));
+                let end = dispatch!(self.simd, simd => best_edge(simd, &sums, middle + 1..sums.len(), start));
                 let has_settled = end == points.end;
                 points = start..end;
                 if has_settled {
@@ -206,35 +228,61 @@ impl Profile {
     }
 }
 
-/// The last of these places whose height is the greatest.
-fn highest(places: Range<usize>, height_at: impl Fn(usize) -> f64) -> usize {
-    let mut best = places.start;
-    let mut greatest = f64::MIN;
-    for place in places {
-        let height = height_at(place);
-        if height >= greatest {
-            greatest = height;
-            best = place;
+/// No band that reaches from some of these excesses into some of those has more power.
+fn most_power_of(below: &[f32], above: &[f32]) -> f64 {
+    fn of_side<'a>(runs: impl Iterator<Item = &'a [f32]>) -> f32 {
+        let mut sum = 0.0;
+        let mut most = 0.0f32;
+        for run in runs {
+            most = most.max(sum + run.iter().map(|excess| excess.max(0.0)).sum::<f32>());
+            sum += run.iter().sum::<f32>();
         }
+        most
     }
-    best
+    f64::from(of_side(below.rchunks(RUN_BINS)) + of_side(above.chunks(RUN_BINS))) / POINTS_PER_BIN as f64
 }
 
-/// The mean of each point over the rows. No power counts for more than `cap` times their geometric mean.
-fn capped_means(rows: &[Vec<f32>], cap: f32) -> Vec<f32> {
+/// The square of how far some points stand out, with its sign.
+#[inline(always)]
+fn height_of(excess: f64, points: usize) -> f64 {
+    excess * excess.abs() / (f64::from(points as i32) + 2.0 * f64::from(WINDOW_BINS))
+}
+
+/// The one of these edges that makes the highest band with the `other` edge. `sums` are those of the excesses below each edge.
+#[simd]
+fn best_edge<S: Simd>(_simd: S, sums: &[f64], edges: Range<usize>, other: usize) -> usize {
+    let sign = if edges.start < other { -1.0 } else { 1.0 };
+    let at_other = sums[other];
+    let mut heights = vec![0.0; edges.len()];
+    for (index, (height, sum)) in heights.iter_mut().zip(&sums[edges.clone()]).enumerate() {
+        *height = height_of(sign * (sum - at_other), (edges.start + index).abs_diff(other));
+    }
+    // These numbers are in the order of the heights.
+    let rank = |height: &f64| (height.abs().to_bits() as i64) * if *height < 0.0 { -1 } else { 1 };
+    let greatest = heights.iter().map(rank).fold(i64::MIN, i64::max);
+    edges.start + heights.iter().rposition(|height| rank(height) == greatest).unwrap_or(0)
+}
+
+/// The mean of each point over the rows, as a multiple of `noise`. No power counts for more than `cap` times their geometric mean.
+#[simd]
+fn capped_means<S: Simd>(_simd: S, rows: &[Vec<f32>], cap: f32, noise: f32) -> Vec<f32> {
     /// Flattening can leave a filterbank's power below 0.
     const LEAST_POWER: f32 = 0.01;
     // A float's bits are nearly its logarithm.
-    let mut bits = vec![0u64; rows[0].len()];
+    let share = (rows.len() as f32).recip();
+    let mut caps = vec![0.0; rows[0].len()];
     for row in rows {
-        bits.iter_mut().zip(row).for_each(|(sum, power)| *sum += u64::from(power.max(LEAST_POWER).to_bits()));
+        for (bits, &power) in caps.iter_mut().zip(row) {
+            *bits += share * if power > LEAST_POWER { power } else { LEAST_POWER }.to_bits() as i32 as f32;
+        }
     }
-    let caps: Vec<f32> =
-        bits.iter().map(|sum| cap * f32::from_bits((sum / rows.len() as u64) as u32)).collect();
+    for bits in &mut caps {
+        *bits = cap * f32::from_bits(*bits as u32);
+    }
     let mut means = vec![0.0; caps.len()];
     for row in rows {
         for ((mean, &power), &cap) in means.iter_mut().zip(row).zip(&caps) {
-            *mean += if power < cap { power } else { cap } / rows.len() as f32;
+            *mean += if power < cap { power } else { cap } * (share / noise);
         }
     }
     means

@@ -1,5 +1,6 @@
 //! Gathers a signal's sidebands, or the teeth of its comb, where they were found as tones of their own.
 
+use crate::compute::threads::Crew;
 use crate::tones::family::{Family, Line};
 use crate::tones::tone::{Sideband, Tone};
 
@@ -20,42 +21,90 @@ const CARRIER: f64 = 1.5;
 /// A comb without one is named by a line that has at least this share of the strongest's power.
 const NAMING_LINE: f64 = 0.2;
 
+/// Tones, which are known by their ranks in strength.
+struct Neighbourhoods<'a> {
+    tones: &'a [Tone],
+    by_frequency: Vec<usize>,
+    /// Where each is in `by_frequency`.
+    places: Vec<usize>,
+}
+
+/// A tone with the lines that it has gained, and the ranks of the tones that those were.
+struct Gathering {
+    source: Tone,
+    members: Vec<usize>,
+}
+
 /// The tones come strongest first.
-pub(super) fn gathered(tones: Vec<Tone>) -> Vec<Tone> {
-    let middle_hz =
-        |rank: usize| tones[rank].track.at(tones[rank].times_s.start.midpoint(tones[rank].times_s.end));
-    let mut by_frequency: Vec<usize> = (0..tones.len()).collect();
-    by_frequency.sort_by(|&a, &b| middle_hz(a).total_cmp(&middle_hz(b)));
-    let mut is_taken = vec![false; tones.len()];
-    let mut sources = Vec::new();
-    for (rank, tone) in tones.iter().enumerate() {
-        if std::mem::replace(&mut is_taken[rank], true) {
-            continue;
+pub(super) fn gathered(tones: Vec<Tone>, crew: &Crew) -> Vec<Tone> {
+    let neighbourhoods = Neighbourhoods::new(&tones);
+    // Most tones gain nothing. Spare threads can find that out beforehand, for those whose neighbours stay free.
+    let tried = if crew.threads() > 1 { tones.len() } else { 0 };
+    let is_alone = crew.map(0..tried, |rank| neighbourhoods.gathering(rank, |_| true).is_none());
+
+    let mut is_member = vec![false; tones.len()];
+    let mut gatherings = Vec::new();
+    for rank in 0..tones.len() {
+        let is_free = |other: usize| !is_member[other];
+        let stays_alone = is_alone.get(rank) == Some(&true) && neighbourhoods.weaker_near(rank).all(is_free);
+        let gathering =
+            if stays_alone || is_member[rank] { None } else { neighbourhoods.gathering(rank, is_free) };
+        for &member in gathering.iter().flat_map(|gathering| &gathering.members) {
+            is_member[member] = true;
         }
-        let place = by_frequency.partition_point(|&other| middle_hz(other) < middle_hz(rank));
-        let near = by_frequency.iter().take(place + NEIGHBOURS + 1).skip(place.saturating_sub(NEIGHBOURS));
-        let free = near.filter(|&&other| !is_taken[other]);
+        gatherings.push(gathering.map(Box::new));
+    }
+    let sources = tones.into_iter().zip(gatherings).map(|(tone, own)| own.map_or(tone, |own| own.source));
+    sources.zip(is_member).filter(|(_, is_member)| !is_member).map(|(source, _)| described(source)).collect()
+}
+
+impl<'a> Neighbourhoods<'a> {
+    fn new(tones: &'a [Tone]) -> Self {
+        let middle_hz = |tone: &Tone| tone.track.at(tone.times_s.start.midpoint(tone.times_s.end));
+        let middles_hz = Vec::from_iter(tones.iter().map(middle_hz));
+        let mut by_frequency = Vec::from_iter(0..tones.len());
+        by_frequency.sort_by(|&a, &b| middles_hz[a].total_cmp(&middles_hz[b]));
+        let place_of = |&hz: &f64| by_frequency.partition_point(|&other| middles_hz[other] < hz);
+        Self { tones, places: middles_hz.iter().map(place_of).collect(), by_frequency }
+    }
+
+    /// In order of frequency.
+    fn weaker_near(&self, rank: usize) -> impl Iterator<Item = usize> {
+        let place = self.places[rank];
+        let near =
+            self.by_frequency.iter().take(place + NEIGHBOURS + 1).skip(place.saturating_sub(NEIGHBOURS));
+        near.copied().filter(move |&other| other > rank)
+    }
+
+    /// It is `None` if none of a tone's free neighbours belongs to it.
+    fn gathering(&self, rank: usize, is_free: impl Fn(usize) -> bool) -> Option<Gathering> {
+        let tones = self.tones;
+        let tone = &tones[rank];
+        let free = self.weaker_near(rank).filter(|&other| is_free(other));
         let parallel = up_to_wide_gaps(
-            free.filter_map(|&other| Some((other, as_line_of(tone, &tones[other])?))).collect(),
+            free.filter_map(|other| Some((other, as_line_of(tone, &tones[other])?))).collect(),
         );
-        let (members, spacing_hz) = members_among(tone, &tones, &parallel);
+        let (of_pattern, spacing_hz) = members_among(tone, tones, &parallel);
+        if of_pattern.is_empty() && tone.comb_spacing_hz.is_none() {
+            return None;
+        }
         let mut source = tone.clone();
-        for Member { rank, lines } in members {
-            is_taken[rank] = true;
+        let mut members = Vec::new();
+        for Member { rank, lines } in of_pattern {
+            members.push(rank);
             let sideband =
                 |line: &Line| Sideband { offset_hz: line.offset, cn0_hz: line.power * tone.cn0_hz };
             source.add_sidebands(&Vec::from_iter(lines.iter().map(sideband)));
             source.comb_spacing_hz = spacing_hz.or(source.comb_spacing_hz);
         }
         for (rank, line) in parallel {
-            if !is_taken[rank] && is_in_a_tooth(&source, &tones[rank], line) {
-                is_taken[rank] = true;
+            if !members.contains(&rank) && is_in_a_tooth(&source, &tones[rank], line) {
+                members.push(rank);
                 source.add_sidebands(&[Sideband { offset_hz: line.offset, cn0_hz: tones[rank].cn0_hz }]);
             }
         }
-        sources.push(described(source));
+        Some(Gathering { source, members })
     }
-    sources
 }
 
 /// Whatever modulates a comb's source modulates each of its teeth. So a single, fainter line close to one is a part of it.

@@ -17,6 +17,7 @@ mod sighting;
 mod tests;
 
 use super::tone::Tone;
+use crate::compute::threads::Crew;
 pub(super) use index::FrequencyIndex;
 pub(super) use pieces::join_tracks;
 pub(super) use sighting::Sighting;
@@ -27,14 +28,14 @@ const ALIASED_SHARE: f64 = 0.3;
 const IMAGE_SHARE: f64 = 1.0 / 30.0;
 
 /// The strongest come first. The order of the sightings does not matter.
-pub(super) fn sources(sightings: Vec<Sighting>, channel_rate_hz: f64) -> Vec<Tone> {
+pub(super) fn sources(sightings: Vec<Sighting>, channel_rate_hz: f64, crew: &Crew) -> Vec<Tone> {
     let whole = strongest_first(pieces::joined(strongest_first(sightings)));
     let offsets: Vec<Tone> = whole
         .iter()
         .filter(|sighting| sighting.may_be_offset)
         .map(|sighting| sighting.tone.clone())
         .collect();
-    let mut tones = lines::gathered(without_copies(whole, channel_rate_hz));
+    let mut tones = lines::gathered(without_copies(whole, channel_rate_hz), crew);
     tones.retain(|tone| !tone.sidebands.is_empty() || !offsets.contains(tone));
     tones.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz).then(a.freq_hz.total_cmp(&b.freq_hz)));
     tones

@@ -19,27 +19,24 @@ const CURVE_ERROR_BINS: f64 = 0.15;
 /// The sightings come strongest first.
 pub(super) fn joined(sightings: Vec<Sighting>) -> Vec<Sighting> {
     let index = FrequencyIndex::new(sightings.iter().map(|sighting| &sighting.tone));
-    let mut is_taken = vec![false; sightings.len()];
+    let mut left: Vec<Option<Sighting>> = sightings.into_iter().map(Some).collect();
     let mut wholes = Vec::new();
-    for first in 0..sightings.len() {
-        if std::mem::replace(&mut is_taken[first], true) {
-            continue;
-        }
+    for first in 0..left.len() {
         // Each piece is moved to the line that the first one is on.
-        let mut pieces = vec![sightings[first].clone()];
+        let mut pieces = Vec::from_iter(left[first].take());
         let mut next = 0;
-        while let Some(piece) = pieces.get(next).map(|piece| piece.tone.clone()) {
-            for other in index.near(&piece) {
-                if let Some(offset_hz) = piece.offset_to(&sightings[other].tone).filter(|_| !is_taken[other])
-                {
-                    is_taken[other] = true;
-                    let tone = sightings[other].tone.on_line(-offset_hz);
-                    pieces.push(Sighting { tone, ..sightings[other].clone() });
+        while next < pieces.len() {
+            for other in index.near(&pieces[next].tone) {
+                let offset_hz =
+                    left[other].as_ref().and_then(|other| pieces[next].tone.offset_to(&other.tone));
+                if let Some(offset_hz) = offset_hz {
+                    let piece = left[other].take().expect("it has just been compared");
+                    pieces.push(Sighting { tone: piece.tone.on_line(-offset_hz), ..piece });
                 }
             }
             next += 1;
         }
-        wholes.push(whole(pieces));
+        wholes.extend(if pieces.len() > 1 { Some(whole(pieces)) } else { pieces.pop() });
     }
     wholes
 }

@@ -4,6 +4,10 @@ use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::tones::confirm::{Noise, Powers, Strip};
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::{BandGains, Response};
@@ -20,11 +24,12 @@ pub(super) struct Flat {
     /// It describes this subband's own noise.
     pub grid: Grid,
     /// `excesses[polarisation][spectrum][bin]`: how far each power is above the noise's, which is 1.
-    pub excesses: Vec<f32>,
+    pub excesses: AlignedBuffer<f32>,
     /// `weights[polarisation][spectrum]`: what flattening has multiplied a tone by.
     pub weights: Vec<f32>,
     /// One for each polarisation.
     pub bands: Vec<BandGains>,
+    pub simd: Level,
 }
 
 impl Flat {
@@ -32,13 +37,16 @@ impl Flat {
         &self.excesses[(polarisation * self.grid.spectra + spectrum) * self.grid.length..][..self.grid.length]
     }
 
-    /// Makes `sums` one spectrum's excesses, with the polarisations added.
-    pub fn add_polarisations(&self, spectrum: usize, sums: &mut Vec<f32>) {
-        sums.clear();
-        sums.extend_from_slice(self.row(0, spectrum));
-        for polarisation in 1..self.grid.polarisations {
-            sums.iter_mut().zip(self.row(polarisation, spectrum)).for_each(|(sum, excess)| *sum += excess);
+    /// One spectrum's excesses, with the polarisations added. If there are two, their sum is put in `room`.
+    pub fn total<'a>(&'a self, spectrum: usize, room: &'a mut Vec<f32>) -> &'a [f32] {
+        if self.grid.polarisations == 1 {
+            return self.row(0, spectrum);
         }
+        room.clear();
+        room.extend(
+            self.row(0, spectrum).iter().zip(self.row(1, spectrum)).map(|(first, second)| first + second),
+        );
+        room
     }
 
     pub fn responses(&self) -> Vec<Response> {
@@ -51,6 +59,7 @@ impl Flat {
     }
 
     /// The powers of these bins, with the polarisations and all that were averaged added.
+    #[inline(always)]
     fn powers(&self, spectrum: usize, polarisations: Range<usize>, first: i64, count: usize) -> Vec<f32> {
         let averaged = self.grid.averaged() as f32;
         let mut powers = vec![averaged * polarisations.len() as f32; count];
@@ -69,38 +78,81 @@ impl Flat {
     }
 }
 
+/// A strip with `POINTS` in each bin. Each point is a weighted sum of three neighbouring bins.
+#[simd]
+fn interpolated<S: Simd, const POINTS: usize>(
+    simd: S,
+    flat: &Flat,
+    spectrum: usize,
+    polarisations: Range<usize>,
+    strip: Strip,
+) -> Vec<f32> {
+    let lowest = strip.lowest_bin + strip.drift / 2.0;
+    let first = lowest.floor() as i64 - 1;
+    let bins = strip.points.div_ceil(POINTS).next_multiple_of(16);
+    let powers = flat.powers(spectrum, polarisations, first, bins + 4);
+    // Each point of a bin has the first of its three neighbours, and the weight of each.
+    let taps: [(usize, [f32; 3]); POINTS] = std::array::from_fn(|point| {
+        let position = lowest - first as f64 + point as f64 / POINTS as f64;
+        let nearest = (position + 0.5) as usize;
+        let beyond = (position - nearest as f64) as f32;
+        let weights = match strip.noise {
+            Noise::Local => [(-beyond).max(0.0), 1.0 - beyond.abs(), beyond.max(0.0)],
+            Noise::Typical => {
+                [0.5 * (0.5 - beyond).powi(2), 0.75 - beyond * beyond, 0.5 * (0.5 + beyond).powi(2)]
+            }
+        };
+        (nearest - 1, weights)
+    });
+    let mut points = Vec::with_capacity(bins * POINTS);
+    for bin in (0..bins).step_by(16) {
+        let mut vectors = [f32x16::splat(simd, 0.0); POINTS];
+        for (vector, &(lowest_tap, weights)) in vectors.iter_mut().zip(&taps) {
+            let near = &powers[bin + lowest_tap..][..18];
+            for (tap, weight) in weights.into_iter().enumerate() {
+                *vector += f32x16::from_slice(simd, &near[tap..][..16]) * weight;
+            }
+        }
+        for vector in interleaved(vectors) {
+            points.extend_from_slice(vector.as_slice());
+        }
+    }
+    points.truncate(strip.points);
+    points
+}
+
+/// The first lanes of all the vectors, then their second lanes, and so on. Their number is a power of two.
+#[inline(always)]
+fn interleaved<S: Simd, const COUNT: usize>(mut vectors: [f32x16<S>; COUNT]) -> [f32x16<S>; COUNT] {
+    for _ in 0..COUNT.ilog2() {
+        let apart = vectors;
+        for pair in 0..COUNT / 2 {
+            vectors[2 * pair] = apart[pair].zip_low(apart[pair + COUNT / 2]);
+            vectors[2 * pair + 1] = apart[pair].zip_high(apart[pair + COUNT / 2]);
+        }
+    }
+    vectors
+}
+
 impl Powers for Arc<Flat> {
     fn grid(&self) -> &Grid {
         &self.grid
+    }
+
+    fn simd(&self) -> Level {
+        self.simd
     }
 
     /// Nothing can be dechirped, so a point is where such a tone is half-way through the spectrum. Between the bins, the points
     /// lie on straight lines if they stand for a map's cells. Otherwise they lie on a smooth curve, which has no kink for a fit
     /// to stick at. Both keep the sum of a run of bins.
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32> {
-        let Strip { drift, lowest_bin, points, points_per_bin, noise, .. } = strip;
-        let lowest = lowest_bin + drift / 2.0;
-        let first = lowest.floor() as i64 - 1;
-        let bins = points.div_ceil(points_per_bin);
-        let powers = self.powers(spectrum, polarisations, first, bins + 4);
-        let mut strip = vec![0.0; bins * points_per_bin];
-        for phase in 0..points_per_bin {
-            let position = lowest - first as f64 + phase as f64 / points_per_bin as f64;
-            let nearest = (position + 0.5) as usize;
-            let beyond = (position - nearest as f64) as f32;
-            let weights = match noise {
-                Noise::Local => [(-beyond).max(0.0), 1.0 - beyond.abs(), beyond.max(0.0)],
-                Noise::Typical => {
-                    [0.5 * (0.5 - beyond).powi(2), 0.75 - beyond * beyond, 0.5 * (0.5 + beyond).powi(2)]
-                }
-            };
-            for (points, near) in strip.chunks_exact_mut(points_per_bin).zip(powers[nearest - 1..].windows(3))
-            {
-                points[phase] = weights[0] * near[0] + weights[1] * near[1] + weights[2] * near[2];
-            }
-        }
-        strip.truncate(points);
-        strip
+        dispatch!(self.simd, simd => match strip.points_per_bin {
+            1 => interpolated::<_, 1>(simd, self, spectrum, polarisations, strip),
+            2 => interpolated::<_, 2>(simd, self, spectrum, polarisations, strip),
+            4 => interpolated::<_, 4>(simd, self, spectrum, polarisations, strip),
+            _ => interpolated::<_, 8>(simd, self, spectrum, polarisations, strip),
+        })
     }
 
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {

@@ -1,14 +1,18 @@
 //! Makes a subband's noise steady and white, whatever else is in it.
 
-use fearless_simd::{Level, Simd, dispatch, prelude::*};
+use std::cell::Cell;
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::flat::{BLANK, Flat};
-use super::lanes::{counted, kept, sums};
-use super::levels::{Levels, runs};
+use super::lanes::{counted, highest, kept, sums};
+use super::levels::{Levels, RUN_BINS, gain_reach, runs};
 use super::profile;
 use super::scatter::{self, Scatter, cap_for};
 use super::window::{Raw, is_flagged};
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::BandGains;
 
@@ -26,131 +30,162 @@ pub(super) struct Flattened {
     pub flagged: usize,
 }
 
-/// One polarisation's recorded bins, once their mean is 1 everywhere.
-struct Plane {
+/// Some bins of one polarisation, while their mean is being made 1 everywhere.
+struct Plane<'a> {
     /// `ratios[spectrum][bin]`, which are NaN where there is no value.
-    ratios: Vec<f32>,
+    ratios: Vec<&'a mut [f32]>,
     /// Roughly, each spectrum's standard deviation.
-    deviations: Vec<f32>,
+    deviations: &'a [f32],
+    /// The usual level of each bin, which it has been divided by.
+    shape: &'a mut [f32],
+}
+
+/// What has been measured of one polarisation.
+struct Measured {
+    scatter: Scatter,
     /// How many times the usual noise each spectrum had.
     gains: Vec<f32>,
-    /// The usual level of each bin.
-    shape: Vec<f32>,
+    floor: Vec<f32>,
+    band: BandGains,
+    flagged: usize,
 }
 
 pub(super) fn flatten(simd: Level, raw: &Raw) -> Flattened {
-    let bins = raw.recorded.len();
-    let mut flagged = 0;
-    let planes: Vec<Plane> = (0..raw.grid.polarisations)
-        .map(|polarisation| Plane::of(simd, raw, polarisation, &mut flagged))
-        .collect();
-    let scatters: Vec<Scatter> =
-        planes.iter().map(|plane| Scatter::of(simd, &raw.grid, &plane.ratios, &plane.deviations)).collect();
     let mut grid = raw.grid;
+    let mut excesses = AlignedBuffer::copy_of(&raw.values);
+    let planes = excesses.chunks_mut(grid.spectra * grid.length);
+    let measured: Vec<Measured> = planes.map(|values| make_ratios(simd, raw, values)).collect();
     let ladder = grid.ladder.as_mut().expect("a filterbank's grid has a ladder");
-    ladder.averaged = scatters.iter().map(|scatter| scatter.averaged).fold(f64::MAX, f64::min);
+    ladder.averaged = measured.iter().map(|own| own.scatter.averaged).fold(f64::MAX, f64::min);
 
-    let mut flat =
-        Flat { grid, excesses: vec![BLANK; raw.values.len()], weights: Vec::new(), bands: Vec::new() };
-    let mut floors = Vec::new();
-    let mut rows = flat.excesses.chunks_mut(grid.length);
-    for (plane, scatter) in planes.iter().zip(&scatters) {
-        for (spectrum, (ratios, row)) in plane.ratios.chunks(bins).zip(rows.by_ref()).enumerate() {
-            let scale = grid.deviation() as f32 / scatter.deviations[spectrum];
-            // A spectrum with no noise in it, such as one that was filled with a constant, tells nothing.
-            let scale = if scale.is_normal() && scale < 1e3 { scale } else { 0.0 };
-            if scale > 0.0 {
-                let mean = scatter.means[spectrum];
-                dispatch!(simd, simd => fill_excesses(simd, ratios, mean, scale, &mut row[raw.recorded.clone()]));
-            }
-            flat.weights.push(scale / plane.gains[spectrum]);
-        }
-        let floor = profile::floor(&plane.shape, grid.bin_hz());
-        flat.bands.push(plane.band_gains(simd, raw, &floor));
-        floors.push(floor);
+    let mut weights = Vec::new();
+    for (index, row) in excesses.chunks_mut(grid.length).enumerate() {
+        let Measured { scatter, gains, .. } = &measured[index / grid.spectra];
+        let spectrum = index % grid.spectra;
+        let scale = grid.deviation() as f32 / scatter.deviations[spectrum];
+        // A spectrum with no noise in it, such as one that was filled with a constant, tells nothing.
+        let tells = scale.is_normal() && scale > 0.0 && scale < 1e3;
+        let known = if tells { raw.recorded.clone() } else { 0..0 };
+        row[..known.start].fill(BLANK);
+        row[known.end..].fill(BLANK);
+        dispatch!(simd, simd => make_excesses(simd, &mut row[known], scatter.means[spectrum], scale));
+        weights.push(if tells { scale / gains[spectrum] } else { 0.0 });
     }
+    let flagged = measured.iter().map(|own| own.flagged).sum();
+    let (bands, floors) = measured.into_iter().map(|own| (own.band, own.floor)).unzip();
+    let mut flat = Flat { grid, excesses, weights, bands, simd };
     flat.grid.ladder.as_mut().expect("it has just been used").spreads =
         scatter::spreads(simd, &flat, &raw.recorded);
     Flattened { flat, floors, flagged }
 }
 
-impl Plane {
-    fn of(simd: Level, raw: &Raw, polarisation: usize, flagged: &mut usize) -> Self {
-        let grid = &raw.grid;
-        let bins = raw.recorded.len();
-        let mut ratios = vec![0.0; grid.spectra * bins];
-        for (row, out) in raw.rows(polarisation).zip(ratios.chunks_mut(bins)) {
-            *flagged += dispatch!(simd, simd => copy_unflagged(simd, row, raw.has_true_zeros, out));
-            for &spike in &raw.spikes {
-                out[spike - raw.recorded.start] = f32::NAN;
-            }
+/// Divides one polarisation's `values[spectrum][bin]` by the level of their noise.
+fn make_ratios(simd: Level, raw: &Raw, values: &mut [f32]) -> Measured {
+    let grid = &raw.grid;
+    let mut ratios = Vec::from_iter(values.chunks_mut(grid.length).map(|row| &mut row[raw.recorded.clone()]));
+    let mut flagged = 0;
+    for row in &mut ratios {
+        flagged += dispatch!(simd, simd => mark_flagged(simd, row, raw.has_true_zeros));
+        for &spike in &raw.spikes {
+            row[spike - raw.recorded.start] = f32::NAN;
         }
-        let deviations = ratios.chunks(bins).map(scatter::rough_deviation).collect();
-        let mut plane = Self { ratios, deviations, gains: vec![1.0; grid.spectra], shape: vec![1.0; bins] };
-        plane.divide_by_levels(simd, grid);
-        if let Some(fine) = profile::fine_shape(simd, grid, &plane.ratios, &plane.deviations) {
-            for row in plane.ratios.chunks_mut(bins) {
-                dispatch!(simd, simd => divide(simd, row, &fine));
-            }
-            plane.shape.iter_mut().zip(fine).for_each(|(shape, fine)| *shape *= fine);
-            // The fine shape has upset the runs that it is in.
-            plane.divide_by_levels(simd, grid);
-        }
-        plane
+    }
+    let deviations = Vec::from_iter(ratios.iter().map(|row| scatter::rough_deviation(row)));
+    let mut shape = vec![1.0; raw.recorded.len()];
+    let mut plane = Plane { ratios, deviations: &deviations, shape: &mut shape };
+    let levels = plane.divide_by_levels(simd, grid);
+    plane.smooth(simd, grid);
+
+    let scatter = Scatter::of(simd, grid, &plane.ratios, &deviations);
+    let recorded_shares =
+        if flagged == 0 { vec![1.0; plane.shape.len()] } else { plane.shares_with_values(simd, raw) };
+    let floor = dispatch!(simd, simd => profile::floor(simd, &shape, grid.bin_hz()));
+    let humps = Vec::from_iter(shape.iter().zip(&floor).map(|(shape, floor)| shape / floor));
+    let band = BandGains {
+        recorded_shares: of_all_bins(recorded_shares, raw, 0.0),
+        humps: of_all_bins(humps, raw, 1.0),
+    };
+    let gains = (0..grid.spectra).map(|spectrum| levels.gain(spectrum)).collect();
+    Measured { scatter, gains, floor, band, flagged }
+}
+
+/// Adds a value for each bin that is not recorded. Most subbands have 1 throughout, and then one value serves.
+fn of_all_bins(of_recorded: Vec<f32>, raw: &Raw, of_others: f32) -> Vec<f32> {
+    let mut values = of_recorded;
+    values.splice(..0, std::iter::repeat_n(of_others, raw.recorded.start));
+    values.resize(raw.grid.length, of_others);
+    // Unlike `all`, this fold is done in vectors.
+    let is_even = values.iter().fold(true, |is_even, &value| is_even & (value == 1.0));
+    if is_even { vec![1.0] } else { values }
+}
+
+impl Plane<'_> {
+    fn part(&mut self, bins: Range<usize>) -> Plane<'_> {
+        let ratios = self.ratios.iter_mut().map(|row| &mut row[bins.clone()]).collect();
+        Plane { ratios, deviations: self.deviations, shape: &mut self.shape[bins] }
     }
 
-    fn divide_by_levels(&mut self, simd: Level, grid: &Grid) {
+    fn divide_by_levels(&mut self, simd: Level, grid: &Grid) -> Levels {
         let bins = self.shape.len();
-        let means_of = |(row, &deviation): (&[f32], &f32)| dispatch!(simd, simd => means_of_noise(simd, row, 1.0 + cap_for(deviation)));
-        let means: Vec<Vec<f32>> = self.ratios.chunks(bins).zip(&self.deviations).map(means_of).collect();
+        let means_of = |(row, &deviation): (&&mut [f32], &f32)| dispatch!(simd, simd => means_of_noise(simd, row, 1.0 + cap_for(deviation)));
+        let means: Vec<Vec<f32>> = self.ratios.iter().zip(self.deviations).map(means_of).collect();
         let levels = Levels::new(grid, bins, &means);
-        let mut of_bins = vec![0.0; bins];
-        for (spectrum, row) in self.ratios.chunks_mut(bins).enumerate() {
+        let mut of_bins = AlignedBuffer::new(bins);
+        for (spectrum, row) in self.ratios.iter_mut().enumerate() {
             levels.fill(simd, spectrum, &mut of_bins);
             dispatch!(simd, simd => divide(simd, row, &of_bins));
-            self.gains[spectrum] *= levels.gain(spectrum);
         }
         self.shape.iter_mut().zip(levels.shape(simd)).for_each(|(shape, level)| *shape *= level);
+        levels
     }
 
-    fn band_gains(&self, simd: Level, raw: &Raw, floor: &[f32]) -> BandGains {
-        let Grid { length, spectra, .. } = raw.grid;
+    /// Divides the stretches that are still rough by their fine shape.
+    fn smooth(&mut self, simd: Level, grid: &Grid) {
+        let mut upset: Vec<Range<usize>> = Vec::new();
+        for stretch in profile::rough_stretches(simd, &self.ratios, self.deviations) {
+            let Plane { ratios, deviations, shape } = self.part(stretch.clone());
+            let fine = profile::fine_shape(simd, grid, &ratios, deviations);
+            for row in ratios {
+                dispatch!(simd, simd => divide(simd, row, &fine));
+            }
+            shape.iter_mut().zip(fine).for_each(|(shape, fine)| *shape *= fine);
+
+            let start = stretch.start.saturating_sub(gain_reach(grid));
+            let end = (stretch.end + gain_reach(grid)).min(self.shape.len());
+            match upset.last_mut() {
+                Some(last) if last.end >= start => last.end = end,
+                _ => upset.push(start..end),
+            }
+        }
+        // The roughness had upset the levels of its runs, and the gains beside those.
+        for bins in upset {
+            self.part(bins).divide_by_levels(simd, grid);
+        }
+    }
+
+    /// For each bin, the share of the spectra in which it has a value. Spectra that have none at all do not count.
+    fn shares_with_values(&self, simd: Level, raw: &Raw) -> Vec<f32> {
         let mut counts = vec![0.0; self.shape.len()];
         let mut spectra_with_values = 0;
-        for row in self.ratios.chunks(self.shape.len()) {
+        for row in &self.ratios {
             spectra_with_values += usize::from(dispatch!(simd, simd => count_values(simd, row, &mut counts)));
         }
         // A tone that drifts hardly notices the loss of one bin.
         for &spike in &raw.spikes {
-            counts[spike - raw.recorded.start] = spectra as f32;
+            counts[spike - raw.recorded.start] = raw.grid.spectra as f32;
         }
-        let mut band = BandGains { recorded_shares: vec![0.0; length], humps: vec![1.0; length] };
-        for (share, count) in band.recorded_shares[raw.recorded.clone()].iter_mut().zip(counts) {
-            *share = (count / spectra_with_values.max(1) as f32).min(1.0);
-        }
-        for ((hump, shape), floor) in band.humps[raw.recorded.clone()].iter_mut().zip(&self.shape).zip(floor)
-        {
-            *hump = shape / floor;
-        }
-        // Most subbands are the same throughout, and then one value serves.
-        if band.humps.iter().all(|&hump| hump == 1.0) {
-            band.humps.truncate(1);
-        }
-        if band.recorded_shares.iter().all(|&share| share == 1.0) {
-            band.recorded_shares.truncate(1);
-        }
-        band
+        counts.iter().map(|count| (count / spectra_with_values.max(1) as f32).min(1.0)).collect()
     }
 }
 
 /// Puts NaN in the place of each value that has been flagged, and counts those.
 #[simd]
-fn copy_unflagged<S: Simd>(_simd: S, row: &[f32], has_true_zeros: bool, out: &mut [f32]) -> usize {
-    let mut count = 0u32;
-    for (out, &value) in out.iter_mut().zip(row) {
-        let is_flagged = is_flagged(value, has_true_zeros);
-        *out = if is_flagged { f32::NAN } else { value };
-        count += u32::from(is_flagged);
+fn mark_flagged<S: Simd>(_simd: S, row: &mut [f32], has_true_zeros: bool) -> usize {
+    let count = row.iter().map(|&value| u32::from(is_flagged(value, has_true_zeros))).sum::<u32>();
+    if count > 0 {
+        for value in row {
+            *value = if is_flagged(*value, has_true_zeros) { f32::NAN } else { *value };
+        }
     }
     count as usize
 }
@@ -158,24 +193,14 @@ fn copy_unflagged<S: Simd>(_simd: S, row: &[f32], has_true_zeros: bool, out: &mu
 /// The mean of each run, without the values that are over `cap` times that.
 #[simd]
 fn means_of_noise<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<f32> {
-    let mut means = Vec::new();
+    let mut means = Vec::with_capacity(row.len() / RUN_BINS + 1);
     for run in runs(row.len()) {
+        let values = &row[run];
         let mut mean = f32::INFINITY;
-        let mut last_count = 0.0;
         for _ in 0..MOST_TRIES {
-            let most = cap * mean;
-            let [sum, count] = sums(
-                simd,
-                &row[run.clone()],
-                f32::NAN,
-                #[inline(always)]
-                |values| {
-                    let is_noise = values.simd_le(most);
-                    [kept(values, is_noise), counted(simd, is_noise)]
-                },
-            );
+            let [sum, count, top] = sum_count_and_top(simd, values, cap * mean);
             mean = if count >= FEWEST_BINS { sum / count } else { f32::NAN };
-            if std::mem::replace(&mut last_count, count) == count {
+            if top <= cap * mean || mean.is_nan() {
                 break;
             }
         }
@@ -184,17 +209,35 @@ fn means_of_noise<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<f32> {
     means
 }
 
+/// The sum, the number and the highest of the values that are up to `most`.
+#[inline(always)]
+fn sum_count_and_top<S: Simd>(simd: S, values: &[f32], most: f32) -> [f32; 3] {
+    let top = Cell::new(f32x16::splat(simd, 0.0));
+    let [sum, count] = sums(
+        simd,
+        values,
+        f32::NAN,
+        #[inline(always)]
+        |values| {
+            let is_noise = values.simd_le(most);
+            top.set(top.get().max(kept(values, is_noise)));
+            [kept(values, is_noise), counted(simd, is_noise)]
+        },
+    );
+    [sum, count, highest(top.get().as_slice())]
+}
+
 #[simd]
 fn divide<S: Simd>(_simd: S, row: &mut [f32], levels: &[f32]) {
     row.iter_mut().zip(levels).for_each(|(value, level)| *value /= level);
 }
 
 #[simd]
-fn fill_excesses<S: Simd>(_simd: S, ratios: &[f32], mean: f32, scale: f32, excesses: &mut [f32]) {
+fn make_excesses<S: Simd>(_simd: S, ratios: &mut [f32], mean: f32, scale: f32) {
     /// No sum of such excesses overflows.
     const LARGEST: f32 = 1e15;
-    for (excess, ratio) in excesses.iter_mut().zip(ratios) {
-        *excess = if ratio.is_nan() { BLANK } else { ((ratio - mean) * scale).clamp(-LARGEST, LARGEST) };
+    for ratio in ratios {
+        *ratio = if ratio.is_nan() { BLANK } else { ((*ratio - mean) * scale).clamp(-LARGEST, LARGEST) };
     }
 }
 

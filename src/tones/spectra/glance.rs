@@ -27,6 +27,12 @@ impl Glance {
     pub fn flatten(&mut self, simd: Level, raw: &Raw, mut take: impl FnMut(usize, &[f32])) -> bool {
         let grid = &raw.grid;
         let bins = raw.recorded.len();
+        let least_peak = least_peak(grid, 1) * grid.polarisations as f32;
+        // A strong line shows in the first spectrum already.
+        let first = raw.rows(0).next().expect("it has spectra");
+        if dispatch!(simd, simd => has_peak(simd, first, 1.0 + 2.0 * least_peak)) {
+            return false;
+        }
         let levels_of = |polarisation: usize| {
             let means: Option<Vec<Vec<f32>>> = raw
                 .rows(polarisation)
@@ -43,7 +49,6 @@ impl Glance {
             let error = ((2.0 + 6.0 / grid.powers_in_bin() as f32) / count as f32).sqrt();
             (squares / count as f32 / variance - 1.0).abs() < VARIANCE_SLACK + VARIANCE_ERRORS * error
         };
-        let least_peak = least_peak(grid, 1) * grid.polarisations as f32;
         self.levels.resize(bins, 0.0);
         self.totals.clear();
         self.totals.resize(grid.length, 0.0);
@@ -67,6 +72,25 @@ impl Glance {
         let steadiest = highest(&self.totals) / (grid.spectra * grid.polarisations) as f32;
         is_usual(all_squares, bins * grid.spectra) && steadiest < least_steady_line(grid)
     }
+}
+
+/// Whether a value is over this many times the mean of its run.
+#[simd]
+fn has_peak<S: Simd>(simd: S, row: &[f32], factor: f32) -> bool {
+    for run in runs(row.len()) {
+        let values = &row[run];
+        let [sum] = sums(
+            simd,
+            values,
+            0.0,
+            #[inline(always)]
+            |values| [values],
+        );
+        if highest(values) * values.len() as f32 > factor * sum {
+            return true;
+        }
+    }
+    false
 }
 
 /// The mean of each run, unless a value has been flagged.

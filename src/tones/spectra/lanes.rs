@@ -1,6 +1,9 @@
 //! Sums and extremes of floats, in vectors. They take the instruction set of the function that they are inlined in.
 
 use fearless_simd::{Simd, f32x16, mask32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::compute::cpu::simd::AlignedBuffer;
 
 /// The sums of the terms that each value gives. A value of `padding` must give none.
 #[inline(always)]
@@ -11,9 +14,12 @@ pub(super) fn sums<S: Simd, const TERMS: usize>(
     terms_of: impl Fn(f32x16<S>) -> [f32x16<S>; TERMS],
 ) -> [f32; TERMS] {
     let (vectors, rest) = values.as_chunks::<16>();
-    let mut last = [padding; 16];
-    last[..rest.len()].copy_from_slice(rest);
-    let mut sums = terms_of(f32x16::load_array_ref(simd, &last));
+    let mut sums = [f32x16::splat(simd, 0.0); TERMS];
+    if !rest.is_empty() {
+        let mut last = [padding; 16];
+        last[..rest.len()].copy_from_slice(rest);
+        sums = terms_of(f32x16::load_array_ref(simd, &last));
+    }
     for vector in vectors {
         let terms = terms_of(f32x16::load_array_ref(simd, vector));
         for term in 0..TERMS {
@@ -46,11 +52,34 @@ pub(super) fn highest(values: &[f32]) -> f32 {
     f32::from_bits(values.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32)
 }
 
-/// Makes `sums` the sums of neighbouring pairs.
-#[inline(always)]
-pub(super) fn add_pairs(values: &[f32], sums: &mut Vec<f32>) {
-    sums.resize(values.len() / 2, 0.0);
-    for (sum, [lower, upper]) in sums.iter_mut().zip(values.as_chunks().0) {
-        *sum = lower + upper;
+/// Room for the sums of ever longer runs of values. It must always be given as many values.
+#[derive(Default)]
+pub(super) struct Sums {
+    /// Those of runs of 2, of 4, and so on.
+    by_rung: Vec<AlignedBuffer<f32>>,
+}
+
+impl Sums {
+    /// The sums of runs of this many values, which is a power of two. Those of half as many must have been asked for just before.
+    #[simd]
+    pub fn of<'a, S: Simd>(&'a mut self, simd: S, values: &'a [f32], run: usize) -> &'a [f32] {
+        let Some(rung) = (run / 2).checked_ilog2().map(|rung| rung as usize) else { return values };
+        if rung == self.by_rung.len() {
+            self.by_rung.push(AlignedBuffer::new(values.len() / run));
+        }
+        let (narrower, own) = self.by_rung.split_at_mut(rung);
+        let halves = narrower.last().map_or(values, |sums| sums);
+        let sums = &mut own[0];
+        let (vectors, rest) = sums.as_chunks_mut::<16>();
+        let (pairs, other_halves) = halves.split_at(32 * vectors.len());
+        for (sum, [lower, upper]) in vectors.iter_mut().zip(pairs.as_chunks().0.as_chunks().0) {
+            let lower = f32x16::load_array_ref(simd, lower);
+            let upper = f32x16::load_array_ref(simd, upper);
+            (lower.unzip_low(upper) + lower.unzip_high(upper)).store_array(sum);
+        }
+        for (sum, [lower, upper]) in rest.iter_mut().zip(other_halves.as_chunks().0) {
+            *sum = lower + upper;
+        }
+        sums
     }
 }

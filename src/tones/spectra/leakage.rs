@@ -24,15 +24,23 @@ struct Source {
     power: f32,
 }
 
-/// `excesses` are those of one spectrum, and their noise has this deviation.
-pub(super) fn take_out(excesses: &mut [f32], notch: Range<usize>, deviation: f32) {
+/// `excesses` are those of one spectrum, and their noise has this deviation. `keep` is first given all that is about to change.
+pub(super) fn take_out(
+    excesses: &mut [f32],
+    notch: Range<usize>,
+    deviation: f32,
+    mut keep: impl FnMut(&[f32], Range<usize>),
+) {
+    keep(excesses, notch.clone());
     let source = Source::within(excesses, notch.clone());
     blank(&mut excesses[notch.clone()]);
     let Some(source) = source else { return };
     let factor = source.fitted_factor(excesses, &notch, deviation);
-    for bin in source.beside(&notch, (factor / (NEGLIGIBLE * deviation)).sqrt(), excesses.len()) {
-        if excesses[bin] != 0.0 {
-            excesses[bin] -= factor * source.leakage_at(bin);
+    for bins in source.beside(&notch, (factor / (NEGLIGIBLE * deviation)).sqrt(), excesses.len()) {
+        keep(excesses, bins.clone());
+        for (step, excess) in excesses[bins.clone()].iter_mut().enumerate() {
+            let without_leakage = *excess - factor * source.leakage_at(bins.start + step);
+            *excess = if *excess == 0.0 { *excess } else { without_leakage };
         }
     }
 }
@@ -54,20 +62,16 @@ impl Source {
         Some(Self { swept: [first as f32, last as f32], power: own.iter().sum() })
     }
 
-    /// The bins outside a notch that are within this many of the signal.
-    fn beside(
-        &self,
-        notch: &Range<usize>,
-        reach: f32,
-        length: usize,
-    ) -> impl Iterator<Item = usize> + Clone + use<> {
+    /// The bins below a notch and those above it that are within this many of the signal.
+    fn beside(&self, notch: &Range<usize>, reach: f32, length: usize) -> [Range<usize>; 2] {
         let start = (self.swept[0] - reach) as usize;
         let end = ((self.swept[1] + reach) as usize).min(length);
-        (start..notch.start).chain(notch.end..end)
+        [start.min(notch.start)..notch.start, notch.end..end.max(notch.end)]
     }
 
     fn leakage_at(&self, bin: usize) -> f32 {
-        ((bin as f32 - self.swept[0]) * (bin as f32 - self.swept[1])).recip()
+        let bin = bin as i32 as f32;
+        ((bin - self.swept[0]) * (bin - self.swept[1])).recip()
     }
 
     /// By least squares. It is never more than a tone of the signal's power can leak.
@@ -79,7 +83,7 @@ impl Source {
         for _ in 0..2 {
             let mut moment = 0.0;
             let mut inertia = f32::MIN_POSITIVE;
-            for bin in bins.clone().filter(|&bin| excesses[bin] != 0.0) {
+            for bin in bins.clone().into_iter().flatten().filter(|&bin| excesses[bin] != 0.0) {
                 let leakage = self.leakage_at(bin);
                 moment += leakage * excesses[bin].min(factor * leakage + OTHER_SIGNAL * deviation);
                 inertia += leakage * leakage;
@@ -92,14 +96,19 @@ impl Source {
 
 #[cfg(test)]
 mod tests {
+    use super::super::originals::Originals;
     use super::*;
 
     #[test]
     fn a_carriers_leakage_goes_and_a_tone_on_it_stays() {
         let leaked = |bin: usize| 3000.0 * ((PI * 0.3).sin() / (PI * (bin as f32 - 500.3))).powi(2);
-        let mut excesses: Vec<f32> = (0..1000).map(leaked).collect();
+        let mut excesses: Vec<f32> = (0..1024).map(leaked).collect();
         excesses[540] += 1.0;
-        take_out(&mut excesses, 475..526, 0.1);
+        let mut originals = Originals::default();
+        take_out(&mut excesses, 475..526, 0.1, |row, bins| originals.keep(row, 0, bins));
+        let mut restored = excesses.clone();
+        originals.put_back(&mut restored);
+        assert!((0..1024).all(|bin| bin == 540 || restored[bin] == leaked(bin)));
         assert!((excesses[540] - 1.0).abs() < 0.02, "{}", excesses[540]);
         excesses[540] = 0.0;
         assert!(excesses.iter().all(|excess| excess.abs() < 0.03));

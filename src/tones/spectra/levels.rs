@@ -30,17 +30,25 @@ pub(super) fn runs(bins: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).map(move |run| bins * run / count..bins * (run + 1) / count)
 }
 
+/// A gain is averaged over this many bins to each side.
+pub(super) fn gain_reach(grid: &Grid) -> usize {
+    ((GAIN_WIDTHS << (grid.widths - 1)) / 2).max(RUN_BINS)
+}
+
 impl Levels {
     /// `means[spectrum][run]` is NaN where there is no noise to measure.
     pub fn new(grid: &Grid, bins: usize, means: &[Vec<f32>]) -> Self {
-        let row_gains: Vec<f32> = means.iter().map(|row| median_of_known(row.iter().copied())).collect();
-        let usual_gain = median_of_known(row_gains.iter().copied());
+        let mut room = Vec::with_capacity(means.len().max(means[0].len()));
+        let row_gains: Vec<f32> =
+            means.iter().map(|row| median_of_known(row.iter().copied(), &mut room)).collect();
+        let usual_gain = median_of_known(row_gains.iter().copied(), &mut room);
         let shape_at = |run: usize| {
-            usual_gain * median_of_known(means.iter().zip(&row_gains).map(|(row, gain)| row[run] / gain))
+            let shapes = means.iter().zip(&row_gains).map(|(row, gain)| row[run] / gain);
+            usual_gain * median_of_known(shapes, &mut room)
         };
         let shape = with_gaps_filled((0..means[0].len()).map(shape_at).collect());
 
-        let each_side = ((GAIN_WIDTHS << (grid.widths - 1)) / RUN_BINS / 2).max(1);
+        let each_side = gain_reach(grid) / RUN_BINS;
         let gains_of = |row: &Vec<f32>| {
             let ratios: Vec<f32> = row.iter().zip(&shape).map(|(mean, shape)| mean / shape).collect();
             let gain_at = |run: usize| {
@@ -74,9 +82,10 @@ impl Levels {
 }
 
 /// It is NaN if no value is above 0.
-fn median_of_known(values: impl Iterator<Item = f32>) -> f32 {
-    let mut known: Vec<f32> = values.filter(|value| value.is_normal() && *value > 0.0).collect();
-    if known.is_empty() { f32::NAN } else { median(&mut known) }
+fn median_of_known(values: impl Iterator<Item = f32>, room: &mut Vec<f32>) -> f32 {
+    room.clear();
+    room.extend(values.filter(|value| value.is_normal() && *value > 0.0));
+    if room.is_empty() { f32::NAN } else { median(room) }
 }
 
 /// Gives each unknown value that of a neighbour, or 1 if none is known.

@@ -16,6 +16,7 @@ mod inject;
 mod lanes;
 mod leakage;
 mod levels;
+mod originals;
 mod peaks;
 mod plan;
 mod probe;

@@ -1,7 +1,11 @@
 //! Finds what stands out of flat spectra with no search: steady lines, and peaks of any width in single spectra.
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
 use super::flat::Flat;
-use super::lanes::add_pairs;
+use super::lanes::Sums;
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::statistics::median;
 use crate::tones::confirm::{Peak, local_maxima};
 use crate::tones::grid::Grid;
@@ -40,31 +44,43 @@ pub(super) fn peaks(flat: &Flat) -> Vec<Peak> {
     let polarisations = grid.polarisations as f32;
     // What only passes through a bin must not make it a steady line.
     let most = least_peak(grid, 1) * polarisations;
-    let mut totals = vec![0.0; grid.length];
+    let mut totals = AlignedBuffer::new(grid.length);
     let mut in_spectra = Vec::new();
-    let mut excesses = Vec::new();
+    let mut room = Vec::new();
+    let mut sums = Sums::default();
     for spectrum in 0..grid.spectra {
-        flat.add_polarisations(spectrum, &mut excesses);
-        for (total, &excess) in totals.iter_mut().zip(&excesses) {
-            *total += if excess < most { excess } else { most };
-        }
-        in_spectra.extend(peaks_of(grid, spectrum, &excesses));
+        let excesses = flat.total(spectrum, &mut room);
+        dispatch!(flat.simd, simd => add_capped(simd, excesses, most, &mut totals));
+        in_spectra.extend(peaks_of(flat, spectrum, excesses, &mut sums));
     }
     let count = grid.spectra as f32 * polarisations;
     let steady =
         |bin: usize| Peak { shortening: 1, spectrum: None, bin, bins: 1, power: totals[bin] / count };
-    local_maxima(&totals, least_steady_line(grid) * count).map(steady).chain(in_spectra).collect()
+    let lines = local_maxima(flat.simd, &totals, least_steady_line(grid) * count);
+    lines.into_iter().map(steady).chain(in_spectra).collect()
+}
+
+#[simd]
+fn add_capped<S: Simd>(_simd: S, excesses: &[f32], most: f32, totals: &mut [f32]) {
+    for (total, &excess) in totals.iter_mut().zip(excesses) {
+        *total += if excess < most { excess } else { most };
+    }
 }
 
 /// Each has the width at which it stands out most. The excesses have their polarisations added.
-fn peaks_of(grid: &Grid, spectrum: usize, excesses: &[f32]) -> impl Iterator<Item = Peak> + use<> {
+fn peaks_of(
+    flat: &Flat,
+    spectrum: usize,
+    excesses: &[f32],
+    room: &mut Sums,
+) -> impl Iterator<Item = Peak> + use<> {
+    let grid = &flat.grid;
     let polarisations = grid.polarisations as f32;
     let mut found: Vec<Candidate> = Vec::new();
-    let mut sums = excesses.to_vec();
-    let mut wider_sums = Vec::new();
     for bins in (0..=WIDEST_PEAK.min(grid.length / 8).ilog2()).map(|bits| 1 << bits) {
+        let sums = dispatch!(flat.simd, simd => room.of(simd, excesses, bins));
         let least = least_peak(grid, bins) * bins as f32 * polarisations;
-        for index in local_maxima(&sums, least) {
+        for index in local_maxima(flat.simd, sums, least) {
             let height = sums[index] / least;
             let mean = sums[index] / bins as f32;
             if bins > 1 {
@@ -83,8 +99,6 @@ fn peaks_of(grid: &Grid, spectrum: usize, excesses: &[f32]) -> impl Iterator<Ite
                 Peak { shortening: 1, spectrum: Some(spectrum), bin, bins, power: mean / polarisations };
             found.push(Candidate { peak, height });
         }
-        add_pairs(&sums, &mut wider_sums);
-        std::mem::swap(&mut sums, &mut wider_sums);
     }
     found.into_iter().map(|candidate| candidate.peak)
 }

@@ -6,8 +6,10 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::lanes::{highest, sums};
 use super::levels::RUN_BINS;
 use super::scatter::cap_for;
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::statistics::median;
 use crate::tones::grid::Grid;
 
@@ -26,57 +28,58 @@ const HUMP_REACH_HZ: f64 = 2e4;
 /// A level must be this many times its floor to count as a hump.
 const LEAST_HUMP: f32 = 1.05;
 
-/// What each bin must still be divided by, unless the whole band is smooth. `ratios[spectrum][bin]` have these deviations.
-pub(super) fn fine_shape(simd: Level, grid: &Grid, ratios: &[f32], deviations: &[f32]) -> Option<Vec<f32>> {
-    let bins = ratios.len() / deviations.len();
-    let rough = rough_stretches(&dispatch!(simd, simd => steady_scores(simd, ratios, deviations)));
-    let each_side = (MEDIAN_WIDTHS * grid.widest_line()).max(FEWEST_MEDIAN_BINS);
-    let mut shape = vec![1.0; bins];
-    for stretch in &rough {
-        let rows: Vec<&[f32]> = ratios.chunks(bins).map(|row| &row[stretch.clone()]).collect();
-        let means = dispatch!(simd, simd => steady_means(simd, &rows, deviations));
-        let known: Vec<usize> = (0..means.len()).filter(|&bin| means[bin] > 0.0).collect();
-        let values = Vec::from_iter(known.iter().map(|&bin| means[bin]));
-        let medians = dispatch!(simd, simd => running_medians(simd, &values, each_side));
-        for (bin, median) in known.into_iter().zip(medians) {
-            shape[stretch.start + bin] = median;
-        }
-    }
-    (!rough.is_empty()).then_some(shape)
+/// The stretches of the band that are not smooth. `ratios[spectrum][bin]` have these deviations.
+pub(super) fn rough_stretches(simd: Level, ratios: &[&mut [f32]], deviations: &[f32]) -> Vec<Range<usize>> {
+    stretches_of(&dispatch!(simd, simd => scores_of_cells(simd, ratios, deviations)), ratios[0].len())
 }
 
-/// By how many standard deviations each bin is off, once all spectra are added.
+/// What each bin of such a stretch must still be divided by.
+pub(super) fn fine_shape(simd: Level, grid: &Grid, ratios: &[&mut [f32]], deviations: &[f32]) -> Vec<f32> {
+    let each_side = (MEDIAN_WIDTHS * grid.widest_line()).max(FEWEST_MEDIAN_BINS);
+    let means = dispatch!(simd, simd => steady_means(simd, ratios, deviations));
+    let known = Vec::from_iter(means.iter().copied().filter(|&mean| mean > 0.0));
+    let mut medians = dispatch!(simd, simd => running_medians(simd, &known, each_side)).into_iter();
+    means.iter().map(|&mean| if mean > 0.0 { medians.next() } else { None }.unwrap_or(1.0)).collect()
+}
+
+/// By how many standard deviations each cell is off, once all spectra are added.
 #[simd]
-fn steady_scores<S: Simd>(_simd: S, ratios: &[f32], deviations: &[f32]) -> Vec<f32> {
-    let mut scores = vec![0.0; ratios.len() / deviations.len()];
+fn scores_of_cells<S: Simd>(simd: S, ratios: &[&mut [f32]], deviations: &[f32]) -> Vec<f32> {
+    let mut scores = AlignedBuffer::<f32>::new(ratios[0].len());
     let weight = (deviations.len() as f32).sqrt().recip();
-    for (row, &deviation) in ratios.chunks(scores.len()).zip(deviations) {
+    for (row, &deviation) in ratios.iter().zip(deviations) {
         let cap = MOST_IN_SPECTRUM * deviation;
         let scale = weight / deviation.max(f32::MIN_POSITIVE);
-        for (score, ratio) in scores.iter_mut().zip(row) {
+        for (score, ratio) in scores.iter_mut().zip(row.iter()) {
             let excess = ratio - 1.0;
             let capped = if excess > cap { cap } else { excess };
             *score += if excess.is_nan() { 0.0 } else { capped * scale };
         }
     }
-    scores
+    let mut of_cells = Vec::with_capacity(scores.len().div_ceil(CELL_BINS));
+    for cell in scores.chunks(CELL_BINS) {
+        let [sum] = sums(
+            simd,
+            cell,
+            0.0,
+            #[inline(always)]
+            |scores| [scores.max(-MOST_DEVIATIONS).min(MOST_DEVIATIONS)],
+        );
+        of_cells.push(sum / (cell.len() as f32).sqrt());
+    }
+    of_cells
 }
 
 /// They reach as far as a rough cell can have upset the runs' levels.
-fn rough_stretches(scores: &[f32]) -> Vec<Range<usize>> {
+fn stretches_of(of_cells: &[f32], bins: usize) -> Vec<Range<usize>> {
     let reach = 3 * RUN_BINS / 2;
-    let of_cell = |own: &[f32]| {
-        let sum: f32 = own.iter().map(|score| score.clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)).sum();
-        sum / (own.len() as f32).sqrt()
-    };
-    let of_cells: Vec<f32> = scores.chunks(CELL_BINS).map(of_cell).collect();
     // The cap lowers them all a little.
-    let usual = median(&mut of_cells.clone()).clamp(-ROUGH_DEVIATIONS, 0.0);
+    let usual = median(&mut of_cells.to_vec()).clamp(-ROUGH_DEVIATIONS, 0.0);
     let mut stretches: Vec<Range<usize>> = Vec::new();
-    for (cell, score) in of_cells.into_iter().enumerate() {
+    for (cell, score) in of_cells.iter().enumerate() {
         if (score - usual).abs() > ROUGH_DEVIATIONS {
             let start = (cell * CELL_BINS).saturating_sub(reach);
-            let end = ((cell + 1) * CELL_BINS + reach).min(scores.len());
+            let end = ((cell + 1) * CELL_BINS + reach).min(bins);
             match stretches.last_mut() {
                 Some(last) if last.end >= start => last.end = end,
                 _ => stretches.push(start..end),
@@ -88,7 +91,7 @@ fn rough_stretches(scores: &[f32]) -> Vec<Range<usize>> {
 
 /// Each bin's mean over time, without what only passes through it. The quieter spectra count for more.
 #[simd]
-fn steady_means<S: Simd>(_simd: S, rows: &[&[f32]], deviations: &[f32]) -> Vec<f32> {
+fn steady_means<S: Simd>(_simd: S, rows: &[&mut [f32]], deviations: &[f32]) -> Vec<f32> {
     const TRIES: usize = 4;
     let mut means = vec![f32::INFINITY; rows[0].len()];
     for _ in 0..TRIES {
@@ -97,7 +100,9 @@ fn steady_means<S: Simd>(_simd: S, rows: &[&[f32]], deviations: &[f32]) -> Vec<f
         for (row, &deviation) in rows.iter().zip(deviations).filter(|(_, deviation)| **deviation > 0.0) {
             let cap = 1.0 + cap_for(deviation) / 2.0;
             let own_weight = deviation.powi(-2);
-            for (((sum, weight), mean), &ratio) in sums.iter_mut().zip(&mut weights).zip(&means).zip(*row) {
+            for (((sum, weight), mean), &ratio) in
+                sums.iter_mut().zip(&mut weights).zip(&means).zip(row.iter())
+            {
                 let is_kept = ratio <= cap * mean;
                 *sum += if is_kept { own_weight * ratio } else { 0.0 };
                 *weight += if is_kept { own_weight } else { 0.0 };
@@ -119,13 +124,13 @@ fn running_medians<S: Simd>(simd: S, values: &[f32], each_side: usize) -> Vec<f3
     let mut held = 0..0;
     for index in 0..values.len() {
         let reach = each_side.min(index.min(values.len() - 1 - index).max(FEWEST_EACH_SIDE));
-        while held.start + reach < index {
-            window.remove(simd, values[held.start]);
-            held.start += 1;
-        }
-        while held.end <= (index + reach).min(values.len() - 1) {
-            window.insert(simd, values[held.end]);
-            held.end += 1;
+        let wanted = index.saturating_sub(reach)..(index + reach + 1).min(values.len());
+        while held != wanted {
+            // An infinity stands for no value.
+            let old = (held.start..wanted.start).next().map_or(f32::INFINITY, |place| values[place]);
+            let new = (held.end..wanted.end).next().map_or(f32::INFINITY, |place| values[place]);
+            window.replace(simd, old, new);
+            held = wanted.start.min(held.start + 1)..wanted.end.min(held.end + 1);
         }
         medians.push(window.sorted[1 + held.len() / 2]);
     }
@@ -147,46 +152,31 @@ impl SortedWindow {
     }
 
     #[inline(always)]
-    fn insert<S: Simd>(&mut self, simd: S, value: f32) {
-        self.rewrite(
-            simd,
-            0,
-            #[inline(always)]
-            |own, below| below.max(value).min(own),
-        );
-    }
-
-    #[inline(always)]
-    fn remove<S: Simd>(&mut self, simd: S, value: f32) {
-        self.rewrite(
-            simd,
-            2,
-            #[inline(always)]
-            |own, above| own.simd_lt(value).select(own, above),
-        );
-    }
-
-    /// Each place is made from its own value, and from that of a neighbour. The first place has that at this index.
-    #[inline(always)]
-    fn rewrite<S: Simd>(
-        &mut self,
-        simd: S,
-        neighbour: usize,
-        new: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
-    ) {
-        let pairs = self.sorted[1..].as_chunks().0.iter().zip(self.sorted[neighbour..].as_chunks().0);
-        for (out, (own, other)) in self.spare[1..].as_chunks_mut().0.iter_mut().zip(pairs) {
-            new(f32x16::load_array_ref(simd, own), f32x16::load_array_ref(simd, other)).store_array(out);
+    fn replace<S: Simd>(&mut self, simd: S, old: f32, new: f32) {
+        let [belows, owns, aboves] = [0, 1, 2].map(|first| self.sorted[first..].as_chunks().0);
+        let neighbours = belows.iter().zip(aboves);
+        for ((out, own), (below, above)) in
+            self.spare[1..].as_chunks_mut().0.iter_mut().zip(owns).zip(neighbours)
+        {
+            let below = f32x16::load_array_ref(simd, below);
+            let own = f32x16::load_array_ref(simd, own);
+            let above = f32x16::load_array_ref(simd, above);
+            // These two are what is below and here once the old value has gone.
+            let lower = below.simd_lt(old).select(below, own);
+            let upper = own.simd_lt(old).select(own, above);
+            lower.max(new).min(upper).store_array(out);
         }
         std::mem::swap(&mut self.sorted, &mut self.spare);
     }
 }
 
 /// What each bin's level would be without the hump that it is on. A slope or a step is no hump.
-pub(super) fn floor(shape: &[f32], bin_hz: f64) -> Vec<f32> {
+#[simd]
+pub(super) fn floor<S: Simd>(_simd: S, shape: &[f32], bin_hz: f64) -> Vec<f32> {
     let reach = (HUMP_REACH_HZ / bin_hz) as usize / CELL_BINS;
-    let tops: Vec<f32> = shape.chunks(CELL_BINS).map(super::lanes::highest).collect();
-    let lowest_of = |tops: &[f32]| tops.iter().copied().fold(f32::MAX, f32::min);
+    let tops: Vec<f32> = shape.chunks(CELL_BINS).map(highest).collect();
+    let lowest_of =
+        |tops: &[f32]| f32::from_bits(tops.iter().map(|top| top.to_bits()).fold(u32::MAX, u32::min));
     let lowest = lowest_of(&tops);
     let mut floor = shape.to_vec();
     for (cell, own) in
@@ -219,8 +209,9 @@ mod tests {
     fn a_hump_has_a_floor_but_a_step_has_none() {
         let shape = |level: fn(usize) -> f32| Vec::from_iter((0..4000).map(level));
         let hump = shape(|bin| if (1000..1200).contains(&bin) { 3.0 } else { 1.0 });
-        assert_eq!(floor(&hump, 3.0), vec![1.0; 4000]);
+        let floor = |shape: &[f32]| dispatch!(Level::new(), simd => floor(simd, shape, 3.0));
+        assert_eq!(floor(&hump), vec![1.0; 4000]);
         let step = shape(|bin| if bin < 1010 { 3.0 } else { 1.0 });
-        assert_eq!(floor(&step, 3.0), step);
+        assert_eq!(floor(&step), step);
     }
 }

@@ -9,7 +9,8 @@ use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::flat::Flat;
-use super::lanes::{add_pairs, counted, kept, sums};
+use super::lanes::{Sums, counted, kept, sums};
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::statistics::median;
 use crate::tones::grid::{Grid, MAX_RUNGS};
 
@@ -53,18 +54,23 @@ pub(super) fn rough_deviation(row: &[f32]) -> f32 {
     const PAIRS: usize = 200;
     const APART: usize = 37;
     let apart = APART.min(row.len() / 8 + 1);
-    let pairs = row.iter().zip(row.iter().skip(apart)).step_by(row.len() / PAIRS + 1);
-    let contrasts: Vec<f32> = pairs
-        .map(|(lower, upper)| ((upper - lower) / (upper + lower)).abs())
-        .filter(|contrast| *contrast <= 1.0)
-        .collect();
-    std::f32::consts::PI.sqrt() * contrasts.iter().sum::<f32>() / contrasts.len().max(1) as f32
+    let lowers = (0..row.len().saturating_sub(apart)).step_by(row.len() / PAIRS + 1);
+    let mut sum = 0.0;
+    let mut count = 0;
+    for [lower, upper] in lowers.map(|bin| [row[bin], row[bin + apart]]) {
+        let contrast = ((upper - lower) / (upper + lower)).abs();
+        if contrast <= 1.0 {
+            sum += contrast;
+            count += 1;
+        }
+    }
+    std::f32::consts::PI.sqrt() * sum / count.max(1) as f32
 }
 
 impl Scatter {
     /// `ratios[spectrum][bin]` are about 1, and have roughly these deviations.
-    pub fn of(simd: Level, grid: &Grid, ratios: &[f32], deviations: &[f32]) -> Self {
-        let rows = ratios.chunks(ratios.len() / deviations.len()).zip(deviations);
+    pub fn of(simd: Level, grid: &Grid, ratios: &[&mut [f32]], deviations: &[f32]) -> Self {
+        let rows = ratios.iter().zip(deviations);
         let moments: Vec<Moments> = rows.map(|(row, &deviation)| Moments::of(simd, row, deviation)).collect();
         let known: Vec<&Moments> = moments.iter().filter(|own| own.variance > 0.0).collect();
         let averaged = grid.averaged();
@@ -144,7 +150,7 @@ impl Moments {
 /// For each piece, the sums of its excesses to the powers 0 to 3.
 #[simd]
 fn sums_of_pieces<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<[f32; 4]> {
-    let mut pieces = Vec::new();
+    let mut pieces = Vec::with_capacity(row.len().div_ceil(PIECE_BINS));
     for piece in row.chunks(PIECE_BINS) {
         pieces.push(sums(
             simd,
@@ -165,18 +171,19 @@ fn sums_of_pieces<S: Simd>(simd: S, row: &[f32], cap: f32) -> Vec<[f32; 4]> {
 pub(super) fn spreads(simd: Level, flat: &Flat, recorded: &Range<usize>) -> [f32; MAX_RUNGS] {
     let grid = &flat.grid;
     let rows = || flat.excesses.chunks(grid.length).map(|row| &row[recorded.clone()]);
-    let mut steady = vec![0.0; recorded.len()];
+    let mut steady = AlignedBuffer::new(recorded.len());
+    // Flattening has given a single bin the right variance in each spectrum.
     let mut in_spectra = Dips::default();
     for row in rows() {
-        dispatch!(simd, simd => in_spectra.add(simd, row, grid.widths, Some(&mut steady)));
+        dispatch!(simd, simd => in_spectra.add(simd, row, 1..grid.widths, Some(&mut steady)));
     }
     let mut over_time = Dips::default();
-    dispatch!(simd, simd => over_time.add(simd, &steady, grid.widths, None));
+    dispatch!(simd, simd => over_time.add(simd, &steady, 0..grid.widths, None));
 
     let with_values = flat.weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
     let share = with_values / flat.weights.len() as f64;
-    let in_spectra = in_spectra.spreads(grid.averaged(), share / grid.averaged(), 1);
-    let over_time = over_time.spreads(with_values * grid.averaged(), with_values / grid.averaged(), 0);
+    let in_spectra = in_spectra.spreads(grid.averaged(), share / grid.averaged());
+    let over_time = over_time.spreads(with_values * grid.averaged(), with_values / grid.averaged());
     let mut spread = 1.0;
     std::array::from_fn(|rung| {
         spread = in_spectra[rung].max(over_time[rung]).max(spread);
@@ -190,21 +197,23 @@ struct Dips {
     counts: [f64; MAX_RUNGS],
     /// `squares[rung][segment]`
     squares: [[f64; SEGMENTS]; MAX_RUNGS],
-    buffers: [Vec<f32>; 2],
+    room: Sums,
 }
 
 impl Dips {
     /// It also adds the excesses to `totals`.
     #[simd]
-    fn add<S: Simd>(&mut self, simd: S, excesses: &[f32], rungs: usize, totals: Option<&mut Vec<f32>>) {
+    fn add<S: Simd>(&mut self, simd: S, excesses: &[f32], rungs: Range<usize>, totals: Option<&mut [f32]>) {
         if let Some(totals) = totals {
             totals.iter_mut().zip(excesses).for_each(|(total, excess)| *total += excess);
         }
-        let [mut narrow, mut wide] = self.buffers.each_mut();
-        for rung in 0..rungs {
-            let own = if rung == 0 { excesses } else { &narrow[..] };
+        for rung in rungs {
+            let own = self.room.of(simd, excesses, 1 << rung);
+            // Whole vectors are quicker.
+            let unit = if own.len() >= 64 * SEGMENTS { 16 } else { 1 };
+            let edge = |segment: usize| own.len() / unit * segment / SEGMENTS * unit;
             for (segment, total) in self.squares[rung].iter_mut().enumerate() {
-                let within = &own[own.len() * segment / SEGMENTS..own.len() * (segment + 1) / SEGMENTS];
+                let within = &own[edge(segment)..edge(segment + 1)];
                 let [squares] = sums(
                     simd,
                     within,
@@ -215,13 +224,11 @@ impl Dips {
                 *total += f64::from(squares) * own.len() as f64 / within.len().max(1) as f64;
             }
             self.counts[rung] += own.len() as f64;
-            add_pairs(own, wide);
-            std::mem::swap(&mut narrow, &mut wide);
         }
     }
 
-    /// One bin should have this variance, and the tail of this many powers. All are 1 unless a rung from `first` on is surely more.
-    fn spreads(&self, powers: f64, variance: f64, first: usize) -> [f64; MAX_RUNGS] {
+    /// One bin should have this variance, and the tail of this many powers. All are 1 unless some rung is surely more.
+    fn spreads(&self, powers: f64, variance: f64) -> [f64; MAX_RUNGS] {
         /// A skewness of 1 takes this share of the variance from below the mean to above it.
         const SHIFTED: f64 = 0.125;
         let error = |rung: usize| (7.5 / self.counts[rung]).sqrt();
@@ -229,7 +236,7 @@ impl Dips {
             let bins = f64::from(1 << rung);
             let below = median(&mut self.squares[rung].clone()) / self.counts[rung] / (bins * variance);
             let skewness = 2.0 * ((2.0 * below).clamp(1.0, bins) / (bins * powers)).sqrt();
-            if rung >= first && below.is_finite() { below / (0.5 - SHIFTED * skewness) } else { 1.0 }
+            if below.is_finite() { below / (0.5 - SHIFTED * skewness) } else { 1.0 }
         };
         let is_spread = (0..MAX_RUNGS).any(|rung| spread_of(rung) > 1.02 + ERRORS * error(rung));
         std::array::from_fn(|rung| if is_spread { spread_of(rung) } else { 1.0 })

@@ -4,6 +4,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::flat::Flat;
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::noise::noise;
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
@@ -113,10 +114,9 @@ impl Screen {
     /// The same for all blocks of a subband.
     pub fn scores_of(&mut self, flat: &Flat, scores: &Scores, watch: &Watch) -> Result<Vec<f32>, Error> {
         watch.time("cells", || {
-            let mut excesses = Vec::new();
+            let mut room = Vec::new();
             for spectrum in 0..flat.grid.spectra {
-                flat.add_polarisations(spectrum, &mut excesses);
-                self.put(spectrum, &excesses, &flat.grid, scores.scale);
+                self.put(spectrum, flat.total(spectrum, &mut room), &flat.grid, scores.scale);
             }
         });
         self.scores(&Vec::from_iter(flat.grid.blocks(0)), scores, watch)
@@ -183,7 +183,8 @@ pub(in crate::tones) fn check_device(device: &Device, simd: Level) -> Result<(),
     let mut excesses: Vec<f32> =
         noise(1).take(grid.spectra * grid.length).map(|noise| 0.14 * noise.re as f32).collect();
     excesses.iter_mut().step_by(1031).for_each(|excess| *excess = 1e4);
-    let flat = Flat { grid, excesses, weights: Vec::new(), bands: Vec::new() };
+    let excesses = AlignedBuffer::copy_of(&excesses);
+    let flat = Flat { grid, excesses, weights: Vec::new(), bands: Vec::new(), simd };
     let scores = Scores::new(grid, 1e6, 0.1);
     let on = |device| Screen::new(grid, &scores, simd, device)?.scores_of(&flat, &scores, &Watch::silent());
     match on(None)?.into_iter().zip(on(Some(device))?).find(|(right, own)| right != own) {

@@ -8,6 +8,7 @@ use rayon::ThreadPool;
 use super::flat::Flat;
 use super::flatten::{Flattened, flatten};
 use super::glance::Glance;
+use super::originals::Originals;
 use super::probe::Probe;
 use super::screen::Screen;
 use super::window::{Raw, Window};
@@ -62,6 +63,7 @@ pub(super) struct Searched {
 /// A flat subband, as the rounds see it.
 struct FlatSubband<'a> {
     flat: Arc<Flat>,
+    originals: Originals,
     screen: &'a mut Screen,
     finder: &'a TrackFinder,
     context: Context<'a>,
@@ -162,13 +164,16 @@ impl<'a> SubbandSearch<'a> {
         let own_finder = (flat.grid != self.finder.grid).then(|| self.finder.on_grid(flat.grid));
         let finder = own_finder.as_ref().unwrap_or(&self.finder);
         log::debug!("the noise from {:.0} Hz up has {:?}", axes.hz(0.0), flat.grid.ladder);
-        let whole = Arc::new(flat);
-        let mut subband = FlatSubband { flat: Arc::clone(&whole), screen: &mut self.screen, finder, context };
+        let flat = Arc::new(flat);
+        let mut subband =
+            FlatSubband { flat, originals: Originals::default(), screen: &mut self.screen, finder, context };
         let findings = Findings::default();
         let rounds =
             Rounds { subband: &mut subband, finder, checking, seed: axes.seed(), pool, watch, findings };
+        let findings = rounds.run(Vec::from_iter(masks), Rounds::take_out_all_ridges)?;
+        let whole = subband.into_whole();
         Ok(SearchedSubband {
-            findings: rounds.run(Vec::from_iter(masks), Rounds::take_out_all_ridges)?,
+            findings,
             responses: whole.responses(),
             faintest_cn0_hz: finder.scores.faintest_cn0_hz(),
             has_offset: false,
@@ -214,6 +219,14 @@ fn zone_of_spike(raw: &Raw, bin: usize, axes: &Axes) -> Zone {
     }
 }
 
+impl FlatSubband<'_> {
+    /// Its spectra, with all that was taken out put back.
+    fn into_whole(mut self) -> Arc<Flat> {
+        self.originals.put_back(&mut Arc::make_mut(&mut self.flat).excesses);
+        self.flat
+    }
+}
+
 impl Subband for FlatSubband<'_> {
     type Powers = Arc<Flat>;
     type Overview = Vec<Peak>;
@@ -255,10 +268,12 @@ impl Subband for FlatSubband<'_> {
                     for bins in &notch.bins[index % grid.spectra] {
                         let [start, end] =
                             [bins.start, bins.end].map(|bin| bin.clamp(0, grid.length as i64) as usize);
+                        let mut keep = |row: &[f32], bins| self.originals.keep(row, index, bins);
                         if notch.is_mask() {
+                            keep(row, start..end);
                             leakage::blank(&mut row[start..end]);
                         } else {
-                            leakage::take_out(row, start..end, grid.deviation() as f32);
+                            leakage::take_out(row, start..end, grid.deviation() as f32, keep);
                         }
                     }
                 }

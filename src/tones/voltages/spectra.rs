@@ -191,6 +191,10 @@ impl Powers for Spectra {
         &self.grid
     }
 
+    fn simd(&self) -> Level {
+        self.simd
+    }
+
     /// It turns some of a spectrum's bins back into a few samples, dechirps those, and makes their padded spectrum.
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32> {
         let Strip { drift, lowest_bin, points, points_per_bin, noise, is_windowed } = strip;

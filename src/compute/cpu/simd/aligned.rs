@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Simd, f32x16, prelude::*};
@@ -22,21 +23,48 @@ impl CacheLine {
 }
 
 /// A buffer of fixed length that starts on a cache line. It is zeroed when it is made.
+#[derive(Clone)]
 pub(crate) struct AlignedBuffer<T> {
     lines: Vec<CacheLine>,
+    length: usize,
     element: PhantomData<T>,
 }
 
 impl<T: bytemuck::Pod> AlignedBuffer<T> {
     pub fn new(length: usize) -> Self {
         let lines = (length * size_of::<T>()).div_ceil(size_of::<CacheLine>());
-        Self { lines: vec![Default::default(); lines], element: PhantomData }
+        Self { lines: vec![Default::default(); lines], length, element: PhantomData }
     }
 
     /// The first `length` elements of the buffer.
     #[inline(always)]
     pub fn prefix(&mut self, length: usize) -> &mut [T] {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[..length]
+    }
+}
+
+impl AlignedBuffer<f32> {
+    pub fn copy_of(values: &[f32]) -> Self {
+        let (whole, rest) = values.as_chunks();
+        let last = CacheLine(std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0)));
+        let lines = whole.iter().copied().map(CacheLine).chain([last]).collect();
+        Self { lines, length: values.len(), element: PhantomData }
+    }
+}
+
+impl<T: Pod> Deref for AlignedBuffer<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &bytemuck::cast_slice(&self.lines)[..self.length]
+    }
+}
+
+impl<T: Pod> DerefMut for AlignedBuffer<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.prefix(self.length)
     }
 }
 
