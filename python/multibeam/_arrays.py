@@ -40,9 +40,9 @@ def converted(name: str, array: NDArray[Any], dtype: type[Number]) -> NDArray[Nu
 
 
 def is_finite(array: NDArray[Any]) -> bool:
-    # A sum needs no second array, and tells at once unless it overflows.
+    # A sum needs no second array, and tells at once unless it overflows. That of einsum is the quickest.
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(array.sum()) or np.isfinite(array).all())
+        return bool(np.isfinite(np.einsum("i->", array.ravel())) or np.isfinite(array).all())
 
 
 def number(name: str, value: object) -> float:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
 from ._catalogue_rows import RankedRow
@@ -66,10 +65,22 @@ class RankedTable(Table[Row]):
             columns = self._listing.columns(reporter)
         return self._frame({column["name"]: self._cells_of(column) for column in columns})
 
-    def _cells_of(self, column: _Column) -> NDArray[Any]:
-        if self._kind._types()[column["name"]] in DTYPES:
-            return column["numbers"] if len(column["numbers"]) else np.full(len(self), np.nan)
+    def _cells_of(self, column: _Column) -> Any:
+        import pandas
+
+        dtype = DTYPES.get(self._kind._types()[column["name"]])
+        numbers = column["numbers"]
+        # pandas would check every number of these two types, which takes longer than all the rest.
+        if dtype in ("Int64", "boolean"):
+            is_null = np.isnan(numbers) if len(numbers) else np.ones(len(self), bool)
+            known = np.zeros(len(self), np.int64 if dtype == "Int64" else bool)
+            if len(numbers):
+                np.copyto(known, numbers, casting="unsafe", where=~is_null)
+            return (pandas.arrays.IntegerArray if dtype == "Int64" else pandas.arrays.BooleanArray)(known, is_null)
+        if dtype is not None:
+            return numbers if len(numbers) else np.full(len(self), np.nan)
+        if len(column["codes"]) == 0:
+            return np.empty(len(self), object)
         # The code of a null is -1.
         values = [*json.loads(column["values"]), None]
-        codes = column["codes"] if len(column["codes"]) else np.full(len(self), -1)
-        return np.fromiter(values, dtype=object, count=len(values))[codes]
+        return np.fromiter(values, dtype=object, count=len(values))[column["codes"]]

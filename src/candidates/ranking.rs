@@ -158,6 +158,12 @@ impl Ranking {
         }
     }
 
+    /// The index of the search that has a hit's strongest part, and that part's index among its hits.
+    pub(crate) fn origin(&self, hit: usize) -> [u32; 2] {
+        let part = self.parts[self.hits[hit].part as usize];
+        [part.search, part.index]
+    }
+
     /// The part that stands for a hit.
     pub(crate) fn strongest(&self, hit: usize) -> HitInContext<'_> {
         self.part(self.hits[hit].part)

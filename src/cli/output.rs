@@ -1,6 +1,6 @@
 //! Writing to the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -11,13 +11,21 @@ pub fn report<Json: Serialize>(
     value: impl FnOnce() -> Json,
     text: impl FnOnce() -> String,
 ) -> Result<()> {
-    let line = if json { serde_json::to_string(&value())? } else { sanitise(text().trim_end()) };
-    print(&(line + "\n"))
+    if !json {
+        return print(&(sanitise(text().trim_end()) + "\n"));
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer(&mut out, &value()).map_err(io::Error::from);
+    printed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
 /// Prints data for another program, as it is.
 pub fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+    printed(io::stdout().write_all(text.as_bytes()))
+}
+
+fn printed(written: io::Result<()>) -> Result<()> {
+    match written {
         // A closed pipe, as from `head`, must not stop the result files that are still to be written.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),

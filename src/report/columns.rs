@@ -39,60 +39,55 @@ struct Batch {
     next_column: usize,
 }
 
-/// The columns of the rows that have these indices.
-pub(super) fn columns<Row: Serialize>(
+/// The columns of the rows that have these indices. The rows are made in the order of their `origin`, in which neighbours share
+/// their texts and lie close in memory.
+pub(super) fn columns<Origin: Ord + Send, Row: Serialize>(
     indices: &[usize],
+    origin: impl Fn(usize) -> Origin,
     row: impl Fn(usize, &mut Velocities) -> Row + Sync,
     watch: Watch,
 ) -> Result<Vec<Column>, Error> {
+    let mut by_origin =
+        Vec::from_iter(indices.iter().enumerate().map(|(place, &index)| (origin(index), place)));
+    by_origin.par_sort_unstable();
+    let places = Vec::from_iter(by_origin.into_iter().map(|(_, place)| place));
+
     let mut velocities = Vec::from_iter((0..rayon::current_num_threads()).map(|_| Velocities::default()));
     let mut columns = Vec::new();
     let mut done = 0;
-    for round in indices.chunks(ROWS_AT_ONCE * velocities.len()) {
+    for round in places.chunks(ROWS_AT_ONCE * velocities.len()) {
         watch(done as f64 / indices.len() as f64)?;
-        let fill = |(indices, velocities): (&[usize], &mut _)| {
-            Batch::of(indices.iter().map(|&index| row(index, velocities)))
+        let fill = |(places, velocities): (&[usize], &mut _)| {
+            Batch::of(places.iter().map(|&place| row(indices[place], velocities)))
         };
         let batches: Vec<Batch> = round.par_chunks(ROWS_AT_ONCE).zip(&mut velocities).map(fill).collect();
         for batch in batches {
             columns.resize_with(batch.columns.len(), Column::default);
-            for (whole, part) in columns.iter_mut().zip(batch.columns) {
-                whole.append(done, part);
-            }
+            let parts = columns.par_iter_mut().zip(batch.columns);
+            parts.for_each(|(whole, part)| whole.take_in(part, &places[done..], indices.len()));
             done += batch.rows;
         }
-    }
-    for column in &mut columns {
-        column.pad(done);
     }
     Ok(columns)
 }
 
 impl Column {
-    /// Adds a part that starts at this row.
-    fn append(&mut self, first_row: usize, part: Self) {
+    /// Puts the cells of a part in these places. It has `rows` in all.
+    fn take_in(&mut self, part: Self, places: &[usize], rows: usize) {
         self.name = part.name;
         if !part.numbers.is_empty() {
-            self.numbers.resize(first_row, f64::NAN);
-            self.numbers.extend(part.numbers);
-        }
-        if !part.codes.is_empty() {
-            let earlier = self.values.len() as i32;
-            self.codes.resize(first_row, NO_CODE);
-            self.codes
-                .extend(part.codes.iter().map(|&code| if code == NO_CODE { code } else { earlier + code }));
-            self.values.extend(part.values);
-        }
-    }
-
-    /// Adds the nulls at its end.
-    fn pad(&mut self, rows: usize) {
-        if !self.numbers.is_empty() {
             self.numbers.resize(rows, f64::NAN);
         }
-        if !self.codes.is_empty() {
+        for (&place, number) in places.iter().zip(part.numbers) {
+            self.numbers[place] = number;
+        }
+        if !part.codes.is_empty() {
             self.codes.resize(rows, NO_CODE);
         }
+        for (&place, code) in places.iter().zip(part.codes).filter(|&(_, code)| code != NO_CODE) {
+            self.codes[place] = self.values.len() as i32 + code;
+        }
+        self.values.extend(part.values);
     }
 }
 
@@ -102,15 +97,10 @@ impl Batch {
         for row in rows {
             row.serialize(&mut batch).expect("a row is a struct, and holds no map");
         }
-        for (column, known) in batch.columns.iter_mut().zip(std::mem::take(&mut batch.known)) {
-            column.values = vec![Value::Null; known.len()];
-            for (value, code) in known {
-                column.values[code as usize] = value;
-            }
-        }
         batch
     }
 
+    #[inline]
     fn add_cell(&mut self, name: &'static str, cell: Value) {
         if self.rows == 0 {
             self.columns.push(Column { name, ..Column::default() });
@@ -123,9 +113,16 @@ impl Batch {
             column.numbers.resize(self.rows, f64::NAN);
             column.numbers.push(number);
         } else if !cell.is_null() {
-            let new_code = known.len() as i32;
+            // Most texts are those of the row before.
+            let last = column.codes.last().filter(|&&code| column.values[code as usize] == cell).copied();
+            let code = last.unwrap_or_else(|| {
+                *known.entry(cell).or_insert_with_key(|cell| {
+                    column.values.push(cell.clone());
+                    column.values.len() as i32 - 1
+                })
+            });
             column.codes.resize(self.rows, NO_CODE);
-            column.codes.push(*known.entry(cell).or_insert(new_code));
+            column.codes.push(code);
         }
     }
 }
@@ -230,7 +227,7 @@ mod tests {
         let rare = |index: usize| (index % 9000 == 4500).then_some(index);
         let text = |index: usize| (index % 3 == 1).then(|| format!("scan {}", index / 1000));
         let row = |index, _: &mut _| Row { rare: rare(index), text: text(index), never: None };
-        let columns = columns(&indices, row, &|_| Ok(())).unwrap();
+        let columns = columns(&indices, |index| index % 77, row, &|_| Ok(())).unwrap();
 
         assert_eq!(Vec::from_iter(columns.iter().map(|column| column.name)), ["rare", "text", "never"]);
         for index in indices {

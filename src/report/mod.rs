@@ -87,9 +87,10 @@ impl Report {
         let ranking = &self.ranking;
         if of_candidates {
             let row = |index, velocities: &mut _| CandidateRow::new(ranking, index, velocities);
-            columns::columns(&self.candidates, row, watch)
+            columns::columns(&self.candidates, |index| index, row, watch)
         } else {
-            columns::columns(&self.hits, |index, velocities| HitRow::new(ranking, index, velocities), watch)
+            let row = |index, velocities: &mut _| HitRow::new(ranking, index, velocities);
+            columns::columns(&self.hits, |index| ranking.origin(index), row, watch)
         }
     }
 

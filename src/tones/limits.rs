@@ -90,13 +90,12 @@ impl Zone {
     pub(super) fn is_part_of(&self, hit: &Tone) -> bool {
         /// The hit has at least this share of the zone's power.
         const LEAST_SHARE: f64 = 0.2;
+        if self.kind == ZoneKind::Crowded || hit.cn0_hz < LEAST_SHARE * self.cn0_hz {
+            return false;
+        }
         let [low_hz, high_hz] = hit.track.swept(hit.track.span());
         let holds = |offset_hz: f64| touch(&self.frequencies_hz, &(low_hz + offset_hz..=high_hz + offset_hz));
-        let is_inside = high_hz - low_hz <= width_hz(&self.frequencies_hz);
-        self.kind != ZoneKind::Crowded
-            && is_inside
-            && hit.cn0_hz >= LEAST_SHARE * self.cn0_hz
-            && hit.line_offsets_hz().any(holds)
+        high_hz - low_hz <= width_hz(&self.frequencies_hz) && hit.line_offsets_hz().any(holds)
     }
 }
 

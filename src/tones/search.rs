@@ -9,7 +9,7 @@ use super::identity::Settings;
 use super::injection::{self, InjectionRequest, Scope};
 use super::options::ToneOptions;
 use super::plan::Plan;
-use super::sources::Sources;
+use super::sources::{SourceReport, Sources};
 use super::spectra::{self, Probe};
 use super::tally::Tally;
 use super::tone::{Searched, Tone};
@@ -208,10 +208,13 @@ impl ToneSearch {
     /// What it has found when it has come as far as this tally, which it must accept.
     pub(crate) fn found(&self, tally: &Tally, threads: usize) -> FoundTones {
         let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
-        for tones in tally.tones(&self.plan, threads) {
-            sources.add(tones);
-        }
-        let report = sources.report();
+        let mut integrations = Vec::from_iter(tally.tones(&self.plan, threads));
+        let report = if self.in_stream.is_none() && integrations.len() == 1 {
+            SourceReport { hits: integrations.remove(0), going_on: Vec::new() }
+        } else {
+            integrations.into_iter().for_each(|tones| sources.add(tones));
+            sources.report()
+        };
         let mut hits = self.marked(report.hits);
         hits.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz));
         let mut zones = tally.zones();

@@ -15,7 +15,8 @@ const POINTS_PER_BIN: usize = 8;
 const WIDTHS: [usize; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
 /// A wider line is chosen only if its score is this many times a narrower one's.
 const WIDER: f64 = 1.03;
-/// A climb ends at steps of this share of a line's bins. In a ladder, one with coarser steps is enough to choose a width.
+/// A climb starts and ends with steps of these shares of a line's bins. In a ladder, coarser ones are enough to choose a width.
+const FIRST_STEP: f64 = 1.0 / 2.0;
 const FINEST_STEP: f64 = 1.0 / 128.0;
 const COARSE_STEP: f64 = 1.0 / 8.0;
 /// A line whose drift has changed by more than this many bins in a spectrum was dechirped at the wrong rate.
@@ -143,8 +144,8 @@ struct Row {
     position: f64,
     exposure: f64,
     powers: RunningSums<POINTS_PER_BIN>,
-    /// The same, with any power far above the line's own turned down, so that a crossing carrier does not pull it.
-    tempered: RunningSums<POINTS_PER_BIN>,
+    /// The same, if any power is far above the line's own and has been turned down, so that a crossing carrier does not pull it.
+    tempered: Option<RunningSums<POINTS_PER_BIN>>,
 }
 
 /// How many bins a curve is moved at the start of its span and at the end, and how many more in the middle.
@@ -204,9 +205,12 @@ impl<'a> Profiles<'a> {
         let noise = grid.powers_in_bin();
         let most_excess = within().map(|strip| most_excess_of(strip, noise as f32)).sum();
         let row = |(&spectrum, mut strip): (&usize, Vec<f32>)| {
+            let has_outlier = highest(powers.simd(), &strip) > scale.floor + scale.knee;
             let powers = RunningSums::new(&strip, noise);
-            strip.iter_mut().for_each(|power| *power = scale.compressed(*power));
-            let tempered = RunningSums::new(&strip, noise);
+            let tempered = has_outlier.then(|| {
+                strip.iter_mut().for_each(|power| *power = scale.compressed(*power));
+                RunningSums::new(&strip, noise)
+            });
             Row {
                 spectrum,
                 position: position_of(spectrum),
@@ -297,7 +301,8 @@ impl<'a> Profiles<'a> {
     fn best_summit(&self) -> Summit {
         let is_straight = self.curve.is_straight();
         let last_step = if self.grid.ladder.is_some() { COARSE_STEP } else { FINEST_STEP };
-        let climb = |start: Shift, width: Width| self.climb(start, width, !is_straight, last_step);
+        let climb =
+            |start: Shift, width: Width| self.climb(start, width, !is_straight, [FIRST_STEP, last_step]);
         // A wide line finds the way for the narrower ones.
         let mut shift = Shift::default();
         let mut summits = Vec::new();
@@ -311,7 +316,8 @@ impl<'a> Profiles<'a> {
             |narrow: Summit, wide: Summit| if wide.height > WIDER * narrow.height { wide } else { narrow };
         let mut best = summits.into_iter().rev().reduce(better).expect("a width of one bin is always tried");
         if last_step > FINEST_STEP {
-            best.shift = self.climb(best.shift, best.width, !is_straight, FINEST_STEP).shift;
+            best.shift =
+                self.climb(best.shift, best.width, !is_straight, [last_step / 2.0, FINEST_STEP]).shift;
             best.height = self.sharpness(best.shift, best.width);
         }
         let bins = (self.rows_within().count() * best.width.bins) as f64;
@@ -349,7 +355,7 @@ impl<'a> Profiles<'a> {
         let mut least_merit = merit(&straight) + KNOT_COST;
         let mut shift = straight.shift;
         for &width in self.widths.iter().rev().filter(|width| width.bins <= straight.width.bins) {
-            let bent = self.climb(shift, width, true, FINEST_STEP);
+            let bent = self.climb(shift, width, true, [FIRST_STEP, FINEST_STEP]);
             shift = bent.shift;
             let is_sharp_enough = self.sharpness(shift, width) >= straight.height;
             if rows > 3
@@ -369,17 +375,19 @@ impl<'a> Profiles<'a> {
     }
 
     /// Takes ever smaller steps uphill, in the tempered powers.
-    fn climb(&self, start: Shift, width: Width, may_bend: bool, last_step: f64) -> Summit {
+    fn climb(&self, start: Shift, width: Width, may_bend: bool, [first_step, last_step]: [f64; 2]) -> Summit {
         // The last of them leaves the mean where it is.
         const DIRECTIONS: [[f64; 3]; 5] =
             [[1.0, 1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [-1.0, -1.0, 1.5]];
         let directions = &DIRECTIONS[..if may_bend { 5 } else { 4 }];
         let at = |shift: Shift| {
-            let height = self.rows_within().map(|row| self.excess(row, &row.tempered, shift, width)).sum();
+            let excess_in =
+                |row: &Row| self.excess(row, row.tempered.as_ref().unwrap_or(&row.powers), shift, width);
+            let height = self.rows_within().map(excess_in).sum();
             Summit { shift, width, height }
         };
         let mut top = at(start);
-        let mut step = width.bins as f64 / 2.0;
+        let mut step = first_step * width.bins as f64;
         while step >= last_step * width.bins as f64 {
             let from = top.shift;
             for [first, last, bulge] in directions {

@@ -292,12 +292,13 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
         let reach = away as usize + width + 1;
         let mut highest: Vec<f64> = Vec::new();
         for &drift in drifts {
-            let mut sums = vec![0.0; 2 * reach * POINTS_PER_BIN + 1];
+            let mut sums: Vec<f32> = Vec::new();
             for spectrum in spectra.clone() {
                 let own_bin = bin + drift * (spectrum as f64 + 0.5 - time);
                 let strip = Strip::about(own_bin, drift, reach, POINTS_PER_BIN);
                 let points = self.powers.strip(spectrum, 0..grid.polarisations, strip);
-                sums.iter_mut().zip(points).for_each(|(sum, power)| *sum += power);
+                let earlier = std::mem::replace(&mut sums, points);
+                sums.iter_mut().zip(earlier).for_each(|(sum, power)| *sum += power);
             }
             let noise = grid.powers_in_bin() * spectra.len() as f64;
             let excesses = excesses_about(&RunningSums::new(&sums, noise), away, width);

@@ -104,8 +104,8 @@ fn interpolated<S: Simd, const POINTS: usize>(
         };
         (nearest - 1, weights)
     });
-    let mut points = Vec::with_capacity(bins * POINTS);
-    for bin in (0..bins).step_by(16) {
+    let mut points = vec![[0.0; 16]; bins / 16 * POINTS];
+    for (bin, out) in (0..).step_by(16).zip(points.as_chunks_mut::<POINTS>().0) {
         let mut vectors = [f32x16::splat(simd, 0.0); POINTS];
         for (vector, &(lowest_tap, weights)) in vectors.iter_mut().zip(&taps) {
             let near = &powers[bin + lowest_tap..][..18];
@@ -113,10 +113,11 @@ fn interpolated<S: Simd, const POINTS: usize>(
                 *vector += f32x16::from_slice(simd, &near[tap..][..16]) * weight;
             }
         }
-        for vector in interleaved(vectors) {
-            points.extend_from_slice(vector.as_slice());
+        for (vector, out) in interleaved(vectors).into_iter().zip(out) {
+            vector.store_array(out);
         }
     }
+    let mut points = points.into_flattened();
     points.truncate(strip.points);
     points
 }

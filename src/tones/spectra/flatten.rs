@@ -130,10 +130,8 @@ impl Plane<'_> {
         let means_of = |(row, &deviation): (&&mut [f32], &f32)| dispatch!(simd, simd => means_of_noise(simd, row, 1.0 + cap_for(deviation)));
         let means: Vec<Vec<f32>> = self.ratios.iter().zip(self.deviations).map(means_of).collect();
         let levels = Levels::new(grid, bins, &means);
-        let mut of_bins = AlignedBuffer::new(bins);
         for (spectrum, row) in self.ratios.iter_mut().enumerate() {
-            levels.fill(simd, spectrum, &mut of_bins);
-            dispatch!(simd, simd => divide(simd, row, &of_bins));
+            levels.divide(simd, spectrum, row);
         }
         self.shape.iter_mut().zip(levels.shape(simd)).for_each(|(shape, level)| *shape *= level);
         levels
@@ -145,8 +143,9 @@ impl Plane<'_> {
         for stretch in profile::rough_stretches(simd, &self.ratios, self.deviations) {
             let Plane { ratios, deviations, shape } = self.part(stretch.clone());
             let fine = profile::fine_shape(simd, grid, &ratios, deviations);
+            let factors = Vec::from_iter(fine.iter().map(|level| level.recip()));
             for row in ratios {
-                dispatch!(simd, simd => divide(simd, row, &fine));
+                dispatch!(simd, simd => multiply(simd, row, &factors));
             }
             shape.iter_mut().zip(fine).for_each(|(shape, fine)| *shape *= fine);
 
@@ -181,11 +180,16 @@ impl Plane<'_> {
 /// Puts NaN in the place of each value that has been flagged, and counts those.
 #[simd]
 fn mark_flagged<S: Simd>(_simd: S, row: &mut [f32], has_true_zeros: bool) -> usize {
-    let count = row.iter().map(|&value| u32::from(is_flagged(value, has_true_zeros))).sum::<u32>();
-    if count > 0 {
-        for value in row {
-            *value = if is_flagged(*value, has_true_zeros) { f32::NAN } else { *value };
-        }
+    // Less 1, the bits of every finite float above 0 are under those of the largest, and no others are.
+    let highest_bits = row.iter().map(|value| value.to_bits().wrapping_sub(1)).fold(0, u32::max);
+    if highest_bits < f32::MAX.to_bits() {
+        return 0;
+    }
+    let mut count = 0u32;
+    for value in row {
+        let is_flagged = is_flagged(*value, has_true_zeros);
+        *value = if is_flagged { f32::NAN } else { *value };
+        count += u32::from(is_flagged);
     }
     count as usize
 }
@@ -228,8 +232,8 @@ fn sum_count_and_top<S: Simd>(simd: S, values: &[f32], most: f32) -> [f32; 3] {
 }
 
 #[simd]
-fn divide<S: Simd>(_simd: S, row: &mut [f32], levels: &[f32]) {
-    row.iter_mut().zip(levels).for_each(|(value, level)| *value /= level);
+fn multiply<S: Simd>(_simd: S, row: &mut [f32], factors: &[f32]) {
+    row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
 }
 
 #[simd]

@@ -68,15 +68,22 @@ impl Levels {
 
     /// Fills `out` with one spectrum's level in each bin.
     pub fn fill(&self, simd: Level, spectrum: usize, out: &mut [f32]) {
-        let of_runs =
-            Vec::from_iter(self.shape.iter().zip(&self.gains[spectrum]).map(|(shape, gain)| shape * gain));
-        dispatch!(simd, simd => interpolate(simd, &of_runs, out));
+        dispatch!(simd, simd => interpolate(simd, &self.of_runs(spectrum), out, |_, level| level));
+    }
+
+    /// Divides one spectrum's values by those.
+    pub fn divide(&self, simd: Level, spectrum: usize, values: &mut [f32]) {
+        dispatch!(simd, simd => interpolate(simd, &self.of_runs(spectrum), values, |value, level| value / level));
+    }
+
+    fn of_runs(&self, spectrum: usize) -> Vec<f32> {
+        self.shape.iter().zip(&self.gains[spectrum]).map(|(shape, gain)| shape * gain).collect()
     }
 
     /// The level of the usual spectrum in each bin.
     pub fn shape(&self, simd: Level) -> Vec<f32> {
         let mut shape = vec![0.0; self.bins];
-        dispatch!(simd, simd => interpolate(simd, &self.shape, &mut shape));
+        dispatch!(simd, simd => interpolate(simd, &self.shape, &mut shape, |_, level| level));
         shape
     }
 }
@@ -102,9 +109,12 @@ fn with_gaps_filled(mut values: Vec<f32>) -> Vec<f32> {
 }
 
 /// Draws straight lines through the middles of the runs. Beyond the outer ones they go on, but do not fall far.
+/// Each value is replaced by what `new` makes of it and of its level.
 #[simd]
-fn interpolate<S: Simd>(_simd: S, of_runs: &[f32], out: &mut [f32]) {
-    let Some(last) = of_runs.len().checked_sub(2) else { return out.fill(of_runs[0]) };
+fn interpolate<S: Simd>(_simd: S, of_runs: &[f32], out: &mut [f32], new: impl Fn(f32, f32) -> f32) {
+    let Some(last) = of_runs.len().checked_sub(2) else {
+        return out.iter_mut().for_each(|out| *out = new(*out, of_runs[0]));
+    };
     let bins = out.len();
     let run_bins = bins as f32 / of_runs.len() as f32;
     let middle = |run: usize| (run as f32 + 0.5) * run_bins - 0.5;
@@ -116,7 +126,7 @@ fn interpolate<S: Simd>(_simd: S, of_runs: &[f32], out: &mut [f32]) {
         let lowest = 0.5 * pair[0].min(pair[1]);
         for (step, out) in out[start..end].iter_mut().enumerate() {
             let level = first + slope * step as i32 as f32;
-            *out = if level > lowest { level } else { lowest };
+            *out = new(*out, if level > lowest { level } else { lowest });
         }
     }
 }
