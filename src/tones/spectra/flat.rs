@@ -1,5 +1,6 @@
 //! A subband whose noise has been made steady and white, and the powers that confirming asks of it.
 
+use std::borrow::Cow;
 use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -58,23 +59,32 @@ impl Flat {
         self.bands.iter().zip(self.weights.chunks(self.grid.spectra)).map(response).collect()
     }
 
-    /// The powers of these bins, with the polarisations and all that were averaged added.
-    #[inline(always)]
-    fn powers(&self, spectrum: usize, polarisations: Range<usize>, first: i64, count: usize) -> Vec<f32> {
-        let averaged = self.grid.averaged() as f32;
-        let mut powers = vec![averaged * polarisations.len() as f32; count];
+    /// The excesses of this many bins, with these polarisations added.
+    fn excesses_from(
+        &self,
+        first: i64,
+        count: usize,
+        spectrum: usize,
+        polarisations: Range<usize>,
+    ) -> Cow<'_, [f32]> {
+        let of_first =
+            self.row(polarisations.start, spectrum).get(first as usize..).and_then(|row| row.get(..count));
+        if let Some(excesses) = of_first.filter(|_| polarisations.len() == 1) {
+            return excesses.into();
+        }
+        let mut sums = vec![0.0; count];
         for row in polarisations.map(|polarisation| self.row(polarisation, spectrum)) {
             let mut bin = first as usize;
-            let mut rest = &mut powers[..];
+            let mut rest = &mut sums[..];
             while !rest.is_empty() {
                 let excesses = &row[bin & (row.len() - 1)..];
                 let (piece, later) = rest.split_at_mut(rest.len().min(excesses.len()));
-                piece.iter_mut().zip(excesses).for_each(|(power, excess)| *power += averaged * excess);
+                piece.iter_mut().zip(excesses).for_each(|(sum, excess)| *sum += excess);
                 bin = bin.wrapping_add(piece.len());
                 rest = later;
             }
         }
-        powers
+        sums.into()
     }
 }
 
@@ -90,7 +100,9 @@ fn interpolated<S: Simd, const POINTS: usize>(
     let lowest = strip.lowest_bin + strip.drift / 2.0;
     let first = lowest.floor() as i64 - 1;
     let bins = strip.points.div_ceil(POINTS).next_multiple_of(16);
-    let powers = flat.powers(spectrum, polarisations, first, bins + 4);
+    let averaged = flat.grid.averaged() as f32;
+    let noise = averaged * polarisations.len() as f32;
+    let excesses = &*flat.excesses_from(first, bins + 4, spectrum, polarisations);
     // Each point of a bin has the first of its three neighbours, and the weight of each.
     let taps: [(usize, [f32; 3]); POINTS] = std::array::from_fn(|point| {
         let position = lowest - first as f64 + point as f64 / POINTS as f64;
@@ -102,13 +114,13 @@ fn interpolated<S: Simd, const POINTS: usize>(
                 [0.5 * (0.5 - beyond).powi(2), 0.75 - beyond * beyond, 0.5 * (0.5 + beyond).powi(2)]
             }
         };
-        (nearest - 1, weights)
+        (nearest - 1, weights.map(|weight| weight * averaged))
     });
     let mut points = vec![[0.0; 16]; bins / 16 * POINTS];
     for (bin, out) in (0..).step_by(16).zip(points.as_chunks_mut::<POINTS>().0) {
-        let mut vectors = [f32x16::splat(simd, 0.0); POINTS];
+        let mut vectors = [f32x16::splat(simd, noise); POINTS];
         for (vector, &(lowest_tap, weights)) in vectors.iter_mut().zip(&taps) {
-            let near = &powers[bin + lowest_tap..][..18];
+            let near = &excesses[bin + lowest_tap..][..18];
             for (tap, weight) in weights.into_iter().enumerate() {
                 *vector += f32x16::from_slice(simd, &near[tap..][..16]) * weight;
             }

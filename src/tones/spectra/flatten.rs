@@ -51,8 +51,13 @@ struct Measured {
 }
 
 pub(super) fn flatten(simd: Level, raw: &Raw) -> Flattened {
+    flatten_in_place(simd, raw, raw.values.clone())
+}
+
+/// The same for the `values` that have been taken from `raw`.
+pub(super) fn flatten_in_place(simd: Level, raw: &Raw, values: AlignedBuffer<f32>) -> Flattened {
     let mut grid = raw.grid;
-    let mut excesses = AlignedBuffer::copy_of(&raw.values);
+    let mut excesses = values;
     let planes = excesses.chunks_mut(grid.spectra * grid.length);
     let measured: Vec<Measured> = planes.map(|values| make_ratios(simd, raw, values)).collect();
     let ladder = grid.ladder.as_mut().expect("a filterbank's grid has a ladder");
@@ -97,14 +102,14 @@ fn make_ratios(simd: Level, raw: &Raw, values: &mut [f32]) -> Measured {
     plane.smooth(simd, grid);
 
     let scatter = Scatter::of(simd, grid, &plane.ratios, &deviations);
-    let recorded_shares =
-        if flagged == 0 { vec![1.0; plane.shape.len()] } else { plane.shares_with_values(simd, raw) };
-    let floor = dispatch!(simd, simd => profile::floor(simd, &shape, grid.bin_hz()));
-    let humps = Vec::from_iter(shape.iter().zip(&floor).map(|(shape, floor)| shape / floor));
-    let band = BandGains {
-        recorded_shares: of_all_bins(recorded_shares, raw, 0.0),
-        humps: of_all_bins(humps, raw, 1.0),
+    let recorded_shares = if flagged == 0 && raw.recorded.len() == grid.length {
+        vec![1.0]
+    } else {
+        of_all_bins(plane.shares_with_values(simd, raw), raw, 0.0)
     };
+    let floor = dispatch!(simd, simd => profile::floor(simd, &shape, grid.bin_hz()));
+    dispatch!(simd, simd => divide(simd, &mut shape, &floor));
+    let band = BandGains { recorded_shares, humps: of_all_bins(shape, raw, 1.0) };
     let gains = (0..grid.spectra).map(|spectrum| levels.gain(spectrum)).collect();
     Measured { scatter, gains, floor, band, flagged }
 }
@@ -126,14 +131,13 @@ impl Plane<'_> {
     }
 
     fn divide_by_levels(&mut self, simd: Level, grid: &Grid) -> Levels {
-        let bins = self.shape.len();
         let means_of = |(row, &deviation): (&&mut [f32], &f32)| dispatch!(simd, simd => means_of_noise(simd, row, 1.0 + cap_for(deviation)));
         let means: Vec<Vec<f32>> = self.ratios.iter().zip(self.deviations).map(means_of).collect();
-        let levels = Levels::new(grid, bins, &means);
+        let levels = Levels::new(grid, &means);
         for (spectrum, row) in self.ratios.iter_mut().enumerate() {
             levels.divide(simd, spectrum, row);
         }
-        self.shape.iter_mut().zip(levels.shape(simd)).for_each(|(shape, level)| *shape *= level);
+        levels.multiply_by_shape(simd, self.shape);
         levels
     }
 
@@ -143,9 +147,8 @@ impl Plane<'_> {
         for stretch in profile::rough_stretches(simd, &self.ratios, self.deviations) {
             let Plane { ratios, deviations, shape } = self.part(stretch.clone());
             let fine = profile::fine_shape(simd, grid, &ratios, deviations);
-            let factors = Vec::from_iter(fine.iter().map(|level| level.recip()));
             for row in ratios {
-                dispatch!(simd, simd => multiply(simd, row, &factors));
+                dispatch!(simd, simd => divide(simd, row, &fine));
             }
             shape.iter_mut().zip(fine).for_each(|(shape, fine)| *shape *= fine);
 
@@ -232,8 +235,8 @@ fn sum_count_and_top<S: Simd>(simd: S, values: &[f32], most: f32) -> [f32; 3] {
 }
 
 #[simd]
-fn multiply<S: Simd>(_simd: S, row: &mut [f32], factors: &[f32]) {
-    row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+fn divide<S: Simd>(_simd: S, row: &mut [f32], levels: &[f32]) {
+    row.iter_mut().zip(levels).for_each(|(value, level)| *value /= level);
 }
 
 #[simd]

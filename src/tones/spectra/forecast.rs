@@ -16,7 +16,7 @@ use crate::tones::watch::Watch;
 
 /// The forecast times this many subbands.
 const TIMED_SUBBANDS: usize = 8;
-/// A thread holds each value as it was read, twice while it is flattened, and as the cells of all rungs.
+/// A thread holds each value as it was read, in two copies if tones are injected or taken out, and as the cells of all rungs.
 const BYTES_PER_VALUE: u64 = 22;
 /// A GPU takes the stacking off the threads, but has to be opened first. That takes as long as one thread needs for this many
 /// values.

@@ -15,7 +15,6 @@ const VARIANCE_ERRORS: f32 = 5.0;
 /// One thread's buffers.
 #[derive(Default)]
 pub(super) struct Glance {
-    levels: Vec<f32>,
     excesses: Vec<f32>,
     /// Each bin's excess, added over all spectra.
     totals: Vec<f32>,
@@ -38,7 +37,7 @@ impl Glance {
                 .rows(polarisation)
                 .map(|row| dispatch!(simd, simd => means(simd, row, raw.has_true_zeros)))
                 .collect();
-            Some(Levels::new(grid, bins, &means?))
+            Some(Levels::new(grid, &means?))
         };
         let Some(levels) = (0..grid.polarisations).map(levels_of).collect::<Option<Vec<Levels>>>() else {
             return false;
@@ -49,7 +48,6 @@ impl Glance {
             let error = ((2.0 + 6.0 / grid.powers_in_bin() as f32) / count as f32).sqrt();
             (squares / count as f32 / variance - 1.0).abs() < VARIANCE_SLACK + VARIANCE_ERRORS * error
         };
-        self.levels.resize(bins, 0.0);
         self.totals.clear();
         self.totals.resize(grid.length, 0.0);
         self.excesses.clear();
@@ -58,9 +56,8 @@ impl Glance {
         for spectrum in 0..grid.spectra {
             let excesses = &mut self.excesses[raw.recorded.clone()];
             for (polarisation, levels) in levels.iter().enumerate() {
-                levels.fill(simd, spectrum, &mut self.levels);
                 let row = raw.rows(polarisation).nth(spectrum).expect("it has all its spectra");
-                dispatch!(simd, simd => add_excesses(simd, row, &self.levels, polarisation == 0, excesses));
+                levels.find_excesses(simd, spectrum, row, polarisation > 0, excesses);
             }
             let [squares, peak] = dispatch!(simd, simd => measure(simd, excesses, &mut self.totals));
             if !is_usual(squares, bins) || peak > least_peak {
@@ -112,13 +109,6 @@ fn means<S: Simd>(simd: S, row: &[f32], has_true_zeros: bool) -> Option<Vec<f32>
         means.push(sum / values.len() as f32);
     }
     Some(means)
-}
-
-#[simd]
-fn add_excesses<S: Simd>(_simd: S, row: &[f32], levels: &[f32], is_first: bool, excesses: &mut [f32]) {
-    for ((excess, value), level) in excesses.iter_mut().zip(row).zip(levels) {
-        *excess = value / level - 1.0 + if is_first { 0.0 } else { *excess };
-    }
 }
 
 /// Adds the excesses to the totals, and gives the sum of their squares and the highest.

@@ -17,7 +17,6 @@ pub(super) const RUN_BINS: usize = 512;
 const GAIN_WIDTHS: usize = 32;
 
 pub(super) struct Levels {
-    bins: usize,
     /// For each run, the level in the usual spectrum.
     shape: Vec<f32>,
     /// `gains[spectrum][run]`
@@ -37,7 +36,7 @@ pub(super) fn gain_reach(grid: &Grid) -> usize {
 
 impl Levels {
     /// `means[spectrum][run]` is NaN where there is no noise to measure.
-    pub fn new(grid: &Grid, bins: usize, means: &[Vec<f32>]) -> Self {
+    pub fn new(grid: &Grid, means: &[Vec<f32>]) -> Self {
         let mut room = Vec::with_capacity(means.len().max(means[0].len()));
         let row_gains: Vec<f32> =
             means.iter().map(|row| median_of_known(row.iter().copied(), &mut room)).collect();
@@ -58,7 +57,7 @@ impl Levels {
             };
             with_gaps_filled((0..ratios.len()).map(gain_at).collect())
         };
-        Self { bins, gains: means.iter().map(gains_of).collect(), shape }
+        Self { gains: means.iter().map(gains_of).collect(), shape }
     }
 
     /// How many times the usual noise a spectrum has.
@@ -66,25 +65,32 @@ impl Levels {
         median(&mut self.gains[spectrum].clone())
     }
 
-    /// Fills `out` with one spectrum's level in each bin.
-    pub fn fill(&self, simd: Level, spectrum: usize, out: &mut [f32]) {
-        dispatch!(simd, simd => interpolate(simd, &self.of_runs(spectrum), out, |_, level| level));
+    /// Makes `excesses` how far one spectrum's values are above their levels, or adds that to them.
+    pub fn find_excesses(
+        &self,
+        simd: Level,
+        spectrum: usize,
+        values: &[f32],
+        is_added: bool,
+        excesses: &mut [f32],
+    ) {
+        let of_runs = self.of_runs(spectrum);
+        let new = |old: f32, value: f32, level: f32| value / level - 1.0 + if is_added { old } else { 0.0 };
+        dispatch!(simd, simd => interpolate(simd, &of_runs, excesses, Some(values), new));
     }
 
-    /// Divides one spectrum's values by those.
+    /// Divides one spectrum's values by their levels.
     pub fn divide(&self, simd: Level, spectrum: usize, values: &mut [f32]) {
-        dispatch!(simd, simd => interpolate(simd, &self.of_runs(spectrum), values, |value, level| value / level));
+        dispatch!(simd, simd => interpolate(simd, &self.of_runs(spectrum), values, None, |value, _, level| value / level));
     }
 
     fn of_runs(&self, spectrum: usize) -> Vec<f32> {
         self.shape.iter().zip(&self.gains[spectrum]).map(|(shape, gain)| shape * gain).collect()
     }
 
-    /// The level of the usual spectrum in each bin.
-    pub fn shape(&self, simd: Level) -> Vec<f32> {
-        let mut shape = vec![0.0; self.bins];
-        dispatch!(simd, simd => interpolate(simd, &self.shape, &mut shape, |_, level| level));
-        shape
+    /// Multiplies each value by the level of the usual spectrum in its bin.
+    pub fn multiply_by_shape(&self, simd: Level, values: &mut [f32]) {
+        dispatch!(simd, simd => interpolate(simd, &self.shape, values, None, |value, _, level| value * level));
     }
 }
 
@@ -109,24 +115,43 @@ fn with_gaps_filled(mut values: Vec<f32>) -> Vec<f32> {
 }
 
 /// Draws straight lines through the middles of the runs. Beyond the outer ones they go on, but do not fall far.
-/// Each value is replaced by what `new` makes of it and of its level.
+/// Each value is replaced by what `new` makes of it, of the one of `others` that is in its bin, and of its level.
 #[simd]
-fn interpolate<S: Simd>(_simd: S, of_runs: &[f32], out: &mut [f32], new: impl Fn(f32, f32) -> f32) {
-    let Some(last) = of_runs.len().checked_sub(2) else {
-        return out.iter_mut().for_each(|out| *out = new(*out, of_runs[0]));
-    };
-    let bins = out.len();
+fn interpolate<S: Simd>(
+    _simd: S,
+    of_runs: &[f32],
+    values: &mut [f32],
+    others: Option<&[f32]>,
+    new: impl Fn(f32, f32, f32) -> f32,
+) {
+    let bins = values.len();
     let run_bins = bins as f32 / of_runs.len() as f32;
     let middle = |run: usize| (run as f32 + 0.5) * run_bins - 0.5;
-    for (run, pair) in of_runs.windows(2).enumerate() {
+    let last = of_runs.len().saturating_sub(2);
+    for run in 0..=last {
+        let below = of_runs[run];
+        let above = of_runs.get(run + 1).copied().unwrap_or(below);
         let start = if run == 0 { 0 } else { middle(run) as usize + 1 };
         let end = if run == last { bins } else { middle(run + 1) as usize + 1 };
-        let slope = (pair[1] - pair[0]) / run_bins;
-        let first = pair[0] + slope * (start as f32 - middle(run));
-        let lowest = 0.5 * pair[0].min(pair[1]);
-        for (step, out) in out[start..end].iter_mut().enumerate() {
+        let slope = (above - below) / run_bins;
+        let first = below + slope * (start as f32 - middle(run));
+        let lowest = 0.5 * below.min(above);
+        let level_at = |step: usize| {
             let level = first + slope * step as i32 as f32;
-            *out = new(*out, if level > lowest { level } else { lowest });
+            if level > lowest { level } else { lowest }
+        };
+        let own = values[start..end].iter_mut();
+        match others {
+            Some(others) => {
+                for (step, (value, &other)) in own.zip(&others[start..end]).enumerate() {
+                    *value = new(*value, other, level_at(step));
+                }
+            }
+            None => {
+                for (step, value) in own.enumerate() {
+                    *value = new(*value, 0.0, level_at(step));
+                }
+            }
         }
     }
 }

@@ -108,8 +108,13 @@ fn steady_means<S: Simd>(_simd: S, rows: &[&mut [f32]], deviations: &[f32]) -> V
                 *weight += if is_kept { own_weight } else { 0.0 };
             }
         }
+        let mut has_changed = false;
         for ((mean, sum), weight) in means.iter_mut().zip(sums).zip(weights) {
+            has_changed |= *mean > sum / weight;
             *mean = sum / weight;
+        }
+        if !has_changed {
+            break;
         }
     }
     means

@@ -4,7 +4,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::flat::Flat;
-use crate::compute::cpu::simd::AlignedBuffer;
+use crate::compute::cpu::simd::{AlignedBuffer, CacheLine, LANES};
 use crate::compute::noise::noise;
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
@@ -23,8 +23,6 @@ const MAX_SCRATCH_WORDS: usize = 1 << 20;
 /// One thread's means of screening.
 pub(super) struct Screen {
     simd: Level,
-    /// One spectrum's powers, as [`compress`] takes them.
-    scaled: Vec<f32>,
     back_end: BackEnd,
 }
 
@@ -62,7 +60,7 @@ impl Screen {
                 BackEnd::Cpu(Box::new(OnCpu { stack, buffers, cells: vec![0; grid.length], map }))
             }
         };
-        Ok(Self { simd, scaled: vec![0.0; grid.length], back_end })
+        Ok(Self { simd, back_end })
     }
 
     pub fn is_device(&self) -> bool {
@@ -71,19 +69,20 @@ impl Screen {
 
     /// Takes one spectrum's excesses, with the polarisations added. They are those of this grid's noise.
     pub fn put(&mut self, spectrum: usize, excesses: &[f32], grid: &Grid, scale: Scale) {
-        let Self { simd, scaled, back_end } = self;
+        let Self { simd, back_end } = self;
         let mean = (grid.powers_in_bin() as f32 - scale.floor) / scale.knee;
         let factor = grid.averaged() as f32 / scale.knee;
-        dispatch!(*simd, simd => fill_scaled(simd, excesses, mean, factor, scaled));
+        let make_cells =
+            |cells: &mut [u16]| dispatch!(*simd, simd => fill_cells(simd, excesses, mean, factor, cells));
         match back_end {
             BackEnd::Cpu(cpu) => {
                 let OnCpu { stack, cells, map, .. } = &mut **cpu;
                 let row_length = stack.layout.row_length();
-                dispatch!(*simd, simd => compress(simd, scaled, cells));
+                make_cells(cells);
                 dispatch!(*simd, simd => fill_row(simd, &stack.layout, cells, 0, &mut map[spectrum * row_length..][..row_length]));
             }
             BackEnd::Device(device) => {
-                dispatch!(*simd, simd => compress(simd, scaled, &mut device.cells[spectrum * grid.length..][..grid.length]));
+                make_cells(&mut device.cells[spectrum * grid.length..][..grid.length]);
             }
         }
     }
@@ -124,10 +123,17 @@ impl Screen {
 }
 
 #[simd]
-fn fill_scaled<S: Simd>(_simd: S, excesses: &[f32], mean: f32, factor: f32, scaled: &mut [f32]) {
-    for (scaled, excess) in scaled.iter_mut().zip(excesses) {
-        let power = mean + factor * excess;
-        *scaled = if power > 0.0 { power } else { 0.0 };
+fn fill_cells<S: Simd>(simd: S, excesses: &[f32], mean: f32, factor: f32, cells: &mut [u16]) {
+    /// So few stay in the nearest cache.
+    const RUN_BINS: usize = 1024;
+    let mut room = [CacheLine::default(); RUN_BINS / LANES];
+    for (excesses, cells) in excesses.chunks(RUN_BINS).zip(cells.chunks_mut(RUN_BINS)) {
+        let scaled: &mut [f32] = &mut bytemuck::cast_slice_mut(&mut room)[..excesses.len()];
+        for (scaled, excess) in scaled.iter_mut().zip(excesses) {
+            let power = mean + factor * excess;
+            *scaled = if power > 0.0 { power } else { 0.0 };
+        }
+        compress(simd, scaled, cells);
     }
 }
 
@@ -180,10 +186,9 @@ pub(in crate::tones) fn check_device(device: &Device, simd: Level) -> Result<(),
         widths: 4,
         ladder: Some(ladder),
     };
-    let mut excesses: Vec<f32> =
+    let mut excesses: AlignedBuffer<f32> =
         noise(1).take(grid.spectra * grid.length).map(|noise| 0.14 * noise.re as f32).collect();
     excesses.iter_mut().step_by(1031).for_each(|excess| *excess = 1e4);
-    let excesses = AlignedBuffer::copy_of(&excesses);
     let flat = Flat { grid, excesses, weights: Vec::new(), bands: Vec::new(), simd };
     let scores = Scores::new(grid, 1e6, 0.1);
     let on = |device| Screen::new(grid, &scores, simd, device)?.scores_of(&flat, &scores, &Watch::silent());

@@ -35,7 +35,7 @@ pub(in crate::tones) fn strips(
         let group = &plan.groups[group];
         let axes = plan.axes(group, subband);
         window.move_to(group, subband)?;
-        let flat = Arc::new(with_injections(plan, &axes, &window.raw, Level::new()).flat);
+        let flat = Arc::new(with_injections(plan, &axes, &mut window, Level::new()).flat);
         for &index in own {
             let request = &requests[index];
             let strip = strips[index].insert(request.blank_strip(&axes));
@@ -47,6 +47,7 @@ pub(in crate::tones) fn strips(
                 }
             }
         }
+        window.raw.values = Arc::unwrap_or_clone(flat).excesses;
         watch.advance((wanted.len() as f64).recip())?;
     }
     Ok(strips)

@@ -6,7 +6,7 @@ use fearless_simd::Level;
 use rayon::ThreadPool;
 
 use super::flat::Flat;
-use super::flatten::{Flattened, flatten};
+use super::flatten::{Flattened, flatten, flatten_in_place};
 use super::glance::Glance;
 use super::originals::Originals;
 use super::probe::Probe;
@@ -108,10 +108,13 @@ impl<'a> SubbandSearch<'a> {
                 (self.nothing_found(), 0)
             } else {
                 let Flattened { flat, flagged, .. } =
-                    watch.time("flatten", || with_injections(plan, &axes, &self.window.raw, simd));
+                    watch.time("flatten", || with_injections(plan, &axes, &mut self.window, simd));
                 (self.search_flat(flat, &axes, masks, checking)?, flagged)
             };
         let mut outcome = watch.time("describe", || Outcome::of(plan, group, subband, &searched));
+        if let Some(whole) = searched.whole_spectra {
+            self.window.raw.values = Arc::unwrap_or_clone(whole).excesses;
+        }
         outcome.zones.extend(
             lone_spike
                 .filter(|zone| plan.band_hz(&group.only(subband)).contains(zone.frequencies_hz.start())),
@@ -193,16 +196,15 @@ fn own_blocks(Geometry { subbands, grid }: &Geometry) -> Vec<TrackBlock> {
     grid.blocks(0).filter(is_own).collect()
 }
 
-/// Flattens a subband, with any tones that are injected into it.
-pub(super) fn with_injections(plan: &Plan, axes: &Axes, raw: &Raw, simd: Level) -> Flattened {
-    let plain = flatten(simd, raw);
+/// Flattens a window's subband, with any tones that are injected into it. It borrows the window's values for its excesses.
+pub(super) fn with_injections(plan: &Plan, axes: &Axes, window: &mut Window, simd: Level) -> Flattened {
     let injected = plan.injected_in(axes);
-    if injected.is_empty() {
-        return plain;
+    if !injected.is_empty() {
+        let floors = flatten(simd, &window.raw).floors;
+        inject::add_all(&injected, axes, &floors, &mut window.raw);
     }
-    let mut raw = raw.clone();
-    inject::add_all(&injected, axes, &plain.floors, &mut raw);
-    flatten(simd, &raw)
+    let values = window.lend_values();
+    flatten_in_place(simd, &window.raw, values)
 }
 
 fn zone_of_spike(raw: &Raw, bin: usize, axes: &Axes) -> Zone {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::probe::Probe;
+use crate::compute::cpu::simd::AlignedBuffer;
 use crate::error::Error;
 use crate::formats::spectra::Reader;
 use crate::tones::grid::Grid;
@@ -20,11 +21,11 @@ pub(super) struct Window<'a> {
 }
 
 /// A subband's powers as the file has them.
-#[derive(Clone)]
+#[cfg_attr(test, derive(Clone))]
 pub(super) struct Raw {
     pub grid: Grid,
     /// `values[polarisation][spectrum][bin]`. Only the recorded bins mean anything.
-    pub values: Vec<f32>,
+    pub values: AlignedBuffer<f32>,
     /// The bins that lie within the file.
     pub recorded: Range<usize>,
     /// The bins in the centres of coarse channels.
@@ -63,12 +64,18 @@ impl<'a> Window<'a> {
         let grid = plan.main_geometry().grid;
         let raw = Raw {
             grid,
-            values: vec![0.0; grid.polarisations * grid.spectra * grid.length],
+            values: AlignedBuffer::new(grid.polarisations * grid.spectra * grid.length),
             recorded: 0..0,
             spikes: Vec::new(),
             has_true_zeros: probe.filterbank.has_true_zeros(),
         };
         Ok(Self { plan, probe, reader: Reader::new(&probe.filterbank)?, raw, place: None, row: Vec::new() })
+    }
+
+    /// Lends out its values to be overwritten. They must be given back before it moves on.
+    pub fn lend_values(&mut self) -> AlignedBuffer<f32> {
+        self.place = None;
+        std::mem::take(&mut self.raw.values)
     }
 
     pub fn move_to(&mut self, group: &Group, subband: usize) -> Result<(), Error> {

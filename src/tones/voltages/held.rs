@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
+use rayon::prelude::*;
 
 use super::gains::{Gains, TimeGain};
 use super::inject;
@@ -45,14 +46,6 @@ impl HeldSubband<'_> {
         Ok(Spectra::new(&grid, self.samples, self.spares, self.simd, self.watch)?.with_gains(&self.gains))
     }
 
-    /// The noise is flattened in time first, unless that would give a strong signal sidebands.
-    pub fn spectra_for_pictures(&mut self, has_strong_signal: bool) -> Result<Spectra, Error> {
-        if !has_strong_signal {
-            self.flatten_in_time(&[], 0)?;
-        }
-        self.spectra(1)
-    }
-
     /// `noise` is the usual power of the noise in each polarisation.
     pub fn inject(&mut self, tones: &[InjectedTone], axes: &Axes, noise: &[f64]) {
         for ((samples, gains), &noise) in
@@ -74,26 +67,37 @@ impl HeldSubband<'_> {
         Ok(())
     }
 
-    /// Measures the usual noise, and makes the noise steady. Says whether it had to.
+    /// Says whether the noise is steady. If so, it has been measured.
+    pub fn measure_if_steady(&mut self) -> bool {
+        let Self { simd, watch, .. } = *self;
+        let moments_of =
+            |samples: &[Sample]| watch.time("flatten", || Moments::of(&group_powers(simd, samples)));
+        let moments: Vec<Moments> = self.samples.par_chunks(self.grid.samples()).map(moments_of).collect();
+        let is_steady = moments.iter().all(Moments::is_steady);
+        for (gains, moments) in self.gains.iter_mut().zip(moments).filter(|_| is_steady) {
+            gains.level = moments.mean();
+            gains.noise = moments.mean();
+        }
+        is_steady
+    }
+
+    /// Measures the usual noise, and makes the noise steady.
     ///
     /// Wherever bins have been cut out, by a notch or by the bank, a burst rings on through the quiet time after it. That
     /// is a signal in those bins like any other, and is taken out. The levels are then right at the second try.
-    pub fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error> {
+    pub fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<(), Error> {
         let mut levels = vec![vec![1.0; self.grid.samples() / GROUP]; self.grid.polarisations];
-        if !self.watch.time("flatten", || self.divide_by_levels(&mut levels)) {
-            return Ok(false);
-        }
+        self.watch.time("flatten", || self.divide_by_levels(&mut levels));
         let edges = self.give_up_ringing_bins();
         self.take_out(&Vec::from_iter(taken_out.iter().chain([&edges])), seed)?;
         self.watch.time("flatten", || self.divide_by_levels(&mut levels));
-        Ok(true)
+        Ok(())
     }
 
     /// Unless the noise is steady, it divides the samples by the root of its level, and multiplies `totals` by that level.
-    fn divide_by_levels(&mut self, totals: &mut [Vec<f32>]) -> bool {
+    fn divide_by_levels(&mut self, totals: &mut [Vec<f32>]) {
         let polarisations = self.samples.chunks_mut(self.grid.samples());
         let recorded_groups = (self.recorded / GROUP).max(1);
-        let mut has_divided = false;
         for ((samples, gains), totals) in polarisations.zip(&mut self.gains).zip(totals) {
             let powers = group_powers(self.simd, samples);
             let moments = Moments::of(&powers);
@@ -113,9 +117,7 @@ impl HeldSubband<'_> {
             gains.over_time = Arc::new(TimeGain::new(&self.grid, amplitudes, self.recorded));
             gains.noise = steadiness::usual_level(&totals[..recorded_groups]);
             gains.level = 1.0;
-            has_divided = true;
         }
-        has_divided
     }
 
     /// The bins in which the bank's filter rings. They count as not recorded from now on.

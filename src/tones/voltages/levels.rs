@@ -34,14 +34,21 @@ impl LevelMeter {
 
     /// The mean power of the noise in each run of a spectrum's bins.
     pub fn levels(&mut self, bins: &[Complex32]) -> Vec<f32> {
-        self.powers.clear();
-        self.powers.extend(bins.iter().map(Complex32::norm_sqr));
+        self.powers.resize(bins.len(), 0.0);
+        dispatch!(self.simd, simd => fill_powers(simd, bins, &mut self.powers));
         levels(self.simd, &self.powers, self.run_bins)
     }
 
     /// The mean power of all bins of the last spectrum.
     pub fn mean_power(&self) -> f32 {
         mean(&self.powers, |power| power).max(LOWEST)
+    }
+}
+
+#[simd]
+fn fill_powers<S: Simd>(_simd: S, bins: &[Complex32], powers: &mut [f32]) {
+    for (power, bin) in powers.iter_mut().zip(bins) {
+        *power = bin.norm_sqr();
     }
 }
 

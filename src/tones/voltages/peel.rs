@@ -5,7 +5,8 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 use num_complex::Complex32;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
@@ -25,6 +26,8 @@ use crate::tones::watch::Watch;
 
 /// The mean square of a Hann window.
 const HANN_POWER: f32 = 0.375;
+/// A thread takes at least this many frames at a time, since it first needs its own buffers.
+const FEWEST_FRAMES: usize = 4;
 
 /// What is done to each frame.
 #[derive(Clone, Copy)]
@@ -46,6 +49,9 @@ struct Peeler<'a> {
     replacer: Replacer<f32>,
     projector: Projector,
     meter: LevelMeter,
+    /// The frame under its window.
+    windowed: Vec<Complex32>,
+    simd: Level,
 }
 
 /// One frame of one polarisation.
@@ -74,8 +80,16 @@ pub(super) fn peel(
     let mut planner = FftPlanner::new();
     let replacer = Replacer::new(planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
     let projector = Projector::new(&mut planner, length);
-    let peeler =
-        Peeler { change, seed, hann: &hann, replacer, projector, meter: LevelMeter::new(grid, simd) };
+    let peeler = Peeler {
+        change,
+        seed,
+        hann: &hann,
+        replacer,
+        projector,
+        meter: LevelMeter::new(grid, simd),
+        windowed: Vec::new(),
+        simd,
+    };
     let mut spare = spares.borrow(samples.len());
     let original = &mut bytemuck::cast_slice_mut(&mut spare)[..samples.len()];
     original
@@ -84,7 +98,12 @@ pub(super) fn peel(
         .for_each(|(copy, own)| copy.copy_from_slice(own));
     for parity in 0..2 {
         let jobs = alternate_frames(grid, original, samples, parity);
-        watch.map_stage("peel", jobs.into_par_iter(), peeler.clone(), Peeler::change_frame)?;
+        watch.map_stage(
+            "peel",
+            jobs.into_par_iter().with_min_len(FEWEST_FRAMES),
+            peeler.clone(),
+            Peeler::change_frame,
+        )?;
     }
     Ok(())
 }
@@ -111,13 +130,33 @@ fn alternate_frames<'a>(
 }
 
 impl Job<'_> {
-    fn windowed(&self, hann: &[f32]) -> Vec<Complex32> {
-        let mut values = vec![Complex32::ZERO; hann.len()];
+    /// Makes `values` its samples under the window, and zeros where it has none.
+    #[simd]
+    fn window<S: Simd>(&self, _simd: S, hann: &[f32], values: &mut Vec<Complex32>) {
         let lead = self.frame.lead;
+        values.resize(hann.len(), Complex32::ZERO);
+        values[..lead].fill(Complex32::ZERO);
+        values[lead + self.original.len()..].fill(Complex32::ZERO);
         for ((value, sample), weight) in values[lead..].iter_mut().zip(self.original).zip(&hann[lead..]) {
             *value = sample.value() * weight;
         }
-        values
+    }
+
+    /// Adds what has become of its windowed values, and the `changes` to those, to the peeled samples.
+    #[simd]
+    fn add<S: Simd>(
+        &mut self,
+        _simd: S,
+        hann: &[f32],
+        values: &[Complex32],
+        changes: impl Iterator<Item = Complex32>,
+    ) {
+        let lead = self.frame.lead;
+        let changed = changes.skip(lead).zip(&values[lead..]);
+        let olds = self.original.iter().zip(&hann[lead..]);
+        for ((sample, (change, value)), (old, weight)) in self.peeled.iter_mut().zip(changed).zip(olds) {
+            *sample = Sample::nearest(sample.value() + (value - old.value() * weight) + change);
+        }
     }
 
     /// The gain at each of the frame's values.
@@ -159,14 +198,15 @@ impl FrameNoise {
 }
 
 impl Peeler<'_> {
-    fn change_frame(&mut self, job: Job) {
+    fn change_frame(&mut self, mut job: Job) {
         if let Change::TakeOut { notches, .. } = self.change
             && notches.iter().all(|notch| bins_in_frame(notch, job.index).next().is_none())
         {
             return;
         }
         let length = self.hann.len();
-        let mut values = job.windowed(self.hann);
+        let mut values = std::mem::take(&mut self.windowed);
+        dispatch!(self.simd, simd => job.window(simd, self.hann, &mut values));
         let level = typical(&self.meter.levels(self.replacer.load(values.iter().copied())));
         let mut noise = FrameNoise::new(self.seed, &job, level, length);
         match self.change {
@@ -193,25 +233,22 @@ impl Peeler<'_> {
                 }
             }
         }
-        let lead = job.frame.lead;
-        let changed = self.replacer.finish().zip(&values).skip(lead);
-        let olds = job.original.iter().zip(&self.hann[lead..]);
-        for ((sample, (change, value)), (old, weight)) in job.peeled.iter_mut().zip(changed).zip(olds) {
-            *sample = Sample::nearest(sample.value() + (value - old.value() * weight) + change);
-        }
+        let changes = self.replacer.finish();
+        dispatch!(self.simd, simd => job.add(simd, self.hann, &values, changes));
+        self.windowed = values;
     }
 
     /// The bins to replace in the frame that was last measured, in order. Each notch grows over what is strong beside it.
     fn notched_bins(&self, notches: &[&Notch], frame: usize, level: f32) -> Vec<usize> {
         let length = self.hann.len();
         let wrapped = |bin: i64| bin as usize & (length - 1);
-        let mut is_notched = vec![false; length];
-        for bins in notches.iter().flat_map(|notch| bins_in_frame(notch, frame)) {
-            for bin in grown(bins, length, |bin| self.meter.powers[wrapped(bin)] / level) {
-                is_notched[wrapped(bin)] = true;
-            }
-        }
-        (0..length).filter(|&bin| is_notched[bin]).collect()
+        let ranges = notches.iter().flat_map(|notch| bins_in_frame(notch, frame));
+        let grown =
+            ranges.flat_map(|bins| grown(bins, length, |bin| self.meter.powers[wrapped(bin)] / level));
+        let mut bins = Vec::from_iter(grown.map(wrapped));
+        bins.sort();
+        bins.dedup();
+        bins
     }
 }
 

@@ -58,13 +58,15 @@ impl Transformer {
     }
 }
 
+/// Its copies share their bins, and all that has been measured of those.
+#[derive(Clone)]
 pub(super) struct Spectra {
     grid: Grid,
     simd: Level,
     /// `bins[polarisation][spectrum][bin]`
-    bins: Borrowed,
+    bins: Arc<Borrowed>,
     /// `noise[polarisation][spectrum]`
-    noise: Vec<MeasuredNoise>,
+    noise: Arc<[MeasuredNoise]>,
     /// One for each polarisation. Without them, a tone shows its true power everywhere.
     gains: Vec<Gains>,
     /// The forward and the inverse transform of each power of two, once it has been needed.
@@ -117,7 +119,7 @@ impl Spectra {
         )?;
         let noise = samples.chunks(grid.length).map(|_| MeasuredNoise::default()).collect();
         let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
-        Ok(Self { grid: *grid, simd, bins, noise, gains: Vec::new(), transforms })
+        Ok(Self { grid: *grid, simd, bins: Arc::new(bins), noise, gains: Vec::new(), transforms })
     }
 
     fn plain_noise<'a>(&self, spectrum: Spectrum<'a>) -> &'a PlainNoise {

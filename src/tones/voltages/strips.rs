@@ -160,5 +160,8 @@ fn spectra_of(
         watch,
     };
     held.inject(&plan.injected_in(axes), axes, &vec![1.0; axes.grid.polarisations]);
-    held.spectra_for_pictures(cut.has_strong_signal)
+    if cut.may_flatten_for_pictures && !held.measure_if_steady() {
+        held.flatten_in_time(&[], 0)?;
+    }
+    held.spectra(1)
 }

@@ -12,9 +12,10 @@ use super::store::Store;
 use crate::compute::opencl::Device;
 use crate::compute::turns::{Turn, Turns};
 use crate::error::Error;
-use crate::tones::confirm::{Notch, Overview, Peak, Reshaping, TrackFinder, peaks_in};
+use crate::tones::confirm::{Axes, Notch, Overview, Peak, Reshaping, TrackFinder, peaks_in};
 use crate::tones::follow_up::Series;
 use crate::tones::geometry::Geometry;
+use crate::tones::injection::InjectedTone;
 use crate::tones::outcome::SearchedSubband;
 use crate::tones::plan::Group;
 use crate::tones::rounds::{Checking, Findings, Mendable, Rounds, Subband};
@@ -68,6 +69,10 @@ struct StoredSubband<'a, 'b> {
     /// It lasts from the first fetch on.
     turn: Option<Turn<'b>>,
     is_fetched: bool,
+    /// Whether the samples that it holds are no longer the store's.
+    is_changed: bool,
+    /// The spectra of those, if they have been made since the last change.
+    spectra: Option<Spectra>,
     is_quiet: bool,
 }
 
@@ -116,7 +121,7 @@ impl<'a> SubbandSearch<'a> {
         let axes = plan.axes(group, subband);
         let masks_hz = &plan.options.masks_hz;
         let masks = || Vec::from_iter(Notch::of_masks(masks_hz, &axes));
-        let CutSubband { gains, is_quiet, has_offset, has_strong_signal } = cut;
+        let CutSubband { gains, is_quiet, has_offset, may_flatten_for_pictures } = cut;
         let faintest_cn0_hz = self.finder.scores.faintest_cn0_hz();
         let searched = |findings, gains: Vec<Gains>, whole_spectra| {
             let responses = gains.into_iter().map(Gains::into_response).collect();
@@ -158,6 +163,8 @@ impl<'a> SubbandSearch<'a> {
             room,
             turn: None,
             is_fetched: false,
+            is_changed: false,
+            spectra: None,
             is_quiet,
         };
         let pool = &schedule.pool;
@@ -173,7 +180,7 @@ impl<'a> SubbandSearch<'a> {
             }
             noise = stored.start_anew(&untouched).iter().map(|gains| gains.noise).collect();
             stored.is_quiet = false;
-            stored.fetch()?.inject(&injected, &axes, &noise);
+            stored.inject(&injected, &axes, &noise)?;
         }
         let findings = Findings::default();
         let findings = Rounds { subband: &mut stored, finder, checking, seed, pool, watch, findings }
@@ -182,8 +189,11 @@ impl<'a> SubbandSearch<'a> {
         let gains = stored.start_anew(&untouched);
         let mut whole_spectra = None;
         if !findings.detections.is_empty() {
-            stored.fetch()?.inject(&injected, &axes, &noise);
-            whole_spectra = Some(stored.on_host(|held| held.spectra_for_pictures(has_strong_signal))?);
+            stored.inject(&injected, &axes, &noise)?;
+            if may_flatten_for_pictures {
+                stored.flatten_in_time(&[], 0)?;
+            }
+            whole_spectra = Some(stored.powers(1)?);
         }
         Ok(searched(findings, gains, whole_spectra))
     }
@@ -214,8 +224,24 @@ impl<'a> StoredSubband<'a, '_> {
 
     /// Forgets all that has been done to the samples, and returns the gains that it had led to.
     fn start_anew(&mut self, untouched: &[Gains]) -> Vec<Gains> {
-        self.is_fetched = false;
+        if std::mem::take(&mut self.is_changed) {
+            self.is_fetched = false;
+            self.spectra = None;
+        }
         std::mem::replace(&mut self.held.gains, untouched.to_vec())
+    }
+
+    fn inject(&mut self, tones: &[InjectedTone], axes: &Axes, noise: &[f64]) -> Result<(), Error> {
+        if !tones.is_empty() {
+            self.note_change();
+            self.fetch()?.inject(tones, axes, noise);
+        }
+        Ok(())
+    }
+
+    fn note_change(&mut self) {
+        self.is_changed = true;
+        self.spectra = None;
     }
 
     /// Gives the back end some work on the samples, wherever they are now.
@@ -226,7 +252,7 @@ impl<'a> StoredSubband<'a, '_> {
         if self.store.resident(self.index).is_none() {
             self.fetch()?;
         }
-        let resident = self.store.resident(self.index).filter(|_| !self.is_fetched);
+        let resident = self.store.resident(self.index).filter(|_| !self.is_changed);
         let source = resident.map_or(SampleSource::Host(self.held.samples), SampleSource::Device);
         self.screener.run(|screen, watch| work(screen, source, watch))
     }
@@ -281,20 +307,34 @@ impl Subband for StoredSubband<'_, '_> {
     }
 
     fn powers(&mut self, shortening: usize) -> Result<Spectra, Error> {
-        self.on_host(|held| held.spectra(shortening))
+        if shortening > 1 {
+            return self.on_host(|held| held.spectra(shortening));
+        }
+        let spectra = match self.spectra.take() {
+            Some(spectra) => spectra.with_gains(&self.held.gains),
+            None => self.on_host(|held| held.spectra(1))?,
+        };
+        Ok(self.spectra.insert(spectra).clone())
     }
 
     fn take_out(&mut self, notches: &[Notch], seed: u64) -> Result<(), Error> {
+        self.note_change();
         self.on_host(|held| held.take_out(&Vec::from_iter(notches), seed))
     }
 }
 
 impl Mendable for StoredSubband<'_, '_> {
     fn reshape(&mut self, reshaping: &Reshaping, seed: u64) -> Result<(), Error> {
+        self.note_change();
         self.on_host(|held| held.reshape(reshaping, seed))
     }
 
     fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error> {
-        self.on_host(|held| held.flatten_in_time(taken_out, seed))
+        if self.on_host(|held| Ok(held.measure_if_steady()))? {
+            return Ok(false);
+        }
+        self.note_change();
+        self.on_host(|held| held.flatten_in_time(taken_out, seed))?;
+        Ok(true)
     }
 }

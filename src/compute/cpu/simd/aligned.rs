@@ -23,7 +23,7 @@ impl CacheLine {
 }
 
 /// A buffer of fixed length that starts on a cache line. It is zeroed when it is made.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct AlignedBuffer<T> {
     lines: Vec<CacheLine>,
     length: usize,
@@ -43,12 +43,12 @@ impl<T: bytemuck::Pod> AlignedBuffer<T> {
     }
 }
 
-impl AlignedBuffer<f32> {
-    pub fn copy_of(values: &[f32]) -> Self {
-        let (whole, rest) = values.as_chunks();
-        let last = CacheLine(std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0)));
-        let lines = whole.iter().copied().map(CacheLine).chain([last]).collect();
-        Self { lines, length: values.len(), element: PhantomData }
+impl<T: Pod> FromIterator<T> for AlignedBuffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let values = Vec::from_iter(values);
+        let mut buffer = Self::new(values.len());
+        buffer.copy_from_slice(&values);
+        buffer
     }
 }
 

@@ -53,7 +53,8 @@ pub(in crate::tones::voltages) struct CutSubband {
     pub gains: Vec<Gains>,
     /// It has no strong signal, and its noise is steady.
     pub is_quiet: bool,
-    pub has_strong_signal: bool,
+    /// Its noise may be unsteady, and it has no strong signal that flattening that in time would give sidebands.
+    pub may_flatten_for_pictures: bool,
     /// Its channel's samples have a steady mean.
     pub has_offset: bool,
 }
@@ -89,13 +90,12 @@ impl<'a> Cut<'a> {
         let gains = |(design, learnt): (&Design, &Learnt)| {
             Gains::new(design.filter(subband), learnt.over_time.clone(), activity(learnt).moments.mean())
         };
+        let is_steady = learnt.iter().all(|learnt| activity(learnt).moments.is_steady());
+        let has_strong_signal = learnt.iter().any(|learnt| activity(learnt).peak > STRONG_PEAK);
         CutSubband {
             gains: self.designs.iter().zip(learnt).map(gains).collect(),
-            is_quiet: learnt
-                .iter()
-                .map(activity)
-                .all(|activity| activity.peak <= STRONG_PEAK && activity.moments.is_steady()),
-            has_strong_signal: learnt.iter().any(|learnt| activity(learnt).peak > STRONG_PEAK),
+            is_quiet: is_steady && !has_strong_signal,
+            may_flatten_for_pictures: !is_steady && !has_strong_signal,
             has_offset: self.designs.iter().any(|design| design.has_offset),
         }
     }
