@@ -25,7 +25,7 @@ class _Column(TypedDict):
     name: str
     numbers: NDArray[np.float64]
     codes: NDArray[np.int32]
-    values: str
+    values: list[str] | str
 
 VERSION: str
 

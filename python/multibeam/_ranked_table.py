@@ -81,6 +81,7 @@ class RankedTable(Table[Row]):
             return numbers if len(numbers) else np.full(len(self), np.nan)
         if len(column["codes"]) == 0:
             return np.empty(len(self), object)
+        given = column["values"]
         # The code of a null is -1.
-        values = [*json.loads(column["values"]), None]
+        values = [*(json.loads(given) if isinstance(given, str) else given), None]
         return np.fromiter(values, dtype=object, count=len(values))[column["codes"]]

@@ -7,6 +7,7 @@ use multibeam::cli::calls::{self, CatalogueHandle, Table};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::arguments::{self, GivenKeywords};
 use crate::searches::{SearchedRecording, SearchedWorkunit};
@@ -23,13 +24,31 @@ pub struct Listing {
     table: Table,
 }
 
-/// A [`calls::Column`], whose values are one array in JSON.
+/// A [`calls::Column`].
 #[derive(IntoPyObject)]
 struct Column<'py> {
     name: &'static str,
     numbers: Bound<'py, PyArray1<f64>>,
     codes: Bound<'py, PyArray1<i32>>,
-    values: String,
+    values: Values,
+}
+
+/// What a column's codes stand for.
+#[derive(IntoPyObject)]
+enum Values {
+    Texts(Vec<String>),
+    /// Anything else, as one array.
+    Json(String),
+}
+
+impl Values {
+    fn new(values: Vec<Value>) -> Self {
+        if !values.iter().all(Value::is_string) {
+            return Self::Json(Value::Array(values).to_string());
+        }
+        let texts = values.into_iter().filter_map(|value| serde_json::from_value(value).ok());
+        Self::Texts(texts.collect())
+    }
 }
 
 #[pymethods]
@@ -97,11 +116,11 @@ impl Listing {
         let listing = Arc::clone(&self.listing);
         let table = self.table;
         let columns = wait_for_pool(reporter, move |controls| {
-            let with_json = |mut column: calls::Column| {
-                let values = serde_json::Value::Array(std::mem::take(&mut column.values)).to_string();
+            let with_values = |mut column: calls::Column| {
+                let values = Values::new(std::mem::take(&mut column.values));
                 (column, values)
             };
-            Ok(listing.columns(table, controls)?.into_par_iter().map(with_json).collect::<Vec<_>>())
+            Ok(listing.columns(table, controls)?.into_par_iter().map(with_values).collect::<Vec<_>>())
         })?;
         let python = reporter.py();
         let converted = columns.into_iter().map(|(column, values)| Column {
