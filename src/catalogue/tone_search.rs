@@ -136,7 +136,7 @@ impl Journal for CatalogueJournal<'_> {
 
     fn save(&self, tally: &Tally) -> Result<(), Error> {
         let start = Instant::now();
-        self.store(&self.search.found(tally, 1), self.search.can_resume().then_some(tally))?;
+        self.store(&self.search.found(tally.clone(), 1), self.search.can_resume().then_some(tally))?;
         *lock(&self.next_save) = Instant::now() + LEAST_PAUSE.max(PAUSE_IN_SAVES * start.elapsed());
         Ok(())
     }

@@ -128,14 +128,14 @@ impl Run<'_> {
             }
             Err(error) => return Err(error),
         };
-        let tally = lock(&tally);
+        let tally = std::mem::take(&mut *lock(&tally));
         self.save(&tally)?;
         Ok(FoundTones {
             is_complete: !was_cancelled,
             was_skipped: self.begun.as_ref().is_some_and(|begun| begun.completes(&search.plan)),
             backend: processors.describe(devices),
             profile: watch.into_profile(),
-            ..search.found(&tally, processors.threads)
+            ..search.found(tally, processors.threads)
         })
     }
 

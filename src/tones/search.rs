@@ -206,9 +206,9 @@ impl ToneSearch {
     }
 
     /// What it has found when it has come as far as this tally, which it must accept.
-    pub(crate) fn found(&self, tally: &Tally, threads: usize) -> FoundTones {
+    pub(crate) fn found(&self, mut tally: Tally, threads: usize) -> FoundTones {
         let mut sources = self.in_stream.as_ref().map(|place| place.reported.clone()).unwrap_or_default();
-        let mut integrations = Vec::from_iter(tally.tones(&self.plan, threads));
+        let mut integrations = Vec::from_iter(tally.take_tones(&self.plan, threads));
         let report = if self.in_stream.is_none() && integrations.len() == 1 {
             SourceReport { hits: integrations.remove(0), going_on: Vec::new() }
         } else {

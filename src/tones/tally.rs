@@ -140,14 +140,18 @@ impl Tally {
         }
     }
 
-    /// The tones of each integration of which something is finished, in order of time. Each source is one.
-    pub(super) fn tones(&self, plan: &Plan, threads: usize) -> impl Iterator<Item = Vec<Tone>> {
-        let begun = self.integrations.iter().filter(|(_, tally)| !tally.done.is_empty());
+    /// The tones of each integration of which something is finished, in order of time. Each source is one. It uses up the
+    /// sightings.
+    pub(super) fn take_tones(&mut self, plan: &Plan, threads: usize) -> impl Iterator<Item = Vec<Tone>> {
+        let begun = self.integrations.iter_mut().filter(|(_, tally)| !tally.done.is_empty());
         begun.map(move |(&index, tally)| {
             let crew =
                 Crew::new(threads.min(tally.sightings.len() / SIGHTINGS_PER_THREAD)).unwrap_or_default();
-            let mut tones =
-                relations::sources(tally.sightings.clone(), plan.coarse_width_hz(&tally.planned), &crew);
+            let mut tones = relations::sources(
+                std::mem::take(&mut tally.sightings),
+                plan.coarse_width_hz(&tally.planned),
+                &crew,
+            );
             if plan.options.shard.is_some() {
                 tones.retain(|tone| !is_neighbours(tone, plan, index, &tally.done));
             }

@@ -22,6 +22,12 @@ pub(in crate::tones) trait Powers: Sync {
     /// [averaged](Grid::averaged).
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32>;
 
+    /// The [capped means](super::capped_means) of one strip over these spectra, if it has a quicker way to them than from each
+    /// spectrum's strip.
+    fn mean_strip(&self, _spectra: &[usize], _strip: Strip, _cap: f32) -> Option<Vec<f32>> {
+        None
+    }
+
     /// Its samples along a curve whose span is whole spectra, over the [local](Noise::Local) noise. It is `None` if the spectra have no phases.
     fn series(&self, _curve: &Curve) -> Option<Series> {
         None

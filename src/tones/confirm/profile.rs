@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::fit::Fit;
 use super::maxima::local_maxima;
+use super::means::capped_means;
 use super::measure::Measures;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use crate::compute::statistics::{evidence, median};
@@ -17,6 +18,8 @@ const MOST_BINS_EACH_SIDE: usize = 880;
 /// A power counts for at most this many deviations above its point's geometric mean, so that a signal which only crosses
 /// adds little.
 const CAP: f32 = 9.0;
+/// A track that moves by no more than this has the same strip in all its spectra.
+const STEADY_BINS: f64 = 0.25;
 /// The noise that a Hann window lets through is that of this many bins.
 const WINDOW_BINS: f32 = 1.5;
 /// A skirt is judged in runs of this many bins.
@@ -67,14 +70,24 @@ impl Profile {
     pub fn of(fit: &Fit, measures: &Measures, powers: &impl Powers) -> Self {
         let grid = powers.grid();
         let bins_each_side = MOST_BINS_EACH_SIDE.min(grid.length / 4);
-        let row = |&spectrum: &usize| {
-            let strip = Strip::along(&fit.curve, spectrum, bins_each_side, POINTS_PER_BIN);
-            powers.strip(spectrum, 0..grid.polarisations, Strip { is_windowed: true, ..strip })
+        let spectra = &measures.spectra_on;
+        let strip_in = |spectrum: usize| Strip {
+            is_windowed: true,
+            ..Strip::along(&fit.curve, spectrum, bins_each_side, POINTS_PER_BIN)
         };
-        let rows: Vec<Vec<f32>> = measures.spectra_on.iter().map(row).collect();
         let deviation = grid.deviation() as f32;
-        let noise = grid.powers_in_bin() as f32;
-        let means = dispatch!(powers.simd(), simd => capped_means(simd, &rows, 1.0 + CAP * deviation, noise));
+        let cap = 1.0 + CAP * deviation;
+        let [lowest, highest] = fit.curve.swept(fit.curve.span());
+        let is_steady = highest - lowest <= STEADY_BINS;
+        let at_once =
+            is_steady.then(|| powers.mean_strip(spectra, strip_in(spectra[spectra.len() / 2]), cap));
+        let mut means = at_once.flatten().unwrap_or_else(|| {
+            let row = |&spectrum: &usize| powers.strip(spectrum, 0..grid.polarisations, strip_in(spectrum));
+            let rows = Vec::from_iter(spectra.iter().map(row));
+            dispatch!(powers.simd(), simd => capped_means(simd, &rows, 0.0, cap))
+        });
+        let per_noise = (grid.powers_in_bin() as f32).recip();
+        means.iter_mut().for_each(|mean| *mean *= per_noise);
 
         let middle = means.len() / 2;
         let false_sidebands = powers.false_sidebands();
@@ -91,7 +104,7 @@ impl Profile {
         Self {
             floors,
             means,
-            terms: (rows.len() as f64 * grid.powers_in_bin() / grid.spread(4 * RUN_BINS)) as f32,
+            terms: (spectra.len() as f64 * grid.powers_in_bin() / grid.spread(4 * RUN_BINS)) as f32,
             deviation,
             core_bins: fit.bins as f64 / 2.0 + LOBE_BINS,
             width: fit.bins,
@@ -103,19 +116,21 @@ impl Profile {
     pub fn skirts(&self) -> [f64; 2] {
         let middle = self.means.len() / 2;
         let core = ((self.core_bins * POINTS_PER_BIN as f64) as usize).min(middle);
-        let ratios = || self.means.iter().zip(&self.floors).map(|(mean, floor)| mean / floor);
-        let sides: [Vec<f32>; 2] =
-            [ratios().rev().skip(middle + core).collect(), ratios().skip(middle + core).collect()];
         let run = RUN_BINS * POINTS_PER_BIN;
+        // A run's ratios to their floors. It starts this many points beyond the core.
+        let ratios = |side: usize, first: usize| -> [f32; RUN_BINS * POINTS_PER_BIN] {
+            let lowest = if side == 0 { middle - core - first + 1 - run } else { middle + core + first };
+            std::array::from_fn(|point| self.means[lowest + point] / self.floors[lowest + point])
+        };
         let least = |margin: f32| 1.0 + (margin / self.terms.sqrt()).max(LEAST_RISE * self.deviation);
         let mean = |ratios: &[f32]| ratios.iter().sum::<f32>() / run as f32;
         [0, 1].map(|side| {
             // A median ignores a tone that runs alongside. Lines on both sides at once are the signal's own.
             let is_raised = |&first: &usize| {
-                median(&mut sides[side][first..][..run].to_vec()) > least(MEDIAN_MARGIN)
-                    || sides.iter().all(|ratios| mean(&ratios[first..][..run]) > least(MEAN_MARGIN))
+                median(&mut ratios(side, first)) > least(MEDIAN_MARGIN)
+                    || (0..2).all(|side| mean(&ratios(side, first)) > least(MEAN_MARGIN))
             };
-            let firsts = (0..sides[side].len().saturating_sub(run)).step_by(run / 4);
+            let firsts = (0..(middle + 1 - core).saturating_sub(run)).step_by(run / 4);
             let points = firsts.take_while(is_raised).last().map_or(0, |first| first + run);
             (1.0 + HIDDEN_SKIRT) * (points / POINTS_PER_BIN) as f64
         })
@@ -261,29 +276,4 @@ fn best_edge<S: Simd>(_simd: S, sums: &[f64], edges: Range<usize>, other: usize)
     let rank = |height: &f64| (height.abs().to_bits() as i64) * if *height < 0.0 { -1 } else { 1 };
     let greatest = heights.iter().map(rank).fold(i64::MIN, i64::max);
     edges.start + heights.iter().rposition(|height| rank(height) == greatest).unwrap_or(0)
-}
-
-/// The mean of each point over the rows, as a multiple of `noise`. No power counts for more than `cap` times their geometric mean.
-#[simd]
-fn capped_means<S: Simd>(_simd: S, rows: &[Vec<f32>], cap: f32, noise: f32) -> Vec<f32> {
-    /// Flattening can leave a filterbank's power below 0.
-    const LEAST_POWER: f32 = 0.01;
-    // A float's bits are nearly its logarithm.
-    let share = (rows.len() as f32).recip();
-    let mut caps = vec![0.0; rows[0].len()];
-    for row in rows {
-        for (bits, &power) in caps.iter_mut().zip(row) {
-            *bits += share * if power > LEAST_POWER { power } else { LEAST_POWER }.to_bits() as i32 as f32;
-        }
-    }
-    for bits in &mut caps {
-        *bits = cap * f32::from_bits(*bits as u32);
-    }
-    let mut means = vec![0.0; caps.len()];
-    for row in rows {
-        for ((mean, &power), &cap) in means.iter_mut().zip(row).zip(&caps) {
-            *mean += if power < cap { power } else { cap } * (share / noise);
-        }
-    }
-    means
 }

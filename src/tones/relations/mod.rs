@@ -16,6 +16,8 @@ mod sighting;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
+
 use super::tone::Tone;
 use crate::compute::threads::Crew;
 pub(super) use index::FrequencyIndex;
@@ -37,14 +39,18 @@ pub(super) fn sources(sightings: Vec<Sighting>, channel_rate_hz: f64, crew: &Cre
         .collect();
     let mut tones = lines::gathered(without_copies(whole, channel_rate_hz), crew);
     tones.retain(|tone| !tone.sidebands.is_empty() || !offsets.contains(tone));
-    tones.sort_by(|a, b| b.cn0_hz.total_cmp(&a.cn0_hz).then(a.freq_hz.total_cmp(&b.freq_hz)));
+    tones.sort_by_cached_key(|tone| strongest_then_lowest(tone.cn0_hz, tone));
     tones
 }
 
 fn strongest_first(mut sightings: Vec<Sighting>) -> Vec<Sighting> {
+    sightings.sort_by_cached_key(|sighting| strongest_then_lowest(sighting.energy(), &sighting.tone));
     sightings
-        .sort_by(|a, b| b.energy().total_cmp(&a.energy()).then(a.tone.freq_hz.total_cmp(&b.tone.freq_hz)));
-    sightings
+}
+
+/// Tones are large, so it is quicker to sort such keys than to move them about. The bits of positive floats are in their order.
+fn strongest_then_lowest(strength: f64, tone: &Tone) -> impl Ord + use<> {
+    (Reverse(strength.max(0.0).to_bits()), tone.freq_hz.to_bits())
 }
 
 /// Leaves out the aliases and the images of stronger tones.

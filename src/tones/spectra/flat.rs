@@ -5,11 +5,11 @@ use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
-use fearless_simd_macros::simd;
+use fearless_simd::{Level, dispatch};
 
+use super::interpolation::{bins_for, interpolate};
 use crate::compute::cpu::simd::AlignedBuffer;
-use crate::tones::confirm::{Noise, Powers, Strip};
+use crate::tones::confirm::{Powers, Strip, capped_means};
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::{BandGains, Response};
 
@@ -59,14 +59,10 @@ impl Flat {
         self.bands.iter().zip(self.weights.chunks(self.grid.spectra)).map(response).collect()
     }
 
-    /// The excesses of this many bins, with these polarisations added.
-    fn excesses_from(
-        &self,
-        first: i64,
-        count: usize,
-        spectrum: usize,
-        polarisations: Range<usize>,
-    ) -> Cow<'_, [f32]> {
+    /// The excesses of these bins, with these polarisations added.
+    fn excesses_of(&self, bins: Range<i64>, spectrum: usize, polarisations: Range<usize>) -> Cow<'_, [f32]> {
+        let first = bins.start;
+        let count = (bins.end - bins.start) as usize;
         let of_first =
             self.row(polarisations.start, spectrum).get(first as usize..).and_then(|row| row.get(..count));
         if let Some(excesses) = of_first.filter(|_| polarisations.len() == 1) {
@@ -88,65 +84,6 @@ impl Flat {
     }
 }
 
-/// A strip with `POINTS` in each bin. Each point is a weighted sum of three neighbouring bins.
-#[simd]
-fn interpolated<S: Simd, const POINTS: usize>(
-    simd: S,
-    flat: &Flat,
-    spectrum: usize,
-    polarisations: Range<usize>,
-    strip: Strip,
-) -> Vec<f32> {
-    let lowest = strip.lowest_bin + strip.drift / 2.0;
-    let first = lowest.floor() as i64 - 1;
-    let bins = strip.points.div_ceil(POINTS).next_multiple_of(16);
-    let averaged = flat.grid.averaged() as f32;
-    let noise = averaged * polarisations.len() as f32;
-    let excesses = &*flat.excesses_from(first, bins + 4, spectrum, polarisations);
-    // Each point of a bin has the first of its three neighbours, and the weight of each.
-    let taps: [(usize, [f32; 3]); POINTS] = std::array::from_fn(|point| {
-        let position = lowest - first as f64 + point as f64 / POINTS as f64;
-        let nearest = (position + 0.5) as usize;
-        let beyond = (position - nearest as f64) as f32;
-        let weights = match strip.noise {
-            Noise::Local => [(-beyond).max(0.0), 1.0 - beyond.abs(), beyond.max(0.0)],
-            Noise::Typical => {
-                [0.5 * (0.5 - beyond).powi(2), 0.75 - beyond * beyond, 0.5 * (0.5 + beyond).powi(2)]
-            }
-        };
-        (nearest - 1, weights.map(|weight| weight * averaged))
-    });
-    let mut points = vec![[0.0; 16]; bins / 16 * POINTS];
-    for (bin, out) in (0..).step_by(16).zip(points.as_chunks_mut::<POINTS>().0) {
-        let mut vectors = [f32x16::splat(simd, noise); POINTS];
-        for (vector, &(lowest_tap, weights)) in vectors.iter_mut().zip(&taps) {
-            let near = &excesses[bin + lowest_tap..][..18];
-            for (tap, weight) in weights.into_iter().enumerate() {
-                *vector += f32x16::from_slice(simd, &near[tap..][..16]) * weight;
-            }
-        }
-        for (vector, out) in interleaved(vectors).into_iter().zip(out) {
-            vector.store_array(out);
-        }
-    }
-    let mut points = points.into_flattened();
-    points.truncate(strip.points);
-    points
-}
-
-/// The first lanes of all the vectors, then their second lanes, and so on. Their number is a power of two.
-#[inline(always)]
-fn interleaved<S: Simd, const COUNT: usize>(mut vectors: [f32x16<S>; COUNT]) -> [f32x16<S>; COUNT] {
-    for _ in 0..COUNT.ilog2() {
-        let apart = vectors;
-        for pair in 0..COUNT / 2 {
-            vectors[2 * pair] = apart[pair].zip_low(apart[pair + COUNT / 2]);
-            vectors[2 * pair + 1] = apart[pair].zip_high(apart[pair + COUNT / 2]);
-        }
-    }
-    vectors
-}
-
 impl Powers for Arc<Flat> {
     fn grid(&self) -> &Grid {
         &self.grid
@@ -156,16 +93,24 @@ impl Powers for Arc<Flat> {
         self.simd
     }
 
-    /// Nothing can be dechirped, so a point is where such a tone is half-way through the spectrum. Between the bins, the points
-    /// lie on straight lines if they stand for a map's cells. Otherwise they lie on a smooth curve, which has no kink for a fit
-    /// to stick at. Both keep the sum of a run of bins.
     fn strip(&self, spectrum: usize, polarisations: Range<usize>, strip: Strip) -> Vec<f32> {
-        dispatch!(self.simd, simd => match strip.points_per_bin {
-            1 => interpolated::<_, 1>(simd, self, spectrum, polarisations, strip),
-            2 => interpolated::<_, 2>(simd, self, spectrum, polarisations, strip),
-            4 => interpolated::<_, 4>(simd, self, spectrum, polarisations, strip),
-            _ => interpolated::<_, 8>(simd, self, spectrum, polarisations, strip),
-        })
+        let averaged = self.grid.averaged() as f32;
+        let noise = averaged * polarisations.len() as f32;
+        interpolate(
+            self.simd,
+            &self.excesses_of(bins_for(strip), spectrum, polarisations),
+            [averaged, noise],
+            strip,
+        )
+    }
+
+    /// It averages the bins first, and so interpolates only once.
+    fn mean_strip(&self, spectra: &[usize], strip: Strip, cap: f32) -> Option<Vec<f32>> {
+        let Grid { polarisations, .. } = self.grid;
+        let row = |&spectrum: &usize| self.excesses_of(bins_for(strip), spectrum, 0..polarisations);
+        let rows = Vec::from_iter(spectra.iter().map(row));
+        let means = dispatch!(self.simd, simd => capped_means(simd, &rows, polarisations as f32, cap));
+        Some(interpolate(self.simd, &means, [self.grid.averaged() as f32, 0.0], strip))
     }
 
     fn in_bin(&self, spectrum: usize, bin: i64) -> f32 {

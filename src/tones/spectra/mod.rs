@@ -13,6 +13,7 @@ mod flatten;
 mod forecast;
 mod glance;
 mod inject;
+mod interpolation;
 mod lanes;
 mod leakage;
 mod levels;

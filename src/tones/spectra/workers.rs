@@ -8,14 +8,15 @@ use crate::compute::backend::Processors;
 use crate::compute::opencl::Device;
 use crate::compute::threads::{lock, thread_pool};
 use crate::error::Error;
+use crate::formats::spectra::Reader;
 use crate::tones::plan::{Group, Plan};
 use crate::tones::tally::Tally;
 use crate::tones::watch::{Watch, worst_of};
 
 /// A thread gives its outcomes to the tally this many at a time.
 const BATCH_SUBBANDS: usize = 16;
-/// Starting in a new place may mean decoding chunks that another thread has too. So no stretch is split below this many subbands.
-const FEWEST_SPLIT: usize = 6;
+/// Starting in a new place may mean decoding chunks that another thread has too. Then no stretch is split below this many subbands.
+const FEWEST_SPLIT_IN_CHUNKS: usize = 6;
 
 type AfterBatch<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
 
@@ -23,6 +24,8 @@ type AfterBatch<'a> = dyn Fn() -> Result<(), Error> + Sync + 'a;
 struct Stretches {
     begun: Vec<Option<Group>>,
     waiting: Vec<Group>,
+    /// No stretch of fewer subbands is split.
+    fewest_split: usize,
 }
 
 /// What the threads share.
@@ -53,7 +56,7 @@ pub(in crate::tones) fn run_workers(
     after_batch: &AfterBatch,
 ) -> Result<(), Error> {
     let total = subband_count(&plan.groups);
-    let stretches = Stretches::new(plan, &lock(tally), processors.threads);
+    let stretches = Stretches::new(plan, probe, &lock(tally), processors.threads);
     let left = subband_count(&stretches.waiting);
     let progress = (total.max(1) as f64).recip();
     watch.advance((total - left) as f64 * progress)?;
@@ -102,7 +105,7 @@ impl Shared<'_> {
 
 impl Stretches {
     /// Each thread starts with an equal share.
-    fn new(plan: &Plan, tally: &Tally, threads: usize) -> Self {
+    fn new(plan: &Plan, probe: &Probe, tally: &Tally, threads: usize) -> Self {
         let longest = subband_count(&plan.groups).div_ceil(threads);
         let mut waiting: Vec<Group> = Vec::new();
         for group in &plan.groups {
@@ -120,7 +123,12 @@ impl Stretches {
             }
         }
         waiting.reverse();
-        Self { begun: vec![None; threads], waiting }
+        let has_chunks = Reader::kept_bytes(&probe.filterbank) > 0;
+        Self {
+            begun: vec![None; threads],
+            waiting,
+            fewest_split: if has_chunks { FEWEST_SPLIT_IN_CHUNKS } else { 1 },
+        }
     }
 
     /// A thread's next subband. When no stretch is waiting, it takes the upper half of the longest one that is under way.
@@ -136,7 +144,7 @@ impl Stretches {
     fn split_longest(&mut self) -> Option<Group> {
         let longest = self.begun.iter_mut().flatten().max_by_key(|stretch| stretch.subbands.len())?;
         let middle = longest.subbands.start.midpoint(longest.subbands.end);
-        (longest.subbands.len() >= FEWEST_SPLIT).then(|| {
+        (longest.subbands.len() >= self.fewest_split).then(|| {
             let end = std::mem::replace(&mut longest.subbands.end, middle);
             longest.with(middle..end)
         })
