@@ -259,6 +259,25 @@ fn the_lines_of_a_comb_start_no_wide_ridge_that_could_swallow_a_tone() {
 }
 
 #[test]
+fn a_line_that_closes_in_on_a_stronger_one_is_no_skirt_of_that() {
+    let mut sky = Sky::noise(16, 32_000, 11);
+    let mut expected = Vec::new();
+    for (index, cn0_hz) in [8.0, 11.0, 15.0, 20.0].into_iter().enumerate() {
+        // The stronger line drifts in one pair, and the fainter in the other.
+        for (first_hz, [strong_drift, faint_drift]) in [(3000.0, [-0.5, 0.0]), (10_500.0, [0.0, 0.5])] {
+            let faint_hz = first_hz + 14_111.0 * index as f64 + 413.0 * (index * index) as f64;
+            sky = sky.with_straight(faint_hz, faint_drift, cn0_hz).with_straight(
+                faint_hz + 74.0,
+                strong_drift,
+                70.0,
+            );
+            expected.extend([(faint_hz, faint_drift), (faint_hz + 74.0, strong_drift)]);
+        }
+    }
+    assert_hits(&search(&sky.file(), ""), &expected);
+}
+
+#[test]
 fn evenly_spaced_tones_that_are_far_apart_are_no_comb() {
     let folder = Folder::with(&[]);
     let tones = String::from_iter(

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 
+use super::means::Cap;
 use crate::sky::Curve;
 use crate::tones::follow_up::Series;
 use crate::tones::grid::Grid;
@@ -24,7 +25,7 @@ pub(in crate::tones) trait Powers: Sync {
 
     /// The [capped means](super::capped_means) of one strip over these spectra, if it has a quicker way to them than from each
     /// spectrum's strip.
-    fn mean_strip(&self, _spectra: &[usize], _strip: Strip, _cap: f32) -> Option<Vec<f32>> {
+    fn mean_strip(&self, _spectra: &[usize], _strip: Strip, _cap: Cap) -> Option<Vec<f32>> {
         None
     }
 

@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::fit::Fit;
 use super::maxima::local_maxima;
-use super::means::capped_means;
+use super::means::{Cap, capped_means};
 use super::measure::Measures;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use crate::compute::statistics::{evidence, median};
@@ -15,9 +15,6 @@ use crate::tones::family::Line;
 
 const POINTS_PER_BIN: usize = 2;
 const MOST_BINS_EACH_SIDE: usize = 880;
-/// A power counts for at most this many deviations above its point's geometric mean, so that a signal which only crosses
-/// adds little.
-const CAP: f32 = 9.0;
 /// A track that moves by no more than this has the same strip in all its spectra.
 const STEADY_BINS: f64 = 0.25;
 /// The noise that a Hann window lets through is that of this many bins.
@@ -76,7 +73,7 @@ impl Profile {
             ..Strip::along(&fit.curve, spectrum, bins_each_side, POINTS_PER_BIN)
         };
         let deviation = grid.deviation() as f32;
-        let cap = 1.0 + CAP * deviation;
+        let cap = Cap::of(grid);
         let [lowest, highest] = fit.curve.swept(fit.curve.span());
         let is_steady = highest - lowest <= STEADY_BINS;
         let at_once =

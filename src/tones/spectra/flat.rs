@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::interpolation::{bins_for, interpolate};
 use crate::compute::cpu::simd::AlignedBuffer;
-use crate::tones::confirm::{Powers, Strip, capped_means};
+use crate::tones::confirm::{Cap, Powers, Strip, capped_means};
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::{BandGains, Response};
 
@@ -105,7 +105,7 @@ impl Powers for Arc<Flat> {
     }
 
     /// It averages the bins first, and so interpolates only once.
-    fn mean_strip(&self, spectra: &[usize], strip: Strip, cap: f32) -> Option<Vec<f32>> {
+    fn mean_strip(&self, spectra: &[usize], strip: Strip, cap: Cap) -> Option<Vec<f32>> {
         let Grid { polarisations, .. } = self.grid;
         let row = |&spectrum: &usize| self.excesses_of(bins_for(strip), spectrum, 0..polarisations);
         let rows = Vec::from_iter(spectra.iter().map(row));
