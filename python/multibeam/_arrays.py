@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import os
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from ._errors import InputError
 
 Number = TypeVar("Number", np.float32, np.complex64)
+
+# Threads check a large array in pieces of this size.
+PIECE_BYTES = 1 << 25
 
 
 def numeric_array(name: str, given: object) -> NDArray[Any]:
@@ -40,9 +44,20 @@ def converted(name: str, array: NDArray[Any], dtype: type[Number]) -> NDArray[Nu
 
 
 def is_finite(array: NDArray[Any]) -> bool:
+    values = array.ravel()
+    if values.nbytes <= PIECE_BYTES:
+        return is_piece_finite(values)
+    # It is slow to import, and most arrays are small.
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return all(pool.map(is_piece_finite, np.array_split(values, 1 + values.nbytes // PIECE_BYTES)))
+
+
+def is_piece_finite(values: NDArray[Any]) -> bool:
     # A sum needs no second array, and tells at once unless it overflows. That of einsum is the quickest.
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(np.einsum("i->", array.ravel())) or np.isfinite(array).all())
+        return bool(np.isfinite(np.einsum("i->", values)) or np.isfinite(values).all())
 
 
 def number(name: str, value: object) -> float:

@@ -45,6 +45,7 @@ MISTAKES = [
     ("rate", lambda: mb.tones(spectra(), rate=8000)),
     ("rate", lambda: mb.run(DEMO, rate=8000)),
     ("format", lambda: mb.tones(SKY, **TUNING, format="cu8")),
+    (r"source\[9000000\] is \(inf", lambda: mb.tones(with_value(np.ones(10**7, "c8"), 9_000_000, np.inf), **TUNING)),
     ("max_drift", lambda: mb.tones(SKY, **TUNING, max_drift=float("nan"))),
     ("max_drift", lambda: mb.tones(SKY, **TUNING, max_drift=True)),
     ("max_drift", lambda: mb.tones(SKY, **TUNING, max_drift=[[1], [2]])),
