@@ -42,9 +42,13 @@ impl QuickNoise {
         Self(random)
     }
 
+    pub fn word(&mut self) -> u32 {
+        self.0.next_u32()
+    }
+
     pub fn sample(&mut self) -> Complex32 {
         let mut part = || {
-            let bytes = self.0.next_u32().to_le_bytes();
+            let bytes = self.word().to_le_bytes();
             let sum: i32 = bytes.into_iter().map(i32::from).sum();
             (sum - Self::MEAN) as f32
         };

@@ -142,7 +142,8 @@ impl Job<'_> {
         }
     }
 
-    /// Adds what has become of its windowed values, and the `changes` to those, to the peeled samples.
+    /// Adds what has become of its windowed values, and the `changes` to those, to the peeled samples. `dither` chooses
+    /// which way each is rounded.
     #[simd]
     fn add<S: Simd>(
         &mut self,
@@ -150,12 +151,14 @@ impl Job<'_> {
         hann: &[f32],
         values: &[Complex32],
         changes: impl Iterator<Item = Complex32>,
+        mut dither: u32,
     ) {
         let lead = self.frame.lead;
         let changed = changes.skip(lead).zip(&values[lead..]);
         let olds = self.original.iter().zip(&hann[lead..]);
         for ((sample, (change, value)), (old, weight)) in self.peeled.iter_mut().zip(changed).zip(olds) {
-            *sample = Sample::nearest(sample.value() + (value - old.value() * weight) + change);
+            *sample = Sample::dithered(sample.value() + (value - old.value() * weight) + change, dither);
+            dither = dither.wrapping_add(1);
         }
     }
 
@@ -234,7 +237,8 @@ impl Peeler<'_> {
             }
         }
         let changes = self.replacer.finish();
-        dispatch!(self.simd, simd => job.add(simd, self.hann, &values, changes));
+        let dither = noise.source.word();
+        dispatch!(self.simd, simd => job.add(simd, self.hann, &values, changes, dither));
         self.windowed = values;
     }
 

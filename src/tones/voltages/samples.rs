@@ -26,6 +26,18 @@ impl Sample {
         Self { re: part(value.re), im: part(value.im) }
     }
 
+    /// Rounds each part up or down at random, so that it is right on average. Each `count` gives another choice.
+    ///
+    /// This is for a value that is a sample plus a smooth change. The errors of plain rounding would then follow the change,
+    /// and so be its harmonics, and not noise.
+    #[inline(always)]
+    pub fn dithered(value: Complex32, count: u32) -> Self {
+        let mix = |word: u32| (word ^ word >> 15).wrapping_mul(0x2c1b_3c6d);
+        let random = mix(mix(count.wrapping_mul(0x9e37_79b9)));
+        let uniform = |bits: u32| ((bits & 0xffff) as i32 as f32 + 0.5) / 65536.0 - 0.5;
+        Self::nearest(value + Complex32::new(uniform(random >> 16), uniform(random ^ random >> 16)))
+    }
+
     #[inline(always)]
     pub fn value(self) -> Complex32 {
         Complex32::new(self.re.into(), self.im.into())
@@ -73,4 +85,32 @@ pub(super) fn values_of<S: Simd>(_simd: S, samples: &[Sample], values: &mut [Com
 #[inline(always)]
 pub(super) fn checksum(samples: &[Sample]) -> u32 {
     bytemuck::cast_slice(samples).iter().fold(0, |sum, &word| sum.wrapping_add(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use rustfft::FftPlanner;
+
+    use super::*;
+
+    /// The power of the strongest bin of a faint carrier's rounding errors, over their mean power.
+    fn highest_error(rounded: impl Fn(Complex32, u32) -> Sample) -> f32 {
+        const COUNT: u32 = 1 << 16;
+        let error = |count: u32| {
+            let carrier =
+                Complex32::from_polar(1.3, std::f32::consts::TAU * (count * 37 % 4096) as f32 / 4096.0);
+            rounded(carrier, count).value() - carrier
+        };
+        let mut errors = Vec::from_iter((0..COUNT).map(error));
+        FftPlanner::new().plan_fft_forward(errors.len()).process(&mut errors);
+        let powers = || errors.iter().map(|error| error.norm_sqr());
+        powers().fold(0.0, f32::max) / powers().sum::<f32>() * COUNT as f32
+    }
+
+    #[test]
+    fn dither_leaves_noise_where_plain_rounding_leaves_harmonics() {
+        assert!(highest_error(|value, _| Sample::nearest(value)) > 1000.0);
+        // The highest of this many powers of noise is about 12.
+        assert!(highest_error(Sample::dithered) < 20.0);
+    }
 }
