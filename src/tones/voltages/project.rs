@@ -11,6 +11,8 @@ use rustfft::{Fft, FftPlanner};
 const MAX_STEPS: usize = 40;
 /// The fit ends once a step takes out less than this share of the noise in the bins.
 const LEAST_GAIN: f64 = 0.05;
+/// What is left of a wide notch's signal lies just beside its edges, so no more bins than this count for that.
+const EDGE_BINS: usize = 64;
 
 /// One thread's buffers.
 #[derive(Clone)]
@@ -50,7 +52,7 @@ impl Projector {
                 return;
             }
             frame.iter_mut().zip(&self.values).for_each(|(value, signal)| *value -= signal * step as f32);
-            if step * slope < LEAST_GAIN * f64::from(noise) * bins.len() as f64 {
+            if step * slope < LEAST_GAIN * f64::from(noise) * bins.len().min(EDGE_BINS) as f64 {
                 return;
             }
         }
