@@ -261,11 +261,11 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
     on_gpu("--backend opencl --device-memory 1", "").exits(3).complains("MiB");
     // Each stage's results are spoilt in turn, as the host reads them.
     let mut unseen = vec!["that it has cut", "its best track", "samples have changed", "in longer spectra"];
-    for read in [1].into_iter().chain((3..40).step_by(3)) {
+    for read in [1].into_iter().chain((3..).step_by(3)) {
         let fault = format!("FAULT=fade FAULT_FROM={read}");
         let ran = on_gpu("--backend opencl --frequencies 1420.001M-1420.002M", &fault);
         unseen.retain(|cause| !(ran.status == 3 && ran.stderr.contains(cause)));
-        if unseen.is_empty() {
+        if unseen.is_empty() || ran.status == 0 {
             break;
         }
     }
@@ -276,6 +276,14 @@ fn a_device_gives_the_cpus_hits_or_is_found_out() {
             expected
         );
     }
+}
+
+#[test]
+fn a_subband_with_hundreds_of_false_alarms_is_searched_to_the_end() {
+    let search = "tones sky.raw --json --backend cpu --false-alarms 20 --frequencies 1420.001M-1420.002M";
+    let report = with_sky("sky.raw").run(search).exits(0).json();
+    assert!(report["zones"].as_array().unwrap().is_empty(), "{report}");
+    assert!((7..60).contains(&offsets(&report).len()), "{report}");
 }
 
 #[test]

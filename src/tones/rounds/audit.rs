@@ -13,7 +13,7 @@ pub(super) const RELATIVE_TOLERANCE: f32 = 0.05;
 /// The blocks that are checked though nothing was found in them: one of each width, which `seed` chooses.
 pub(super) fn spot_checks(screened: &Screened, widths: usize, seed: u64) -> Vec<TrackBlock> {
     let choose = |width: usize| {
-        let blocks = screened.0.iter().map(|scored| scored.block);
+        let blocks = screened.blocks.iter().map(|scored| scored.block);
         let own: Vec<TrackBlock> = blocks.filter(|block| block.width == width).collect();
         let scrambled = seed.wrapping_add(width as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         own[scrambled as usize % own.len()]
@@ -24,7 +24,8 @@ pub(super) fn spot_checks(screened: &Screened, widths: usize, seed: u64) -> Vec<
 /// A block whose score is so low that it must be checked. Noise gives the best of a block's tracks at least 1, unless
 /// something broad and strong lies beside it. So a quarter of one rate's and width's blocks cannot be under 0.
 pub(super) fn suspect(screened: &Screened) -> Option<TrackBlock> {
-    let groups = screened.0.chunk_by(|a, b| a.block.rate == b.block.rate && a.block.width == b.block.width);
+    let groups =
+        screened.blocks.chunk_by(|a, b| a.block.rate == b.block.rate && a.block.width == b.block.width);
     let is_low = |group: &&[BlockScore]| {
         let negative = group.iter().filter(|scored| scored.score < 0.0).count();
         4 * negative > group.len()

@@ -13,7 +13,8 @@ const MAX_ROUNDS: u64 = 16;
 /// A round leaves the tracks under this share of its best one for later. They may be that one's sidelobes. Each score is taken
 /// over its own width's threshold, or a narrow track across a wide line could go first and take a part of that out.
 const ROUND_SHARE: f32 = 1.0 / 3.0;
-/// Under this score a tone does not move the levels, so taking it out changes nothing at other chirp rates.
+/// Under this score a tone does not move the levels, so taking it out uncovers no other. It only adds a little noise, and if
+/// the tracks that this lifts over the threshold counted, the rounds might never end.
 const FAINT_SCORE: f32 = 40.0;
 
 impl<S: Subband> Rounds<'_, S> {
@@ -40,6 +41,7 @@ impl<S: Subband> Rounds<'_, S> {
         }
         let mut rates: Vec<i32> = grid.rates().collect();
         let mut leads: Vec<Lead> = Vec::new();
+        let mut candidates = None;
         for round in 0..MAX_ROUNDS {
             if self.findings.is_crowded {
                 return Ok(leads);
@@ -47,7 +49,7 @@ impl<S: Subband> Rounds<'_, S> {
             let stacked = self.subband.screen(&rates)?;
             leads.retain(|lead| rates.binary_search(&lead.block.rate).is_err());
             leads.extend(stacked.leads);
-            let screened = Screened::new(grid, &rates, stacked.scores);
+            let screened = Screened::new(grid, &rates, stacked.scores, candidates.take());
             let to_check = self.blocks_to_check(&screened, round);
             let top = screened.best_above(&self.least_scores(0.0));
             if top.is_none() && to_check.is_empty() {
@@ -68,6 +70,7 @@ impl<S: Subband> Rounds<'_, S> {
             if tracks.iter().all(|track| track.score < FAINT_SCORE) {
                 let raised = screened.blocks_above(&self.least_scores(0.0));
                 rates.retain(|&rate| raised.iter().any(|block| block.rate == rate));
+                candidates = Some(raised);
             }
             let mut round = Round::new(&powers, scores, &self.findings.taken_out);
             for track in tracks.iter().take(MAX_SIGNALS) {

@@ -8,16 +8,21 @@ pub(super) struct BlockScore {
     pub score: f32,
 }
 
-/// The highest score of each block, in the order of the chirp rates and then of the widths.
-pub(super) struct Screened(pub Vec<BlockScore>);
+pub(super) struct Screened {
+    /// The highest score of each block, in the order of the chirp rates and then of the widths.
+    pub blocks: Vec<BlockScore>,
+    /// If it is present, no other block counts as having reached any score.
+    candidates: Option<Vec<TrackBlock>>,
+}
 
 impl Screened {
-    pub fn new(grid: &Grid, rates: &[i32], scores: Vec<f32>) -> Self {
-        Self(grid.blocks_of(rates).zip(scores).map(|(block, score)| BlockScore { block, score }).collect())
+    pub fn new(grid: &Grid, rates: &[i32], scores: Vec<f32>, candidates: Option<Vec<TrackBlock>>) -> Self {
+        let blocks = grid.blocks_of(rates).zip(scores).map(|(block, score)| BlockScore { block, score });
+        Self { blocks: blocks.collect(), candidates }
     }
 
     pub fn score_of(&self, block: TrackBlock) -> f32 {
-        self.0.iter().find(|scored| scored.block == block).map_or(f32::NAN, |scored| scored.score)
+        self.blocks.iter().find(|scored| scored.block == block).map_or(f32::NAN, |scored| scored.score)
     }
 
     /// The blocks that reach the least score of their width.
@@ -31,6 +36,7 @@ impl Screened {
     }
 
     fn above(&self, least_scores: &[f32]) -> impl Iterator<Item = &BlockScore> {
-        self.0.iter().filter(|scored| scored.score >= least_scores[scored.block.width])
+        let high = self.blocks.iter().filter(|scored| scored.score >= least_scores[scored.block.width]);
+        high.filter(|scored| self.candidates.as_ref().is_none_or(|blocks| blocks.contains(&scored.block)))
     }
 }
