@@ -278,6 +278,27 @@ fn a_line_that_closes_in_on_a_stronger_one_is_no_skirt_of_that() {
 }
 
 #[test]
+fn a_line_that_meets_a_stronger_one_takes_none_of_its_power() {
+    let mut sky = Sky::noise(32, 64_000, 12);
+    let mut expected = Vec::new();
+    for index in 0..40 {
+        let step = f64::from(index);
+        let faint_hz = 2000.0 + 2700.0 * step + 7.3 * step * step;
+        let closing = 0.25 + 0.007 * step;
+        let strong_hz = faint_hz + closing * 32.0 * ROW_S + f64::from(index % 5 * 4 - 6);
+        let [faint_drift, strong_drift] = if index % 2 == 0 { [closing, 0.0] } else { [0.0, -closing] };
+        sky = sky.with_straight(faint_hz, faint_drift, 6.0).with_straight(strong_hz, strong_drift, 200.0);
+        expected.extend([(faint_hz, faint_drift), (strong_hz, strong_drift)]);
+    }
+    let report = search(&sky.file(), "");
+    assert_hits(&report, &expected);
+    for hit in report["hits"].as_array().unwrap() {
+        let is_near = |cn0_hz: f64| (number(&hit["cn0_hz"]) / cn0_hz - 1.0).abs() < 0.25;
+        assert!(is_near(6.0) || is_near(200.0), "{hit}");
+    }
+}
+
+#[test]
 fn evenly_spaced_tones_that_are_far_apart_are_no_comb() {
     let folder = Folder::with(&[]);
     let tones = String::from_iter(

@@ -26,7 +26,7 @@ impl Description {
     /// Gives the notch that covers it too. It is `None` if the line is nowhere clear of other signals.
     pub(super) fn of(mut fit: Fit, powers: &impl Powers, obstacles: &Obstacles) -> Option<(Self, Notch)> {
         let mut measures = Measures::of(&fit, powers, obstacles)?;
-        let profile = Profile::of(&fit, &measures, powers);
+        let profile = Profile::of(&fit, &measures, powers, obstacles);
         measures.set_noise(profile.noise_at(0.0));
 
         let spectrum = measures.spectra_on[measures.spectra_on.len() / 2];

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::maxima::highest;
+use super::maxima::highest_with;
 use super::notch::Obstacles;
 use super::powers::{Powers, RunningSums, Strip};
+use super::unobstructed::Unobstructed;
 use crate::compute::statistics::{evidence, median};
 use crate::sky::Curve;
 use crate::tones::grid::Grid;
@@ -52,7 +53,7 @@ impl Fit {
     /// The best line near this curve. `power` is about what it has in one spectrum.
     pub(super) fn near(
         curve: Curve,
-        power: f64,
+        mut power: f64,
         powers: &impl Powers,
         obstacles: &Obstacles,
         scale: Scale,
@@ -60,13 +61,9 @@ impl Fit {
         let mut fit = Self { curve, width: 1, bins: 1, terms: 0.0, excess: 0.0 };
         for _ in 0..MAX_FITS {
             let start = fit.curve;
-            fit = Profiles::new(
-                powers,
-                &start,
-                |spectrum| obstacles.leave_clear(&start, spectrum, power),
-                scale,
-            )
-            .fit();
+            fit = Profiles::new(powers, &start, power, obstacles, scale).fit();
+            // The stronger it proves to be, the nearer to other signals it can be measured.
+            power = power.max(fit.power_in_bin() * fit.bins as f64);
             let drift_change = |time: f64| (fit.curve.drift_at(time) - start.drift_at(time)).abs();
             let span = fit.curve.span();
             let least_change = DRIFT_CHANGE_BINS * powers.grid().line_bins(1, steepest(&start)) as f64;
@@ -81,6 +78,11 @@ impl Fit {
     /// How much more likely it makes the powers than noise does, as a logarithm, less the cost of its knots.
     pub(super) fn merit(&self) -> f64 {
         evidence(self.terms, self.excess) - self.knots_cost()
+    }
+
+    /// Its mean power in each of its bins, over that of the noise.
+    pub(super) fn power_in_bin(&self) -> f64 {
+        self.excess / self.terms.max(1.0)
     }
 
     pub(super) fn knots_cost(&self) -> f64 {
@@ -172,7 +174,7 @@ impl Shift {
 }
 
 impl<'a> Profiles<'a> {
-    fn new(powers: &impl Powers, curve: &'a Curve, is_clear: impl Fn(usize) -> bool, scale: Scale) -> Self {
+    fn new(powers: &impl Powers, curve: &'a Curve, power: f64, obstacles: &Obstacles, scale: Scale) -> Self {
         let grid = *powers.grid();
         let drift = steepest(curve);
         let own_widths = WIDTHS.into_iter().filter(|&own| own <= 2 * grid.widest_line());
@@ -186,26 +188,24 @@ impl<'a> Profiles<'a> {
             let bin = curve.at(spectrum as f64 + 0.5);
             (0..grid.polarisations).map(|own| powers.exposure(spectrum, own, bin)).sum::<f64>()
         };
+        let is_clear = |spectrum: usize| obstacles.leave_clear(curve, spectrum, power);
         let spectra: Vec<usize> =
             (0..grid.spectra).filter(|&spectrum| is_clear(spectrum) && exposure_of(spectrum) > 0.0).collect();
         let strip_of = |&spectrum: &usize| {
-            powers.strip(
-                spectrum,
-                0..grid.polarisations,
-                Strip::along(curve, spectrum, bins_each_side, POINTS_PER_BIN),
-            )
+            let strip = Strip::along(curve, spectrum, bins_each_side, POINTS_PER_BIN);
+            Unobstructed::new(powers, obstacles).strip(spectrum, 0..grid.polarisations, strip)
         };
         let strips: Vec<Vec<f32>> = spectra.iter().map(strip_of).collect();
 
         let is_within = |&(_, &spectrum): &(_, &usize)| position_of(spectrum).abs() <= 1.0;
         let within = || strips.iter().zip(&spectra).filter(is_within).map(|(strip, _)| strip);
-        let mut peaks: Vec<f32> = within().map(|strip| highest(powers.simd(), strip)).collect();
+        let mut peaks: Vec<f32> = within().map(|strip| highest_with(powers.simd(), strip)).collect();
         let usual_peak = if peaks.is_empty() { 0.0 } else { (median(&mut peaks) - scale.floor).max(0.0) };
         let scale = Scale { knee: scale.knee + 4.0 * usual_peak, ..scale };
         let noise = grid.powers_in_bin();
         let most_excess = within().map(|strip| most_excess_of(strip, noise as f32)).sum();
         let row = |(&spectrum, mut strip): (&usize, Vec<f32>)| {
-            let has_outlier = highest(powers.simd(), &strip) > scale.floor + scale.knee;
+            let has_outlier = highest_with(powers.simd(), &strip) > scale.floor + scale.knee;
             let powers = RunningSums::new(&strip, noise);
             let tempered = has_outlier.then(|| {
                 strip.iter_mut().for_each(|power| *power = scale.compressed(*power));

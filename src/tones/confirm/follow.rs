@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::powers::{Powers, RunningSums, Strip, place_weight};
 use super::predictor::{Predictor, Uncertain};
+use super::unobstructed::Unobstructed;
 use crate::compute::statistics::{evidence, median};
 use crate::tones::curve_fit::Point;
 
@@ -53,17 +54,17 @@ struct Sighting {
     gain: f64,
 }
 
-struct Follower<'a, P, F> {
-    powers: &'a P,
-    /// Whether no other signal is at this time and bin.
-    is_clear: F,
+struct Follower<'a, P> {
+    powers: &'a Unobstructed<'a, P>,
+    /// About what the line has in one spectrum.
+    power: f64,
     seed: Seed,
     step_spectra: usize,
 }
 
 impl Seed {
     /// The drift, the width and the place that suit a peak best.
-    pub fn at_peak(powers: &impl Powers, spectrum: usize, bin: f64, widest: usize) -> Self {
+    pub fn at_peak(powers: &Unobstructed<impl Powers>, spectrum: usize, bin: f64, widest: usize) -> Self {
         let grid = powers.grid();
         let reach = (2 * widest).max(20).min(grid.length / 4);
         let time = spectrum as f64 + 0.5;
@@ -97,14 +98,15 @@ impl Seed {
 }
 
 /// The line's places in order of time. There are none if it is too faint to be seen in less than the whole.
-pub(super) fn follow(powers: &impl Powers, seed: Seed, is_clear: impl Fn(f64, f64) -> bool) -> Vec<Point> {
+/// `power` is about what it has in one spectrum.
+pub(super) fn follow(powers: &Unobstructed<impl Powers>, seed: Seed, power: f64) -> Vec<Point> {
     let grid = powers.grid();
     let terms = seed.width as f64 * grid.powers_in_bin() * grid.spread(seed.width);
     let needed = (terms * (STEP_DEVIATIONS / seed.excess).powi(2)).max(STEP_EXCESS / seed.excess).ceil();
     if seed.excess <= 0.0 || (needed > 1.0 && 3.0 * needed > grid.spectra as f64) {
         return Vec::new();
     }
-    let follower = Follower { powers, is_clear, seed, step_spectra: needed as usize };
+    let follower = Follower { powers, power, seed, step_spectra: needed as usize };
     let steps = grid.spectra / follower.step_spectra;
     let first = (seed.time as usize * steps / grid.spectra).min(steps - 1);
 
@@ -153,7 +155,7 @@ fn with_jitter(mut points: Vec<Point>, width: f64) -> Vec<Point> {
     points
 }
 
-impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
+impl<P: Powers> Follower<'_, P> {
     fn spectra_of(&self, step: usize) -> Range<usize> {
         let spectra = self.powers.grid().spectra;
         let steps = spectra / self.step_spectra;
@@ -207,7 +209,7 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
             {
                 break;
             }
-            if !(self.is_clear)(time, expected.value) {
+            if !self.powers.is_clear(time, expected.value, self.power) {
                 continue;
             }
             let Some(sighting) = self.look(&predictor, direction, spectra, usual_excess) else {
@@ -267,7 +269,8 @@ impl<P: Powers, F: Fn(f64, f64) -> bool> Follower<'_, P, F> {
             Sighting { time, bin, excess, gain }
         };
         let peaks = (1..excesses.len() - 1).filter(is_peak);
-        let best = peaks.map(sighting).max_by(|a, b| a.gain.total_cmp(&b.gain));
+        let is_clear = |sighting: &Sighting| self.powers.is_clear(time, sighting.bin.value, self.power);
+        let best = peaks.map(sighting).filter(is_clear).max_by(|a, b| a.gain.total_cmp(&b.gain));
         best.filter(|best| best.gain >= LEAST_GAIN)
     }
 

@@ -3,15 +3,16 @@
 use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-/// The highest value, or 0 if that is higher.
-pub(super) fn highest(simd: Level, values: &[f32]) -> f32 {
-    dispatch!(simd, simd => highest_in_vectors(simd, values))
-}
-
-#[simd]
-fn highest_in_vectors<S: Simd>(_simd: S, values: &[f32]) -> f32 {
+/// The highest value, or 0 if that is higher. A NaN may count as any value. It takes the instruction set of the function
+/// that it is inlined in.
+#[inline(always)]
+pub(in crate::tones) fn highest(values: &[f32]) -> f32 {
     // The bits of floats that are not negative are in the same order.
     f32::from_bits(values.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32)
+}
+
+pub(super) fn highest_with(simd: Level, values: &[f32]) -> f32 {
+    dispatch!(simd, _simd => highest(values))
 }
 
 /// The bins that reach `least`, and are no lower than either neighbour.

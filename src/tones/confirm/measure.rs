@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::fit::{Fit, spectra_in_band};
 use super::notch::Obstacles;
 use super::powers::{Powers, Strip, place_weight, weight_in_noise};
+use super::unobstructed::Unobstructed;
 use crate::compute::statistics::evidence;
 use crate::tones::follow_up::Refinement;
 use crate::tones::grid::Grid;
@@ -63,18 +64,24 @@ impl Measures {
     /// `None` if the line is nowhere clear of other signals.
     pub(super) fn of(fit: &Fit, powers: &impl Powers, obstacles: &Obstacles) -> Option<Self> {
         let grid = powers.grid();
-        let in_bin = fit.excess / fit.terms.max(1.0);
+        let in_bin = fit.power_in_bin();
         let is_strong = in_bin >= STRONG * grid.deviation();
         // With no padding, even a faint line spills into one more bin on each side.
         let extra_bins = 2 * if is_strong { EXTRA_BINS } else { usize::from(grid.ladder.is_some()) };
         let mut excesses = vec![0.0; grid.polarisations];
         let mut exposures = vec![0.0; grid.polarisations];
         let mut readings = Vec::new();
+        let watched = spectra_in_band(&fit.curve, grid);
+        let mut hidden_beyond_span = 0;
         for spectrum in 0..grid.spectra {
             let bin = fit.curve.at(spectrum as f64 + 0.5);
-            let is_clear = obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.bins as f64);
-            let is_hidden = !is_clear && fit.spectra().contains(&spectrum);
-            if is_hidden || powers.exposure(spectrum, 0, bin) == 0.0 {
+            if powers.exposure(spectrum, 0, bin) == 0.0 {
+                continue;
+            }
+            // Where it is hidden, it counts neither as on nor as off.
+            if !obstacles.leave_clear(&fit.curve, spectrum, in_bin * fit.bins as f64) {
+                hidden_beyond_span +=
+                    usize::from(watched.contains(&spectrum) && !fit.spectra().contains(&spectrum));
                 continue;
             }
             let middle = Strip::along(&fit.curve, spectrum, 0, 1);
@@ -85,9 +92,9 @@ impl Measures {
                 if grid.ladder.is_some() { share_within(bins, grid.smear(middle.drift)) } else { 1.0 };
             let mut reading = Reading { spectrum, excess: 0.0, exposure: 0.0 };
             for own in 0..grid.polarisations {
-                let sum: f32 = powers.strip(spectrum, own..own + 1, strip).iter().sum();
-                // Outside its span, another signal's power is not the line's.
-                let excess = if is_clear { f64::from(sum) - bins as f64 * grid.averaged() } else { 0.0 };
+                let sum: f32 =
+                    Unobstructed::new(powers, obstacles).strip(spectrum, own..own + 1, strip).iter().sum();
+                let excess = f64::from(sum) - bins as f64 * grid.averaged();
                 let exposure = powers.exposure(spectrum, own, bin) * grid.averaged() * share;
                 excesses[own] += excess;
                 exposures[own] += exposure;
@@ -97,8 +104,7 @@ impl Measures {
             readings.push(reading);
         }
         let power = excesses.iter().sum::<f64>().max(LEAST_EXCESS) / exposures.iter().sum::<f64>();
-        let watched = spectra_in_band(&fit.curve, grid);
-        let share_seen = fit.spectra().len() as f64 / watched.len() as f64;
+        let share_seen = fit.spectra().len() as f64 / (watched.len() - hidden_beyond_span) as f64;
         let bins = fit.bins + extra_bins;
         let duty =
             duty(&readings, power, bins as f64 * grid.powers_in_bin() * grid.spread(bins)).min(share_seen);

@@ -9,7 +9,9 @@ use super::fit::Fit;
 use super::maxima::local_maxima;
 use super::means::{Cap, capped_means};
 use super::measure::Measures;
+use super::notch::Obstacles;
 use super::powers::{LOBE_BINS, Powers, Strip};
+use super::unobstructed::Unobstructed;
 use crate::compute::statistics::{evidence, median};
 use crate::tones::family::Line;
 
@@ -64,7 +66,8 @@ pub(super) struct Breadth {
 }
 
 impl Profile {
-    pub fn of(fit: &Fit, measures: &Measures, powers: &impl Powers) -> Self {
+    pub fn of(fit: &Fit, measures: &Measures, powers: &impl Powers, obstacles: &Obstacles) -> Self {
+        let unobstructed = Unobstructed::new(powers, obstacles);
         let grid = powers.grid();
         let bins_each_side = MOST_BINS_EACH_SIDE.min(grid.length / 4);
         let spectra = &measures.spectra_on;
@@ -77,9 +80,10 @@ impl Profile {
         let [lowest, highest] = fit.curve.swept(fit.curve.span());
         let is_steady = highest - lowest <= STEADY_BINS;
         let at_once =
-            is_steady.then(|| powers.mean_strip(spectra, strip_in(spectra[spectra.len() / 2]), cap));
+            is_steady.then(|| unobstructed.mean_strip(spectra, strip_in(spectra[spectra.len() / 2]), cap));
         let mut means = at_once.flatten().unwrap_or_else(|| {
-            let row = |&spectrum: &usize| powers.strip(spectrum, 0..grid.polarisations, strip_in(spectrum));
+            let row =
+                |&spectrum: &usize| unobstructed.strip(spectrum, 0..grid.polarisations, strip_in(spectrum));
             let rows = Vec::from_iter(spectra.iter().map(row));
             dispatch!(powers.simd(), simd => capped_means(simd, &rows, 0.0, cap))
         });

@@ -12,6 +12,7 @@ use super::peaks::Peak;
 use super::powers::{LOBE_BINS, Powers, Strip};
 use super::predictor::Uncertain;
 use super::refine::{refine, trimmed};
+use super::unobstructed::Unobstructed;
 use crate::sky::{Bins, Curve, Track};
 use crate::tones::curve_fit::{Point, curve_through};
 use crate::tones::follow_up::Refinement;
@@ -102,17 +103,16 @@ impl<'a, P: Powers> Round<'a, P> {
         };
         let scale = peak.shortening as f64;
         let widest = if peak.shortening == 1 { WIDEST_RIDGE.max(4 * peak.bins) } else { WIDEST_SHORT_RIDGE };
-        let seed = Seed::at_peak(seen_in, spectrum, peak.bin as f64, widest);
-        let is_clear = |time: f64, bin: f64| {
-            self.obstacles.is_clear((time / scale) as usize, bin * scale, power, peak.shortening)
-        };
+        let seen_in =
+            Unobstructed { powers: seen_in, obstacles: &self.obstacles, shortening: peak.shortening };
+        let seed = Seed::at_peak(&seen_in, spectrum, peak.bin as f64, widest);
         let on_grid = |point: Point| Point {
             time: point.time / scale,
             frequency: point.frequency * scale,
             weight: point.weight / (scale * scale),
             duration: point.duration / scale,
         };
-        let points: Vec<Point> = follow(seen_in, seed, is_clear).into_iter().map(on_grid).collect();
+        let points: Vec<Point> = follow(&seen_in, seed, power).into_iter().map(on_grid).collect();
         if peak.shortening > 1 && points.len() < FEWEST_SHORT_SPECTRA {
             return;
         }
@@ -228,8 +228,8 @@ impl<'a, P: Powers> Round<'a, P> {
         let fit_near =
             |curve: Curve| Fit::near(curve, power, self.powers, &self.obstacles, self.scores.scale);
         let fit = fit_near(straight);
-        let is_clear = |time: f64, bin: f64| self.obstacles.is_clear(time as usize, bin, power, 1);
-        let followed = curve_through(&follow(self.powers, self.seed_on(&fit), is_clear));
+        let powers = Unobstructed::new(self.powers, &self.obstacles);
+        let followed = curve_through(&follow(&powers, self.seed_on(&fit), power));
         let bent =
             followed.filter(|curve| !curve.is_straight()).map(|curve| fit_near(in_whole_spectra(&curve)));
         bent.filter(|bent| bent.merit() > fit.merit()).unwrap_or(fit)
@@ -255,7 +255,7 @@ impl<'a, P: Powers> Round<'a, P> {
         let time = (spectra.start + first) as f64 + run as f64 / 2.0;
         let drift =
             Uncertain { value: fit.curve.drift_at(time), variance: (fit.bins as f64 / run as f64).powi(2) };
-        let excess = fit.excess / fit.terms.max(1.0) * fit.bins as f64 * grid.powers_in_bin();
+        let excess = fit.power_in_bin() * fit.bins as f64 * grid.powers_in_bin();
         // A line that is wide for its bend alone is narrow in each step.
         Seed {
             time,
@@ -273,7 +273,7 @@ impl<'a, P: Powers> Round<'a, P> {
     /// `strength` is its score over the threshold, if it has one.
     fn add(&mut self, fit: Fit, ln_false_alarms: f64, strength: f64) {
         let may_gain = fit.width == 1 && fit.curve.knots().len() <= 3;
-        let power = fit.excess / fit.terms.max(1.0);
+        let power = fit.power_in_bin();
         let refinement = may_gain.then(|| refine(&fit.curve, power, self.powers, &self.obstacles)).flatten();
         self.add_refined(fit, refinement, ln_false_alarms, strength);
     }

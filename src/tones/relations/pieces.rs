@@ -71,14 +71,15 @@ fn whole(pieces: Vec<Sighting>) -> Sighting {
         adding.push(tone);
     }
     if adding.len() > 1 {
-        let watched_s = whole.watched_s.end - whole.watched_s.start;
+        // A piece stands for any time in which it was hidden too, so together they may stand for more than there was.
+        let watched_s = (whole.watched_s.end - whole.watched_s.start).max(on_s);
         let tone = &mut whole.tone;
         join_tracks(tone, &adding);
         tone.light_curve.extend(adding[1..].iter().flat_map(|piece| &piece.light_curve));
         tone.cn0_by_polarisation_hz = energies.iter().map(|energy| energy / watched_s).collect();
         tone.cn0_hz = energies.iter().sum::<f64>() / energies.len() as f64 / watched_s;
-        tone.duty = (on_s / watched_s).min(1.0);
-        let half_s = tone.duty * watched_s / 2.0;
+        tone.duty = on_s / watched_s;
+        let half_s = tone.duty * (whole.watched_s.end - whole.watched_s.start) / 2.0;
         tone.measured_s = tone.track.middle() - half_s..tone.track.middle() + half_s;
     }
     whole

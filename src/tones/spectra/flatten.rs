@@ -7,12 +7,13 @@ use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::flat::{BLANK, Flat};
-use super::lanes::{counted, highest, kept, sums};
+use super::lanes::{counted, kept, sums};
 use super::levels::{Levels, RUN_BINS, gain_reach, runs};
 use super::profile;
 use super::scatter::{self, Scatter, cap_for};
 use super::window::{Raw, is_flagged};
 use crate::compute::cpu::simd::AlignedBuffer;
+use crate::tones::confirm::highest;
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::BandGains;
 

@@ -3,10 +3,11 @@
 use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::lanes::{counted, highest, sums};
+use super::lanes::{counted, sums};
 use super::levels::{Levels, RUN_BINS, runs};
 use super::peaks::{least_peak, least_steady_line};
 use super::window::Raw;
+use crate::tones::confirm::highest;
 
 /// A spectrum's variance may be off by this share, beside this many standard errors.
 const VARIANCE_SLACK: f32 = 0.02;

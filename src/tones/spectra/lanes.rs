@@ -45,13 +45,6 @@ pub(super) fn counted<S: Simd>(simd: S, mask: mask32x16<S>) -> f32x16<S> {
     kept(f32x16::splat(simd, 1.0), mask)
 }
 
-/// The highest value, or 0 if that is higher. A NaN may count as any value.
-#[inline(always)]
-pub(super) fn highest(values: &[f32]) -> f32 {
-    // The bits of floats that are not negative are in the same order.
-    f32::from_bits(values.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32)
-}
-
 /// Room for the sums of ever longer runs of values. It must always be given as many values.
 #[derive(Default)]
 pub(super) struct Sums {

@@ -6,11 +6,12 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::lanes::{highest, sums};
+use super::lanes::sums;
 use super::levels::RUN_BINS;
 use super::scatter::cap_for;
 use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::statistics::median;
+use crate::tones::confirm::highest;
 use crate::tones::grid::Grid;
 
 /// The band is *rough* where the mean of a cell of this many bins is off by this many standard deviations. No bin counts for
