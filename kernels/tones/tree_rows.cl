@@ -1,4 +1,6 @@
 // The rows of the tree in src/tones/stack/tree.rs. Each says where its terms start in the layer below.
+//
+// Constants: FEWEST_TERMS and MOST_TERMS of the rows that `make_words` is given; RUN, the words that it makes at once.
 
 typedef struct {
     uint slots;
@@ -6,21 +8,18 @@ typedef struct {
     uint terms[RADIX];
 } TreeRow;
 
-// `below` may be in any memory. The terms that a row does not have are 0.
-#define LOAD_TERMS(own, row, below) \
-    Word own[RADIX]; \
-    UNROLLED for (uint term = 0; term < RADIX; term++) own[term] = term < row.count ? (below)[row.terms[term]] : 0
-
-INLINE Word sum_of_first(const Word *terms, const uint count) {
-    Word sum = 0;
-    UNROLLED for (uint term = 0; term < RADIX; term++) if (term < count) sum += terms[term];
-    return sum;
+// Two wide loads take the place of eight narrow ones.
+INLINE TreeRow load_row(__global const TreeRow *row) {
+    const union { uint8 all; TreeRow row; } own = {*(__global const uint8 *)row};
+    return own.row;
 }
 
-// One word of a row, from `below` on.
-INLINE Word sum_of_terms(__global const TreeRow *row, __global const Word *below, const uint shift) {
-    // Two wide loads take the place of eight narrow ones.
-    const union { uint8 all; TreeRow row; } own = {*(__global const uint8 *)row};
-    LOAD_TERMS(terms, own.row, below);
-    return shifted_down(sum_of_first(terms, RADIX), shift);
+// Makes RUN words of a row, which are `step` apart from `below` on. With a constant step, they share their terms' addresses.
+INLINE void make_words(Word *words, const TreeRow row, __global const Word *below, const uint step, const uint shift) {
+    UNROLLED for (uint at = 0; at < RUN; at++) words[at] = 0;
+    UNROLLED for (uint term = 0; term < MOST_TERMS; term++) {
+        __global const Word *own = below + row.terms[term];
+        if (term < FEWEST_TERMS || term < row.count) UNROLLED for (uint at = 0; at < RUN; at++) words[at] += own[at * step];
+    }
+    if (shift > 0) UNROLLED for (uint at = 0; at < RUN; at++) words[at] = shifted_down(words[at], shift);
 }

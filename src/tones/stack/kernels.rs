@@ -1,5 +1,6 @@
 //! The kernels that widen a map and add it up: their arguments, and their sources.
 
+use super::tree::{Layer, Tree};
 use crate::compute::opencl::arguments::{built_in_types, kernels, shared_structs};
 use crate::compute::opencl::buffer::{Input, Output};
 use crate::compute::opencl::limits::Limits;
@@ -10,12 +11,19 @@ use crate::tones::scores::{MAX_CELL, PEDESTAL};
 
 /// The most work-items that make words side by side.
 pub(super) const WORD_THREADS: usize = 128;
-/// The rows of a layer that they make one after another.
-pub(super) const GROUP_ROWS: usize = 16;
+/// The rows of a layer that a work-group of them makes.
+pub(super) const GROUP_ROWS: usize = 8;
 /// The words of the root's rows that a work-group tests.
 pub(super) const TILE_WORDS: usize = 64;
-/// Three work-groups with this much local memory fit in a compute unit of a large card.
-const MOST_LOCAL_BYTES: usize = 72 << 10;
+/// How many words of a row a work-item makes at once, in a layer that is kept and below the root. In the latter, this many
+/// work-items share a row.
+const KEPT_RUN: usize = 4;
+const LOWER_RUN: usize = 5;
+const LOWER_ROW_ITEMS: usize = 16;
+/// Such a run may read up to this many words past its row's end.
+pub(super) const OVERRUN_WORDS: usize = WORD_THREADS;
+/// Four work-groups with this much local memory fit in a compute unit of a large card.
+const MOST_LOCAL_BYTES: usize = 54 << 10;
 /// A lead is one integer. From the lowest bit up, it has its cell, its row of the root, and how far its sum is above the floor.
 pub(super) const LEAD_ROW_BIT: u32 = BLOCK_CELLS.ilog2();
 pub(super) const LEAD_SUM_BIT: u32 = LEAD_ROW_BIT + 12;
@@ -105,24 +113,29 @@ pub(super) fn local_words(limits: &Limits) -> usize {
 impl StackKernel {
     pub const ALL: [Self; 4] = [Self::Widen, Self::Pack, Self::Stack, Self::Top];
 
-    pub fn source(self, limits: &Limits) -> KernelSource {
+    /// It serves every tree of as many spectra as this one.
+    pub fn source(self, tree: &Tree, limits: &Limits) -> KernelSource {
         // Each work-item of the root ends by putting its highest sums in local memory.
         let for_root = (1 << (local_words(limits) / SLOTS).ilog2()).min(4 * TILE_WORDS);
         let threads = if self == Self::Top { for_root } else { WORD_THREADS }.min(limits.group_threads);
         let builder = SourceBuilder::new(self.name(), threads, limits).code(kernel_file!("tones/words.cl"));
+        let (kept, last) = tree.layers.split_at(tree.layers.len().saturating_sub(2));
+        let root_terms = tree.root().rows[0].len();
         let builder = match self {
             Self::Widen => builder
                 .define("PEDESTAL", usize::from(PEDESTAL))
                 .define("MAX_CELL", usize::from(MAX_CELL))
                 .code(kernel_file!("tones/tone_widen.cl")),
             Self::Pack => builder.code(kernel_file!("tones/tone_pack.cl")),
-            Self::Stack => builder
-                .define("RADIX", RADIX)
+            Self::Stack => with_rows_of(builder, kept)
+                .define("RUN", KEPT_RUN)
                 .define("GROUP_ROWS", GROUP_ROWS)
-                .code(kernel_file!("tones/tree_rows.cl"))
                 .code(kernel_file!("tones/tone_stack.cl")),
-            Self::Top => builder
-                .define("RADIX", RADIX)
+            Self::Top => with_rows_of(builder, &last[..last.len() - 1])
+                .variant(root_terms)
+                .define("ROOT_TERMS", root_terms)
+                .define("RUN", LOWER_RUN)
+                .define("ROW_ITEMS", LOWER_ROW_ITEMS)
                 .define("BLOCK_CELLS", BLOCK_CELLS)
                 .define("TILE", TILE_WORDS)
                 .define("LOCAL_WORDS", local_words(limits))
@@ -132,9 +145,21 @@ impl StackKernel {
                 .define("LEAD_ROW_BIT", LEAD_ROW_BIT as usize)
                 .define("LEAD_SUM_BIT", LEAD_SUM_BIT as usize)
                 .define("PACKED_MAX", limits.packed_max.into())
-                .code(kernel_file!("tones/tree_rows.cl"))
                 .code(kernel_file!("tones/tone_top.cl")),
         };
         builder.finish()
     }
+}
+
+/// Adds the code that makes the rows of these layers. Without any, a row is a copy of a spectrum.
+fn with_rows_of(builder: SourceBuilder, layers: &[Layer]) -> SourceBuilder {
+    let counts = || layers.iter().flat_map(|layer| &layer.rows).map(Vec::len);
+    let fewest = counts().min().unwrap_or(1);
+    let most = counts().max().unwrap_or(1);
+    builder
+        .variant(format!("{fewest}to{most}"))
+        .define("RADIX", RADIX)
+        .define("FEWEST_TERMS", fewest)
+        .define("MOST_TERMS", most)
+        .code(kernel_file!("tones/tree_rows.cl"))
 }

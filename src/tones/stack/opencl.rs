@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::batches::{LONGEST_OVERHANG, batches};
 use super::kernels::{
-    self, CELLS_IN_WORD, GROUP_ROWS, LEAD_ROW_BIT, LEAD_SUM_BIT, RootBatch, StackKernel, TILE_WORDS, TreeRow,
-    WORD_THREADS, Word, local_words,
+    self, CELLS_IN_WORD, GROUP_ROWS, LEAD_ROW_BIT, LEAD_SUM_BIT, OVERRUN_WORDS, RootBatch, StackKernel,
+    TILE_WORDS, TreeRow, WORD_THREADS, Word, local_words,
 };
 use super::map::{Lead, MapLayout, Section, Stacked};
 use super::tree::{Layer, Term};
@@ -21,6 +21,9 @@ use crate::error::Error;
 use crate::tones::grid::{BLOCK_CELLS, Grid};
 use crate::tones::parts::{SLOTS, slots_of};
 use crate::tones::scores::Scores;
+
+/// What may be read past the last row of a buffer.
+const SPARE_WORDS: usize = LONGEST_OVERHANG + OVERRUN_WORDS;
 
 /// The sizes of a device's buffers, in words.
 pub(in crate::tones) struct StackSizes {
@@ -98,23 +101,25 @@ impl DeviceStack {
         scratch_words: usize,
     ) -> Result<Self, Error> {
         assert!(scratch_words >= sizes.least_scratch_words());
-        let map = Buffer::new(device, sizes.map_words() + LONGEST_OVERHANG)?;
+        let map = Buffer::new(device, sizes.map_words() + SPARE_WORDS)?;
         let layout = sizes.layout;
         let mut tables = Tables::default();
         let room = local_words(&device.limits);
         let slicing = |width| tables.add_width(&layout, width, scores, scratch_words, room);
         let slicings = (0..layout.grid.widths).map(slicing).collect();
-        let build = |kernel: &StackKernel| device.build(&kernel.source(&device.limits));
+        let build =
+            |kernel: &StackKernel| device.build(&kernel.source(&layout.sections[0].trees[0], &device.limits));
+        let kernels = StackKernel::ALL.par_iter().map(build).collect::<Result<_, _>>()?;
         Ok(Self {
             layout,
             map,
             scratch: [
-                Buffer::new(device, scratch_words + LONGEST_OVERHANG)?,
-                Buffer::new(device, scratch_words + LONGEST_OVERHANG)?,
+                Buffer::new(device, scratch_words + SPARE_WORDS)?,
+                Buffer::new(device, scratch_words + SPARE_WORDS)?,
             ],
             tree_rows: Buffer::constant(device, &tables.rows)?,
             root_batches: Buffer::constant(device, &tables.batches)?,
-            kernels: StackKernel::ALL.par_iter().map(build).collect::<Result<_, _>>()?,
+            kernels,
             slicings,
         })
     }
