@@ -67,8 +67,15 @@ impl<T: FftNum> Replacer<T> {
 
     /// Starts on a windowed frame, and gives its bins. Any values that it lacks at the end are zeros.
     pub fn load(&mut self, frame: impl Iterator<Item = Complex<T>>) -> &[Complex<T>] {
-        self.values.clear();
-        self.values.extend(frame);
+        self.load_with(|values| {
+            values.clear();
+            values.extend(frame);
+        })
+    }
+
+    /// The same for a frame that `fill` puts in the place of the last one's values.
+    pub fn load_with(&mut self, fill: impl FnOnce(&mut Vec<Complex<T>>)) -> &[Complex<T>] {
+        fill(&mut self.values);
         self.values.resize(self.to_bins.len(), Complex::zero());
         self.to_bins.process_with_scratch(&mut self.values, &mut self.scratch);
         self.changes.clear();

@@ -40,7 +40,7 @@ struct Batch {
     cell_bits: Vec<Vec<i64>>,
 }
 
-/// The peaks of spectra that are `shortening` times shorter than the grid's. It works on the current pool's threads.
+/// The peaks of spectra that are `shortening` times shorter than the grid's.
 pub(in crate::tones) fn peaks_in(powers: &impl Rows, shortening: usize) -> Vec<Peak> {
     /// Below this response, much of the noise is made up, or is a filter's ringing. It then lags behind a burst, and short
     /// spectra see it stand out.
@@ -49,9 +49,8 @@ pub(in crate::tones) fn peaks_in(powers: &impl Rows, shortening: usize) -> Vec<P
         let near = (-8..=8).map(|step| peak.bin as f64 + f64::from(step) / 2.0);
         near.map(|bin| powers.response(bin)).all(|response| response > LEAST_RESPONSE)
     };
-    let spectra = (0..powers.grid().spectra).into_par_iter();
-    let peaks =
-        spectra.flat_map_iter(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening));
+    let spectra = 0..powers.grid().spectra;
+    let peaks = spectra.flat_map(|spectrum| peaks_of(&powers.row(spectrum), powers, spectrum, shortening));
     peaks.filter(is_believed).collect()
 }
 

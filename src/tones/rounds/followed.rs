@@ -19,11 +19,13 @@ impl<S: Subband> Rounds<'_, S> {
         let Self { finder, pool, watch, checking, .. } = *self;
         let rules = &finder.scores.leads;
         let all_series = self.subband.follow_up(leads)?;
-        let mut promising: Vec<Refinement> = pool.install(|| {
-            watch.time("refine", || {
-                all_series.par_iter().filter_map(|series| rules.promising(series)).collect()
-            })
-        });
+        let promise = |series| rules.promising(series);
+        let mut promising: Vec<Refinement> = if self.subband.shares_pool() {
+            // The device would be idle while this little job waited for a thread.
+            watch.time("refine", || all_series.iter().filter_map(promise).collect())
+        } else {
+            pool.install(|| watch.time("refine", || all_series.par_iter().filter_map(promise).collect()))
+        };
         if promising.is_empty() && checking != Checking::WithSpotChecks {
             return Ok(());
         }

@@ -24,6 +24,11 @@ pub(in crate::tones) trait Subband {
     /// Whether it is known to have no strong signal, and noise that is steady.
     fn is_quiet(&self) -> bool;
 
+    /// Whether other subbands are searched at the same time, and may keep the pool's threads busy for long.
+    fn shares_pool(&self) -> bool {
+        false
+    }
+
     /// Its spectra, which are this many times shorter than the grid's. That is 1, or what one of its peaks has.
     fn powers(&mut self, shortening: usize) -> Result<Self::Powers, Error>;
 

@@ -35,7 +35,7 @@ impl Schedule<'_> {
         Ok(Forecast {
             memory_bytes: PROGRAM_BYTES + working_bytes + self.stored_bytes(Place::Memory),
             temporary_file_bytes: self.stored_bytes(Place::File),
-            seconds: if self.workers.len() > 1 {
+            seconds: if self.workers.len().min(self.passes.len()) > 1 {
                 searching_s.max(cutting_s)
             } else {
                 searching_s + cutting_s

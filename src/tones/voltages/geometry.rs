@@ -103,6 +103,16 @@ impl Grid {
         self.spectra * self.length
     }
 
+    /// The same samples in spectra that are this many times shorter.
+    pub(super) fn shortened(&self, shortening: usize) -> Self {
+        Self {
+            spectrum_s: self.spectrum_s / shortening as f64,
+            length: self.length / shortening,
+            spectra: self.spectra * shortening,
+            ..*self
+        }
+    }
+
     /// The dechirping phase at a spectrum's sample n is this times n², in units of 2⁻⁶⁴ turn.
     pub(super) fn chirp_phase(&self, rate: i32) -> u64 {
         (i64::from(RATE_STEP_BINS * rate) as u64) << (63 - 2 * self.length.ilog2())

@@ -39,10 +39,7 @@ pub(super) struct HeldSubband<'a> {
 
 impl HeldSubband<'_> {
     pub fn spectra(&self, shortening: usize) -> Result<Spectra, Error> {
-        let Grid { spectrum_s, length, spectra, .. } = self.grid;
-        let spectrum_s = spectrum_s / shortening as f64;
-        let grid =
-            Grid { spectrum_s, length: length / shortening, spectra: spectra * shortening, ..self.grid };
+        let grid = self.grid.shortened(shortening);
         Ok(Spectra::new(&grid, self.samples, self.spares, self.simd, self.watch)?.with_gains(&self.gains))
     }
 

@@ -24,7 +24,7 @@ pub(super) struct LevelMeter {
     simd: Level,
     run_bins: usize,
     /// The powers of the spectrum that it measured last.
-    pub powers: Vec<f32>,
+    powers: Vec<f32>,
 }
 
 impl LevelMeter {
@@ -37,6 +37,18 @@ impl LevelMeter {
         self.powers.resize(bins.len(), 0.0);
         dispatch!(self.simd, simd => fill_powers(simd, bins, &mut self.powers));
         levels(self.simd, &self.powers, self.run_bins)
+    }
+
+    /// The [`typical`] noise of a spectrum, from only some of its runs if it has many.
+    pub fn rough_typical(&mut self, bins: &[Complex32]) -> f32 {
+        const MOST_RUNS: usize = 32;
+        let runs = bins.chunks(self.run_bins);
+        let step = runs.len().div_ceil(MOST_RUNS);
+        self.powers.resize(bins.len() / step, 0.0);
+        for (bins, powers) in runs.step_by(step).zip(self.powers.chunks_mut(self.run_bins)) {
+            dispatch!(self.simd, simd => fill_powers(simd, bins, powers));
+        }
+        typical(&levels(self.simd, &self.powers, self.run_bins))
     }
 
     /// The mean power of all bins of the last spectrum.

@@ -114,8 +114,8 @@ impl Needs {
         ((CUTTERS_BYTES / self.cutter) as usize).clamp(1, threads + usize::from(threads > 1))
     }
 
-    /// The memory that is needed beside the stored subbands. A subband is held as samples, and as long spectra and short
-    /// ones, each of twice that size.
+    /// The memory that is needed beside the stored subbands. A subband is held as samples, and as up to two sets of
+    /// spectra, each of twice that size.
     pub fn working(&self, threads: usize) -> u64 {
         let cutting = self.cutters(threads) as u64 * self.cutter;
         let searching = 5 * self.subband + threads as u64 * self.confirmer;

@@ -1,8 +1,8 @@
 //! Makes maps of cells from a recording of voltages, and takes signals out of its samples.
 //!
 //! The [`plan`] has a [`geometry`] for each stretch of the recording, and the integrations that cover it. The
-//! [`schedule`] divides it into *groups* of subbands that fit in [`memory`]. Each of the [`workers`] takes a group,
-//! [cuts](cut) it into a [`store`], and [searches](subband) its subbands one by one. A back end [screens](screen) a
+//! [`schedule`] divides it into *groups* of subbands that fit in [`memory`]. The [`workers`] share two kinds of [`jobs`]:
+//! to [cut] a group into a [`store`], and to [search](subband) one of its subbands. A back end [screens](screen) a
 //! subband. The host fetches only one that is not quiet. It makes the [`spectra`] of that [`held`] subband,
 //! [peels](peel) signals off its [`samples`] and gives its noise [`steadiness`], and notes the [`gains`] that this leaves a
 //! tone with.
@@ -13,6 +13,7 @@ mod gains;
 mod geometry;
 mod held;
 mod inject;
+mod jobs;
 mod levels;
 mod memory;
 mod peel;
@@ -21,6 +22,7 @@ mod project;
 mod samples;
 mod schedule;
 mod screen;
+mod short_peaks;
 mod spares;
 mod spectra;
 mod steadiness;

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustfft::FftPlanner;
 
 use super::gains::Gains;
-use super::levels::{LevelMeter, typical};
+use super::levels::LevelMeter;
 use super::project::Projector;
 use super::samples::Sample;
 use super::spares::Spares;
@@ -49,8 +49,8 @@ struct Peeler<'a> {
     replacer: Replacer<f32>,
     projector: Projector,
     meter: LevelMeter,
-    /// The frame under its window.
-    windowed: Vec<Complex32>,
+    /// What the projector has added to the frame. It is empty if that was not needed.
+    projected: Vec<Complex32>,
     simd: Level,
 }
 
@@ -87,7 +87,7 @@ pub(super) fn peel(
         replacer,
         projector,
         meter: LevelMeter::new(grid, simd),
-        windowed: Vec::new(),
+        projected: Vec::new(),
         simd,
     };
     let mut spare = spares.borrow(samples.len());
@@ -142,23 +142,20 @@ impl Job<'_> {
         }
     }
 
-    /// Adds what has become of its windowed values, and the `changes` to those, to the peeled samples. `dither` chooses
-    /// which way each is rounded.
-    #[simd]
-    fn add<S: Simd>(
-        &mut self,
-        _simd: S,
-        hann: &[f32],
-        values: &[Complex32],
-        changes: impl Iterator<Item = Complex32>,
-        mut dither: u32,
-    ) {
+    /// Turns what has become of its windowed values into the changes to those.
+    fn subtract_windowed(&self, hann: &[f32], values: &mut [Complex32]) {
         let lead = self.frame.lead;
-        let changed = changes.skip(lead).zip(&values[lead..]);
-        let olds = self.original.iter().zip(&hann[lead..]);
-        for ((sample, (change, value)), (old, weight)) in self.peeled.iter_mut().zip(changed).zip(olds) {
-            *sample = Sample::dithered(sample.value() + (value - old.value() * weight) + change, dither);
-            dither = dither.wrapping_add(1);
+        for ((value, sample), weight) in values[lead..].iter_mut().zip(self.original).zip(&hann[lead..]) {
+            *value -= sample.value() * weight;
+        }
+    }
+
+    /// Adds the changes to its frame's values to the peeled samples. `dither` chooses which way each is rounded.
+    #[simd]
+    fn add<S: Simd>(&mut self, _simd: S, changes: impl Iterator<Item = Complex32>, dither: u32) {
+        for (index, (sample, change)) in self.peeled.iter_mut().zip(changes.skip(self.frame.lead)).enumerate()
+        {
+            *sample = Sample::dithered(sample.value() + change, dither.wrapping_add(index as u32));
         }
     }
 
@@ -208,22 +205,21 @@ impl Peeler<'_> {
             return;
         }
         let length = self.hann.len();
-        let mut values = std::mem::take(&mut self.windowed);
-        dispatch!(self.simd, simd => job.window(simd, self.hann, &mut values));
-        let level = typical(&self.meter.levels(self.replacer.load(values.iter().copied())));
+        let Self { simd, hann, .. } = *self;
+        let window = |values: &mut Vec<Complex32>| dispatch!(simd, simd => job.window(simd, hann, values));
+        let level = self.meter.rough_typical(self.replacer.load_with(window));
         let mut noise = FrameNoise::new(self.seed, &job, level, length);
+        self.projected.clear();
         match self.change {
             Change::TakeOut { notches, gains } => {
                 let bins = self.notched_bins(notches, job.index, level);
                 let gains = &gains[job.polarisation];
                 if !gains.over_time.is_steady() {
-                    self.projector.take_out(
-                        &mut values,
-                        &job.amplitudes(gains, length),
-                        &bins,
-                        level / length as f32,
-                    );
-                    self.replacer.load(values.iter().copied());
+                    window(&mut self.projected);
+                    let amplitudes = job.amplitudes(gains, length);
+                    self.projector.take_out(&mut self.projected, &amplitudes, &bins, level / length as f32);
+                    self.replacer.load(self.projected.iter().copied());
+                    job.subtract_windowed(hann, &mut self.projected);
                 }
                 for bin in bins {
                     self.replacer.replace(bin, noise.next_bin());
@@ -238,17 +234,21 @@ impl Peeler<'_> {
         }
         let changes = self.replacer.finish();
         let dither = noise.source.word();
-        dispatch!(self.simd, simd => job.add(simd, self.hann, &values, changes, dither));
-        self.windowed = values;
+        if self.projected.is_empty() {
+            dispatch!(simd, simd => job.add(simd, changes, dither));
+        } else {
+            let changes = changes.zip(&self.projected).map(|(change, projected)| change + projected);
+            dispatch!(simd, simd => job.add(simd, changes, dither));
+        }
     }
 
-    /// The bins to replace in the frame that was last measured, in order. Each notch grows over what is strong beside it.
+    /// The bins to replace in the frame that was last loaded, in order. Each notch grows over what is strong beside it.
     fn notched_bins(&self, notches: &[&Notch], frame: usize, level: f32) -> Vec<usize> {
         let length = self.hann.len();
         let wrapped = |bin: i64| bin as usize & (length - 1);
         let ranges = notches.iter().flat_map(|notch| bins_in_frame(notch, frame));
-        let grown =
-            ranges.flat_map(|bins| grown(bins, length, |bin| self.meter.powers[wrapped(bin)] / level));
+        let grown = ranges
+            .flat_map(|bins| grown(bins, length, |bin| self.replacer.bin(wrapped(bin)).norm_sqr() / level));
         let mut bins = Vec::from_iter(grown.map(wrapped));
         bins.sort();
         bins.dedup();

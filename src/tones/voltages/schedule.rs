@@ -24,6 +24,8 @@ const GPU_SHARE: f64 = 0.6;
 /// The most workers that a GPU has, and how many of those may have a subband on the host at once.
 const GPU_WORKERS: usize = 4;
 const HOLDING_WORKERS: usize = 2;
+/// A further worker is worth setting up for this many subbands.
+const FEWEST_SUBBANDS: usize = 8;
 
 pub(in crate::tones) struct Schedule<'a> {
     pub(super) plan: &'a Plan,
@@ -166,5 +168,6 @@ fn workers_within(plan: &Plan, device_bytes: u64) -> usize {
     let most_subbands = plan.groups.iter().map(|group| group.subbands.len()).fold(1, usize::max);
     let channel_bytes = most_subbands as u64 * Needs::of(&plan.main_geometry()).subband;
     let fitting = (2 * device_bytes / (3 * channel_bytes)) as usize;
-    fitting.min(plan.groups.len()).clamp(1, GPU_WORKERS)
+    let subbands: usize = plan.groups.iter().map(|group| group.subbands.len()).sum();
+    fitting.min(subbands / FEWEST_SUBBANDS).clamp(1, GPU_WORKERS)
 }

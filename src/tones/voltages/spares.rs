@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use num_complex::Complex32;
 
+use crate::compute::cpu::large_buffer;
 use crate::compute::threads::lock;
 
 /// The buffers that are not in use. They are freed with its last copy.
@@ -25,7 +26,7 @@ impl Spares {
     /// It holds whatever its last user left.
     pub fn borrow(&self, length: usize) -> Borrowed {
         let spare = lock(&self.0).pop().filter(|values| values.len() == length);
-        Borrowed { values: spare.unwrap_or_else(|| bytemuck::zeroed_vec(length)), spares: self.clone() }
+        Borrowed { values: spare.unwrap_or_else(|| large_buffer(length)), spares: self.clone() }
     }
 }
 

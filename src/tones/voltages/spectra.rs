@@ -117,9 +117,14 @@ impl Spectra {
             scratch,
             make,
         )?;
-        let noise = samples.chunks(grid.length).map(|_| MeasuredNoise::default()).collect();
+        Ok(Self::of_bins(grid, bins, simd))
+    }
+
+    /// `bins` are `[polarisation][spectrum][bin]`.
+    pub fn of_bins(grid: &Grid, bins: Borrowed, simd: Level) -> Self {
+        let noise = bins.chunks(grid.length).map(|_| MeasuredNoise::default()).collect();
         let transforms = (0..usize::BITS).map(|_| OnceLock::new()).collect();
-        Ok(Self { grid: *grid, simd, bins: Arc::new(bins), noise, gains: Vec::new(), transforms })
+        Self { grid: *grid, simd, bins: Arc::new(bins), noise, gains: Vec::new(), transforms }
     }
 
     fn plain_noise<'a>(&self, spectrum: Spectrum<'a>) -> &'a PlainNoise {

@@ -4,14 +4,17 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::memory::Place;
 use super::samples::{Sample, checksum};
+use crate::compute::cpu::large_buffer;
 use crate::compute::opencl::Device;
 use crate::compute::opencl::buffer::Buffer;
 use crate::compute::opencl::queue::Queue;
+use crate::compute::threads::lock;
 use crate::error::Error;
 use crate::tones::geometry::Geometry;
 
@@ -30,8 +33,8 @@ pub(super) struct Store {
 
 enum Medium {
     Memory(Vec<Sample>),
-    File { file: File, folder: PathBuf },
-    Device { queue: Box<Queue>, pages: Vec<Buffer<Sample>> },
+    File { file: Mutex<File>, folder: PathBuf },
+    Device { queue: Box<Mutex<Queue>>, pages: Vec<Buffer<Sample>> },
 }
 
 /// A subband in a page on a device.
@@ -60,12 +63,18 @@ impl Store {
             let count = capacity.div_ceil(most_in_page);
             subbands_in_page = capacity.div_ceil(count);
             let pages = (0..count).map(|_| Buffer::new(device, subbands_in_page * subband_samples));
-            Medium::Device { pages: pages.collect::<Result<_, _>>()?, queue: Box::new(Queue::new(device)?) }
+            Medium::Device {
+                pages: pages.collect::<Result<_, _>>()?,
+                queue: Box::new(Queue::new(device)?.into()),
+            }
         } else if let (Place::File, Some(folder)) = (place, folder) {
             let file = temporary_file(folder, capacity as u64 * subband_bytes as u64);
-            Medium::File { file: file.map_err(|error| in_folder(folder, error))?, folder: folder.to_owned() }
+            Medium::File {
+                file: file.map_err(|error| in_folder(folder, error))?.into(),
+                folder: folder.to_owned(),
+            }
         } else {
-            Medium::Memory(bytemuck::zeroed_vec(capacity * subband_samples))
+            Medium::Memory(large_buffer(capacity * subband_samples))
         };
         Ok(Self { geometry, place, subbands_in_page, medium, checksums: vec![0; capacity] })
     }
@@ -88,7 +97,7 @@ impl Store {
     }
 
     /// Gives this many of a chunk's samples back.
-    pub fn chunk(&mut self, index: usize, count: usize) -> Result<Vec<Sample>, Error> {
+    pub fn chunk(&self, index: usize, count: usize) -> Result<Vec<Sample>, Error> {
         let stride = self.stride();
         let mut samples = bytemuck::zeroed_vec(count);
         for (page, samples) in samples.chunks_mut(stride).enumerate() {
@@ -113,10 +122,12 @@ impl Store {
     }
 
     /// Fills `samples` with those of the group's subband `index`.
-    pub fn fetch(&mut self, index: usize, samples: &mut Vec<Sample>) -> Result<(), Error> {
+    pub fn fetch(&self, index: usize, samples: &mut Vec<Sample>) -> Result<(), Error> {
         let grid = self.geometry.grid;
         let chunk_samples = self.geometry.chunk_samples();
-        samples.resize(grid.polarisations * grid.samples(), Sample::default());
+        if samples.len() != grid.polarisations * grid.samples() {
+            *samples = large_buffer(grid.polarisations * grid.samples());
+        }
         let pieces = samples.chunks_mut(grid.samples()).flat_map(|all| all.chunks_mut(chunk_samples));
         let positions = (self.first_sample(index)..).step_by(self.stride());
         for (piece, at) in pieces.zip(positions) {
@@ -152,22 +163,24 @@ impl Medium {
         match self {
             Self::Memory(all) => all[at..][..samples.len()].copy_from_slice(samples),
             Self::File { file, folder } => {
-                let written = seek(file, at).and_then(|_| file.write_all(cast_slice(samples)));
+                let mut file = lock(file);
+                let written = seek(&mut file, at).and_then(|_| file.write_all(cast_slice(samples)));
                 written.map_err(|error| in_folder(folder, error))?;
             }
-            Self::Device { queue, pages } => queue.write_at(&mut pages[page], at, samples)?,
+            Self::Device { queue, pages } => lock(queue).write_at(&mut pages[page], at, samples)?,
         }
         Ok(())
     }
 
-    fn read(&mut self, page: usize, at: usize, samples: &mut [Sample]) -> Result<(), Error> {
+    fn read(&self, page: usize, at: usize, samples: &mut [Sample]) -> Result<(), Error> {
         match self {
             Self::Memory(all) => samples.copy_from_slice(&all[at..][..samples.len()]),
             Self::File { file, folder } => {
-                let read = seek(file, at).and_then(|_| file.read_exact(cast_slice_mut(samples)));
+                let mut file = lock(file);
+                let read = seek(&mut file, at).and_then(|_| file.read_exact(cast_slice_mut(samples)));
                 read.map_err(|error| in_folder(folder, error))?;
             }
-            Self::Device { queue, pages } => queue.read_at(pages[page].input(), at, samples)?,
+            Self::Device { queue, pages } => lock(queue).read_at(pages[page].input(), at, samples)?,
         }
         Ok(())
     }

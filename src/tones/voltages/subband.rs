@@ -12,7 +12,7 @@ use super::store::Store;
 use crate::compute::opencl::Device;
 use crate::compute::turns::{Turn, Turns};
 use crate::error::Error;
-use crate::tones::confirm::{Axes, Notch, Overview, Peak, Reshaping, TrackFinder, peaks_in};
+use crate::tones::confirm::{Axes, Notch, Overview, Peak, Reshaping, TrackFinder};
 use crate::tones::follow_up::Series;
 use crate::tones::geometry::Geometry;
 use crate::tones::injection::InjectedTone;
@@ -23,10 +23,7 @@ use crate::tones::stack::map::{Lead, Stacked};
 use crate::tones::watch::Watch;
 
 /// A device's first subband in each group gets spot checks, and then one in this many.
-const SUBBANDS_PER_SPOT_CHECK: usize = 64;
-/// Ridges that move fast are looked for in spectra that are this many times shorter, while they have this many bins.
-const SHORTENINGS: [usize; 3] = [4, 16, 64];
-const FEWEST_BINS: usize = 256;
+const SUBBANDS_PER_SPOT_CHECK: usize = 128;
 
 /// What searches the subbands of one geometry.
 pub(super) struct SubbandSearch<'a> {
@@ -62,7 +59,7 @@ pub(super) struct Screener<'a> {
 struct StoredSubband<'a, 'b> {
     screener: &'a mut Screener<'b>,
     finder: &'a TrackFinder,
-    store: &'a mut Store,
+    store: &'a Store,
     index: usize,
     held: HeldSubband<'a>,
     room: &'b HostRoom,
@@ -73,6 +70,8 @@ struct StoredSubband<'a, 'b> {
     is_changed: bool,
     /// The spectra of those, if they have been made since the last change.
     spectra: Option<Spectra>,
+    /// Those of the store's samples, which are kept for the pictures unless their memory is needed.
+    whole_spectra: Option<Spectra>,
     is_quiet: bool,
 }
 
@@ -113,7 +112,7 @@ impl<'a> SubbandSearch<'a> {
         &mut self,
         group: &Group,
         subband: usize,
-        store: &mut Store,
+        store: &Store,
         cut: CutSubband,
     ) -> Result<SearchedSubband<Spectra>, Error> {
         let Screener { schedule, watch, is_device, .. } = self.screener;
@@ -165,6 +164,7 @@ impl<'a> SubbandSearch<'a> {
             is_fetched: false,
             is_changed: false,
             spectra: None,
+            whole_spectra: None,
             is_quiet,
         };
         let pool = &schedule.pool;
@@ -226,7 +226,7 @@ impl<'a> StoredSubband<'a, '_> {
     fn start_anew(&mut self, untouched: &[Gains]) -> Vec<Gains> {
         if std::mem::take(&mut self.is_changed) {
             self.is_fetched = false;
-            self.spectra = None;
+            self.spectra = self.whole_spectra.take();
         }
         std::mem::replace(&mut self.held.gains, untouched.to_vec())
     }
@@ -240,8 +240,10 @@ impl<'a> StoredSubband<'a, '_> {
     }
 
     fn note_change(&mut self) {
-        self.is_changed = true;
-        self.spectra = None;
+        let spectra = self.spectra.take();
+        if !std::mem::replace(&mut self.is_changed, true) {
+            self.whole_spectra = spectra;
+        }
     }
 
     /// Gives the back end some work on the samples, wherever they are now.
@@ -290,24 +292,21 @@ impl Subband for StoredSubband<'_, '_> {
         self.is_quiet
     }
 
+    fn shares_pool(&self) -> bool {
+        self.screener.schedule.workers.len() > 1
+    }
+
     fn overview(powers: &Spectra) -> Overview {
         Overview::of(powers)
     }
 
     fn peaks_in_short_spectra(&mut self) -> Result<Vec<Peak>, Error> {
-        let length = self.held.grid.length;
-        let mut peaks = Vec::new();
-        for shortening in SHORTENINGS.into_iter().filter(|shortening| length / shortening >= FEWEST_BINS) {
-            peaks.extend(self.on_host(|held| {
-                let short = held.spectra(shortening)?;
-                Ok(held.watch.time("peaks", || peaks_in(&short, shortening)))
-            })?);
-        }
-        Ok(peaks)
+        self.on_host(|held| held.peaks_in_short_spectra())
     }
 
     fn powers(&mut self, shortening: usize) -> Result<Spectra, Error> {
         if shortening > 1 {
+            self.whole_spectra = None;
             return self.on_host(|held| held.spectra(shortening));
         }
         let spectra = match self.spectra.take() {
@@ -334,6 +333,7 @@ impl Mendable for StoredSubband<'_, '_> {
             return Ok(false);
         }
         self.note_change();
+        self.whole_spectra = None;
         self.on_host(|held| held.flatten_in_time(taken_out, seed))?;
         Ok(true)
     }

@@ -31,6 +31,8 @@ pub(in crate::tones::voltages) struct Filler<'a> {
     notes: Vec<Notes>,
     /// One for each chunk.
     is_done: Vec<bool>,
+    /// A device's notes of the chunks that the host is to cut again.
+    to_check: BTreeMap<usize, Notes>,
 }
 
 impl<'a> Filler<'a> {
@@ -39,29 +41,35 @@ impl<'a> Filler<'a> {
         let grid = &cut.geometry.grid;
         let chunks = grid.polarisations * cut.chunks_in_polarisation();
         let notes = vec![Notes::blank(cut.group.subbands.len(), grid.samples()); grid.polarisations];
-        Self { cut, pool, watch, progress: progress / chunks as f64, notes, is_done: vec![false; chunks] }
+        Self {
+            cut,
+            pool,
+            watch,
+            progress: progress / chunks as f64,
+            notes,
+            is_done: vec![false; chunks],
+            to_check: BTreeMap::new(),
+        }
     }
 
-    /// A device needs a store of its own. Gives what has been learnt of each polarisation.
-    pub fn fill_store(
-        mut self,
-        store: &mut Store,
-        device: Option<&mut DeviceCutter>,
-    ) -> Result<Vec<Learnt>, Error> {
-        let Self { cut, pool, watch, .. } = self;
-        let mut to_check = BTreeMap::new();
-        if let Some(device) = device {
-            device.cut_all(cut, store, pool, watch, |index, notes| {
-                // The host's samples are the ones that are kept, so the choice must not depend on the order in which chunks come.
-                to_check.insert(index, notes);
-                let spared =
-                    to_check.keys().skip(1).copied().find(|index| !index.is_multiple_of(CHUNKS_PER_CHECK));
-                match spared.and_then(|index| to_check.remove_entry(&index)) {
-                    Some((index, notes)) => self.accept(index, &notes),
-                    None => Ok(()),
-                }
-            })?;
-        }
+    /// Has a device cut what it can, into a store of its own.
+    pub fn cut_on_device(&mut self, store: &Store, device: &mut DeviceCutter) -> Result<(), Error> {
+        let Self { cut, pool, watch, .. } = *self;
+        device.cut_all(cut, store, pool, watch, |index, notes| {
+            // The host's samples are the ones that are kept, so the choice must not depend on the order in which chunks come.
+            self.to_check.insert(index, notes);
+            let spared =
+                self.to_check.keys().skip(1).copied().find(|index| !index.is_multiple_of(CHUNKS_PER_CHECK));
+            match spared.and_then(|index| self.to_check.remove_entry(&index)) {
+                Some((index, notes)) => self.accept(index, &notes),
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// The host cuts the chunks that are left. Gives what has been learnt of each polarisation.
+    pub fn fill_store(mut self, store: &mut Store) -> Result<Vec<Learnt>, Error> {
+        let to_check = std::mem::take(&mut self.to_check);
         self.cut_the_rest(|index, samples, notes| {
             if let Some(devices_notes) = to_check.get(&index) {
                 check(&store.chunk(index, samples.len())?, devices_notes, samples, notes)?;

@@ -76,7 +76,7 @@ fn cut_on(device: &Device, recording: Recording, subbands: usize) -> Vec<usize> 
     let pool = thread_pool(2).unwrap();
     let watch = Watch::silent();
     let cut = Cut::design(plan, &group, Level::new(), &pool, &watch).unwrap();
-    let mut store = Store::new(geometry, group.subbands.len(), Place::Device, Some(device), None).unwrap();
+    let store = Store::new(geometry, group.subbands.len(), Place::Device, Some(device), None).unwrap();
     let mut cutter = DeviceCutter::new(device, Sizes::within(&geometry, device, u64::MAX).unwrap()).unwrap();
     let mut made = BTreeMap::new();
     let keep = |index, notes| {

@@ -9,7 +9,7 @@ use super::interface::{SampleSource, Screen};
 use crate::compute::cpu::dechirp::ChirpTables;
 use crate::compute::cpu::fft::padded::PaddedFft;
 use crate::compute::cpu::simd::{PortableOps, VectorOps};
-use crate::compute::cpu::{CpuFeatures, StageTimer};
+use crate::compute::cpu::{CpuFeatures, StageTimer, large_buffer};
 use crate::error::Error;
 use crate::tones::follow_up::Series;
 use crate::tones::grid::Grid;
@@ -86,7 +86,9 @@ impl<V: VectorOps> CpuScreen<V> {
                 }
             };
         let stride = rates.len() * row_length;
-        maps.resize(maps.len().max(grid.spectra * stride), 0);
+        if maps.is_empty() {
+            *maps = large_buffer(grid.spectra * rates_at_once(grid) * row_length);
+        }
         maps[..grid.spectra * stride].par_chunks_mut(stride).enumerate().try_for_each_init(
             || CellMaker::new(*ops, *simd, fft, grid),
             |maker, (spectrum, rows)| {
