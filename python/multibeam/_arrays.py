@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-import os
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,9 +11,6 @@ from numpy.typing import NDArray
 from ._errors import InputError
 
 Number = TypeVar("Number", np.float32, np.complex64)
-
-# Threads check a large array in pieces of this size.
-PIECE_BYTES = 1 << 25
 
 
 def numeric_array(name: str, given: object) -> NDArray[Any]:
@@ -30,34 +26,27 @@ def numeric_array(name: str, given: object) -> NDArray[Any]:
     return array
 
 
-def converted(name: str, array: NDArray[Any], dtype: type[Number]) -> NDArray[Number]:
+def converted(array: NDArray[Any], dtype: type[Number]) -> NDArray[Number]:
     """The array itself, if it has this type and C's order."""
     with np.errstate(over="ignore"):
         result: NDArray[Number] = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    return result
+
+
+def check_finite(name: str, array: NDArray[Any], result: NDArray[Any]) -> None:
+    """`result` is what the array has been converted to."""
     if not is_finite(result):
         index = [int(own) for own in np.unravel_index(np.argmin(np.isfinite(result)), result.shape)]
         raise InputError(
             f"{name}{index} is {array[tuple(index)]}, but must be finite in single precision: "
             "numpy.ma.masked_invalid marks such values as lost"
         )
-    return result
 
 
 def is_finite(array: NDArray[Any]) -> bool:
-    values = array.ravel()
-    if values.nbytes <= PIECE_BYTES:
-        return is_piece_finite(values)
-    # It is slow to import, and most arrays are small.
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(pool.map(is_piece_finite, np.array_split(values, 1 + values.nbytes // PIECE_BYTES)))
-
-
-def is_piece_finite(values: NDArray[Any]) -> bool:
     # A sum needs no second array, and tells at once unless it overflows. That of einsum is the quickest.
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(np.einsum("i->", values)) or np.isfinite(values).all())
+        return bool(np.isfinite(np.einsum("i->", array.ravel())) or np.isfinite(array).all())
 
 
 def number(name: str, value: object) -> float:

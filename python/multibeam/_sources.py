@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import converted, numeric_array, optional_text
+from ._arrays import check_finite, converted, numeric_array, optional_text
 from ._errors import InputError
 from ._other_packages import is_frame, is_waterfall, of_frame, of_waterfall
 from ._spectra import Spectra
@@ -76,7 +76,8 @@ def of_samples(given: object) -> Samples:
         raise InputError(
             f"source has the shape {array.shape}, but must be [time], or [polarisation, time] with one or two"
         )
-    samples = converted("source", np.ma.filled(array, 0), np.complex64)
+    samples = converted(np.ma.filled(array, 0), np.complex64)
+    check_finite("source", array, samples)
     if np.ma.is_masked(array):
         # The search takes a NaN for a sample that was lost.
         samples[np.ma.getmaskarray(array)] = np.nan

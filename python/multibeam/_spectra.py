@@ -42,7 +42,8 @@ class Spectra:
         if array.ndim not in (2, 3):
             raise InputError(f"powers has the shape {array.shape}, but must be [time, frequency]")
         self.were_signed = array.dtype.kind == "i" and not np.ma.is_masked(array)
-        self.powers = converted("powers", np.ma.filled(array, 0), np.float32)
+        # The search checks that they are finite, as it reads them.
+        self.powers = converted(np.ma.filled(array, 0), np.float32)
         self.powers = self.powers.reshape(array.shape[0], -1, array.shape[-1])
         self.first_hz = number("first_hz", first_hz)
         self.bin_hz = number("bin_hz", bin_hz)

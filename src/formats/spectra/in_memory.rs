@@ -13,7 +13,7 @@ use crate::formats::shared_slice::SharedSlice;
 /// Powers, with what a filterbank's header would say of them.
 #[derive(Debug)]
 pub struct Spectra {
-    /// `powers[row][product][bin]`
+    /// `powers[row][product][bin]`. A 0 is a value that has been flagged, and a search fails at one that is not finite.
     pub powers: SharedSlice<f32>,
     /// How many rows, products and bins there are.
     pub shape: [usize; 3],

@@ -1,7 +1,7 @@
 //! Fetches a filterbank's values.
 
 use super::{Filterbank, Storage, sigproc};
-use crate::error::Error;
+use crate::error::{Error, InputError};
 
 /// Each thread needs its own. It is quickest if no bin is read twice, and the band is read from one end to the other.
 pub(crate) struct Reader<'a> {
@@ -54,7 +54,17 @@ impl<'a> Reader<'a> {
         let first = if *is_falling { shape.bins - lowest_bin - out.len() } else { lowest_bin };
         let before = (row * shape.products + product) as u64 * shape.bins as u64;
         match &mut self.source {
-            Source::Memory(powers) => out.copy_from_slice(&powers[before as usize + first..][..out.len()]),
+            Source::Memory(powers) => {
+                if let Some(index) = copy_finite(&powers[before as usize + first..], out) {
+                    let product = if shape.products > 1 { format!("{product}, ") } else { String::new() };
+                    let name = format!("powers[{row}, {product}{}]", first + index);
+                    let cause = format!(
+                        "is {}, but must be finite in single precision: a 0 marks a value as lost",
+                        out[index]
+                    );
+                    return Err(InputError::new(name, cause).in_file(path));
+                }
+            }
             Source::Sigproc(rows) => {
                 rows.read(*value_type, before + first as u64, out)
                     .map_err(|source| Error::Read { path: path.clone(), source })?;
@@ -69,4 +79,15 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+/// Fills `out`, and gives the index of the first value that is not finite. A pass of its own would slow a search by 5%.
+fn copy_finite(values: &[f32], out: &mut [f32]) -> Option<usize> {
+    // Zero times a finite value has no bit set but its sign.
+    let mut bits = 0;
+    for (out, &value) in out.iter_mut().zip(values) {
+        *out = value;
+        bits |= (0.0 * value).to_bits();
+    }
+    if f32::from_bits(bits) == 0.0 { None } else { out.iter().position(|value| !value.is_finite()) }
 }
