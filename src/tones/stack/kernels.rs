@@ -111,7 +111,14 @@ pub(super) fn local_words(limits: &Limits) -> usize {
 }
 
 impl StackKernel {
-    pub const ALL: [Self; 4] = [Self::Widen, Self::Pack, Self::Stack, Self::Top];
+    /// The kernels that a tree needs. `Top` adds up its last two layers, and `Stack` any others.
+    pub fn for_tree(tree: &Tree) -> Vec<Self> {
+        let mut kernels = vec![Self::Widen, Self::Pack, Self::Top];
+        if tree.layers.len() > 2 {
+            kernels.push(Self::Stack);
+        }
+        kernels
+    }
 
     /// It serves every tree of as many spectra as this one.
     pub fn source(self, tree: &Tree, limits: &Limits) -> KernelSource {

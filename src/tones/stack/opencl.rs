@@ -1,5 +1,6 @@
 //! A map on a device, and the launches that widen it and add it up. That is done one *slice* of its words at a time.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ pub(in crate::tones) struct DeviceStack {
     pub map: Buffer<Word>,
     /// These hold the layers in turn. The caller may use them while it makes a map.
     pub scratch: [Buffer<Word>; 2],
-    kernels: Vec<Arc<CompiledKernel>>,
+    kernels: BTreeMap<StackKernel, Arc<CompiledKernel>>,
     /// One for each width.
     slicings: Vec<Slicing>,
     tree_rows: Buffer<TreeRow>,
@@ -107,9 +108,9 @@ impl DeviceStack {
         let room = local_words(&device.limits);
         let slicing = |width| tables.add_width(&layout, width, scores, scratch_words, room);
         let slicings = (0..layout.grid.widths).map(slicing).collect();
-        let build =
-            |kernel: &StackKernel| device.build(&kernel.source(&layout.sections[0].trees[0], &device.limits));
-        let kernels = StackKernel::ALL.par_iter().map(build).collect::<Result<_, _>>()?;
+        let tree = &layout.sections[0].trees[0];
+        let build = |kernel: StackKernel| Ok((kernel, device.build(&kernel.source(tree, &device.limits))?));
+        let kernels = StackKernel::for_tree(tree).into_par_iter().map(build).collect::<Result<_, Error>>()?;
         Ok(Self {
             layout,
             map,
@@ -256,7 +257,7 @@ impl DeviceStack {
 
     /// The work-groups that it takes to make this many words side by side.
     fn groups_for(&self, words: usize) -> usize {
-        words.div_ceil(self.kernels[StackKernel::Stack as usize].threads)
+        words.div_ceil(self.kernels[&StackKernel::Widen].threads)
     }
 
     fn launch<A>(&self, queue: &mut Queue, groups: [usize; 2], arguments: A) -> Result<(), Error>
@@ -265,9 +266,7 @@ impl DeviceStack {
     {
         // SAFETY: the arguments' type names the kernel. `new` sizes each buffer for the groups and the offsets that the
         // other methods give, and `stack` checks the size of the caller's.
-        unsafe {
-            queue.launch(&self.kernels[A::KERNEL as usize], self.layout.grid.length, groups, &arguments)
-        }
+        unsafe { queue.launch(&self.kernels[&A::KERNEL], self.layout.grid.length, groups, &arguments) }
     }
 }
 
