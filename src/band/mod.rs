@@ -16,7 +16,8 @@
 //! [`filter`] that flattens it. Together those are the [`design`]. In a [`pass`], [`input`] reads the blocks, and
 //! fades out the samples that [`losses`] finds. Each subband's [`output`] fills those with noise.
 //!
-//! A search may then follow a subband's strong [`carriers`], and [`replace`] them or anything else by noise.
+//! A search may then follow a subband's strong [`carriers`], and [`replace`] them or anything else by noise. It may
+//! also measure the [`steadiness`] of the noise, to flatten it in time.
 
 pub(crate) mod bank;
 pub(crate) mod carriers;
@@ -31,6 +32,7 @@ pub(crate) mod ranges;
 pub(crate) mod remarks;
 pub(crate) mod replace;
 pub(crate) mod selection;
+pub(crate) mod steadiness;
 mod subbands;
 #[cfg(test)]
 mod tests;

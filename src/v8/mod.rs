@@ -7,6 +7,7 @@
 //! [`search`] drives these steps. `docs/architecture.md` explains them, and has a glossary.
 
 pub(crate) mod audit;
+mod bursts;
 mod carriers;
 pub(crate) mod checkpoint;
 mod confirm;

@@ -7,10 +7,12 @@ use num_complex::Complex32;
 use sha2::{Digest, Sha256};
 
 use crate::error::Error;
+use crate::formats::signal::Signal;
 use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
 use crate::formats::xml::Element;
+use crate::v8::bursts;
 use crate::v8::carriers::{self, Carrier};
 use crate::v8::detect::{baseline, mask};
 use crate::v8::plan::Plan;
@@ -26,6 +28,8 @@ pub struct Task {
     pub(crate) fingerprint: [u8; 32],
     /// The carriers that a survey has taken out of the samples.
     pub(crate) carriers: Vec<Carrier>,
+    /// The hit of the bursts that a survey has turned down, if they repeat.
+    pub(crate) bursts: Option<Signal>,
     /// The samples, after baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
@@ -54,16 +58,12 @@ impl Task {
         Self::prepare_with(workunit, survey, true)
     }
 
-    /// Like [`Self::prepare`], but a survey's carriers stay in the samples, to be drawn.
+    /// Like [`Self::prepare`], but a survey's carriers and bursts stay in the samples, to be drawn.
     pub(crate) fn for_pictures(workunit: &Workunit, survey: Option<&Survey>) -> Result<Self, Error> {
         Self::prepare_with(workunit, survey, false)
     }
 
-    fn prepare_with(
-        workunit: &Workunit,
-        survey: Option<&Survey>,
-        takes_carriers: bool,
-    ) -> Result<Self, Error> {
+    fn prepare_with(workunit: &Workunit, survey: Option<&Survey>, cleans: bool) -> Result<Self, Error> {
         let start = Instant::now();
         if let Some(survey) = survey {
             survey.check().map_err(|error| error.in_file(&workunit.path))?;
@@ -83,14 +83,12 @@ impl Task {
             mask::apply(&mut samples, &plan.header.band, &survey.masks_hz);
             hash.update(serde_json::json!(survey).to_string());
         }
-        let carriers = if takes_carriers && survey.is_some() {
-            carriers::take_out(&mut samples, &plan)
-        } else {
-            Vec::new()
-        };
+        let cleaning = survey.as_ref().filter(|_| cleans);
+        let carriers = cleaning.map_or_else(Vec::new, |_| carriers::take_out(&mut samples, &plan));
         baseline::smooth(&mut samples, &plan.header.smoothing);
+        let bursts = cleaning.and_then(|survey| bursts::turn_down(&mut samples, &plan, survey));
         let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
-        Ok(Self { survey, carriers, ..task })
+        Ok(Self { survey, carriers, bursts, ..task })
     }
 
     /// This task with another header and other samples, to test back ends on.
@@ -124,6 +122,7 @@ impl Task {
             plan,
             survey: None,
             carriers: Vec::new(),
+            bursts: None,
             element,
             fingerprint,
             samples,

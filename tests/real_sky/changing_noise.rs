@@ -68,3 +68,26 @@ fn bursts_give_a_carrier_of_any_strength_no_sidebands() {
         }
     }
 }
+
+#[test]
+fn bursts_in_a_part_of_the_band_make_no_hit_and_hide_no_tone() {
+    let kinds: [(&str, Level); 3] = [
+        ("bursts of 1 s", |time_s| if time_s % 3.0 < 1.0 { 9.0 } else { 0.0 }),
+        ("bursts of 30 ms", |time_s| if time_s % 0.41 < 0.03 { 30.0 } else { 0.0 }),
+        ("a radar's sweep", |time_s| 100.0 * (-((time_s % 4.8 - 2.0) / 0.15).powi(2)).exp()),
+    ];
+    let mut seeds = 30..;
+    for band_hz in [1000.0..1200.0, 1000.0..2000.0, 0.0..5500.0] {
+        for ((name, power_at), seed) in kinds.into_iter().zip(&mut seeds) {
+            let mut sky = Sky::new(seed, 12e3, 70.0);
+            sky.add_bursts(&band_hz, power_at);
+            let tones = sky.scatter(20, 1.0, 4.0);
+            let found = sky.search();
+            let is_true = |tone: &Straight| {
+                found.hits.iter().any(|hit| tone.is(hit) && (0.6..1.6).contains(&(hit.cn0_hz / tone.cn0_hz)))
+            };
+            let is_right = found.hits.len() == tones.len() && tones.iter().all(is_true);
+            assert!(is_right, "{name} in {band_hz:?} Hz: {}", listed(&found));
+        }
+    }
+}

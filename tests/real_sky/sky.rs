@@ -1,11 +1,12 @@
 //! Samples to which signals are added, and their search.
 
 use std::f64::consts::TAU;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use multibeam::{Backend, Complex32, FoundTones, Options, Recording, Searcher, Tone, ToneOptions};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
+use rustfft::FftPlannerScalar;
 
 pub const CENTER_HZ: f64 = 1420e6;
 /// A signal's frequency and strength are held for this many samples.
@@ -118,6 +119,23 @@ impl Sky {
             turns = (turns + hz_at(at as f64 / self.rate_hz) / self.rate_hz).fract();
             *sample += value * Complex32::from_polar(height.sqrt() as f32, (TAU * turns) as f32);
         }
+    }
+
+    /// Adds noise that has this power at each time, over that of the sky's own, and fills only a part of the band.
+    pub fn add_bursts(&mut self, band_hz: &Range<f64>, power_at: impl Fn(f64) -> f64) {
+        const EDGE_HZ: f64 = 30.0;
+        let mut bursts = Self::new(self.random.0.next_u64(), self.rate_hz, self.seconds);
+        bursts.amplify(power_at);
+        let count = bursts.samples.len();
+        let mut planner = FftPlannerScalar::new();
+        planner.plan_fft_forward(count).process(&mut bursts.samples);
+        for (bin, value) in bursts.samples.iter_mut().enumerate() {
+            let hz = ((bin as f64 / count as f64 + 0.5).fract() - 0.5) * self.rate_hz;
+            let passed = |inside_hz: f64| (1.0 + (inside_hz / EDGE_HZ).tanh()) / 2.0;
+            *value *= (passed(hz - band_hz.start) * passed(band_hz.end - hz) / count as f64) as f32;
+        }
+        planner.plan_fft_inverse(count).process(&mut bursts.samples);
+        self.samples.iter_mut().zip(bursts.samples).for_each(|(sample, burst)| *sample += burst);
     }
 
     /// Adds tones of one strength that are spread over the band, at any drift up to this one.

@@ -27,7 +27,7 @@ impl<'a> WorkunitFinder<'a> {
         Self { by_file_name, by_name: HashMap::new(), unread: workunits.iter() }
     }
 
-    /// The samples as the search had them, but with their carriers.
+    /// The samples as the search had them, but with their carriers and bursts.
     pub fn task(
         &mut self,
         search: &Search,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::fit::{Fit, steepest};
 use super::measure::Measures;
 use super::notch::{Notch, Obstacles};
-use super::powers::Powers;
+use super::powers::{Powers, Strip};
 use super::profile::{Breadth, Profile};
 use crate::tones::family::{Family, Line};
 
@@ -13,6 +13,13 @@ use crate::tones::family::{Family, Line};
 const BROAD: f64 = 1.5;
 /// A line with over this many times the power in each bin stands on something broad, and is no part of it.
 const STANDS_OUT: f64 = 2.5;
+/// Where noise comes in bursts, a ridge through the highest powers of each has up to about this many times their level.
+/// A ridge of only one spectrum has this many more.
+const SPECKLE: f64 = 6.0;
+const BRIEF_SPECKLE: f64 = 14.0;
+/// Something broad is taken for such noise if that grows by this factor this many times.
+const FLARE: f32 = 2.5;
+const FEWEST_BURSTS: usize = 3;
 
 pub(in crate::tones) struct Description {
     pub fit: Fit,
@@ -20,6 +27,8 @@ pub(in crate::tones) struct Description {
     /// Their offsets are in bins, and their true powers are over its own.
     pub(super) sidebands: Vec<Line>,
     pub(super) comb_spacing: Option<f64>,
+    /// Whether bursts of noise could have made it.
+    pub(super) may_be_speckle: bool,
 }
 
 impl Description {
@@ -62,6 +71,13 @@ impl Description {
         for line in &mut sidebands {
             line.power *= powers.response(own_bin) / powers.response(own_bin + line.offset);
         }
+        let may_be_speckle = match &breadth {
+            Some(breadth) => powers.grid().ladder.is_none() && is_in_train_of_bursts(&fit, breadth, powers),
+            None => {
+                let highest = SPECKLE + BRIEF_SPECKLE / measures.spectra_on.len() as f64;
+                measures.shown_power / (fit.bins as f64) < highest * f64::from(profile.level_at(0.0))
+            }
+        };
         if let Some(breadth) = breadth {
             fit.curve = fit.curve.raised(breadth.bins.start.midpoint(breadth.bins.end));
             fit.bins = (breadth.bins.end - breadth.bins.start) as usize;
@@ -70,6 +86,21 @@ impl Description {
             measures.broaden(fit.bins, breadth.power);
             sidebands.clear();
         }
-        Some((Self { fit, measures, sidebands, comb_spacing: family.spacing }, notch))
+        Some((Self { fit, measures, sidebands, comb_spacing: family.spacing, may_be_speckle }, notch))
     }
+}
+
+/// Whether the noise flares up again and again, well to the side of a broad signal's middle.
+fn is_in_train_of_bursts(fit: &Fit, breadth: &Breadth, powers: &impl Powers) -> bool {
+    const FLANK_OFFSET_BINS: f64 = 192.0;
+    const FLANK_BINS_EACH_SIDE: usize = 64;
+    let grid = powers.grid();
+    let middle = breadth.bins.start.midpoint(breadth.bins.end);
+    let flanks = [-FLANK_OFFSET_BINS, FLANK_OFFSET_BINS].map(|offset| fit.curve.raised(middle + offset));
+    let power_in = |spectrum: usize| {
+        let strips = flanks.iter().map(|flank| Strip::along(flank, spectrum, FLANK_BINS_EACH_SIDE, 1));
+        strips.flat_map(|strip| powers.strip(spectrum, 0..grid.polarisations, strip)).sum::<f32>()
+    };
+    let over_time = Vec::from_iter((0..grid.spectra).map(power_in));
+    over_time.windows(2).filter(|pair| pair[1] > FLARE * pair[0]).count() >= FEWEST_BURSTS
 }

@@ -19,7 +19,7 @@ pub(in crate::tones) struct Detection {
 impl Detection {
     /// `noise` is the true power of the noise in a bin, in each polarisation.
     pub fn to_tone(&self, axes: &Axes, noise: &[f64]) -> Tone {
-        let Description { fit, measures, sidebands, comb_spacing } = &self.description;
+        let Description { fit, measures, sidebands, comb_spacing, .. } = &self.description;
         let bin_hz = axes.grid.bin_hz();
         let mut track = fit.curve.mapped(|time| axes.seconds(time), |bin| axes.hz(bin));
         // The last spectrum may reach past the recording's end.

@@ -137,14 +137,16 @@ impl Profile {
         })
     }
 
-    /// The noise beside a line that is this many bins from the track. It is less than 1 where the bank has taken a crowd of
-    /// lines for noise, and turned them down.
-    pub fn noise_at(&self, offset: f64) -> f64 {
+    /// The median power around a line that is this many bins from the track.
+    pub fn level_at(&self, offset: f64) -> f32 {
         let point = ((self.means.len() / 2) as f64 + offset * POINTS_PER_BIN as f64) as usize;
         let reach = (RUN_BINS + self.width) * POINTS_PER_BIN;
-        let noise = median(
-            &mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec(),
-        );
+        median(&mut self.means[point.saturating_sub(reach)..(point + reach).min(self.means.len())].to_vec())
+    }
+
+    /// The noise beside such a line. It is less than 1 where the bank has taken a crowd of lines for noise, and turned them down.
+    pub fn noise_at(&self, offset: f64) -> f64 {
+        let noise = self.level_at(offset);
         let is_dip = noise < 1.0 - DIP * self.deviation && (1.0 - noise) * self.terms.sqrt() > MEDIAN_MARGIN;
         if is_dip { noise.into() } else { 1.0 }
     }

@@ -130,6 +130,15 @@ impl<'a, P: Powers> Round<'a, P> {
         self.add_ridge(fit);
     }
 
+    /// Forgets the last signal, if bursts of noise could have made it. Says whether it has.
+    pub fn forget_speckle(&mut self) -> bool {
+        let is_forgotten = self.detections.pop_if(|last| last.description.may_be_speckle).is_some();
+        if is_forgotten {
+            self.obstacles.present.pop();
+        }
+        is_forgotten
+    }
+
     fn add_ridge(&mut self, fit: Fit) {
         let ln_false_alarms = self.ln_false_alarms(&fit);
         if self.scores.is_hit(ln_false_alarms) {

@@ -19,6 +19,8 @@ const HUMP_DEVIATIONS: f32 = 5.5;
 const LEAST_HUMP: f32 = 0.08;
 /// It is turned down by this many standard deviations more.
 const MARGIN_DEVIATIONS: f32 = 1.5;
+/// Two humps are one if no more than this many cells part them.
+const WIDEST_BREAK_CELLS: usize = 24;
 /// A forest is measured in runs of this many bins. Its bins scatter this many times more than noise makes them, as a
 /// share of that, and it ends at a third of that.
 const FOREST_BINS: usize = 1024;
@@ -98,8 +100,16 @@ impl Shape {
         };
         // If a hump were taken for lower than it is, what was left of it would look like a wide line.
         let margin = if sign > 0.0 { MARGIN_DEVIATIONS * deviation } else { 0.0 };
-        let with_margin = |&height: &f32| if height > 0.0 { sign * height + margin } else { 0.0 };
-        only_runs(&heights, least, is_hump).iter().map(with_margin).collect()
+        let kept = only_runs(&heights, least, is_hump);
+        // Noise breaks a low hump into pieces. What lay between two would stand out once they had been turned down.
+        let is_within = |cell: usize| {
+            let reaches_hump = |cells: &[f32]| cells.iter().any(|&height| height > 0.0);
+            let below = &kept[cell.saturating_sub(WIDEST_BREAK_CELLS)..=cell];
+            let above = &kept[cell..(cell + WIDEST_BREAK_CELLS).min(kept.len())];
+            reaches_hump(below) && reaches_hump(above)
+        };
+        let log_at = |cell: usize| if is_within(cell) { sign * heights[cell].max(0.0) + margin } else { 0.0 };
+        (0..kept.len()).map(log_at).collect()
     }
 
     /// For each run of bins, by how much it must be turned down.

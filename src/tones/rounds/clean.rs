@@ -2,9 +2,10 @@
 //!
 //! The order matters. Humps go first, or their noise would be taken for peaks. Ridges go before the noise is flattened in
 //! time, or they would count as noise, and the flattening would give them sidebands. Only then does the noise's true
-//! shape show, and what the bursts have hidden.
+//! shape show, and what the bursts have hidden. A faint ridge waits until then, since bursts in a part of the subband make
+//! such ridges too.
 
-use super::ridges::{Left, View};
+use super::ridges::{Left, Noise, View};
 use super::state::Rounds;
 use super::subband::Subband;
 use crate::error::Error;
@@ -19,6 +20,9 @@ pub(in crate::tones) trait Mendable: Subband<Overview = Overview> {
 
     /// Makes the noise steady, and says whether it had to.
     fn flatten_in_time(&mut self, taken_out: &[Notch], seed: u64) -> Result<bool, Error>;
+
+    /// The same for noise whose level changes in only a part of the subband.
+    fn flatten_slices(&mut self) -> Result<bool, Error>;
 }
 
 impl<S: Mendable> Rounds<'_, S> {
@@ -30,24 +34,25 @@ impl<S: Mendable> Rounds<'_, S> {
         if let Some(humps) = &humps {
             view = self.reshape(view, humps)?;
         }
-        let mut left = self.take_out_ridges(view, LOUD_SHARE)?;
+        let mut left = self.take_out_ridges(view, LOUD_SHARE, Noise::MayHaveBursts)?;
 
         let was_unsteady = self.subband.flatten_in_time(&self.findings.taken_out, !self.next_seed())?;
         if !was_unsteady && let Left::Peaks = left {
             let view = self.view()?;
-            left = self.take_out_ridges(view, 0.0)?;
+            left = self.take_out_ridges(view, 0.0, Noise::MayHaveBursts)?;
         }
+        let was_unsteady = self.subband.flatten_slices()? || was_unsteady;
         let view = match left {
             Left::Everything(view) if !was_unsteady => view,
             _ => self.view()?,
         };
         let whitening = view.overview.shape.whitening(humps.as_ref().filter(|_| was_unsteady));
-        if was_unsteady {
+        if was_unsteady || self.findings.has_doubtful_ridges {
             let view = match &whitening {
                 Some(whitening) => self.reshape(view, whitening)?,
                 None => view,
             };
-            self.take_out_ridges(view, 0.0)?;
+            self.take_out_ridges(view, 0.0, Noise::Steady)?;
         } else if let Some(whitening) = &whitening {
             drop(view);
             self.subband.reshape(whitening, self.next_seed().rotate_left(1))?;

@@ -26,6 +26,14 @@ pub(super) enum Left<S: Subband> {
     Nothing,
 }
 
+/// Whether the noise is known to be steady at every frequency.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Noise {
+    Steady,
+    /// A faint ridge is then left for later.
+    MayHaveBursts,
+}
+
 /// What one pass through the peaks has found.
 struct Ridges {
     detections: Vec<Detection>,
@@ -39,7 +47,7 @@ impl<S: Subband> Rounds<'_, S> {
     pub fn take_out_all_ridges(&mut self) -> Result<bool, Error> {
         let known = self.findings.taken_out.len();
         let view = self.view()?;
-        self.take_out_ridges(view, 0.0)?;
+        self.take_out_ridges(view, 0.0, Noise::Steady)?;
         Ok(self.findings.taken_out.len() > known)
     }
 
@@ -51,9 +59,14 @@ impl<S: Subband> Rounds<'_, S> {
     }
 
     /// Goes on until no peak that has had to wait has over this share of the noise's power.
-    pub(super) fn take_out_ridges(&mut self, mut view: View<S>, least_share: f32) -> Result<Left<S>, Error> {
+    pub(super) fn take_out_ridges(
+        &mut self,
+        mut view: View<S>,
+        least_share: f32,
+        noise: Noise,
+    ) -> Result<Left<S>, Error> {
         for _ in 0..MAX_PASSES {
-            let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view)?;
+            let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view, noise)?;
             if notches.is_empty() {
                 return Ok(Left::Everything(view));
             }
@@ -71,7 +84,7 @@ impl<S: Subband> Rounds<'_, S> {
         Ok(Left::Peaks)
     }
 
-    fn follow_ridges(&mut self, View { powers, overview }: &View<S>) -> Result<Ridges, Error> {
+    fn follow_ridges(&mut self, View { powers, overview }: &View<S>, noise: Noise) -> Result<Ridges, Error> {
         let Self { finder, watch, .. } = *self;
         let mut peaks = overview.as_ref().to_vec();
         peaks.extend(self.subband.peaks_in_short_spectra()?);
@@ -98,7 +111,11 @@ impl<S: Subband> Rounds<'_, S> {
                 short = Some((peak.shortening, self.subband.powers(peak.shortening)?));
             }
             let seen_in = short.as_ref().filter(|_| peak.shortening > 1).map_or(powers, |(_, short)| short);
+            let known = round.count();
             watch.time("follow", || round.add_peak(peak, seen_in));
+            if noise == Noise::MayHaveBursts && peak.spectrum.is_some() && round.count() > known {
+                self.findings.has_doubtful_ridges |= round.forget_speckle();
+            }
             tries += 1;
             if tries == MAX_TRIES || round.count() > MAX_SIGNALS {
                 break;

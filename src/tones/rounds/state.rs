@@ -26,6 +26,8 @@ pub(in crate::tones) struct Findings {
     pub detections: Vec<Detection>,
     /// All that has been replaced by noise.
     pub taken_out: Vec<Notch>,
+    /// A ridge has been left until the noise is known to be steady.
+    pub has_doubtful_ridges: bool,
     /// The rounds ran out before the tones did.
     pub is_crowded: bool,
 }

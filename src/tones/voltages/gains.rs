@@ -8,8 +8,8 @@ use std::sync::Arc;
 use num_complex::Complex32;
 use rustfft::FftPlanner;
 
-use super::steadiness::GROUP;
 use crate::band::filter::Filter;
+use crate::band::steadiness::GROUP;
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::{BandGains, Response};
 

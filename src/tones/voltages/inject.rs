@@ -4,7 +4,7 @@ use num_complex::{Complex32, Complex64};
 
 use super::gains::Gains;
 use super::samples::{NOISE_AMPLITUDE, Sample};
-use super::steadiness::GROUP;
+use crate::band::steadiness::GROUP;
 use crate::compute::complex::{single, turned};
 use crate::compute::noise::{QuickNoise, noise};
 use crate::tones::confirm::Axes;

@@ -4,7 +4,7 @@
 //! [`schedule`] divides it into *groups* of subbands that fit in [`memory`]. The [`workers`] share two kinds of [`jobs`]:
 //! to [cut] a group into a [`store`], and to [search](subband) one of its subbands. A back end [screens](screen) a
 //! subband. The host fetches only one that is not quiet. It makes the [`spectra`] of that [`held`] subband,
-//! [peels](peel) signals off its [`samples`] and gives its noise [`steadiness`], and notes the [`gains`] that this leaves a
+//! [peels](peel) signals off its [`samples`] and flattens its noise in time, as a whole or in [`slices`], and notes the [`gains`] that this leaves a
 //! tone with.
 
 mod cut;
@@ -23,9 +23,9 @@ mod samples;
 mod schedule;
 mod screen;
 mod short_peaks;
+mod slices;
 mod spares;
 mod spectra;
-mod steadiness;
 mod store;
 mod strips;
 mod subband;

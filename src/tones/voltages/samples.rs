@@ -1,10 +1,11 @@
 //! A subband's samples, as they are kept between the cutting and the search.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use num_complex::Complex32;
 
+use crate::band::steadiness::GROUP;
 use crate::compute::cpu::simd::ROUNDER;
 
 /// The amplitude of noise of power 1. Rounding then adds 0.008% to the noise, and a carrier may be 57 dB above it.
@@ -85,6 +86,23 @@ pub(super) fn values_of<S: Simd>(_simd: S, samples: &[Sample], values: &mut [Com
 #[inline(always)]
 pub(super) fn checksum(samples: &[Sample]) -> u32 {
     bytemuck::cast_slice(samples).iter().fold(0, |sum, &word| sum.wrapping_add(word))
+}
+
+/// The mean power of each group, where that of the bank's noise is 1.
+pub(super) fn group_powers(simd: Level, samples: &[Sample]) -> Vec<f32> {
+    let mut powers = vec![0.0; samples.len() / GROUP];
+    dispatch!(simd, simd => fill_group_powers(simd, samples, &mut powers));
+    powers
+}
+
+#[simd]
+fn fill_group_powers<S: Simd>(_simd: S, samples: &[Sample], powers: &mut [f32]) {
+    let parts: &[i16] = bytemuck::cast_slice(samples);
+    for (power, group) in powers.iter_mut().zip(parts.as_chunks::<{ 2 * GROUP }>().0) {
+        // Without their lowest five bits, the squares of a group fit in 32.
+        let sum: u32 = group.iter().map(|&part| (i32::from(part) * i32::from(part) + 16) as u32 >> 5).sum();
+        *power = sum as f32 * (32.0 / (GROUP as f32 * NOISE_AMPLITUDE * NOISE_AMPLITUDE));
+    }
 }
 
 #[cfg(test)]

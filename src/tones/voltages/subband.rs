@@ -337,4 +337,14 @@ impl Mendable for StoredSubband<'_, '_> {
         self.on_host(|held| held.flatten_in_time(taken_out, seed))?;
         Ok(true)
     }
+
+    fn flatten_slices(&mut self) -> Result<bool, Error> {
+        if !self.on_host(|held| Ok(held.has_unsteady_slices()))? {
+            return Ok(false);
+        }
+        self.note_change();
+        self.whole_spectra = None;
+        self.on_host(|held| held.flatten_slices())?;
+        Ok(true)
+    }
 }

@@ -1,4 +1,4 @@
-//! The end of a survey: makes its hits and its carriers into signals, and keeps those that were asked for.
+//! The end of a survey: makes its hits, its carriers and its bursts into signals, and keeps those that were asked for.
 
 use super::artefacts::{stands_out, stands_without};
 use super::detection::Detection;
@@ -47,6 +47,7 @@ pub(crate) fn conclude(
         .iter()
         .map(|carrier| PendingSignal::new(carrier.signal.clone(), Some(carrier), header))
         .collect();
+    pending.extend(task.bursts.clone().map(|signal| PendingSignal::new(signal, None, header)));
     let mut powers = Powers::new(&task.samples);
     for hit in &all {
         check_cancel()?;

@@ -11,7 +11,7 @@ use crate::v8::task::Task;
 
 /// A window whose highest sample is this many means is not folded. That sample alone would pass at
 /// every period.
-pub(super) const PULSE_CEILING: f32 = 20.0;
+pub(crate) const PULSE_CEILING: f32 = 20.0;
 
 pub(super) struct SurveyConfirmer<'a> {
     task: &'a Task,

@@ -1,7 +1,7 @@
 //! Surveys: searching to the end whatever the interference, with one *hit* for each source.
 //!
-//! The strong [carriers](crate::v8::carriers) have been taken out of the samples beforehand. What is left can still
-//! give millions of detections, which are [merged](hits) as they come. A detection is [confirmed](exact) unless it
+//! The strong [carriers](crate::v8::carriers) have been taken out of the samples beforehand, and the
+//! [bursts](crate::v8::bursts) turned down. What is left can still give millions of detections, which are [merged](hits) as they come. A detection is [confirmed](exact) unless it
 //! would do the same at both ends of its error bound. So every hit is exact, and the hits do not depend on the back
 //! end's rounding.
 
@@ -21,7 +21,8 @@ use crate::v8::sink::CandidateSink;
 use crate::v8::task::Task;
 pub(crate) use conclude::conclude;
 use detection::Detection;
-use exact::{PULSE_CEILING, SurveyConfirmer};
+pub(crate) use exact::PULSE_CEILING;
+use exact::SurveyConfirmer;
 use hits::Effect;
 pub(crate) use hits::{Hits, MAX_OTHERS};
 

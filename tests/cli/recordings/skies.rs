@@ -216,6 +216,28 @@ fn a_spur_far_above_the_noise_has_no_harmonics_and_hides_no_tone() {
 }
 
 #[test]
+fn bursts_are_at_most_one_pulse_and_cost_a_tone_only_their_own_time() {
+    for (period_s, length_s, is_radar) in [(1.1, 0.37, false), (0.0731, 0.004, true)] {
+        let mut sky = Sky::of_noise(7, 10_000.0, 12.4);
+        for start_s in (0..(12.4 / period_s) as u32).map(|burst| f64::from(burst) * period_s) {
+            sky.during(start_s, start_s + length_s).iter_mut().for_each(|sample| *sample *= 5.0);
+        }
+        // With the bursts' noise in its spectrum, it would have under half of the threshold.
+        sky.add(steady(2500.0, 0.0014));
+        let folder = Folder::with(&[]);
+        sky.split(&folder, "--bits 8");
+        let mut hits = survey(&folder, "--chirp-limits 0.2,0.2");
+        let pulses = Vec::from_iter(hits.extract_if(.., |hit| hit["kind"] == "pulse"));
+        hits.retain(|hit| number(&hit["strength"]) > STRONG);
+        let is_tone = |hit: &Value| (number(&hit["detection_freq_hz"]) - CENTER_HZ - 2500.0).abs() < 1.0;
+        assert!(hits.len() == 1 && is_tone(&hits[0]), "{hits:#?}");
+        let has_period = |pulse: &Value| (number(&pulse["period_s"]) / period_s - 1.0).abs() < 0.02;
+        assert!(pulses.len() <= 1 && pulses.iter().all(has_period), "{pulses:#?}");
+        assert!(!is_radar || pulses.len() == 1);
+    }
+}
+
+#[test]
 fn a_clipped_burst_makes_no_signal() {
     let mut sky = Sky::of_noise(4, 20_000.0, 6.2);
     sky.add(steady(2500.0, 0.003));

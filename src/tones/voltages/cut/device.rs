@@ -10,10 +10,10 @@ use super::notes::{Activity, Notes};
 use super::relay::relay;
 use crate::band::HOP;
 use crate::band::losses::LossSigns;
+use crate::band::steadiness::{GROUP, Moments};
 use crate::compute::opencl::Device;
 use crate::compute::opencl::staging::Staging;
 use crate::error::Error;
-use crate::tones::voltages::steadiness::{GROUP, Moments};
 use crate::tones::voltages::store::Store;
 use crate::tones::watch::Watch;
 

@@ -7,9 +7,9 @@ use super::notes::{Activity, Notes};
 use crate::band::bank::Bank;
 use crate::band::output::SubbandBlock;
 use crate::band::pass::Pass;
+use crate::band::steadiness::{GROUP, Moments};
 use crate::error::Error;
-use crate::tones::voltages::samples::{Sample, round_all};
-use crate::tones::voltages::steadiness::{GROUP, Moments, group_powers};
+use crate::tones::voltages::samples::{Sample, group_powers, round_all};
 
 /// One thread's buffers.
 pub(super) struct HostCutter {

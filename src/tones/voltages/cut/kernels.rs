@@ -4,6 +4,7 @@ use num_complex::Complex32;
 
 use crate::band::losses::{self, LossSigns};
 use crate::band::output::{CAP, LEAST_SHARE, SETTLED};
+use crate::band::steadiness;
 use crate::band::{BLOCK, REACH};
 use crate::compute::noise::{NoiseKey, QuickNoise};
 use crate::compute::opencl::arguments::{kernels, shared_structs};
@@ -12,7 +13,6 @@ use crate::compute::opencl::fft::FftShape;
 use crate::compute::opencl::limits::Limits;
 use crate::compute::opencl::source::{KernelSource, SourceBuilder, kernel_file};
 use crate::tones::voltages::samples::{LARGEST, NOISE_AMPLITUDE};
-use crate::tones::voltages::steadiness;
 
 const THREADS: usize = 128;
 /// A long FFT takes the first of these that divides what is left of it.

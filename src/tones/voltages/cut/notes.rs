@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::band::steadiness::{GROUP, Moments};
 use crate::tones::tally::Repairs;
 use crate::tones::voltages::gains::TimeGain;
-use crate::tones::voltages::steadiness::{GROUP, Moments};
 
 /// What the cutting has learnt of one polarisation.
 pub(in crate::tones::voltages) struct Learnt {

@@ -3,14 +3,10 @@
 //! A level that changes within a spectrum ties neighbouring bins together, so that wide sums stray further than steady
 //! noise's would. And a burst drowns a whole spectrum, though the tone is still clear in the rest of it.
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
-
-use super::samples::{NOISE_AMPLITUDE, Sample};
 use crate::compute::statistics::median;
 
 /// Powers are measured in *groups* of this many samples.
-pub(super) const GROUP: usize = 16;
+pub(crate) const GROUP: usize = 16;
 /// A level holds for at most this many groups.
 const RUN_GROUPS: usize = 16;
 /// A run is split if its pieces' own levels make its powers this much more likely, as a logarithm, for each further piece.
@@ -24,7 +20,7 @@ const LOWEST: f32 = 1e-3;
 /// The first two moments of groups' powers. They are whole numbers of [`UNIT`], so that they add up to the same in any
 /// order.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
+pub(crate) struct Moments {
     count: u64,
     sum: u128,
     squares: u128,
@@ -61,50 +57,54 @@ impl Moments {
         self.squares as f64 * UNIT / self.count as f64
     }
 
-    pub fn is_steady(&self) -> bool {
-        let of_noise = (GROUP as f64).recip();
-        let variance = self.mean_square() / self.mean().powi(2) - 1.0;
-        let doubt = 5.0 * of_noise * (2.4 / self.count as f64).sqrt();
-        variance <= of_noise + doubt + STEADY * STEADY
+    /// The variance of the powers, over the square of their mean.
+    pub fn relative_variance(&self) -> f64 {
+        self.mean_square() / self.mean().powi(2) - 1.0
     }
-}
 
-/// The mean power of each group, where that of the bank's noise is 1.
-pub(super) fn group_powers(simd: Level, samples: &[Sample]) -> Vec<f32> {
-    let mut powers = vec![0.0; samples.len() / GROUP];
-    dispatch!(simd, simd => fill_group_powers(simd, samples, &mut powers));
-    powers
-}
+    /// The standard error of their mean, over that mean.
+    pub fn relative_error(&self) -> f64 {
+        (self.relative_variance() / self.count as f64).sqrt()
+    }
 
-#[simd]
-fn fill_group_powers<S: Simd>(_simd: S, samples: &[Sample], powers: &mut [f32]) {
-    let parts: &[i16] = bytemuck::cast_slice(samples);
-    for (power, group) in powers.iter_mut().zip(parts.as_chunks::<{ 2 * GROUP }>().0) {
-        // Without their lowest five bits, the squares of a group fit in 32.
-        let sum: u32 = group.iter().map(|&part| (i32::from(part) * i32::from(part) + 16) as u32 >> 5).sum();
-        *power = sum as f32 * (32.0 / (GROUP as f32 * NOISE_AMPLITUDE * NOISE_AMPLITUDE));
+    /// Whether the groups scatter no more than those of steady, Gaussian noise.
+    pub fn is_steady(&self) -> bool {
+        self.is_steady_for(1.0)
+    }
+
+    /// The same for noise in which the powers of single samples have this relative variance.
+    pub fn is_steady_for(&self, sample_variance: f64) -> bool {
+        self.least_level_variance(sample_variance) <= STEADY * STEADY
+    }
+
+    /// How much of the groups' relative variance is surely that of the noise's level.
+    pub fn least_level_variance(&self, sample_variance: f64) -> f64 {
+        let of_noise = sample_variance / GROUP as f64;
+        let doubt = 5.0 * of_noise * (2.4 / self.count as f64).sqrt();
+        self.relative_variance() - of_noise - doubt
     }
 }
 
 /// The level of the noise in each group.
-pub(super) fn levels(powers: &[f32]) -> Vec<f32> {
+pub(crate) fn levels(powers: &[f32]) -> Vec<f32> {
     let mut levels = powers.to_vec();
     for run in levels.chunks_mut(RUN_GROUPS) {
-        smooth(run);
+        smooth(run, GROUP);
     }
     levels
 }
 
-/// Replaces powers by the means of as few pieces as fit them. Gives how unlikely that leaves them, as a logarithm.
-fn smooth(powers: &mut [f32]) -> f32 {
+/// Replaces powers, each the mean of this many `terms`, by the means of as few pieces as fit them. Gives how unlikely that
+/// leaves them, as a logarithm.
+pub(crate) fn smooth(powers: &mut [f32], terms: usize) -> f32 {
     let count = powers.len() as f32;
     let mean = (powers.iter().sum::<f32>() / count).max(LOWEST);
-    let cost_as_one = count * GROUP as f32 * libm::logf(mean);
+    let cost_as_one = count * terms as f32 * libm::logf(mean);
     // Noise alone seldom takes a group this far from its level, and then there is nothing to split.
     let is_plain = powers.iter().all(|power| (0.4 * mean..1.8 * mean).contains(power));
     if !is_plain && powers.len() > 1 {
         let (first, second) = powers.split_at_mut(powers.len() / 2);
-        let cost_apart = smooth(first) + smooth(second) + PIECE_COST;
+        let cost_apart = smooth(first, terms) + smooth(second, terms) + PIECE_COST;
         if cost_apart < cost_as_one {
             return cost_apart;
         }
@@ -115,7 +115,7 @@ fn smooth(powers: &mut [f32]) -> f32 {
 
 /// The level that the noise usually has. It is the mean of those near the median, which is not itself in their middle if
 /// bursts raise the others.
-pub(super) fn usual_level(levels: &[f32]) -> f64 {
+pub(crate) fn usual_level(levels: &[f32]) -> f64 {
     const NEAR: f32 = 1.25;
     let mut usual = median(&mut levels.to_vec());
     for _ in 0..2 {
@@ -129,13 +129,14 @@ pub(super) fn usual_level(levels: &[f32]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compute::complex::single;
     use crate::compute::noise::noise;
 
     fn powers_with(level_at: impl Fn(usize) -> f64) -> Vec<f32> {
-        let sample =
-            |(at, noise): (usize, _)| Sample::nearest(single(noise * level_at(at).sqrt()) * NOISE_AMPLITUDE);
-        group_powers(Level::new(), &Vec::from_iter(noise(1).take(1 << 19).enumerate().map(sample)))
+        let powers = noise(1).take(1 << 19).enumerate().map(|(at, noise)| noise.norm_sqr() * level_at(at));
+        Vec::from_iter(powers)
+            .chunks(GROUP)
+            .map(|group| group.iter().sum::<f64>() as f32 / GROUP as f32)
+            .collect()
     }
 
     #[test]

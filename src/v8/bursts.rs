@@ -1,0 +1,131 @@
+//! Finds the bursts that fill a survey's band, and turns them down before the search.
+//!
+//! Noise whose level changes is like itself at some delays, and so gives autocorrelations. A burst also raises the mean of a
+//! whole long spectrum, though a tone is still clear in the rest of it. So the samples are divided by the root of their
+//! [level](steadiness). That would hide a radar, so the band's power is first searched for pulses and triplets, and the
+//! strongest is a hit. Like the plain detectors, all this gives the same bits on every machine.
+
+use std::f32::consts::LN_2;
+
+use num_complex::Complex32;
+use rustfft::FftPlannerScalar;
+
+use super::detect::locate::{bin_hz, locate};
+use super::detect::pulse::pulses;
+use super::detect::triplet::triplets;
+use super::detect::{Origin, RawSignal, highest, mask, mean};
+use super::plan::{LengthPlan, Plan};
+use super::survey::PULSE_CEILING;
+use crate::band::steadiness::{self, GROUP, Moments};
+use crate::compute::statistics::median;
+use crate::formats::signal::{Kind, Signal};
+use crate::formats::survey::Survey;
+
+/// The noise's spectrum is measured in this many equal parts, if each then has this many bins.
+const PARTS: usize = 256;
+const FEWEST_BINS: usize = 256;
+
+/// Flattens the noise in time, unless it is steady. Gives the hit that its bursts make, if they repeat.
+pub(super) fn turn_down(samples: &mut [Complex32], plan: &Plan, survey: &Survey) -> Option<Signal> {
+    let (powers, mean_power) = relative_powers(samples);
+    // The powers of samples that have few bits scatter less than those of Gaussian noise, whose variance is 1.
+    let variance = Moments::of(&powers).relative_variance().min(1.0);
+    if Moments::of(&means_of_runs(&powers, GROUP)).is_steady_for(variance) {
+        return None;
+    }
+    flatten(samples);
+    // The filter that cut the subband rings in its margins after each burst. Once that is gone, the levels come out right.
+    let band = &plan.header.band;
+    if let Some(own_hz) = &band.own_hz {
+        mask::apply(
+            samples,
+            band,
+            &[
+                own_hz.start() - band.sample_rate_hz..=*own_hz.start(),
+                *own_hz.end()..=own_hz.end() + band.sample_rate_hz,
+            ],
+        );
+        flatten(samples);
+    }
+    whiten(samples, mean_power);
+    strongest_burst(&powers, mean_power, plan, survey)
+}
+
+/// Each sample's power over their mean, and that mean.
+fn relative_powers(samples: &[Complex32]) -> (Vec<f32>, f32) {
+    let mut powers: Vec<f32> = samples.iter().map(Complex32::norm_sqr).collect();
+    let mean_power = mean(&powers).max(f32::MIN_POSITIVE);
+    powers.iter_mut().for_each(|power| *power /= mean_power);
+    (powers, mean_power)
+}
+
+fn flatten(samples: &mut [Complex32]) {
+    let (powers, _) = relative_powers(samples);
+    for (group, level) in samples.chunks_mut(GROUP).zip(steadiness::levels(&means_of_runs(&powers, GROUP))) {
+        let weight = level.sqrt().recip();
+        group.iter_mut().for_each(|sample| *sample *= weight);
+    }
+}
+
+/// Bursts that miss some frequencies leave the noise uneven, and that gives autocorrelations too.
+fn whiten(samples: &mut [Complex32], mean_power: f32) {
+    let count = samples.len();
+    let mut planner = FftPlannerScalar::new();
+    planner.plan_fft_forward(count).process(samples);
+    for part in samples.chunks_mut((count / PARTS).max(FEWEST_BINS)) {
+        let noise = median(&mut Vec::from_iter(part.iter().map(Complex32::norm_sqr))) / LN_2;
+        let factor = if noise > 0.0 { (mean_power / (noise * count as f32)).sqrt() } else { 0.0 };
+        part.iter_mut().for_each(|bin| *bin *= factor);
+    }
+    planner.plan_fft_inverse(count).process(samples);
+}
+
+fn means_of_runs(values: &[f32], length: usize) -> Vec<f32> {
+    values.chunks(length).map(mean).collect()
+}
+
+/// A pulse has the true period, so it is preferred to any triplet. `powers` are the samples', in units of `mean_power`.
+fn strongest_burst(powers: &[f32], mean_power: f32, plan: &Plan, survey: &Survey) -> Option<Signal> {
+    let header = &plan.header;
+    let mut found = Vec::new();
+    for length in plan.lengths.iter().filter(|length| length.triplets || length.folds.is_some()) {
+        // Every bin has the bursts, so the hit gets the middle one, or the next that is not masked.
+        let is_masked = |bin: usize| {
+            let hz = bin_hz(&header.band, length.length, bin);
+            survey.masks_hz.iter().any(|mask| mask.contains(&hz))
+        };
+        let mut bins = (length.length / 2..length.length).chain(1..length.length / 2);
+        let Some(bin) = bins.find(|&bin| !is_masked(bin)) else { continue };
+        let mut of_mean_bin = means_of_runs(powers, length.length);
+        of_mean_bin.iter_mut().for_each(|power| *power *= mean_power * length.length as f32);
+        let signals = repeating_signals(&of_mean_bin, bin, length, plan);
+        found.extend(signals.into_iter().map(|raw| (raw.score, locate(header, length.length, 0.0, raw))));
+    }
+    let is_pulse = |signal: &Signal| signal.kind() == Kind::Pulse;
+    let (_, signal) = found.into_iter().max_by(|(a_score, a), (b_score, b)| {
+        is_pulse(a).cmp(&is_pulse(b)).then(a_score.total_cmp(b_score))
+    })?;
+    Some(Signal { detections: Some(1), ..signal })
+}
+
+/// The strongest pulse and the first triplet in each window of one bin's powers.
+fn repeating_signals(powers: &[f32], bin: usize, length: &LengthPlan, plan: &Plan) -> Vec<RawSignal> {
+    let header = &plan.header;
+    let spectrum_s = length.length as f64 / header.band.sample_rate_hz;
+    let mut signals = Vec::new();
+    for index in 0..length.windows.count() {
+        let span = length.windows.span(index);
+        let origin = Origin { bin, first_spectrum: span.start, spectrum_s };
+        let window = &powers[span];
+        if length.triplets {
+            signals.extend(triplets(window, origin, header.triplet.thresh).next());
+        }
+        if let Some(folds) = &length.folds
+            && highest(window) < PULSE_CEILING * mean(window)
+        {
+            let [strongest, _] = pulses(window, origin, folds, folds.periods(), &header.pulse);
+            signals.extend(strongest.filter(|pulse| pulse.score > 1.0));
+        }
+    }
+    signals
+}
