@@ -12,6 +12,7 @@ use crate::compute::profile::Profiling;
 use crate::formats::signal::Kind;
 use crate::v8::fixtures::noise_workunit;
 use crate::v8::plan::folds::Folds;
+use crate::v8::screen::coarse::Margins;
 use crate::v8::task::Task;
 
 /// FFT lengths with the spectra in their one window: odd and even, and on both sides of each size at
@@ -85,20 +86,26 @@ fn stare(fft_length: usize, window: usize, highest: f32) -> (Task, Vec<usize>) {
     (usual.with(header, samples).unwrap(), period_indices)
 }
 
-fn assert_all_listed(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
+/// The bins whose planted pulse is not listed.
+fn left_out(screener: &mut dyn Screener, period_indices: &[usize]) -> Vec<usize> {
     let floors = Floors::only(Kind::Pulse, 1.0);
     let mut profile = Profile::new(Profiling::Off);
     let Screened::Candidates(listed) = screener.screen(0..1, &floors, &|| Ok(()), &mut profile).unwrap()
     else {
         panic!("a single pair never floods");
     };
-    for (bin, &period_index) in (1..).zip(period_indices) {
-        let is_it = |candidate: &Candidate| {
+    let is_listed = |bin: usize| {
+        listed.iter().any(|candidate| {
             candidate.place.index == bin
-                && matches!(candidate.evidence, Evidence::Folds { period, .. } if period == period_index)
-        };
-        assert!(listed.iter().any(is_it), "{what}: period {period_index} in bin {bin} is left out");
-    }
+                && matches!(candidate.evidence, Evidence::Folds { period, .. } if period == period_indices[bin - 1])
+        })
+    };
+    (1..=period_indices.len()).filter(|&bin| !is_listed(bin)).collect()
+}
+
+fn assert_all_listed(screener: &mut dyn Screener, period_indices: &[usize], what: &str) {
+    let bins = left_out(screener, period_indices);
+    assert!(bins.is_empty(), "{what}: the pulses in bins {bins:?} are left out");
 }
 
 #[test]
@@ -108,14 +115,25 @@ fn the_cpu_lists_every_planted_pulse() {
 
 #[test]
 fn the_cpu_lists_every_planted_pulse_that_fits_in_bytes() {
-    assert_the_cpu_lists_all(&SHAPES[..6], HIGHEST_IN_BYTES);
+    assert_the_cpu_lists_all(&SHAPES[..8], HIGHEST_IN_BYTES);
+    assert_the_cpu_lists_all(&[(64, 16384)], HIGHEST_IN_BYTES);
+}
+
+/// This also shows that a long window is dithered.
+#[test]
+fn dither_loses_pulses_without_its_margin() {
+    let (task, period_indices) = stare(64, 4096, HIGHEST_IN_BYTES);
+    let margins = Margins { dither_margin: 0.0, ..Margins::USUAL };
+    let mut screeners = cpu::screeners(&task, InstructionSet::widest().features().unwrap(), 1, Some(margins));
+    assert!(!left_out(screeners[0].as_mut(), &period_indices).is_empty());
 }
 
 fn assert_the_cpu_lists_all(shapes: &[(usize, usize)], highest: f32) {
     for &(fft_length, window) in shapes {
         let (task, period_indices) = stare(fft_length, window, highest);
         for set in InstructionSet::available() {
-            let mut screener = cpu::screeners(&task, set.features().unwrap(), 1, None).remove(0);
+            let mut screener =
+                cpu::screeners(&task, set.features().unwrap(), 1, Some(Margins::USUAL)).remove(0);
             assert_all_listed(screener.as_mut(), &period_indices, &format!("{set}, window {window}"));
         }
     }

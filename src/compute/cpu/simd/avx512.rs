@@ -141,6 +141,10 @@ impl VectorOps for Avx512 {
         floats!(_mm512_castsi512_ps(_mm512_adds_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
     }
     #[inline(always)]
+    fn saturating_sub_bytes(a: Floats, b: Floats) -> Floats {
+        floats!(_mm512_castsi512_ps(_mm512_subs_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
+    }
+    #[inline(always)]
     fn average_bytes(a: Floats, b: Floats) -> Floats {
         floats!(_mm512_castsi512_ps(_mm512_avg_epu8(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0))))
     }

@@ -61,6 +61,8 @@ pub(crate) trait VectorOps: Copy + Send + Sync + 'static {
     fn add_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// A sum that would be over 255 is 255.
     fn saturating_add_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// A difference that would be under 0 is 0.
+    fn saturating_sub_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// The mean, rounded up.
     fn average_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     fn max_bytes(a: Self::Floats, b: Self::Floats) -> Self::Floats;
@@ -206,6 +208,10 @@ impl<S: Simd> VectorOps for PortableOps<S> {
     #[inline(always)]
     fn saturating_add_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
         a.bitcast::<S::u8s>().saturating_add(b.bitcast::<S::u8s>()).bitcast()
+    }
+    #[inline(always)]
+    fn saturating_sub_bytes(a: S::f32s, b: S::f32s) -> S::f32s {
+        a.bitcast::<S::u8s>().saturating_sub(b.bitcast::<S::u8s>()).bitcast()
     }
     #[inline(always)]
     fn average_bytes(a: S::f32s, b: S::f32s) -> S::f32s {

@@ -34,6 +34,9 @@ pub(crate) struct Margins {
     pub in_windows: Tolerances,
     /// The same in the Gaussian search, whose signals last for many spectra, and so meet only the rms error.
     pub in_curves: Tolerances,
+    /// The [sieve](crate::v8::screen::sieve) allows a sum of m dithered samples to be this many steps times √m too low. By
+    /// Hoeffding's inequality, it is lower with a chance of under exp(−2 × the square of this), which is 10⁻⁹.
+    pub dither_margin: f32,
 }
 
 /// One of the conditions under which a lag is a suspect.
@@ -51,6 +54,7 @@ impl Margins {
         lag_share: 0.97,
         in_windows: Tolerances { base: 0.011, spread: 0.004, most: 0.9 },
         in_curves: Tolerances { base: 0.003, spread: 0.003, most: 0.2 },
+        dither_margin: 3.22,
     };
 
     /// The power, in means of the spectrum, from which a point is looked at.

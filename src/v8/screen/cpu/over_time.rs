@@ -16,6 +16,7 @@ use crate::formats::signal::Kind;
 use crate::v8::plan::{LengthPlan, Plan};
 use crate::v8::screen::Floors;
 use crate::v8::screen::bounds::Tolerances;
+use crate::v8::screen::coarse::Margins;
 
 /// Folding a window of this many samples takes milliseconds, so `check_cancel` is called before each one.
 const LONG_WINDOW: usize = 2048;
@@ -45,13 +46,16 @@ impl<'a> OverTime<'a> {
         plan: &'a Plan,
         length: &'a LengthPlan,
         floors: &'a Floors,
+        margins: Option<Margins>,
         check_cancel: &'a CancelCheck<'a>,
     ) -> Self {
         let gaussian = plan.gaussian.as_ref().filter(|_| length.gaussians && floors.wants(Kind::Gaussian));
         let folds = length.folds.as_ref().filter(|_| floors.wants(Kind::Pulse));
+        let dither_margin = margins.map(|margins| margins.dither_margin);
         Self {
             gate: gaussian.map(|plan| plan.gate_for(floors.gaussian_contrast, length.spectra / plan.points)),
-            pulse_floor: folds.map(|folds| PulseFloor::new(folds, floors.pulse_score, floors.pulse_ceiling)),
+            pulse_floor: folds
+                .map(|folds| PulseFloor::new(folds, floors.pulse_score, floors.pulse_ceiling, dither_margin)),
             plan,
             length,
             floors,

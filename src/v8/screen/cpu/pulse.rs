@@ -38,14 +38,16 @@ pub(super) struct PulseFloor<'a> {
     score_floor: f32,
     /// A bin is not folded if its highest sample is this many times its mean.
     ceiling: f32,
+    dither_margin: Option<f32>,
     sieve: Sieve,
     byte_sieve: Option<Sieve>,
 }
 
 impl<'a> PulseFloor<'a> {
-    pub fn new(folds: &'a Folds, score_floor: f32, ceiling: f32) -> Self {
+    pub fn new(folds: &'a Folds, score_floor: f32, ceiling: f32, dither_margin: Option<f32>) -> Self {
         let sieve = Sieve::new(folds, score_floor);
-        Self { folds, score_floor, ceiling, sieve, byte_sieve: Sieve::in_bytes(folds, score_floor) }
+        let byte_sieve = Sieve::in_bytes(folds, score_floor, dither_margin);
+        Self { folds, score_floor, ceiling, dither_margin, sieve, byte_sieve }
     }
 
     /// The sieve that takes this many strips at once: four in bytes, or two in 16 bits.
@@ -119,6 +121,10 @@ impl<S: Simd> Survivors for Refolder<'_, '_, '_, S> {
         &self.floor.sieve_for(self.at_once).limits[slices - 3]
     }
 
+    fn is_dithered(&self) -> bool {
+        self.floor.sieve_for(self.at_once).is_dithered
+    }
+
     fn take(&mut self, slices: usize, fold_length: usize, bins: u64) {
         for bin in set_bits(bins) {
             let lane = bin / self.at_once;
@@ -160,7 +166,7 @@ impl<S: Simd> Refolder<'_, '_, '_, S> {
         // Every pulse that scores 1 may be reported, so the floor rises no higher.
         let assured_score = score.lower().min(1.0);
         if assured_score > floor.score_floor {
-            *floor = PulseFloor::new(floor.folds, assured_score, floor.ceiling);
+            *floor = PulseFloor::new(floor.folds, assured_score, floor.ceiling, floor.dither_margin);
         }
     }
 }

@@ -7,12 +7,16 @@
 
 use super::sift_integers::{Bytes, Halves, Integers};
 use crate::compute::cpu::simd::{CacheLine, LANES, VectorOps, vectorized};
+use crate::compute::noise::QuickNoise;
 use crate::v8::plan::folds::{Folds, Period};
 use crate::v8::screen::sieve::MAX_FOLDS;
 
 /// How many rows of zeros follow the samples. The longest fold length may include periods that are not
 /// searched but are sifted with the rest, and those read this far past the window.
 const OVERRUN: usize = 4;
+
+/// Rounding to the nearest rounds up if this is added first.
+const ROUNDING_UP: f32 = 0.5;
 
 /// The most strips that are sifted at once.
 pub(super) const MOST_STRIPS: usize = 4;
@@ -30,6 +34,8 @@ pub(super) trait Survivors {
     /// The sieve's limits for this many slices. They may rise as survivors come in.
     fn limits(&self, slices: usize) -> &[u16; MAX_FOLDS];
 
+    fn is_dithered(&self) -> bool;
+
     /// `bins` has a bit for each bin in which a period of this fold length survives. A lane's strips have neighbouring bits.
     fn take(&mut self, slices: usize, fold_length: usize, bins: u64);
 }
@@ -46,6 +52,8 @@ pub(super) struct VectorSifter<V: VectorOps> {
     samples: Vec<V::Floats>,
     /// The halved folds of the periods that are being sifted: `sums[element][period]`.
     sums: Vec<V::Floats>,
+    /// Random numbers from −½ to ½, for each spectrum of the longest window so far.
+    dithers: Vec<f32>,
 }
 
 impl<V: VectorOps> Sifter for VectorSifter<V> {
@@ -60,7 +68,7 @@ impl<V: VectorOps> Sifter for VectorSifter<V> {
 
 impl<V: VectorOps> VectorSifter<V> {
     pub fn new(ops: V) -> Self {
-        Self { ops, samples: Vec::new(), sums: Vec::new() }
+        Self { ops, samples: Vec::new(), sums: Vec::new(), dithers: Vec::new() }
     }
 
     fn sift_in<I: Integers<V>>(
@@ -73,11 +81,17 @@ impl<V: VectorOps> VectorSifter<V> {
         let length = strips[0].rows.len();
         self.samples.resize(length + OVERRUN, ops.splat(0.0));
         self.sums.resize(self.samples.len() / 2, ops.splat(0.0));
+        let is_dithered = survivors.is_dithered();
+        if is_dithered && self.dithers.len() < length {
+            let mut random = QuickNoise::new(0, 0);
+            self.dithers =
+                (0..length).map(|_| ((random.word() >> 16) as f32 + 0.5) / 65536.0 - 0.5).collect();
+        }
         let is_folded = |&lane: &usize| {
             strips.iter().any(|strip| strip.scale.0[lane..][..V::LANES].iter().any(|&scale| scale != 0.0))
         };
         for lane in (0..LANES).step_by(V::LANES).filter(is_folded) {
-            vectorized!(ops, self.quantise::<I>(strips, lane));
+            vectorized!(ops, self.quantise::<I>(strips, lane, is_dithered));
             vectorized!(ops, self.sift_periods::<I, 3, 2>(folds, lane, survivors));
             vectorized!(ops, self.sift_periods::<I, 4, 3>(folds, lane, survivors));
             vectorized!(ops, self.sift_periods::<I, 5, 4>(folds, lane, survivors));
@@ -86,7 +100,7 @@ impl<V: VectorOps> VectorSifter<V> {
 
     /// Brings one vector of lanes to the sieve's units.
     #[inline(always)]
-    fn quantise<I: Integers<V>>(&mut self, strips: &[ScaledStrip], lane: usize) {
+    fn quantise<I: Integers<V>>(&mut self, strips: &[ScaledStrip], lane: usize, is_dithered: bool) {
         let ops = self.ops;
         let length = strips[0].rows.len();
         let mut scales = [ops.splat(0.0); MOST_STRIPS];
@@ -103,6 +117,7 @@ impl<V: VectorOps> VectorSifter<V> {
                 #[inline(always)]
                 |strip| ops.load(&rows[strip][spectrum].0[lane..]),
                 &scales,
+                if is_dithered { self.dithers[spectrum] } else { ROUNDING_UP },
             );
         }
     }
@@ -253,19 +268,42 @@ fn later_halvings<V: VectorOps, I: Integers<V>, const PERIODS: usize>(
     let mut reached = 0;
     for (halving, &limit) in limits.iter().enumerate().take(halvings + 1).skip(3) {
         let (front, back) = sums.split_at_mut(sums.len().div_ceil(2));
-        let mut top = ops.splat(0.0);
-        for (front, back) in front.iter_mut().zip(back.iter()) {
-            for (front, &back) in front.iter_mut().zip(back) {
-                *front = if halving > I::SUMMED_HALVINGS {
-                    I::average(*front, back)
-                } else {
-                    I::add(*front, back)
-                };
-                top = I::max(top, *front);
-            }
-        }
+        let top = match I::lowering(PERIODS + 1, halving) {
+            Some(lowering) => halve::<V, I, PERIODS>(
+                ops,
+                front,
+                back,
+                #[inline(always)]
+                |a, b| I::average(ops, a, b, lowering),
+            ),
+            None => halve::<V, I, PERIODS>(
+                ops,
+                front,
+                back,
+                #[inline(always)]
+                |a, b| I::add(a, b),
+            ),
+        };
         reached |= I::reaching(top, limit);
         sums = &mut front[..back.len()];
     }
     reached
+}
+
+/// Combines each of the `back` sums with its place in `front`, and gives the highest result.
+#[inline(always)]
+fn halve<V: VectorOps, I: Integers<V>, const PERIODS: usize>(
+    ops: V,
+    front: &mut [[V::Floats; PERIODS]],
+    back: &[[V::Floats; PERIODS]],
+    combine: impl Fn(V::Floats, V::Floats) -> V::Floats,
+) -> V::Floats {
+    let mut top = ops.splat(0.0);
+    for (front, back) in front.iter_mut().zip(back) {
+        for (front, &back) in front.iter_mut().zip(back) {
+            *front = combine(*front, back);
+            top = I::max(top, *front);
+        }
+    }
+    top
 }

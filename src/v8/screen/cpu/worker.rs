@@ -181,7 +181,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
         let mut pass = CoarsePass::default();
         for run in runs {
             let length = &plan.lengths[run.length_index];
-            let mut searches = OverTime::new(plan, length, floors, check_cancel);
+            let mut searches = OverTime::new(plan, length, floors, self.margins, check_cancel);
             for block in 0..run.blocks.len() {
                 check_cancel()?;
                 let job = BlockJob { run, block, floors, margins: &margins };
@@ -217,7 +217,7 @@ impl<S: Simd> CoarseScreener for Worker<'_, S> {
             let spectra = spectrum.map_or(0..length.spectra, |only| only..only + 1);
             self.make_spectra(floors, spectra, over_time, &mut [], &mut candidates, &mut timer);
             if over_time {
-                let mut searches = OverTime::new(plan, length, floors, check_cancel);
+                let mut searches = OverTime::new(plan, length, floors, self.margins, check_cancel);
                 let typical_power = self.task.typical_power(length.length);
                 let strip = |(index, rows)| Strip {
                     rows,
