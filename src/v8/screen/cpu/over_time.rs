@@ -8,7 +8,8 @@ use super::gaussian::{self, GaussianFitter};
 use super::pulse::{self, FoldBuffers, PulseFloor};
 use super::sift::MOST_STRIPS;
 use super::strips::Strip;
-use super::{triplet, window};
+use super::triplet;
+use super::window::{self, Window};
 use crate::compute::cpu::StageTimer;
 use crate::compute::threads::CancelCheck;
 use crate::error::Error;
@@ -91,13 +92,15 @@ pub(super) fn screen<S: Simd>(
     if !triplets && pulse_floor.is_none() {
         return Ok(());
     }
-    for index in 0..length.windows.count() {
-        let span = length.windows.span(index);
-        let mut windows = [window::measure(simd, &strips[0], index, span.clone()); MOST_STRIPS];
-        for (window, strip) in windows.iter_mut().zip(strips).skip(1) {
-            *window = window::measure(simd, strip, index, span.clone());
+    // Where there are few strips, the windows of each fill the sieve's vectors instead.
+    let count = length.windows.count() * strips.len();
+    for first in (0..count).step_by(MOST_STRIPS) {
+        let mut windows = [measure(simd, length, strips, first); MOST_STRIPS];
+        let windows = &mut windows[..MOST_STRIPS.min(count - first)];
+        for (number, window) in (first..).zip(&mut *windows).skip(1) {
+            *window = measure(simd, length, strips, number);
         }
-        let windows = &windows[..strips.len()];
+        let windows = &*windows;
         if triplets {
             for window in windows {
                 triplet::screen(simd, window, floors.triplet_power, &mut buffers.bin_powers, candidates);
@@ -114,4 +117,11 @@ pub(super) fn screen<S: Simd>(
     }
     timer.end("triplet");
     Ok(())
+}
+
+/// The windows are numbered through all the strips, and then through time.
+#[inline(always)]
+fn measure<'a, S: Simd>(simd: S, length: &LengthPlan, strips: &[Strip<'a>], number: usize) -> Window<'a, S> {
+    let index = number / strips.len();
+    window::measure(simd, &strips[number % strips.len()], index, length.windows.span(index))
 }

@@ -56,7 +56,7 @@ impl<'a> PulseFloor<'a> {
     }
 }
 
-/// Lists each period whose folds may reach the floor, in each bin of the same window of up to four strips.
+/// Lists each period whose folds may reach the floor, in each bin of up to four windows.
 #[inline(always)]
 pub(super) fn screen<S: Simd>(
     simd: S,
