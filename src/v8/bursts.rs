@@ -21,34 +21,46 @@ use crate::compute::statistics::median;
 use crate::formats::signal::{Kind, Signal};
 use crate::formats::survey::Survey;
 
+/// Bursts fill the band if the median frequency has this share of their mean power.
+const FILLED_SHARE: f64 = 0.4;
 /// The noise's spectrum is measured in this many equal parts, if each then has this many bins.
 const PARTS: usize = 256;
 const FEWEST_BINS: usize = 256;
 
-/// Flattens the noise in time, unless it is steady. Gives the hit that its bursts make, if they repeat.
+/// Flattens the noise in time, if it has bursts that fill the band. Gives the hit that they make, if they repeat.
 pub(super) fn turn_down(samples: &mut [Complex32], plan: &Plan, survey: &Survey) -> Option<Signal> {
     let (powers, mean_power) = relative_powers(samples);
     // The powers of samples that have few bits scatter less than those of Gaussian noise, whose variance is 1.
     let variance = Moments::of(&powers).relative_variance().min(1.0);
-    if Moments::of(&means_of_runs(&powers, GROUP)).is_steady_for(variance) {
+    let of_groups = means_of_runs(&powers, GROUP);
+    if Moments::of(&of_groups).is_steady_for(variance) || !fill_the_band(samples, &of_groups) {
         return None;
     }
     flatten(samples);
     // The filter that cut the subband rings in its margins after each burst. Once that is gone, the levels come out right.
     let band = &plan.header.band;
     if let Some(own_hz) = &band.own_hz {
-        mask::apply(
-            samples,
-            band,
-            &[
-                own_hz.start() - band.sample_rate_hz..=*own_hz.start(),
-                *own_hz.end()..=own_hz.end() + band.sample_rate_hz,
-            ],
-        );
+        let below_hz = own_hz.start() - band.sample_rate_hz..=*own_hz.start();
+        let above_hz = *own_hz.end()..=own_hz.end() + band.sample_rate_hz;
+        mask::apply(samples, band, &[below_hz, above_hz]);
         flatten(samples);
     }
     whiten(samples, mean_power);
     strongest_burst(&powers, mean_power, plan, survey)
+}
+
+/// Whether most frequencies rise and fall with the groups' `powers`, whose mean is 1. A pulsed carrier raises those too.
+fn fill_the_band(samples: &[Complex32], powers: &[f32]) -> bool {
+    let mut bins = samples[..samples.len() / GROUP * GROUP].to_vec();
+    FftPlannerScalar::new().plan_fft_forward(GROUP).process(&mut bins);
+    let mut covariances = [0.0; GROUP];
+    for (bins, level) in bins.chunks(GROUP).zip(steadiness::levels(powers)) {
+        for (covariance, bin) in covariances.iter_mut().zip(bins) {
+            *covariance += f64::from((level - 1.0) * bin.norm_sqr());
+        }
+    }
+    let mean = covariances.iter().sum::<f64>() / GROUP as f64;
+    median(&mut covariances) > FILLED_SHARE * mean
 }
 
 /// Each sample's power over their mean, and that mean.
@@ -128,4 +140,28 @@ fn repeating_signals(powers: &[f32], bin: usize, length: &LengthPlan, plan: &Pla
         }
     }
     signals
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::complex::root_of_unity;
+    use crate::v8::fixtures::noise_workunit;
+    use crate::v8::task::Task;
+
+    #[test]
+    fn only_bursts_that_fill_the_band_change_the_samples() {
+        let task = Task::new(&noise_workunit(1, 1 << 16, 0.0)).unwrap();
+        let carrier = |at: usize| root_of_unity(at * 21, 100) * 3.0 * task.typical_power(1).sqrt();
+        let is_changed = |in_burst: &dyn Fn(usize, Complex32) -> Complex32| {
+            let sample = |(at, &own): (usize, _)| if at % 5000 < 500 { in_burst(at, own) } else { own };
+            let before = Vec::from_iter(task.samples.iter().enumerate().map(sample));
+            let mut after = before.clone();
+            turn_down(&mut after, &task.plan, &Survey::default());
+            after != before
+        };
+        assert!(is_changed(&|_, noise| noise * 3.0));
+        assert!(!is_changed(&|_, noise| noise));
+        assert!(!is_changed(&|at, noise| noise + carrier(at)));
+    }
 }

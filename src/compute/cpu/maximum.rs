@@ -1,10 +1,11 @@
 //! Finding the highest of many powers, in loops that the compiler vectorises.
 
-/// The highest of some values, none of which is negative, or 0 if there are none.
+/// The highest of some values, or 0 if that is higher. A NaN may count as any value. It takes the instruction set of the
+/// function that it is inlined in.
 #[inline(always)]
 pub(crate) fn highest(values: &[f32]) -> f32 {
     // The bits of floats that are not negative sort as the floats do, and integer maxima vectorise.
-    f32::from_bits(values.iter().map(|value| value.to_bits()).max().unwrap_or(0))
+    f32::from_bits(values.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32)
 }
 
 /// The first index at which `power` equals `top`, which must be its [`highest`] value.

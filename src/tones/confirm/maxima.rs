@@ -3,13 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-/// The highest value, or 0 if that is higher. A NaN may count as any value. It takes the instruction set of the function
-/// that it is inlined in.
-#[inline(always)]
-pub(in crate::tones) fn highest(values: &[f32]) -> f32 {
-    // The bits of floats that are not negative are in the same order.
-    f32::from_bits(values.iter().map(|value| value.to_bits() as i32).fold(0, i32::max) as u32)
-}
+use crate::compute::cpu::highest;
 
 pub(super) fn highest_with(simd: Level, values: &[f32]) -> f32 {
     dispatch!(simd, _simd => highest(values))

@@ -31,7 +31,7 @@ mod unobstructed;
 pub(super) use axes::Axes;
 pub(super) use best_track::{BestTrack, TrackFinder};
 pub(super) use detection::Detection;
-pub(super) use maxima::{highest, local_maxima};
+pub(super) use maxima::local_maxima;
 pub(super) use means::{Cap, capped_means};
 pub(super) use notch::{Notch, grown};
 pub(super) use peaks::{Overview, Peak, peaks_in};

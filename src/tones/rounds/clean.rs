@@ -5,7 +5,7 @@
 //! shape show, and what the bursts have hidden. A faint ridge waits until then, since bursts in a part of the subband make
 //! such ridges too.
 
-use super::ridges::{Left, Noise, View};
+use super::ridges::{Bursts, Left, View};
 use super::state::Rounds;
 use super::subband::Subband;
 use crate::error::Error;
@@ -34,12 +34,12 @@ impl<S: Mendable> Rounds<'_, S> {
         if let Some(humps) = &humps {
             view = self.reshape(view, humps)?;
         }
-        let mut left = self.take_out_ridges(view, LOUD_SHARE, Noise::MayHaveBursts)?;
+        let mut left = self.take_out_ridges(view, LOUD_SHARE, Bursts::Possible)?;
 
         let was_unsteady = self.subband.flatten_in_time(&self.findings.taken_out, !self.next_seed())?;
         if !was_unsteady && let Left::Peaks = left {
             let view = self.view()?;
-            left = self.take_out_ridges(view, 0.0, Noise::MayHaveBursts)?;
+            left = self.take_out_ridges(view, 0.0, Bursts::Possible)?;
         }
         let was_unsteady = self.subband.flatten_slices()? || was_unsteady;
         let view = match left {
@@ -52,7 +52,7 @@ impl<S: Mendable> Rounds<'_, S> {
                 Some(whitening) => self.reshape(view, whitening)?,
                 None => view,
             };
-            self.take_out_ridges(view, 0.0, Noise::Steady)?;
+            self.take_out_ridges(view, 0.0, Bursts::Flattened)?;
         } else if let Some(whitening) = &whitening {
             drop(view);
             self.subband.reshape(whitening, self.next_seed().rotate_left(1))?;

@@ -26,12 +26,12 @@ pub(super) enum Left<S: Subband> {
     Nothing,
 }
 
-/// Whether the noise is known to be steady at every frequency.
+/// Whether the noise may still have bursts at some frequencies.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Noise {
-    Steady,
+pub(super) enum Bursts {
+    Flattened,
     /// A faint ridge is then left for later.
-    MayHaveBursts,
+    Possible,
 }
 
 /// What one pass through the peaks has found.
@@ -47,7 +47,7 @@ impl<S: Subband> Rounds<'_, S> {
     pub fn take_out_all_ridges(&mut self) -> Result<bool, Error> {
         let known = self.findings.taken_out.len();
         let view = self.view()?;
-        self.take_out_ridges(view, 0.0, Noise::Steady)?;
+        self.take_out_ridges(view, 0.0, Bursts::Flattened)?;
         Ok(self.findings.taken_out.len() > known)
     }
 
@@ -63,10 +63,10 @@ impl<S: Subband> Rounds<'_, S> {
         &mut self,
         mut view: View<S>,
         least_share: f32,
-        noise: Noise,
+        bursts: Bursts,
     ) -> Result<Left<S>, Error> {
         for _ in 0..MAX_PASSES {
-            let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view, noise)?;
+            let Ridges { detections, notches, waiting_share } = self.follow_ridges(&view, bursts)?;
             if notches.is_empty() {
                 return Ok(Left::Everything(view));
             }
@@ -84,7 +84,11 @@ impl<S: Subband> Rounds<'_, S> {
         Ok(Left::Peaks)
     }
 
-    fn follow_ridges(&mut self, View { powers, overview }: &View<S>, noise: Noise) -> Result<Ridges, Error> {
+    fn follow_ridges(
+        &mut self,
+        View { powers, overview }: &View<S>,
+        bursts: Bursts,
+    ) -> Result<Ridges, Error> {
         let Self { finder, watch, .. } = *self;
         let mut peaks = overview.as_ref().to_vec();
         peaks.extend(self.subband.peaks_in_short_spectra()?);
@@ -113,7 +117,7 @@ impl<S: Subband> Rounds<'_, S> {
             let seen_in = short.as_ref().filter(|_| peak.shortening > 1).map_or(powers, |(_, short)| short);
             let known = round.count();
             watch.time("follow", || round.add_peak(peak, seen_in));
-            if noise == Noise::MayHaveBursts && peak.spectrum.is_some() && round.count() > known {
+            if bursts == Bursts::Possible && peak.spectrum.is_some() && round.count() > known {
                 self.findings.has_doubtful_ridges |= round.forget_speckle();
             }
             tries += 1;

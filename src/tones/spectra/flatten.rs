@@ -12,8 +12,8 @@ use super::levels::{Levels, RUN_BINS, gain_reach, runs};
 use super::profile;
 use super::scatter::{self, Scatter, cap_for};
 use super::window::{Raw, is_flagged};
+use crate::compute::cpu::highest;
 use crate::compute::cpu::simd::AlignedBuffer;
-use crate::tones::confirm::highest;
 use crate::tones::grid::Grid;
 use crate::tones::subband_map::BandGains;
 

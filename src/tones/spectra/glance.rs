@@ -7,7 +7,7 @@ use super::lanes::{counted, sums};
 use super::levels::{Levels, RUN_BINS, runs};
 use super::peaks::{least_peak, least_steady_line};
 use super::window::Raw;
-use crate::tones::confirm::highest;
+use crate::compute::cpu::highest;
 
 /// A spectrum's variance may be off by this share, beside this many standard errors.
 const VARIANCE_SLACK: f32 = 0.02;

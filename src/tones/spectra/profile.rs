@@ -9,9 +9,9 @@ use fearless_simd_macros::simd;
 use super::lanes::sums;
 use super::levels::RUN_BINS;
 use super::scatter::cap_for;
+use crate::compute::cpu::highest;
 use crate::compute::cpu::simd::AlignedBuffer;
 use crate::compute::statistics::median;
-use crate::tones::confirm::highest;
 use crate::tones::grid::Grid;
 
 /// The band is *rough* where the mean of a cell of this many bins is off by this many standard deviations. No bin counts for

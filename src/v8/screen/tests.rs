@@ -30,6 +30,9 @@ const SHAPES: [(usize, usize); 10] = [
     (8, 33333),
 ];
 
+/// Bin 0 holds only rounding errors, which keep the first 64 bins out of bytes.
+const DITHERED_SHAPES: [(usize, usize); 2] = [(256, 2077), (128, 16384)];
+
 /// No sample of a window that the CPU takes in bytes is much over this many times its mean.
 const HIGHEST_IN_BYTES: f32 = 15.0;
 
@@ -115,14 +118,15 @@ fn the_cpu_lists_every_planted_pulse() {
 
 #[test]
 fn the_cpu_lists_every_planted_pulse_that_fits_in_bytes() {
-    assert_the_cpu_lists_all(&SHAPES[..8], HIGHEST_IN_BYTES);
-    assert_the_cpu_lists_all(&[(64, 16384)], HIGHEST_IN_BYTES);
+    assert_the_cpu_lists_all(&SHAPES[..6], HIGHEST_IN_BYTES);
+    assert_the_cpu_lists_all(&DITHERED_SHAPES, HIGHEST_IN_BYTES);
 }
 
 /// This also shows that a long window is dithered.
 #[test]
 fn dither_loses_pulses_without_its_margin() {
-    let (task, period_indices) = stare(64, 4096, HIGHEST_IN_BYTES);
+    let (fft_length, window) = DITHERED_SHAPES[0];
+    let (task, period_indices) = stare(fft_length, window, HIGHEST_IN_BYTES);
     let margins = Margins { dither_margin: 0.0, ..Margins::USUAL };
     let mut screeners = cpu::screeners(&task, InstructionSet::widest().features().unwrap(), 1, Some(margins));
     assert!(!left_out(screeners[0].as_mut(), &period_indices).is_empty());
