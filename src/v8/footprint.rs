@@ -38,6 +38,13 @@ pub(crate) struct Footprint {
     pub track: Trace,
 }
 
+/// A copy of a tone, which has a share of its power.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sideband {
+    pub offset_hz: f64,
+    pub share: f64,
+}
+
 impl Trace {
     pub fn hz_at(&self, time_s: f64) -> f64 {
         Track::<Hertz>::starting_at(self.offset_hz, self.drift_hz_per_s).at(time_s)
@@ -88,6 +95,26 @@ impl Footprint {
         is_strong_enough
             && self.is_near(&other.track, 0.0, spike_thresh, band_hz)
             && (!are_spikes || self.smears_into(other, spike_thresh))
+    }
+
+    /// Whether this is a tone, and `other` could be one of these sidebands of it. They come the strongest first.
+    pub fn has_as_sideband(
+        &self,
+        other: &Self,
+        sidebands: &[Sideband],
+        spike_thresh: f64,
+        band_hz: f64,
+    ) -> bool {
+        let copies = sidebands.iter().map(|sideband| Self {
+            strength: self.strength * sideband.share,
+            track: Trace { offset_hz: self.track.offset_hz + sideband.offset_hz, ..self.track },
+            ..*self
+        });
+        self.kind == Kind::Spike
+            && other.kind == Kind::Spike
+            && copies
+                .take_while(|copy| copy.smears_into(other, spike_thresh))
+                .any(|copy| copy.is_near(&other.track, 0.0, spike_thresh, band_hz))
     }
 
     /// Whether another track comes near this one, carried on along its drift or at a steady frequency.

@@ -7,12 +7,11 @@ use num_complex::Complex32;
 use sha2::{Digest, Sha256};
 
 use crate::error::Error;
-use crate::formats::signal::Signal;
 use crate::formats::survey::Survey;
 use crate::formats::workunit::Workunit;
 use crate::formats::workunit::header::Header;
 use crate::formats::xml::Element;
-use crate::v8::bursts;
+use crate::v8::bursts::{self, Bursts};
 use crate::v8::carriers::{self, Carrier};
 use crate::v8::detect::{baseline, mask};
 use crate::v8::plan::Plan;
@@ -28,8 +27,8 @@ pub struct Task {
     pub(crate) fingerprint: [u8; 32],
     /// The carriers that a survey has taken out of the samples.
     pub(crate) carriers: Vec<Carrier>,
-    /// The hit of the bursts that a survey has turned down, if they repeat.
-    pub(crate) bursts: Option<Signal>,
+    /// The bursts that a survey has turned down.
+    pub(crate) bursts: Bursts,
     /// The samples, after baseline smoothing.
     pub(crate) samples: Vec<Complex32>,
     /// `spectrum_means[length index][spectrum]`. By Parseval's theorem a spectrum's mean power is the
@@ -86,7 +85,8 @@ impl Task {
         let cleaning = survey.as_ref().filter(|_| cleans);
         let carriers = cleaning.map_or_else(Vec::new, |_| carriers::take_out(&mut samples, &plan));
         baseline::smooth(&mut samples, &plan.header.smoothing);
-        let bursts = cleaning.and_then(|survey| bursts::turn_down(&mut samples, &plan, survey));
+        let bursts = cleaning
+            .map_or_else(Bursts::default, |survey| bursts::turn_down(&mut samples, &carriers, &plan, survey));
         let task = Self::assemble(plan, samples, workunit.element.clone(), hash.finalize().into(), start);
         Ok(Self { survey, carriers, bursts, ..task })
     }
@@ -122,7 +122,7 @@ impl Task {
             plan,
             survey: None,
             carriers: Vec::new(),
-            bursts: None,
+            bursts: Bursts::default(),
             element,
             fingerprint,
             samples,

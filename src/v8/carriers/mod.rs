@@ -15,6 +15,7 @@ use super::footprint::Trace;
 use super::plan::Plan;
 use crate::band::carriers::ridges::{self, Line, Run};
 use crate::band::carriers::spectrogram::Spectrogram;
+use crate::compute::statistics::median;
 use crate::formats::signal::Signal;
 
 /// The longest frames. Each further pass has frames a quarter as long, in which a faster drift is still sharp.
@@ -25,6 +26,8 @@ const PASSES: usize = 3;
 const MIN_FRAMES: usize = 5;
 /// What is left of a carrier lies within this many of its frames' bins.
 const REMNANT_BINS: f64 = 4.0;
+/// However strong a pure tone is, it takes fewer bins of a frame than this, besides twice those that its drift crosses.
+const PURE_BINS: f64 = 16.0;
 
 pub(crate) struct Carrier {
     /// The spike that it makes in the spectrum where it is strongest.
@@ -54,6 +57,14 @@ pub(crate) fn take_out(samples: &mut [Complex32], plan: &Plan) -> Vec<Carrier> {
         spectrogram.replace_by_noise(carriers[first..].iter().flat_map(|carrier| &carrier.runs), samples);
     }
     carriers
+}
+
+/// Gives the places of these carriers new noise, at the level that the samples have now.
+pub(super) fn replace_again(carriers: &[Carrier], samples: &mut [Complex32]) {
+    for of_pass in carriers.chunk_by(|a, b| a.frame_length == b.frame_length) {
+        let spectrogram = Spectrogram::new(samples, of_pass[0].frame_length);
+        spectrogram.replace_by_noise(of_pass.iter().flat_map(|carrier| &carrier.runs), samples);
+    }
 }
 
 impl Carrier {
@@ -88,6 +99,14 @@ impl Carrier {
             ..locate(header, tone.length, trace.drift_hz_per_s, raw)
         };
         Some(Self { signal, trace, runs: line.runs, frame_length: spectrogram.frame_length })
+    }
+
+    /// Whether it is wider than a pure tone, so that its nearest sidebands were taken out with it.
+    pub fn is_modulated(&self, rate_hz: f64) -> bool {
+        let frame_s = self.frame_length as f64 / rate_hz;
+        let crossed_bins = self.trace.drift_hz_per_s.abs() * frame_s * frame_s;
+        let mut widths = Vec::from_iter(self.runs.iter().map(|run| (run.bins.end - run.bins.start) as f64));
+        median(&mut widths) > PURE_BINS + 2.0 * crossed_bins
     }
 
     /// Whether a trace follows this carrier from end to end, and so may be a part of it that was too faint to take

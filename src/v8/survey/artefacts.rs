@@ -17,10 +17,12 @@ use crate::v8::task::Task;
 const TONE_PIECES: usize = 32;
 /// Tones are not taken out if a piece would have fewer samples than this.
 const MIN_PIECE: usize = 64;
-/// The noise around a spike is measured in this many bins, to within 6%.
-const NEIGHBOURHOOD: usize = 512;
-/// That noise counts as raised from this many times the spectrum's mean, which is six of those errors above it.
-const RAISED: f32 = 1.4;
+/// The noise around a spike is measured in this many bins, and beside a strong tone, where a skirt is steep, in fewer too.
+pub(super) const NEIGHBOURHOOD: usize = 512;
+pub(super) const CLOSE_NEIGHBOURHOOD: usize = 64;
+/// The noise in n bins counts as raised once it is this much over the spectrum's mean, divided by the root of n. That is
+/// six standard errors of their median.
+const RAISED_BY: f32 = 9.0;
 /// A tone is looked for in this many of the nearest spectra, each summed in this many pieces.
 const FOLLOWED_SPECTRA: usize = 8;
 const FOLLOWED_PIECES: usize = 64;
@@ -28,21 +30,22 @@ const FOLLOWED_PIECES: usize = 64;
 /// Noise does so on some track about once in 10,000 times.
 const LASTING_POWER: f64 = 18.0;
 
-/// Whether a spike is also over its threshold in units of the noise around it, or else [lasts]. Version 8 measures it
+/// Whether a spike is also over its threshold in units of the noise in this many `bins` around it, or else [lasts]. Version 8 measures it
 /// against the whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
-pub(super) fn stands_out(spike: &Detection, plan: &Plan, powers: &mut Powers) -> bool {
+pub(super) fn stands_out(spike: &Detection, bins: usize, plan: &Plan, powers: &mut Powers) -> bool {
     let place = spike.place;
     let length = plan.length_of(place.pair).length;
-    if length <= NEIGHBOURHOOD {
+    if length <= bins {
         return true;
     }
     let power = powers.spectrum(plan.chirp_phase(place.pair), length, place.index);
-    let first = spike.bin() + length - NEIGHBOURHOOD / 2;
-    let mut around: Vec<f32> = (first..first + NEIGHBOURHOOD).map(|bin| power[bin % length]).collect();
+    let first = spike.bin() + length - bins / 2;
+    let mut around: Vec<f32> = (first..first + bins).map(|bin| power[bin % length]).collect();
     // The median passes over other tones, unless they drift so differently that they are smeared.
     let noise = median(&mut around) / LN_2;
     let rise = noise / mean(&power);
-    rise < RAISED || spike.strength > f64::from(rise) || lasts(spike, plan, powers, noise.into())
+    let is_raised = rise >= 1.0 + RAISED_BY / (bins as f32).sqrt();
+    !is_raised || spike.strength > f64::from(rise) || lasts(spike, plan, powers, noise.into())
 }
 
 /// Whether a spike's track is well over this `noise` in most of the spectra before and after its own. A tone's is,

@@ -1,6 +1,6 @@
 //! The end of a survey: makes its hits, its carriers and its bursts into signals, and keeps those that were asked for.
 
-use super::artefacts::{stands_out, stands_without};
+use super::artefacts::{CLOSE_NEIGHBOURHOOD, NEIGHBOURHOOD, stands_out, stands_without};
 use super::detection::Detection;
 use super::exact::SurveyConfirmer;
 use super::hits::{CROWD, Hits, MAX_OTHERS, is_sideband};
@@ -47,7 +47,7 @@ pub(crate) fn conclude(
         .iter()
         .map(|carrier| PendingSignal::new(carrier.signal.clone(), Some(carrier), header))
         .collect();
-    pending.extend(task.bursts.clone().map(|signal| PendingSignal::new(signal, None, header)));
+    pending.extend(task.bursts.signal.clone().map(|signal| PendingSignal::new(signal, None, header)));
     let mut powers = Powers::new(&task.samples);
     for hit in &all {
         check_cancel()?;
@@ -64,7 +64,12 @@ pub(crate) fn conclude(
         let signal = locate(header, plan.length_of(pair).length, plan.pairs[pair].chirp_hz_per_s, raw);
         let from_hit =
             PendingSignal::new(Signal { detections: Some(hit.detections), ..signal }, None, header);
-        let is_ripple = is_tone(&&hit.detection) && !stands_out(&hit.detection, plan, &mut powers);
+        let is_on_skirt = pending
+            .iter()
+            .any(|stronger| is_sideband(&stronger.footprint, Kind::Spike, &hit.detection.track, plan));
+        let mut stands_out_in = |bins| stands_out(&hit.detection, bins, plan, &mut powers);
+        let is_ripple = is_tone(&&hit.detection)
+            && (!stands_out_in(NEIGHBOURHOOD) || (is_on_skirt && !stands_out_in(CLOSE_NEIGHBOURHOOD)));
         pending.push(PendingSignal { is_ripple, ..from_hit });
     }
     pending.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
@@ -100,12 +105,14 @@ fn one_for_each_source<'a>(mut weaker: Vec<PendingSignal<'a>>, task: &Task) -> V
         let is_beside = |other: &PendingSignal| {
             is_sideband(&source.footprint, other.footprint.kind, &other.footprint.track, &task.plan)
         };
-        let is_modulated = weaker.iter().filter(|other| is_beside(other)).count() > CROWD;
+        let is_modulated = source.carrier.is_some_and(|carrier| carrier.is_modulated(rate_hz))
+            || weaker.iter().filter(|other| is_beside(other)).count() > CROWD;
         let is_same_source = |other: &mut PendingSignal| {
             (is_modulated && is_beside(other))
                 || same_source::in_one_workunit(&source.signal, &other.signal, rate_hz)
                 || source.may_have_left(other, rate_hz)
                 || other.may_have_left(&source, rate_hz)
+                || source.was_weighted_into(other, task)
         };
         let merged: u64 =
             weaker.extract_if(.., is_same_source).filter_map(|other| other.signal.detections).sum();
@@ -133,6 +140,19 @@ impl<'a> PendingSignal<'a> {
     fn may_have_left(&self, other: &Self, rate_hz: f64) -> bool {
         other.footprint.kind != Kind::Autocorr
             && self.carrier.is_some_and(|carrier| carrier.may_have_left(&other.footprint.track, rate_hz))
+    }
+
+    /// Whether turning bursts down has made the other out of this one. The carriers were gone by then.
+    fn was_weighted_into(&self, other: &Self, task: &Task) -> bool {
+        let header = &task.plan.header;
+        self.carrier.is_none()
+            && other.carrier.is_none()
+            && self.footprint.has_as_sideband(
+                &other.footprint,
+                &task.bursts.sidebands,
+                header.spike.thresh,
+                header.band.sample_rate_hz,
+            )
     }
 
     fn is_wanted(&self, survey: &Survey, header: &Header) -> bool {

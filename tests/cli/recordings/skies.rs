@@ -238,6 +238,23 @@ fn bursts_are_at_most_one_pulse_and_cost_a_tone_only_their_own_time() {
 }
 
 #[test]
+fn turning_bursts_down_gives_a_tone_no_sidebands() {
+    let mut sky = Sky::of_noise(8, 10_000.0, 12.4);
+    for start_s in (0..124).map(|burst| f64::from(burst) * 0.1) {
+        sky.during(start_s, start_s + 0.05).iter_mut().for_each(|sample| *sample *= 5.0);
+    }
+    // The first is just too faint to be taken out as a carrier. The second lies between two of its sidebands.
+    sky.add(steady(-3000.0, 0.03));
+    sky.add(steady(-2985.0, 0.003));
+    let folder = Folder::with(&[]);
+    sky.split(&folder, "--bits 8");
+    let hits = survey(&folder, "--chirp-limits 0.2,0.2");
+    let tones = hits.iter().filter(|hit| hit["kind"] == "spike" && number(&hit["strength"]) > STRONG);
+    let found_hz = Vec::from_iter(tones.map(|hit| (number(&hit["detection_freq_hz"]) - CENTER_HZ).round()));
+    assert_eq!(found_hz, [-3000.0, -2985.0]);
+}
+
+#[test]
 fn a_clipped_burst_makes_no_signal() {
     let mut sky = Sky::of_noise(4, 20_000.0, 6.2);
     sky.add(steady(2500.0, 0.003));

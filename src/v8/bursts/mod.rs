@@ -5,15 +5,19 @@
 //! [level](steadiness). That would hide a radar, so the band's power is first searched for pulses and triplets, and the
 //! strongest is a hit. Like the plain detectors, all this gives the same bits on every machine.
 
+mod sidebands;
+
 use std::f32::consts::LN_2;
 
 use num_complex::Complex32;
 use rustfft::FftPlannerScalar;
 
+use super::carriers::{self, Carrier};
 use super::detect::locate::{bin_hz, locate};
 use super::detect::pulse::pulses;
 use super::detect::triplet::triplets;
 use super::detect::{Origin, RawSignal, highest, mask, mean};
+use super::footprint::Sideband;
 use super::plan::{LengthPlan, Plan};
 use super::survey::PULSE_CEILING;
 use crate::band::steadiness::{self, GROUP, Moments};
@@ -27,26 +31,46 @@ const FILLED_SHARE: f64 = 0.4;
 const PARTS: usize = 256;
 const FEWEST_BINS: usize = 256;
 
-/// Flattens the noise in time, if it has bursts that fill the band. Gives the hit that they make, if they repeat.
-pub(super) fn turn_down(samples: &mut [Complex32], plan: &Plan, survey: &Survey) -> Option<Signal> {
+/// What the search must know of the bursts that were turned down.
+#[derive(Default)]
+pub(crate) struct Bursts {
+    /// The hit that they make, if they repeat.
+    pub signal: Option<Signal>,
+    /// Those that turning them down has given to every tone, the strongest first.
+    pub sidebands: Vec<Sideband>,
+}
+
+/// Flattens the noise in time, if it has bursts that fill the band.
+pub(super) fn turn_down(
+    samples: &mut [Complex32],
+    carriers: &[Carrier],
+    plan: &Plan,
+    survey: &Survey,
+) -> Bursts {
     let (powers, mean_power) = relative_powers(samples);
     // The powers of samples that have few bits scatter less than those of Gaussian noise, whose variance is 1.
     let variance = Moments::of(&powers).relative_variance().min(1.0);
     let of_groups = means_of_runs(&powers, GROUP);
     if Moments::of(&of_groups).is_steady_for(variance) || !fill_the_band(samples, &of_groups) {
-        return None;
+        return Bursts::default();
     }
-    flatten(samples);
+    let mut weights = vec![1.0; of_groups.len()];
+    flatten(samples, &mut weights);
     // The filter that cut the subband rings in its margins after each burst. Once that is gone, the levels come out right.
     let band = &plan.header.band;
     if let Some(own_hz) = &band.own_hz {
         let below_hz = own_hz.start() - band.sample_rate_hz..=*own_hz.start();
         let above_hz = *own_hz.end()..=own_hz.end() + band.sample_rate_hz;
         mask::apply(samples, band, &[below_hz, above_hz]);
-        flatten(samples);
+        flatten(samples, &mut weights);
     }
+    // The noise that stands in for the carriers had no bursts, so it has just been turned up between them.
+    carriers::replace_again(carriers, samples);
     whiten(samples, mean_power);
-    strongest_burst(&powers, mean_power, plan, survey)
+    Bursts {
+        signal: strongest_burst(&powers, mean_power, plan, survey),
+        sidebands: sidebands::of_weights(&weights, plan),
+    }
 }
 
 /// Whether most frequencies rise and fall with the groups' `powers`, whose mean is 1. A pulsed carrier raises those too.
@@ -71,10 +95,13 @@ fn relative_powers(samples: &[Complex32]) -> (Vec<f32>, f32) {
     (powers, mean_power)
 }
 
-fn flatten(samples: &mut [Complex32]) {
+/// Multiplies each group of samples by a weight, and its entry in `applied` too.
+fn flatten(samples: &mut [Complex32], applied: &mut [f32]) {
     let (powers, _) = relative_powers(samples);
-    for (group, level) in samples.chunks_mut(GROUP).zip(steadiness::levels(&means_of_runs(&powers, GROUP))) {
+    let levels = steadiness::levels(&means_of_runs(&powers, GROUP));
+    for ((group, level), applied) in samples.chunks_mut(GROUP).zip(levels).zip(applied) {
         let weight = level.sqrt().recip();
+        *applied *= weight;
         group.iter_mut().for_each(|sample| *sample *= weight);
     }
 }
@@ -157,7 +184,7 @@ mod tests {
             let sample = |(at, &own): (usize, _)| if at % 5000 < 500 { in_burst(at, own) } else { own };
             let before = Vec::from_iter(task.samples.iter().enumerate().map(sample));
             let mut after = before.clone();
-            turn_down(&mut after, &task.plan, &Survey::default());
+            turn_down(&mut after, &[], &task.plan, &Survey::default());
             after != before
         };
         assert!(is_changed(&|_, noise| noise * 3.0));
