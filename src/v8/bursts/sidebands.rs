@@ -12,11 +12,10 @@ const FAINTEST_SHARE: f64 = 1e-4;
 
 /// The sidebands in any of the longest spectra, the strongest first. There is one weight for each group of samples.
 pub(super) fn of_weights(weights: &[f32], plan: &Plan) -> Vec<Sideband> {
-    let spike_lengths = plan.lengths.iter().filter(|length| length.spikes);
-    let Some(groups) = spike_lengths.map(|length| length.length / GROUP).max().filter(|&groups| groups > 0)
-    else {
+    let groups = plan.longest_spike_fft().unwrap_or(0) / GROUP;
+    if groups == 0 {
         return Vec::new();
-    };
+    }
     let mut bins = Vec::from_iter(weights.iter().map(Complex32::from));
     FftPlannerScalar::new().plan_fft_forward(groups).process(&mut bins);
     let bin_hz = plan.header.band.sample_rate_hz / (groups * GROUP) as f64;

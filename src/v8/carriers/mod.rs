@@ -40,8 +40,7 @@ pub(crate) struct Carrier {
 
 /// Replaces the carriers in the samples by noise, and gives them.
 pub(crate) fn take_out(samples: &mut [Complex32], plan: &Plan) -> Vec<Carrier> {
-    let spike_lengths = plan.lengths.iter().filter(|length| length.spikes);
-    let Some(longest_fft) = spike_lengths.map(|length| length.length).max() else { return Vec::new() };
+    let Some(longest_fft) = plan.longest_spike_fft() else { return Vec::new() };
     let longest = LONGEST_FRAME.min(longest_fft).min(1 << (samples.len() / 8).ilog2());
     let mut carriers: Vec<Carrier> = Vec::new();
     // Noise never reaches the first, and the second keeps a carrier over the threshold.

@@ -42,6 +42,11 @@ impl Plan {
         })
     }
 
+    /// The longest FFT in which spikes are searched for.
+    pub(crate) fn longest_spike_fft(&self) -> Option<usize> {
+        self.lengths.iter().filter(|length| length.spikes).map(|length| length.length).max()
+    }
+
     /// The plan for a pair's FFT length.
     pub fn length_of(&self, pair: usize) -> &LengthPlan {
         &self.lengths[self.pairs[pair].length_index]

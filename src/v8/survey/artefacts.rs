@@ -18,8 +18,8 @@ const TONE_PIECES: usize = 32;
 /// Tones are not taken out if a piece would have fewer samples than this.
 const MIN_PIECE: usize = 64;
 /// The noise around a spike is measured in this many bins, and beside a strong tone, where a skirt is steep, in fewer too.
-pub(super) const NEIGHBOURHOOD: usize = 512;
-pub(super) const CLOSE_NEIGHBOURHOOD: usize = 64;
+const NEIGHBOURHOOD: usize = 512;
+const CLOSE_NEIGHBOURHOOD: usize = 64;
 /// The noise in n bins counts as raised once it is this much over the spectrum's mean, divided by the root of n. That is
 /// six standard errors of their median.
 const RAISED_BY: f32 = 9.0;
@@ -30,9 +30,17 @@ const FOLLOWED_PIECES: usize = 64;
 /// Noise does so on some track about once in 10,000 times.
 const LASTING_POWER: f64 = 18.0;
 
+/// Whether a spike is only a peak of the raised noise around it. It `is_on_skirt` if it lies beside a strong tone.
+pub(super) fn is_ripple(spike: &Detection, is_on_skirt: bool, plan: &Plan, powers: &mut Powers) -> bool {
+    if is_on_skirt && !stands_out(spike, CLOSE_NEIGHBOURHOOD, plan, powers) {
+        return true;
+    }
+    !stands_out(spike, NEIGHBOURHOOD, plan, powers)
+}
+
 /// Whether a spike is also over its threshold in units of the noise in this many `bins` around it, or else [lasts]. Version 8 measures it
 /// against the whole spectrum, so that the ripples on a modulated carrier's skirt would pass at any drift.
-pub(super) fn stands_out(spike: &Detection, bins: usize, plan: &Plan, powers: &mut Powers) -> bool {
+fn stands_out(spike: &Detection, bins: usize, plan: &Plan, powers: &mut Powers) -> bool {
     let place = spike.place;
     let length = plan.length_of(place.pair).length;
     if length <= bins {

@@ -1,6 +1,6 @@
 //! The end of a survey: makes its hits, its carriers and its bursts into signals, and keeps those that were asked for.
 
-use super::artefacts::{CLOSE_NEIGHBOURHOOD, NEIGHBOURHOOD, stands_out, stands_without};
+use super::artefacts::{is_ripple, stands_without};
 use super::detection::Detection;
 use super::exact::SurveyConfirmer;
 use super::hits::{CROWD, Hits, MAX_OTHERS, is_sideband};
@@ -24,7 +24,7 @@ struct PendingSignal<'a> {
     signal: Signal,
     footprint: Footprint,
     carrier: Option<&'a Carrier>,
-    /// Whether it is a spike that does not [stand out](stands_out).
+    /// Whether it is a spike that is only a [ripple](is_ripple).
     is_ripple: bool,
 }
 
@@ -67,9 +67,7 @@ pub(crate) fn conclude(
         let is_on_skirt = pending
             .iter()
             .any(|stronger| is_sideband(&stronger.footprint, Kind::Spike, &hit.detection.track, plan));
-        let mut stands_out_in = |bins| stands_out(&hit.detection, bins, plan, &mut powers);
-        let is_ripple = is_tone(&&hit.detection)
-            && (!stands_out_in(NEIGHBOURHOOD) || (is_on_skirt && !stands_out_in(CLOSE_NEIGHBOURHOOD)));
+        let is_ripple = is_tone(&&hit.detection) && is_ripple(&hit.detection, is_on_skirt, plan, &mut powers);
         pending.push(PendingSignal { is_ripple, ..from_hit });
     }
     pending.sort_by(|a, b| b.footprint.strength.total_cmp(&a.footprint.strength));
